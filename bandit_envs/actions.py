@@ -1,0 +1,58 @@
+"""The game in Gymnasium's terms: its spaces, and what each discrete action does."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.jit import kernel
+from bandit_envs.setting import Setting
+
+PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
+SPENT, N_PICKS = range(2)  # the entries of an episode's `progress`
+_HUGE = 1e30  # infinite bounds upset Gymnasium's checker
+
+
+@kernel
+def advance(
+    action: int, times: int, n_arms: int, budget: int, progress: Ints, chosen: Floats, picks: Ints
+) -> tuple[int, int]:
+    """Apply an action's rules. Returns what happened and the units of budget spent; the caller draws any pulls."""
+    choice = action - n_arms
+    if choice >= 0 and not chosen[choice]:
+        chosen[choice] = 1.0
+        picks[progress[N_PICKS]] = choice
+        progress[N_PICKS] += 1
+        return ANSWERED if progress[N_PICKS] == len(picks) else PICKED, 0
+    units = min(times if choice < 0 else 1, budget - progress[SPENT])
+    if units == 0:
+        return EXHAUSTED, 0
+    progress[SPENT] += units
+    return PULLED if choice < 0 else REPEATED, units
+
+
+def useful_actions(setting: Setting, progress: Ints, chosen: Floats) -> Bools:
+    """Pulls while there is budget, and the choices not yet made."""
+    may_pull = progress[..., SPENT, None] < setting.problem.budget
+    return np.concatenate([may_pull.repeat(setting.problem.n_arms, axis=-1), chosen == 0], axis=-1)
+
+
+def action_space(setting: Setting) -> spaces.Discrete:
+    return spaces.Discrete(setting.problem.n_arms + setting.question.n_choices(setting.problem))
+
+
+def observation_space(setting: Setting) -> spaces.Dict:
+    ranges = {"counts": (0, setting.problem.budget), "means": (-_HUGE, _HUGE), "variances": (0, _HUGE)}
+    if setting.question.several_picks:
+        ranges["chosen"] = (0, 1)
+    shape = (setting.problem.n_arms,)
+    return spaces.Dict({key: spaces.Box(low, high, shape, np.float64) for key, (low, high) in ranges.items()})
+
+
+def observe(setting: Setting, tally: Any, chosen: Floats) -> dict[str, Floats]:
+    """Fresh arrays, since learners keep them."""
+    seen = {"counts": tally.counts.astype(np.float64), "means": tally.means.copy(), "variances": tally.variances.copy()}
+    if setting.question.several_picks:
+        seen["chosen"] = chosen.copy()
+    return seen

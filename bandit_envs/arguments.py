@@ -1,0 +1,56 @@
+"""The arguments of every environment. The command line's flags and a suite's keys are made from them."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from bandit_envs import checks
+
+
+def _argument(meaning: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"help": meaning})
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableArguments:
+    """How to read a table of observations."""
+
+    data: Any = _argument("A table whose rows are replayed: CSV, TSV, JSON Lines, Parquet or xlsx.")
+    arm_column: Any = _argument("The column that names the arm.")
+    reward_column: Any = _argument("Long table: the column with one reward a row.")
+    wide: bool = _argument("The table has one row an arm and one column an observation.", False)
+    successes_column: Any = _argument("Counts: the column of successes.")
+    trials_column: Any = _argument("Counts: the column of trials.")
+    count_columns: Any = _argument("Counts: each column with the reward that it counts, as in good=1,fair=0.5,bad=0.")
+    gold: Any = _argument("Crowd labels: the file of (task, true label). The data are then (task, worker, label).")
+    minimize: bool = _argument("Lower is better: the table holds costs or losses.", False)
+    separator: Any = _argument("What separates a text file's cells, such as ';' or tab. Default: found from the file.")
+    decimal: Any = _argument("The decimal mark, '.' or ','. Default: found from the file, unless it is ambiguous.")
+    header_row: Any = _argument("The header's row, counted from 1; 0 if there is none. Default: found from the file.")
+    sheet: Any = _argument("The sheet of a workbook that has several.")
+    encoding: Any = _argument("A text file's encoding. Default: UTF-8.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arguments(TableArguments):
+    means: Any = _argument("The true means, as in 0.9,0.7,0.5, or a named instance, as in power,alpha=0.3.")
+    n_arms: Any = _argument("The number of arms. A list or a table sets it.")
+    k: Any = _argument("The number of arms in a top-K answer. Default: 10.")
+    distribution: Any = _argument("gaussian or bernoulli. Default: the environment's own.")
+    sigma: Any = _argument("The noise's deviation or sub-Gaussian scale. Default: 0.5, or half the width of bounds.")
+    bounds: Any = _argument("The lowest and highest possible reward, as in 0,1. Default: a replayed table's range.")
+    arms: Any = _argument("Your own simulator: an object in Python, or FILE.py:Class on the command line.")
+    delta: Any = _argument("The chance of a wrong answer that is allowed. Default: 0.05.", 0.05)
+    epsilon: Any = _argument("How far from the best an answer may be and still be right. Default: 0.", 0.0)
+    threshold: Any = _argument("What MeanSign-v0 compares the mean with. Default: 0.5 for Bernoulli arms, else 0.")
+    budget: Any = _argument("The most pulls. Default: 20 an arm for top-K, else 10,000 an arm and at least a million.")
+    cost: Any = _argument("The price of one pull. Default: 0 for top-K, else 0.001.")
+
+
+TABLE_KEYS = tuple(each.name for each in fields(TableArguments))
+KEYS = tuple(each.name for each in fields(Arguments))
+
+
+def read_arguments(given: dict[str, Any]) -> Arguments:
+    for key in given:
+        checks.choice("argument", key, KEYS)
+    return Arguments(**{key: value for key, value in given.items() if value is not None})

@@ -1,0 +1,133 @@
+"""The arms' true means: a list, a function or a named instance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.specs import parse_spec
+
+Quantile = Callable[[Floats], Floats]  # a prior from which each arm's mean is drawn independently
+
+
+class Shape(NamedTuple):
+    n_arms: int
+    k: int
+    threshold: float
+
+
+def power(shape: Shape, alpha: float = 0.6) -> Floats:
+    return 1 - (np.arange(shape.n_arms) / shape.n_arms) ** checks.number("alpha", alpha, 0, strict=True)
+
+
+def linear(shape: Shape, high: float = 1.0, low: float | None = None) -> Floats:
+    return np.linspace(high, high / shape.n_arms if low is None else low, shape.n_arms)
+
+
+def two_level(shape: Shape, high: float = 0.6, low: float = 0.5) -> Floats:
+    return np.where(np.arange(shape.n_arms) < shape.k, high, low)
+
+
+def needle(shape: Shape, high: float = 0.9, low: float = 0.5) -> Floats:
+    return two_level(shape._replace(k=1), high, low)
+
+
+def uniform(shape: Shape, low: float = 0.0, high: float = 1.0) -> Quantile:
+    checks.number("high", high, low)
+    return lambda level: low + (high - low) * level
+
+
+def normal(shape: Shape, mean: float = 0.0, deviation: float = 0.5) -> Quantile:
+    from scipy.special import ndtri
+
+    checks.number("deviation", deviation, 0)
+    return lambda level: mean + deviation * ndtri(np.maximum(level, 1e-17))
+
+
+def gap(shape: Shape, low: float = 0.05, high: float = 0.25) -> Quantile:
+    checks.number("high", high, checks.number("low", low, 0))
+    return lambda level: shape.threshold + np.copysign(low + (high - low) * np.abs(2 * level - 1), level - 0.5)
+
+
+NAMED: dict[str, Callable[..., Floats | Quantile]] = {
+    "power": power,
+    "linear": linear,
+    "uniform": uniform,
+    "normal": normal,
+    "two-level": two_level,
+    "needle": needle,
+    "gap": gap,
+}
+
+
+@dataclass
+class Instance:
+    """Gives each episode its means. `source` is an array, a named instance's spec or a function of (rng, n_arms)."""
+
+    source: Any
+    shape: Shape
+    bounds: tuple[float, float] | None
+
+    def __post_init__(self) -> None:
+        built = self.source
+        if isinstance(built, str):
+            name, parameters = parse_spec(built)
+            recipe = NAMED[checks.choice("instance", name, NAMED)]
+            checks.keywords(name, recipe, parameters, skip=1)
+            built = recipe(self.shape, **{key: checks.number(key, value) for key, value in parameters.items()})
+        self.fixed: Floats | None = None if callable(built) else self._checked(built)  # if all episodes share them
+        self._prior: Quantile | None = built if self.fixed is None and isinstance(self.source, str) else None
+        self._places = np.arange(self.shape.n_arms)[None]
+        if self._prior is not None:  # so that a mistake shows before any work
+            self._checked(self._prior(np.array([1e-12, 1 - 1e-12])))
+        elif self.fixed is None:
+            self.draw(np.random.default_rng(0), 1, False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Instance, (self.source, self.shape, self.bounds)
+
+    def draw(self, rng: Generator, episodes: int, shuffle: bool) -> tuple[Floats, Ints]:
+        """Each episode's means, and where each arm stood before the shuffle. Named instances are always shuffled."""
+        sources = self._places.repeat(episodes, axis=0)
+        if self._prior is not None:  # independent draws need no shuffle
+            return self._prior(rng.random(sources.shape)), sources
+        if self.shape.n_arms > 1 and (shuffle or isinstance(self.source, str)):
+            rng.permuted(sources, axis=1, out=sources)
+        if self.fixed is not None:
+            return self.fixed[sources], sources
+        drawn = np.array([self._call(rng) for _ in range(episodes)])
+        return np.take_along_axis(drawn, sources, axis=1), sources
+
+    def quantiles(self, points: int) -> Floats | None:
+        """Equally likely values of one arm's mean, if the arms' means are known to be independent."""
+        if self._prior is not None:
+            return self._prior((np.arange(points) + 0.5) / points)
+        return self.fixed if self.shape.n_arms == 1 else None
+
+    def _call(self, rng: Generator) -> Floats:
+        means = as_means(self.source(rng, self.shape.n_arms))
+        if len(means) != self.shape.n_arms:
+            raise ValueError(f"the means function gave {len(means)} means for n_arms = {self.shape.n_arms}")
+        return self._checked(means)
+
+    def _checked(self, means: Floats) -> Floats:
+        low, high = self.bounds or (-checks.LARGEST_REWARD, checks.LARGEST_REWARD)
+        inside = (means >= low) & (means <= high)
+        if not inside.all():
+            culprit = checks.number("each of the means", float(means[~inside][0]))
+            raise ValueError(f"a mean of {culprit:g} is impossible: these arms' rewards lie from {low:g} to {high:g}")
+        return means
+
+
+def as_means(values: Any) -> Floats:
+    try:
+        means = np.array(values, float, ndmin=1)
+    except (TypeError, ValueError):
+        raise ValueError(f"means must be numbers, a function or one of {', '.join(NAMED)}; not {values!r}") from None
+    if means.ndim != 1 or not means.size:
+        raise ValueError(f"means must be a flat list with at least one number, not of shape {means.shape}")
+    return means

@@ -1,0 +1,112 @@
+"""The ladder of bets: evidence that one arm's mean lies above a value, whatever the size of the gap."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.problem import Problem
+
+RUNGS = 20
+WEIGHTS = np.array([0.1 if rung <= 8 else 0.1 / ((rung - 8) * (rung - 7)) for rung in range(RUNGS)])
+GAPS = 2.0 * 0.5 ** np.arange(RUNGS)  # the gap that each rung bets on, in units of sigma
+STAKES = 0.9 * 0.5 ** np.arange(RUNGS)  # the share of its wealth that each rung risks on a bounded reward
+GAUSSIAN, BERNOULLI, BOUNDED = range(3)
+
+_LOG_WEIGHTS = np.log(WEIGHTS)
+_ODDS = np.expm1(2 * GAPS)
+_PENALTIES = -np.log1p(-STAKES) - STAKES
+
+
+class Units(NamedTuple):
+    """Certificates measure (reward - origin) / width: bounded rewards then lie in [0, 1], and others have sigma 1."""
+
+    family: int
+    origin: float
+    width: float
+
+
+class Record(NamedTuple):
+    """One arm's samples, in `Units`."""
+
+    pulls: float
+    mean: float
+    spread: float  # the variance proxy of their sum
+
+
+def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
+    """With `gaussian`, only sigma is used of what is known about the noise."""
+    if gaussian or problem.bounds is None:
+        return Units(GAUSSIAN, 0.0, problem.sigma)
+    low, high = problem.bounds
+    return Units(BERNOULLI if problem.family == "bernoulli" else BOUNDED, low, high - low)
+
+
+@kernel
+def record_of(units: Units, seen: Any, arm: int) -> Record:
+    """`seen` has the arrays `counts`, `means` and `variances`."""
+    pulls, mean = float(seen.counts[arm]), (seen.means[arm] - units.origin) / units.width
+    if units.family != BOUNDED or pulls == 0:
+        return Record(pulls, mean, pulls)
+    scatter = pulls * seen.variances[arm] / (units.width * units.width)
+    # At least the summed squared errors of predicting each reward by the mean of those before it.
+    return Record(pulls, mean, 0.25 + scatter + min(scatter, math.log(pulls)))
+
+
+@kernel
+def mirrored(record: Record) -> Record:
+    """Evidence that a mean is below x is evidence that its mirror image is above 1 - x."""
+    return Record(record.pulls, 1.0 - record.mean, record.spread)
+
+
+@heavy_kernel
+def evidence_above(family: int, record: Record, x: float) -> tuple[float, float]:
+    """The log of a supermartingale if the mean is at most x, and its slope in x. It is convex and falls with x."""
+    pulls, mean, spread = record
+    top, total, slopes = -np.inf, 0.0, 0.0
+    for rung in range(RUNGS):
+        if family == BERNOULLI:
+            tilted = x * _ODDS[rung]
+            gain = pulls * (2 * GAPS[rung] * mean - math.log1p(tilted))
+            slope = -pulls * _ODDS[rung] / (1 + tilted)
+        elif family == BOUNDED:  # the empirical Bernstein supermartingale
+            slope = -pulls * STAKES[rung]
+            gain = slope * (x - mean) - _PENALTIES[rung] * spread
+        else:
+            slope = -pulls * GAPS[rung]
+            gain = slope * (x - mean) - 0.5 * GAPS[rung] * GAPS[rung] * spread
+        gain += _LOG_WEIGHTS[rung]
+        if gain > top:
+            shrink = math.exp(top - gain)
+            top, total, slopes = gain, total * shrink + 1, slopes * shrink + slope
+        elif gain > top - 40:
+            term = math.exp(gain - top)
+            total, slopes = total + term, slopes + term * slope
+    return top + math.log(total), slopes / total
+
+
+@kernel
+def sum_is_high(total: float, spread: float, level: float) -> bool:
+    """Whether the Gaussian ladder's log reaches `level` on a sum with the variance proxy `spread`."""
+    # Spreading the stake over the rungs costs more than one nat, so most sums need no logarithm.
+    if total <= 0 or total * total < 2 * spread * (level + 1.0):
+        return False
+    return evidence_above(GAUSSIAN, Record(1.0, total, spread), 0.0)[0] >= level
+
+
+@kernel
+def bet(wealth: Any, payoff: float) -> float:
+    """Let each rung stake its share of `wealth` on a payoff of at least -1. Returns the sum of the new wealths."""
+    total = 0.0
+    for rung in range(RUNGS):
+        after = wealth[rung] * (1 + STAKES[rung] * payoff)
+        wealth[rung] = after if after > 1e-200 else 0.0  # subnormal numbers are slow
+        total += after
+    return total
+
+
+@kernel
+def bernoulli_divergence(p: float, q: float) -> float:
+    q = min(max(q, 1e-300), 1 - 1e-16)
+    return (p * math.log(p / q) if p > 0 else 0.0) + ((1 - p) * math.log((1 - p) / (1 - q)) if p < 1 else 0.0)

@@ -1,0 +1,86 @@
+"""The pair mixture: evidence that one arm's mean, plus a margin, exceeds another's."""
+
+import math
+
+import numpy as np
+
+from bandit_envs.certificates.ladder import (
+    BERNOULLI,
+    BOUNDED,
+    GAUSSIAN,
+    Record,
+    bernoulli_divergence,
+    evidence_above,
+    mirrored,
+)
+from bandit_envs.jit import heavy_kernel, kernel
+
+
+def pair_level(pairs: int, delta: float) -> float:
+    """The evidence that each of `pairs` comparisons needs, for all to be right with probability 1 - delta."""
+    return math.log(max(pairs, 1)) - math.log(delta)
+
+
+@kernel
+def separation(family: int, high: Record, low: Record, margin: float) -> float:
+    """The log likelihood ratio for high + margin > low. The mixture's evidence never exceeds it."""
+    gap = high.mean + margin - low.mean
+    if gap <= 0 or high.pulls == 0 or low.pulls == 0:
+        return 0.0
+    if family == GAUSSIAN:
+        return 0.5 * gap * gap * high.pulls * low.pulls / (high.pulls + low.pulls)
+    if family == BERNOULLI:
+        x = min(max(_meeting_point(high, low, margin), margin), 1.0)
+        return high.pulls * bernoulli_divergence(high.mean, x - margin) + low.pulls * bernoulli_divergence(low.mean, x)
+    return min(0.5 * gap * gap / (_uncertainty(high) + _uncertainty(low)), gap * min(high.pulls, low.pulls))
+
+
+@kernel
+def beats(family: int, high: Record, low: Record, margin: float, level: float) -> bool:
+    """Whether the samples prove, at this level of evidence, that high's mean + margin is at least low's."""
+    if family != GAUSSIAN and margin >= 1:
+        return True
+    return separation(family, high, low, margin) >= level and _mixture_reaches(family, high, low, margin, level)
+
+
+@heavy_kernel
+def _mixture_reaches(family: int, high: Record, low: Record, margin: float, level: float) -> bool:
+    """Whether the evidence for "high is above x - margin and low is below x" reaches the level at every x.
+
+    The evidence is convex in x, so the tangents on both sides of its minimum bound it from below.
+    """
+    first, last = (max(margin, 0.0), min(1 + margin, 1.0)) if family in (BERNOULLI, BOUNDED) else (-np.inf, np.inf)
+    x = min(max(_meeting_point(high, low, margin), first), last)
+    step = math.sqrt(min(_uncertainty(high), _uncertainty(low)))
+    left = right = (np.nan, 0.0, 0.0)  # each is x, the evidence there and its slope
+    for _ in range(60):
+        above, rise = evidence_above(family, high, x - margin)
+        below, fall = evidence_above(family, mirrored(low), 1 - x)
+        evidence, slope = above + below, rise - fall
+        if not evidence >= level:
+            return False
+        if x == (last if slope < 0 else first):
+            return True
+        if slope < 0:
+            left = (x, evidence, slope)
+        else:
+            right = (x, evidence, slope)
+        if math.isnan(left[0] + right[0]):
+            x, step = min(max(x - math.copysign(step, slope), first), last), 2 * step
+            continue
+        crossing = (right[1] - left[1] - right[2] * (right[0] - left[0])) / (left[2] - right[2])
+        if left[1] + left[2] * crossing >= level:
+            return True
+        x = 0.5 * (left[0] + right[0])
+    return False
+
+
+@kernel
+def _uncertainty(record: Record) -> float:
+    return record.spread / (record.pulls * record.pulls)
+
+
+@kernel
+def _meeting_point(high: Record, low: Record, margin: float) -> float:
+    share = _uncertainty(low) / (_uncertainty(high) + _uncertainty(low))
+    return low.mean + share * (high.mean + margin - low.mean)

@@ -1,0 +1,87 @@
+"""The Gymnasium front of the game. One class serves every id; the question makes the difference."""
+
+import operator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bandit_envs import actions, checks, rendering
+from bandit_envs.arrays import Bools, Floats
+from bandit_envs.game import Game
+from bandit_envs.questions import QUESTIONS
+from bandit_envs.setting import make_setting
+
+Observation = dict[str, Floats]
+Step = tuple[Observation, float, bool, bool, dict[str, Any]]
+
+
+class BanditEnv(gym.Env[Observation, Any]):
+    """See docs/environments.md. `problem` holds all that an agent may know."""
+
+    metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, question: str, render_mode: str | None = None, **arguments: Any) -> None:
+        self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
+        self.setting = make_setting(QUESTIONS[question], arguments)
+        self.problem, self.arm_names = self.setting.problem, self.setting.names
+        self.observation_space = actions.observation_space(self.setting)
+        self.action_space = space = actions.action_space(self.setting)
+        self._n_actions = int(space.n)
+        self._game: Game | None = None
+        self._clear()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._game = Game(self.setting, self.np_random, shuffle=False)
+        self._clear()
+        return actions.observe(self.setting, self._game.tally, self._chosen), {}
+
+    def step(self, action: Any) -> Step:
+        game, problem = self._game, self.problem
+        if game is None or game.verdict is not None:
+            raise gym.error.ResetNeeded("no episode is under way: call reset() first")
+        index = checked_action(action, self._n_actions)
+        event, units = actions.advance(
+            index, 1, problem.n_arms, problem.budget, self._progress, self._chosen, self._picks
+        )
+        if event == actions.PULLED:
+            game.pull(index, 1)
+        observation = actions.observe(self.setting, game.tally, self._chosen)
+        if event < actions.ANSWERED:
+            return observation, 0.0 - problem.cost * units, False, False, {}
+        verdict = game.finish(self._picks if event == actions.ANSWERED else None)
+        info = {
+            "outcome": verdict.outcome,
+            "regret": verdict.regret,
+            "samples": game.stats.total,
+            "true_means": game.arms.means.copy(),
+        }
+        return observation, 0.0 - verdict.loss, True, False, info
+
+    def action_masks(self) -> Bools:
+        return actions.useful_actions(self.setting, self._progress, self._chosen)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if self._game is None:
+            raise gym.error.ResetNeeded("there is nothing to render yet: call reset() first")
+        return rendering.MODES[self.render_mode](self.setting, self._game.tally.counts, self._game.tally.means)
+
+    def _clear(self) -> None:
+        self._progress = np.zeros(2, np.int64)
+        self._chosen = np.zeros(self._n_actions - self.problem.n_arms)
+        self._picks = np.zeros(self.problem.k, np.int64)
+
+
+def checked_action(action: Any, n_actions: int) -> int:
+    try:
+        index = operator.index(action)
+    except TypeError:
+        index = -1
+    if not 0 <= index < n_actions:
+        raise ValueError(f"action {action!r} is outside the space: the actions are the integers 0 to {n_actions - 1}")
+    return index

@@ -1,0 +1,123 @@
+"""One episode of the game: pulls until an answer or the end of the budget, then a verdict."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.arms.draws import draw, draw_batch
+from bandit_envs.arms.noise import Sampler
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.jit import kernel, shared, uncompiled
+from bandit_envs.moves import Answer, Pull, read_pull
+from bandit_envs.setting import Setting
+from bandit_envs.stats import Stats, read_only
+from bandit_envs.tally import Tally, new_tally, record
+
+OUTCOMES = ("undecided", "wrong", "correct")  # indexed by decided + correct
+_INTEGERS = frozenset((int, np.int64))
+_FEW_ENTRIES = 4  # handing a Generator to a kernel costs as much as this many draws in Python
+
+
+class Arms(NamedTuple):
+    """The hidden side of an episode."""
+
+    sampler: Sampler
+    means: Floats
+    sources: Ints  # where each arm stood before the shuffle
+
+
+class Verdict(NamedTuple):
+    outcome: str
+    regret: float
+    loss: float
+    picks: Ints  # the answer or, if undecided, the empirical leaders
+
+
+@shared
+def pull(arms: Arms, tally: Tally, arm: int, times: int, rng: Generator) -> float:
+    """Sample one arm, record it and return the sum of the rewards."""
+    if times == 1:
+        total, scatter = draw(arms.sampler, arms.means[arm], arms.sources[arm], rng), 0.0
+    else:
+        total, scatter = draw_batch(arms.sampler, arms.means[arm], arms.sources[arm], times, rng)
+    record(tally.counts, tally.sums, tally.means, tally.variances, arm, times, total, scatter)
+    return total
+
+
+@kernel
+def pull_entries(
+    arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
+) -> tuple[int, bool]:
+    """Make a move's pulls in order, `left` at most. Returns how many, and whether that was all of them."""
+    made = 0
+    for entry in range(entries):
+        allowed = min(times[entry], left - made)
+        sums[entry] = pull(arms, tally, which[entry], allowed, rng) if allowed > 0 else 0.0
+        made += allowed
+        if allowed < times[entry]:
+            return made, False
+    return made, True
+
+
+class Game:
+    """Play moves until `verdict` is set."""
+
+    def __init__(self, setting: Setting, rng: Generator, *, shuffle: bool) -> None:
+        self.setting, self.problem, self.rng = setting, setting.problem, rng
+        means, sources = setting.instance.draw(rng, 1, shuffle)
+        self.arms = Arms(setting.sampler, means[0], sources[0])
+        self.compiles = isinstance(setting.sampler, tuple)  # a user's simulator does not
+        self.tally = new_tally(self.problem.n_arms)
+        self.verdict: Verdict | None = None
+        self._open_view(0, np.zeros(0))
+
+    def play(self, move: Any) -> None:
+        stats = self.stats
+        if type(move) is Pull:
+            arm: Any = move.arm
+            times: Any = move.times
+            plain = type(arm) in _INTEGERS and type(times) in _INTEGERS
+            if plain and 0 <= arm < self.problem.n_arms and 0 < times <= self.problem.budget - stats._total:
+                self.pull(arm, int(times))  # the commonest move needs no arrays
+                return
+        if isinstance(move, Answer):
+            self.finish(self.setting.question.picks(self.problem, move.choice))
+            return
+        which, repeats = read_pull(move, self.problem.n_arms)
+        sums = np.zeros(len(which))
+        pull_all = pull_entries if self.compiles and len(which) > _FEW_ENTRIES else uncompiled(pull_entries)
+        left = self.problem.budget - stats._total
+        made, whole = pull_all(self.arms, self.tally, which, repeats, len(which), sums, left, self.rng)
+        stats._total += int(made)
+        stats._last_sums = read_only(sums)
+        if not whole:
+            self.finish(None)
+
+    def pull(self, arm: int, times: int) -> None:
+        """Make a pull that is known to be legal and within the budget."""
+        self._one_sum[0] = pull(self.arms, self.tally, arm, times, self.rng)
+        self.stats._total += times
+        self.stats._last_sums = self._one_sum_view
+
+    def finish(self, picks: Ints | None) -> Verdict:
+        """End with an answer or, given None, undecided."""
+        decided, question = picks is not None, self.setting.question
+        if picks is None:
+            picks = self.leaders()
+        correct, regret, loss = question.verdict(self.problem, self.arms.means[None], picks[None], decided)
+        self.verdict = Verdict(OUTCOMES[decided + int(correct[0])], float(regret[0]), float(loss[0]), picks)
+        return self.verdict
+
+    def leaders(self) -> Ints:
+        luck = self.rng.random(self.problem.n_arms)
+        return self.setting.question.leaders(self.problem, self.tally.counts, self.tally.means, luck)
+
+    def _open_view(self, total: int, last_sums: Floats) -> None:
+        self.stats = Stats(self.tally.counts, self.tally.means, self.tally.variances, total, last_sums)
+        self._one_sum = np.zeros(1)
+        self._one_sum_view = read_only(self._one_sum)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._open_view(self.stats.total, self.stats.last_sums)  # pickling turns views into copies

@@ -1,0 +1,58 @@
+"""The two moves of the game, and what makes them legal."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandit_envs.arrays import Ints
+
+Indices = int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]]
+
+
+class Pull(NamedTuple):
+    """Sample `arm`, `times` times. Either may be an array, and arms may repeat."""
+
+    arm: Indices
+    times: Indices = 1
+
+
+class Answer(NamedTuple):
+    """Stop and answer: a sign (-1 or +1), an arm, or a sequence of arms."""
+
+    choice: Indices
+
+
+Move = Pull | Answer
+
+
+def read_pull(move: Any, n_arms: int) -> tuple[Ints, Ints]:
+    """The arms and the times of a legal pull, as two arrays of one length."""
+    if not isinstance(move, Pull):
+        raise ValueError(f"illegal move: act must return a Pull or an Answer, not {move!r}")
+    arms, times = whole_numbers("Pull's arm", move.arm), whole_numbers("Pull's times", move.times)
+    if len(times) == 1:
+        times = times.repeat(len(arms))
+    elif len(arms) == 1:
+        arms = arms.repeat(len(times))
+    elif len(arms) != len(times):
+        raise ValueError(f"illegal move: a Pull of {len(arms)} arms has {len(times)} times")
+    check_arms(arms, n_arms)
+    # A move that draws nothing could be repeated for ever without reaching the budget.
+    if not times.any() or times.min() < 0:
+        raise ValueError(f"illegal move: a Pull needs at least one pull and no negative times, not {move.times}")
+    return arms, times
+
+
+def whole_numbers(what: str, value: Any) -> Ints:
+    array = np.array(value, ndmin=1)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise ValueError(f"illegal move: {what} must be an integer or a flat sequence of integers, not {value!r}")
+    return array.astype(np.int64, copy=False)
+
+
+def check_arms(arms: Ints, n_arms: int) -> None:
+    outside = arms.view(np.uint64) >= n_arms  # as unsigned, a negative index is huge
+    if outside.any():
+        raise ValueError(f"illegal move: there is no arm {arms[outside][0]}; the arms are 0 to {n_arms - 1}")

@@ -1,0 +1,23 @@
+"""The questions that an episode can ask. Each has a file, and a line here."""
+
+from bandit_envs import checks
+from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.question import Question
+from bandit_envs.questions.ranking import Ranking
+from bandit_envs.questions.sign import MeanSign
+from bandit_envs.questions.top_k import TopK
+
+QUESTIONS: dict[str, Question] = {
+    question.name: question
+    for question in (
+        MeanSign(),
+        BestArm(),
+        TopK(),
+        Ranking(),
+    )
+}
+
+
+def question_of(env_id: str) -> Question:
+    by_id = {question.env_id: question for question in QUESTIONS.values()}
+    return by_id[checks.choice("environment", str(env_id).removeprefix("bandit_envs:"), by_id)]

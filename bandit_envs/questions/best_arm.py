@@ -1,0 +1,20 @@
+"""Which arm has the highest mean?"""
+
+import numpy as np
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.problem import Problem
+from bandit_envs.questions.question import Question, picked
+
+
+class BestArm(Question):
+    name = "best_arm"
+    env_id = "BestArm-v0"
+    default_means = "power"
+    default_n_arms = 10
+
+    def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
+        return means.max(axis=1) - picked(means, picks)[:, 0]
+
+    def margin(self, problem: Problem, means: Floats) -> float:
+        return float(np.ptp(np.sort(means)[-2:])) if len(means) > 1 else np.inf

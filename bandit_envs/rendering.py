@@ -1,0 +1,55 @@
+"""Pictures of what the agent has seen: each arm's estimate and pull count, never the truth."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.setting import Setting
+
+MOST_ARMS = 25
+
+
+def as_text(setting: Setting, counts: Ints, means: Floats) -> str:
+    arms, labels, title = _shown(setting, counts)
+    width = max(map(len, ["arm", *labels]))
+    lines = [title, f"{'arm':<{width}}  {'estimate':>10}  {'pulls':>9}"]
+    for arm, label in zip(arms, labels, strict=True):
+        estimate = f"{means[arm]:.4g}" if counts[arm] else "-"
+        bar = "#" * int(np.ceil(30 * counts[arm] / max(counts.max(), 1)))
+        lines.append(f"{label:<{width}}  {estimate:>10}  {counts[arm]:>9,}  {bar}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+def as_image(setting: Setting, counts: Ints, means: Floats) -> NDArray[np.uint8]:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    arms, labels, title = _shown(setting, counts)
+    figure = Figure(figsize=(6.4, 4.8), dpi=100, layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
+    rows, pulled = np.arange(len(arms)), counts[arms] > 0
+    error = setting.problem.sigma / np.sqrt(counts[arms][pulled])
+    left.errorbar(means[arms][pulled], rows[pulled], xerr=error, fmt="o", color="#0072B2")
+    if setting.problem.question == "sign":
+        left.axvline(setting.problem.threshold, color="grey", linestyle="--")
+    left.set_yticks(rows, labels, parse_math=False)
+    left.set(xlabel="estimate ± sigma / √pulls", ylabel="arm", ylim=(len(arms) - 0.5, -0.5))
+    right.barh(rows, counts[arms], color="#E69F00")
+    right.set(xlabel="pulls", xlim=(0, max(counts.max(), 1) * 1.05))
+    figure.suptitle(title)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+
+MODES: dict[str, Callable[[Setting, Ints, Floats], Any]] = {"ansi": as_text, "rgb_array": as_image}
+
+
+def _shown(setting: Setting, counts: Ints) -> tuple[Ints, list[str], str]:
+    arms = np.sort(np.argsort(-counts, kind="stable")[:MOST_ARMS])
+    labels = [" ".join(setting.names[arm].split())[:30] if setting.names else str(arm) for arm in arms]
+    title = f"{setting.question.env_id}: {counts.sum():,} of {setting.problem.budget:,} pulls"
+    return arms, labels, title + (f"; the {MOST_ARMS} most pulled arms" if len(counts) > MOST_ARMS else "")

@@ -1,0 +1,56 @@
+"""What an agent sees."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bandit_envs.arrays import Floats, Ints
+
+Array = TypeVar("Array", bound=np.ndarray[Any, Any])
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+class Stats:
+    """A read-only view of the running statistics. It changes as the episode goes on: copy what you keep."""
+
+    __slots__ = ("_counts", "_last_sums", "_means", "_total", "_variances")
+
+    def __init__(self, counts: Ints, means: Floats, variances: Floats, total: int, last_sums: Floats) -> None:
+        self._counts, self._means, self._variances = read_only(counts), read_only(means), read_only(variances)
+        self._total, self._last_sums = total, read_only(last_sums)
+
+    @property
+    def counts(self) -> Ints:
+        """Pulls of each arm."""
+        return self._counts
+
+    @property
+    def means(self) -> Floats:
+        """Each arm's sample mean; 0 before its first pull."""
+        return self._means
+
+    @property
+    def variances(self) -> Floats:
+        """Each arm's mean squared deviation, as `numpy.var` gives it; 0 before its second pull."""
+        return self._variances
+
+    @property
+    def total(self) -> int:
+        """Pulls of all arms."""
+        return self._total
+
+    @property
+    def last_sums(self) -> Floats:
+        """The sum of the rewards for each entry of the last `Pull`."""
+        return self._last_sums
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stats, (self.counts, self.means, self.variances, self.total, self.last_sums)
+
+    def __repr__(self) -> str:
+        return f"Stats(counts={self.counts}, means={self.means}, total={self.total})"
