@@ -1,0 +1,83 @@
+"""The protocol that every agent follows, and what the built-in ones share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Protocol
+
+from numpy.random import Generator
+
+from bandit_envs.moves import Move
+from bandit_envs.problem import Problem
+from bandit_envs.questions import QUESTIONS
+from bandit_envs.stats import Stats
+
+PROVED = "proved: wrong with probability at most delta if the noise is sigma-sub-Gaussian"
+PROVED_BOUNDED = "proved: wrong with probability at most delta if the rewards lie within the bounds"
+PUBLISHED = "published: wrong with probability at most delta for sigma-sub-Gaussian noise, by its authors' proof"
+FIXED_BUDGET = "heuristic: it spends a fixed budget and makes no claim about delta"
+
+
+class Agent(Protocol):
+    """Anything with these two methods. It may also declare `guarantee`, `questions`, `claims_delta`, `requires` and
+    `memoryless`: see docs/writing-an-agent.md."""
+
+    def reset(self, problem: Problem, rng: Generator) -> None:
+        """Start an episode. `rng` must be the agent's only source of chance."""
+
+    def act(self, stats: Stats) -> Move:
+        """Pull or answer."""
+
+
+class BuiltIn(ABC):
+    """A dataclass of parameters that refuses the problems it cannot play."""
+
+    name: str  # set by the registry
+    questions: ClassVar[tuple[str, ...]]
+    guarantee: Any  # starts with proved, published or heuristic; may depend on the problem of the last reset
+    problem: Problem
+
+    def reset(self, problem: Problem, rng: Generator) -> None:
+        check_question(self, problem)
+        self.problem = problem
+        self.start(problem, rng)
+
+    def start(self, problem: Problem, rng: Generator) -> None:  # noqa: B027
+        """Set up an episode's memory, if there is any."""
+
+    @abstractmethod
+    def act(self, stats: Stats) -> Move: ...
+
+    def require_budget(self, pulls: int, purpose: str) -> None:
+        if self.problem.budget < pulls:
+            raise ValueError(
+                f"a budget of {self.problem.budget:,} is too small: it needs at least {pulls:,} pulls {purpose}"
+            )
+
+    def require_bounds(self, instead: str) -> tuple[float, float]:
+        if self.problem.bounds is None:
+            raise ValueError(f"it needs bounded rewards, and these are Gaussian; use {instead}")
+        return self.problem.bounds
+
+
+def check_question(agent: Any, problem: Problem) -> None:
+    questions = getattr(agent, "questions", QUESTIONS)
+    if problem.question not in questions:
+        plays = " and ".join(QUESTIONS[name].env_id if name in QUESTIONS else repr(name) for name in questions)
+        raise WrongQuestion(f"it plays {plays}, not {QUESTIONS[problem.question].env_id}")
+
+
+class WrongQuestion(ValueError):
+    pass
+
+
+def guarantee_of(agent: Any) -> str:
+    return str(getattr(agent, "guarantee", "heuristic: it states no guarantee"))
+
+
+def is_guaranteed(guarantee: str) -> bool:
+    return guarantee.lower().startswith(("proved", "published"))
+
+
+def claims_delta(agent: Any, problem: Problem) -> bool:
+    """Whether the agent is held to delta. By default all are, except those with no guarantee at a fixed budget."""
+    default = is_guaranteed(guarantee_of(agent)) or not QUESTIONS[problem.question].fixed_budget
+    return bool(getattr(agent, "claims_delta", default))

@@ -1,0 +1,45 @@
+"""The agent to use when you do not want to choose."""
+
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import Agent, BuiltIn, claims_delta, guarantee_of
+from bandit_envs.agents.registry import make_agent
+from bandit_envs.moves import Move
+from bandit_envs.problem import Problem
+from bandit_envs.questions import QUESTIONS
+from bandit_envs.stats import Stats
+
+_MOST_ARMS_FOR_POSTERIORS = 20_000  # beyond it, the knowledge gradient takes seconds an episode
+
+
+@dataclass
+class Auto(BuiltIn):
+    """The proved agent with the fewest pulls for the problem or, for top-K, the agent with the lowest regret."""
+
+    questions = tuple(QUESTIONS)
+    guarantee = "proved, except for top-K: that of the agent it picks"
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self.choice = _choose(problem)
+        self.delegate: Agent = make_agent(self.choice)
+        self.delegate.reset(problem, rng)
+        self.guarantee = f"{guarantee_of(self.delegate)} (it picked {self.choice})"
+        self.claims_delta = claims_delta(self.delegate, problem)
+        self.memoryless = getattr(self.delegate, "memoryless", False)
+
+    def act(self, stats: Stats) -> Move:
+        return self.delegate.act(stats)
+
+
+def _choose(problem: Problem) -> str:
+    if problem.question == "top_k":
+        return "knowledge-gradient" if problem.n_arms <= _MOST_ARMS_FOR_POSTERIORS else "optmai"
+    # Betting uses the bounds alone, so it loses to a sigma that is stated to be far smaller than they imply.
+    bets = problem.bounds is not None and 4 * problem.sigma > problem.bounds[1] - problem.bounds[0]
+    if problem.question == "sign":
+        return "betting-test" if bets else "mixture-test"
+    if problem.question == "best_arm":
+        return "betting-race" if bets else "champion-race"
+    return "pair-race" if problem.question == "ranking" else "uniform"

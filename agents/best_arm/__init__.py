@@ -1,0 +1,1 @@
+"""Agents for BestArm-v0."""

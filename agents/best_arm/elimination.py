@@ -1,0 +1,110 @@
+"""The AH paper's batch baselines. Each round discards the samples of the rounds before it.
+
+Their constants are for sigma = 1/2, so means are measured in units of 2 sigma.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import PUBLISHED
+from bandit_envs.agents.scripted import Script, Scripted
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.moves import Pull
+
+
+class Elimination(Scripted):
+    questions = ("best_arm",)
+    guarantee = PUBLISHED
+
+    @property
+    def epsilon(self) -> float:
+        return self.problem.epsilon / (2 * self.problem.sigma)
+
+    def sample(self, arms: Ints, pulls: float) -> Script[Floats]:
+        sums = yield Pull(arms, math.ceil(pulls))
+        return sums / (math.ceil(pulls) * 2 * self.problem.sigma)
+
+    def estimate(self, arms: Ints, accuracy: float, risk: float) -> Script[Floats]:
+        return (yield from self.sample(arms, 2 * math.log(2 / risk) / accuracy**2))
+
+    def median_elimination(self, arms: Ints, accuracy: float, risk: float) -> Script[Ints]:
+        """One arm within `accuracy` of the best of `arms`, whose random order breaks ties."""
+        accuracy, risk = accuracy / 4, risk / 2
+        while len(arms) > 1:
+            means = yield from self.sample(arms, 4 * math.log(3 / risk) / accuracy**2)
+            arms = arms[np.sort(np.argsort(-means, kind="stable")[: (len(arms) + 1) // 2])]
+            accuracy, risk = accuracy * 3 / 4, risk / 2
+        return arms
+
+
+@dataclass
+class MedianElimination(Elimination):
+    """Drop the worse half in each round (Even-Dar, Mannor and Mansour, 2006). It needs an epsilon above 0."""
+
+    def script(self, rng: Generator) -> Script[int]:
+        if self.epsilon == 0:
+            raise ValueError("it finds an arm within epsilon of the best, so it needs an epsilon above 0")
+        best = yield from self.median_elimination(rng.permutation(self.problem.n_arms), self.epsilon, self.problem.delta)
+        return int(best[0])
+
+
+@dataclass
+class ExpGap(Elimination):
+    """Exponential-gap elimination (Karnin, Koren and Somekh, 2013)."""
+
+    def script(self, rng: Generator) -> Script[int]:
+        arms, round_ = rng.permutation(self.problem.n_arms), 0
+        while len(arms) > 1:
+            round_ += 1
+            accuracy, risk = 2.0**-round_ / 4, self.problem.delta / (50 * round_**3)
+            means = yield from self.estimate(arms, accuracy, risk)
+            good = yield from self.median_elimination(arms, accuracy / 2, risk)
+            arms = good if accuracy / 2 <= self.epsilon else arms[means >= means[arms == good[0]] - accuracy]
+        return int(arms[0])
+
+
+@dataclass
+class DistributionElimination(Elimination):
+    """Distribution-based elimination (Chen and Li, 2015): eliminate only when many arms would go."""
+
+    def script(self, rng: Generator) -> Script[int]:
+        arms, delta = rng.permutation(self.problem.n_arms), self.problem.delta
+        round_ = purges = 0
+        while len(arms) > 1:
+            round_ += 1
+            gap, risk = 2.0**-round_, delta / (50 * round_**2)
+            if gap / 4 <= self.epsilon:
+                arms = yield from self.median_elimination(arms, self.epsilon, risk)
+                break
+            top = yield from self._near_best(arms, gap / 4, 0.01, risk)
+            if (yield from self._many_below(arms, top - 1.5 * gap, top - 1.25 * gap, risk, 0.4, 0.1, rng)):
+                purges += 1
+                arms = yield from self._purge(arms, gap, delta / (50 * purges**2), rng)
+        return int(arms[0])
+
+    def _near_best(self, arms: Ints, accuracy: float, choice_risk: float, risk: float) -> Script[float]:
+        good = yield from self.median_elimination(arms, accuracy, choice_risk)
+        return float((yield from self.estimate(good, accuracy, risk))[0])
+
+    def _purge(self, arms: Ints, gap: float, risk: float, rng: Generator) -> Script[Ints]:
+        top = yield from self._near_best(arms, gap / 4, risk, risk)
+        for step in count(1):
+            share = risk / (10 * 2**step)
+            if not (yield from self._many_below(arms, top - gap / 2, top - 3 * gap / 8, share, 0.075, 0.025, rng)):
+                break
+            means = yield from self.estimate(arms, gap / 16, share)
+            arms = arms[(means > top - 5 * gap / 16) | (means == means.max())]  # never all of them
+            if len(arms) == 1:
+                break
+        return arms
+
+    def _many_below(
+        self, arms: Ints, low: float, high: float, risk: float, share: float, accuracy: float, rng: Generator
+    ) -> Script[bool]:
+        drawn = rng.choice(arms, math.ceil(4.5 * math.log(2 / risk) / accuracy**2))
+        means = yield from self.estimate(drawn, (high - low) / 2, accuracy / 3)
+        return bool((means < (low + high) / 2).mean() > share)

@@ -1,0 +1,101 @@
+"""lil'UCB (Jamieson, Malloy, Nowak and Bubeck, 2014): pull the highest upper bound, until one arm has most pulls."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import PUBLISHED
+from bandit_envs.agents.best_arm.lucb import Intervals, have_parted, open_intervals, update_interval
+from bandit_envs.agents.best_arm.standings import new_standings
+from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order, order_all
+from bandit_envs.agents.curves import LIL_CONSTANT, Radii, lil_at, radii, radius
+from bandit_envs.agents.tournament import Tournament, crown, defend, new_tournament
+from bandit_envs.arrays import Ints
+from bandit_envs.jit import kernel
+from bandit_envs.problem import Problem
+
+_GUARANTEES = {
+    "compared": "heuristic: the AH paper's setting, which is looser than the theorem's",
+    "theory": PUBLISHED,
+    "heuristic": "heuristic: its authors' fast setting",
+}
+
+
+class UpperBounds(NamedTuple):
+    radii: Radii
+    majority: float  # how many times the others' pulls the answer must have
+    top: Ints  # one entry: the arm with the highest bound
+    rest: Tournament
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        return _follow_highest(self, seen, total, orders)
+
+
+class UpperBoundsWithIntervals(NamedTuple):
+    bounds: UpperBounds
+    intervals: Intervals
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        if total == len(seen.counts):
+            open_intervals(self.intervals, seen)
+        elif total:
+            update_interval(self.intervals, seen, orders.arms[0])
+        if total and have_parted(self.intervals, seen):
+            return answer(orders, self.intervals.standings.leader[0])
+        return _follow_highest(self.bounds, seen, total, orders)
+
+
+@kernel
+def _follow_highest(bounds: UpperBounds, seen: Readings, total: int, orders: Orders) -> int:
+    if total == 0:
+        return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+    top = bounds.top[0]
+    if total == len(seen.counts):
+        top = crown(bounds.rest, seen.means, radius(bounds.radii, 1))
+    elif seen.counts[top] >= 1 + bounds.majority * (total - seen.counts[top]):
+        return answer(orders, top)
+    else:
+        top = defend(bounds.rest, top, seen.means[top] + radius(bounds.radii, seen.counts[top]))
+    bounds.top[0] = top
+    return order(orders, 0, top, 1)
+
+
+def _upper_bounds(bonus: Radii, majority: float, seats: Ints) -> UpperBounds:
+    return UpperBounds(bonus, majority, np.zeros(1, np.int64), new_tournament(seats))
+
+
+@dataclass
+class LilUCB(Compiled):
+    """lil'UCB in one of three settings: `compared`, `theory` or `heuristic`. It makes no use of epsilon."""
+
+    setting: str = "compared"
+    questions = ("best_arm",)
+
+    def __post_init__(self) -> None:
+        self.guarantee = _GUARANTEES[checks.choice("setting", self.setting, _GUARANTEES)]
+
+    def build(self, problem: Problem, rng: Generator) -> UpperBounds:
+        delta, seats = problem.delta, rng.permutation(problem.n_arms)
+        if self.setting == "heuristic":
+            return _upper_bounds(radii(lil_at(delta / 5, 0.0), 3 * problem.sigma), 1 + 10 / problem.n_arms, seats)
+        risk = delta / 2 if self.setting == "compared" else (delta / (math.sqrt(1 + delta) + 1)) ** 2 / 4
+        return _upper_bounds(radii(lil_at(risk / LIL_CONSTANT), 4 * problem.sigma), 9.0, seats)
+
+
+@dataclass
+class LilUCBLS(Compiled):
+    """lil'UCB that also stops as soon as LUCB would."""
+
+    questions = ("best_arm",)
+    guarantee = _GUARANTEES["compared"]
+
+    def build(self, problem: Problem, rng: Generator) -> UpperBoundsWithIntervals:
+        omega, standings = problem.delta / (4 * LIL_CONSTANT), new_standings(problem.n_arms, rng)
+        return UpperBoundsWithIntervals(
+            _upper_bounds(radii(lil_at(omega), 4 * problem.sigma), 9.0, standings.by_mean.seats),
+            Intervals(radii(lil_at(omega / problem.n_arms), 2 * problem.sigma), problem.epsilon, standings),
+        )

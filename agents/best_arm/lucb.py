@@ -1,0 +1,96 @@
+"""LUCB on an anytime boundary: pull the leader and the rival with the highest upper limit, until they part."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from bandit_envs.agents import curves
+from bandit_envs.agents.agent import PROVED, PUBLISHED
+from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings
+from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order, order_all
+from bandit_envs.agents.curves import Radii, radii, radius
+from bandit_envs.agents.tournament import best_key, set_key, winner
+from bandit_envs.jit import kernel
+from bandit_envs.problem import Problem
+
+
+class Intervals(NamedTuple):
+    radii: Radii
+    epsilon: float
+    standings: Standings  # keyed by the upper limit
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        if total == 0:
+            return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+        if total == len(seen.counts):
+            open_intervals(self, seen)
+        else:
+            update_interval(self, seen, orders.arms[1])
+        leader = self.standings.leader[0]
+        if have_parted(self, seen):
+            return answer(orders, leader)
+        return order(orders, order(orders, 0, leader, 1), winner(self.standings.by_key), 1)
+
+
+@kernel
+def open_intervals(intervals: Intervals, seen: Readings) -> None:
+    leader = open_standings(intervals.standings, seen)
+    for arm in range(len(seen.counts)):
+        if arm != leader:
+            _enter(intervals, seen, arm)
+
+
+@kernel
+def update_interval(intervals: Intervals, seen: Readings, arm: int) -> None:
+    """Take in new pulls of `arm`, and of the leader."""
+    rival = move_up(intervals.standings, seen, arm)
+    if rival >= 0:
+        _enter(intervals, seen, rival)
+    if arm != rival and arm != intervals.standings.leader[0]:  # a third arm has taken the lead
+        _enter(intervals, seen, arm)
+
+
+@kernel
+def have_parted(intervals: Intervals, seen: Readings) -> bool:
+    leader = intervals.standings.leader[0]
+    room = seen.means[leader] + intervals.epsilon - best_key(intervals.standings.by_key)
+    return room > 0 and room > radius(intervals.radii, seen.counts[leader])
+
+
+@kernel
+def _enter(intervals: Intervals, seen: Readings, rival: int) -> None:
+    set_key(intervals.standings.by_key, rival, seen.means[rival] + radius(intervals.radii, seen.counts[rival]))
+
+
+class BoundaryLUCB(Compiled):
+    questions = ("best_arm",)
+
+    @abstractmethod
+    def boundary(self, risk: float) -> curves.Curve:
+        """The boundary for one side of one arm."""
+
+    def build(self, problem: Problem, rng: Generator) -> Intervals:
+        curve = self.boundary(problem.delta / problem.n_arms)
+        return Intervals(radii(curve, 2 * problem.sigma), problem.epsilon, new_standings(problem.n_arms, rng))
+
+
+@dataclass
+class LilLUCB(BoundaryLUCB):
+    """LUCB on the law of the iterated logarithm (Jamieson and Nowak, 2014)."""
+
+    guarantee = PUBLISHED
+
+    def boundary(self, risk: float) -> curves.Curve:
+        return curves.lil_at(risk / (2 * curves.LIL_CONSTANT))
+
+
+@dataclass
+class AHLUCB(BoundaryLUCB):
+    """LUCB on the adaptive Hoeffding boundary. It tells the boundary's gain from the race's."""
+
+    guarantee = PROVED
+
+    def boundary(self, risk: float) -> curves.Curve:
+        return curves.ah(risk)

@@ -1,0 +1,61 @@
+"""What the sampling rules share whose stopping rule is a parameter."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import PROVED, PUBLISHED, BuiltIn
+from bandit_envs.agents.best_arm.standings import Standings, remove
+from bandit_envs.agents.compiled import Compiled, Readings, readings
+from bandit_envs.agents.tournament import best_key, defend, set_key
+from bandit_envs.certificates.referee import DROPPED, THRESHOLDS, Referee, leader_if_proved, new_referee
+from bandit_envs.jit import kernel
+from bandit_envs.moves import Answer, Move, Pull
+from bandit_envs.problem import Problem
+from bandit_envs.stats import Stats
+
+_GUARANTEES = {
+    "mixture": PROVED,
+    "kaufmann-koolen": PUBLISHED,
+    "heuristic": "heuristic: the usual threshold of published experiments, which has no guarantee",
+    "falling": "heuristic: a threshold that falls with time, to be tuned for the risk; no claim about delta",
+}
+
+
+@dataclass
+class Refereed(Compiled):
+    """`threshold=falling` stops once every z-score is above `height` - `fall` * ln(pulls / 50)."""
+
+    threshold: str = "mixture"
+    height: float = 1.75
+    fall: float = 0.6
+    questions = ("best_arm",)
+
+    def __post_init__(self) -> None:
+        self.guarantee = _GUARANTEES[checks.choice("threshold", self.threshold, THRESHOLDS)]
+        self.claims_delta = self.threshold != "falling"
+        self.height, self.fall = checks.number("height", self.height), checks.number("fall", self.fall, 0)
+        if self.claims_delta and (self.height, self.fall) != (Refereed.height, Refereed.fall):
+            raise ValueError("height and fall belong to threshold=falling")
+
+    def referee(self, problem: Problem) -> Referee:
+        return new_referee(problem, self.threshold, self.height, self.fall)
+
+
+@kernel
+def follow_leader(standings: Standings, referee: Referee, seen: Readings, pulled: int) -> int:
+    """Take in an arm's new mean, and return the leader among the arms that the referee has not dropped."""
+    leader = standings.leader[0]
+    if pulled != leader:
+        set_key(standings.by_mean, pulled, seen.means[pulled])
+    while best_key(standings.by_mean) > seen.means[leader]:
+        rival = standings.by_mean.winners[1]
+        if referee.beaten_by[rival] == DROPPED:
+            remove(standings, rival)
+        else:
+            leader = defend(standings.by_mean, leader, seen.means[leader])
+    standings.leader[0] = leader
+    return leader

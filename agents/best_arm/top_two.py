@@ -1,0 +1,147 @@
+"""Top-two sampling: pull the leader or its closest challenger."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.best_arm.refereed import Refereed, follow_leader
+from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
+from bandit_envs.agents.compiled import Orders, Readings, answer, batch, order, order_all, scalars
+from bandit_envs.agents.tournament import OUT, load_key, replay, set_key, winner
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.certificates.ladder import record_of
+from bandit_envs.certificates.pair import separation
+from bandit_envs.certificates.referee import MIXTURE, Referee, in_play, may_stop, settled
+from bandit_envs.jit import kernel
+from bandit_envs.problem import Problem
+
+SAMPLERS = ("balanced", "eb-tci", "ttucb")
+BALANCED, EB_TCI, TTUCB = range(3)
+# The challengers' costs are measured against the arm `first`, and are out of date once that has changed or been pulled.
+_NOW = scalars(first=int, costs_are_fresh=bool, rival_squares=float)
+
+
+class TwoArms(NamedTuple):
+    sampler: int
+    growth: float
+    sigma: float
+    referee: Referee
+    standings: Standings  # keyed by minus a challenger's cost
+    log_counts: Floats
+    owed: Ints  # the pulls that each arm is short of half of those made while it was first
+    now: Any
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        now, pulled = self.now[0], orders.arms[0]
+        if total == 0:
+            return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+        if total == len(seen.counts):
+            leader, now.first = open_standings(self.standings, seen), -1
+        else:
+            leader = follow_leader(self.standings, self.referee, seen, pulled)
+            _take_in(self, seen, pulled, orders.times[0])
+        if may_stop(self.referee, seen, total, leader):
+            return answer(orders, leader)
+        first = _highest_upper_bound(self, seen, total, leader) if self.sampler == TTUCB else leader
+        if first != now.first:
+            now.first, now.costs_are_fresh = first, False
+            now.rival_squares = _rival_squares(self, seen, leader)
+        if self.sampler == BALANCED:
+            its_turn = float(seen.counts[first]) ** 2 < now.rival_squares
+        else:
+            its_turn = self.owed[first] >= 0
+        arm = first if its_turn else _challenger(self, seen, total, leader)
+        times = min(batch(min(seen.counts[arm], seen.counts[first]), self.growth), self.referee.horizon - total)
+        self.owed[first] += -times if its_turn else times
+        return order(orders, 0, arm, times)
+
+
+@kernel
+def _take_in(state: TwoArms, seen: Readings, pulled: int, times: int) -> None:
+    now, count = state.now[0], seen.counts[pulled]
+    state.log_counts[pulled] = math.log(count)
+    if pulled == now.first:
+        now.costs_are_fresh = False
+    else:
+        now.rival_squares += times * (2.0 * count - times)
+        set_key(state.standings.by_key, pulled, -_cost(state, seen, pulled))
+
+
+@kernel
+def _cost(state: TwoArms, seen: Readings, rival: int) -> float:
+    units = state.referee.units
+    first, other = record_of(units, seen, state.now[0].first), record_of(units, seen, rival)
+    penalty = 0.0 if state.sampler == TTUCB else state.log_counts[rival]
+    return separation(units.family, first, other, state.referee.margin) + penalty
+
+
+@kernel
+def _challenger(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
+    now, costs, referee = state.now[0], state.standings.by_key, state.referee
+    if not now.costs_are_fresh:
+        for arm in range(len(seen.counts)):
+            competes = arm != now.first and (arm == leader or in_play(referee, arm, leader))
+            load_key(costs, arm, -_cost(state, seen, arm) if competes else OUT)
+        replay(costs)
+        now.costs_are_fresh = True
+    while True:
+        arm = winner(costs)
+        if costs.keys[1] == OUT:  # the arms that were parked under an earlier leader are missing
+            now.costs_are_fresh = False
+            return referee.witness[0]
+        if referee.rule != MIXTURE or arm == leader or not settled(referee, seen, total, leader, arm):
+            return arm
+        set_key(costs, arm, OUT)
+        now.rival_squares -= float(seen.counts[arm]) ** 2
+
+
+@kernel
+def _rival_squares(state: TwoArms, seen: Readings, leader: int) -> float:
+    squares = 0.0
+    for arm in range(len(seen.counts)):
+        squares += float(seen.counts[arm]) ** 2 if in_play(state.referee, arm, leader) else 0.0
+    return squares
+
+
+@kernel
+def _highest_upper_bound(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
+    best, highest, width = leader, -np.inf, 2 * state.sigma**2 * math.log(total)
+    for arm in state.standings.by_mean.seats:
+        bound = seen.means[arm] + math.sqrt(width / seen.counts[arm])
+        if bound > highest and (arm == leader or in_play(state.referee, arm, leader)):
+            best, highest = arm, bound
+    return best
+
+
+@dataclass
+class TopTwo(Refereed):
+    """Top-two sampling with the `sampler` balanced, eb-tci or ttucb. A move adds the share `growth` to an arm's pulls.
+
+    `balanced` pulls the leader while its squared count is below the sum of its rivals'; the other two (Jourdan and
+    others, 2022 and 2023) give it half of the pulls.
+    """
+
+    sampler: str = "balanced"
+    growth: float = 0.05
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.choice("sampler", self.sampler, SAMPLERS)
+        self.growth = checks.number("growth", self.growth, 0, 1)
+
+    def build(self, problem: Problem, rng: Generator) -> TwoArms:
+        n_arms = problem.n_arms
+        return TwoArms(
+            SAMPLERS.index(self.sampler),
+            self.growth,
+            problem.sigma,
+            self.referee(problem),
+            new_standings(n_arms, rng),
+            np.zeros(n_arms),
+            np.zeros(n_arms, np.int64),
+            np.zeros(1, _NOW),
+        )

@@ -1,0 +1,81 @@
+"""Track-and-Stop (Garivier and Kaufmann, 2016): follow the allocation that would be optimal for the sample means."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.best_arm.allocation import solve_allocation
+from bandit_envs.agents.best_arm.refereed import Refereed
+from bandit_envs.agents.compiled import Orders, Readings, answer, batch, order, order_all
+from bandit_envs.agents.tournament import OUT, Tournament, best_key, load_key, new_tournament, replay, set_key, winner
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.certificates.ladder import BERNOULLI, record_of
+from bandit_envs.certificates.referee import MIXTURE, Referee, leader_if_proved, settled
+from bandit_envs.jit import kernel
+from bandit_envs.problem import Problem
+
+_GROWTH = 0.005  # of the pulls, between two solutions of the allocation
+_NEAR = 1e-6  # how close to a tie, or to 0 or 1, a sample mean is taken to be
+
+
+class Tracker(NamedTuple):
+    referee: Referee
+    behind: Tournament  # keyed by how far an arm lags its share
+    rivals: Ints
+    rival_means: Floats
+    ratios: Floats
+    planned: Ints
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        if total == 0:
+            return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+        leader, proved = leader_if_proved(self.referee, seen, total, self.behind.seats)
+        if proved:
+            return answer(orders, leader)
+        pulls = min(batch(total, _GROWTH), self.referee.horizon - total)
+        _measure_lags(self, seen, leader, total, pulls)
+        step, entries = batch(pulls, 0.1 / len(seen.counts)), 0
+        for made in range(0, pulls, step):
+            arm = winner(self.behind)
+            self.planned[arm] += min(step, pulls - made)
+            set_key(self.behind, arm, best_key(self.behind) - step)
+        for arm in range(len(seen.counts)):
+            if self.planned[arm]:
+                entries, self.planned[arm] = order(orders, entries, arm, self.planned[arm]), 0
+        return entries
+
+
+@kernel
+def _measure_lags(tracker: Tracker, seen: Readings, leader: int, total: int, pulls: int) -> None:
+    """Share out the next `pulls` and those that the arms still in play have had."""
+    referee, n_arms, playing, shared = tracker.referee, len(seen.counts), 0, pulls + seen.counts[leader]
+    binary = referee.units.family == BERNOULLI
+    best = record_of(referee.units, seen, leader).mean + referee.margin
+    best = min(max(best, 2 * _NEAR), 1 - _NEAR) if binary else best
+    for arm in range(n_arms):
+        load_key(tracker.behind, arm, OUT)
+        if arm != leader and not (referee.rule == MIXTURE and settled(referee, seen, total, leader, arm)):
+            mean = min(record_of(referee.units, seen, arm).mean, best - _NEAR)
+            tracker.rivals[playing], tracker.rival_means[playing] = arm, max(mean, _NEAR) if binary else mean
+            playing, shared = playing + 1, shared + seen.counts[arm]
+    solve_allocation(binary, best, tracker.rival_means[:playing], tracker.ratios[:playing], 14)
+    tracker.rivals[playing], tracker.ratios[playing] = leader, 1.0
+    scale, forced = shared / tracker.ratios[: playing + 1].sum(), math.sqrt(total) - n_arms / 2
+    for place in range(playing + 1):
+        count = seen.counts[tracker.rivals[place]]
+        target = 2 * total if count < forced else scale * tracker.ratios[place]
+        load_key(tracker.behind, tracker.rivals[place], target - count)
+    replay(tracker.behind)
+
+
+@dataclass
+class TrackAndStop(Refereed):
+    """Track-and-Stop with direct tracking. It is optimal as delta goes to 0, and slow to start with many arms."""
+
+    def build(self, problem: Problem, rng: Generator) -> Tracker:
+        n_arms = problem.n_arms
+        behind, rivals = new_tournament(rng.permutation(n_arms)), np.zeros(n_arms, np.int64)
+        return Tracker(self.referee(problem), behind, rivals, np.zeros(n_arms), np.zeros(n_arms), rivals.copy())

@@ -1,0 +1,70 @@
+"""Boundaries for S_n, a sum of n independent zero-mean samples whose noise is sigma-sub-Gaussian.
+
+Each function gives f(n) for a count or an array of counts. "Valid" means that S_n >= f(n) at any n at all has
+probability at most delta. That is one side: a two-sided interval takes delta / 2. A mean's radius is f(n) / n.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandit_envs import checks
+from bandit_envs.agents import curves
+
+__all__ = ["ah", "esah", "hoeffding", "lil", "lil2", "union"]
+
+
+def ah(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5, *, a: float = 0.6, c: float = 1.1) -> Any:
+    """The adaptive Hoeffding boundary (Zhao, Zhou, Sabharwal and Ermon, 2016). Valid; needs c > 1 and a > c / 2."""
+    c = checks.number("c", c, 1, strict=True)
+    return _values(curves.ah(_risk(delta), checks.number("a", a, c / 2, strict=True), c), n, sigma)
+
+
+def esah(
+    n: ArrayLike, delta: float = 0.05, sigma: float = 0.5, *, a: float = 0.55, c: float = 1.05, grid: bool = True
+) -> Any:
+    """The exponentially sparse AH boundary of the same paper. Valid; needs c > 1 and a > 1 / 2.
+
+    It is infinite except at the counts ceil(c ** k). `grid=False` gives the formula at every n, which is not valid.
+    """
+    curve = curves.esah(_risk(delta), checks.number("a", a, 0.5, strict=True), checks.number("c", c, 1, strict=True))
+    values = _values(curve, n, sigma)
+    if not grid:
+        return values
+    counts = np.asarray(n)
+    powers = np.floor(np.log(counts) / np.log(c))
+    on_grid = (np.ceil(float(c) ** powers) == counts) | (np.ceil(float(c) ** (powers + 1)) == counts)
+    return np.where(on_grid, values, np.inf)[()]
+
+
+def hoeffding(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
+    """Hoeffding's bound. It holds for one n that is fixed in advance, and is not valid for all n."""
+    return _values(curves.hoeffding(_risk(delta)), n, sigma)
+
+
+def union(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
+    """Hoeffding's bound with the risk delta / (2 n^2) at each n. Valid."""
+    return _values(curves.union(_risk(delta)), n, sigma)
+
+
+def lil(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
+    """The finite law of the iterated logarithm of Jamieson, Malloy, Nowak and Bubeck (2014). Valid, as published."""
+    return _values(curves.lil(_risk(delta)), n, sigma)
+
+
+def lil2(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
+    """Balsubramani's bound in the simplified form that the AH paper plots. Not valid for small n."""
+    return _values(curves.lil2(_risk(delta)), n, sigma)
+
+
+def _risk(delta: float) -> float:
+    return checks.number("delta", delta, 0, 1, strict=True)
+
+
+def _values(curve: curves.Curve, n: ArrayLike, sigma: float) -> Any:
+    counts = np.array(n, float)
+    if not (np.isfinite(counts) & (counts >= 1)).all():
+        raise ValueError(f"n counts samples, so it must be finite and at least 1, not {n}")
+    scale = 2 * checks.number("sigma", sigma, 0, strict=True)
+    return (scale * counts * curves.curve_radii(curve, counts.ravel()).reshape(counts.shape))[()]

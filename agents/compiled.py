@@ -1,0 +1,102 @@
+"""Agents that decide after each pull. Each is written once, as a kernel, and runs in Python or in a compiled loop.
+
+Such an agent's state is a NamedTuple with a `decide` method. It writes its next pulls into `Orders` and returns how
+many entries they have, or writes its picks there and returns `ANSWER`. Kernels draw no random numbers: ties are broken
+by a permutation that is drawn at the reset.
+"""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.jit import dispatched, kernel
+from bandit_envs.moves import Answer, Move, Pull
+from bandit_envs.problem import Problem
+from bandit_envs.questions import QUESTIONS
+from bandit_envs.stats import Stats
+
+ANSWER = 0
+
+
+class Readings(NamedTuple):
+    """`Stats`, for kernels."""
+
+    counts: Ints
+    means: Floats
+    variances: Floats
+    last_sums: Floats
+
+
+class Orders(NamedTuple):
+    arms: Ints
+    times: Ints
+
+
+class Compiled(BuiltIn):
+    @abstractmethod
+    def build(self, problem: Problem, rng: Generator) -> Any:
+        """The state for one episode."""
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self.require_budget(problem.n_arms, "to try each arm once")
+        self.state = self.build(problem, rng)
+        self.orders = Orders(np.zeros(problem.n_arms, np.int64), np.zeros(problem.n_arms, np.int64))
+
+    def act(self, stats: Stats) -> Move:
+        arms, times = self.orders
+        entries = _decide_once(self.state, readings(stats), stats.total, self.orders)
+        if entries == ANSWER:
+            return Answer(QUESTIONS[self.problem.question].choice(arms[: self.problem.k]))
+        if entries == 1:
+            return Pull(int(arms[0]), int(times[0]))
+        return Pull(arms[:entries].copy(), times[:entries].copy())
+
+
+def readings(stats: Stats) -> Readings:
+    return Readings(stats.counts, stats.means, stats.variances, stats.last_sums)
+
+
+def scalars(**fields: type) -> np.dtype[Any]:
+    """The type of a state's changing numbers. Kernels keep them, by name, in an array of one such record."""
+    return np.dtype((np.record, list(fields.items())), align=True)
+
+
+@dispatched
+def decide(state: Any, seen: Readings, total: int, orders: Orders) -> int:
+    return state.decide(seen, total, orders)
+
+
+@kernel
+def _decide_once(state: Any, seen: Readings, total: int, orders: Orders) -> int:
+    return decide(state, seen, total, orders)
+
+
+@kernel
+def order(orders: Orders, entry: int, arm: int, times: int) -> int:
+    """Write one entry, and return the number of entries up to it."""
+    orders.arms[entry], orders.times[entry] = arm, times
+    return entry + 1
+
+
+@kernel
+def order_all(orders: Orders) -> int:
+    """One pull of every arm."""
+    for arm in range(len(orders.arms)):
+        order(orders, arm, arm, 1)
+    return len(orders.arms)
+
+
+@kernel
+def answer(orders: Orders, pick: int) -> int:
+    orders.arms[0] = pick
+    return ANSWER
+
+
+@kernel
+def batch(count: int, growth: float) -> int:
+    """Pulls that grow a count by a share, which makes the number of decisions logarithmic."""
+    return max(1, int(growth * count))

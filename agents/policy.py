@@ -1,0 +1,94 @@
+"""Any agent as a policy in Stable-Baselines3's convention, for Gymnasium loops and `evaluate_policy`."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bandit_envs.agents.agent import Agent
+from bandit_envs.agents.registry import checked_agent, make_agent
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.moves import Answer, read_pull
+from bandit_envs.problem import Problem
+from bandit_envs.questions import QUESTIONS
+from bandit_envs.stats import Stats
+
+
+class Memory:
+    """One episode of an agent, whose moves are unrolled into single actions."""
+
+    def __init__(self, agent: Agent, problem: Problem, rng: np.random.Generator) -> None:
+        self.agent, self.problem = agent, problem
+        agent.reset(problem, rng)
+        self._actions: Ints = np.zeros(0, np.int64)
+        self._times: Ints = np.zeros(0, np.int64)
+        self._sums: Floats = np.zeros(0)
+        self._entry, self._made, self._sum_before = 0, 0, 0.0
+
+    def next_action(self, counts: Floats, means: Floats, variances: Floats) -> int:
+        while True:
+            if self._entry == len(self._actions):
+                self._plan(Stats(counts.astype(np.int64), means, variances, int(counts.sum()), self._sums))
+            action = int(self._actions[self._entry])
+            sum_now = counts[action] * means[action] if action < self.problem.n_arms else 0.0
+            if self._made == 0:
+                self._sum_before = sum_now
+            if self._made < self._times[self._entry]:
+                self._made += 1
+                return action
+            drawn = sum_now - self._sum_before
+            self._sums[self._entry] = round(drawn) if self.problem.family == "bernoulli" else drawn
+            self._entry, self._made = self._entry + 1, 0
+
+    def _plan(self, stats: Stats) -> None:
+        move, problem = self.agent.act(stats), self.problem
+        if isinstance(move, Answer):
+            self._actions = problem.n_arms + QUESTIONS[problem.question].picks(problem, move.choice)
+            self._times = np.ones_like(self._actions)
+        else:
+            self._actions, self._times = read_pull(move, problem.n_arms)
+        self._entry, self._sums = 0, np.zeros(len(self._actions))
+
+
+class Policy:
+    def __init__(self, agent: Agent, problem: Problem, seed: int | None) -> None:
+        self._agent, self._problem, self._rng = agent, problem, np.random.default_rng(seed)
+        self._last_state: tuple[Memory, ...] = ()
+        self._start()  # so that an agent for another problem is refused here
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, Any]:
+        """The action for one observation, or the actions for a batch, and the state to pass to the next call.
+
+        An episode starts where `episode_start` says so, or where nothing has been pulled or chosen yet.
+        """
+        if not isinstance(observation, Mapping) or "counts" not in observation:
+            raise ValueError("as_policy needs the environment's own observations, not a wrapper's")
+        counts, means, variances = (np.array(observation[key], float, ndmin=2) for key in ("counts", "means", "variances"))
+        starts = ~counts.any(axis=1) & ~np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
+        if episode_start is not None:
+            starts |= np.asarray(episode_start, bool)
+        memories = self._last_state if state is None else state
+        if len(memories) != len(counts) and not starts.all():
+            raise ValueError("the policy joined in mid-episode: pass the state from its last call, or reset the env")
+        self._last_state = tuple(self._start() if start else memories[row] for row, start in enumerate(starts))
+        actions = [each.next_action(counts[row], means[row], variances[row]) for row, each in enumerate(self._last_state)]
+        return np.array(actions) if np.ndim(observation["counts"]) == 2 else np.int64(actions[0]), self._last_state
+
+    def _start(self) -> Memory:
+        return Memory(copy.deepcopy(self._agent), self._problem, self._rng.spawn(1)[0])
+
+
+def as_policy(agent: Agent | str, env: Any, seed: int | None = 0) -> Policy:
+    """Wrap an agent for `env`: one of this package's environments, a vector env of it, or a `VecEnv`."""
+    agent = make_agent(agent) if isinstance(agent, str) else checked_agent(agent, repr(agent))
+    try:
+        if hasattr(env.unwrapped, "get_attr"):
+            problem = env.unwrapped.get_attr("problem")[0]
+        else:
+            problem = env.unwrapped.problem
+    except AttributeError:
+        raise ValueError(f"as_policy needs one of this package's environments, not {env!r}") from None
+    return Policy(agent, problem, seed)

@@ -1,0 +1,45 @@
+"""A ranking, or the top k, proved pair by pair: pull the less sampled arm of every pair that is not yet apart."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import PROVED
+from bandit_envs.agents.compiled import Compiled, Orders, Readings, batch, order, order_all
+from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
+from bandit_envs.arrays import Bools, Ints
+from bandit_envs.certificates.order import OrderProof, mark_unproved, order_proof
+from bandit_envs.problem import Problem
+
+_GROWTH = 0.03
+
+
+class Pairs(NamedTuple):
+    proof: OrderProof
+    ranked: Ints
+    wanted: Bools
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        if total == 0 and max(self.proof.below, 1) < len(self.ranked):
+            return order_all(orders)
+        sort_by_mean(self.ranked, seen.means)
+        if mark_unproved(self.proof, seen, self.ranked, self.wanted):
+            return answer_order(orders, self.ranked)
+        entries = 0
+        for arm in self.ranked:
+            if self.wanted[arm]:
+                entries = order(orders, entries, arm, batch(seen.counts[arm], _GROWTH))
+        return entries
+
+
+@dataclass
+class PairRace(Compiled):
+    """Sample until the pair mixture proves the whole order or, for top-K, that the k leaders beat all the rest."""
+
+    questions = ("ranking", "top_k")
+    guarantee = PROVED
+
+    def build(self, problem: Problem, rng: Generator) -> Pairs:
+        return Pairs(order_proof(problem), rng.permutation(problem.n_arms), np.zeros(problem.n_arms, bool))

@@ -1,0 +1,23 @@
+"""Keeping the arms in order from one round to the next."""
+
+from bandit_envs.agents.compiled import ANSWER, Orders
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.jit import kernel
+
+
+@kernel
+def sort_by_mean(ranked: Ints, means: Floats) -> None:
+    """Best first, in place. Insertion takes linear time on an order that has hardly changed, and keeps ties."""
+    for end in range(1, len(ranked)):
+        arm, place = ranked[end], end
+        while place and means[ranked[place - 1]] < means[arm]:
+            ranked[place] = ranked[place - 1]
+            place -= 1
+        ranked[place] = arm
+
+
+@kernel
+def answer_order(orders: Orders, ranked: Ints) -> int:
+    for place in range(len(ranked)):
+        orders.arms[place] = ranked[place]
+    return ANSWER

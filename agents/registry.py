@@ -1,0 +1,80 @@
+"""Agents by name. Each built-in one has a line here, and is imported only when it is used."""
+
+import importlib
+from typing import Any
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import Agent
+from bandit_envs.specs import parse_spec
+from bandit_envs.user_code import load_object
+
+AGENTS = {
+    "auto": "auto:Auto",
+    "uniform": "baselines:Uniform",
+    "random": "baselines:Random",
+    "ah-test": "sign.boundary_test:AHTest",
+    "esah-test": "sign.boundary_test:ESAHTest",
+    "boundary-test": "sign.boundary_test:BoundaryTest",
+    "exp-gap-test": "sign.batch_test:ExpGapTest",
+    "karp-kleinberg": "sign.batch_test:KarpKleinberg",
+    "mixture-test": "sign.mixture_test:MixtureTest",
+    "betting-test": "sign.betting_test:BettingTest",
+    "sprt": "sign.sprt:SPRT",
+    "bayes-optimal": "sign.bayes:BayesOptimal",
+    "constant-test": "sign.bayes:ConstantTest",
+    "fixed-sample": "sign.bayes:FixedSample",
+    "ah-race": "best_arm.ah_race:AHRace",
+    "esah-race": "best_arm.ah_race:ESAHRace",
+    "lil-ucb": "best_arm.lil_ucb:LilUCB",
+    "lil-ucb-ls": "best_arm.lil_ucb:LilUCBLS",
+    "lil-lucb": "best_arm.lucb:LilLUCB",
+    "ah-lucb": "best_arm.lucb:AHLUCB",
+    "median-elimination": "best_arm.elimination:MedianElimination",
+    "exp-gap": "best_arm.elimination:ExpGap",
+    "distribution-elimination": "best_arm.elimination:DistributionElimination",
+    "champion-race": "best_arm.champion_race:ChampionRace",
+    "betting-race": "best_arm.champion_race:BettingRace",
+    "top-two": "best_arm.top_two:TopTwo",
+    "track-and-stop": "best_arm.track_and_stop:TrackAndStop",
+    "kl-lucb": "best_arm.kl_lucb:KLLUCB",
+    "optmai": "top_k.optmai:OptMAI",
+    "sar": "top_k.sar:SAR",
+    "lucb": "top_k.lucb:LUCB",
+    "sequential-halving": "top_k.sequential_halving:SequentialHalving",
+    "knowledge-gradient": "top_k.knowledge_gradient:KnowledgeGradient",
+    "ah-sort": "ranking.ah_sort:AHSort",
+    "pair-race": "ranking.pair_race:PairRace",
+    "sb3": "learned.sb3:SB3",
+}
+
+
+def make_agent(spec: str, **parameters: Any) -> Agent:
+    """The agent that a spec names: `optmai,beta=0.9`, `my_agents.py:Sweep,rounds=3` or `my_package.agents:Sweep`."""
+    name, typed = parse_spec(spec)
+    parameters = {**typed, **parameters}
+    if name.endswith(".py"):
+        raise ValueError(f"name the agent's class after the file, as in {name}:MyAgent")
+    found = load_object(name) if ":" in name else built_in(checks.choice("agent", name, AGENTS))
+    if callable(found) and (isinstance(found, type) or not hasattr(found, "act")):
+        checks.keywords(name, found, parameters)
+        try:
+            found = found(**parameters)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from error
+    elif parameters:
+        raise ValueError(f"{name} is not a class, so it takes no parameters")
+    if ":" not in name:
+        found.name = spec
+    return checked_agent(found, name)
+
+
+def built_in(name: str) -> Any:
+    module, _, attribute = AGENTS[name].partition(":")
+    return getattr(importlib.import_module(f"bandit_envs.agents.{module}"), attribute)
+
+
+def checked_agent(agent: Any, name: str) -> Agent:
+    for method in ("reset", "act"):
+        if not callable(getattr(agent, method, None)):
+            raise ValueError(f"{name} is no agent: it needs the methods reset(problem, rng) and act(stats)")
+    return agent

@@ -1,0 +1,1 @@
+"""Agents for MeanSign-v0."""

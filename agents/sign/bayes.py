@@ -1,0 +1,148 @@
+"""Sign tests that minimise the risk, P(wrong) + cost * E[pulls], under a prior. None promises anything about delta."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.agents.compiled import Compiled
+from bandit_envs.agents.sign.posterior import LONGEST_HORIZON, Posterior, posterior_of
+from bandit_envs.agents.sign.sprt import Corridor
+from bandit_envs.arrays import Bools, Floats
+from bandit_envs.moves import Answer, Move, Pull
+from bandit_envs.problem import Problem
+from bandit_envs.stats import Stats
+
+_TUNED = "heuristic: tuned for the risk under its prior, with no claim about delta"
+
+
+@dataclass
+class BayesOptimal(BuiltIn):
+    """The rule with the least risk on Bernoulli rewards whose mean is drawn from `prior`, by backward induction."""
+
+    prior: Any = "gap"
+    questions = ("sign",)
+    guarantee = (
+        f"heuristic as to delta: exactly the least risk under its prior among rules of up to {LONGEST_HORIZON:,} pulls"
+    )
+    claims_delta = False
+    memoryless = True
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self._signs = _optimal_signs(_hashable(self.prior), problem)
+
+    def act(self, stats: Stats) -> Move:
+        sign = int(self._signs[stats.total][round(stats.means[0] * stats.total)])
+        return Answer(sign) if sign else Pull(0)
+
+
+@dataclass
+class ConstantTest(Compiled):
+    """Stop when the sum of reward - threshold is `height` from 0. By default, the height that is best for `prior`."""
+
+    height: float | None = None
+    prior: Any = "gap"
+    questions = ("sign",)
+    guarantee = _TUNED
+    claims_delta = False
+    memoryless = True
+
+    def __post_init__(self) -> None:
+        if self.height is not None:
+            self.height = checks.number("height", self.height, 0, strict=True)
+
+    def build(self, problem: Problem, rng: Generator) -> Corridor:
+        return Corridor(problem.threshold, self.height or _best_height(_hashable(self.prior), problem), problem.budget)
+
+
+@dataclass
+class FixedSample(BuiltIn):
+    """Take `pulls` samples and answer with their sign. By default, the number that is best for `prior`."""
+
+    pulls: int | None = None
+    prior: Any = "gap"
+    questions = ("sign",)
+    guarantee = _TUNED
+    claims_delta = False
+    memoryless = True
+
+    def __post_init__(self) -> None:
+        if self.pulls is not None:
+            self.pulls = checks.integer("pulls", self.pulls, 1)
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self._size = self.pulls or _best_size(_hashable(self.prior), problem)
+        self.require_budget(self._size, "for its sample")
+
+    def act(self, stats: Stats) -> Move:
+        if stats.total < self._size:
+            return Pull(0, self._size)
+        return Answer(1 if stats.means[0] > self.problem.threshold else -1)
+
+
+def _risk(posterior: Posterior, cost: float, rule: Callable[[int, Floats], tuple[Bools, Floats]]) -> float:
+    """Backward induction. Given n and the risk of going on, `rule` says for each k whether to stop, and at what loss."""
+    horizon = len(posterior.success) - 1
+    value = rule(horizon, np.full(horizon + 1, np.inf))[1]
+    for n in range(horizon - 1, -1, -1):
+        go_on = cost + posterior.success[n] * value[1:] + (1 - posterior.success[n]) * value[:-1]
+        stops, loss = rule(n, go_on)
+        value = np.where(stops, loss, go_on)
+    return float(value[0])
+
+
+@lru_cache(maxsize=8)
+def _optimal_signs(prior: Any, problem: Problem) -> dict[int, Any]:
+    """For each n and k: the answer, or 0 to go on."""
+    posterior, signs = posterior_of(prior, problem), {}
+
+    def stop_if_cheaper(n: int, go_on: Floats) -> tuple[Bools, Floats]:
+        below, above = posterior.error[n]
+        loss = np.minimum(below, above)
+        # Where the prior rules the data out, both errors are 0 and the data decide.
+        says_above = np.where(above == below, _walk(n, problem) > 0, above < below)
+        signs[n] = np.where(loss <= go_on, 2 * says_above - 1, 0).astype(np.int8)
+        return loss <= go_on, loss
+
+    _risk(posterior, problem.cost, stop_if_cheaper)
+    return signs
+
+
+@lru_cache(maxsize=8)
+def _best_height(prior: Any, problem: Problem) -> float:
+    posterior = posterior_of(prior, problem)
+
+    def risk_at(height: float) -> float:
+        def rule(n: int, go_on: Floats) -> tuple[Bools, Floats]:
+            return np.abs(_walk(n, problem)) >= height - 1e-9, _empirical_error(posterior, n, problem)
+
+        return _risk(posterior, problem.cost, rule)
+
+    height, risk = 0.5, risk_at(0.5)
+    while (higher := risk_at(height + 0.5)) < risk - 1e-12:
+        height, risk = height + 0.5, higher
+    return height
+
+
+@lru_cache(maxsize=8)
+def _best_size(prior: Any, problem: Problem) -> int:
+    posterior = posterior_of(prior, problem)
+    sizes = range(1, len(posterior.chance))
+    return min(sizes, key=lambda n: posterior.chance[n] @ _empirical_error(posterior, n, problem) + problem.cost * n)
+
+
+def _walk(n: int, problem: Problem) -> Floats:
+    return np.arange(n + 1) - n * problem.threshold
+
+
+def _empirical_error(posterior: Posterior, n: int, problem: Problem) -> Floats:
+    return np.where(_walk(n, problem) > 0, posterior.error[n][1], posterior.error[n][0])
+
+
+def _hashable(prior: Any) -> Any:
+    return prior if isinstance(prior, str) else tuple(np.ravel(prior).tolist())

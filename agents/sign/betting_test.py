@@ -1,0 +1,67 @@
+"""The sign test by betting: two gamblers, one on each side, and the first to multiply their wealth by 1 / delta."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import PROVED_BOUNDED
+from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.arrays import Floats
+from bandit_envs.certificates.ladder import RUNGS, STAKES, WEIGHTS, bernoulli_divergence, bet
+from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.problem import Problem
+
+
+class Gamblers(NamedTuple):
+    """Side 0 bets on "below" and side 1 on "above". Each loses its whole stake at one end of the bounds."""
+
+    worst: tuple[float, float]
+    reach: tuple[float, float]  # from that end to the mean at which the bet is fair
+    goal: float
+    binary: bool
+    wealth: Floats
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        for side in range(2):
+            if self.reach[side] <= 0:  # every possible mean is on this side, or within epsilon of it
+                return answer(orders, side)
+            if total and _has_won(self, side, seen, total):
+                return answer(orders, side)
+        return order(orders, 0, 0, 1)
+
+
+@kernel
+def _has_won(gamblers: Gamblers, side: int, seen: Readings, total: int) -> bool:
+    reach = gamblers.reach[side]
+    if not gamblers.binary:
+        return bet(gamblers.wealth[side], abs(seen.last_sums[0] - gamblers.worst[side]) / reach - 1) >= gamblers.goal
+    # On 0/1 rewards the wealth depends on the counts alone. Its log trails the likelihood ratio by over a nat.
+    share = abs(seen.means[0] - gamblers.worst[side])
+    if share <= reach or total * bernoulli_divergence(share, reach) < math.log(gamblers.goal) + 1:
+        return False
+    return _wealth_after(total * share, total * (1 - share), 1 / reach - 1) >= gamblers.goal
+
+
+@heavy_kernel
+def _wealth_after(wins: float, losses: float, odds: float) -> float:
+    wealth = 0.0
+    for rung in range(RUNGS):
+        wealth += WEIGHTS[rung] * math.exp(wins * math.log1p(STAKES[rung] * odds) + losses * math.log1p(-STAKES[rung]))
+    return wealth
+
+
+@dataclass
+class BettingTest(Compiled):
+    """The sign test by betting, for bounded rewards. It gains from low variance."""
+
+    questions = ("sign",)
+    guarantee = PROVED_BOUNDED
+
+    def build(self, problem: Problem, rng: Generator) -> Gamblers:
+        low, high = self.require_bounds("mixture-test")
+        self.memoryless = binary = problem.family == "bernoulli"
+        reach = (high - problem.threshold - problem.epsilon, problem.threshold - problem.epsilon - low)
+        return Gamblers((high, low), reach, 1 / problem.delta, binary, np.array([WEIGHTS, WEIGHTS]))

@@ -1,0 +1,66 @@
+"""The random-walk sign tests of Zhao, Zhou, Sabharwal and Ermon (2016): stop when the sum crosses a boundary.
+
+Each side takes the whole of delta, since only one of the two crossings can be an error.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import PROVED, PUBLISHED
+from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.agents.curves import CURVES, Radii, radii, radius, step_from
+from bandit_envs.problem import Problem
+
+_GUARANTEES = {
+    "hoeffding": "heuristic: Hoeffding's bound holds for one sample size, not for repeated looks",
+    "lil": PUBLISHED,
+    "lil2": "heuristic: this simplified bound does not hold for small samples",
+}
+
+
+class BoundaryWalk(NamedTuple):
+    radii: Radii
+    threshold: float
+    epsilon: float
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        lead = seen.means[0] - self.threshold
+        if abs(lead) + self.epsilon >= radius(self.radii, total):
+            return answer(orders, int(lead > 0))
+        return order(orders, 0, 0, step_from(self.radii.curve, total))
+
+
+@dataclass
+class BoundaryTest(Compiled):
+    """The sign test with any `boundary`, multiplied by `scale`. A scale below 1 loses the guarantee."""
+
+    boundary: str = "ah"
+    scale: float = 1.0
+    questions = ("sign",)
+    memoryless = True
+
+    def __post_init__(self) -> None:
+        self.guarantee = _GUARANTEES.get(checks.choice("boundary", self.boundary, CURVES), PROVED)
+        if checks.number("scale", self.scale, 0, strict=True) < 1:
+            self.guarantee = "heuristic: a boundary scaled below 1 loses its guarantee"
+
+    def build(self, problem: Problem, rng: Generator) -> BoundaryWalk:
+        curve = CURVES[self.boundary](problem.delta)
+        return BoundaryWalk(radii(curve, 2 * problem.sigma * self.scale), problem.threshold, problem.epsilon)
+
+
+@dataclass
+class AHTest(BoundaryTest):
+    """The sign test on the adaptive Hoeffding boundary, checked after every pull."""
+
+    boundary: str = field(default="ah", init=False)
+
+
+@dataclass
+class ESAHTest(BoundaryTest):
+    """The sign test on the sparse AH boundary, checked whenever the sample has grown by 5%."""
+
+    boundary: str = field(default="esah", init=False)

@@ -1,0 +1,58 @@
+"""Sign tests that stop when a mixture of likelihood ratios reaches 1 / delta."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import PROVED
+from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.certificates.ladder import sum_is_high
+from bandit_envs.jit import kernel
+from bandit_envs.problem import Problem
+
+
+class MixtureWalk(NamedTuple):
+    threshold: float
+    epsilon: float
+    sigma: float
+    level: float
+    rho: float  # 0 for the ladder
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        lead = seen.means[0] - self.threshold
+        walk = total * (abs(lead) + self.epsilon) / self.sigma
+        if _half_normal_is_high(walk, total, self) if self.rho else sum_is_high(walk, total, self.level):
+            return answer(orders, int(lead > 0))
+        return order(orders, 0, 0, 1)
+
+
+@kernel
+def _half_normal_is_high(walk: float, n: int, test: MixtureWalk) -> bool:
+    exponent = walk * walk / (2 * (n + test.rho))
+    if exponent + math.log(2) < test.level:
+        return False
+    twice_normal_cdf = math.erfc(-math.sqrt(exponent))
+    return exponent + math.log(twice_normal_cdf * math.sqrt(test.rho / (n + test.rho))) >= test.level
+
+
+@dataclass
+class MixtureTest(Compiled):
+    """The sign test on a ladder of bets that covers gaps of every size.
+
+    If the gap is roughly known, `rho` = (sigma / gap) ** 2 selects Robbins' half-normal mixture, which is faster there.
+    """
+
+    rho: float | None = None
+    questions = ("sign",)
+    guarantee = PROVED
+    memoryless = True
+
+    def __post_init__(self) -> None:
+        if self.rho is not None:
+            self.rho = checks.number("rho", self.rho, 0, strict=True)
+
+    def build(self, problem: Problem, rng: Generator) -> MixtureWalk:
+        return MixtureWalk(problem.threshold, problem.epsilon, problem.sigma, -math.log(problem.delta), self.rho or 0.0)

@@ -1,0 +1,44 @@
+"""Sign tests that stop when the sum leaves a corridor of constant width."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.problem import Problem
+
+
+class Corridor(NamedTuple):
+    centre: float  # the reward that moves the walk neither way
+    height: float
+    horizon: int  # where it gives the empirical answer
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        walk = total * (seen.means[0] - self.centre)
+        if abs(walk) >= self.height * (1 - 1e-9) or total == self.horizon:
+            return answer(orders, int(walk > 0))
+        return order(orders, 0, 0, 1)
+
+
+@dataclass
+class SPRT(Compiled):
+    """Wald's sequential probability ratio test. It is told the `gap`, so it is a reference and no competitor."""
+
+    gap: float
+    questions = ("sign",)
+    guarantee = "proved, but told the gap: wrong with probability at most delta only if the gap is at least that"
+    memoryless = True
+
+    def __post_init__(self) -> None:
+        self.gap = checks.number("gap", self.gap, 0, strict=True)
+        self.requires = {"epsilon": self.gap}  # under which any answer for a closer mean is right
+
+    def build(self, problem: Problem, rng: Generator) -> Corridor:
+        below, above, level = problem.threshold - self.gap, problem.threshold + self.gap, -math.log(problem.delta)
+        if problem.family != "bernoulli" or below <= 0 or above >= 1:
+            return Corridor(problem.threshold, level * problem.sigma**2 / (2 * self.gap), -1)
+        success, failure = math.log(above / below), math.log((1 - below) / (1 - above))
+        return Corridor(failure / (success + failure), level / (success + failure), -1)

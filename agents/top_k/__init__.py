@@ -1,0 +1,1 @@
+"""Agents for TopK-v0."""

@@ -1,0 +1,120 @@
+"""A look-ahead knowledge gradient for the top k, with a prior that is fitted to the arms as their samples arrive."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import FIXED_BUDGET
+from bandit_envs.agents.compiled import ANSWER, Compiled, Orders, Readings, batch, order, order_all, scalars
+from bandit_envs.agents.top_k.fitted_prior import CELLS, Beliefs, fit_prior, lay_grid, new_beliefs, observe, update
+from bandit_envs.agents.tournament import Tournament, load_key, new_tournament, replay, set_key, winner
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.problem import Problem
+
+MOST_ARMS = 200_000  # each keeps a likelihood of CELLS numbers
+_REFRESHES = 40
+_GROWTH = 0.03
+_NOW = scalars(border=float, refresh_at=int)
+
+
+class LookAhead(NamedTuple):
+    k: int
+    budget: int
+    fits_prior: bool
+    beliefs: Beliefs
+    by_gain: Tournament
+    now: Any
+
+    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+        beliefs, now, n_arms = self.beliefs, self.now[0], len(seen.counts)
+        if self.k < n_arms:
+            if total == 0:
+                return order_all(orders)
+            if total == n_arms:
+                lay_grid(beliefs, seen)
+            else:
+                observe(beliefs, seen, orders.arms[0])
+            if total >= min(now.refresh_at, self.budget):
+                _refresh(self, seen, total)
+            else:
+                update(beliefs, seen, orders.arms[0])
+                set_key(self.by_gain, orders.arms[0], _gain(self, orders.arms[0]))
+            if total < self.budget:
+                arm = winner(self.by_gain)
+                return order(orders, 0, arm, min(batch(seen.counts[arm], _GROWTH), self.budget - total))
+        _write_best(beliefs.means, self.by_gain.seats, orders.arms)
+        return ANSWER
+
+
+@kernel
+def _refresh(state: LookAhead, seen: Readings, total: int) -> None:
+    now, n_arms = state.now[0], len(seen.counts)
+    if state.fits_prior and total >= 3 * n_arms:
+        fit_prior(state.beliefs)
+    for arm in range(n_arms):
+        update(state.beliefs, seen, arm)
+    now.border = _border(state.beliefs.means, state.k)
+    now.refresh_at = total + max(1, min(state.budget // _REFRESHES, total // 2))
+    for arm in range(n_arms):
+        load_key(state.by_gain, arm, _gain(state, arm))
+    replay(state.by_gain)
+
+
+@kernel
+def _gain(state: LookAhead, arm: int) -> float:
+    beliefs = state.beliefs
+    distance = abs(beliefs.means[arm] - state.now[0].border)
+    return _best_rate(distance, beliefs.variances[arm], beliefs.noise[arm])
+
+
+@heavy_kernel
+def _best_rate(distance: float, variance: float, noise: float) -> float:
+    """The log of the most that an arm is expected to gain a pull by crossing the border, over 1, 2, 4, ... pulls."""
+    best, pulls = -np.inf, 1.0
+    while True:
+        spread = variance / math.sqrt(variance + noise / pulls)
+        z = distance / spread
+        if z < 20:
+            log_excess = math.log(math.exp(-z * z / 2) / math.sqrt(2 * math.pi) - z * math.erfc(z / math.sqrt(2)) / 2)
+        else:
+            log_excess = -z * z / 2 - math.log(z * z * math.sqrt(2 * math.pi))
+        rate = log_excess + math.log(spread / pulls)
+        if not rate > best:  # the rate has one peak
+            return best
+        best, pulls = rate, 2 * pulls
+
+
+@heavy_kernel
+def _border(means: Floats, k: int) -> float:
+    ranked = means[np.argsort(-means, kind="mergesort")]
+    return 0.5 * (ranked[k - 1] + ranked[k])
+
+
+@heavy_kernel
+def _write_best(means: Floats, seats: Ints, picks: Ints) -> None:
+    for place, seat in enumerate(np.argsort(-means[seats], kind="mergesort")):
+        picks[place] = seats[seat]
+
+
+@dataclass
+class KnowledgeGradient(Compiled):
+    """Pull the arm whose next samples should improve the answer fastest. `prior=flat` keeps the prior unfitted."""
+
+    prior: str = "fitted"
+    questions = ("top_k",)
+    guarantee = FIXED_BUDGET
+
+    def __post_init__(self) -> None:
+        checks.choice("prior", self.prior, ("fitted", "flat"))
+
+    def build(self, problem: Problem, rng: Generator) -> LookAhead:
+        if problem.n_arms > MOST_ARMS:
+            raise ValueError(f"it keeps {CELLS} numbers an arm and takes at most {MOST_ARMS:,} arms; use optmai")
+        by_gain = new_tournament(rng.permutation(problem.n_arms))
+        fits = self.prior == "fitted"
+        return LookAhead(problem.k, problem.budget, fits, new_beliefs(problem), by_gain, np.zeros(1, _NOW))

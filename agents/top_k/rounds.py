@@ -1,0 +1,77 @@
+"""What the top-K agents that work in rounds share: a shrinking set of open arms, and two ways to shrink it."""
+
+from abc import abstractmethod
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import FIXED_BUDGET, BuiltIn
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.moves import Answer, Move, Pull
+from bandit_envs.problem import Problem
+from bandit_envs.questions.question import ROUNDING
+from bandit_envs.stats import Stats
+
+
+class Rounds(BuiltIn):
+    """Arms are ranked by the mean of all their pulls so far. `need` of the `open` ones are still to be accepted."""
+
+    questions = ("top_k",)
+    guarantee = FIXED_BUDGET
+    seeks_the_worst = False  # to answer with all the others
+
+    @abstractmethod
+    def plan(self, stats: Stats) -> Ints | int:
+        """This round's pulls of each open arm. They may be 0."""
+
+    @abstractmethod
+    def shrink(self, stats: Stats) -> None:
+        """Close some arms at the end of a round."""
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        if problem.k < problem.n_arms:
+            self.require_budget(problem.n_arms, "to try each arm once")
+        self.open = np.arange(problem.n_arms)
+        self.need = problem.n_arms - problem.k if self.seeks_the_worst else problem.k
+        self.round = -1
+        self.luck = rng.random(problem.n_arms)
+        self._accepted: list[Ints] = []
+
+    def act(self, stats: Stats) -> Move:
+        while 0 < self.need < len(self.open):
+            if self.round >= 0:
+                self.shrink(stats)
+            self.round += 1
+            if 0 < self.need < len(self.open) and np.any(times := self.plan(stats)):
+                return Pull(self.open, times)
+        chosen = np.concatenate([*self._accepted, self.open[: self.need]])
+        return Answer(np.delete(np.arange(self.problem.n_arms), chosen) if self.seeks_the_worst else chosen)
+
+    def keep_best(self, stats: Stats, count: int) -> None:
+        """Drop by rank, in linear time. Sample means tie often, so dropping by value might drop nothing."""
+        scores = self._scores(stats)
+        cut = np.partition(scores, -count)[-count]
+        kept, tied = scores > cut, np.flatnonzero(scores == cut)
+        places, luck = count - np.count_nonzero(kept), self.luck[self.open[tied]]
+        kept[tied[np.argpartition(luck, places - 1)[:places]]] = True
+        self.open = self.open.compress(kept)
+
+    def accept_or_reject(self, stats: Stats, count: int) -> None:
+        """Close `count` arms, each time the first or the last, whichever is further from the border."""
+        scores = self._scores(stats)
+        ranked = np.lexsort((self.luck[self.open], -scores))
+        means = scores[ranked].tolist()
+        last_in, first_out = means[self.need - 1], means[self.need]
+        first, end = 0, len(means)
+        while count and first < self.need < end:
+            if means[first] - first_out > last_in - means[end - 1] + ROUNDING:
+                first += 1
+            else:
+                end -= 1
+            count -= 1
+        self._accepted.append(self.open[ranked[:first]])
+        self.open, self.need = self.open[ranked[first:end]], self.need - first
+
+    def _scores(self, stats: Stats) -> Floats:
+        means = stats.means.take(self.open)
+        return -means if self.seeks_the_worst else means

@@ -1,0 +1,28 @@
+"""Successive accepts and rejects (Bubeck, Wang and Viswanathan, 2013): one arm is closed in each phase."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.top_k.rounds import Rounds
+from bandit_envs.problem import Problem
+from bandit_envs.stats import Stats
+
+
+@dataclass
+class SAR(Rounds):
+    """Successive accepts and rejects."""
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        super().start(problem, rng)
+        sizes = np.arange(problem.n_arms, 0, -1)
+        harmonic = 0.5 + (1 / sizes[:-1]).sum()
+        self._pulls_by_phase = np.ceil((problem.budget - problem.n_arms) / (harmonic * sizes)).clip(1).astype(np.int64)
+
+    def plan(self, stats: Stats) -> int:
+        return int(self._pulls_by_phase[-len(self.open)] - stats.counts[self.open[0]])
+
+    def shrink(self, stats: Stats) -> None:
+        phases = self._pulls_by_phase[-len(self.open) :]
+        self.accept_or_reject(stats, int(phases.searchsorted(phases[0], "right")))  # all phases that add no pulls

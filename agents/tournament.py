@@ -1,0 +1,88 @@
+"""A tournament tree: the arm with the highest key, in O(1), with updates in O(log n)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.jit import kernel
+
+OUT = -np.inf  # the key of an arm that takes no part
+_ONE = np.uint64(1)  # unsigned indices spare numba's test for negative ones
+
+
+class Tournament(NamedTuple):
+    """Node 1 is the final, and node i is played between nodes 2i and 2i + 1. The left one wins a tie."""
+
+    keys: Floats
+    winners: Ints
+    seats: Ints  # each arm's place among the leaves; a random permutation makes ties fair
+
+
+def new_tournament(seats: Ints) -> Tournament:
+    keys = np.empty(2 * len(seats))
+    keys.fill(OUT)
+    return Tournament(keys, np.zeros(2 * len(seats), np.int64), seats)
+
+
+@kernel
+def winner(tree: Tournament) -> int:
+    return tree.winners[1]
+
+
+@kernel
+def best_key(tree: Tournament) -> float:
+    return tree.keys[1]
+
+
+@kernel
+def set_key(tree: Tournament, arm: int, key: float) -> None:
+    keys, winners = tree.keys, tree.winners
+    node = np.uint64(tree.seats[arm] + len(tree.seats))
+    keys[node], winners[node] = key, arm
+    while node > _ONE:
+        other = node ^ _ONE
+        loses = (keys[other] > key) | ((keys[other] == key) & (other < node))
+        arm = winners[other if loses else node]
+        key = max(key, keys[other])
+        node >>= _ONE
+        if (winners[node] == arm) & (keys[node] == key):
+            break
+        keys[node], winners[node] = key, arm
+
+
+@kernel
+def load_key(tree: Tournament, arm: int, key: float) -> None:
+    """Set a key without playing its matches. Call `replay` after the last."""
+    node = np.uint64(tree.seats[arm] + len(tree.seats))
+    tree.keys[node], tree.winners[node] = key, arm
+
+
+@kernel
+def replay(tree: Tournament) -> None:
+    for node in range(len(tree.seats) - 1, 0, -1):
+        child = np.uint64(2 * node)
+        child += np.uint64(tree.keys[child + _ONE] > tree.keys[child])
+        tree.keys[node], tree.winners[node] = tree.keys[child], tree.winners[child]
+
+
+@kernel
+def crown(rest: Tournament, means: Floats, bonus: float) -> int:
+    """Enter all arms, then take the winner out and return it. Held outside, a leader is updated in O(1)."""
+    for arm in range(len(means)):
+        load_key(rest, arm, means[arm] + bonus)
+    replay(rest)
+    leader = winner(rest)
+    set_key(rest, leader, OUT)
+    return leader
+
+
+@kernel
+def defend(rest: Tournament, leader: int, key: float) -> int:
+    """The leader or, if the best of the rest has overtaken it, that arm, with which it changes places."""
+    if best_key(rest) <= key:
+        return leader
+    successor = winner(rest)
+    set_key(rest, successor, OUT)
+    set_key(rest, leader, key)
+    return successor
