@@ -1,0 +1,46 @@
+"""Comparing agents, auditing their promises, and making real decisions with them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bandit_envs.evaluation.auditing import audit
+    from bandit_envs.evaluation.conformance import check_agent
+    from bandit_envs.evaluation.exact import exact_score
+    from bandit_envs.evaluation.harness import AgentError, evaluate
+    from bandit_envs.evaluation.live.advice import advise
+    from bandit_envs.evaluation.live.find_best import find_best
+    from bandit_envs.evaluation.live.study import Study
+    from bandit_envs.evaluation.lower_bounds import lower_bound
+    from bandit_envs.evaluation.replaying import replay
+    from bandit_envs.evaluation.results import Results, load_results
+
+# Each name is imported when it is first used, so that a worker starts without pandas.
+_MODULES = {
+    "AgentError": "harness",
+    "Results": "results",
+    "Study": "live.study",
+    "advise": "live.advice",
+    "audit": "auditing",
+    "check_agent": "conformance",
+    "evaluate": "harness",
+    "exact_score": "exact",
+    "find_best": "live.find_best",
+    "load_results": "results",
+    "lower_bound": "lower_bounds",
+    "replay": "replaying",
+}
+__all__ = [
+    "AgentError", "Results", "Study", "advise", "audit", "check_agent", "evaluate", "exact_score", "find_best",
+    "load_results", "lower_bound", "replay",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

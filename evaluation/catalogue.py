@@ -1,0 +1,41 @@
+"""Everything that can be named on the command line."""
+
+import dataclasses
+import inspect
+from typing import Any
+
+from bandit_envs.agents.registry import AGENTS, built_in
+from bandit_envs.arms.instances import NAMED
+from bandit_envs.evaluation.report.grids import Cell, Grid
+from bandit_envs.evaluation.reproduce import EXPERIMENTS
+from bandit_envs.evaluation.suites import SUITES, read_suite
+from bandit_envs.questions import QUESTIONS
+
+
+def catalogue() -> list[Grid]:
+    lists = {
+        "Environments": [[each.env_id, _summary(inspect.getmodule(each))] for each in QUESTIONS.values()],
+        "Agents": [_agent(name) for name in AGENTS],
+        "Instances, for --means": [[name, _parameters(recipe, skip=1) or "no parameters"] for name, recipe in NAMED.items()],
+        "Suites": [[name, read_suite(path)["title"]] for name, path in SUITES.items()],
+        "Experiments, for reproduce": [[name, _summary(experiment)] for name, experiment in EXPERIMENTS.items()],
+    }
+    return [Grid(title, [], [list(map(Cell, row)) for row in rows]) for title, rows in lists.items()]
+
+
+def _agent(name: str) -> list[str]:
+    kind = built_in(name)
+    needs_parameters = any(each.default is dataclasses.MISSING for each in dataclasses.fields(kind))
+    guarantee = (kind if needs_parameters else kind()).guarantee
+    plays = ", ".join(QUESTIONS[question].env_id for question in kind.questions)
+    parameters = _parameters(kind)
+    return [name, _summary(kind), f"{plays}; {guarantee}", parameters and f"parameters: {parameters}"]
+
+
+def _parameters(function: Any, skip: int = 0) -> str:
+    listed = list(inspect.signature(function).parameters.values())[skip:]
+    return ", ".join(f"{each.name}={'...' if each.default is each.empty else each.default}" for each in listed)
+
+
+def _summary(thing: Any) -> str:
+    return (inspect.getdoc(thing) or "").partition("\n")[0]

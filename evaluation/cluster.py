@@ -1,0 +1,68 @@
+"""The same chunks on a Dask cluster. There, too, each is played in a process of its own."""
+
+import multiprocessing
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bandit_envs.evaluation.fingerprint import package_digest
+from bandit_envs.evaluation.rollout import Chunk
+from bandit_envs.evaluation.worker import Parcel, hired
+
+_PATIENCE_SECONDS = 60  # for a first worker to join
+
+
+class Cluster:
+    """Stands in for every one of its workers."""
+
+    is_alive = True
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._digest = client, package_digest()
+        self._parcels: dict[str, Any] = {}
+        self.slots = 2 * sum(client.nthreads().values())  # a second chunk waits, which also feeds workers that join
+
+    @contextmanager
+    def hired(self) -> Iterator["Cluster"]:
+        yield self
+
+    def wait_until_ready(self) -> None:
+        pass
+
+    def play(self, parcel: Parcel, episodes: range) -> Chunk:
+        if parcel.key not in self._parcels:
+            # As a task, unlike scattered data, a parcel survives the loss of the workers that hold it.
+            self._parcels[parcel.key] = self._client.submit(Parcel, *parcel, key=f"parcel-{parcel.key}")
+        sent = self._parcels[parcel.key]
+        return self._client.submit(_play, sent, episodes.start, episodes.stop, self._digest, pure=False).result()
+
+    def stop(self) -> None:
+        pass
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Cluster]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("--scheduler needs the cluster extra: in the project's folder, pip install '.[cluster]'") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except OSError:
+        raise ValueError(f"no Dask scheduler answers at {address}") from None
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise ValueError(f"no worker joined the scheduler at {address} in {_PATIENCE_SECONDS} seconds") from None
+        yield Cluster(client)
+
+
+def _play(parcel: Parcel, start: int, stop: int, digest: str) -> Chunk:
+    if digest != package_digest():
+        raise ValueError("a worker has another version of bandit-envs; install the same one on all machines")
+    multiprocessing.current_process().daemon = False  # Dask's workers are daemons, which may have no children
+    with hired() as worker:
+        return worker.play(parcel, range(start, stop))

@@ -1,0 +1,70 @@
+"""A quick test that an agent keeps the protocol."""
+
+import copy
+import pickle
+import time
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from bandit_envs.evaluation.harness import AgentError
+from bandit_envs.evaluation.plan import Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.replaying import game_of, moves_of
+from bandit_envs.evaluation.shipping import pack
+from bandit_envs.questions import QUESTIONS
+
+_EASY = {
+    "sign": {"means": [0.9]},
+    "best_arm": {"means": [0.9, 0.3, 0.1]},
+    "top_k": {"means": [0.9, 0.8, 0.3, 0.2, 0.1], "k": 2, "budget": 500},
+    "ranking": {"means": [0.9, 0.5, 0.1]},
+}
+_PATIENCE_SECONDS = 1.0
+_MOVES_COMPARED = 500
+
+
+def check_agent(agent: Any, env_id: str | None = None, **arguments: Any) -> None:
+    """Raise `AgentError` unless the agent moves legally, answers, repeats itself for a seed and can be sent to workers.
+
+    It plays an easy instance of `env_id`, or the one that the arguments give. Without an id it plays each question that
+    the agent declares, or else BestArm-v0. For its promise about delta, use `audit`.
+    """
+    (entrant,) = entrants_of([agent])
+    declared = getattr(entrant.agent, "questions", ("best_arm",))
+    if isinstance(declared, str) or not set(declared) <= set(QUESTIONS):
+        raise AgentError(f"{entrant.label}: questions must be a tuple of some of {tuple(QUESTIONS)}, not {declared!r}")
+    try:
+        pickle.loads(pack(entrant.agent))
+    except Exception as error:
+        raise AgentError(f"{entrant.label} cannot be sent to a worker process: {error}") from error
+    for each in [env_id] if env_id else [QUESTIONS[name].env_id for name in declared]:
+        question = Task(each, each, arguments).setting.question
+        easy = {**_EASY.get(question.name, {}), "distribution": "bernoulli"}
+        task = Task(each, each, arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else easy | arguments)
+        _check(Plan(each, [Job(task, copy.deepcopy(entrant), 1)], 0))
+
+
+def _check(plan: Plan) -> None:
+    label = f"{plan.jobs[0].entrant.label} on {plan.title}"
+    try:
+        first, _, again = [_play(plan, episode) for episode in (0, 1, 0)]
+    except Exception as error:
+        raise AgentError(f"{label}: {type(error).__name__}: {error}") from error
+    if not all(np.array_equal(one, other) for pair in zip(first, again, strict=False) for one, other in zip(*pair, strict=False)):
+        raise AgentError(
+            f"{label}: the same seed gave other moves. Its reset must clear all memory of earlier episodes, and all its "
+            "chance must come from the rng that reset is given"
+        )
+
+
+def _play(plan: Plan, episode: int) -> list[Any]:
+    game = game_of(plan, episode)
+    moves = moves_of(plan, game, episode)
+    first = list(islice(moves, _MOVES_COMPARED))
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while game.verdict is None and time.monotonic() < deadline:
+        next(moves, None)
+    if game.verdict is None or game.verdict.outcome == "undecided":
+        raise ValueError(f"it had not answered after {game.stats.total:,} pulls, with a budget of {game.problem.budget:,}")
+    return first

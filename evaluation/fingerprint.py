@@ -1,0 +1,132 @@
+"""Digests of everything that could change a result, in named parts, so that a change can be named."""
+
+import dataclasses
+import hashlib
+import os
+import sys
+from functools import cache
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from bandit_envs.evaluation.plan import Entrant, Task
+from bandit_envs.evaluation.shipping import is_users
+from bandit_envs.jit import sources
+from bandit_envs.specs import parse_spec
+
+Fingerprint = dict[str, Any]
+DIGEST = "sha256:"
+_BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
+_before_playing: dict[str, str] = {}  # playing changes an agent's state, which is no change by its user
+
+
+@cache
+def package_digest() -> str:
+    return DIGEST + hashlib.sha256(b"".join(sources())).hexdigest()[:24]
+
+
+def of_task(task: Task, seed: int) -> Fingerprint:
+    setting = task.setting
+    arms = "the data" if "data" in task.arguments else "the means or the simulator"
+    return {
+        "seed": seed,
+        **{key: str(value) for key, value in dataclasses.asdict(setting.problem).items()},
+        arms: _digest((setting.instance.source, setting.sampler, setting.names)),
+        "the version of bandit-envs": package_digest(),
+    }
+
+
+def of_entrant(entrant: Entrant) -> Fingerprint:
+    agent = entrant.agent
+    given = parse_spec(entrant.spec)[1] if entrant.spec else getattr(agent, "__dict__", {})
+    paths = [os.fspath(value) for value in given.values() if isinstance(value, str | os.PathLike)]
+    parts = {f"the file {path}": _file_digest(path) for path in paths if os.path.isfile(path)}
+    if entrant.is_built_in:
+        return {"its spec": entrant.spec, **parts}
+    return {"its source": _digest(type(agent)), "its parameters": _digest(agent), **parts}
+
+
+def note_played(before: Fingerprint, after: Fingerprint) -> None:
+    _before_playing.update({after[key]: before[key] for key in before if after.get(key, before[key]) != before[key]})
+
+
+def changes(old: Fingerprint, new: Fingerprint) -> list[str]:
+    keys = [key for key in {**new, **old} if old.get(key) != new.get(key)]
+    if "its source" in keys:  # which is part of the other digest too
+        keys = [key for key in keys if key != "its parameters"]
+    return [
+        f"{key} changed"
+        if key not in old or key not in new or str(new[key]).startswith(DIGEST)
+        else f"{key} changed from {old[key]} to {new[key]}"
+        for key in keys
+    ]
+
+
+def _file_digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return DIGEST + hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+def _digest(thing: Any) -> str:
+    """Unlike a pickle's, it covers the user's code and is the same in every process."""
+    hasher, seen, waiting = hashlib.sha256(), {}, [thing]
+    while waiting:
+        thing = waiting.pop()
+        if thing is None or isinstance(thing, int | float | complex | str | bytes | np.generic):
+            hasher.update(repr(thing).encode(errors="replace") + b"\0")
+        elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
+            hasher.update(f"{thing.dtype}{thing.shape}".encode())
+            hasher.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8))
+        elif type(thing) is tuple or id(thing) not in seen:
+            seen[id(thing)] = thing  # kept alive, so that its id is not used again
+            parts = _parts(thing)
+            hasher.update(f"{type(thing).__qualname__}{len(parts)}".encode())
+            waiting.extend(parts)
+    digest = DIGEST + hasher.hexdigest()[:24]
+    return _before_playing.get(digest, digest)
+
+
+def _parts(thing: Any) -> list[Any]:
+    """What an object is made of. Installed code counts by its name, and the user's by its instructions."""
+    if type(thing) in (list, tuple):
+        return list(thing)
+    if isinstance(thing, set | frozenset):
+        return sorted(map(repr, thing))
+    if type(thing) is dict:
+        return [*thing.keys(), *thing.values()]
+    if isinstance(thing, CodeType):
+        return [thing.co_code, thing.co_consts, thing.co_names]
+    if isinstance(thing, ModuleType):
+        return [_without_bookkeeping(vars(thing), "__")] if is_users(thing) else [thing.__name__]
+    if isinstance(thing, type | FunctionType):
+        name = f"{thing.__module__}.{thing.__qualname__}"
+        if not is_users(sys.modules.get(thing.__module__)):
+            return [name]
+        if isinstance(thing, type):
+            return [thing.__name__, thing.__bases__, _without_bookkeeping(vars(thing), "__dataclass")]
+        used = {key: thing.__globals__[key] for key in _names(thing.__code__) if key in thing.__globals__}
+        cells = [cell.cell_contents for cell in thing.__closure__ or () if "empty" not in repr(cell)[-8:]]
+        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, used, cells]
+    if isinstance(thing, MethodType | staticmethod | classmethod):
+        return [thing.__func__, getattr(thing, "__self__", None)]
+    if isinstance(thing, property):
+        return [thing.fget]
+    if hasattr(thing, "__wrapped__"):  # cached or compiled
+        return [thing.__wrapped__]
+    if type(thing).__module__.startswith("torch") and hasattr(thing, "detach"):
+        return [thing.detach().cpu().numpy()]
+    try:
+        recipe = thing.__reduce_ex__(4)
+    except Exception:  # a lock, a file or a connection holds nothing that could be compared
+        return []
+    return [recipe] if isinstance(recipe, str) else [type(thing), *recipe[1:3], *(list(rest or ()) for rest in recipe[3:5])]
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant)]
+    return [*code.co_names, *inner]
+
+
+def _without_bookkeeping(members: Any, prefix: str) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if key not in _BOOKKEEPING and not key.startswith(prefix)}

@@ -1,0 +1,109 @@
+"""From a plan to results."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from bandit_envs import checks
+from bandit_envs.evaluation import fingerprint
+from bandit_envs.evaluation.enrolment import enrol, fingerprints
+from bandit_envs.evaluation.plan import Plan, plan_one
+from bandit_envs.evaluation.progress import progress_bar
+from bandit_envs.evaluation.results import Results
+from bandit_envs.evaluation.rollout import Chunk
+from bandit_envs.evaluation.runner import count_jobs, run_works
+from bandit_envs.evaluation.schedule import Work
+from bandit_envs.evaluation.store import FILE, opened
+from bandit_envs.evaluation.suites import is_suite, plan_suite
+
+DEFAULT_EPISODES = 100
+_OUTPUTS = ("episodes.csv", "summary.csv", "report.html")
+
+
+class AgentError(ValueError):
+    """An agent raised an exception, broke a rule or killed its worker."""
+
+
+class AgentWarning(UserWarning):
+    """An agent failed, and the others' results are kept."""
+
+
+def evaluate(
+    env_id: str | os.PathLike[str],
+    agents: Any = (),
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    timeout: float | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    **arguments: Any,
+) -> Results:
+    """Play agents on the same episodes of an environment, or of a suite that is given by its name or TOML file.
+
+    `agents` are specs, objects or classes, or a dict from labels to those. The other keywords are the environment's.
+    With `out`, results are stored in that folder as they arrive, the same call resumes, and a report is written there.
+    An agent that fails is listed in `failures`, with a warning; if no agent has results, `AgentError` is raised.
+    """
+    plan = make_plan(env_id, agents, episodes, seed, arguments)
+    results = run_plan(plan, jobs=jobs, out=out, timeout=timeout, scheduler=scheduler, overwrite=overwrite)
+    if results.summary.empty:
+        raise AgentError("\n\n".join(map(str, results.failures)))
+    for failure in results.failures:
+        warnings.warn(str(failure), AgentWarning, stacklevel=2)
+    return results
+
+
+def make_plan(target: Any, agents: Any, episodes: int | None, seed: int, arguments: dict[str, Any]) -> Plan:
+    if is_suite(target):
+        plan = plan_suite(target, agents, episodes, seed, arguments)
+    else:
+        plan = plan_one(target, agents, DEFAULT_EPISODES if episodes is None else episodes, seed, arguments)
+    plan.warn_of_ties()
+    return plan
+
+
+def run_plan(
+    plan: Plan,
+    *,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    timeout: float | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    report: bool = True,
+) -> Results:
+    count_jobs(jobs)
+    timeout = None if timeout is None else checks.number("timeout", timeout, 0, 1e9, strict=True)
+    if out is not None and not overwrite and not Path(out, FILE).exists():
+        for name in _OUTPUTS:
+            if Path(out, name).exists():
+                raise ValueError(f"{Path(out, name)} exists already; choose another folder, or give --overwrite")
+    prints = {} if out is None else fingerprints(plan)
+    with opened(out, create=True) as store:
+        entries = {
+            Work(job, plan.seed, store.missing(entry, job.episodes), timeout): entry
+            for job, entry in zip(plan.jobs, enrol(store, plan, prints, overwrite), strict=True)
+        }
+        works = [work for work in entries if work.missing]
+        total, left = sum(job.episodes for job in plan.jobs), sum(len(part) for work in works for part in work.missing)
+        try:
+            with progress_bar(total, total - left) as advance:
+
+                def receive(work: Work, chunk: Chunk) -> None:
+                    store.add(entries[work], chunk)
+                    advance(len(chunk.rows), work.job.entrant.label)
+
+                run_works(works, receive, jobs, scheduler)
+        finally:
+            for key, after in (fingerprints(plan) if prints else {}).items():
+                fingerprint.note_played(prints[key], after)
+        results = Results(store)
+        if out is not None and report:
+            from bandit_envs.evaluation.report.page import write_report  # loads matplotlib
+
+            write_report(results, Path(out))
+    return results

@@ -1,0 +1,51 @@
+"""Estimates with their intervals."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bandit_envs.arrays import Floats
+
+ALPHA = 0.05
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def rate(hits: int, trials: int, alpha: float = ALPHA) -> Estimate:
+    """Clopper and Pearson's exact interval."""
+    low = special.betaincinv(hits, trials - hits + 1, alpha / 2) if hits else 0.0
+    high = special.betaincinv(hits + 1, trials - hits, 1 - alpha / 2) if hits < trials else 1.0
+    return Estimate(hits / trials, float(low), float(high))
+
+
+def chance_of_as_many(hits: int, trials: int, probability: float) -> float:
+    """The exact p-value of `hits` or more."""
+    return float(special.betainc(hits, trials - hits + 1, probability)) if hits else 1.0
+
+
+def mean(values: Floats, most: float = math.inf) -> Estimate:
+    """Student's interval for the mean of values from 0 to `most`."""
+    centre = float(values.mean())
+    if len(values) < 2:
+        return Estimate(centre, math.nan, math.nan)
+    reach = student(len(values)) * float(values.std(ddof=1)) / math.sqrt(len(values))
+    return Estimate(centre, max(centre - reach, 0.0), min(centre + reach, most))
+
+
+def student(count: int, alpha: float = ALPHA) -> float:
+    return float(special.stdtrit(count - 1, 1 - alpha / 2))
+
+
+def quantile(ordered: Floats, share: float) -> Estimate:
+    """The least value that this share do not exceed, between two order statistics that hold for any distribution."""
+    count = len(ordered)
+    low, high = (math.ceil(np.nan_to_num(special.bdtrik(tail, count, share))) for tail in (ALPHA / 2, 1 - ALPHA / 2))
+    bounded = high < count and share**count < ALPHA / 2
+    value = ordered[math.ceil(share * count - 1e-9) - 1]
+    return Estimate(float(value), float(ordered[low - 1]) if low else 0.0, float(ordered[high]) if bounded else math.inf)

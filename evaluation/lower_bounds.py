@@ -1,0 +1,45 @@
+"""The fewest pulls that any method needs on average, if it is right with probability 1 - delta on every instance."""
+
+from typing import Any
+
+import numpy as np
+
+from bandit_envs.agents.best_arm.allocation import solve_allocation
+from bandit_envs.arms.bernoulli import Bernoulli
+from bandit_envs.arms.gaussian import Gaussian
+from bandit_envs.arrays import Floats
+from bandit_envs.certificates.ladder import bernoulli_divergence
+from bandit_envs.questions import question_of
+from bandit_envs.questions.question import ROUNDING
+from bandit_envs.setting import Setting, make_setting
+
+
+def lower_bound(env_id: str, **arguments: Any) -> float:
+    """T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016), for a sign or best-arm problem with fixed means."""
+    setting = make_setting(question_of(env_id), arguments)
+    if setting.instance.fixed is None or not has_lower_bound(setting):
+        raise ValueError(
+            "the lower bound is for MeanSign-v0 and BestArm-v0, with fixed Gaussian or Bernoulli means, "
+            "an epsilon of 0 and a delta below 0.5"
+        )
+    return fewest_pulls(setting, setting.instance.fixed)
+
+
+def has_lower_bound(setting: Setting) -> bool:
+    problem = setting.problem
+    known_noise = isinstance(setting.sampler, Gaussian | Bernoulli)  # a replayed table of 0s and 1s is Bernoulli
+    return known_noise and problem.question in ("sign", "best_arm") and problem.epsilon == 0 and problem.delta < 0.5
+
+
+def fewest_pulls(setting: Setting, means: Floats) -> float:
+    problem, binary = setting.problem, setting.problem.family == "bernoulli"
+    margin = setting.question.margin(problem, means)
+    if not ROUNDING < margin < np.inf:
+        return np.inf if margin <= ROUNDING else 0.0
+    if problem.question == "sign":
+        divergence = bernoulli_divergence(means[0], problem.threshold) if binary else (margin / problem.sigma) ** 2 / 2
+        time = 1 / divergence if divergence > 0 else np.inf
+    else:
+        ranked = np.sort(means.clip(1e-13, 1 - 1e-13) if binary else means / problem.sigma)
+        time = solve_allocation(binary, ranked[-1], ranked[:-1], np.zeros(len(means) - 1), 40)
+    return time * bernoulli_divergence(problem.delta, 1 - problem.delta)

@@ -1,0 +1,45 @@
+"""The summary of one agent's episodes on one problem."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bandit_envs.evaluation import intervals
+from bandit_envs.evaluation.intervals import Estimate
+from bandit_envs.questions.question import ROUNDING
+
+
+def summarise(episodes: pd.DataFrame, problem: dict[str, Any]) -> dict[str, Any]:
+    """Undecided episodes count in every average, so a mean of samples that has any is a lower bound."""
+    count, samples = len(episodes), episodes["samples"].to_numpy(float)
+
+    def share(hits: Any) -> Estimate:
+        return intervals.rate(int(hits.sum()), count)
+
+    ordered = np.sort(samples)
+    estimates = {
+        "mean_samples": intervals.mean(samples),
+        "median_samples": intervals.quantile(ordered, 0.5),
+        "p90_samples": intervals.quantile(ordered, 0.9),
+        "error_rate": share(episodes["outcome"] == "wrong"),
+        "undecided_rate": share(episodes["outcome"] == "undecided"),
+        "mean_regret": intervals.mean(episodes["regret"].to_numpy()),
+        "risk": intervals.mean(episodes["risk"].to_numpy()),
+        "mean_max_pulls": intervals.mean(episodes["max_pulls"].to_numpy(float)),
+    }
+    extras: dict[str, Any] = {"samples_are_lower_bound": estimates["undecided_rate"].value > 0}
+    if episodes["h1"].notna().all():
+        estimates["samples_per_h1"] = intervals.mean(samples / episodes["h1"].to_numpy())
+    if episodes["lower_bound"].notna().all():
+        extras["lower_bound"] = bound = float(episodes["lower_bound"].mean())
+        estimates["ratio_to_bound"] = Estimate(*(each / bound for each in estimates["mean_samples"]))
+    if problem["question"] == "top_k":
+        estimates["precision"] = intervals.mean(episodes["precision"].to_numpy(), 1.0)
+        estimates["misidentification_rate"] = share(episodes["precision"] < 1)
+        estimates["explore_k_rate"] = share(episodes["shortfall"] <= problem["epsilon"] + ROUNDING)
+    answers = episodes["answer"].value_counts(sort=False)
+    if len(answers):
+        extras |= {"top_answer": answers.idxmax(), "top_answer_rate": answers.max() / count}
+    ends = {f"{name}_{end}": getattr(each, end) for name, each in estimates.items() for end in ("low", "high")}
+    return {"episodes": count, **{name: each.value for name, each in estimates.items()}, **extras, **ends}

@@ -1,0 +1,160 @@
+"""What a run is to do: problems, agents and episodes, all checked before any work starts."""
+
+import copy
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bandit_envs import checks
+from bandit_envs.agents.agent import Agent, BuiltIn, WrongQuestion, check_question, claims_delta, guarantee_of
+from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
+from bandit_envs.problem import Problem
+from bandit_envs.questions import question_of
+from bandit_envs.questions.question import ROUNDING
+from bandit_envs.setting import Setting, make_setting
+from bandit_envs.specs import parse_spec
+from bandit_envs.user_code import load_object
+
+MOST_EPISODES = 10**7  # in one run, over all its problems and agents
+TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by
+
+
+class SetupWarning(UserWarning):
+    """The run goes ahead, but is unlikely to give what its user wants."""
+
+
+@dataclass
+class Task:
+    """One problem of a run."""
+
+    label: str
+    env_id: str
+    arguments: dict[str, Any]
+    family: str = ""  # the problems of one sweep share it
+    swept: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.arguments = {key: value for key, value in self.arguments.items() if value is not None}
+        given = dict(self.arguments)
+        if isinstance(given.get("arms"), str):
+            found = load_object(given["arms"])
+            given["arms"] = found() if isinstance(found, type) else found
+        self.setting: Setting = make_setting(question_of(self.env_id), given)
+        self.env_id = self.setting.question.env_id
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether no amount of sampling could prove an answer."""
+        setting = self.setting
+        if setting.problem.epsilon > 0 or setting.question.fixed_budget:
+            return False
+        means = setting.instance.draw(np.random.default_rng(0), 1, False)[0][0]
+        return setting.question.margin(setting.problem, means) <= ROUNDING
+
+
+@dataclass
+class Entrant:
+    label: str
+    agent: Agent
+    spec: str | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.spec is not None and parse_spec(self.spec)[0] in AGENTS
+
+    def declare(self, problem: Problem) -> tuple[str, bool]:
+        """Its guarantee on a problem and whether it is held to delta there, or a ValueError if it cannot play."""
+        agent = self.agent
+        try:
+            check_question(agent, problem)
+            if isinstance(agent, BuiltIn):  # a user's reset might crash or hang, so it is left to a worker
+                agent = copy.copy(agent)
+                agent.reset(problem, np.random.default_rng(0))
+        except WrongQuestion as error:
+            others = ", ".join(name for name in AGENTS if problem.question in built_in(name).questions)
+            raise WrongQuestion(f"{self.label}: {error}; for that, choose from: {others}") from None
+        except ValueError as error:
+            raise ValueError(f"{self.label}: {error}") from None
+        return guarantee_of(agent), claims_delta(agent, problem)
+
+
+@dataclass
+class Job:
+    """One agent on one problem."""
+
+    task: Task
+    entrant: Entrant
+    episodes: int
+    is_reference: bool = False  # whether a suite brings this agent itself
+
+    def __post_init__(self) -> None:
+        self.episodes = checks.integer("episodes", self.episodes, 1, MOST_EPISODES)
+        self.guarantee, self.claims_delta = self.entrant.declare(self.task.setting.problem)
+
+
+@dataclass
+class Plan:
+    title: str
+    jobs: list[Job]
+    seed: int
+    suite: str | None = None  # its name or path, as typed
+    track: str | None = None
+    episodes: int | None = None  # if given in place of a suite's own
+
+    def __post_init__(self) -> None:
+        self.seed = checks.integer("seed", self.seed, 0, 2**63 - 1)
+        checks.integer("the number of episodes in one run", sum(job.episodes for job in self.jobs), 1, MOST_EPISODES)
+
+    @property
+    def tasks(self) -> list[Task]:
+        return list({job.task.label: job.task for job in self.jobs}.values())
+
+    def warn_of_ties(self) -> None:
+        for task in self.tasks:
+            if task.is_tied:
+                warnings.warn(
+                    f"{task.label} has a tie that no sample can settle, so with epsilon 0 a careful agent runs to the "
+                    "budget and ends undecided; give an epsilon above 0, such as --epsilon 0.01",
+                    SetupWarning,
+                    stacklevel=4,
+                )
+
+
+def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: dict[str, Any]) -> Plan:
+    question, entrants = question_of(env_id), entrants_of(agents)
+    if not entrants:
+        raise ValueError("give at least one agent, such as auto; `bandit-envs list` names them")
+    task = Task(question.env_id, env_id, arguments)
+    return Plan(task.label, [Job(task, entrant, episodes) for entrant in entrants], seed)
+
+
+def entrants_of(agents: Any) -> list[Entrant]:
+    """From specs, agents and their classes, or a mapping from labels to those."""
+    if isinstance(agents, dict):
+        return [_entrant(agent, str(label)) for label, agent in agents.items()]
+    listed: Sequence[Any] = list(agents) if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents]
+    entrants: dict[str, Entrant] = {}
+    for agent in listed:
+        entrant = _entrant(agent, None)
+        if entrant.label in entrants and entrant.spec is not None:
+            raise ValueError(f"the agent {entrant.label} is given twice")
+        name, number = entrant.label, 1
+        while entrant.label in entrants:
+            number += 1
+            entrant.label = f"{name} #{number}"
+        entrants[entrant.label] = entrant
+    return list(entrants.values())
+
+
+def _entrant(agent: Any, label: str | None) -> Entrant:
+    if isinstance(agent, str):
+        return Entrant(label or agent, make_agent(agent), agent)
+    if isinstance(agent, type):
+        checks.keywords(agent.__name__, agent, {})
+        agent = agent()
+    name = getattr(agent, "name", None)
+    label = label or (name if isinstance(name, str) else type(agent).__name__)
+    return Entrant(label, checked_agent(agent, label))

@@ -1,0 +1,20 @@
+"""A progress bar, shown only to a person: on a terminal or in a notebook."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+
+@contextmanager
+def progress_bar(total: int, done: int = 0) -> Iterator[Callable[[int, str], None]]:
+    """Gives a function that takes the steps just made and a text to show."""
+    console = Console(stderr=True)
+    if not (console.is_terminal or console.is_jupyter):
+        yield lambda steps, text: None
+        return
+    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4) as progress:
+        task = progress.add_task("starting", total=total, completed=done)
+        yield lambda steps, text: progress.update(task, advance=steps, description=" ".join(text.split())[:60])

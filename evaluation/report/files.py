@@ -1,0 +1,47 @@
+"""Writing pages and tables, whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from bandit_envs.evaluation.cells import as_text
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        yield draft
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+
+
+def write_page(path: Path, template: str, **content: Any) -> None:
+    write_text(path, _TEMPLATES.get_template(template).render(**content))
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name].dtype)]
+    changes = {name: {cell: as_text(cell) for cell in table[name].unique() if as_text(cell) is not cell} for name in texts}
+    safe = table.assign(**{name: table[name].replace(change) for name, change in changes.items() if change})
+    with replacing(path) as draft:
+        safe.to_csv(draft, index=False, encoding="utf-8")

@@ -1,0 +1,96 @@
+"""Playing numbered episodes. An episode depends on the seed and its number alone."""
+
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core.event import install_timer
+from numpy.random import PCG64, Generator, SeedSequence
+
+import bandit_envs
+from bandit_envs.agents.agent import Agent
+from bandit_envs.agents.loop import Player
+from bandit_envs.evaluation.measures import Measurer
+from bandit_envs.game import Game
+from bandit_envs.setting import Setting
+
+GAME, AGENT = range(2)
+COMPILING = "numba:compiler_lock"
+_MOST_GAMES = 256  # that are kept, and measured, at once
+_OWN_FOLDERS = tuple(
+    str(folder) for name in ("", "agents", "evaluation") for link in [Path(bandit_envs.__file__).parent / name]
+    for folder in (link, link.resolve())
+)  # fmt: skip
+
+
+class Fault(NamedTuple):
+    episode: int
+    message: str
+    traceback: str
+    is_refusal: bool = False  # a ValueError from the agent's reset
+
+
+class Chunk(NamedTuple):
+    rows: list[tuple[Any, ...]]  # in the order of `measures.COLUMNS`
+    seconds: float  # without any spent compiling
+    fault: Fault | None = None
+
+
+def stream(seed: int, episode: int, role: int) -> Generator:
+    return Generator(PCG64(SeedSequence(seed, spawn_key=(episode, role))))
+
+
+class Rollout:
+    def __init__(self, setting: Setting, agent: Agent, seed: int) -> None:
+        self.setting, self.player, self.seed = setting, Player(agent), seed
+        self._measurer = Measurer(setting)
+
+    def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
+        """Stops at the first episode that fails. `announce` is told each episode's number as it begins."""
+        rows: list[tuple[Any, ...]] = []
+        compiling: list[float] = []
+        started, fault = time.perf_counter(), None
+        size = max(1, min(_MOST_GAMES, 10**6 // self.setting.problem.n_arms))
+        with install_timer(COMPILING, compiling.append):
+            for first in range(0, len(episodes), size):
+                games, fault = self._play_block(episodes[first : first + size], announce)
+                rows += self._measurer.rows(episodes[first:], games)
+                if fault:
+                    break
+        return Chunk(rows, max(time.perf_counter() - started - sum(compiling), 1e-6), fault)
+
+    def game(self, episode: int) -> Game:
+        return Game(self.setting, stream(self.seed, episode, GAME), shuffle=True)
+
+    def _play_block(self, episodes: range, announce: Callable[[int], None]) -> tuple[list[Game], Fault | None]:
+        games: list[Game] = []
+        episode = episodes[0]
+        try:
+            if hasattr(self.player.agent, "act_many"):
+                announce(episode)
+                together = [self.game(each) for each in episodes]
+                self.player.play_together(together, [stream(self.seed, each, AGENT) for each in episodes])
+                return together, None
+            for episode in episodes:
+                announce(episode)
+                game = self.game(episode)
+                self.player.play(game, stream(self.seed, episode, AGENT))
+                games.append(game)
+        except (Exception, SystemExit) as error:
+            return games, _fault(episode, error)
+        return games, None
+
+
+def _fault(episode: int, error: BaseException) -> Fault:
+    account = traceback.TracebackException.from_exception(error)
+    refused = isinstance(error, ValueError) and any(frame.name == "reset" for frame in account.stack)
+    own = [place for place, frame in enumerate(account.stack) if not frame.filename.startswith(_OWN_FOLDERS)]
+    if own:  # the user needs their own frames, not the way there
+        del account.stack[: own[0]]
+    message = f"{type(error).__name__}: {error}"
+    if "read-only" in message or ("'Stats' object" in message and "setter" in message):
+        message += " (an agent may not write to stats; copy what you want to change)"
+    return Fault(episode, message, "".join(account.format()), refused)

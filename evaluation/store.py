@@ -1,0 +1,140 @@
+"""Results as they arrive, in one SQLite file. docs/stored-formats.md describes it."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from bandit_envs.evaluation.measures import COLUMNS
+from bandit_envs.evaluation.rollout import Chunk
+
+VERSION = 1
+FILE = "results.sqlite"
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE run (description TEXT NOT NULL);
+CREATE TABLE problems (label TEXT PRIMARY KEY, description TEXT NOT NULL, fingerprint TEXT NOT NULL);
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY, problem TEXT NOT NULL REFERENCES problems ON DELETE CASCADE, agent TEXT NOT NULL,
+    description TEXT NOT NULL, fingerprint TEXT NOT NULL, failure TEXT, UNIQUE (problem, agent)
+);
+CREATE TABLE episodes (
+    entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, episode INTEGER NOT NULL, samples INTEGER NOT NULL,
+    outcome TEXT NOT NULL, answer, regret REAL NOT NULL, loss REAL NOT NULL, max_pulls INTEGER NOT NULL, gap REAL,
+    h1 REAL, lower_bound REAL, precision REAL, shortfall REAL, allocation BLOB, PRIMARY KEY (entry, episode)
+) WITHOUT ROWID;
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Store:
+    """Each write is one transaction, so a crash or a full disk loses at most the chunk being written."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def run(self) -> dict[str, Any]:
+        row = self.connection.execute("SELECT description FROM run").fetchone()
+        return json.loads(row[0]) if row else {}
+
+    def problems(self) -> dict[str, dict[str, Any]]:
+        rows = self.connection.execute("SELECT label, description, fingerprint FROM problems ORDER BY rowid")
+        return {label: {**json.loads(text), "fingerprint": json.loads(digests)} for label, text, digests in rows}
+
+    def entries(self) -> dict[tuple[str, str], dict[str, Any]]:
+        rows = self.connection.execute("SELECT id, problem, agent, description, fingerprint, failure FROM entries")
+        return {
+            (problem, agent): {
+                **json.loads(text),
+                "id": key,
+                "fingerprint": json.loads(digests),
+                "failure": json.loads(failure or "null"),
+            }
+            for key, problem, agent, text, digests, failure in sorted(rows)
+        }
+
+    def set_run(self, description: dict[str, Any]) -> None:
+        self.connection.execute("DELETE FROM run")
+        self.connection.execute("INSERT INTO run VALUES (?)", (json.dumps(description),))
+
+    def set_problem(self, label: str, description: dict[str, Any], fingerprint: dict[str, Any]) -> None:
+        self.connection.execute(
+            "INSERT INTO problems VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET description = excluded.description",
+            (label, json.dumps(description), json.dumps(fingerprint)),
+        )
+
+    def set_entry(self, problem: str, agent: str, description: dict[str, Any], fingerprint: dict[str, Any]) -> None:
+        self.connection.execute(
+            "INSERT INTO entries (problem, agent, description, fingerprint) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET description = excluded.description, failure = NULL",
+            (problem, agent, json.dumps(description), json.dumps(fingerprint)),
+        )
+
+    def forget_problem(self, label: str) -> None:
+        self.connection.execute("DELETE FROM problems WHERE label = ?", (label,))
+
+    def forget_entry(self, entry: int) -> None:
+        self.connection.execute("DELETE FROM entries WHERE id = ?", (entry,))
+
+    def missing(self, entry: int, episodes: int) -> list[range]:
+        gaps, start = [], 0
+        query = "SELECT episode FROM episodes WHERE entry = ? AND episode < ? ORDER BY episode"
+        for (done,) in self.connection.execute(query, (entry, episodes)):
+            if done > start:
+                gaps.append(range(start, done))
+            start = done + 1
+        return gaps + [range(start, episodes)] * (start < episodes)
+
+    def add(self, entry: int, chunk: Chunk) -> None:
+        with self.connection:
+            places = ", ".join("?" * len(COLUMNS))
+            self.connection.executemany(f"INSERT INTO episodes VALUES ({entry:d}, {places})", chunk.rows)
+            if chunk.fault is not None:
+                failure = {key: getattr(chunk.fault, key) for key in ("episode", "message", "traceback")}
+                self.connection.execute(
+                    "UPDATE entries SET failure = ? WHERE id = ? AND (failure IS NULL OR json_extract(failure, '$.episode') > ?)",
+                    (json.dumps(failure), entry, chunk.fault.episode),
+                )
+
+
+@contextmanager
+def opened(folder: str | os.PathLike[str] | None, *, create: bool, lock: bool = True) -> Iterator[Store]:
+    """The store in a folder or, given None, in memory. With `lock`, no other run can write there meanwhile."""
+    path = None if folder is None else Path(folder, FILE)
+    with ExitStack() as stack:
+        if path is not None:
+            if not create and not path.is_file():
+                raise ValueError(f"{folder} holds no results: there is no {FILE} in it")
+            if path.parent.is_file():
+                raise ValueError(f"{folder} is a file; results need a folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                if lock:
+                    stack.enter_context(FileLock(path.with_name(".lock"), timeout=0))
+            except Timeout:
+                raise ValueError(f"another run is using {folder}; wait for it, or choose another folder") from None
+        try:
+            connection = stack.enter_context(closing(sqlite3.connect(path or ":memory:", timeout=60)))
+            _prepare(connection, path, create)
+            yield Store(connection)
+        except sqlite3.OperationalError as error:
+            raise OSError(f"cannot use {path}: {error}. What it holds is safe, and the same command resumes") from None
+        except sqlite3.DatabaseError as error:
+            raise ValueError(f"{path} is damaged, or no store of results: {error}") from None
+
+
+def _prepare(connection: sqlite3.Connection, path: Path | None, create: bool) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > VERSION:
+        raise ValueError(f"{path} has format version {version}, and this release reads up to {VERSION}; upgrade it")
+    if version == 0:
+        if not create or connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise ValueError(f"{path} holds no results of bandit-envs")
+        connection.executescript(_SCHEMA)

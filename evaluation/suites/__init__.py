@@ -1,0 +1,120 @@
+"""Suites: problems, sweeps and agents in a TOML file. The standard ones are the files beside this."""
+
+import itertools
+import math
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from bandit_envs import checks
+from bandit_envs.agents.registry import make_agent
+from bandit_envs.arguments import KEYS
+from bandit_envs.evaluation.plan import TRACKS, Entrant, Job, Plan, Task, entrants_of
+from bandit_envs.questions import QUESTIONS
+
+VERSION = 1
+MOST_PROBLEMS = 1000
+SUITES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+_SUITE_KEYS = ("version", "title", "track", "problems")
+_PROBLEM_KEYS = ("env", "agents", "episodes", *KEYS)  # at the top of the file, these are defaults
+
+
+def is_suite(target: Any) -> bool:
+    if isinstance(target, os.PathLike) or str(target).lower().endswith(".toml"):
+        return True
+    env_ids = [question.env_id for question in QUESTIONS.values()]
+    return checks.choice("environment or suite", str(target).removeprefix("bandit_envs:"), env_ids + list(SUITES)) in SUITES
+
+
+def read_suite(path: Path) -> dict[str, Any]:
+    try:
+        suite = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise ValueError(f"cannot read it as TOML in UTF-8: {error}") from None
+    for key in suite:
+        checks.choice("key", key, _SUITE_KEYS + _PROBLEM_KEYS)
+    if checks.integer("version", suite.get("version", 1), 1) > VERSION:
+        raise ValueError(f"it has format version {suite['version']}, and this release reads up to {VERSION}")
+    problems = suite.get("problems")
+    if not problems or not isinstance(problems, list) or not all(isinstance(each, dict) for each in problems):
+        raise ValueError("it needs at least one [[problems]] table")
+    return suite
+
+
+def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, arguments: dict[str, Any]) -> Plan:
+    """`agents` join the suite's own. One that cannot play a problem sits it out."""
+    name, newcomers = os.fspath(target), entrants_of(agents)
+    if given := [key for key, value in arguments.items() if value is not None and value is not False]:
+        raise ValueError(f"a suite sets its own arguments, so leave out {', '.join(given)}, or write a suite of your own")
+    try:
+        path = SUITES.get(name, Path(name))
+        suite = read_suite(path)
+        jobs = _jobs(suite, path.parent, newcomers, episodes)
+        fixed_budget = all(job.task.setting.question.fixed_budget for job in jobs)
+        track = checks.choice("track", suite.get("track", "budget" if fixed_budget else "guaranteed"), TRACKS)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    return Plan(str(suite.get("title", path.stem)), jobs, seed, name, track, episodes)
+
+
+def _jobs(suite: dict[str, Any], folder: Path, newcomers: list[Entrant], episodes: int | None) -> list[Job]:
+    defaults = {key: value for key, value in suite.items() if key not in _SUITE_KEYS}
+    tables = [{"name": f"problem {number}", **defaults, **table} for number, table in enumerate(suite["problems"], 1)]
+    checks.integer("the number of problems", sum(math.prod(map(len, _sweep(table).values())) for table in tables), 1, MOST_PROBLEMS)
+    known: dict[str, Entrant] = {}
+    jobs: dict[tuple[str, str], Job] = {}
+    refusals: dict[str, ValueError] = {}
+    for table in tables:
+        specs = table.get("agents", [])
+        if not isinstance(specs, list) or not all(isinstance(spec, str) for spec in specs):
+            raise ValueError('agents must be a list of specs, as in agents = ["ah-race", "top-two"]')
+        for spec in specs:
+            located = _located(spec, folder) if ".py:" in spec else spec
+            known[spec] = known.get(spec) or Entrant(spec, make_agent(located), located)
+        entrants = {entrant.label: entrant for entrant in [*(known[spec] for spec in specs), *newcomers]}
+        for task in _tasks(table, folder):
+            if any(label == task.label for label, _ in jobs):
+                raise ValueError(f"two problems are called {task.label!r}; give each its own name")
+            count = checks.integer("episodes", table.get("episodes", 100) if episodes is None else episodes, 1)
+            for label, entrant in entrants.items():
+                try:
+                    jobs[task.label, label] = Job(task, entrant, count, is_reference=label in specs)
+                except ValueError as error:
+                    refusals.setdefault(label, error)
+    for label, refusal in refusals.items():
+        if all(label != playing for _, playing in jobs):
+            raise refusal
+    if not jobs:
+        raise ValueError("it names no agents; list some in it, or give --agent")
+    return list(jobs.values())
+
+
+def _tasks(table: dict[str, Any], folder: Path) -> list[Task]:
+    for key in table:
+        checks.choice("key", key, ("name", "sweep", *_PROBLEM_KEYS))
+    name, sweep, tasks = str(table["name"]), _sweep(table), []
+    if "env" not in table:
+        raise ValueError(f'{name} needs an env, as in env = "BestArm-v0"')
+    for values in itertools.product(*sweep.values()):
+        swept = dict(zip(sweep, values, strict=True))
+        arguments = {key: value for key, value in table.items() if key in KEYS} | swept
+        arguments |= {key: _located(str(arguments[key]), folder) for key in ("data", "gold", "arms") if key in arguments}
+        label = ", ".join([name, *(f"{key}={value}" for key, value in swept.items())])
+        try:
+            tasks.append(Task(label, table["env"], arguments, name, swept))
+        except ValueError as error:
+            raise ValueError(f"{label}: {error}") from None
+    return tasks
+
+
+def _sweep(table: dict[str, Any]) -> dict[str, list[Any]]:
+    sweep = table.get("sweep", {})
+    if not isinstance(sweep, dict) or not all(isinstance(values, list) and values for values in sweep.values()):
+        raise ValueError("a sweep gives each argument a list of values, as in sweep = { n_arms = [10, 100] }")
+    return sweep
+
+
+def _located(reference: str, folder: Path) -> str:
+    """Files are named relative to the suite."""
+    return reference if ":" in reference and ".py:" not in reference else os.path.join(folder, reference).removeprefix("./")

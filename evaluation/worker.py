@@ -1,0 +1,150 @@
+"""A process of its own for playing episodes, so that an agent which hangs or crashes takes nothing else with it."""
+
+import faulthandler
+import mmap
+import os
+import pickle
+import signal
+import struct
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from numba.core.event import Listener, install_listener
+
+from bandit_envs.evaluation.rollout import COMPILING, Chunk, Fault, Rollout
+
+_EPISODE = struct.Struct("<q")
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_idle: list["Worker"] = []  # starting one takes a second, so they are kept from run to run
+
+
+class Parcel(NamedTuple):
+    key: str
+    rollout: bytes
+    timeout: float | None
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._pool = ProcessPoolExecutor(1, initializer=_begin, initargs=(os.getpid(),), env=_ONE_THREAD)
+        self._holds: str | None = None
+        self.is_alive = True
+
+    def wait_until_ready(self) -> None:
+        self._pool.submit(_enter, os.getcwd(), list(sys.path), dict(os.environ)).result()
+
+    def play(self, parcel: Parcel, episodes: range) -> Chunk:
+        # The black box outlives a crash: it holds the episode's number, then whatever traceback there is.
+        with tempfile.TemporaryDirectory(prefix="bandit-envs-") as folder:
+            path = os.path.join(folder, "black-box")
+            with open(path, "wb") as box:
+                box.write(_EPISODE.pack(episodes[0]))
+            sent, self._holds = None if self._holds == parcel.key else parcel.rollout, parcel.key
+            try:
+                return self._pool.submit(_play, sent, episodes, parcel.timeout, path).result()
+            except BrokenProcessPool as error:
+                self.stop()
+                with open(path, "rb") as box:
+                    (episode,), trace = _EPISODE.unpack(box.read(_EPISODE.size)), box.read().decode(errors="replace")
+                codes = str(error).partition("exit codes of the workers are ")[2].partition("\n")[0].strip("{}")
+                message = f"it killed its worker process ({codes or 'no exit code'})"
+                if trace.startswith("Timeout"):
+                    message = f"it ran for more than the timeout of {parcel.timeout:g} seconds"
+                return Chunk([], 0.0, Fault(episode, message, _own_frames(trace)))
+
+    def stop(self) -> None:
+        self.is_alive = False
+        self._pool.shutdown(wait=False, kill_workers=True)
+
+
+@contextmanager
+def hired() -> Iterator[Worker]:
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = Worker()
+    try:
+        yield worker
+    except BaseException:
+        worker.stop()
+        raise
+    if worker.is_alive:
+        _idle.append(worker)
+
+
+def _own_frames(trace: str) -> str:
+    """The frames of faulthandler's dump that are below the harness, in the usual order."""
+    main_thread = trace.strip().split("Extension modules")[0].strip().split("\n\n")[-1]
+    frames = [line for line in main_thread.splitlines() if line.startswith("  File")]
+    harness = [place for place, line in enumerate(frames) if line.endswith(" in _play_block")]
+    return "\n".join(["Traceback (most recent call last):", *frames[: (harness or [None])[0]][::-1], ""]) if frames else ""
+
+
+# What follows runs in the worker.
+_rollout: Rollout
+
+
+def _begin(parent: int) -> None:
+    def leave_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    if os.getppid() == parent:
+        threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+def _enter(folder: str, path: list[str], environment: dict[str, str]) -> None:
+    os.chdir(folder)
+    sys.path[:] = path
+    os.environ.update({**environment, **_ONE_THREAD})
+
+
+def _play(packed: bytes | None, episodes: range, timeout: float | None, path: str) -> Chunk:
+    global _rollout
+    with open(path, "r+b") as box, mmap.mmap(box.fileno(), _EPISODE.size) as number:
+        box.seek(0, os.SEEK_END)
+        faulthandler.enable(box)
+        alarm = _Alarm(timeout, box)
+
+        def announce(episode: int) -> None:
+            _EPISODE.pack_into(number, 0, episode)
+            alarm.wind()
+
+        try:
+            if packed is not None:
+                _rollout = pickle.loads(packed)
+            with install_listener(COMPILING, alarm):
+                return _rollout.play(episodes, announce)
+        except Exception as error:
+            return Chunk([], 0.0, Fault(episodes[0], f"it could not be loaded in a worker: {error!r}", ""))
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+            faulthandler.disable()
+
+
+class _Alarm(Listener):
+    """Ends the process, with a traceback, when an episode takes too long. Compiling does not count."""
+
+    def __init__(self, timeout: float | None, box: Any) -> None:
+        self._timeout, self._box, self._depth = timeout, box, 0
+
+    def wind(self) -> None:
+        if self._timeout is not None:
+            faulthandler.dump_traceback_later(self._timeout, exit=True, file=self._box)
+
+    def on_start(self, event: Any) -> None:
+        self._depth += 1
+        faulthandler.cancel_dump_traceback_later()
+
+    def on_end(self, event: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self.wind()
