@@ -41,7 +41,9 @@ class Player:
         agent: Any = self.agent
         agent.reset_many(games[0].problem, rngs)
         while playing := [place for place, game in enumerate(games) if game.verdict is None]:
-            for place, move in zip(playing, agent.act_many(playing, [games[each].stats for each in playing]), strict=True):
+            for place, move in zip(
+                playing, agent.act_many(playing, [games[each].stats for each in playing]), strict=True
+            ):
                 games[place].play(move)
 
     def _play_compiled(self, agent: Compiled, game: Game) -> Verdict:

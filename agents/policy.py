@@ -66,7 +66,9 @@ class Policy:
         """
         if not isinstance(observation, Mapping) or "counts" not in observation:
             raise ValueError("as_policy needs the environment's own observations, not a wrapper's")
-        counts, means, variances = (np.array(observation[key], float, ndmin=2) for key in ("counts", "means", "variances"))
+        counts, means, variances = (
+            np.array(observation[key], float, ndmin=2) for key in ("counts", "means", "variances")
+        )
         starts = ~counts.any(axis=1) & ~np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
         if episode_start is not None:
             starts |= np.asarray(episode_start, bool)
@@ -74,7 +76,9 @@ class Policy:
         if len(memories) != len(counts) and not starts.all():
             raise ValueError("the policy joined in mid-episode: pass the state from its last call, or reset the env")
         self._last_state = tuple(self._start() if start else memories[row] for row, start in enumerate(starts))
-        actions = [each.next_action(counts[row], means[row], variances[row]) for row, each in enumerate(self._last_state)]
+        actions = [
+            each.next_action(counts[row], means[row], variances[row]) for row, each in enumerate(self._last_state)
+        ]
         return np.array(actions) if np.ndim(observation["counts"]) == 2 else np.int64(actions[0]), self._last_state
 
     def _start(self) -> Memory:

@@ -1,6 +1,7 @@
 """The Gymnasium front of the game. One class serves every id; the question makes the difference."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -29,6 +30,7 @@ class BanditEnv(gym.Env[Observation, Any]):
         self.action_space = space = actions.action_space(self.setting)
         self._n_actions = int(space.n)
         self._game: Game | None = None
+        self._batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
         self._clear()
 
     def reset(
@@ -44,11 +46,12 @@ class BanditEnv(gym.Env[Observation, Any]):
         if game is None or game.verdict is not None:
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         index = checked_action(action, self._n_actions)
+        times = self._batch_size(game.tally.counts[index]) if self._batch_size and index < problem.n_arms else 1
         event, units = actions.advance(
-            index, 1, problem.n_arms, problem.budget, self._progress, self._chosen, self._picks
+            index, times, problem.n_arms, problem.budget, self._progress, self._chosen, self._picks
         )
         if event == actions.PULLED:
-            game.pull(index, 1)
+            game.pull(index, units)
         observation = actions.observe(self.setting, game.tally, self._chosen)
         if event < actions.ANSWERED:
             return observation, 0.0 - problem.cost * units, False, False, {}
@@ -67,14 +70,19 @@ class BanditEnv(gym.Env[Observation, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
+        tally = self._playing().tally
+        return rendering.MODES[self.render_mode](self.setting, tally.counts, tally.means)
+
+    def _playing(self) -> Game:
         if self._game is None:
-            raise gym.error.ResetNeeded("there is nothing to render yet: call reset() first")
-        return rendering.MODES[self.render_mode](self.setting, self._game.tally.counts, self._game.tally.means)
+            raise gym.error.ResetNeeded("no episode has begun: call reset() first")
+        return self._game
 
     def _clear(self) -> None:
         self._progress = np.zeros(2, np.int64)
         self._chosen = np.zeros(self._n_actions - self.problem.n_arms)
         self._picks = np.zeros(self.problem.k, np.int64)
+        self._luck: Floats | None = None  # the wrappers' tie-breaks
 
 
 def checked_action(action: Any, n_actions: int) -> int:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bandit_envs.evaluation.lower_bounds import lower_bound
     from bandit_envs.evaluation.replaying import replay
     from bandit_envs.evaluation.results import Results, load_results
+    from bandit_envs.evaluation.training import train
 
 # Each name is imported when it is first used, so that a worker starts without pandas.
 _MODULES = {
@@ -29,10 +30,11 @@ _MODULES = {
     "load_results": "results",
     "lower_bound": "lower_bounds",
     "replay": "replaying",
+    "train": "training",
 }
 __all__ = [
     "AgentError", "Results", "Study", "advise", "audit", "check_agent", "evaluate", "exact_score", "find_best",
-    "load_results", "lower_bound", "replay",
+    "load_results", "lower_bound", "replay", "train",
 ]  # fmt: skip
 
 

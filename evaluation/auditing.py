@@ -112,14 +112,18 @@ class _Search:
             keep = []
             for trial, pace in zip(growing, before, strict=True):
                 next_pace = trial.pace * (min(max(trial.pace / pace, 1), 10) if pace else 5)
-                wants_more = "budget" in trial.refusal if trial.refusal else trial.undecided and next_pace < _EPISODE_SECONDS
+                wants_more = (
+                    "budget" in trial.refusal if trial.refusal else trial.undecided and next_pace < _EPISODE_SECONDS
+                )
                 if wants_more and not budget_is_held and trial.arguments["budget"] < _LARGEST_BUDGET:
                     trial.arguments = {**trial.arguments, "budget": 10 * trial.arguments["budget"]}
                     trial.all_episodes = trial.all_wrong = 0
                     keep.append(trial)
             growing = keep
         if all(trial.refusal for trial in trials):
-            raise ValueError(f"{trials[0].refusal}. It plays none of the audit's instances; give the arguments it needs")
+            raise ValueError(
+                f"{trials[0].refusal}. It plays none of the audit's instances; give the arguments it needs"
+            )
         return [trial for trial in trials if not trial.refusal]
 
     def play(self, trials: list[Trial], sizes: list[int], seed: int) -> list[Trial]:
@@ -149,7 +153,10 @@ class _Search:
                 raise AgentError(f"{self.entrant.label} failed: {chunk.fault.message}. To replay that episode: {again}")
             trial.refusal = chunk.fault.message if chunk.fault else trial.refusal
             trial.episodes, trial.all_episodes = trial.episodes + len(outcomes), trial.all_episodes + len(outcomes)
-            trial.wrong, trial.all_wrong = trial.wrong + outcomes.count("wrong"), trial.all_wrong + outcomes.count("wrong")
+            trial.wrong, trial.all_wrong = (
+                trial.wrong + outcomes.count("wrong"),
+                trial.all_wrong + outcomes.count("wrong"),
+            )
             trial.undecided += outcomes.count("undecided")
             trial.seconds += chunk.seconds
 

@@ -16,7 +16,9 @@ def catalogue() -> list[Grid]:
     lists = {
         "Environments": [[each.env_id, _summary(inspect.getmodule(each))] for each in QUESTIONS.values()],
         "Agents": [_agent(name) for name in AGENTS],
-        "Instances, for --means": [[name, _parameters(recipe, skip=1) or "no parameters"] for name, recipe in NAMED.items()],
+        "Instances, for --means": [
+            [name, _parameters(recipe, skip=1) or "no parameters"] for name, recipe in NAMED.items()
+        ],
         "Suites": [[name, read_suite(path)["title"]] for name, path in SUITES.items()],
         "Experiments, for reproduce": [[name, _summary(experiment)] for name, experiment in EXPERIMENTS.items()],
     }

@@ -46,7 +46,9 @@ def connected(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("--scheduler needs the cluster extra: in the project's folder, pip install '.[cluster]'") from None
+        raise ValueError(
+            "--scheduler needs the cluster extra: in the project's folder, pip install '.[cluster]'"
+        ) from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except OSError:

@@ -37,7 +37,9 @@ def typable(value: Any) -> Any:
 def _call(target: str, agents: dict[str, str | None], given: dict[str, Any]) -> str:
     listed = ", ".join(f"<{label}>" if spec is None else repr(spec) for label, spec in agents.items())
     episode = given.pop("replay", None)
-    keywords = [f"{key}=<{value['python']}>" if isinstance(value, dict) else f"{key}={value!r}" for key, value in given.items()]
+    keywords = [
+        f"{key}=<{value['python']}>" if isinstance(value, dict) else f"{key}={value!r}" for key, value in given.items()
+    ]
     if episode is not None:
         return f"replay({', '.join([repr(target), listed, f'episode={episode}', *keywords])})"
     return f"evaluate({', '.join([repr(target), f'[{listed}]', *keywords])})"

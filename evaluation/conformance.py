@@ -41,7 +41,9 @@ def check_agent(agent: Any, env_id: str | None = None, **arguments: Any) -> None
     for each in [env_id] if env_id else [QUESTIONS[name].env_id for name in declared]:
         question = Task(each, each, arguments).setting.question
         easy = {**_EASY.get(question.name, {}), "distribution": "bernoulli"}
-        task = Task(each, each, arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else easy | arguments)
+        task = Task(
+            each, each, arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else easy | arguments
+        )
         _check(Plan(each, [Job(task, copy.deepcopy(entrant), 1)], 0))
 
 
@@ -51,7 +53,11 @@ def _check(plan: Plan) -> None:
         first, _, again = [_play(plan, episode) for episode in (0, 1, 0)]
     except Exception as error:
         raise AgentError(f"{label}: {type(error).__name__}: {error}") from error
-    if not all(np.array_equal(one, other) for pair in zip(first, again, strict=False) for one, other in zip(*pair, strict=False)):
+    if not all(
+        np.array_equal(one, other)
+        for pair in zip(first, again, strict=False)
+        for one, other in zip(*pair, strict=False)
+    ):
         raise AgentError(
             f"{label}: the same seed gave other moves. Its reset must clear all memory of earlier episodes, and all its "
             "chance must come from the rng that reset is given"
@@ -66,5 +72,7 @@ def _play(plan: Plan, episode: int) -> list[Any]:
     while game.verdict is None and time.monotonic() < deadline:
         next(moves, None)
     if game.verdict is None or game.verdict.outcome == "undecided":
-        raise ValueError(f"it had not answered after {game.stats.total:,} pulls, with a budget of {game.problem.budget:,}")
+        raise ValueError(
+            f"it had not answered after {game.stats.total:,} pulls, with a budget of {game.problem.budget:,}"
+        )
     return first

@@ -22,7 +22,6 @@ MOST_STATES = 3_000_000
 _NEGLIGIBLE = 1e-15  # a state that no mean reaches with this chance is dropped
 
 
-
 @dataclass(frozen=True)
 class ExactScore:
     """`risk` gives an undecided episode a loss of 1. The forced figures let it answer with its empirical sign."""
@@ -120,7 +119,9 @@ class _Recursion:
             return
         branches, left = [((), mass)], self.problem.budget - n
         sizes = [move.times] if type(move.times) is int and move.arm == 0 and move.times > 0 else read_pull(move, 1)[1]
-        for size in np.diff(np.minimum(np.cumsum(sizes), left), prepend=0).tolist() if len(sizes) > 1 else [min(sizes[0], left)]:
+        for size in (
+            np.diff(np.minimum(np.cumsum(sizes), left), prepend=0).tolist() if len(sizes) > 1 else [min(sizes[0], left)]
+        ):
             outcomes = self._binomial(int(size))
             branches = [((*sums, hits), before * chance) for sums, before in branches for hits, chance in outcomes]  # type: ignore[misc]
             if len(branches) > MOST_STATES // 10:

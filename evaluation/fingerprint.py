@@ -120,7 +120,11 @@ def _parts(thing: Any) -> list[Any]:
         recipe = thing.__reduce_ex__(4)
     except Exception:  # a lock, a file or a connection holds nothing that could be compared
         return []
-    return [recipe] if isinstance(recipe, str) else [type(thing), *recipe[1:3], *(list(rest or ()) for rest in recipe[3:5])]
+    return (
+        [recipe]
+        if isinstance(recipe, str)
+        else [type(thing), *recipe[1:3], *(list(rest or ()) for rest in recipe[3:5])]
+    )
 
 
 def _names(code: CodeType) -> list[str]:

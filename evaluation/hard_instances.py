@@ -24,7 +24,10 @@ def _vary(question: Question, held: dict[str, Any]) -> Iterator[dict[str, Any]]:
     wanted = held.get("distribution", "gaussian" if held.get("sigma", 0.5) != 0.5 else None)
     for distribution, sigma, centre in [noise for noise in _NOISES if wanted in (None, noise[0])] or _NOISES[:1]:
         sigma, centre = held.get("sigma", sigma), held.get("threshold", centre)
-        noise: dict[str, Any] = {"distribution": distribution, **({"sigma": sigma} if distribution == "gaussian" else {})}
+        noise: dict[str, Any] = {
+            "distribution": distribution,
+            **({"sigma": sigma} if distribution == "gaussian" else {}),
+        }
         unit = sigma if distribution == "gaussian" else min(centre, 1 - centre)
         usual = centre == 0.5 if distribution == "bernoulli" else sigma == 0.5
         for n_arms, gap, epsilon, delta, layout in _shapes(question, usual):

@@ -48,4 +48,6 @@ def quantile(ordered: Floats, share: float) -> Estimate:
     low, high = (math.ceil(np.nan_to_num(special.bdtrik(tail, count, share))) for tail in (ALPHA / 2, 1 - ALPHA / 2))
     bounded = high < count and share**count < ALPHA / 2
     value = ordered[math.ceil(share * count - 1e-9) - 1]
-    return Estimate(float(value), float(ordered[low - 1]) if low else 0.0, float(ordered[high]) if bounded else math.inf)
+    return Estimate(
+        float(value), float(ordered[low - 1]) if low else 0.0, float(ordered[high]) if bounded else math.inf
+    )

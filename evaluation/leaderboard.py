@@ -64,7 +64,9 @@ class Contest:
             outcomes = pd.concat([self.played[key]["outcome"] for key in group])
             wrong, delta = int((outcomes == "wrong").sum()), self._delta(group[0])
             if intervals.chance_of_as_many(wrong, len(outcomes), delta) < FLAG_ALPHA / len(groups):
-                flags.append((wrong / len(outcomes) / delta, f"error {wrong / len(outcomes):.3g} is above delta {where}"))
+                flags.append(
+                    (wrong / len(outcomes) / delta, f"error {wrong / len(outcomes):.3g} is above delta {where}")
+                )
         notes = [max(flags)[1].strip() + (f" (and {len(flags) - 1} more)" if len(flags) > 1 else "")] if flags else []
         if undecided := sum(int((self.played[key]["outcome"] == "undecided").sum()) for key in keys):
             notes.append(f"undecided in {undecided:,} of {sum(len(self.played[key]) for key in keys):,} episodes")
@@ -101,7 +103,9 @@ def rank(contest: Contest) -> pd.DataFrame:
     rows = []
     for agent in contest.agents:
         problems = contest.scored(agent)
-        score = _mean_ratio([(contest.values(each, agent), contest.yardsticks[each].values) for each in problems], ALPHA)
+        score = _mean_ratio(
+            [(contest.values(each, agent), contest.yardsticks[each].values) for each in problems], ALPHA
+        )
         flags = list(contest.flags[agent])
         if len(problems) < len(contest.yardsticks):
             flags.append(f"played {len(problems)} of {len(contest.yardsticks)} problems")
@@ -119,7 +123,9 @@ def compare(contest: Contest, agents: list[str]) -> pd.DataFrame:
     """`winner` allows for the number of pairs, by Bonferroni's correction. It is empty for a tie."""
     pairs, rows = list(combinations(agents, 2)), []
     for agent, rival in pairs:
-        shared = [each for each in contest.problems if (each, agent) in contest.played and (each, rival) in contest.played]
+        shared = [
+            each for each in contest.problems if (each, agent) in contest.played and (each, rival) in contest.played
+        ]
         values = [(contest.values(each, agent), contest.values(each, rival)) for each in shared]
         values = [(ours, theirs) for ours, theirs in values if ours.any() and theirs.any()]
         if values:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation import leaderboard
 from bandit_envs.evaluation.commands import command
+from bandit_envs.evaluation.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.measures import COLUMNS, rank_edges
 from bandit_envs.evaluation.metrics import summarise
 from bandit_envs.evaluation.store import Store, opened
@@ -68,12 +68,12 @@ class Results:
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
         """One score an agent over all the problems, best first."""
-        return leaderboard.rank(self._contest)
+        return rank(self._contest)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         """Each pair of agents on the same episodes: the ratio of their scores, and whether one really wins."""
-        return leaderboard.compare(self._contest, list(self.leaderboard["agent"]))
+        return compare(self._contest, list(self.leaderboard["agent"]))
 
     @cached_property
     def failures(self) -> list[Failure]:
@@ -85,7 +85,9 @@ class Results:
                 message = "it never answered: every episode ran to the budget and counts as undecided"
                 failed[keys[0]] = {"episode": 0, "message": message, "traceback": ""}
         return [
-            Failure(agent, problem, seed=self._run["seed"], replay=self._replay(problem, agent, each["episode"]), **each)
+            Failure(
+                agent, problem, seed=self._run["seed"], replay=self._replay(problem, agent, each["episode"]), **each
+            )
             for (problem, agent), each in failed.items()
         ]
 
@@ -104,12 +106,14 @@ class Results:
         return repr(self.summary.reindex(columns=[*shown, "error_rate", "undecided_rate", "mean_regret", "risk"]))
 
     @cached_property
-    def _contest(self) -> leaderboard.Contest:
-        return leaderboard.Contest(self._run["track"], self._problems, self._entries, self._played)
+    def _contest(self) -> Contest:
+        return Contest(self._run["track"], self._problems, self._entries, self._played)
 
     def _replay(self, problem: str, agent: str, episode: int) -> str:
         env, arguments = self._problems[problem]["env"], self._problems[problem]["arguments"]
-        return command(env, {agent: self._entries[problem, agent]["spec"]}, arguments, seed=self._run["seed"], replay=episode)
+        return command(
+            env, {agent: self._entries[problem, agent]["spec"]}, arguments, seed=self._run["seed"], replay=episode
+        )
 
     def _read(self, store: Store, key: tuple[str, str]) -> None:
         """The episodes up to the first that is missing: after a gap, the quick ones would be over-represented."""

@@ -83,7 +83,9 @@ def _own_frames(trace: str) -> str:
     main_thread = trace.strip().split("Extension modules")[0].strip().split("\n\n")[-1]
     frames = [line for line in main_thread.splitlines() if line.startswith("  File")]
     harness = [place for place, line in enumerate(frames) if line.endswith(" in _play_block")]
-    return "\n".join(["Traceback (most recent call last):", *frames[: (harness or [None])[0]][::-1], ""]) if frames else ""
+    return (
+        "\n".join(["Traceback (most recent call last):", *frames[: (harness or [None])[0]][::-1], ""]) if frames else ""
+    )
 
 
 # What follows runs in the worker.

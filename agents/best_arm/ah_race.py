@@ -130,7 +130,9 @@ class AHRace(Compiled):
         standings = new_standings(problem.n_arms, rng)
         queue, removed = standings.by_mean.seats.copy(), np.zeros(problem.n_arms, bool)
         shrinking = self.bonus == "shrinking"
-        return Race(radii(curve, scale), weight, shrinking, problem.epsilon, standings, queue, removed, np.zeros(1, _NOW))
+        return Race(
+            radii(curve, scale), weight, shrinking, problem.epsilon, standings, queue, removed, np.zeros(1, _NOW)
+        )
 
 
 @dataclass

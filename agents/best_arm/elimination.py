@@ -48,7 +48,9 @@ class MedianElimination(Elimination):
     def script(self, rng: Generator) -> Script[int]:
         if self.epsilon == 0:
             raise ValueError("it finds an arm within epsilon of the best, so it needs an epsilon above 0")
-        best = yield from self.median_elimination(rng.permutation(self.problem.n_arms), self.epsilon, self.problem.delta)
+        best = yield from self.median_elimination(
+            rng.permutation(self.problem.n_arms), self.epsilon, self.problem.delta
+        )
         return int(best[0])
 
 

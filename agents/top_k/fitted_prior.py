@@ -38,7 +38,9 @@ def new_beliefs(problem: Problem) -> Beliefs:
     grid, widths, linear, constant, prior, spare = np.zeros((6, CELLS))
     means, variances, noise = np.zeros((3, problem.n_arms))
     likelihoods = np.zeros((problem.n_arms, CELLS))
-    return Beliefs(units_of(problem), grid, widths, linear, constant, prior, spare, likelihoods, means, variances, noise)
+    return Beliefs(
+        units_of(problem), grid, widths, linear, constant, prior, spare, likelihoods, means, variances, noise
+    )
 
 
 @kernel
@@ -108,4 +110,6 @@ def fit_prior(beliefs: Beliefs) -> None:
             for cell in range(CELLS):
                 support[cell] += row[cell] * share
         for cell in range(CELLS):
-            prior[cell] = (prior[cell] * support[cell] + _FLAT_ARMS * beliefs.widths[cell] / span) / (n_arms + _FLAT_ARMS)
+            prior[cell] = (prior[cell] * support[cell] + _FLAT_ARMS * beliefs.widths[cell] / span) / (
+                n_arms + _FLAT_ARMS
+            )

@@ -43,7 +43,9 @@ class Rows:
             self.left_out[reason] = count
             self.arms = np.where(rows, -1, self.arms)
             first = self.sheet.first_row + rows.argmax()
-            warn(f"row {first} {reason}, so it is left out" + (f", with {count - 1:,} more like it" if count > 1 else ""))
+            warn(
+                f"row {first} {reason}, so it is left out" + (f", with {count - 1:,} more like it" if count > 1 else "")
+            )
 
     def account_for(self, filled: Bools, emptiness: str) -> None:
         """Given which rows hold an observation: refuse those with no arm, and leave out the others and a total."""
@@ -106,6 +108,8 @@ def _warn_of_odd_names(names: list[str]) -> None:
     groups = [group for group in alike.values() if len(group) > 1]
     if groups:
         more = f" (and {len(groups) - 1:,} more such names)" if len(groups) > 1 else ""
-        warn(f"{' and '.join(map(repr, groups[0]))} differ only in case or spacing, but are read as different arms{more}")
+        warn(
+            f"{' and '.join(map(repr, groups[0]))} differ only in case or spacing, but are read as different arms{more}"
+        )
     for name in (name for key, group in alike.items() if len(key) < 12 for name in group if is_total(name)):
         warn(f"{name!r} is read as an arm; if it is a row of totals, delete it")

@@ -75,7 +75,13 @@ def _from_json(path: Path, options: TableArguments, encoding: str) -> Sheet:
     lines = path.suffix.lower() != ".json"
     try:
         frame = pd.read_json(
-            path, lines=lines, dtype=False, convert_dates=False, convert_axes=False, precise_float=True, encoding=encoding
+            path,
+            lines=lines,
+            dtype=False,
+            convert_dates=False,
+            convert_axes=False,
+            precise_float=True,
+            encoding=encoding,
         )
     except UnicodeError:
         raise
@@ -147,7 +153,9 @@ def _header(rows: Rows, options: TableArguments, expected: Expected) -> tuple[li
     if options.header_row is None:
         place = find_header(rows, expected.columns)
         named = expected.columns and {plain(name) for name in expected.columns} <= {plain(c) for c in rows[place]}
-        skipped = place + bool(named or expected.is_header(rows[place], [row for row in rows[place + 1 :] if extent(row)]))
+        skipped = place + bool(
+            named or expected.is_header(rows[place], [row for row in rows[place + 1 :] if extent(row)])
+        )
     else:
         skipped = checks.integer("--header-row", options.header_row, 0, len(rows))
         place = max(skipped - 1, 0)

@@ -99,10 +99,14 @@ def read_counts(options: TableArguments) -> Table:
         faulty = (counts[:, 0] > counts[:, 1]) | (np.isnan(counts[:, 0]) != np.isnan(counts[:, 1]))
         if faulty.any():
             successes, trials = ("no" if np.isnan(count) else f"{count:,.0f}" for count in counts[faulty.argmax()])
-            raise sheet.error(int(faulty.argmax()), places[0], f"{successes} successes cannot come from {trials} trials")
+            raise sheet.error(
+                int(faulty.argmax()), places[0], f"{successes} successes cannot come from {trials} trials"
+            )
         counts[:, 1] -= counts[:, 0]
     weights = np.nan_to_num(counts).astype(np.int64)
-    rows = rows_of(sheet, _column_of_names(sheet, places) if options.arm_column is None else sheet.find(options.arm_column))
+    rows = rows_of(
+        sheet, _column_of_names(sheet, places) if options.arm_column is None else sheet.find(options.arm_column)
+    )
     rows.account_for(weights.any(axis=1), "counts nothing")
     return rows.table(np.broadcast_to(list(rewards.values()), weights.shape), weights)
 

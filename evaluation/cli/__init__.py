@@ -40,5 +40,7 @@ def _refuse(message: str) -> int:
     return 2
 
 
-def _show_warning(message: Any, category: Any, filename: str, lineno: int, file: TextIO | None = None, line: Any = None) -> None:
+def _show_warning(
+    message: Any, category: Any, filename: str, lineno: int, file: TextIO | None = None, line: Any = None
+) -> None:
     print(f"warning: {one_line(message)}", file=sys.stderr)

@@ -27,7 +27,9 @@ def run(
     episodes: Annotated[int | None, Option(help="For each agent and problem. Default: 100, or the suite's.")] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
-    out: Annotated[Path | None, Option(help="A folder for the results and the report. The same command resumes.")] = None,
+    out: Annotated[
+        Path | None, Option(help="A folder for the results and the report. The same command resumes.")
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace stored results that this run contradicts.")] = False,
     timeout: Timeout = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")] = None,
@@ -69,7 +71,9 @@ def list_() -> None:
 
 
 def reproduce(
-    names: Annotated[list[str] | None, Argument(help="Experiments, as `list` names them. Default: both papers'.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(help="Experiments, as `list` names them. Default: both papers'.")
+    ] = None,
     out: Annotated[Path, Option(help="A folder for the page, the numbers and the figures.")] = Path("results/papers"),
     data_dir: Annotated[Path | None, Option(help="A folder that holds rte_crowd.txt and rte_truth.txt.")] = None,
     quick: Annotated[bool, Option("--quick", help="Few episodes on small problems, as a smoke test.")] = False,
@@ -108,7 +112,9 @@ def audit(
 @with_flags(KEYS)
 def train(
     env: Env,
-    out: Annotated[Path, Option(help="The model file to write. Its learning curve goes beside it.")] = Path("model.zip"),
+    out: Annotated[Path, Option(help="The model file to write. Its learning curve goes beside it.")] = Path(
+        "model.zip"
+    ),
     algorithm: Annotated[str, Option(help="ppo or dqn.")] = "ppo",
     shield: Annotated[bool, Option("--shield", help="Allow stopping only when a proved rule does.")] = False,
     steps: Annotated[int | None, Option(help="Decisions to learn from. Default: enough for the question.")] = None,
@@ -120,9 +126,11 @@ def train(
     """Train a Stable-Baselines3 policy, for use as --agent sb3,path=model.zip."""
     from bandit_envs.evaluation.training import train
 
-    curve = train(env, out, algorithm=algorithm, shield=shield, steps=steps, seed=seed, overwrite=overwrite, **arguments)
-    last = curve.iloc[-1]
-    say(f"After {last['steps']:,.0f} steps, while exploring: risk {last['risk']:.4g}, {last['samples']:.4g} samples.")
+    curve = train(
+        env, out, algorithm=algorithm, shield=shield, steps=steps, seed=seed, overwrite=overwrite, **arguments
+    )
+    for last in curve.tail(1).itertuples():
+        say(f"After {last.steps:,} steps, while exploring: risk {last.risk:.4g}, {last.samples:.4g} samples.")
     say(f"Model: {out}. Learning curve: {out.with_suffix('.curve.svg')}.\nCompare it with: --agent sb3,path={out}")
 
 
@@ -146,12 +154,16 @@ def advise(
             Cell(one_line(arm.arm, 60)),
             Cell(f"{arm.samples:,}", is_number=True),
             Cell(f"{arm.mean:.4g}", is_number=True),
-            Cell("leader" if place == 0 else "ruled out" if arm.ruled_out else number(arm.possible_lead), is_number=True),
+            Cell(
+                "leader" if place == 0 else "ruled out" if arm.ruled_out else number(arm.possible_lead), is_number=True
+            ),
             Cell("∞" if arm.more_samples is None else f"{float(f'{arm.more_samples:.2g}'):,.0f}", is_number=True),
         ]
         for place, arm in enumerate(advice.arms.head(15).itertuples())
     ]
-    title = f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)" if len(rows) < len(advice.arms) else "Arms"
+    title = (
+        f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)" if len(rows) < len(advice.arms) else "Arms"
+    )
     print_grid(Grid(title, ["arm", "observations", "mean", "could lead by", "needs about"], rows))
 
 

@@ -23,14 +23,18 @@ def with_flags(keys: Iterable[str]) -> Callable[[Callable[..., Any]], Callable[.
         @wraps(command)
         def parsed(**given: Any) -> Any:
             typed = {each.name: given.pop(each.name) for each in chosen}
-            return command(**given, arguments={key: _value(key, text) for key, text in typed.items() if text not in (None, False)})
+            return command(
+                **given, arguments={key: _value(key, text) for key, text in typed.items() if text not in (None, False)}
+            )
 
         parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "arguments"]
         for each in chosen:
             kind, default = (bool, False) if each.default is False else (str | None, None)
             option = typer.Option("--" + each.name.replace("_", "-"), help=each.metadata["help"], show_default=False)
             parameters.append(
-                inspect.Parameter(each.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
+                inspect.Parameter(
+                    each.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+                )
             )
         parsed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         parsed.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -37,7 +37,9 @@ def print_grid(grid: Grid) -> None:
 def _table(grid: Grid, columns: list[int]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:
-        table.add_column(Text(grid.header[column]), justify="right" if grid.rows and grid.rows[0][column].is_number else "left")
+        table.add_column(
+            Text(grid.header[column]), justify="right" if grid.rows and grid.rows[0][column].is_number else "left"
+        )
     for row in grid.rows:
         cells = [row[column] for column in columns]
         table.add_row(

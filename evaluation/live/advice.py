@@ -91,8 +91,16 @@ def advise(
     blocking = leads > epsilon * (1 + 1e-12)
     more = _more_samples(units, seen, level, leader, blocking, epsilon)
     wanted = np.argsort(-more, kind="stable")[: np.count_nonzero(more)]
-    columns = {"arm": table.names, "samples": table.counts, "mean": table.means, "possible_lead": leads, "ruled_out": out}
-    arms = pd.DataFrame(columns | {"more_samples": [int(each) if each < np.inf else None for each in more]}, dtype=object)
+    columns = {
+        "arm": table.names,
+        "samples": table.counts,
+        "mean": table.means,
+        "possible_lead": leads,
+        "ruled_out": out,
+    }
+    arms = pd.DataFrame(
+        columns | {"more_samples": [int(each) if each < np.inf else None for each in more]}, dtype=object
+    )
     return Advice(
         table.names[leader],
         not blocking.any(),
@@ -104,7 +112,9 @@ def advise(
         epsilon,
         f"that each arm's observations are independent draws with one mean, and {assumption}",
         table.reading,
-        arms.iloc[order].reset_index(drop=True).astype({"samples": int, "mean": float, "possible_lead": float, "ruled_out": bool}),
+        arms.iloc[order]
+        .reset_index(drop=True)
+        .astype({"samples": int, "mean": float, "possible_lead": float, "ruled_out": bool}),
     )
 
 
@@ -142,7 +152,9 @@ def _more_samples(units: Units, seen: Readings, level: float, leader: int, block
     allowed = gaps**2 / (2 * (level + _LADDERS_COST))  # the variance of each difference
     plans: list[tuple[float, Floats]] = []
     for size in np.maximum((ours / allowed).max() * np.geomspace(1.02, 200, 60), seen.counts[leader]):
-        needed = np.maximum(theirs / (allowed - ours / size), _a_little_more(seen.counts[rivals]) * (size < 1.05 * seen.counts[leader]))
+        needed = np.maximum(
+            theirs / (allowed - ours / size), _a_little_more(seen.counts[rivals]) * (size < 1.05 * seen.counts[leader])
+        )
         plans.append((size - seen.counts[leader], np.maximum(needed - seen.counts[rivals], 0)))
     more[leader], more[rivals] = min(plans, key=lambda plan: plan[0] + plan[1].sum())
     return np.ceil(more)

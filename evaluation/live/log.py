@@ -17,7 +17,9 @@ class Log:
         self._path = Path(path)
         self._cells = [as_text(" ".join(name.splitlines())) for name in names]
         if len(set(self._cells)) < len(names):
-            raise ValueError("two arms' names differ only in line breaks or a first apostrophe, so a log would mix them")
+            raise ValueError(
+                "two arms' names differ only in line breaks or a first apostrophe, so a log would mix them"
+            )
 
     def read(self) -> Iterator[tuple[int, int, float]]:
         """Each arm, pull and reward. This also makes the file ready for appending, before anything is paid for."""

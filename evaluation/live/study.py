@@ -67,7 +67,9 @@ class Study:
     ) -> None:
         self._names = _checked_names(arms)
         if bounds is None and sigma is None:
-            raise ValueError("give bounds, the lowest and highest possible reward (or sigma): the guarantee rests on it")
+            raise ValueError(
+                "give bounds, the lowest and highest possible reward (or sigma): the guarantee rests on it"
+            )
         self._queues = _Queues(len(self._names))
         question = QUESTIONS["best_arm" if k is None else "top_k"]
         budget = QUESTIONS["best_arm"].default_budget(len(self._names)) if budget is None else budget
@@ -175,7 +177,10 @@ class Study:
 
     def _advance(self) -> None:
         game = self._game
-        while game.verdict is None and (self._in_order[self._wanted] - game.tally.counts[self._wanted] >= self._needs).all():
+        while (
+            game.verdict is None
+            and (self._in_order[self._wanted] - game.tally.counts[self._wanted] >= self._needs).all()
+        ):
             game.play(self._move)
             if game.verdict is None:
                 self._next_move()

@@ -107,4 +107,6 @@ def _tick(value: float, place: int) -> str:
     if 1e-4 <= value < 1e6:
         return f"{value:,g}"
     digits, power = f"{value:.0e}".split("e")
-    return f"{digits}×".removeprefix("1×") + "10" + str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return (
+        f"{digits}×".removeprefix("1×") + "10" + str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    )

@@ -68,7 +68,10 @@ def _summary_row(row: Any, columns: dict[str, str], tests: int) -> list[Cell]:
         Cell(row["agent"]),
         Cell(kind_of(row["guarantee"])),
         Cell(f"{row['episodes']:,}", is_number=True),
-        *(estimate(row, name, prefix="≥ " * (name in at_least), is_flagged=flagged.get(name, False)) for name in columns),
+        *(
+            estimate(row, name, prefix="≥ " * (name in at_least), is_flagged=flagged.get(name, False))
+            for name in columns
+        ),
     ]
 
 
@@ -133,7 +136,9 @@ def setup_of(problem: dict[str, Any]) -> list[tuple[str, str]]:
         "environment": problem["env"],
         "arms": f"{known['n_arms']:,}",
         "k": f"{known['k']:,}" if known["question"] == "top_k" else None,
-        "data" if "data" in arguments else "means": one_line(source["python"] if isinstance(source, dict) else source, 150),
+        "data" if "data" in arguments else "means": one_line(
+            source["python"] if isinstance(source, dict) else source, 150
+        ),
         "rewards": noise + (f", from {known['bounds'][0]:g} to {known['bounds'][1]:g}" if known["bounds"] else ""),
         "threshold": f"{known['threshold']:g}" if known["question"] == "sign" else None,
         **{key: f"{known[key]:g}" for key in ("delta", "epsilon", "cost")},
@@ -147,16 +152,22 @@ def notes_on(results: Results, problem: str) -> list[str]:
     if "lower_bound" in rows and rows["lower_bound"].notna().any():
         model = {"gaussian": "Gaussian", "bernoulli": "Bernoulli"}[described["problem"]["family"]]
         bound = number(rows.sort_values("episodes")["lower_bound"].iloc[-1])
-        notes.append(f"Lower bound: any method that keeps delta on all {model} instances needs {bound} samples on average.")
+        notes.append(
+            f"Lower bound: any method that keeps delta on all {model} instances needs {bound} samples on average."
+        )
     for _, row in rows.iterrows():
         planned = results._entries[problem, row["agent"]]["episodes"]
         if row["episodes"] < planned:
-            notes.append(f"{row['agent']} has {row['episodes']:,} of its {planned:,} episodes; the same command resumes.")
-        if described["has_fixed_arms"] and row.get("top_answer_rate", 0) > 0:
+            notes.append(
+                f"{row['agent']} has {row['episodes']:,} of its {planned:,} episodes; the same command resumes."
+            )
+        if described["has_fixed_arms"] and row.get("top_answer_rate", 0) >= 0.2:
             answer = _answer_text(row["top_answer"], described["problem"]["question"])
             notes.append(f"{row['agent']} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
     if len(rows) and rows["samples_are_lower_bound"].any():
-        advice = "; this problem has a tie, so give an epsilon" if described["is_tied"] else "; a larger budget would help"
+        advice = (
+            "; this problem has a tie, so give an epsilon" if described["is_tied"] else "; a larger budget would help"
+        )
         notes.append(f"≥ marks a lower bound: undecided episodes count with the whole budget{advice}.")
     return notes
 

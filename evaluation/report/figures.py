@@ -24,10 +24,14 @@ def problem_charts(results: Results, problem: str, palette: Palette) -> list[Cha
         return charts
     fixed_budget = known["question"] == "top_k"
     if fixed_budget:
-        with chart(charts, "The distribution of regret.", xlabel="aggregate regret", ylabel="share of episodes") as axes:
+        with chart(
+            charts, "The distribution of regret.", xlabel="aggregate regret", ylabel="share of episodes"
+        ) as axes:
             _distributions(axes, results, problem, "regret", palette)
     caption = "Stopping times. A curve that ends below 1 has undecided episodes."
-    with chart(charts, caption, xlabel="samples", ylabel="share answered", xscale="linear" if fixed_budget else "log") as axes:
+    with chart(
+        charts, caption, xlabel="samples", ylabel="share answered", xscale="linear" if fixed_budget else "log"
+    ) as axes:
         _distributions(axes, results, problem, "samples", palette)
         if fixed_budget:
             axes.set_xlim(0, 1.03 * known["budget"])
@@ -44,9 +48,13 @@ def problem_charts(results: Results, problem: str, palette: Palette) -> list[Cha
     if known["n_arms"] > 1 and rows["mean_samples"].any():
         edges = rank_edges(known["n_arms"])
         labels = {"xlabel": "true rank of the arm (1 is the best)", "ylabel": "mean pulls of an arm", "yscale": "log"}
-        with chart(charts, "Where the pulls went.", xscale="log" if known["n_arms"] > 20 else "linear", **labels) as axes:
+        with chart(
+            charts, "Where the pulls went.", xscale="log" if known["n_arms"] > 20 else "linear", **labels
+        ) as axes:
             for agent in rows["agent"][rows["mean_samples"] > 0]:
-                axes.plot((edges[:-1] + 1 + edges[1:]) / 2, results._pulls_by_rank[problem, agent], **palette.points(agent))
+                axes.plot(
+                    (edges[:-1] + 1 + edges[1:]) / 2, results._pulls_by_rank[problem, agent], **palette.points(agent)
+                )
             if known["n_arms"] <= 20:
                 axes.set_xticks(edges[1:])
     return charts
@@ -79,7 +87,9 @@ def scaling_charts(results: Results, palette: Palette) -> list[Chart]:
         rows = results.summary[results.summary["problem"].isin(places)]
         if len(set(places.values())) > 1 and len(rows) and rows[measure].any():
             xlabel, ylabel = _AXES.get(key, key), measure.replace("_", " ")
-            with chart(charts, f"{held}: {ylabel} against {xlabel}.", xlabel=xlabel, ylabel=ylabel, xscale="log", yscale="log") as axes:
+            with chart(
+                charts, f"{held}: {ylabel} against {xlabel}.", xlabel=xlabel, ylabel=ylabel, xscale="log", yscale="log"
+            ) as axes:
                 curves(axes, rows.assign(x=rows["problem"].map(places)), measure, palette)
     return charts
 

@@ -41,7 +41,9 @@ def write_page(path: Path, template: str, **content: Any) -> None:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name].dtype)]
-    changes = {name: {cell: as_text(cell) for cell in table[name].unique() if as_text(cell) is not cell} for name in texts}
+    changes = {
+        name: {cell: as_text(cell) for cell in table[name].unique() if as_text(cell) is not cell} for name in texts
+    }
     safe = table.assign(**{name: table[name].replace(change) for name, change in changes.items() if change})
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, encoding="utf-8")

@@ -47,7 +47,11 @@ def one_line(text: Any, longest: int = 10**6) -> str:
 
 def as_markdown(grid: Grid) -> str:
     def line(cells: list[Any]) -> str:
-        return "| " + " | ".join(re.sub(r"([\\`*_|<>&$!~]|\](?=[(\[]))", r"\\\1", one_line(cell)) for cell in cells) + " |\n"
+        return (
+            "| "
+            + " | ".join(re.sub(r"([\\`*_|<>&$!~]|\](?=[(\[]))", r"\\\1", one_line(cell)) for cell in cells)
+            + " |\n"
+        )
 
     return line(grid.header) + "|" + "---|" * len(grid.header) + "\n" + "".join(map(line, grid.rows))
 

@@ -24,7 +24,10 @@ def is_suite(target: Any) -> bool:
     if isinstance(target, os.PathLike) or str(target).lower().endswith(".toml"):
         return True
     env_ids = [question.env_id for question in QUESTIONS.values()]
-    return checks.choice("environment or suite", str(target).removeprefix("bandit_envs:"), env_ids + list(SUITES)) in SUITES
+    return (
+        checks.choice("environment or suite", str(target).removeprefix("bandit_envs:"), env_ids + list(SUITES))
+        in SUITES
+    )
 
 
 def read_suite(path: Path) -> dict[str, Any]:
@@ -46,7 +49,9 @@ def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, argume
     """`agents` join the suite's own. One that cannot play a problem sits it out."""
     name, newcomers = os.fspath(target), entrants_of(agents)
     if given := [key for key, value in arguments.items() if value is not None and value is not False]:
-        raise ValueError(f"a suite sets its own arguments, so leave out {', '.join(given)}, or write a suite of your own")
+        raise ValueError(
+            f"a suite sets its own arguments, so leave out {', '.join(given)}, or write a suite of your own"
+        )
     try:
         path = SUITES.get(name, Path(name))
         suite = read_suite(path)
@@ -61,7 +66,9 @@ def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, argume
 def _jobs(suite: dict[str, Any], folder: Path, newcomers: list[Entrant], episodes: int | None) -> list[Job]:
     defaults = {key: value for key, value in suite.items() if key not in _SUITE_KEYS}
     tables = [{"name": f"problem {number}", **defaults, **table} for number, table in enumerate(suite["problems"], 1)]
-    checks.integer("the number of problems", sum(math.prod(map(len, _sweep(table).values())) for table in tables), 1, MOST_PROBLEMS)
+    checks.integer(
+        "the number of problems", sum(math.prod(map(len, _sweep(table).values())) for table in tables), 1, MOST_PROBLEMS
+    )
     known: dict[str, Entrant] = {}
     jobs: dict[tuple[str, str], Job] = {}
     refusals: dict[str, ValueError] = {}
@@ -99,7 +106,9 @@ def _tasks(table: dict[str, Any], folder: Path) -> list[Task]:
     for values in itertools.product(*sweep.values()):
         swept = dict(zip(sweep, values, strict=True))
         arguments = {key: value for key, value in table.items() if key in KEYS} | swept
-        arguments |= {key: _located(str(arguments[key]), folder) for key in ("data", "gold", "arms") if key in arguments}
+        arguments |= {
+            key: _located(str(arguments[key]), folder) for key in ("data", "gold", "arms") if key in arguments
+        }
         label = ", ".join([name, *(f"{key}={value}" for key, value in swept.items())])
         try:
             tasks.append(Task(label, table["env"], arguments, name, swept))
@@ -117,4 +126,8 @@ def _sweep(table: dict[str, Any]) -> dict[str, list[Any]]:
 
 def _located(reference: str, folder: Path) -> str:
     """Files are named relative to the suite."""
-    return reference if ":" in reference and ".py:" not in reference else os.path.join(folder, reference).removeprefix("./")
+    return (
+        reference
+        if ":" in reference and ".py:" not in reference
+        else os.path.join(folder, reference).removeprefix("./")
+    )

@@ -1,0 +1,96 @@
+"""The loss that the training prior expects of an answer. As a reward it has far less noise than the true loss."""
+
+import numpy as np
+
+from bandit_envs.arms.bernoulli import Bernoulli
+from bandit_envs.arms.gaussian import Gaussian
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.certificates.guard import Seen
+from bandit_envs.jit import summing_kernel
+from bandit_envs.questions.question import ROUNDING
+from bandit_envs.setting import Setting
+
+_POINTS = 80
+
+
+def has_posterior(setting: Setting) -> bool:
+    known_noise = isinstance(setting.sampler, Bernoulli | Gaussian)
+    return known_noise and setting.instance.quantiles(_POINTS) is not None and setting.question.name != "ranking"
+
+
+class ExpectedLoss:
+    """Keeps each arm's posterior, on a grid of equally likely means."""
+
+    def __init__(self, setting: Setting, count: int) -> None:
+        self._problem, grid = setting.problem, setting.instance.quantiles(_POINTS)
+        assert grid is not None
+        self._grid = grid
+        if self._problem.family == "bernoulli":
+            inside = grid.clip(1e-9, 1 - 1e-9)
+            self._linear, self._constant = np.log(inside / (1 - inside)), np.log1p(-inside)
+        else:
+            self._linear, self._constant = grid / self._problem.sigma**2, -0.5 * (grid / self._problem.sigma) ** 2
+        self._posteriors = np.zeros((count, self._problem.n_arms, len(grid)))
+
+    def restart(self, rows: Ints) -> None:
+        self._posteriors[rows] = 1 / len(self._grid)
+
+    def observe(self, rows: Ints, arms: Ints, seen: Seen) -> None:
+        logs = seen.counts[rows, arms, None] * (seen.means[rows, arms, None] * self._linear + self._constant)
+        weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60))
+        self._posteriors[rows, arms] = weights / weights.sum(axis=1, keepdims=True)
+
+    def of(self, rows: Ints, picks: Ints) -> Floats:
+        problem, grid, losses = self._problem, self._grid, np.zeros(len(rows))
+        if problem.question == "sign":
+            wrong = (grid - problem.threshold) * (1 - 2 * picks) > problem.epsilon + ROUNDING
+            return (self._posteriors[rows, 0] * wrong).sum(axis=1)
+        if problem.question == "best_arm":
+            reach = np.searchsorted(grid, grid + problem.epsilon, "right") - 1
+            _chances_beaten(self._posteriors, rows, picks, reach, np.zeros((2, len(grid))), losses)
+        else:
+            _regrets(self._posteriors, rows, picks, grid, np.zeros((problem.k + 1, len(grid))), losses)
+        return losses
+
+
+@summing_kernel
+def _chances_beaten(posteriors: Floats, rows: Ints, picks: Ints, reach: Ints, spare: Floats, losses: Floats) -> None:
+    """A rival in the last cell within epsilon, which at epsilon 0 is the pick's own, beats it half the time."""
+    unbeaten, below = spare[0], spare[1]
+    for place, row in enumerate(rows):
+        for cell in range(len(reach)):
+            unbeaten[cell] = posteriors[row, picks[place, 0], cell]
+        for arm in range(posteriors.shape[1]):
+            if arm != picks[place, 0]:
+                running = 0.0
+                for cell in range(len(reach)):
+                    below[cell] = running + posteriors[row, arm, cell] / 2
+                    running += posteriors[row, arm, cell]
+                for cell in range(len(reach)):
+                    unbeaten[cell] *= below[reach[cell]]
+        losses[place] = 1 - unbeaten.sum()
+
+
+@summing_kernel
+def _regrets(posteriors: Floats, rows: Ints, picks: Ints, grid: Floats, spare: Floats, losses: Floats) -> None:
+    """The sum of the k best means is the integral, over x, of the number of arms above x, capped at k."""
+    k, cells, above = picks.shape[1], len(grid), spare[-1]
+    for place, row in enumerate(rows):
+        spare[:], spare[0] = 0.0, 1.0  # row j: the chance that exactly j of the arms so far are above each cell
+        for arm in range(posteriors.shape[1]):
+            running = 1.0
+            for cell in range(cells):
+                running -= posteriors[row, arm, cell]
+                above[cell] = running
+            for j in range(k - 1, 0, -1):
+                for cell in range(cells):
+                    spare[j, cell] += (spare[j - 1, cell] - spare[j, cell]) * above[cell]
+            for cell in range(cells):
+                spare[0, cell] *= 1 - above[cell]
+        regret = k * grid[-1]
+        for j in range(k):
+            for cell in range(cells - 1):
+                regret -= (k - j) * spare[j, cell] * (grid[cell + 1] - grid[cell])
+            for cell in range(cells):
+                regret -= posteriors[row, picks[place, j], cell] * grid[cell]
+        losses[place] = regret / k

@@ -1,0 +1,79 @@
+"""What a network sees and what its actions mean: the wrappers' rules, for many episodes at once."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.certificates.guard import Guard, Seen, Standing
+from bandit_envs.problem import Problem
+from bandit_envs.questions import QUESTIONS
+from bandit_envs.wrappers.batches import batch_sizes
+from bandit_envs.wrappers.features import actions_by_place, features
+from bandit_envs.wrappers.stopping import shield_masks, shielded
+
+
+@dataclass(frozen=True)
+class Wrapping:
+    """The wrappers that a model was trained under."""
+
+    observation: str  # "features" for ScaledFeatures, "flat" for Gymnasium's FlattenObservation, or "dict"
+    answers: str  # "stop" for StopAction or Shield, "budget" if the budget alone stops it, or "picks"
+    growth: float
+    shield: bool
+    horizon: int  # the budget in training, which scales the features of time
+
+
+class View(NamedTuple):
+    seen: Seen
+    observations: Any
+    masks: Bools
+    actions: Ints  # for each row and each of the network's outputs, the action that it stands for
+    standing: Standing
+
+
+class Interface:
+    def __init__(self, problem: Problem, wrapping: Wrapping, count: int) -> None:
+        self.problem, self.wrapping, self._question = problem, wrapping, QUESTIONS[problem.question]
+        self._as_trained = dataclasses.replace(problem, budget=wrapping.horizon)
+        endings = {"stop": 1, "budget": 0, "picks": self._question.n_choices(problem)}
+        self.n_actions = problem.n_arms + endings[wrapping.answers]
+        self._guard = Guard(problem, count) if wrapping.shield else None
+        self._luck = np.zeros((count, problem.n_arms))
+
+    def restart(self, rows: Ints, luck: Floats) -> None:
+        self._luck[rows] = luck
+        if self._guard:
+            self._guard.restart(rows)
+
+    def look(self, rows: Ints, seen: Seen, chosen: Floats | None = None) -> View:
+        """`chosen` is for a network that makes its own picks."""
+        problem, luck = self.problem, self._luck[rows]
+        if self._guard:
+            standing = self._guard.review(rows, seen, luck)
+            masks = shield_masks(seen.counts, standing)
+        else:
+            leaders = self._question.leaders(problem, seen.counts, seen.means, luck)
+            standing, masks = Standing(leaders, np.zeros(luck.shape, bool)), np.ones((len(rows), self.n_actions), bool)
+        if chosen is not None:
+            masks[:, : problem.n_arms] = seen.counts.sum(axis=1, keepdims=True) < problem.budget
+            masks[:, problem.n_arms :] = chosen == 0
+        if self.wrapping.observation != "features":
+            return View(seen, self._raw(seen, chosen), masks, np.indices(masks.shape)[1], standing)
+        observations, order = features(self._as_trained, seen, luck, standing if self._guard else None, chosen)
+        actions = actions_by_place(problem, seen, order, self.n_actions)
+        return View(seen, observations, np.take_along_axis(masks, actions, axis=1), actions, standing)
+
+    def moves(self, view: View, outputs: Ints) -> tuple[Ints, Ints]:
+        """The action that each output stands for and, if it is a pull, the size of its batch."""
+        rows, counts = np.arange(len(outputs)), view.seen.counts
+        actions = shielded(view.actions[rows, outputs], counts, view.standing)
+        return actions, batch_sizes(counts[rows, np.minimum(actions, self.problem.n_arms - 1)], self.wrapping.growth)
+
+    def _raw(self, seen: Seen, chosen: Floats | None) -> Any:
+        parts = {key: values.astype(float) for key, values in seen._asdict().items()}
+        if self._question.several_picks:
+            parts["chosen"] = np.zeros(seen.means.shape) if chosen is None else chosen
+        return parts if self.wrapping.observation == "dict" else np.hstack([parts[key] for key in sorted(parts)])

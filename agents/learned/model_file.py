@@ -1,0 +1,74 @@
+"""Model files: Stable-Baselines3's zip, with one more entry. docs/stored-formats.md describes it."""
+
+import dataclasses
+import importlib.util
+import json
+import os
+import warnings
+import zipfile
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bandit_envs.agents.learned.interface import Wrapping
+from bandit_envs.problem import Problem
+
+VERSION = 1
+_ENTRY = "bandit_envs.json"
+
+
+class Model(NamedTuple):
+    policy: Any
+    problem: Problem | None  # what it was trained on; None for a model from a user's own script
+    wrapping: Wrapping | None
+
+
+def require_learn_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("torch", "stable_baselines3", "sb3_contrib"))):
+        raise ValueError("learned policies need the learn extra: in the project's folder, pip install '.[learn]'")
+
+
+def save_model(path: Path, algorithm: Any, problem: Problem, wrapping: Wrapping, training: dict[str, Any]) -> None:
+    with path.open("wb") as file:
+        algorithm.save(file)
+    parts = {"problem": dataclasses.asdict(problem), "wrapping": dataclasses.asdict(wrapping), "training": training}
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr(_ENTRY, json.dumps({"version": VERSION, **parts}, indent=1))
+
+
+def load_model(path: str) -> Model:
+    """This unpickles the file, which can run any code."""
+    require_learn_extra()
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no model file {path}; `bandit-envs train` makes one")
+    return _load(os.path.abspath(path), os.stat(path).st_mtime_ns)
+
+
+@lru_cache(maxsize=8)
+def _load(path: str, modified: int) -> Model:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            ours = json.loads(archive.read(_ENTRY)) if _ENTRY in archive.namelist() else None
+        if ours is None:
+            return Model(_policy(path), None, None)
+        if ours["version"] <= VERSION:
+            return Model(_policy(path), Problem(**ours["problem"]), Wrapping(**ours["wrapping"]))
+    except Exception as error:  # torch, pickle and zipfile each have errors of their own
+        raise ValueError(
+            f"{path} is damaged, or no Stable-Baselines3 model ({type(error).__name__}: {error})"
+        ) from None
+    raise ValueError(f"{path} has format version {ours['version']}, and this release reads up to {VERSION}; upgrade it")
+
+
+def _policy(path: str) -> Any:
+    """The network alone, so it does not matter which algorithm trained it."""
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    unused = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "exploration_schedule"))
+    with warnings.catch_warnings(action="ignore"):
+        data, weights, _ = load_from_zip_file(path, custom_objects=unused, device="cpu")
+    assert data is not None, "it has no entry 'data'"
+    policy = data["policy_class"](data["observation_space"], data["action_space"], lambda _: 0, **data["policy_kwargs"])
+    policy.load_state_dict(weights["policy"])
+    policy.set_training_mode(False)
+    return policy

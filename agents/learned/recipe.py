@@ -1,0 +1,119 @@
+"""Training settings that work, for each question. docs/learning.md says why they are as they are."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+
+from bandit_envs.agents.learned.interface import Wrapping
+from bandit_envs.agents.learned.network import one_thread
+from bandit_envs.agents.learned.training_env import TrainingEnv
+from bandit_envs.arrays import Floats
+from bandit_envs.setting import Setting
+
+_TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is trained on
+_CURVE_POINTS = 40
+
+
+class Recipe(NamedTuple):
+    steps: int
+    growth: float
+    layers: list[int]
+    gae_lambda: float
+    reward_scale: float
+    stop_bias: float  # the first policy must live long enough to see what samples are worth
+
+
+RECIPES = {
+    "sign": Recipe(400_000, 0.1, [32, 32], 0.9, 10, 0),
+    "best_arm": Recipe(4_000_000, 0.15, [64, 64], 0.8, 10, -3),
+    "top_k": Recipe(3_000_000, 0.15, [64, 64], 0.8, 100, -3),
+}
+SHIELDED = Recipe(2_000_000, 0.1, [64, 64], 0.8, 3, 0)
+
+
+def recipe_for(setting: Setting, shield: bool) -> Recipe:
+    return SHIELDED if shield else RECIPES[setting.question.name]
+
+
+def fit(
+    setting: Setting, algorithm: str, shield: bool, steps: int, seed: int, report: Callable[[int, Floats], None]
+) -> tuple[Any, Wrapping]:
+    """`report` is given the steps so far, and the loss and the samples of each episode that has ended since."""
+    problem, recipe = setting.problem, recipe_for(setting, shield)
+    answers = "budget" if setting.question.fixed_budget and problem.cost == 0 and not shield else "stop"
+    wrapping = Wrapping("features", answers, recipe.growth, shield, problem.budget)
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, _TRAINING)))
+    env = TrainingEnv(setting, wrapping, 256, rng)
+    env.scale = recipe.reward_scale / (_samples_by_chance(env, rng) if shield else 1)
+    reported = 0
+
+    def watch(*_: Any) -> bool:
+        nonlocal reported
+        if env.ended and model.num_timesteps >= reported + steps / _CURVE_POINTS:
+            reported = model.num_timesteps
+            report(reported, np.concatenate(env.ended))
+            env.ended.clear()
+        return True
+
+    with one_thread():
+        model = (_dqn if algorithm == "dqn" else _ppo)(env, recipe, wrapping, int(rng.integers(2**31)))
+        model.learn(steps, callback=watch, log_interval=None)
+    return model, wrapping
+
+
+def _ppo(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any:
+    model = (MaskablePPO if wrapping.shield else PPO)(
+        "MlpPolicy",
+        env,
+        n_steps=32,
+        batch_size=1024,
+        n_epochs=4,
+        gamma=1.0,  # a discount would reward putting the loss off
+        gae_lambda=recipe.gae_lambda,
+        learning_rate=_falling_rate,
+        policy_kwargs={"net_arch": recipe.layers},
+        seed=seed,
+        device="cpu",
+    )
+    if wrapping.answers == "stop":
+        with torch.no_grad():
+            model.policy.action_net.bias[-1] = recipe.stop_bias
+    return model
+
+
+def _dqn(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any:
+    return DQN(
+        "MlpPolicy",
+        env,
+        buffer_size=200_000,
+        learning_starts=5_000,
+        batch_size=512,
+        gamma=1.0,
+        train_freq=1,
+        gradient_steps=2,
+        target_update_interval=4_000,
+        exploration_fraction=0.2,
+        exploration_final_eps=0.02,
+        learning_rate=_falling_rate,
+        policy_kwargs={"net_arch": [64, 64]},
+        seed=seed,
+        device="cpu",
+    )
+
+
+def _falling_rate(remaining: float) -> float:
+    return 3e-3 * max(remaining, 0)
+
+
+def _samples_by_chance(env: TrainingEnv, rng: np.random.Generator) -> float:
+    """The median samples of a random policy under the shield, which sets the scale of the rewards."""
+    env.reset()
+    while sum(map(len, env.ended)) < env.num_envs:
+        env.step((rng.random(env.action_masks().shape) + env.action_masks()).argmax(axis=1))
+    samples = np.concatenate(env.ended)[:, 1]
+    env.ended.clear()
+    return max(float(np.median(samples)), 1.0)

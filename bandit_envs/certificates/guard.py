@@ -1,0 +1,87 @@
+"""A proved stopping rule for each question, over many episodes at once. The shield is made of it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.certificates.ladder import GAUSSIAN, Units, evidence_above, mirrored, record_of, units_of
+from bandit_envs.certificates.order import OrderProof, mark_unproved, order_proof
+from bandit_envs.certificates.referee import OPEN, Referee, leader_if_proved, new_referee, settled
+from bandit_envs.jit import heavy_kernel
+from bandit_envs.problem import Problem
+from bandit_envs.questions import QUESTIONS
+
+
+class Seen(NamedTuple):
+    """The statistics, with a row for each episode."""
+
+    counts: Ints
+    means: Floats
+    variances: Floats
+
+
+class Standing(NamedTuple):
+    picks: Ints  # the answer, if one stopped now
+    needed: Bools  # the arms whose samples could complete its proof; none, once it is proved
+
+
+class Guard:
+    def __init__(self, problem: Problem, count: int) -> None:
+        self._problem = problem
+        self._beaten_by = np.full((count, problem.n_arms), OPEN)
+
+    def restart(self, rows: Any) -> None:
+        self._beaten_by[rows] = OPEN
+
+    def review(self, rows: Ints, seen: Seen, luck: Floats) -> Standing:
+        """`seen` and `luck` have a row for each of `rows`."""
+        problem, needed = self._problem, np.zeros(seen.counts.shape, bool)
+        picks = QUESTIONS[problem.question].leaders(problem, seen.counts, seen.means, luck).copy()
+        if problem.question == "sign":
+            _review_signs(units_of(problem), problem.threshold, problem.epsilon, problem.delta, seen, picks, needed)
+        elif problem.question == "best_arm":
+            _review_leaders(new_referee(problem), self._beaten_by, rows, seen, luck.argsort(), picks, needed)
+        else:
+            _review_orders(order_proof(problem), seen, np.lexsort((luck, -seen.means, seen.counts == 0)), needed)
+        return Standing(picks, needed)
+
+
+@heavy_kernel
+def _review_signs(
+    units: Units, threshold: float, epsilon: float, delta: float, seen: Seen, picks: Ints, needed: Bools
+) -> None:
+    for row in range(len(picks)):
+        record, null = record_of(units, _row(seen, row), 0), (threshold - units.origin) / units.width
+        if picks[row, 0] == 0:
+            record, null = mirrored(record), 1 - null
+        null -= epsilon / units.width
+        impossible = units.family != GAUSSIAN and null <= 0
+        needed[row, 0] = not (impossible or evidence_above(units.family, record, null)[0] >= -math.log(delta))
+
+
+@heavy_kernel
+def _review_leaders(
+    rule: Referee, beaten_by: Ints, rows: Ints, seen: Seen, seats: Ints, picks: Ints, needed: Bools
+) -> None:
+    for place, row in enumerate(rows):
+        referee = Referee(
+            rule.rule, rule.units, rule.margin, rule.level, rule.fall, beaten_by[row], rule.horizon, rule.witness
+        )
+        own, total = _row(seen, place), seen.counts[place].sum()
+        leader, proved = leader_if_proved(referee, own, total, seats[place])
+        picks[place, 0] = leader
+        for arm in range(needed.shape[1]):
+            needed[place, arm] = not proved and (arm == leader or not settled(referee, own, total, leader, arm))
+
+
+@heavy_kernel
+def _review_orders(proof: OrderProof, seen: Seen, orders: Ints, needed: Bools) -> None:
+    for row in range(len(orders)):
+        mark_unproved(proof, _row(seen, row), orders[row], needed[row])
+
+
+@heavy_kernel
+def _row(seen: Seen, row: int) -> Seen:
+    return Seen(seen.counts[row], seen.means[row], seen.variances[row])

@@ -1,0 +1,82 @@
+"""Many episodes side by side, one row each, on the single game's kernels."""
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.actions import PULLED, advance
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game import Arms, pull
+from bandit_envs.jit import kernel, uncompiled
+from bandit_envs.setting import Setting
+from bandit_envs.tally import Tally, new_tally
+
+WAIT = -1  # the action of a row that makes no move, and its event
+
+
+class Games:
+    def __init__(self, setting: Setting, count: int, *, shuffle: bool) -> None:
+        self.setting, self.problem, self._shuffle = setting, setting.problem, shuffle
+        shape = (count, self.problem.n_arms)
+        self.means, self._sources, self.tally = np.zeros(shape), np.zeros(shape, np.int64), new_tally(shape)
+        self.progress = np.zeros((count, 2), np.int64)
+        self.chosen = np.zeros((count, setting.question.n_choices(self.problem)))
+        self.picks = np.zeros((count, self.problem.k), np.int64)
+
+    def restart(self, rows: Ints, rng: Generator) -> None:
+        means, sources = self.setting.instance.draw(rng, len(rows), self._shuffle)
+        _open(rows, means, sources, self.means, self._sources, self.tally, self.progress, self.chosen)
+
+    def step(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
+        """Each row's event and the units of budget that it spent."""
+        events, units = np.zeros((2, len(actions)), np.int64)
+        arms = Arms(self.setting.sampler, self.means.ravel(), self._sources.ravel())
+        tally = Tally(*(each.ravel() for each in self.tally))
+        step_all = _step_all if isinstance(self.setting.sampler, tuple) else uncompiled(_step_all)
+        step_all(
+            arms, tally, self.problem.budget, self.progress, self.chosen, self.picks, actions, times, events, units, rng
+        )
+        return events, units
+
+    def verdicts(self, rows: Ints, decided: Bools, rng: Generator) -> tuple[Ints, Floats, Floats]:
+        """Each ended row's place in `OUTCOMES`, its regret and its loss."""
+        problem, question = self.problem, self.setting.question
+        if len(cut_off := rows[~decided]):
+            luck = rng.random((len(cut_off), problem.n_arms))
+            self.picks[cut_off] = question.leaders(problem, self.tally.counts[cut_off], self.tally.means[cut_off], luck)
+        correct, regret, loss = question.verdict(problem, self.means.take(rows, 0), self.picks.take(rows, 0), decided)
+        return decided + correct.astype(np.int64), regret, loss
+
+
+@kernel
+def _open(
+    rows: Ints, drawn: Floats, order: Ints, means: Floats, sources: Ints, tally: Tally, progress: Ints, chosen: Floats
+) -> None:
+    for place, row in enumerate(rows):
+        for arm in range(means.shape[1]):
+            means[row, arm], sources[row, arm] = drawn[place, arm], order[place, arm]
+            tally.counts[row, arm] = tally.sums[row, arm] = tally.means[row, arm] = tally.variances[row, arm] = 0
+        progress[row], chosen[row] = 0, 0.0
+
+
+@kernel
+def _step_all(
+    arms: Arms,
+    tally: Tally,
+    budget: int,
+    progress: Ints,
+    chosen: Floats,
+    picks: Ints,
+    actions: Ints,
+    times: Ints,
+    events: Ints,
+    units: Ints,
+    rng: Generator,
+) -> None:
+    n_arms = len(arms.means) // len(actions)
+    for row, action in enumerate(actions):
+        if action == WAIT:
+            events[row] = WAIT
+            continue
+        events[row], units[row] = advance(action, times[row], n_arms, budget, progress[row], chosen[row], picks[row])
+        if events[row] == PULLED:
+            pull(arms, tally, row * n_arms + action, units[row], rng)

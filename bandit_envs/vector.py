@@ -1,0 +1,118 @@
+"""The native vector env that `gym.make_vec` gives for every id."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from bandit_envs import actions as rules
+from bandit_envs import checks, rendering
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.env import BanditEnv, Observation, checked_action
+from bandit_envs.game import OUTCOMES
+from bandit_envs.games import WAIT, Games
+from bandit_envs.questions import QUESTIONS
+from bandit_envs.setting import make_setting
+
+MOST_CELLS = 10**8  # copies times arms
+_OUTCOMES = np.array([*OUTCOMES, None], object)
+
+
+class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
+    """All copies share one generator. With one copy, a seed gives the single env's episodes."""
+
+    metadata = {**BanditEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        question: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **arguments: Any,
+    ) -> None:
+        mode = checks.choice(
+            "autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), ("NextStep", "SameStep")
+        )
+        self.metadata = {**self.metadata, "autoreset_mode": AutoresetMode(mode)}
+        self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
+        self.setting = make_setting(QUESTIONS[question], arguments)
+        self.problem, self.arm_names = self.setting.problem, self.setting.names
+        self.num_envs = checks.integer("num_envs", num_envs, 1, MOST_CELLS // self.problem.n_arms)
+        self.single_observation_space = rules.observation_space(self.setting)
+        self.single_action_space = space = rules.action_space(self.setting)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(space, self.num_envs)
+        self._n_actions, self._most_steps = int(space.n), max_episode_steps or np.inf
+        self._games = Games(self.setting, self.num_envs, shuffle=False)
+        self._once, self._steps = np.ones(self.num_envs, np.int64), np.zeros(self.num_envs, np.int64)
+        self._waiting: Ints | None = None  # the copies that the next step resets
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._restart(np.arange(self.num_envs))
+        self._waiting = np.zeros(0, np.int64)
+        return self._observe(), {}
+
+    def step(self, actions: Any) -> tuple[Observation, Floats, Bools, Bools, dict[str, Any]]:
+        if self._waiting is None:
+            raise gym.error.ResetNeeded("no episode is under way: call reset() first")
+        moves = self._checked(actions)
+        moves[self._waiting] = WAIT
+        events, units = self._games.step(moves, self._once, self.np_random)
+        self._steps += 1
+        self._restart(self._waiting)
+        rewards, terminated = 0.0 - self.problem.cost * units, events >= rules.ANSWERED
+        info = self._score(terminated, events, rewards) if terminated.any() else {}
+        truncated = self._steps >= self._most_steps
+        ended = terminated | truncated
+        if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
+            self._waiting = ended.nonzero()[0]
+        elif len(rows := ended.nonzero()[0]):
+            last, finals = self._observe(), np.full(self.num_envs, None)
+            finals[rows] = [{key: values[row] for key, values in last.items()} for row in rows]
+            info = {"final_obs": finals, "_final_obs": ended, "final_info": info, "_final_info": ended.copy()}
+            self._restart(rows)
+        return self._observe(), rewards, terminated, truncated, info
+
+    def action_masks(self) -> Bools:
+        return rules.useful_actions(self.setting, self._games.progress, self._games.chosen)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        draw, tally = rendering.MODES[self.render_mode], self._games.tally
+        return tuple(draw(self.setting, *row) for row in zip(tally.counts, tally.means, strict=True))
+
+    def _checked(self, actions: Any) -> Ints:
+        moves = np.asarray(actions)
+        if moves.shape != (self.num_envs,):
+            raise ValueError(f"step takes one action for each of the {self.num_envs} copies, not shape {moves.shape}")
+        if moves.dtype.kind not in "iu" or moves.min() < 0 or moves.max() >= self._n_actions:
+            for action in moves.tolist():
+                checked_action(action, self._n_actions)
+        return moves.astype(np.int64)
+
+    def _score(self, terminated: Bools, events: Ints, rewards: Floats) -> dict[str, Any]:
+        games, rows = self._games, terminated.nonzero()[0]
+        outcomes, regrets = np.full(self.num_envs, -1), np.zeros(self.num_envs)
+        outcomes[rows], regrets[rows], losses = games.verdicts(rows, events[rows] == rules.ANSWERED, self.np_random)
+        rewards[rows] -= losses
+        true_means = np.zeros(games.means.shape)
+        true_means[rows] = games.means.take(rows, 0)
+        samples = np.einsum("ij->i", games.tally.counts) * terminated
+        info = {"outcome": _OUTCOMES.take(outcomes), "regret": regrets, "samples": samples, "true_means": true_means}
+        return info | {f"_{key}": terminated.copy() for key in info}
+
+    def _restart(self, rows: Ints) -> None:
+        if len(rows):
+            self._games.restart(rows, self.np_random)
+            self._steps[rows] = 0
+
+    def _observe(self) -> Observation:
+        return rules.observe(self.setting, self._games.tally, self._games.chosen)

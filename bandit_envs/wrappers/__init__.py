@@ -1,0 +1,7 @@
+"""Wrappers that make the environments learnable, for any RL library. docs/learning.md shows them at work."""
+
+from bandit_envs.wrappers.batches import GeometricBatches
+from bandit_envs.wrappers.features import ScaledFeatures
+from bandit_envs.wrappers.stopping import Shield, StopAction
+
+__all__ = ["GeometricBatches", "ScaledFeatures", "Shield", "StopAction"]

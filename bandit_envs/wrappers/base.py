@@ -1,0 +1,41 @@
+"""What the wrappers share. Their rules work on rows of episodes, so training and play use the same code."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+
+from bandit_envs.arrays import Bools, Floats
+from bandit_envs.certificates.guard import Seen
+from bandit_envs.env import BanditEnv
+
+
+class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    def __init__(self, env: gym.Env[Any, Any], **settings: Any) -> None:
+        if not isinstance(env.unwrapped, BanditEnv):
+            raise ValueError(f"{type(self).__name__} wraps one of this package's single environments, not {env!r}")
+        RecordConstructorArgs.__init__(self, **settings)
+        gym.Wrapper.__init__(self, env)
+        self._base: BanditEnv = env.unwrapped
+        self.problem = self._base.problem
+
+    def action_masks(self) -> Bools:
+        return self.env.get_wrapper_attr("action_masks")()
+
+    @property
+    def _seen(self) -> Seen:
+        tally = self._base._playing().tally
+        return Seen(tally.counts[None], tally.means[None], tally.variances[None])
+
+    @property
+    def _luck(self) -> Floats:
+        """It breaks ties, the same way in every wrapper, so that an arm's place in a list gives nothing away."""
+        if self._base._luck is None:
+            self._base._luck = draw_luck(self.np_random, 1, self.problem.n_arms)
+        return self._base._luck
+
+
+def draw_luck(rng: np.random.Generator, episodes: int, n_arms: int) -> Floats:
+    """With one arm there is no order to hide, and a policy without chance can be scored exactly."""
+    return rng.random((episodes, n_arms)) if n_arms > 1 else np.ones((episodes, 1))

@@ -1,0 +1,25 @@
+"""Pulls in batches that grow, which makes an episode's length logarithmic in its samples."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bandit_envs import checks
+from bandit_envs.wrappers.base import BanditWrapper
+
+
+class GeometricBatches(BanditWrapper):
+    """A pull adds the share `growth` to its arm's samples, and at least one, as far as the budget allows."""
+
+    def __init__(self, env: gym.Env[Any, Any], growth: float = 0.1) -> None:
+        super().__init__(env, growth=growth)
+        self.growth = checks.number("growth", growth, 0, 1)
+        self._base._batch_size = self._size  # so it works at any depth among the wrappers
+
+    def _size(self, count: int) -> int:
+        return int(batch_sizes(count, self.growth))
+
+
+def batch_sizes(counts: Any, growth: float) -> Any:
+    return np.maximum(growth * counts, 1).astype(np.int64)

@@ -1,0 +1,113 @@
+"""The statistics that decide a stop, on a scale that suits a network and in an order of their own."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.certificates.guard import Seen, Standing
+from bandit_envs.env import checked_action
+from bandit_envs.problem import Problem
+from bandit_envs.questions.question import picked
+from bandit_envs.wrappers.base import BanditWrapper
+
+_LIMIT = 8.0
+_SURE = 6.0  # a z-score beyond which nothing changes
+
+
+class ScaledFeatures(BanditWrapper):
+    """A flat observation that does not depend on the arms' order. Actions then name an arm by its place in it.
+
+    Apply it last. docs/learning.md lists the features.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self._picks_itself = env.action_space == self._base.action_space
+        self._n_actions = int(env.action_space.n)  # type: ignore[attr-defined]
+        self.observation_space = feature_space(self.problem, self._picks_itself)
+        self._order = np.zeros((1, self.problem.n_arms), np.int64)
+
+    def reset(self, **options: Any) -> Any:
+        _, info = self.env.reset(**options)
+        return self._look(), info
+
+    def step(self, action: Any) -> Any:
+        _, *rest = self.env.step(int(self._actions()[checked_action(action, self._n_actions)]))
+        return self._look(), *rest
+
+    def action_masks(self) -> Bools:
+        return super().action_masks()[self._actions()]
+
+    def _actions(self) -> Ints:
+        return actions_by_place(self.problem, self._seen, self._order, self._n_actions)[0]
+
+    def _look(self) -> NDArray[np.float32]:
+        standing = self.get_wrapper_attr("_standing") if self.has_wrapper_attr("_standing") else None
+        chosen = self._base._chosen[None] if self._picks_itself else None
+        values, self._order = features(self.problem, self._seen, self._luck, standing, chosen)
+        return values[0]
+
+
+def feature_space(problem: Problem, picks_itself: bool) -> gym.spaces.Box:
+    per_arm = 3 * (problem.n_arms > 1) + (picks_itself and problem.k > 1)
+    return gym.spaces.Box(-_LIMIT, _LIMIT, (3 + per_arm * problem.n_arms,), np.float32)
+
+
+def features(
+    problem: Problem, seen: Seen, luck: Floats, standing: Standing | None, chosen: Floats | None
+) -> tuple[NDArray[np.float32], Ints]:
+    """The features of each row, and the arm at each of its places: the most doubtful first, after a single leader."""
+    counts, total = seen.counts, seen.counts.sum(axis=1, keepdims=True)
+    z, first = _z_scores(problem, seen, luck, standing)
+    order = np.lexsort((luck, -seen.means, counts, z, ~first))
+    columns = [
+        4 * np.log1p(total) / np.log1p(problem.budget) - 2,
+        2 * np.minimum(z.min(axis=1, keepdims=True), 5) - 3,
+        2 * total / problem.budget - 1,
+    ]
+    if problem.n_arms > 1:
+        centre = sum(problem.bounds) / 2 if problem.bounds else 0.0
+        per_arm = [
+            z - 1.5,
+            np.log(problem.n_arms * (counts + 1) / (total + problem.n_arms)),
+            (seen.means - centre) / problem.sigma * (counts > 0),
+            *([] if chosen is None or problem.k == 1 else [chosen]),
+        ]
+        columns += [picked(each, order) for each in per_arm]
+    return np.concatenate(columns, axis=1, dtype=np.float32).clip(-_LIMIT, _LIMIT), order
+
+
+def actions_by_place(problem: Problem, seen: Seen, order: Ints, n_actions: int) -> Ints:
+    """For each row and each action by place, the action that it stands for."""
+    n_arms = problem.n_arms
+    if n_actions <= n_arms + 1:
+        choices = np.zeros((len(order), n_actions - n_arms), np.int64)
+    elif problem.question == "sign":  # the leading sign, then the other
+        choices = np.where(seen.means > problem.threshold, [1, 0], [0, 1])
+    else:
+        choices = order
+    return np.concatenate([order, n_arms + choices], axis=1)
+
+
+def _z_scores(problem: Problem, seen: Seen, luck: Floats, standing: Standing | None) -> tuple[Floats, Bools]:
+    """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
+    means, doubt = seen.means, problem.sigma**2 / np.maximum(seen.counts, 1e-12)
+    ranked, first = np.lexsort((luck, seen.counts, -means, seen.counts == 0)), np.zeros(means.shape, bool)
+    if problem.question == "best_arm":
+        leader = ranked[:, :1] if standing is None else standing.picks
+        first = np.arange(problem.n_arms) == leader
+        z = (picked(means, leader) - means + problem.epsilon) / np.sqrt(picked(doubt, leader) + doubt)
+    elif problem.question == "ranking":
+        steps = np.abs(np.diff(picked(means, ranked), axis=1, prepend=np.inf, append=-np.inf))
+        nearest = picked(np.minimum(steps[:, :-1], steps[:, 1:]), ranked.argsort(axis=1))
+        z = (nearest + problem.epsilon) / np.sqrt(2 * doubt)
+    else:
+        edge = ranked[:, problem.k - 1 : problem.k + 1]
+        border = problem.threshold if problem.question == "sign" else picked(means, edge).mean(axis=1, keepdims=True)
+        z = (np.abs(means - border) + problem.epsilon) / np.sqrt(doubt)
+    z = np.where(seen.counts > 0, z.clip(0, _SURE), 0.0)
+    z[first if standing is None else first | ~standing.needed] = _SURE
+    return np.where(first, z.min(axis=1, keepdims=True), z), first
