@@ -1,7 +1,9 @@
 """Races in which every arm is tested against fresh pulls of the current champion. docs/proofs.md has the proof.
 
 Only the best arm's test can end in an error, and no champion is better than that arm, so there is no union bound.
-With an epsilon, a second ledger credits each round with it: a rival that loses there is parked for this reign.
+A rival is pulled at the end of a window of moves, and compared with the champion's pulls in it. Arms that look far
+behind get long windows, so most of their pulls come late, against a good champion and at no cost in its pulls.
+With an epsilon, a second account is credited with it: a rival that loses there is parked for this reign.
 """
 
 import math
@@ -13,52 +15,35 @@ from numpy.random import Generator
 
 from bandit_envs import checks
 from bandit_envs.agents.agent import PROVED, PROVED_BOUNDED
+from bandit_envs.agents.best_arm.ledgers import LENIENT, STRICT, Sums, Wealths, loses
 from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, batch, order, order_all, scalars
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.certificates.ladder import WEIGHTS, bet, sum_is_high
-from bandit_envs.jit import dispatched, kernel
+from bandit_envs.certificates.ladder import WEIGHTS
+from bandit_envs.jit import kernel
 from bandit_envs.problem import Problem
 
-STRICT, LENIENT = range(2)
-# `arms` lists the racing arms, then the parked ones up to `left`. The champion is first.
-_NOW = scalars(racing=int, left=int, rounds=int, runner_up=int)
-
-
-@dispatched
-def loses(ledger: Any, arm: int, account: int, deficit: float, weight: float) -> bool:
-    """Enter one round, in which the arm fell short by `deficit`. Returns whether the evidence now suffices."""
-    return ledger.loses(arm, account, deficit, weight)
-
-
-class Sums(NamedTuple):
-    """The evidence is the ladder on a weighted sum of deficits."""
-
-    accounts: Floats  # for each arm and account: the sum, and its variance proxy
-    unit: float
-    level: float
-
-    def loses(self, arm: int, account: int, deficit: float, weight: float) -> bool:
-        self.accounts[arm, account, 0] += weight * deficit * self.unit
-        self.accounts[arm, account, 1] += weight
-        return sum_is_high(self.accounts[arm, account, 0], self.accounts[arm, account, 1], self.level)
-
-
-class Wealths(NamedTuple):
-    """The evidence is the wealth from betting on each deficit."""
-
-    accounts: Floats  # for each arm and account: the wealth of each rung
-    unit: float
-    goal: float
-
-    def loses(self, arm: int, account: int, deficit: float, weight: float) -> bool:
-        return bet(self.accounts[arm, account], deficit * self.unit) >= self.goal
+_NOW = scalars(
+    racing=int,  # `arms` lists the champion, the runner-up, the other racing arms, then the parked ones up to `left`
+    left=int,
+    moves=int,
+    rounds=int,  # the runner-up's pulls, had it always been the same arm
+    crowned=int,  # the move at which this reign began
+    means=float,  # the sum, over the moves, of the champion's mean reward
+    variances=float,  # and of that mean's variance
+)
+# All but `pulls` are fixed when a window opens. `means` and `variances` are the sums above at that time.
+_WINDOW = scalars(start=int, end=int, pulls=int, rate=float, weight=float, means=float, variances=float)
 
 
 class Race(NamedTuple):
     ledger: Any
     epsilon: float
     growth: float
+    sigma: float
+    uses_variance: bool
     arms: Ints
+    ratings: Floats  # a mean less its standard error, so that one lucky pull makes no champion
+    windows: Any
     now: Any
 
     def decide(self, seen: Readings, total: int, orders: Orders) -> int:
@@ -66,51 +51,101 @@ class Race(NamedTuple):
         if total == 0:
             now.racing = now.left = len(self.arms)
             return order_all(orders) if now.left > 1 else answer(orders, 0)
-        deposed = now.rounds > 0 and _score_round(self, seen, orders)
+        deposed = now.moves == 0 or _score_move(self, seen, orders)
         if now.left > 1:
             _choose_champion(self, seen, deposed)
         if min(now.racing, now.left) <= 1:
             return answer(orders, self.arms[0])
-        repeats = batch(now.rounds, self.growth)
-        now.rounds += repeats
-        order(orders, 0, self.arms[0], repeats * int(math.sqrt(now.racing - 1) + 0.5))
-        for place in range(1, now.racing):
-            order(orders, place, self.arms[place], repeats)
-        return now.racing
+        return _plan_move(self, seen, orders)
 
 
 @kernel
-def _score_round(race: Race, seen: Readings, orders: Orders) -> bool:
-    """Enter the round's deficits, then drop or park the losers. Returns whether the champion was dropped."""
-    now, repeats = race.now[0], orders.times[1]
-    share, champion = 1.0 / repeats, seen.last_sums[0] / orders.times[0]
-    weight = 1.0 / (share + 1.0 / orders.times[0])
+def _plan_move(race: Race, seen: Readings, orders: Orders) -> int:
+    now, champion, runner_up = race.now[0], race.arms[0], race.arms[1]
+    repeats, top = batch(now.rounds, race.growth), seen.means[champion] + race.epsilon
+    doubt = math.sqrt(_squared_error(race, seen, champion) + _squared_error(race, seen, runner_up))
+    hardest, squares = max(top - seen.means[runner_up], 0.0) + doubt, 0.0
+    for arm in race.arms[1 : now.racing]:
+        window = race.windows[arm]
+        if window.end <= now.moves:  # an arm needs pulls in inverse proportion to its squared gap
+            slowness = 1.0 if arm == runner_up else min((max(top - seen.means[arm], 0.0) / hardest) ** 2, now.rounds)
+            length = max(int(slowness / repeats + 0.5), 1)
+            window.start, window.end = now.moves, now.moves + length
+            window.pulls = max(int(repeats / max(slowness, 1.0) + 0.5), 1)
+            window.rate, window.means, window.variances = window.pulls / length, now.means, now.variances
+        squares += window.rate * window.rate
+    lead_pulls = max(int(math.sqrt(squares) + 0.5), repeats)
+    order(orders, 0, champion, lead_pulls)
+    entries = order(orders, 1, runner_up, repeats)
+    for arm in race.arms[1 : now.racing]:
+        window = race.windows[arm]
+        if window.start == now.moves:
+            window.weight = 1 / (1 / window.pulls + 1 / (lead_pulls * (window.end - window.start)))
+        if window.end == now.moves + 1 and arm != runner_up:
+            entries = order(orders, entries, arm, window.pulls)
+    now.moves, now.rounds = now.moves + 1, now.rounds + repeats
+    return entries
+
+
+@kernel
+def _score_move(race: Race, seen: Readings, orders: Orders) -> bool:
+    """Close the windows that end here, and drop or park the losers. Returns whether the champion was dropped."""
+    now, champion = race.now[0], race.arms[0]
+    lead, lead_variance = seen.last_sums[0] / orders.times[0], 1 / orders.times[0]
+    now.means, now.variances = now.means + lead, now.variances + lead_variance
+    entry = 1
+    for arm in race.arms[2 : now.racing]:
+        entry += race.windows[arm].end == now.moves
     for place in range(now.racing - 1, 0, -1):  # backwards, since a loser swaps with an arm that is already scored
-        arm, deficit = race.arms[place], champion - seen.last_sums[place] * share
-        if loses(race.ledger, arm, STRICT, deficit, weight):
-            _drop(race, place)
-        elif race.epsilon > 0 and loses(race.ledger, arm, LENIENT, deficit + race.epsilon, weight):
-            _park(race, place)
-    deficit = seen.last_sums[now.runner_up] * share - champion
-    deposed = loses(race.ledger, race.arms[0], STRICT, deficit, weight) and now.left > 1
+        arm = race.arms[place]
+        if race.windows[arm].end == now.moves:
+            _close_window(race, place, seen.last_sums[entry] / orders.times[entry], 1 / orders.times[entry])
+            _rate(race, seen, arm)
+            entry -= 1
+    _rate(race, seen, champion)
+    _rate(race, seen, orders.arms[1])
+    if race.windows[champion].end >= now.moves:  # a window from before its reign runs its course
+        return race.windows[champion].end == now.moves and _close_window(race, 0, lead, lead_variance)
+    variance, deficit = lead_variance + 1 / orders.times[1], seen.last_sums[1] / orders.times[1] - lead
+    deposed = loses(race.ledger, champion, STRICT, deficit, 1 / variance, variance) and now.left > 1
     if deposed:
         _drop(race, 0)
     return deposed
 
 
 @kernel
+def _close_window(race: Race, place: int, reward: float, reward_variance: float) -> bool:
+    """Returns whether the arm was dropped."""
+    now, arm = race.now[0], race.arms[place]
+    window = race.windows[arm]
+    share = 1 / (window.end - window.start)
+    deficit = (now.means - window.means) * share - reward
+    variance = (now.variances - window.variances) * share * share + reward_variance
+    if loses(race.ledger, arm, STRICT, deficit, window.weight, variance) and now.left > 1:
+        _drop(race, place)
+        return True
+    credit = race.epsilon * (window.end - max(window.start, now.crowned)) * share
+    if credit > 0 and place > 0 and loses(race.ledger, arm, LENIENT, deficit + credit, window.weight, variance):
+        _park(race, place)
+    return False
+
+
+@kernel
 def _choose_champion(race: Race, seen: Readings, deposed: bool) -> None:
     now, arms = race.now[0], race.arms
-    if not deposed and now.rounds > 0:
+    if not deposed:
         if now.racing == 1:
             return
-        now.runner_up = _best_place(race, seen, 1)
-        # Among near ties the champion keeps its place, since a new reign starts its lenient ledger afresh.
-        if seen.means[arms[now.runner_up]] <= seen.means[arms[0]] + race.epsilon / 4:
+        _promote_best(race, 1)
+        # Among near ties the champion keeps its place, since a new reign starts the lenient accounts afresh.
+        if race.ratings[arms[1]] <= race.ratings[arms[0]] + race.epsilon / 4:
             return
-    now.racing = now.left
-    _swap(arms, 0, _best_place(race, seen, 0))
-    now.runner_up = _best_place(race, seen, 1)
+    if now.moves == 0:
+        for arm in arms:
+            _rate(race, seen, arm)
+    now.racing, now.crowned = now.left, now.moves
+    _promote_best(race, 0)
+    _promote_best(race, 1)
     if race.epsilon > 0:
         accounts = race.ledger.accounts
         for arm in arms[: now.left]:
@@ -119,12 +154,23 @@ def _choose_champion(race: Race, seen: Readings, deposed: bool) -> None:
 
 
 @kernel
-def _best_place(race: Race, seen: Readings, first: int) -> int:
+def _rate(race: Race, seen: Readings, arm: int) -> None:
+    race.ratings[arm] = seen.means[arm] - math.sqrt(_squared_error(race, seen, arm))
+
+
+@kernel
+def _squared_error(race: Race, seen: Readings, arm: int) -> float:
+    count, prior = seen.counts[arm], race.sigma * race.sigma
+    return ((count * seen.variances[arm] + prior) / (count + 1) if race.uses_variance else prior) / count
+
+
+@kernel
+def _promote_best(race: Race, first: int) -> None:
     best, highest = first, -np.inf
     for place in range(first, race.now[0].racing):
-        if seen.means[race.arms[place]] > highest:
-            best, highest = place, seen.means[race.arms[place]]
-    return best
+        if race.ratings[race.arms[place]] > highest:
+            best, highest = place, race.ratings[race.arms[place]]
+    _swap(race.arms, first, best)
 
 
 @kernel
@@ -153,6 +199,11 @@ class RaceAgent(Compiled):
         """The arms that have not been dropped."""
         return self.state.arms[: self.state.now[0]["left"] or None].copy()
 
+    def race(self, ledger: Sums | Wealths, growth: float, rng: Generator) -> Race:
+        problem, n_arms, bets = self.problem, self.problem.n_arms, isinstance(ledger, Wealths)
+        memory = rng.permutation(n_arms), np.zeros(n_arms), np.zeros(n_arms, _WINDOW), np.zeros(1, _NOW)
+        return Race(ledger, problem.epsilon, growth, problem.sigma, bets, *memory)
+
 
 @dataclass
 class ChampionRace(RaceAgent):
@@ -166,7 +217,7 @@ class ChampionRace(RaceAgent):
 
     def build(self, problem: Problem, rng: Generator) -> Race:
         ledger = Sums(np.zeros((problem.n_arms, 2, 2)), 1 / problem.sigma, -math.log(problem.delta))
-        return Race(ledger, problem.epsilon, self.growth, rng.permutation(problem.n_arms), np.zeros(1, _NOW))
+        return self.race(ledger, self.growth, rng)
 
 
 @dataclass
@@ -178,4 +229,4 @@ class BettingRace(RaceAgent):
     def build(self, problem: Problem, rng: Generator) -> Race:
         low, high = self.require_bounds("champion-race")
         ledger = Wealths(np.tile(WEIGHTS, (problem.n_arms, 2, 1)), 1 / (high - low), 1 / problem.delta)
-        return Race(ledger, problem.epsilon, 0.0, rng.permutation(problem.n_arms), np.zeros(1, _NOW))
+        return self.race(ledger, 0.0, rng)

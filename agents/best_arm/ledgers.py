@@ -1,0 +1,39 @@
+"""The evidence that an arm is not the best, from its deficits against the champions. docs/proofs.md has the proof."""
+
+from typing import Any, NamedTuple
+
+from bandit_envs.arrays import Floats
+from bandit_envs.certificates.ladder import bet, sum_is_high
+from bandit_envs.jit import dispatched
+
+STRICT, LENIENT = range(2)  # each arm's two accounts; the second is credited with epsilon
+
+
+@dispatched
+def loses(ledger: Any, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+    """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
+    return ledger.loses(arm, account, deficit, weight, variance)
+
+
+class Sums(NamedTuple):
+    """The evidence is the ladder on a weighted sum of deficits."""
+
+    accounts: Floats  # for each arm and account: the sum, and its variance proxy
+    unit: float
+    level: float
+
+    def loses(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+        self.accounts[arm, account, 0] += weight * deficit * self.unit
+        self.accounts[arm, account, 1] += weight * weight * variance
+        return sum_is_high(self.accounts[arm, account, 0], self.accounts[arm, account, 1], self.level)
+
+
+class Wealths(NamedTuple):
+    """The evidence is the wealth from betting on each deficit."""
+
+    accounts: Floats  # for each arm and account: the wealth of each rung
+    unit: float
+    goal: float
+
+    def loses(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+        return bet(self.accounts[arm, account], deficit * self.unit) >= self.goal
