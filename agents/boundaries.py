@@ -65,6 +65,6 @@ def _risk(delta: float) -> float:
 def _values(curve: curves.Curve, n: ArrayLike, sigma: float) -> Any:
     counts = np.array(n, float)
     if not (np.isfinite(counts) & (counts >= 1)).all():
-        raise ValueError(f"n counts samples, so it must be finite and at least 1, not {n}")
+        raise ValueError(f"n counts samples, so it must be finite and at least 1, not {n!r}")
     scale = 2 * checks.number("sigma", sigma, 0, strict=True)
     return (scale * counts * curves.curve_radii(curve, counts.ravel()).reshape(counts.shape))[()]

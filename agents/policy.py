@@ -69,7 +69,7 @@ class Policy:
         counts, means, variances = (
             np.array(observation[key], float, ndmin=2) for key in ("counts", "means", "variances")
         )
-        starts = ~counts.any(axis=1) & ~np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
+        starts: Any = ~counts.any(axis=1) & ~np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
         if episode_start is not None:
             starts |= np.asarray(episode_start, bool)
         memories = self._last_state if state is None else state
@@ -89,10 +89,8 @@ def as_policy(agent: Agent | str, env: Any, seed: int | None = 0) -> Policy:
     """Wrap an agent for `env`: one of this package's environments, a vector env of it, or a `VecEnv`."""
     agent = make_agent(agent) if isinstance(agent, str) else checked_agent(agent, repr(agent))
     try:
-        if hasattr(env.unwrapped, "get_attr"):
-            problem = env.unwrapped.get_attr("problem")[0]
-        else:
-            problem = env.unwrapped.problem
+        base = env.unwrapped
+        problem = base.get_attr("problem")[0] if hasattr(base, "get_attr") else base.problem
     except AttributeError:
         raise ValueError(f"as_policy needs one of this package's environments, not {env!r}") from None
     return Policy(agent, problem, seed)

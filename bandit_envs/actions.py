@@ -42,7 +42,7 @@ def action_space(setting: Setting) -> spaces.Discrete:
     return spaces.Discrete(setting.problem.n_arms + setting.question.n_choices(setting.problem))
 
 
-def observation_space(setting: Setting) -> spaces.Dict:
+def observation_space(setting: Setting) -> spaces.Space[Any]:
     ranges = {"counts": (0, setting.problem.budget), "means": (-_HUGE, _HUGE), "variances": (0, _HUGE)}
     if setting.question.several_picks:
         ranges["chosen"] = (0, 1)

@@ -30,7 +30,7 @@ class Games:
         """Each row's event and the units of budget that it spent."""
         events, units = np.zeros((2, len(actions)), np.int64)
         arms = Arms(self.setting.sampler, self.means.ravel(), self._sources.ravel())
-        tally = Tally(*(each.ravel() for each in self.tally))
+        tally = Tally._make(map(np.ravel, self.tally))
         step_all = _step_all if isinstance(self.setting.sampler, tuple) else uncompiled(_step_all)
         step_all(
             arms, tally, self.problem.budget, self.progress, self.chosen, self.picks, actions, times, events, units, rng
@@ -44,7 +44,21 @@ class Games:
             luck = rng.random((len(cut_off), problem.n_arms))
             self.picks[cut_off] = question.leaders(problem, self.tally.counts[cut_off], self.tally.means[cut_off], luck)
         correct, regret, loss = question.verdict(problem, self.means.take(rows, 0), self.picks.take(rows, 0), decided)
-        return decided + correct.astype(np.int64), regret, loss
+        return np.add(decided, correct, dtype=np.int64), regret, loss
+
+    def disclose(self, rows: Ints) -> tuple[Floats, Ints]:
+        """The true means and the samples of these rows, with zeros for the others."""
+        means, samples = np.zeros(self.means.shape), np.zeros(len(self.means), np.int64)
+        _disclose(rows, self.means, self.tally.counts, means, samples)
+        return means, samples
+
+
+@kernel
+def _disclose(rows: Ints, means: Floats, counts: Ints, shown: Floats, samples: Ints) -> None:
+    for row in rows:
+        for arm in range(means.shape[1]):
+            shown[row, arm] = means[row, arm]
+            samples[row] += counts[row, arm]
 
 
 @kernel

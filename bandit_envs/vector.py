@@ -103,9 +103,7 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         outcomes, regrets = np.full(self.num_envs, -1), np.zeros(self.num_envs)
         outcomes[rows], regrets[rows], losses = games.verdicts(rows, events[rows] == rules.ANSWERED, self.np_random)
         rewards[rows] -= losses
-        true_means = np.zeros(games.means.shape)
-        true_means[rows] = games.means.take(rows, 0)
-        samples = np.einsum("ij->i", games.tally.counts) * terminated
+        true_means, samples = games.disclose(rows)
         info = {"outcome": _OUTCOMES.take(outcomes), "regret": regrets, "samples": samples, "true_means": true_means}
         return info | {f"_{key}": terminated.copy() for key in info}
 

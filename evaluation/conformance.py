@@ -14,7 +14,7 @@ from bandit_envs.evaluation.replaying import game_of, moves_of
 from bandit_envs.evaluation.shipping import pack
 from bandit_envs.questions import QUESTIONS
 
-_EASY = {
+_EASY: dict[str, dict[str, Any]] = {
     "sign": {"means": [0.9]},
     "best_arm": {"means": [0.9, 0.3, 0.1]},
     "top_k": {"means": [0.9, 0.8, 0.3, 0.2, 0.1], "k": 2, "budget": 500},
@@ -59,8 +59,8 @@ def _check(plan: Plan) -> None:
         for one, other in zip(*pair, strict=False)
     ):
         raise AgentError(
-            f"{label}: the same seed gave other moves. Its reset must clear all memory of earlier episodes, and all its "
-            "chance must come from the rng that reset is given"
+            f"{label}: the same seed gave other moves. Its reset must clear all memory of earlier episodes, and all "
+            "its chance must come from the rng that reset is given"
         )
 
 

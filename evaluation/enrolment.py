@@ -26,8 +26,9 @@ def enrol(store: Store, plan: Plan, prints: dict[Any, Fingerprint], overwrite: b
     with store.connection:  # a refusal rolls everything back
         conflicts = _forget_conflicts(store, plan, prints)
         if conflicts and not overwrite:
+            named = "; ".join(list(dict.fromkeys(conflicts))[:6])
             raise ValueError(
-                f"that folder holds results that were made differently: {'; '.join(list(dict.fromkeys(conflicts))[:6])}. "
+                f"that folder holds results that were made differently: {named}. "
                 "Choose another folder, or give --overwrite to replace them"
             )
         run = {"title": plan.title, "seed": plan.seed, "suite": plan.suite, "track": plan.track}

@@ -77,7 +77,7 @@ def _digest(thing: Any) -> str:
             hasher.update(repr(thing).encode(errors="replace") + b"\0")
         elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
             hasher.update(f"{thing.dtype}{thing.shape}".encode())
-            hasher.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8))
+            hasher.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8).data)
         elif type(thing) is tuple or id(thing) not in seen:
             seen[id(thing)] = thing  # kept alive, so that its id is not used again
             parts = _parts(thing)

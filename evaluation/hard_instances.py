@@ -8,7 +8,14 @@ from bandit_envs.questions import Question
 _TIE = 1e-8  # in units of sigma: no budget resolves it, so the leader is as often wrong as right
 _DELTAS = (0.2, 0.05, 0.01)
 # The distribution, its sigma, and where the means lie.
-_NOISES = (("gaussian", 0.5, 0.0), ("gaussian", 20.0, 3.0), ("gaussian", 0.01, 0.5), ("bernoulli", 0.5, 0.5), ("bernoulli", 0.5, 0.03), ("bernoulli", 0.5, 0.97))  # fmt: skip
+_NOISES = (
+    ("gaussian", 0.5, 0.0),
+    ("gaussian", 20.0, 3.0),
+    ("gaussian", 0.01, 0.5),
+    ("bernoulli", 0.5, 0.5),
+    ("bernoulli", 0.5, 0.03),
+    ("bernoulli", 0.5, 0.97),
+)
 
 
 def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:

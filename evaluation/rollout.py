@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba.core.event import install_timer
 from numpy.random import PCG64, Generator, SeedSequence
 

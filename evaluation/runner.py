@@ -39,7 +39,7 @@ def run_works(works: list[Work], receive: Receive, jobs: int | None = None, sche
 
 
 def _needs_isolation(work: Work, jobs: int | None) -> bool:
-    """An agent that is given as an object stays in this process, where it can be debugged, unless jobs are asked for."""
+    """An agent given as an object stays in this process, where it can be debugged, unless jobs are asked for."""
     entrant = work.job.entrant
     return work.timeout is not None or not (entrant.is_built_in or (entrant.spec is None and jobs in (None, 1)))
 

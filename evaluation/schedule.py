@@ -29,7 +29,8 @@ class Work:
             return Parcel(uuid.uuid4().hex, pack(self.rollout), self.timeout)
         except Exception as error:
             raise ValueError(
-                f"{self.job.entrant.label} or its problem cannot be sent to a worker ({error}); use jobs=1 and no timeout"
+                f"{self.job.entrant.label} or its problem cannot be sent to a worker ({error}); "
+                "use jobs=1 and no timeout"
             ) from error
 
 

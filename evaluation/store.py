@@ -98,7 +98,8 @@ class Store:
             if chunk.fault is not None:
                 failure = {key: getattr(chunk.fault, key) for key in ("episode", "message", "traceback")}
                 self.connection.execute(
-                    "UPDATE entries SET failure = ? WHERE id = ? AND (failure IS NULL OR json_extract(failure, '$.episode') > ?)",
+                    "UPDATE entries SET failure = ? "
+                    "WHERE id = ? AND (failure IS NULL OR json_extract(failure, '$.episode') > ?)",
                     (json.dumps(failure), entry, chunk.fault.episode),
                 )
 

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -82,10 +83,8 @@ def _own_frames(trace: str) -> str:
     """The frames of faulthandler's dump that are below the harness, in the usual order."""
     main_thread = trace.strip().split("Extension modules")[0].strip().split("\n\n")[-1]
     frames = [line for line in main_thread.splitlines() if line.startswith("  File")]
-    harness = [place for place, line in enumerate(frames) if line.endswith(" in _play_block")]
-    return (
-        "\n".join(["Traceback (most recent call last):", *frames[: (harness or [None])[0]][::-1], ""]) if frames else ""
-    )
+    own = list(takewhile(lambda line: not line.endswith(" in _play_block"), frames))
+    return "\n".join(["Traceback (most recent call last):", *own[::-1], ""]) if own else ""
 
 
 # What follows runs in the worker.

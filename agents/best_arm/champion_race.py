@@ -26,6 +26,7 @@ _NOW = scalars(
     racing=int,  # `arms` lists the champion, the runner-up, the other racing arms, then the parked ones up to `left`
     left=int,
     moves=int,
+    entries=int,  # of the last move
     rounds=int,  # the runner-up's pulls, had it always been the same arm
     crowned=int,  # the move at which this reign began
     means=float,  # the sum, over the moves, of the champion's mean reward
@@ -42,6 +43,8 @@ class Race(NamedTuple):
     sigma: float
     uses_variance: bool
     arms: Ints
+    places: Ints  # in `arms`, for each entry of the last move
+    opened: Ints  # the arms whose windows it opened
     ratings: Floats  # a mean less its standard error, so that one lucky pull makes no champion
     windows: Any
     now: Any
@@ -65,24 +68,26 @@ def _plan_move(race: Race, seen: Readings, orders: Orders) -> int:
     repeats, top = batch(now.rounds, race.growth), seen.means[champion] + race.epsilon
     doubt = math.sqrt(_squared_error(race, seen, champion) + _squared_error(race, seen, runner_up))
     hardest, squares = max(top - seen.means[runner_up], 0.0) + doubt, 0.0
-    for arm in race.arms[1 : now.racing]:
+    entries, opened = order(orders, 1, runner_up, repeats), 0
+    for place in range(1, now.racing):
+        arm = race.arms[place]
         window = race.windows[arm]
         if window.end <= now.moves:  # an arm needs pulls in inverse proportion to its squared gap
-            slowness = 1.0 if arm == runner_up else min((max(top - seen.means[arm], 0.0) / hardest) ** 2, now.rounds)
+            slowness = 1.0 if place == 1 else min((max(top - seen.means[arm], 0.0) / hardest) ** 2, now.rounds)
             length = max(int(slowness / repeats + 0.5), 1)
             window.start, window.end = now.moves, now.moves + length
             window.pulls = max(int(repeats / max(slowness, 1.0) + 0.5), 1)
             window.rate, window.means, window.variances = window.pulls / length, now.means, now.variances
+            race.opened[opened], opened = arm, opened + 1
         squares += window.rate * window.rate
+        if window.end == now.moves + 1 and place > 1:
+            race.places[entries], entries = place, order(orders, entries, arm, window.pulls)
     lead_pulls = max(int(math.sqrt(squares) + 0.5), repeats)
     order(orders, 0, champion, lead_pulls)
-    entries = order(orders, 1, runner_up, repeats)
-    for arm in race.arms[1 : now.racing]:
+    for arm in race.opened[:opened]:
         window = race.windows[arm]
-        if window.start == now.moves:
-            window.weight = 1 / (1 / window.pulls + 1 / (lead_pulls * (window.end - window.start)))
-        if window.end == now.moves + 1 and arm != runner_up:
-            entries = order(orders, entries, arm, window.pulls)
+        window.weight = 1 / (1 / window.pulls + 1 / (lead_pulls * (window.end - window.start)))
+    race.places[1], now.entries = 1, entries
     now.moves, now.rounds = now.moves + 1, now.rounds + repeats
     return entries
 
@@ -93,17 +98,12 @@ def _score_move(race: Race, seen: Readings, orders: Orders) -> bool:
     now, champion = race.now[0], race.arms[0]
     lead, lead_variance = seen.last_sums[0] / orders.times[0], 1 / orders.times[0]
     now.means, now.variances = now.means + lead, now.variances + lead_variance
-    entry = 1
-    for arm in race.arms[2 : now.racing]:
-        entry += race.windows[arm].end == now.moves
-    for place in range(now.racing - 1, 0, -1):  # backwards, since a loser swaps with an arm that is already scored
-        arm = race.arms[place]
+    for entry in range(now.entries - 1, 0, -1):  # backwards, since a loser swaps with an arm that is already scored
+        arm, pulls = orders.arms[entry], orders.times[entry]
         if race.windows[arm].end == now.moves:
-            _close_window(race, place, seen.last_sums[entry] / orders.times[entry], 1 / orders.times[entry])
-            _rate(race, seen, arm)
-            entry -= 1
+            _close_window(race, race.places[entry], seen.last_sums[entry] / pulls, 1 / pulls)
+        _rate(race, seen, arm)
     _rate(race, seen, champion)
-    _rate(race, seen, orders.arms[1])
     if race.windows[champion].end >= now.moves:  # a window from before its reign runs its course
         return race.windows[champion].end == now.moves and _close_window(race, 0, lead, lead_variance)
     variance, deficit = lead_variance + 1 / orders.times[1], seen.last_sums[1] / orders.times[1] - lead
@@ -201,15 +201,18 @@ class RaceAgent(Compiled):
 
     def race(self, ledger: Sums | Wealths, growth: float, rng: Generator) -> Race:
         problem, n_arms, bets = self.problem, self.problem.n_arms, isinstance(ledger, Wealths)
-        memory = rng.permutation(n_arms), np.zeros(n_arms), np.zeros(n_arms, _WINDOW), np.zeros(1, _NOW)
-        return Race(ledger, problem.epsilon, growth, problem.sigma, bets, *memory)
+        places, opened = np.zeros((2, n_arms), np.int64)
+        memory = np.zeros(n_arms), np.zeros(n_arms, _WINDOW), np.zeros(1, _NOW)
+        return Race(
+            ledger, problem.epsilon, growth, problem.sigma, bets, rng.permutation(n_arms), places, opened, *memory
+        )
 
 
 @dataclass
 class ChampionRace(RaceAgent):
     """The champion race for sub-Gaussian rewards. Each move adds the share `growth` to the rounds so far."""
 
-    growth: float = 0.01
+    growth: float = 0.02
     guarantee = PROVED
 
     def __post_init__(self) -> None:

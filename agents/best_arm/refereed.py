@@ -1,21 +1,15 @@
 """What the sampling rules share whose stopping rule is a parameter."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-from numpy.random import Generator
 
 from bandit_envs import checks
-from bandit_envs.agents.agent import PROVED, PUBLISHED, BuiltIn
+from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, remove
-from bandit_envs.agents.compiled import Compiled, Readings, readings
+from bandit_envs.agents.compiled import Compiled, Readings
 from bandit_envs.agents.tournament import best_key, defend, set_key
-from bandit_envs.certificates.referee import DROPPED, THRESHOLDS, Referee, leader_if_proved, new_referee
+from bandit_envs.certificates.referee import DROPPED, THRESHOLDS, Referee, new_referee
 from bandit_envs.jit import kernel
-from bandit_envs.moves import Answer, Move, Pull
 from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
 
 _GUARANTEES = {
     "mixture": PROVED,

@@ -86,7 +86,7 @@ class FixedSample(BuiltIn):
 
 
 def _risk(posterior: Posterior, cost: float, rule: Callable[[int, Floats], tuple[Bools, Floats]]) -> float:
-    """Backward induction. Given n and the risk of going on, `rule` says for each k whether to stop, and at what loss."""
+    """Backward induction. Given n and the risk of going on, `rule` says at each k whether to stop, at what loss."""
     horizon = len(posterior.success) - 1
     value = rule(horizon, np.full(horizon + 1, np.inf))[1]
     for n in range(horizon - 1, -1, -1):
@@ -137,7 +137,7 @@ def _best_size(prior: Any, problem: Problem) -> int:
 
 
 def _walk(n: int, problem: Problem) -> Floats:
-    return np.arange(n + 1) - n * problem.threshold
+    return np.arange(n + 1, dtype=float) - n * problem.threshold
 
 
 def _empirical_error(posterior: Posterior, n: int, problem: Problem) -> Floats:

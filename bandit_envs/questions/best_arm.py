@@ -14,7 +14,9 @@ class BestArm(Question):
     default_n_arms = 10
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        return means.max(axis=1) - picked(means, picks)[:, 0]
+        return (picked(means, means.argmax(axis=1)[:, None]) - picked(means, picks))[
+            :, 0
+        ]  # `max` is slow on short rows
 
     def margin(self, problem: Problem, means: Floats) -> float:
         return float(np.ptp(np.sort(means)[-2:])) if len(means) > 1 else np.inf

@@ -73,5 +73,5 @@ class Question(ABC):
         return correct, regret, regret if self.fixed_budget else 1.0 - correct
 
 
-def picked(means: Floats, picks: Ints) -> Floats:
-    return means[np.arange(len(means))[:, None], picks]
+def picked(values: Any, picks: Ints) -> Floats:
+    return values[np.arange(len(values))[:, None], picks]

@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ class Rows:
                 f"row {first} {reason}, so it is left out" + (f", with {count - 1:,} more like it" if count > 1 else "")
             )
 
-    def account_for(self, filled: Bools, emptiness: str) -> None:
+    def account_for(self, filled: Any, emptiness: str) -> None:
         """Given which rows hold an observation: refuse those with no arm, and leave out the others and a total."""
         unnamed = filled & (self.arms < 0)
         if unnamed.any():

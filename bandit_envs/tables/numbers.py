@@ -53,7 +53,8 @@ def _decimal_of(cells: list[Any], dots_may_group: bool) -> str:
     unclear = ambiguous.get(",") or (ambiguous.get(".") if dots_may_group else None)
     if unclear:
         raise ValueError(
-            f"{unclear!r} could be a decimal or a number of thousands; give the decimal mark, as --decimal . or --decimal ,"
+            f"{unclear!r} could be a decimal or a number of thousands; "
+            "give the decimal mark, as --decimal . or --decimal ,"
         )
     return "."
 

@@ -47,7 +47,11 @@ def problem_charts(results: Results, problem: str, palette: Palette) -> list[Cha
             dots(axes, rows, "mean_regret", palette)
     if known["n_arms"] > 1 and rows["mean_samples"].any():
         edges = rank_edges(known["n_arms"])
-        labels = {"xlabel": "true rank of the arm (1 is the best)", "ylabel": "mean pulls of an arm", "yscale": "log"}
+        labels: dict[str, Any] = {
+            "xlabel": "true rank of the arm (1 is the best)",
+            "ylabel": "mean pulls of an arm",
+            "yscale": "log",
+        }
         with chart(
             charts, "Where the pulls went.", xscale="log" if known["n_arms"] > 20 else "linear", **labels
         ) as axes:
@@ -105,7 +109,7 @@ def curves(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
 
 def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
     for place, (agent, reach) in enumerate(zip(rows["agent"], _reach(rows, name).T, strict=True)):
-        style = palette.points(agent) | {"label": None}
+        style: dict[str, Any] = palette.points(agent) | {"label": None}
         axes.errorbar(rows[name].iloc[place], place, xerr=reach[:, None], **style, capsize=2, clip_on=False)
     axes.set_yticks(range(len(rows)), [one_line(agent, 38) for agent in rows["agent"]])
     axes.set_ylim(len(rows) - 0.5, -0.5)

@@ -1,1 +1,74 @@
-"""Reproduce."""
+"""The founding papers' experiments, and learned against analytic stopping. Each has a function, and a line here."""
+
+import shlex
+from collections.abc import Callable
+
+from bandit_envs import checks
+from bandit_envs.evaluation.report.charts import Palette
+from bandit_envs.evaluation.report.files import replacing, write_csv, write_page, write_text
+from bandit_envs.evaluation.report.grids import Cell, Grid, as_markdown
+from bandit_envs.evaluation.reproduce import boundaries, learned_arms, learned_sign, races, sign_tests, top_k
+from bandit_envs.evaluation.reproduce.lab import Lab, Section
+
+PAPERS: dict[str, Callable[[Lab], Section]] = {
+    "walks": boundaries.walks,
+    "boundaries": boundaries.compared,
+    "sign-threshold": sign_tests.threshold,
+    "sign-baselines": sign_tests.baselines,
+    "races": races.races,
+    "top-k": top_k.regret_by_k,
+    "million-coins": top_k.million_coins,
+    "rte": top_k.rte,
+}
+EXPERIMENTS = PAPERS | {
+    "learned-vs-analytic": learned_sign.learned_vs_analytic,
+    "learned-many-arms": learned_arms.learned_many_arms,
+}
+_GROUPS = (boundaries.NAMES, sign_tests.AGENTS, races.AGENTS, top_k.AGENTS, learned_sign.NAMES)
+
+
+def reproduce(names: list[str], lab: Lab, say: Callable[[str], None]) -> Grid:
+    """Write the page, with each section's numbers and figures beside it. Returns the table of claims."""
+    chosen = {checks.choice("experiment", name, EXPERIMENTS): EXPERIMENTS[name] for name in names or PAPERS}
+    if "rte" in chosen:
+        top_k.rte_files(lab)  # a wrong folder shows before any work
+    lab.open(Palette(_GROUPS))
+    sections = []
+    for name, experiment in chosen.items():
+        say(f"{name}: {(experiment.__doc__ or '').splitlines()[0]}")
+        sections.append(experiment(lab))
+        _save(name, sections[-1], lab)
+        if not sections[-1].tables:
+            say(sections[-1].text)
+    rows = [
+        [Cell(claim.text), Cell(claim.measured), Cell(claim.verdict, is_flagged=claim.verdict == "does not hold")]
+        for section in sections
+        for claim in section.claims
+    ]
+    claims = Grid("Claims", ["claim", "measured", "verdict"], rows)
+    write_text(lab.out / "claims.md", as_markdown(claims))
+    options = [
+        "--seed",
+        str(lab.seed),
+        *["--quick"] * lab.quick,
+        *["--data-dir", str(lab.data_dir)] * bool(lab.data_dir),
+    ]
+    write_page(
+        lab.out / "report.html",
+        "reproduction.html",
+        title="The founding papers, reproduced" if chosen.keys() & PAPERS.keys() else "Learned against analytic rules",
+        command=shlex.join(["bandit-envs", "reproduce", *names, *options]),
+        quick=lab.quick,
+        sections=sections,
+        claims=claims,
+    )
+    return claims
+
+
+def _save(name: str, section: Section, lab: Lab) -> None:
+    for suffix, table in section.tables.items():
+        write_csv(lab.out / f"{name}{suffix}.csv", table)
+    for number, chart in enumerate(section.charts, 1):
+        for format in ("svg", "pdf"):
+            with replacing(lab.out / f"{name}-{number}.{format}") as draft:
+                draft.write_bytes(chart.render(format))

@@ -1,0 +1,49 @@
+"""How the harness scales with jobs and episodes, and what reading a large table costs. Each run is a new process."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from timing import Figure, in_new_process
+
+_IMPORT = "from bandit_envs.evaluation import evaluate"
+_RACE = "evaluate('BestArm-v0', ['ah-race'], n_arms={}, episodes={}, jobs={})"
+
+
+def jobs() -> Iterator[Figure]:
+    in_new_process(_RACE.format(10, 1, 1), _IMPORT)  # so that nothing below compiles
+    trial = in_new_process(_RACE.format(1000, 40, 1), f"{_IMPORT}; {_RACE.format(10, 1, 1)}").seconds
+    one, two = (in_new_process(_RACE.format(1000, int(40 * 20 / trial), each), _IMPORT).seconds for each in (1, 2))
+    yield Figure("a run of 20 seconds: the speed of two jobs / of one", one / two, 1.7)
+    tiny = [[in_new_process(_RACE.format(10, 20, each), _IMPORT).seconds for each in (None, 1)] for _ in range(7)]
+    default, single = np.median(tiny, axis=0)
+    yield Figure(
+        "a tiny run: time with the default jobs / with one (1, within 5% of noise)", default / single, 1.05, True
+    )
+
+
+def episodes() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        run = "evaluate('MeanSign-v0', ['ah-test'], episodes={0}, jobs=1, out='" + folder + "/{0}')"
+        _, fewer, million = (in_new_process(run.format(count), _IMPORT) for count in (1, 10**5, 10**6))
+        yield Figure("a million sign episodes: time / that of 100,000", million.seconds / fewer.seconds, 11, True)
+        yield Figure("the same: megabytes", million.megabytes, 1000, True)
+        yield Figure(
+            "the same: report, in megabytes", Path(folder, "1000000/report.html").stat().st_size / 1e6, 5, True
+        )
+
+
+def tables() -> Iterator[Figure]:
+    rng, rows = np.random.default_rng(0), 10**7
+    names = pd.Categorical.from_codes(rng.integers(100, size=rows), [f"variant {each}" for each in range(100)])
+    setup = "import gymnasium, pandas, bandit_envs.env, bandit_envs.tables.reader"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rewards.csv")
+        pd.DataFrame({"arm": names, "reward": rng.random(rows).round(4)}).to_csv(path, index=False)
+        calls = (f"gymnasium.make('BestArm-v0', data='{path}')", f"pandas.read_csv('{path}')")
+        ours, library = np.median([[in_new_process(call, setup) for call in calls] for _ in range(3)], axis=0)
+    for name, ratio in zip(("time", "memory"), ours / library, strict=True):
+        yield Figure(f"ten million rows into an environment: {name} / pandas.read_csv's", ratio, 1.5, True)

@@ -1,0 +1,37 @@
+"""Print each speed and memory figure beside its target: `python benchmarks/run.py [GROUP ...]`."""
+
+import sys
+
+import game_speed
+import harness_speed
+import peer
+
+GROUPS = {
+    "envs": game_speed.envs,
+    "papers": game_speed.papers,
+    "million-arms": game_speed.million_arms,
+    "modern": game_speed.modern,
+    "jobs": harness_speed.jobs,
+    "episodes": harness_speed.episodes,
+    "tables": harness_speed.tables,
+}
+ON_REQUEST = {"peer": peer.top_two}  # it installs another package
+
+
+def main(names: list[str]) -> int:
+    groups = GROUPS | ON_REQUEST
+    if not set(names) <= set(groups):
+        print(f"choose from: {', '.join(groups)}", file=sys.stderr)
+        return 2
+    print("| Work | Measured | Target |\n|---|---|---|")
+    missed = 0
+    for name in names or GROUPS:
+        for figure in groups[name]():
+            target = f"{'≤' if figure.at_most else '≥'} {figure.target:,g}{'' if figure.is_met else ', missed'}"
+            print(f"| {figure.work} | {float(f'{figure.ratio:.3g}'):,g} | {target} |", flush=True)
+            missed += not figure.is_met
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,85 @@
+"""Clocks, yardsticks and the form of a result. Every figure is a ratio of two things that are timed in one run."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from bandit_envs.evaluation import evaluate
+
+Work = Callable[[], float]  # returns how many things it did
+
+
+class Figure(NamedTuple):
+    work: str
+    ratio: float
+    target: float
+    at_most: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        return self.ratio <= self.target if self.at_most else self.ratio >= self.target
+
+
+def relative_rate(work: Work, yardstick: Work, repeats: int = 5) -> float:
+    """The median ratio of two rates. They take turns, so that a busy machine slows both, after one warm-up each."""
+    ratios = [_rate(work) / _rate(yardstick) for _ in range(repeats + 1)]
+    return float(np.median(ratios[1:]))
+
+
+def _rate(work: Work) -> float:
+    started = time.process_time()
+    return work() / (time.process_time() - started)
+
+
+def normal_draws() -> float:
+    rng, array = np.random.default_rng(0), np.empty(10**5)
+    for _ in range(200):
+        rng.standard_normal(out=array)
+    return 200 * len(array)
+
+
+def steps_of(env_id: str, choices: int, steps: int = 30_000) -> Work:
+    """Random actions among the first `choices`, with a reset whenever an episode ends."""
+    env, actions = gym.make(env_id), np.random.default_rng(0).integers(choices, size=steps).tolist()
+
+    def work() -> float:
+        env.reset(seed=0)
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return steps
+
+    return work
+
+
+def cart_pole() -> Work:
+    return steps_of("CartPole-v1", 2)
+
+
+def pulls_of(env_id: str, agent: Any, episodes: int, **arguments: Any) -> Work:
+    def work() -> float:
+        return float(evaluate(env_id, [agent], episodes=episodes, jobs=1, **arguments).episodes["samples"].sum())
+
+    return work
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def in_new_process(code: str, setup: str = "") -> Usage:
+    """The wall time of `code`, and the peak memory of its process, which has run `setup` first."""
+    script = (
+        f"import time\n{setup}\nstarted = time.perf_counter()\n{code}\n"
+        # Linux's own account, since getrusage would report this process's peak if that is higher.
+        "print(time.perf_counter() - started, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    seconds, peak = subprocess.check_output([sys.executable, "-c", script], text=True).split()[-2:]
+    return Usage(float(seconds), int(peak) / 1000)

@@ -1,0 +1,81 @@
+"""What an experiment is given, and what it gives back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from bandit_envs import checks
+from bandit_envs.evaluation.harness import AgentError, run_plan
+from bandit_envs.evaluation.plan import Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.report.charts import Chart, Palette
+from bandit_envs.evaluation.report.grids import Grid
+from bandit_envs.evaluation.reproduce.claims import Claim
+from bandit_envs.evaluation.results import Results
+from bandit_envs.evaluation.runner import count_jobs
+
+Size = TypeVar("Size")
+
+
+@dataclass
+class Section:
+    title: str
+    text: str
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # by what follows the experiment in the file's name
+    charts: list[Chart] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    grids: list[Grid] = field(default_factory=list)
+
+
+@dataclass
+class Lab:
+    out: Path
+    quick: bool = False
+    seed: int = 0
+    jobs: int | None = None
+    data_dir: Path | None = None
+    overwrite: bool = False
+
+    def open(self, palette: Palette) -> None:
+        self.seed, self.palette = checks.integer("seed", self.seed, 0, 10**15), palette
+        count_jobs(self.jobs)
+        if (self.out / "report.html").exists() and not (self.overwrite or self._work.is_dir()):
+            raise ValueError(f"{self.out / 'report.html'} is another run's; choose another folder, or give --overwrite")
+        self._work.mkdir(parents=True, exist_ok=True)
+
+    def size(self, full: Size, quick: Size) -> Size:
+        return quick if self.quick else full
+
+    def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Results:
+        """Each setting is an environment's arguments and its `episodes`. `seed` is added to the lab's."""
+        entrants, jobs = entrants_of(agents), []
+        for place, setting in enumerate(settings):
+            task = Task(str(place), env_id, {key: value for key, value in setting.items() if key != "episodes"})
+            jobs += [Job(task, entrant, setting["episodes"]) for entrant in entrants]
+        plan = Plan(name, jobs, self.seed + seed)
+        results = run_plan(plan, jobs=self.jobs, out=self._work / name, overwrite=self.overwrite, report=False)
+        if results.failures:
+            raise AgentError(str(results.failures[0]))
+        return results
+
+    def sweep(self, name: str, env_id: str, agents: Any, settings: list[dict[str, Any]]) -> pd.DataFrame:
+        """The summary, with each row's arguments in front."""
+        summary = self.play(name, env_id, agents, settings).summary
+        arguments = pd.DataFrame(settings).drop(columns=["episodes", "data", "gold"], errors="ignore")
+        rows = arguments.iloc[summary["problem"].astype(int)].reset_index(drop=True)
+        return rows.join(summary.drop(columns=["problem", "top_answer", "top_answer_rate"], errors="ignore"))
+
+    def model(self, name: str, env_id: str, quick_steps: int, **options: Any) -> str:
+        """The spec of a trained policy. One that an earlier run has left is used again."""
+        from bandit_envs.evaluation.training import train
+
+        path = self._work / f"{name}.zip"
+        if self.overwrite or not path.exists():
+            train(env_id, path, seed=self.seed, steps=self.size(None, quick_steps), overwrite=True, **options)
+        return f"sb3,path={path}"
+
+    @property
+    def _work(self) -> Path:
+        return self.out / f"seed-{self.seed}{'-quick' * self.quick}"

@@ -1,0 +1,67 @@
+"""The AH paper's experiment on the best arm."""
+
+import pandas as pd
+
+from bandit_envs.evaluation.report.charts import Chart, chart
+from bandit_envs.evaluation.report.figures import curves
+from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
+from bandit_envs.evaluation.reproduce.lab import Lab, Section
+
+_RACE, _SPARSE = "ah-race,bonus=shrinking", "esah-race,bonus=shrinking"  # as printed
+_LIL = ["lil-lucb", "lil-ucb-ls", "lil-ucb"]
+_CONTROLS = ["ah-race", "ah-lucb", "lil-ucb,setting=heuristic"]
+_BATCH_METHODS = ["exp-gap", "distribution-elimination"]
+AGENTS = [_RACE, _SPARSE, *_LIL, *_CONTROLS, *_BATCH_METHODS]
+
+
+def races(lab: Lab) -> Section:
+    """The races against their baselines, in units of H1."""
+    sizes = lab.size({10: 2000, 30: 1000, 100: 400, 300: 150, 1000: 60}, {5: 30, 10: 30})
+    settings = [{"n_arms": n_arms, "budget": 10**17, "episodes": episodes} for n_arms, episodes in sizes.items()]
+    few = [each | {"episodes": lab.size(20, 3)} for each in settings]
+    rows = pd.concat(
+        [
+            lab.sweep("races", "BestArm-v0", [_RACE, _SPARSE, *_LIL, *_CONTROLS], settings),
+            lab.sweep("batch-methods", "BestArm-v0", _BATCH_METHODS, few),
+        ],
+        ignore_index=True,
+    )
+    charts: list[Chart] = []
+    views = {
+        "The paper's comparison.": [_RACE, _SPARSE, *_LIL],
+        "With the batch methods.": [_RACE, "lil-ucb", *_BATCH_METHODS],
+        "Not in the paper: the proved race, LUCB on the same boundary, and lil'UCB's fast setting.": [
+            _RACE,
+            *_CONTROLS,
+        ],
+    }
+    for caption, agents in views.items():
+        with chart(charts, caption, xlabel="arms", ylabel="mean samples / H1", xscale="log", yscale="log") as axes:
+            curves(axes, rows[rows["agent"].isin(agents)].assign(x=rows["n_arms"]), "samples_per_h1", lab.palette)
+    samples = rows.pivot(index="n_arms", columns="agent", values="mean_samples")
+    against = samples.div(samples[_RACE], axis=0)
+    fastest = beats_all(rows, ["n_arms"], _SPARSE, [_RACE, *_LIL], "mean_samples")
+    claims = [
+        Claim(
+            "The AH race beats lil'LUCB, lil'UCB+LS and lil'UCB",
+            f"they take {', '.join(span(against[agent]) for agent in _LIL)} times its samples; LUCB on the AH boundary "
+            f"takes {span(against['ah-lucb'])} times",
+            beats_all(rows, ["n_arms"], _RACE, _LIL, "mean_samples"),
+        ),
+        Claim(
+            "The ESAH race is the fastest",
+            f"{span(against[_SPARSE])} times the AH race's samples: {tally(fastest)}",
+            fastest,
+        ),
+        Claim(
+            "Distribution-based elimination is orders of magnitude slower",
+            f"{span(against['distribution-elimination'])} times the AH race's samples",
+            (against["distribution-elimination"] > 100).tolist(),
+        ),
+    ]
+    wrong = round((rows["error_rate"] * rows["episodes"]).sum())
+    text = (
+        "Gaussian arms with the means 1 − (i/n)^0.6 and sigma 1/2, at delta = 0.05. H1 is the sum of 1 / gap² over the "
+        f"other arms. {wrong} of {rows['episodes'].sum():,} answers were wrong."
+    )
+    return Section("Races for the best arm", text, {"": rows}, charts, claims)

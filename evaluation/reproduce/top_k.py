@@ -1,0 +1,102 @@
+"""The OptMAI paper's experiments."""
+
+from itertools import product
+from pathlib import Path
+
+from bandit_envs.evaluation.report.charts import Chart, chart
+from bandit_envs.evaluation.report.figures import curves
+from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
+from bandit_envs.evaluation.reproduce.lab import Lab, Section
+
+_RIVALS = ["sar", "lucb", "uniform"]
+AGENTS = ["optmai", "optmai,beta=0.9", *_RIVALS]
+_RTE_SOURCE = (
+    "The RTE labels are from Snow, O'Connor, Jurafsky and Ng (2008), with thanks to the crowd workers who gave them. "
+    "rte_crowd.txt and rte_truth.txt are in the folder src of github.com/zhangyuc/SpectralMethodsMeetEM."
+)
+
+
+def regret_by_k(lab: Lab) -> Section:
+    """OptMAI's regret against k, beside SAR, LUCB and uniform sampling."""
+    n_arms, sizes, each, episodes = lab.size(
+        (1000, (10, 25, 50, 100, 250, 500), (20, 50, 100), 100), (100, (10, 50), (20,), 10)
+    )
+    settings = [
+        {"means": means, "n_arms": n_arms, "budget": pulls * n_arms, "k": k, "episodes": episodes}
+        for pulls, means, k in product(each, ("uniform", "two-level"), sizes)
+    ]
+    rows = lab.sweep("top-k", "TopK-v0", AGENTS, settings)
+    charts: list[Chart] = []
+    for (budget, means), part in rows.groupby(["budget", "means"], sort=False):
+        caption, scale = f"{means} means, a budget of {budget // n_arms}n.", "log" if means == "uniform" else "linear"
+        with chart(charts, caption, xlabel="k", ylabel="aggregate regret", xscale="log", yscale=scale) as axes:
+            curves(axes, part.assign(x=part["k"]), "mean_regret", lab.palette)
+    by = ["budget", "means", "k"]
+    wins = {rival: beats_all(rows, by, "optmai", [rival], "mean_regret") for rival in _RIVALS}
+    claims = [Claim(f"OptMAI has lower regret than {rival}", tally(checks), checks) for rival, checks in wins.items()]
+    text = (
+        f"{n_arms:,} Bernoulli arms and {episodes} runs a point. Uniform means are drawn from 0 to 1; two-level means "
+        "are 0.6 for k arms and 0.5 for the rest. The verdicts are for beta = 0.8, the default. This OptMAI reuses its "
+        "samples and spends its whole budget, which the printed rounds do not."
+    )
+    return Section("Top K: regret against k", text, {"": rows}, charts, claims)
+
+
+def million_coins(lab: Lab) -> Section:
+    """One good coin among up to a million, with 20 tosses a coin."""
+    sizes, episodes = lab.size(((10**2, 10**3, 10**4, 10**5, 10**6), 100), ((10**2, 10**4), 30))
+    settings = [{"means": "needle", "n_arms": n_arms, "k": 1, "episodes": episodes} for n_arms in sizes]
+    rows = lab.sweep("million-coins", "TopK-v0", ["optmai", "uniform"], settings)
+    charts: list[Chart] = []
+    with chart(charts, "How often the coin is missed.", xlabel="coins", ylabel="share of runs", xscale="log") as axes:
+        curves(axes, rows.assign(x=rows["n_arms"]), "misidentification_rate", lab.palette)
+    missed = rows.pivot(index="n_arms", columns="agent", values="misidentification_rate")
+    found = 1 - missed.iloc[-1]
+    claim = Claim(
+        "OptMAI needs a fixed number of tosses a coin, however many coins there are, and uniform sampling does not",
+        f"among {sizes[-1]:,} coins, OptMAI finds the good one in {found['optmai']:.0%} of runs, and uniform sampling "
+        f"in {found['uniform']:.0%}",
+        [bool(missed["optmai"].max() <= 0.1), bool(found["uniform"] < 0.5)],
+    )
+    text = "One coin shows heads with probability 0.9, and all the others are fair."
+    return Section("A million coins", text, {"": rows}, charts, [claim])
+
+
+def rte(lab: Lab) -> Section:
+    """The best crowd workers on the RTE labels, given --data-dir."""
+    title, files = "Crowd workers", rte_files(lab)
+    if not files:
+        return Section(title, f"Not run: give --data-dir, a folder with the data. {_RTE_SOURCE}")
+    sizes, episodes = lab.size(((5, 10, 20, 30, 50, 80), 300), ((10, 30), 20))
+    rows = lab.sweep("rte", "TopK-v0", AGENTS, [files | {"k": k, "episodes": episodes} for k in sizes])
+    charts: list[Chart] = []
+    views = {
+        "mean_regret": ("Regret.", "aggregate regret"),
+        "precision": ("The share of the chosen workers who belong in the top k.", "precision"),
+        "mean_max_pulls": ("The workers' load.", "tasks of the busiest worker"),
+    }
+    for name, (caption, label) in views.items():
+        with chart(charts, caption, xlabel="k", ylabel=label) as axes:
+            curves(axes, rows.assign(x=rows["k"]), name, lab.palette)
+    lowest = beats_all(rows, ["k"], "optmai", _RIVALS, "mean_regret")
+    load = rows.pivot(index="k", columns="agent", values="mean_max_pulls")
+    claims = [
+        Claim("On RTE, OptMAI has the lowest regret", tally(lowest), lowest),
+        Claim(
+            "On RTE, OptMAI loads its busiest worker less than SAR does",
+            f"{span(load['optmai'])} tasks, against {span(load['sar'])}",
+            beats_all(rows, ["k"], "optmai", ["sar"], "mean_max_pulls"),
+        ),
+    ]
+    text = f"Each worker's labels are replayed with replacement, with a budget of 20 a worker. {_RTE_SOURCE}"
+    return Section(title, text, {"": rows}, charts, claims)
+
+
+def rte_files(lab: Lab) -> dict[str, Path | int]:
+    if lab.data_dir is None:
+        return {}
+    for folder in (lab.data_dir, lab.data_dir / "crowd"):
+        data, gold = folder / "rte_crowd.txt", folder / "rte_truth.txt"
+        if data.is_file() and gold.is_file():
+            return {"data": data, "gold": gold}
+    raise ValueError(f"{lab.data_dir} does not hold both files. {_RTE_SOURCE}")
