@@ -18,7 +18,7 @@ from bandit_envs.setting import Setting
 
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"
-_MOST_GAMES = 256  # that are kept, and measured, at once
+MOST_GAMES = 1024  # that are kept, and measured, at once
 _OWN_FOLDERS = tuple(
     str(folder) for name in ("", "agents", "evaluation") for link in [Path(bandit_envs.__file__).parent / name]
     for folder in (link, link.resolve())
@@ -45,14 +45,14 @@ def stream(seed: int, episode: int, role: int) -> Generator:
 class Rollout:
     def __init__(self, setting: Setting, agent: Agent, seed: int) -> None:
         self.setting, self.player, self.seed = setting, Player(agent), seed
-        self._measurer = Measurer(setting)
+        self._measurer, self.plays_together = Measurer(setting), hasattr(agent, "act_many")
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
         """Stops at the first episode that fails. `announce` is told each episode's number as it begins."""
         rows: list[tuple[Any, ...]] = []
         compiling: list[float] = []
         started, fault = time.perf_counter(), None
-        size = max(1, min(_MOST_GAMES, 10**6 // self.setting.problem.n_arms))
+        size = max(1, min(MOST_GAMES, 10**6 // self.setting.problem.n_arms))
         with install_timer(COMPILING, compiling.append):
             for first in range(0, len(episodes), size):
                 games, fault = self._play_block(episodes[first : first + size], announce)
@@ -68,7 +68,7 @@ class Rollout:
         games: list[Game] = []
         episode = episodes[0]
         try:
-            if hasattr(self.player.agent, "act_many"):
+            if self.plays_together:
                 announce(episode)
                 together = [self.game(each) for each in episodes]
                 self.player.play_together(together, [stream(self.seed, each, AGENT) for each in episodes])

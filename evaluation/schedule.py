@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from bandit_envs.evaluation.plan import Job
-from bandit_envs.evaluation.rollout import Chunk, Rollout
+from bandit_envs.evaluation.rollout import MOST_GAMES, Chunk, Rollout
 from bandit_envs.evaluation.shipping import pack
 from bandit_envs.evaluation.worker import Parcel
 
@@ -20,7 +20,8 @@ class Work:
     def __init__(self, job: Job, seed: int, missing: Iterable[range], timeout: float | None = None) -> None:
         self.job, self.missing, self.timeout = job, deque(missing), timeout
         self.rollout = Rollout(job.task.setting, job.entrant.agent, seed)
-        self.chunk_size = 1
+        # A network takes about as long for a few episodes as for a thousand.
+        self.chunk_size = self.least_size = MOST_GAMES if self.rollout.plays_together else 1
         self.has_failed = False
 
     @cached_property
@@ -63,7 +64,7 @@ class Schedule:
             work.has_failed |= chunk.fault is not None
             if chunk.rows:
                 fitting = int(_CHUNK_SECONDS * len(chunk.rows) / chunk.seconds)
-                work.chunk_size = max(1, min(fitting, 8 * max(len(chunk.rows), work.chunk_size // 8)))
+                work.chunk_size = max(work.least_size, min(fitting, 8 * max(len(chunk.rows), work.chunk_size // 8)))
 
     def settle(self) -> None:
         """Note that a chunk's results have been received."""

@@ -32,7 +32,7 @@ RECIPES = {
     "best_arm": Recipe(4_000_000, 0.15, [64, 64], 0.8, 10, -3),
     "top_k": Recipe(3_000_000, 0.15, [64, 64], 0.8, 100, -3),
 }
-SHIELDED = Recipe(2_000_000, 0.1, [64, 64], 0.8, 3, 0)
+SHIELDED = Recipe(3_000_000, 0.05, [64, 64], 0.8, 3, 0)
 
 
 def recipe_for(setting: Setting, shield: bool) -> Recipe:

@@ -23,7 +23,10 @@ def pair_level(pairs: int, delta: float) -> float:
 
 @kernel
 def separation(family: int, high: Record, low: Record, margin: float) -> float:
-    """The log likelihood ratio for high + margin > low. The mixture's evidence never exceeds it."""
+    """The log likelihood ratio for high + margin > low: a cheap test, which a proof has to pass first.
+
+    The mixture's evidence is lower, unless the rewards are bounded and high + margin is above their range.
+    """
     gap = high.mean + margin - low.mean
     if gap <= 0 or high.pulls == 0 or low.pulls == 0:
         return 0.0

@@ -30,8 +30,8 @@ class ScaledFeatures(BanditWrapper):
         self.observation_space = feature_space(self.problem, self._picks_itself)
         self._order = np.zeros((1, self.problem.n_arms), np.int64)
 
-    def reset(self, **options: Any) -> Any:
-        _, info = self.env.reset(**options)
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        _, info = self.env.reset(seed=seed, options=options)
         return self._look(), info
 
     def step(self, action: Any) -> Any:

@@ -56,8 +56,8 @@ class Shield(StopAction):
         super().__init__(env.env if type(env) is StopAction else env)
         self._guard = Guard(self.problem, 1)
 
-    def reset(self, **options: Any) -> Any:
-        started = self.env.reset(**options)
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        started = self.env.reset(seed=seed, options=options)
         self._guard.restart(0)
         self._review()
         return started

@@ -1,0 +1,29 @@
+import shlex
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from bandit_envs.evaluation.cli import main
+
+pytest.register_assert_rewrite("support")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """The command line, in this process and in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status = main(shlex.split(line))
+        return Finished(status, *capsys.readouterr())
+
+    return run

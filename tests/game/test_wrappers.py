@@ -1,0 +1,103 @@
+import pickle
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from bandit_envs.agents.learned.interface import Interface, Wrapping
+from bandit_envs.certificates.guard import Seen
+from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, Shield, StopAction
+from support import ENV_IDS
+
+EASY = {
+    "MeanSign-v0": {"means": [0.8]},
+    "BestArm-v0": {"means": [0.0, 1.0, 0.4]},
+    "TopK-v0": {"means": [0.9, 0.1, 0.8, 0.2], "k": 2, "budget": 10_000},
+    "Ranking-v0": {"means": [0.0, 1.0, 0.5]},
+}
+
+
+def run(env, choose, seed=0):
+    env.reset(seed=seed)
+    total, terminated = 0.0, False
+    while not terminated:
+        _, reward, terminated, _, info = env.step(choose(env))
+        total += reward
+    return total, info
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("stop", [StopAction, Shield, lambda env: env])
+def test_wrapped_envs_pass_the_checker_and_pickle(env_id, stop):
+    env = ScaledFeatures(stop(GeometricBatches(gym.make(env_id, **EASY[env_id]))))
+    with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", ".*different from the unwrapped")
+        check_env(env, skip_render_check=True)
+    env.reset(seed=0), env.step(0)
+    assert pickle.loads(pickle.dumps(env)).step(0)[0].tolist() == env.step(0)[0].tolist()
+
+
+def test_batches_grow_and_are_paid_for_up_to_the_budget():
+    env = GeometricBatches(gym.make("MeanSign-v0", budget=20, cost=1), growth=0.5)
+    env.reset(seed=0)
+    steps = [env.step(0) for _ in range(9)]
+    assert [step[0]["counts"][0] for step in steps] == [1, 2, 3, 4, 6, 9, 13, 19, 20]
+    assert sum(step[1] for step in steps) == -20
+
+
+def test_the_stop_action_and_the_budget_answer_with_the_leaders():
+    env, actions = StopAction(gym.make("TopK-v0", means=[0, 1, 1], k=2, budget=3, cost=0.1)), iter([0, 1, 2, 1, 2, 3])
+    for samples in (3, 2):
+        total, info = run(env, lambda env: next(actions))
+        assert (info["outcome"], info["samples"], total) == ("correct", samples, pytest.approx(-0.1 * samples))
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_the_shield_turns_an_early_stop_into_a_proof(env_id):
+    env = Shield(GeometricBatches(gym.make(env_id, **EASY[env_id])))
+    for seed in range(10):
+        _, info = run(env, lambda env: env.problem.n_arms, seed)
+        assert (info["outcome"], info["samples"] > 8) == ("correct", True)
+
+
+def test_a_policy_that_keeps_to_the_shields_masks_ends():
+    env = Shield(GeometricBatches(gym.make("BestArm-v0", **EASY["BestArm-v0"])))
+    assert run(env, lambda env: env.action_masks().argmax())[1]["outcome"] == "correct"
+
+
+def test_the_shield_leaves_a_tie_undecided():
+    env = Shield(GeometricBatches(gym.make("BestArm-v0", means=[1, 1], budget=500, delta=1e-6)))
+    assert run(env, lambda env: 2)[1]["outcome"] == "undecided"
+
+
+@pytest.mark.parametrize("env_id", ["BestArm-v0", "Ranking-v0"])
+def test_features_do_not_depend_on_the_arms_order(env_id):
+    seen = []
+    for order in ([0, 1, 2, 3], [2, 0, 3, 1]):
+        env = ScaledFeatures(StopAction(gym.make(env_id, means=np.array([0.0, 0.3, 0.5, 0.9])[order])))
+        env.reset(seed=0)
+        for arm in [0, 1, 2, 3, 3, 2, 3]:
+            env.env.step(order.index(arm))
+        env._look()
+        seen.append([env.step(place)[0].tolist() for place in (0, 1, 1, 2)])
+    assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("shield", [False, True])
+def test_training_and_play_see_what_the_wrappers_show(env_id, shield):
+    env = ScaledFeatures((Shield if shield else StopAction)(GeometricBatches(gym.make(env_id, **EASY[env_id]), 0.3)))
+    (observation, _), rng, base = env.reset(seed=1), np.random.default_rng(0), env.unwrapped
+    interface = Interface(base.problem, Wrapping("features", "stop", 0.3, shield, base.problem.budget), 1)
+    interface.restart(np.arange(1), base._luck)
+    for _ in range(12):
+        before = Seen(*(each.copy() for each in env._seen))
+        view = interface.look(np.arange(1), before)
+        assert view.observations[0].tolist() == observation.tolist()
+        assert view.masks[0].tolist() == env.action_masks().tolist()
+        output = rng.integers(base.problem.n_arms)
+        (arm,), (size,) = interface.moves(view, np.array([output]))
+        observation = env.step(output)[0]
+        assert (env._seen.counts - before.counts)[0, arm] == size

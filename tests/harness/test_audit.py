@@ -1,0 +1,62 @@
+import math
+
+import numpy as np
+import pytest
+
+from bandit_envs import Answer, Pull
+from bandit_envs.evaluation import audit, load_results
+
+
+class Peeker:
+    """Checks a fixed-sample Hoeffding interval after every batch."""
+
+    def reset(self, problem, rng):
+        self.problem = problem
+
+    def act(self, stats):
+        lead = stats.means[0] - self.problem.threshold
+        if stats.total and abs(lead) > self.problem.sigma * math.sqrt(
+            2 * math.log(2 / self.problem.delta) / stats.total
+        ):
+            return Answer(1 if lead > 0 else -1)
+        return Pull(0, max(10, stats.total // 10))
+
+
+class DeafToSigma:
+    """Right for rewards in [0, 1], whatever it is told."""
+
+    def reset(self, problem, rng):
+        self.problem = problem
+
+    def act(self, stats):
+        n, (second, best) = stats.counts[0], np.sort(stats.means)[-2:]
+        if n and best - second > 2 * math.sqrt(
+            math.log(4 * len(stats.means) * float(n) ** 2 / self.problem.delta) / (2 * n)
+        ):
+            return Answer(int(stats.means.argmax()))
+        return Pull(np.arange(len(stats.means)), max(n, 1))
+
+
+@pytest.mark.parametrize(("env_id", "agent"), [("MeanSign-v0", Peeker()), ("BestArm-v0", DeafToSigma())])
+def test_it_catches_a_users_faulty_agent(env_id, agent):
+    finding = audit(env_id, agent, seconds=40)
+    assert finding.violated
+    assert finding.error[1] > finding.delta
+
+
+def test_it_catches_the_halved_boundary_with_a_command_that_repeats_it(cli):
+    status, out, _ = cli("audit MeanSign-v0 --agent ah-test,scale=0.5 --delta 0.05 --seconds 12 --jobs 1")
+    assert (status, "Held fixed: delta=0.05." in out) == (1, True)
+    cli(out.partition("To repeat that instance: bandit-envs")[2] + " --out again")
+    outcomes = load_results("again").episodes["outcome"]
+    assert f"wrong in {(outcomes == 'wrong').sum():,} of {len(outcomes):,} episodes" in out
+
+
+@pytest.mark.parametrize(
+    ("line", "held"), [("MeanSign-v0 --agent sprt,gap=0.01", "epsilon=0.01"), ("BestArm-v0 --agent ah-race", "nothing")]
+)
+def test_it_passes_a_proved_agent_and_says_what_it_could_have_seen(line, held, cli):
+    status, out, _ = cli(f"audit {line} --seconds 2 --jobs 1")
+    assert status == 0
+    assert all(words in out for words in ("no violation found", "would have been caught", f"Held fixed: {held}."))
+    assert "proved" not in out

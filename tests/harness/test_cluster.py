@@ -1,0 +1,66 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from support import COMMAND
+
+distributed = pytest.importorskip("distributed")
+
+# On the worker that is doomed, it says that it has begun and then waits to be killed.
+AGENT = """
+import os, pathlib, time
+from bandit_envs import Answer, Pull
+from helper import TIMES
+
+class Mine:
+    def reset(self, problem, rng):
+        if "DOOMED" in os.environ:
+            pathlib.Path(os.environ["DOOMED"]).touch()
+            time.sleep(600)
+    def act(self, stats):
+        return Answer(int(stats.means.argmax())) if stats.total else Pull(range(2), TIMES)
+"""
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler and two workers on loopback, in a folder that has neither the agent nor the data."""
+    folder = tmp_path_factory.mktemp("workers")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with distributed.LocalCluster(n_workers=0, **local) as scheduler, distributed.Client(scheduler) as client:
+        command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, "--nthreads", "1", "--no-nanny"]
+        command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        workers = [
+            subprocess.Popen(command, cwd=folder, env=os.environ | extra, start_new_session=True)
+            for extra in ({"DOOMED": str(folder / "begun")}, {})
+        ]
+        try:
+            client.wait_for_workers(2, timeout=120)
+            yield scheduler.scheduler_address, workers[0], folder / "begun"
+        finally:
+            for worker in workers:
+                with suppress(ProcessLookupError):
+                    os.killpg(worker.pid, signal.SIGKILL)
+                worker.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, cli, tmp_path):
+    address, doomed, begun = cluster
+    (tmp_path / "mine.py").write_text(AGENT)
+    (tmp_path / "helper.py").write_text("TIMES = 3")
+    (tmp_path / "scores.csv").write_text("arm,reward\na,0.1\na,0.9\nb,0.2\nb,0.4\n")
+    run = "run BestArm-v0 --data scores.csv --agent mine.py:Mine --agent uniform --episodes 300 --out"
+    with ThreadPoolExecutor() as pool:
+        remote = pool.submit(subprocess.run, [*COMMAND, *run.split(), "remote", "--scheduler", address], timeout=240)
+        while not begun.exists() and not remote.done():
+            time.sleep(0.1)
+        assert not remote.done()
+        os.killpg(doomed.pid, signal.SIGKILL)
+    assert remote.result().returncode == cli(f"{run} local").status == 0
+    assert (tmp_path / "remote/episodes.csv").read_bytes() == (tmp_path / "local/episodes.csv").read_bytes()

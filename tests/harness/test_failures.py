@@ -1,0 +1,139 @@
+"""Users' agents fail, and the run goes on."""
+
+import re
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from bandit_envs import Answer, Pull
+from bandit_envs.evaluation import AgentError, check_agent, evaluate, load_results
+from bandit_envs.evaluation.harness import AgentWarning
+from support import Sweep
+
+FAULTY = """
+import ctypes, os, sys
+from bandit_envs import Answer, Pull
+
+class Faulty:
+    def __init__(self, fault):
+        self.fault = fault
+    def reset(self, problem, rng):
+        self.is_unlucky = rng.random() < 0.2 or self.fault == "silent"
+    def act(self, stats):
+        return getattr(self, self.fault)(stats) if self.is_unlucky else Answer(0)
+    def raises(self, stats):
+        return 1 / 0
+    def illegal(self, stats):
+        return Pull(99)
+    def silent(self, stats):
+        return Pull(0, 100)
+    def writes(self, stats):
+        stats.means[0] = 1
+    def quits(self, stats):
+        sys.exit(0)
+    def loops(self, stats):
+        while True:
+            pass
+    def dies(self, stats):
+        os._exit(3)
+    def crashes(self, stats):
+        ctypes.string_at(0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "message", "frame"),
+    [
+        ("raises", "ZeroDivisionError", "in raises"),
+        ("illegal", "there is no arm 99", ""),
+        ("silent", "never answered", ""),
+        ("writes", "may not write to stats", "in writes"),
+        ("quits", "SystemExit", "in quits"),
+        ("loops", "timeout of 2 seconds", "in loops"),
+        ("dies", "killed its worker process (EXIT(3))", ""),
+        ("crashes", "SIGSEGV", "in crashes"),
+    ],
+)
+def test_a_failure_is_reported_and_the_others_results_are_kept(fault, message, frame, cli, tmp_path):
+    (tmp_path / "mine.py").write_text(FAULTY)
+    spec = f"mine.py:Faulty,fault={fault}"
+    options = "--episodes 30 --seed 4 --budget 1000 --jobs 2 --out out" + " --timeout 2" * (fault == "loops")
+    status, _, err = cli(f"run BestArm-v0 --agent {spec} --agent uniform {options}")
+    results = load_results("out")
+    (failure,) = results.failures
+    unlucky = [
+        np.random.default_rng(np.random.SeedSequence(4, spawn_key=(each, 1))).random() < 0.2 for each in range(30)
+    ]
+    assert (status, failure.agent, failure.seed) == (1, spec, 4)
+    assert failure.episode == (0 if fault == "silent" else unlucky.index(True))
+    assert all(words in err for words in (message, frame, f"episode {failure.episode}, seed 4"))
+    assert (results.episodes["agent"] == "uniform").sum() == 30
+    assert "Failures" in (tmp_path / "out/report.html").read_text()
+    if fault in ("raises", "illegal"):
+        again = cli(re.search("replay that episode: bandit-envs (.*)", err)[1])
+        assert (again.status, message in again.err) == (1, True)
+
+
+def test_a_mended_agent_takes_the_failed_ones_place(cli, tmp_path):
+    run = "run BestArm-v0 --agent mine.py:Faulty,fault=raises --episodes 30 --out out"
+    (tmp_path / "mine.py").write_text(FAULTY)
+    assert cli(run).status == 1
+    (tmp_path / "mine.py").write_text(FAULTY.replace("1 / 0", "Answer(1)"))
+    assert (cli(run).status, len(load_results("out").episodes)) == (0, 30)
+
+
+def broken(act):
+    agent = Sweep()
+    agent.act = act
+    return agent
+
+
+def test_in_python_a_failure_warns_or_if_nothing_is_left_raises():
+    with pytest.warns(AgentWarning, match="illegal move"):
+        assert evaluate("BestArm-v0", [broken(lambda stats: 3), "random"], episodes=3).summary["agent"].tolist() == [
+            "random"
+        ]
+    with pytest.raises(AgentError, match=r"replay\('BestArm-v0', <Sweep>, episode=0"):
+        evaluate("BestArm-v0", [broken(lambda stats: 3)], episodes=3)
+
+
+def test_an_agent_from_a_notebook_or_an_unguarded_script_runs_on_several_jobs(tmp_path):
+    script = FAULTY + (
+        "from bandit_envs.evaluation import evaluate\n"
+        "runs = [evaluate('BestArm-v0', [Faulty('silent'), 'random'], episodes=9, budget=500, jobs=n) for n in (1, 2)]\n"
+        "print(runs[0].episodes.equals(runs[1].episodes))\n"
+    )
+    (tmp_path / "script.py").write_text(script)
+    for source in (["-c", script], ["script.py"]):
+        assert subprocess.check_output([sys.executable, "-W", "ignore", *source], cwd=tmp_path, text=True) == "True\n"
+
+
+class Forgetful(Sweep):
+    episodes = 0
+
+    def reset(self, problem, rng):
+        self.episodes += 1
+        self.times = self.episodes
+
+
+class Locked(Sweep):
+    def __init__(self):
+        self.lock = threading.Lock()
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        (Forgetful(), "same seed gave other moves"),
+        (Locked(), "cannot be sent to a worker"),
+        (broken(lambda stats: Pull(0, 10**5)), "had not answered"),
+        (broken(lambda stats: Answer([0, 1])), "must be one arm"),
+        (broken(lambda stats: stats.counts.fill(0)), "read-only"),
+    ],
+)
+def test_check_agent_names_the_fault(agent, message):
+    with pytest.raises(AgentError, match=message):
+        check_agent(agent)

@@ -1,0 +1,159 @@
+import importlib.util
+import json
+import zipfile
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+from bandit_envs.agents import as_policy, make_agent
+from bandit_envs.agents.learned.expected_loss import ExpectedLoss
+from bandit_envs.certificates.guard import Seen
+from bandit_envs.evaluation import evaluate, exact_score, train
+from bandit_envs.games import Games
+from bandit_envs.questions import question_of
+from bandit_envs.setting import make_setting
+from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
+from support import STORED, assert_mean, play
+
+PRICED = {"cost": 0.002, "budget": 500}
+STORED_MODEL = f"sb3,path={STORED / 'model-v1.zip'}"
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_a_real_model_learns_nearly_the_least_risk(algorithm, cli, tmp_path):
+    command = f"train MeanSign-v0 --cost 0.002 --budget 500 --algorithm {algorithm} --out model.zip"
+    assert cli(command).status == 0
+    assert exact_score("sb3,path=model.zip", **PRICED).risk < 1.05 * 0.0855
+    risks = pd.read_csv("model.curve.csv")["risk"]
+    assert risks.iloc[-1] < risks.iloc[0] / 2
+    assert "<svg" in (tmp_path / "model.curve.svg").read_text()
+    assert "exists already" in cli(command).err
+
+
+def test_a_shielded_model_is_proved_and_ends_however_little_it_has_learned(tmp_path):
+    problem = {"means": "normal", "n_arms": 3, "epsilon": 0.4, "budget": 20_000}
+    train("BestArm-v0", tmp_path / "model.zip", shield=True, steps=8192, **problem)
+    row = evaluate("BestArm-v0", f"sb3,path={tmp_path / 'model.zip'}", episodes=200, jobs=1, **problem).summary.iloc[0]
+    assert (row["guarantee"].startswith("proved"), row["undecided_rate"]) == (True, 0)
+    assert row["error_rate"] <= 0.05
+
+
+def test_a_top_k_model_spends_its_budget_and_fits_one_size_only(tmp_path):
+    train("TopK-v0", tmp_path / "model.zip", steps=8192, n_arms=6, k=2)
+    spec = f"sb3,path={tmp_path / 'model.zip'}"
+    assert set(evaluate("TopK-v0", spec, episodes=9, jobs=1, n_arms=6, k=2).episodes["samples"]) == {120}
+    with pytest.raises(ValueError, match="trained for TopK-v0 with 6 arms and k = 2, and this is TopK-v0 with 7"):
+        evaluate("TopK-v0", spec, n_arms=7, k=2)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "arguments"),
+    [("MeanSign-v0", {}), ("BestArm-v0", {"means": "normal", "n_arms": 3}), ("TopK-v0", {"n_arms": 5, "k": 2})],
+)
+def test_the_training_reward_is_the_true_loss_on_average(env_id, arguments):
+    setting, rows, rng = make_setting(question_of(env_id), arguments), np.arange(8000), np.random.default_rng(0)
+    games, expected = Games(setting, len(rows), shuffle=True), ExpectedLoss(setting, len(rows))
+    games.restart(rows, rng), expected.restart(rows)
+    seen = Seen(games.tally.counts, games.tally.means, games.tally.variances)
+    for arm in range(setting.problem.n_arms):
+        games.step(np.full(len(rows), arm), np.full(len(rows), 3), rng)
+        expected.observe(rows, np.full(len(rows), arm), seen)
+    games.picks[:] = setting.question.leaders(setting.problem, seen.counts, seen.means, rng.random(seen.means.shape))
+    assert_mean(games.verdicts(rows, np.ones(len(rows), bool), rng)[2] - expected.of(rows, games.picks), 0)
+
+
+def test_a_model_of_version_1_plays_as_it_did():
+    assert exact_score(STORED_MODEL, **PRICED).risk == pytest.approx(0.086468, abs=1e-5)
+
+
+def test_batched_play_equals_single_play_and_the_exact_score():
+    many, few = (evaluate("MeanSign-v0", STORED_MODEL, episodes=n, jobs=1, **PRICED).episodes for n in (3000, 3))
+    pd.testing.assert_frame_equal(many.head(3), few)
+    assert_mean(many["risk"], exact_score(STORED_MODEL, **PRICED).risk)
+    env = gym.make("MeanSign-v0", means=1.0, **PRICED)
+    policy, (observation, _), info = as_policy(STORED_MODEL, env), env.reset(seed=0), {}
+    while not info:
+        observation, *_, info = env.step(policy.predict(observation)[0])
+    assert info["samples"] == play(STORED_MODEL, "MeanSign-v0", means=1.0, **PRICED).stats.total
+
+
+def wrapped(env):
+    return ScaledFeatures(StopAction(GeometricBatches(env, 0.5)))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "wrap", "options"),
+    [
+        ("PPO", lambda env: env, {}),
+        ("DQN", gym.wrappers.FlattenObservation, {}),
+        ("A2C", wrapped, {"growth": 0.5}),
+        ("PPO", ScaledFeatures, {}),
+    ],
+)
+def test_a_users_own_model_plays_as_in_their_own_loop(algorithm, wrap, options, tmp_path):
+    import stable_baselines3
+
+    problem = {"means": [0.2, 0.9, 0.4], "budget": 30}
+    env = wrap(gym.make("BestArm-v0", **problem))
+    kind = "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
+    for seed in range(4):
+        model = getattr(stable_baselines3, algorithm)(kind, env, seed=seed)
+        model.save(tmp_path / f"{seed}.zip")
+        agent, (observation, _), info = (
+            make_agent("sb3", path=tmp_path / f"{seed}.zip", **options),
+            env.reset(seed=0),
+            {},
+        )
+        twin = gym.make("BestArm-v0", **problem).unwrapped
+        twin.reset(seed=0)
+        twin.np_random.bit_generator.state = env.np_random.bit_generator.state
+        agent.reset(twin.problem, np.random.default_rng(0))  # the wrappers drew their tie-breaks from this seed
+        while not info:
+            observation, *_, info = env.step(int(model.predict(observation, deterministic=True)[0]))
+        while twin._game.verdict is None:
+            twin._game.play(agent.act(twin._game.stats))
+        assert twin._game.verdict.outcome == info["outcome"]
+        assert info["outcome"] == "undecided" or twin._game.stats.total == info["samples"]
+    with pytest.raises(ValueError, match="does not fit BestArm-v0 with 10 arms"):
+        evaluate("BestArm-v0", [agent])
+
+
+def test_maskable_ppo_trains_on_the_native_vec_env():
+    from sb3_contrib import MaskablePPO
+
+    from bandit_envs.agents.learned.vec_env import BanditVecEnv
+
+    env, ends = BanditVecEnv("TopK-v0", 8, n_arms=4, k=3, budget=2), []
+
+    def watch(own, _):
+        ends.extend(info for info in own["infos"] if info)
+        return True
+
+    MaskablePPO("MultiInputPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(256, callback=watch)
+    assert {info["outcome"] for info in ends} == {"correct", "wrong"}  # without the masks, most would be undecided
+    assert all(info["terminal_observation"]["chosen"].sum() == 3 for info in ends)
+
+
+def test_what_is_wrong_with_a_model_is_named(cli, tmp_path, monkeypatch):
+    (tmp_path / "cut.zip").write_bytes((STORED / "model-v1.zip").read_bytes()[:5000])
+    with zipfile.ZipFile(tmp_path / "future.zip", "w") as archive:
+        archive.writestr("bandit_envs.json", json.dumps({"version": 2}))
+    for path, message in {
+        "cut.zip": "is damaged",
+        "future.zip": "format version 2",
+        "none.zip": "no model file",
+    }.items():
+        assert message in cli(f"run MeanSign-v0 --agent sb3,path={path}").err
+    assert "trained for MeanSign-v0" in cli(f"run BestArm-v0 --agent '{STORED_MODEL}'").err
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    assert "learn extra" in cli("train MeanSign-v0").err
+    assert "learn extra" in cli(f"run MeanSign-v0 --agent '{STORED_MODEL}'").err
+
+
+def test_the_comparison_pages_are_built(cli, tmp_path):
+    status, out, _ = cli("reproduce learned-vs-analytic learned-many-arms --quick --jobs 1 --out page")
+    assert (status, "DOES NOT HOLD: PPO beats the best tuned" in out, "under the shield" in out) == (0, True, True)
+    assert pd.read_csv("page/learned-vs-analytic.csv").set_index("rule")["forced_risk"].idxmin() == "Bayes optimum"
+    assert len(list(tmp_path.glob("page/*.svg"))) == 4

@@ -1,0 +1,42 @@
+import pandas as pd
+import pytest
+
+from bandit_envs.evaluation.reproduce import PAPERS
+from bandit_envs.evaluation.reproduce.claims import Claim, beats_all
+from support import DATA, needs_data
+
+
+def test_a_quick_run_draws_everything_but_rte_and_says_where_to_get_that(cli, tmp_path):
+    status, out, _ = cli("reproduce --quick --jobs 1 --out papers")
+    assert (status, "SpectralMethodsMeetEM" in out) == (0, True)
+    for name in PAPERS.keys() - {"rte"}:
+        assert len(pd.read_csv(f"papers/{name}.csv")) > 1
+        assert (tmp_path / f"papers/{name}-1.pdf").read_bytes().startswith(b"%PDF")
+        assert "<svg" in (tmp_path / f"papers/{name}-1.svg").read_text()
+    assert "DOES NOT HOLD: The AH bound is very tight" in out
+    assert "HOLDS: The AH race beats" in out
+    assert "Distribution-based elimination is orders" in (tmp_path / "papers/report.html").read_text()
+
+
+@needs_data
+def test_rte_is_drawn_given_its_data(cli, tmp_path):
+    assert "On RTE" in cli(f"reproduce rte --quick --jobs 1 --data-dir '{DATA}' --out papers").out
+    assert (tmp_path / "papers/rte-3.svg").exists()
+
+
+@pytest.mark.parametrize(
+    ("checks", "verdict"),
+    [
+        ([True, True], "holds"),
+        ([True, None], "partly"),
+        ([False, None], "does not hold"),
+        ([None], "too close to call"),
+    ],
+)
+def test_a_verdict_follows_from_its_checks(checks, verdict):
+    assert Claim("", "", checks).verdict == verdict
+
+
+def test_a_difference_within_the_noise_is_no_win():
+    rows = pd.DataFrame({"k": [1, 1, 2, 2, 3, 3], "agent": list("ababab"), "cost": [1, 2.5, 1, 2.3, 3, 1]})
+    assert beats_all(rows.assign(cost_high=rows["cost"] + 1), ["k"], "a", ["b"], "cost") == [True, None, False]

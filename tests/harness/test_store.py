@@ -1,0 +1,154 @@
+"""Nothing is lost and nothing is mixed, with real processes and real kills."""
+
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+
+import pandas as pd
+import pytest
+
+from bandit_envs.evaluation import evaluate, load_results
+from support import COMMAND, STORED, Sweep
+
+# While the file `hold` exists, it plays 150 episodes in a process and then waits.
+HELD_AGENT = """
+import os, time
+from bandit_envs import Answer, Pull
+
+class Held:
+    played = 0
+    def reset(self, problem, rng):
+        self.played += 1
+        while self.played > 150 and os.path.exists("hold"):
+            time.sleep(0.05)
+    def act(self, stats):
+        return Answer(int(stats.means.argmax())) if stats.total else Pull(range(10), 5)
+"""
+RUN = "run BestArm-v0 --agent held.py:Held --episodes 3000 --jobs 2 --out"
+
+
+def stored_episodes(folder):
+    with suppress(ValueError, OSError):
+        return len(load_results(folder).episodes)
+    return 0
+
+
+@pytest.fixture
+def held_run(cli, tmp_path):
+    (tmp_path / "held.py").write_text(HELD_AGENT)
+    (tmp_path / "hold").touch()
+    process = subprocess.Popen(
+        [*COMMAND, *RUN.split(), "out"], stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    while not stored_episodes("out"):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.1)
+    yield process
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+
+
+def assert_resumes(cli, tmp_path):
+    (tmp_path / "hold").unlink(missing_ok=True)
+    assert 0 < stored_episodes("out") < 3000
+    assert cli(f"{RUN} out").status == cli(f"{RUN} whole").status == 0
+    for name in ("episodes.csv", "summary.csv", "report.html"):
+        assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_resumes_after_ctrl_c(held_run, cli, tmp_path):
+    os.killpg(held_run.pid, signal.SIGINT)
+    _, err = held_run.communicate(timeout=60)
+    assert (held_run.returncode, err) == (130, "Interrupted. With --out, the same command resumes.\n")
+    assert_resumes(cli, tmp_path)
+
+
+def test_a_second_run_is_turned_away_and_a_killed_one_resumes(held_run, cli, tmp_path):
+    assert "another run is using out" in cli(f"{RUN} out").err
+    held_run.kill()
+    held_run.communicate(timeout=60)  # which also waits for its workers, who hold the pipe
+    assert "the same command resumes" in cli("report out").out
+    assert_resumes(cli, tmp_path)
+
+
+def test_resumes_after_a_full_disk(cli, tmp_path):
+    (tmp_path / "held.py").write_text(HELD_AGENT)
+    full = subprocess.run(
+        [*COMMAND, *RUN.split(), "out"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (full.returncode, "the same command resumes" in full.stderr) == (2, True)
+    assert_resumes(cli, tmp_path)
+
+
+def test_more_episodes_and_another_agent_add_to_what_is_there(tmp_path):
+
+    evaluate("TopK-v0", "optmai", episodes=5, out=tmp_path, jobs=1)
+    with closing(sqlite3.connect(tmp_path / "results.sqlite")) as store, store:
+        store.execute("UPDATE episodes SET max_pulls = -1")  # a mark that playing them again would erase
+    evaluate("TopK-v0", "optmai", episodes=9, out=tmp_path, jobs=1)
+    added = evaluate("TopK-v0", "uniform", episodes=9, out=tmp_path, jobs=1).episodes
+    fresh = evaluate("TopK-v0", ["optmai", "uniform"], episodes=9, jobs=1).episodes
+    fresh.loc[:4, "max_pulls"] = -1
+    pd.testing.assert_frame_equal(added, fresh)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("--delta 0.1", "delta changed from 0.05 to 0.1"),
+        ("--seed 1", "seed changed from 0 to 1"),
+        (("scores.csv", "0.9", "0.8"), "the data changed"),
+        (("held.py", "range(10), 5", "range(10), 6"), "held.py:Held,weights=weights.txt: its source changed"),
+        (("weights.txt", "1", "2"), "the file weights.txt changed"),
+    ],
+)
+def test_a_change_is_named_and_never_mixed_in(change, message, cli, tmp_path):
+    (tmp_path / "held.py").write_text(HELD_AGENT + "    def __init__(self, weights): pass\n")
+    (tmp_path / "scores.csv").write_text("arm,reward\n" + "".join(f"a{arm},0.{arm}\n" for arm in range(10)))
+    (tmp_path / "weights.txt").write_text("1")
+    run = (
+        "run BestArm-v0 --data scores.csv --bounds 0,1 --agent held.py:Held,weights=weights.txt --episodes 3 --out out "
+    )
+    assert cli(run).status == 0
+    before = load_results("out").episodes
+    if isinstance(change, tuple):
+        (tmp_path / change[0]).write_text((tmp_path / change[0]).read_text().replace(*change[1:]))
+    else:
+        run += change
+    refused = cli(run)
+    assert (refused.status, message in refused.err) == (2, True)
+    pd.testing.assert_frame_equal(load_results("out").episodes, before)
+    assert cli(run + " --overwrite").status == 0
+
+
+def test_an_objects_parameters_are_part_of_its_identity(tmp_path):
+    evaluate("BestArm-v0", [Sweep(2)], episodes=2, out=tmp_path)
+    with pytest.raises(ValueError, match="Sweep: its parameters changed"):
+        evaluate("BestArm-v0", [Sweep(3)], episodes=2, out=tmp_path)
+
+
+def test_other_files_are_not_overwritten_or_misread(cli, tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    assert "exists already" in cli("run MeanSign-v0 --agent random --out .").err
+    assert (tmp_path / "summary.csv").read_text() == "mine"
+    (tmp_path / "results.sqlite").write_text("no database" * 100)
+    assert "damaged" in cli("report .").err
+
+
+def test_a_store_of_version_1_opens_whole(cli, tmp_path):
+    shutil.copy(STORED / "results-v1.sqlite", "results.sqlite")
+    assert cli("report .").status == 0
+    expected = pd.read_csv(STORED / "results-v1.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("episodes.csv")[expected.columns], expected)
+    with closing(sqlite3.connect("results.sqlite")) as store:
+        store.execute("PRAGMA user_version = 99")
+    assert "format version 99" in cli("report .").err

@@ -1,0 +1,103 @@
+import hashlib
+
+import numpy as np
+import pytest
+
+from bandit_envs import Pull
+from bandit_envs.evaluation import evaluate
+from bandit_envs.evaluation.harness import make_plan
+from bandit_envs.evaluation.leaderboard import _mean_ratio
+from bandit_envs.evaluation.suites import SUITES
+from support import Sweep, assert_rate
+
+DIGESTS = {}
+SUITE = """
+env = "BestArm-v0"
+budget = 100_000
+episodes = 150
+agents = ["champion-race", "esah-race", "top-two,threshold=heuristic"]
+
+[[problems]]
+name = "arms"
+sweep = { n_arms = [2, 8] }
+"""
+
+
+class Never(Sweep):
+    def act(self, stats):
+        return Pull(0, 10**4)
+
+
+@pytest.fixture
+def suite(tmp_path):
+    (tmp_path / "mine.toml").write_text(SUITE)
+    return tmp_path / "mine.toml"
+
+
+def test_a_standard_suite_never_changes_under_its_name():
+    assert {
+        name: hashlib.sha256(path.read_text().encode()).hexdigest()[:16] for name, path in SUITES.items()
+    } == DIGESTS
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_every_agent_of_a_standard_suite_may_play_it(name):
+    plan = make_plan(name, [], None, 0, {})
+    partial = {job.entrant.label for job in plan.jobs} - {"betting-race"}  # which needs bounded rewards
+    assert sum(job.entrant.label in partial for job in plan.jobs) == len(partial) * len(plan.tasks)
+
+
+@pytest.mark.filterwarnings("ignore::bandit_envs.evaluation.harness.AgentWarning")
+def test_stopping_early_or_never_cannot_win(suite, tmp_path):
+    results = evaluate(suite, [Sweep(1), Never()], out=tmp_path / "out")
+    board = results.leaderboard.set_index("agent")
+    assert board["score"].idxmin() == "Sweep"
+    assert board["place"].dropna().to_dict() == {"top-two,threshold=heuristic": 1, "champion-race": 2, "esah-race": 3}
+    assert board["place_with_guarantee"]["champion-race"] == 1
+    assert "is above delta" in board["flags"]["Sweep"]
+    assert "undecided in 300 of 300" in board["flags"]["Never"]
+    ratios = results.summary.query("agent == 'esah-race'")["ratio_to_bound"]
+    assert board["score"]["esah-race"] == pytest.approx(np.sqrt(ratios.prod()))
+    assert results.comparisons.set_index(["agent", "rival"])["winner"]["champion-race", "esah-race"] == "champion-race"
+    assert "| 2 | 1 | champion-race |" in (tmp_path / "out/leaderboard.md").read_text()
+    assert "2 & 1 & champion-race &" in (tmp_path / "out/leaderboard.tex").read_text()
+    assert "mean samples against arms" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_newcomer_does_not_move_the_yardstick(suite):
+    suite.write_text('env = "TopK-v0"\nagents = ["uniform", "random"]\nepisodes = 20\n[[problems]]')
+    board = evaluate(suite, ["optmai"], jobs=1).leaderboard.set_index("agent")
+    assert board["score"]["optmai"] < board["score"]["uniform"] == 1
+
+
+def test_equal_agents_tie():
+    comparison = evaluate("BestArm-v0", {"one": "ah-race", "other": "ah-race"}, episodes=9, jobs=1).comparisons.iloc[0]
+    assert (comparison["ratio"], comparison["winner"]) == (1, "")
+
+
+def test_a_scores_interval_covers_the_truth_although_problems_share_their_seeds():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(3000):
+        luck = rng.gamma(4, size=200)
+        estimate = _mean_ratio([(luck, np.full(200, 2.0)), (luck * rng.gamma(8, size=200), np.full(200, 4.0))], 0.05)
+        covered.append(estimate.low < 4 < estimate.high)
+    assert_rate(covered, 0.95)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("budget", "budgte", "did you mean 'budget'"),
+        ("[[problems]]", "[[problems", "cannot read it as TOML"),
+        ("[2, 8]", "2", "a list of values"),
+        ("[2, 8]", "[2, 0]", "arms, n_arms=0: n_arms must be at least 1"),
+        ("[2, 8]", f"{list(range(2, 50))}, sigma = {list(range(1, 50))}", "at most 1,000"),
+        ('env = "BestArm-v0"', "", "needs an env"),
+        ('env = "BestArm-v0"', "version = 2", "format version 2"),
+        ("esah-race", "optmai", "it plays TopK-v0"),
+    ],
+)
+def test_a_mistake_in_a_suite_is_named(old, new, message, suite):
+    suite.write_text(SUITE.replace(old, new))
+    with pytest.raises(ValueError, match=f"mine.toml: .*{message}"):
+        evaluate(suite)

@@ -1,0 +1,123 @@
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from bandit_envs.evaluation import evaluate, exact_score
+from support import assert_mean, assert_rate, play
+
+WEIGHTS = np.array([0.1] * 9 + [0.1 / (j * (j + 1)) for j in range(1, 12)])
+HALVINGS = 0.5 ** np.arange(20)
+PRICED = {"cost": 0.002, "budget": 500}
+
+
+def first(condition):
+    return next(n for n in itertools.count(1) if condition(n))
+
+
+@pytest.mark.parametrize(
+    ("agent", "gap", "samples", "error"),
+    [
+        ("ah-test", 0.5, 21, 0),
+        ("esah-test", 0.5, 20, 0),
+        ("ah-test", 0.25, 83.29, 3.0e-13),
+        ("esah-test", 0.25, 84.16, None),
+        ("ah-test,scale=0.5", 0.25, 18.87, 0.0011),
+        ("ah-test,scale=0.5", 0.1, 106.08, 0.0153),
+        ("exp-gap-test", 0.5, 355, 0),
+        ("karp-kleinberg", 0.5, 442, 0),
+    ],
+)
+def test_exact_figures_of_the_papers_tests(agent, gap, samples, error):
+    score = exact_score(agent, means=0.5 + gap, budget=3000)
+    assert score.mean_samples == pytest.approx(samples, abs=0.006)
+    assert error is None or score.error_rate == pytest.approx(error, rel=0.05, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("agent", "samples"),
+    [("ah-test", 2149.23), ("esah-test", 2220.47), ("exp-gap-test", 29426.6), ("karp-kleinberg", 27653.4)],
+)
+def test_simulation_agrees_with_the_dynamic_programme(agent, samples):
+    assert_mean(evaluate("MeanSign-v0", agent, episodes=3000, jobs=1, means=0.45).episodes["samples"], samples)
+
+
+@pytest.mark.parametrize(
+    "agent", ["ah-test,scale=0.5", "betting-test", "mixture-test", "sprt,gap=0.1", "bayes-optimal"]
+)
+def test_simulation_agrees_with_the_forward_recursion(agent):
+    problem = {"cost": 0.002, "budget": 150}
+    exact, episodes = (
+        exact_score(agent, **problem),
+        evaluate("MeanSign-v0", agent, episodes=3000, jobs=1, **problem).episodes,
+    )
+    assert_mean(episodes["risk"], exact.risk)
+    assert_mean(episodes["samples"], exact.mean_samples)
+    assert_rate(episodes["outcome"] == "undecided", exact.undecided_rate)
+
+
+def ladder(z, n):
+    return WEIGHTS @ np.exp(2 * HALVINGS * z * n - 2 * HALVINGS**2 * n) >= 20
+
+
+def half_normal(z, n):
+    walk = z * n / math.sqrt(n + 100)
+    return math.sqrt(400 / (n + 100)) * math.exp(walk**2 / 2) * stats.norm.cdf(walk) >= 20
+
+
+@pytest.mark.parametrize(
+    ("agent", "arguments", "samples"),
+    [
+        ("mixture-test", {"means": -0.2, "sigma": 2}, first(lambda n: ladder(0.1, n))),
+        ("mixture-test", {"means": 0.1, "epsilon": 0.1, "sigma": 2}, first(lambda n: ladder(0.1, n))),
+        ("mixture-test,rho=100", {"means": 0.05}, first(lambda n: half_normal(0.1, n))),
+        ("sprt,gap=0.1", {"means": 0.03}, math.ceil(math.log(20) * 0.25 / 0.2 / 0.03)),
+        ("exp-gap-test", {"means": 0.01}, 355 + 3223 + 26429 + 209003),
+        ("karp-kleinberg", {"means": 0.01}, 442 + 3286 + 24427 + 181561),
+    ],
+)
+def test_noise_free_counts(agent, arguments, samples):
+    game = play(agent, "MeanSign-v0", noise_free=True, distribution="gaussian", **arguments)
+    assert (game.stats.total, game.verdict.outcome) == (samples, "correct")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "payoff"),
+    [
+        ({"means": 1.0, "threshold": 0.8}, 1 / 0.8 - 1),
+        ({"means": 0.0, "threshold": 0.1, "epsilon": 0.05}, 1 / 0.85 - 1),
+        ({"data": pd.DataFrame({"reward": [7.5]}), "bounds": (2, 12), "threshold": 7}, 0.1),
+    ],
+)
+def test_a_gamblers_wealth_on_constant_rewards(arguments, payoff):
+    expected = first(lambda n: WEIGHTS @ (1 + 0.9 * HALVINGS * payoff) ** n >= 20)
+    assert play("betting-test", "MeanSign-v0", **arguments).stats.total == expected
+
+
+def test_the_sprt_is_the_gamblers_ruin():
+    steps = math.ceil(math.log(20) / math.log(0.6 / 0.4))
+    assert exact_score("sprt,gap=0.1", means=0.6).error_rate == pytest.approx(1 / (1 + 1.5**steps))
+
+
+@pytest.mark.parametrize("agent", ["mixture-test", "betting-test"])
+def test_modern_tests_need_at_most_2500_pulls_at_a_mean_of_053(agent):
+    summary = evaluate("MeanSign-v0", agent, episodes=3000, jobs=1, means=0.53).summary
+    assert 1471 < summary["mean_samples_low"][0] < 2500
+
+
+def test_the_bayes_optimum_and_its_tuned_rivals():
+    best = exact_score("bayes-optimal", **PRICED)
+    assert (best.risk, best.error_rate, best.mean_samples) == pytest.approx((0.0855, 0.0285, 28.5), rel=0.003)
+    rivals = {"constant-test": 1.005, "fixed-sample": 1.62, "ah-test,scale=0.41": 1.47, "ah-test": 6.31}
+    scores = {agent: exact_score(agent, **PRICED) for agent in rivals}
+    assert {agent: score.forced_risk / best.risk for agent, score in scores.items()} == pytest.approx(rivals, rel=0.004)
+    assert scores["ah-test"].undecided_rate == pytest.approx(0.25, abs=0.01)
+    assert scores["ah-test"].risk > scores["ah-test"].forced_risk + 0.2
+
+
+def test_an_agent_that_uses_chance_has_no_exact_score():
+    with pytest.raises(ValueError, match="random numbers"):
+        exact_score("random")

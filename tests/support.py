@@ -1,0 +1,63 @@
+"""What several test files share."""
+
+import dataclasses
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bandit_envs import Answer, Pull
+from bandit_envs.agents import make_agent
+from bandit_envs.agents.loop import Player
+from bandit_envs.arms.gaussian import Gaussian
+from bandit_envs.game import Game
+from bandit_envs.questions import QUESTIONS, question_of
+from bandit_envs.setting import make_setting
+
+ROOT = Path(__file__).parent.parent
+STORED = ROOT / "tests" / "stored"
+DATA = ROOT.parent / "shared" / "data"
+ENV_IDS = [question.env_id for question in QUESTIONS.values()]
+COMMAND = [str(Path(sys.executable).with_name("bandit-envs"))]
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real data sets are not in ../shared/data")
+
+
+def new_game(env_id, seed=0, *, noise_free=False, **arguments):
+    """Without noise, each pull returns its arm's mean, and the agent is still told sigma."""
+    setting = make_setting(question_of(env_id), arguments)
+    if noise_free:
+        setting = dataclasses.replace(setting, sampler=Gaussian(0.0))
+    return Game(setting, np.random.default_rng(seed), shuffle=False)
+
+
+def play(agent, env_id, seed=0, *, compiled=True, **arguments):
+    game = new_game(env_id, seed, **arguments)
+    agent = make_agent(agent) if isinstance(agent, str) else agent
+    Player(agent, compiled=compiled).play(game, np.random.default_rng([seed, 1]))
+    return game
+
+
+def assert_mean(values, expected, its_error=0.0):
+    """Within four standard errors, counting that of a reference which was itself simulated."""
+    values = np.asarray(values, float)
+    assert abs(values.mean() - expected) <= 4 * math.hypot(values.std(ddof=1) / math.sqrt(len(values)), its_error)
+
+
+def assert_rate(hits, expected):
+    assert abs(np.mean(hits) - expected) <= 4 * math.sqrt(expected * (1 - expected) / len(hits))
+
+
+class Sweep:
+    def __init__(self, times=100):
+        self.times = times
+
+    def reset(self, problem, rng):
+        pass
+
+    def act(self, stats):
+        if stats.counts.min() < self.times:
+            return Pull(int(stats.counts.argmin()), times=self.times)
+        return Answer(int(stats.means.argmax()))
