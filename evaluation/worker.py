@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from numba.core.event import Listener, install_listener
 
 from bandit_envs.evaluation.rollout import COMPILING, Chunk, Fault, Rollout
@@ -97,6 +97,8 @@ def _begin(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    # loky would take compiled code for a leak, and replace the process together with the job that it holds.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     if os.getppid() == parent:
         threading.Thread(target=leave_with_parent, daemon=True).start()

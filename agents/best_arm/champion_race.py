@@ -68,12 +68,13 @@ def _plan_move(race: Race, seen: Readings, orders: Orders) -> int:
     repeats, top = batch(now.rounds, race.growth), seen.means[champion] + race.epsilon
     doubt = math.sqrt(_squared_error(race, seen, champion) + _squared_error(race, seen, runner_up))
     hardest, squares = max(top - seen.means[runner_up], 0.0) + doubt, 0.0
+    slowest = min(now.rounds, 4 * now.racing)  # so that a close pair does not keep hopeless arms in the running
     entries, opened = order(orders, 1, runner_up, repeats), 0
     for place in range(1, now.racing):
         arm = race.arms[place]
         window = race.windows[arm]
         if window.end <= now.moves:  # an arm needs pulls in inverse proportion to its squared gap
-            slowness = 1.0 if place == 1 else min((max(top - seen.means[arm], 0.0) / hardest) ** 2, now.rounds)
+            slowness = 1.0 if place == 1 else min((max(top - seen.means[arm], 0.0) / hardest) ** 2, slowest)
             length = max(int(slowness / repeats + 0.5), 1)
             window.start, window.end = now.moves, now.moves + length
             window.pulls = max(int(repeats / max(slowness, 1.0) + 0.5), 1)

@@ -23,19 +23,16 @@ def pair_level(pairs: int, delta: float) -> float:
 
 @kernel
 def separation(family: int, high: Record, low: Record, margin: float) -> float:
-    """The log likelihood ratio for high + margin > low: a cheap test, which a proof has to pass first.
-
-    The mixture's evidence is lower, unless the rewards are bounded and high + margin is above their range.
-    """
+    """The log likelihood ratio for high + margin > low. The mixture's evidence never exceeds it."""
     gap = high.mean + margin - low.mean
     if gap <= 0 or high.pulls == 0 or low.pulls == 0:
         return 0.0
     if family == GAUSSIAN:
         return 0.5 * gap * gap * high.pulls * low.pulls / (high.pulls + low.pulls)
+    x = min(max(_meeting_point(high, low, margin), margin), 1.0)
     if family == BERNOULLI:
-        x = min(max(_meeting_point(high, low, margin), margin), 1.0)
         return high.pulls * bernoulli_divergence(high.mean, x - margin) + low.pulls * bernoulli_divergence(low.mean, x)
-    return min(0.5 * gap * gap / (_uncertainty(high) + _uncertainty(low)), gap * min(high.pulls, low.pulls))
+    return _most_evidence(high, high.mean + margin - x) + _most_evidence(low, x - low.mean)
 
 
 @kernel
@@ -76,6 +73,11 @@ def _mixture_reaches(family: int, high: Record, low: Record, margin: float, leve
             return True
         x = 0.5 * (left[0] + right[0])
     return False
+
+
+@kernel
+def _most_evidence(record: Record, distance: float) -> float:
+    return min(0.5 * distance * distance / _uncertainty(record), distance * record.pulls) if distance > 0 else 0.0
 
 
 @kernel

@@ -78,7 +78,7 @@ def test_the_bounded_variance_proxy_by_hand():
 def test_a_pair_is_proved_exactly_up_to_its_least_evidence(family, margin):
     proved = 0
     for (ours, theirs), (lead, lag) in itertools.product(
-        [(40, 40), (3000, 60), (50, 900), (10**6, 10**6)], [(0.9, 0.1), (0.6, 0.4), (0.95, 0.8), (0.1, 0.0)]
+        [(40, 40), (3000, 60), (50, 900), (10**6, 10**6)], [(0.9, 0.1), (0.6, 0.4), (1.0, 0.8), (0.1, 0.0)]
     ):
         high, low = (
             Record(float(n), mean, 0.25 + n * mean * (1 - mean) if family == BOUNDED else float(n))

@@ -17,7 +17,7 @@ class Sweep:
     def reset(self, problem, rng):
         pass
     def act(self, stats):
-        return Pull(int(stats.counts.argmin())) if stats.counts.min() < self.rounds else Answer(int(stats.means.argmax()))
+        return Pull(stats.counts.argmin()) if stats.counts.min() < self.rounds else Answer(stats.means.argmax())
 """
 
 

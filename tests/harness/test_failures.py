@@ -103,7 +103,8 @@ def test_in_python_a_failure_warns_or_if_nothing_is_left_raises():
 def test_an_agent_from_a_notebook_or_an_unguarded_script_runs_on_several_jobs(tmp_path):
     script = FAULTY + (
         "from bandit_envs.evaluation import evaluate\n"
-        "runs = [evaluate('BestArm-v0', [Faulty('silent'), 'random'], episodes=9, budget=500, jobs=n) for n in (1, 2)]\n"
+        "runs = [evaluate('BestArm-v0', [Faulty('silent'), 'random'], episodes=9, budget=500, jobs=n)"
+        " for n in (1, 2)]\n"
         "print(runs[0].episodes.equals(runs[1].episodes))\n"
     )
     (tmp_path / "script.py").write_text(script)

@@ -48,8 +48,8 @@ def test_it_finds_the_best(options, answer):
 
 
 def test_a_spent_budget_is_undecided_with_the_leader_and_who_is_left():
-    result = find_best({"a": lambda: 0.9, "b": lambda: 0.89, "c": lambda: 0.1}, bounds=(0, 1), budget=100)
-    assert (result.outcome, result.answer, result.leader, result.samples) == ("undecided", None, "a", 100)
+    result = find_best({"a": lambda: 0.9, "b": lambda: 0.89, "c": lambda: 0.1}, bounds=(0, 1), budget=400)
+    assert (result.outcome, result.answer, result.leader, result.samples) == ("undecided", None, "a", 400)
     assert result.contenders == ["a", "b"]
 
 
