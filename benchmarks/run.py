@@ -5,6 +5,7 @@ import sys
 import game_speed
 import harness_speed
 import peer
+import sample_counts
 
 GROUPS = {
     "envs": game_speed.envs,
@@ -15,7 +16,7 @@ GROUPS = {
     "episodes": harness_speed.episodes,
     "tables": harness_speed.tables,
 }
-ON_REQUEST = {"peer": peer.top_two}  # it installs another package
+ON_REQUEST = {"samples": sample_counts.samples, "peer": peer.top_two}  # the second installs another package
 
 
 def main(names: list[str]) -> int:
@@ -28,7 +29,7 @@ def main(names: list[str]) -> int:
     for name in names or GROUPS:
         for figure in groups[name]():
             target = f"{'≤' if figure.at_most else '≥'} {figure.target:,g}{'' if figure.is_met else ', missed'}"
-            print(f"| {figure.work} | {float(f'{figure.ratio:.3g}'):,g} | {target} |", flush=True)
+            print(f"| {figure.work} | {float(f'{figure.value:.3g}'):,g}{figure.note} | {target} |", flush=True)
             missed += not figure.is_met
     return int(missed > 0)
 

@@ -16,13 +16,14 @@ Work = Callable[[], float]  # returns how many things it did
 
 class Figure(NamedTuple):
     work: str
-    ratio: float
+    value: float
     target: float
     at_most: bool = False
+    note: str = ""
 
     @property
     def is_met(self) -> bool:
-        return self.ratio <= self.target if self.at_most else self.ratio >= self.target
+        return self.value <= self.target if self.at_most else self.value >= self.target
 
 
 def relative_rate(work: Work, yardstick: Work, repeats: int = 5) -> float:

@@ -79,7 +79,8 @@ class Study:
         setting = make_setting(question, given | {"budget": budget, "k": k})
         self._problem, self._minimize = setting.problem, checks.flag("minimize", minimize)
         (entrant,) = entrants_of([agent or ("auto" if k is None else "pair-race")])
-        self._guarantee, self._agent = entrant.declare(self._problem)[0], entrant.agent
+        (self._guarantee, stops_itself), self._agent = entrant.declare(self._problem), entrant.agent
+        self._asks_ahead = stops_itself  # an agent that plans for the whole budget has none to spare
         seed = checks.integer("seed", seed, 0)
         self._game = Game(setting, stream(seed, 0, GAME), shuffle=False)
         self._agent.reset(self._problem, stream(seed, 0, AGENT))
@@ -102,13 +103,15 @@ class Study:
     @overload
     def ask(self, count: int) -> list[Request]: ...
     def ask(self, count: int | None = None) -> Any:
-        """The next evaluation to make, or a list of up to `count`. There are none once the budget is all asked for."""
+        """The next evaluation to make, or a list of up to `count`. If there is none, tell those that are pending."""
         requests: list[Request] = []
         for _ in range(1 if count is None else checks.integer("count", count, 1)):
             if self.done or self._paid + len(self._pending) >= self._problem.budget:
                 break
             # Beyond what the agent's move needs, requests go on in its proportions, for the moves that follow.
             ahead = self._asked[self._wanted] - self._game.tally.counts[self._wanted]
+            if not self._asks_ahead and (ahead >= self._needs).all():
+                break
             arm = int(self._wanted[np.argmin((ahead + 1) / self._needs)])
             requests.append(Request(self._names[arm], int(self._asked[arm])))
             self._pending[requests[-1]] = None

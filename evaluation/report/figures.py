@@ -115,6 +115,7 @@ def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
     axes.set_ylim(len(rows) - 0.5, -0.5)
     if axes.get_xscale() == "linear":
         axes.update_datalim([(0, 0)])
+        axes.autoscale(axis="x")
 
 
 def _distributions(axes: Axes, results: Results, problem: str, column: str, palette: Palette) -> None:

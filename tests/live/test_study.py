@@ -100,6 +100,11 @@ def test_delays_that_depend_on_the_reward_change_nothing_that_the_agent_sees():
     assert late.result.answer == prompt.result.answer
 
 
+def test_batches_leave_a_fixed_budget_agent_its_whole_budget():
+    study = successes_first(Study(RATES, bounds=(0, 1), k=1, budget=100, agent="sequential-halving"), 30)
+    assert (study.result.outcome, study.result.samples) == ("decided", 100)
+
+
 def test_the_guarantee_holds_on_a_near_tie():
     rates, wrong = {"a": 0.5001, "b": 0.5}, 0
     for seed in range(60):

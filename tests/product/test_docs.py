@@ -1,0 +1,68 @@
+"""The manual's examples run in order, a page at a time. A block whose first line names a file is saved as that file."""
+
+import re
+import runpy
+import sys
+
+import pytest
+
+from bandit_envs.agents.registry import AGENTS
+from bandit_envs.arguments import KEYS
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SHORTER = {
+    "reproduce": " --quick",
+    "train": " --steps 20000",
+    "audit": " --seconds 1",
+    "run best-arm-v1": " --episodes 1",
+}
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    names = {"__name__": "__main__"}
+    try:
+        for language, text in blocks_of(page):
+            if saved := re.match(r"# (\w+\.\w+)\n", text):
+                (tmp_path / saved[1]).write_text(text[saved.end() :])
+            elif language == "python":
+                exec(text, names)
+            elif "--scheduler" not in text:  # which test_cluster.py runs on a cluster of its own
+                for line in re.findall(r"^bandit-envs (.*)", text.replace("\\\n", ""), re.MULTILINE):
+                    run = cli(line + "".join(more for start, more in SHORTER.items() if line.startswith(start)))
+                    assert run.status == 0, run.err
+    finally:
+        sys.modules.pop("agents", None)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.MULTILINE)
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_agent_and_argument_is_documented():
+    assert [name for name in AGENTS if f"`{name}`" not in (ROOT / "docs/agents.md").read_text()] == []
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [key for key in KEYS if f"`{key}`" not in manual and f"--{key.replace('_', '-')}" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("demo.py", "results/demo/top-k/report.html"),
+        ("choose_a_model.py", "Scoring everything agrees: True"),
+        ("screen_workers.py", "\ndecided after"),
+    ],
+)
+def test_example_scripts_run(script, words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
+    assert words in "\n" + capsys.readouterr().out

@@ -1,0 +1,61 @@
+import ast
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT
+
+EXPORTS = {
+    "bandit_envs": "Answer Problem Pull Simulator Stats",
+    "bandit_envs.wrappers": "GeometricBatches ScaledFeatures Shield StopAction",
+    "bandit_envs.agents": "Agent as_policy boundaries make_agent with_stopping",
+    "bandit_envs.agents.boundaries": "ah esah hoeffding lil lil2 union",
+    "bandit_envs.agents.learned.vec_env": "BanditVecEnv",
+    "bandit_envs.evaluation": "AgentError Results Study advise audit check_agent evaluate exact_score find_best "
+    "load_results lower_bound replay train",
+}
+
+
+def imports_in(folder):
+    paths = [path for path in (ROOT / folder).rglob("*.py") if path.resolve().is_relative_to(ROOT.resolve() / folder)]
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((path, prefix + alias.name) for alias in node.names)
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_the_public_names(name):
+    module = importlib.import_module(name)
+    assert [each for each in module.__all__ if hasattr(module, each)] == EXPORTS[name].split()
+
+
+@pytest.mark.parametrize(
+    ("folder", "banned"),
+    [("bandit_envs", ("bandit_envs.agents", "bandit_envs.evaluation")), ("agents", ("bandit_envs.evaluation",))],
+)
+def test_imports_run_leftwards(folder, banned):
+    imports = list(imports_in(folder))
+    assert len(imports) > 100
+    assert [each for each in imports if each[1].startswith(banned)] == []
+
+
+def test_only_learned_agents_import_torch():
+    imports = [each for folder in ("bandit_envs", "agents", "evaluation") for each in imports_in(folder)]
+    users = {path.parent.name for path, name in imports if name.startswith(("torch", "stable_baselines3", "sb3_"))}
+    assert users == {"learned"}
+
+
+def test_importing_loads_nothing_heavy_and_a_run_loads_only_its_agents():
+    script = (
+        "import sys, bandit_envs, bandit_envs.tally as tally\n"
+        "print(sorted({'pandas', 'matplotlib', 'torch'} & set(sys.modules)), tally.record.signatures)\n"
+        "from bandit_envs.evaluation import evaluate\n"
+        "evaluate('MeanSign-v0', 'ah-test', episodes=1)\n"
+        "print([name for name in sys.modules if name.endswith(('_race', '_test', 'torch')) and 'scipy' not in name])"
+    )
+    shown = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert shown == "[] []\n['bandit_envs.agents.sign.boundary_test']\n"
