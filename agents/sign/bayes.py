@@ -18,20 +18,22 @@ from bandit_envs.moves import Answer, Move, Pull
 from bandit_envs.problem import Problem
 from bandit_envs.stats import Stats
 
-_TUNED = "heuristic: tuned for the risk under its prior, with no claim about delta"
+
+class ForThePrior(BuiltIn):
+    questions = ("sign",)
+    guarantee = "heuristic: tuned for the risk under its prior, with no claim about delta"
+    claims_delta = False
+    memoryless = True
 
 
 @dataclass
-class BayesOptimal(BuiltIn):
+class BayesOptimal(ForThePrior):
     """The rule with the least risk on Bernoulli rewards whose mean is drawn from `prior`, by backward induction."""
 
     prior: Any = "gap"
-    questions = ("sign",)
     guarantee = (
         f"heuristic as to delta: exactly the least risk under its prior among rules of up to {LONGEST_HORIZON:,} pulls"
     )
-    claims_delta = False
-    memoryless = True
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self._signs = _optimal_signs(_hashable(self.prior), problem)
@@ -42,15 +44,11 @@ class BayesOptimal(BuiltIn):
 
 
 @dataclass
-class ConstantTest(Compiled):
+class ConstantTest(ForThePrior, Compiled):
     """Stop when the sum of reward - threshold is `height` from 0. By default, the height that is best for `prior`."""
 
     height: float | None = None
     prior: Any = "gap"
-    questions = ("sign",)
-    guarantee = _TUNED
-    claims_delta = False
-    memoryless = True
 
     def __post_init__(self) -> None:
         if self.height is not None:
@@ -61,15 +59,11 @@ class ConstantTest(Compiled):
 
 
 @dataclass
-class FixedSample(BuiltIn):
+class FixedSample(ForThePrior):
     """Take `pulls` samples and answer with their sign. By default, the number that is best for `prior`."""
 
     pulls: int | None = None
     prior: Any = "gap"
-    questions = ("sign",)
-    guarantee = _TUNED
-    claims_delta = False
-    memoryless = True
 
     def __post_init__(self) -> None:
         if self.pulls is not None:

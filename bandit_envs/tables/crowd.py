@@ -46,8 +46,8 @@ def read_crowd(options: TableArguments, gold: dict[str, str]) -> Table:
     given = np.array([codes.get(name.casefold(), -2) for name in label_names] + [-2])[labels]
     if (truth < 0).all():
         raise ValueError("none of its tasks is in the gold file; the columns must be task, worker and label")
-    if (given < 0).all():
-        warn(f"none of its labels ({', '.join(label_names[:5])}) is a gold label ({', '.join(list(codes)[:5])})")
+    if strange := [name for name in label_names if name.casefold() not in codes]:
+        warn(f"labels that are no task's gold label count as wrong: {', '.join(map(repr, strange[:5]))}")
     rows = rows_of(sheet, worker)
     rows.account_for(labels >= 0, "has no label")
     rows.leave_out(truth < 0, "has a task with no gold label")

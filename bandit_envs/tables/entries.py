@@ -1,5 +1,6 @@
 """From a sheet's rows to a `Table`: naming the arms, and accounting for every row that is left out."""
 
+import unicodedata
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -105,12 +106,11 @@ def rows_of(sheet: Sheet, place: int | None, *, one_arm: str | None = None) -> R
 def _warn_of_odd_names(names: list[str]) -> None:
     alike = defaultdict(list)
     for name in names:
-        alike["".join(name.split()).casefold()].append(name)
+        alike["".join(unicodedata.normalize("NFKC", name).split()).casefold().rstrip(".")].append(name)
     groups = [group for group in alike.values() if len(group) > 1]
     if groups:
         more = f" (and {len(groups) - 1:,} more such names)" if len(groups) > 1 else ""
-        warn(
-            f"{' and '.join(map(repr, groups[0]))} differ only in case or spacing, but are read as different arms{more}"
-        )
+        pair = " and ".join(map(repr, groups[0]))
+        warn(f"{pair} differ only in case or spacing, or look alike, but are read as different arms{more}")
     for name in (name for key, group in alike.items() if len(key) < 12 for name in group if is_total(name)):
         warn(f"{name!r} is read as an arm; if it is a row of totals, delete it")

@@ -46,7 +46,7 @@ class Sheet:
         if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > checks.LARGEST_REWARD:
             row = int(np.argmax(np.abs(values) > checks.LARGEST_REWARD))
             fault = f"beyond the limit of {checks.LARGEST_REWARD:g}" if np.isfinite(values[row]) else "no finite number"
-            hint = "; if that row is the header, give --header-row" if row < 3 else ""
+            hint = "; check --header-row, and --arm-column if this column names the arms" if row < 3 else ""
             raise self.error(row, place, f"{str(column.iloc[row])[:60]!r} is {fault}{hint}")
         return values
 

@@ -135,6 +135,7 @@ def test_a_flag_settles_what_is_ambiguous(saved):
     ("rows", "message", "arms"),
     [
         ("gpt 4,1\nGPT4,0", "differ only in case or spacing", ["gpt 4", "GPT4"]),
+        ("é,1\ne\u0301.,0", "look alike", ["é", "e\u0301."]),
         ("a,1\na ,0", "spaces around it", ["a"]),
         ("a,1\nb,1\nTotal,2", "row 4 looks like a row of totals", ["a", "b"]),
         ("a,1\nb,\nb,0", "row 3 has no reward", ["a", "b"]),
@@ -143,6 +144,11 @@ def test_a_flag_settles_what_is_ambiguous(saved):
 def test_what_looks_wrong_gets_a_warning(rows, message, arms, saved):
     with pytest.warns(TableWarning, match=message):
         assert list(arms_of(saved("model,score\n" + rows), **LONG)) == arms
+
+
+def test_a_label_that_is_never_gold_gets_a_warning(saved):
+    with pytest.warns(TableWarning, match="count as wrong: 'yse'"):
+        arms_of(saved("task,worker,label\n1,a,YES\n1,b,yse"), gold=saved("task,label\n1,yes", "gold.csv"))
 
 
 def test_a_table_past_the_limits_is_refused(saved, monkeypatch):

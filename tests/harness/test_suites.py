@@ -10,7 +10,13 @@ from bandit_envs.evaluation.leaderboard import _mean_ratio
 from bandit_envs.evaluation.suites import SUITES
 from support import Sweep, assert_rate
 
-DIGESTS = {}
+DIGESTS = {
+    "bayes-best-arm-v1": "3c364c9cee046aff",
+    "bayes-v1": "cf15814fa9421b53",
+    "best-arm-v1": "8a59e3d804410671",
+    "sign-v1": "0287537c9949db2d",
+    "top-k-v1": "2c7fac77c8fa596b",
+}
 SUITE = """
 env = "BestArm-v0"
 budget = 100_000
