@@ -96,12 +96,11 @@ class DistributionElimination(Elimination):
         top = yield from self._near_best(arms, gap / 4, risk, risk)
         for step in count(1):
             share = risk / (10 * 2**step)
-            if not (yield from self._many_below(arms, top - gap / 2, top - 3 * gap / 8, share, 0.075, 0.025, rng)):
+            many = yield from self._many_below(arms, top - gap / 2, top - 3 * gap / 8, share, 0.075, 0.025, rng)
+            if not many or len(arms) == 1:
                 break
             means = yield from self.estimate(arms, gap / 16, share)
             arms = arms[(means > top - 5 * gap / 16) | (means == means.max())]  # never all of them
-            if len(arms) == 1:
-                break
         return arms
 
     def _many_below(

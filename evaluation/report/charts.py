@@ -63,10 +63,10 @@ class Chart:
 
     def render(self, format: str) -> bytes:
         buffer = io.BytesIO()
-        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}.get(format, {})
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # in an SVG, the reader's fonts draw the text
-            self.figure.savefig(buffer, format=format, metadata=undated, dpi=150)
+            self.figure.savefig(buffer, format=format, metadata={"Title": one_line(self.caption), **undated}, dpi=150)
         return buffer.getvalue()
 
     @property

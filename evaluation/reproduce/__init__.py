@@ -21,10 +21,11 @@ PAPERS: dict[str, Callable[[Lab], Section]] = {
     "rte": top_k.rte,
 }
 EXPERIMENTS = PAPERS | {
+    "modern-races": races.modern_races,
     "learned-vs-analytic": learned_sign.learned_vs_analytic,
     "learned-many-arms": learned_arms.learned_many_arms,
 }
-_GROUPS = (boundaries.NAMES, sign_tests.AGENTS, races.AGENTS, top_k.AGENTS, learned_sign.NAMES)
+_GROUPS = (boundaries.NAMES, sign_tests.AGENTS, races.AGENTS, races.MODERN, top_k.AGENTS, learned_sign.NAMES)
 
 
 def reproduce(names: list[str], lab: Lab, say: Callable[[str], None]) -> Grid:
@@ -56,7 +57,7 @@ def reproduce(names: list[str], lab: Lab, say: Callable[[str], None]) -> Grid:
     write_page(
         lab.out / "report.html",
         "reproduction.html",
-        title="The founding papers, reproduced" if chosen.keys() & PAPERS.keys() else "Learned against analytic rules",
+        title="The founding papers, reproduced" if chosen.keys() & PAPERS.keys() else "Beyond the founding papers",
         command=shlex.join(["bandit-envs", "reproduce", *names, *options]),
         quick=lab.quick,
         sections=sections,

@@ -1,4 +1,4 @@
-"""The AH paper's experiment on the best arm."""
+"""The AH paper's experiment on the best arm, and the same with today's agents."""
 
 import pandas as pd
 
@@ -11,13 +11,13 @@ _RACE, _SPARSE = "ah-race,bonus=shrinking", "esah-race,bonus=shrinking"  # as pr
 _LIL = ["lil-lucb", "lil-ucb-ls", "lil-ucb"]
 _CONTROLS = ["ah-race", "ah-lucb", "lil-ucb,setting=heuristic"]
 _BATCH_METHODS = ["exp-gap", "distribution-elimination"]
+MODERN = ["ah-race", "top-two", "champion-race", "top-two,threshold=heuristic"]
 AGENTS = [_RACE, _SPARSE, *_LIL, *_CONTROLS, *_BATCH_METHODS]
 
 
 def races(lab: Lab) -> Section:
     """The races against their baselines, in units of H1."""
-    sizes = lab.size({10: 2000, 30: 1000, 100: 400, 300: 150, 1000: 60}, {5: 30, 10: 30})
-    settings = [{"n_arms": n_arms, "budget": 10**17, "episodes": episodes} for n_arms, episodes in sizes.items()]
+    settings = _settings(lab)
     few = [each | {"episodes": lab.size(20, 3)} for each in settings]
     rows = pd.concat(
         [
@@ -65,3 +65,23 @@ def races(lab: Lab) -> Section:
         f"other arms. {wrong} of {rows['episodes'].sum():,} answers were wrong."
     )
     return Section("Races for the best arm", text, {"": rows}, charts, claims)
+
+
+def modern_races(lab: Lab) -> Section:
+    """The AH race against today's agents and the lower bound."""
+    rows = lab.sweep("modern-races", "BestArm-v0", MODERN, _settings(lab))
+    charts: list[Chart] = []
+    caption = "Samples at delta = 0.05. All but the heuristic threshold are proved."
+    with chart(charts, caption, xlabel="arms", ylabel="mean samples / H1", xscale="log", yscale="log") as axes:
+        curves(axes, rows.assign(x=rows["n_arms"]), "samples_per_h1", lab.palette)
+    samples = rows.pivot(index="n_arms", columns="agent", values="mean_samples")
+    gain = samples["ah-race"] / samples["champion-race"]
+    claim = Claim(
+        "The champion race is four times faster than the AH race", f"{span(gain)} times", (gain >= 4).tolist()
+    )
+    return Section("Today's agents", "The AH paper's instance, with later methods.", {"": rows}, charts, [claim])
+
+
+def _settings(lab: Lab) -> list[dict[str, int]]:
+    sizes = lab.size({10: 2000, 30: 1000, 100: 400, 300: 150, 1000: 60}, {5: 30, 10: 30})
+    return [{"n_arms": n_arms, "budget": 10**17, "episodes": episodes} for n_arms, episodes in sizes.items()]

@@ -18,6 +18,10 @@ def test_a_quick_run_draws_everything_but_rte_and_says_where_to_get_that(cli, tm
     assert "Distribution-based elimination is orders" in (tmp_path / "papers/report.html").read_text()
 
 
+def test_the_modern_races_are_drawn(cli):
+    assert "HOLDS: The champion race" in cli("reproduce modern-races --quick --jobs 1").out
+
+
 @needs_data
 def test_rte_is_drawn_given_its_data(cli, tmp_path):
     assert "On RTE" in cli(f"reproduce rte --quick --jobs 1 --data-dir '{DATA}' --out papers").out

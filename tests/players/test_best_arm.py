@@ -77,6 +77,7 @@ def test_median_eliminations_rounds():
         ("lil-lucb", 10, 1000, 47.75, 0.24),
         ("lil-ucb,setting=theory", 10, 500, 365.0, 0.9),
         ("distribution-elimination", 10, 40, 7.5e7, 1.3e7),
+        ("distribution-elimination", 100, 10, 1.44e8, 1e6),
         ("top-two,growth=0", 10, 1000, 10.3, 0.1),
         ("top-two,growth=0,threshold=kaufmann-koolen", 10, 1000, 21.0, 0.1),
         ("top-two,growth=0,threshold=heuristic", 10, 1000, 5.94, 0.06),
