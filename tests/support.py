@@ -1,12 +1,14 @@
 """What several test files share."""
 
 import dataclasses
+import itertools
 import math
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import special
 
 from bandit_envs import Answer, Pull
 from bandit_envs.agents import make_agent
@@ -22,7 +24,19 @@ DATA = ROOT.parent / "shared" / "data"
 ENV_IDS = [question.env_id for question in QUESTIONS.values()]
 COMMAND = [str(Path(sys.executable).with_name("bandit-envs"))]
 
+# The ladder of bets, written out apart from the code under test.
+WEIGHTS = np.array([0.1] * 9 + [0.1 / (j * (j + 1)) for j in range(1, 12)])
+HALVINGS = 0.5 ** np.arange(20)
+
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real data sets are not in ../shared/data")
+
+
+def log_ladder(total, spread):
+    return special.logsumexp(2 * HALVINGS * total - 2 * HALVINGS**2 * spread, b=WEIGHTS)
+
+
+def first(condition):
+    return next(n for n in itertools.count(1) if condition(n))
 
 
 def new_game(env_id, seed=0, *, noise_free=False, **arguments):

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
+from bandit_envs.certificates import ladder
 from bandit_envs.certificates.ladder import (
     BERNOULLI,
     BOUNDED,
     GAUSSIAN,
-    WEIGHTS,
     Record,
     Units,
     evidence_above,
@@ -25,14 +25,7 @@ from bandit_envs.certificates.ladder import (
 from bandit_envs.certificates.order import order_proof
 from bandit_envs.certificates.pair import beats, separation
 from bandit_envs.certificates.referee import bar, new_referee
-from support import new_game
-
-RUNG_WEIGHTS = np.array([0.1] * 9 + [0.1 / (j * (j + 1)) for j in range(1, 12)])
-RUNG_GAPS = 2.0 ** (1 - np.arange(20))
-
-
-def log_ladder(total, spread):
-    return special.logsumexp(RUNG_GAPS * total - RUNG_GAPS**2 * spread / 2, b=RUNG_WEIGHTS)
+from support import WEIGHTS, log_ladder, new_game
 
 
 def record_from(family, rewards):
@@ -41,8 +34,8 @@ def record_from(family, rewards):
 
 
 def test_the_ladder_stakes_no_more_than_it_has():
-    assert WEIGHTS.tolist() == pytest.approx(RUNG_WEIGHTS)
-    assert WEIGHTS.sum() < 1
+    assert ladder.WEIGHTS.tolist() == pytest.approx(WEIGHTS)
+    assert ladder.WEIGHTS.sum() < 1
 
 
 @given(st.floats(0, 12), st.floats(0.5, 1e9), st.floats(0.05, 30))
@@ -54,7 +47,7 @@ def test_the_shortcut_never_changes_the_ladders_verdict(z, spread, level):
 @pytest.mark.parametrize("mean", [0.02, 0.5, 0.9])
 def test_bernoulli_evidence_is_exactly_a_fair_bet(mean):
     wealth = [math.exp(evidence_above(BERNOULLI, Record(30.0, k / 30, 30.0), mean)[0]) for k in range(31)]
-    assert stats.binom.pmf(range(31), 30, mean) @ wealth == pytest.approx(RUNG_WEIGHTS.sum())
+    assert stats.binom.pmf(range(31), 30, mean) @ wealth == pytest.approx(WEIGHTS.sum())
 
 
 @given(st.lists(st.floats(0, 1) | st.sampled_from([0.0, 1.0]), min_size=1, max_size=60), st.floats(0, 1))
@@ -65,7 +58,7 @@ def test_bounded_evidence_is_below_the_supermartingale_that_it_stands_for(reward
     record = record_from(BOUNDED, rewards)
     assert record.spread >= errors - 1e-9
     gains = stakes * (rewards - x).sum() + (np.log1p(-stakes) + stakes) * record.spread
-    assert evidence_above(BOUNDED, record, x)[0] == pytest.approx(special.logsumexp(gains, b=RUNG_WEIGHTS), abs=1e-9)
+    assert evidence_above(BOUNDED, record, x)[0] == pytest.approx(special.logsumexp(gains, b=WEIGHTS), abs=1e-9)
 
 
 def test_the_bounded_variance_proxy_by_hand():

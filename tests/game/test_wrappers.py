@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from bandit_envs.agents.learned.interface import Interface, Wrapping
 from bandit_envs.certificates.guard import Seen
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, Shield, StopAction
-from support import ENV_IDS
+from support import ENV_IDS, HALVINGS, WEIGHTS
 
 EASY = {
     "MeanSign-v0": {"means": [0.8]},
@@ -101,3 +101,12 @@ def test_training_and_play_see_what_the_wrappers_show(env_id, shield):
         (arm,), (size,) = interface.moves(view, np.array([output]))
         observation = env.step(output)[0]
         assert (env._seen.counts - before.counts)[0, arm] == size
+
+
+@pytest.mark.parametrize(("mean", "null"), [(1.0, 0.7), (0.0, 0.1)])
+def test_the_shield_lets_a_sign_go_when_the_ladder_reaches_one_over_delta(mean, null):
+    """`null` is the chance of the observed reward at the threshold, moved by epsilon."""
+    pulls = np.arange(1, 100)[:, None]
+    wealth = (WEIGHTS / (null + (1 - null) * np.exp(-4 * HALVINGS)) ** pulls).sum(axis=1)
+    env = Shield(gym.make("MeanSign-v0", means=mean, threshold=0.8, epsilon=0.1, delta=1e-6))
+    assert run(env, lambda env: 1)[1]["samples"] == pulls[wealth >= 1e6].min()

@@ -1,7 +1,9 @@
 import math
+import re
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import audit, load_results
@@ -41,7 +43,9 @@ class DeafToSigma:
 def test_it_catches_a_users_faulty_agent(env_id, agent):
     finding = audit(env_id, agent, seconds=40)
     assert finding.violated
-    assert finding.error[1] > finding.delta
+    wrong, episodes = (int(each.replace(",", "")) for each in re.search(r"in (\S+) of (\S+)", str(finding)).groups())
+    # At least two instances are tested in each of four stages, and all share a level of 1%.
+    assert finding.delta < finding.error[1] <= stats.beta.ppf(0.01 / 8, wrong, episodes - wrong + 1) + 1e-12
 
 
 def test_it_catches_the_halved_boundary_with_a_command_that_repeats_it(cli):

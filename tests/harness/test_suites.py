@@ -1,12 +1,14 @@
 import hashlib
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 
 from bandit_envs import Pull
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.harness import make_plan
-from bandit_envs.evaluation.leaderboard import _mean_ratio
+from bandit_envs.evaluation.leaderboard import Contest, _mean_ratio, compare
 from bandit_envs.evaluation.suites import SUITES
 from support import Sweep, assert_rate
 
@@ -107,3 +109,24 @@ def test_a_mistake_in_a_suite_is_named(old, new, message, suite):
     suite.write_text(SUITE.replace(old, new))
     with pytest.raises(ValueError, match=f"mine.toml: .*{message}"):
         evaluate(suite)
+
+
+def contest_of(**agents):
+    entry = {"guarantee": "proved", "claims_delta": True, "failure": None, "is_reference": True}
+    played = {("p", agent): pd.DataFrame({"lower_bound": 1.0, **columns}) for agent, columns in agents.items()}
+    return Contest("guaranteed", {"p": {"problem": {"delta": 0.05}}}, dict.fromkeys(played, entry), played)
+
+
+def test_an_error_is_flagged_from_the_one_percent_level():
+    most = int(stats.binom.isf(0.01, 1000, 0.05))
+    counts = {"kept": most, "broken": most + 1}
+    outcomes = {agent: ["wrong"] * wrong + ["correct"] * (1000 - wrong) for agent, wrong in counts.items()}
+    contest = contest_of(**{agent: {"samples": 5, "outcome": each} for agent, each in outcomes.items()})
+    assert (contest.flags["kept"], len(contest.flags["broken"])) == ([], 1)
+
+
+def test_a_win_has_to_stand_among_all_the_pairs():
+    level = {"samples": np.full(400, 100.0), "outcome": "correct"}
+    ahead = level | {"samples": 100 - 2.2 * 10 / 20 + np.resize([10, -10], 400)}  # by 2.2 standard errors
+    assert compare(contest_of(a=ahead, b=level), ["a", "b"])["winner"].tolist() == ["a"]
+    assert compare(contest_of(a=ahead, b=level, c=level), ["a", "b", "c"])["winner"].tolist() == [""] * 3

@@ -86,3 +86,8 @@ def test_on_real_decisions():
     )
     assert (len(captions.arms), captions.decided) == (138, False)
     assert 0 < len(captions.ruled_out) < 136
+
+
+def test_delta_is_shared_among_the_rivals():
+    alone, crowded = on_counts([60, 50], 100, delta=0.01), on_counts([60, 50, 0, 0], 100, delta=0.03)
+    assert crowded.shortfall == pytest.approx(alone.shortfall, abs=1e-5)

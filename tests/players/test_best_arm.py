@@ -1,19 +1,16 @@
-import itertools
 import math
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, special
+from scipy import optimize
 
 from bandit_envs import Answer
 from bandit_envs.agents import boundaries, make_agent, with_stopping
-from bandit_envs.evaluation import evaluate, lower_bound
+from bandit_envs.evaluation import evaluate, lower_bound, replay
 from bandit_envs.evaluation.intervals import chance_of_as_many
-from support import DATA, assert_mean, needs_data, new_game, play
+from support import DATA, HALVINGS, WEIGHTS, assert_mean, first, log_ladder, needs_data, new_game, play
 
-WEIGHTS = np.array([0.1] * 9 + [0.1 / (j * (j + 1)) for j in range(1, 12)])
-HALVINGS = 0.5 ** np.arange(20)
 PROVED = [
     "ah-race",
     "esah-race",
@@ -24,14 +21,6 @@ PROVED = [
     "track-and-stop",
     "kl-lucb",
 ]
-
-
-def log_ladder(total, spread):
-    return special.logsumexp(2 * HALVINGS * total - 2 * HALVINGS**2 * spread, b=WEIGHTS)
-
-
-def first(condition):
-    return next(n for n in itertools.count(1) if condition(n))
 
 
 def episodes_of(agent, episodes, **arguments):
@@ -129,16 +118,49 @@ def test_the_betting_race_of_two_arms_is_a_bet_on_their_difference():
     assert game.stats.counts.tolist() == [rounds + 1] * 2
 
 
-def test_the_races_accounts_have_the_variance_that_they_claim():
-    """For tied arms, an account's squared sum has the mean of its variance proxy, however its windows were cut."""
-    excess = []
-    for seed in range(400):
-        agent = make_agent("champion-race")
-        play(agent, "BestArm-v0", seed, means=[0] * 12, budget=600, delta=1e-12)
-        sums, proxies = agent.state.ledger.accounts[:, 0].T
-        excess.append([sums.mean(), (sums**2 - proxies).mean() / 40])
-    for column in np.transpose(excess):
-        assert_mean(column, 0)
+@pytest.mark.parametrize("seed", range(5))
+def test_the_races_accounts_are_those_of_its_proof(seed):
+    """Both accounts are worked out afresh from the moves, the rewards and each window's announced span and weight."""
+    game, agent = new_game("BestArm-v0", seed, n_arms=12, sigma=2, epsilon=0.1), make_agent("champion-race")
+    agent.reset(game.problem, np.random.default_rng(seed))
+    game.play(agent.act(game.stats))
+    (sums, proxies, credits), champions, leads, spreads, crowned = np.zeros((3, 12)), [], [], [], 0
+    while not isinstance(move := agent.act(game.stats), Answer):
+        if champions and move.arm[0] != champions[-1]:
+            credits[:], crowned = 0, len(champions)
+        rivals, accounts = agent.contenders()[1:], agent.state.ledger.accounts
+        assert accounts[rivals, 0] == pytest.approx(np.column_stack([sums, proxies])[rivals])
+        assert accounts[rivals, 1] == pytest.approx(np.column_stack([sums + credits, proxies])[rivals])
+        game.play(move)
+        rewards = game.stats.last_sums / move.times
+        champions.append(move.arm[0]), leads.append(rewards[0]), spreads.append(1 / move.times[0])
+        for arm, reward, times in zip(move.arm, rewards, move.times, strict=True):
+            start, end, weight = (agent.state.windows[arm][key] for key in ("start", "end", "weight"))
+            if end == len(leads):
+                sums[arm] += weight * (np.mean(leads[start:]) - reward) / 2
+                proxies[arm] += weight**2 * (np.sum(spreads[start:]) / (end - start) ** 2 + 1 / times)
+                credits[arm] += weight * 0.1 * np.mean(np.arange(start, end) >= crowned) / 2
+            elif end < len(leads):  # the champion, against the runner-up
+                weight = 1 / (1 / times + 1 / move.times[1])
+                sums[arm], proxies[arm] = sums[arm] + weight * (rewards[1] - reward) / 2, proxies[arm] + weight
+    assert crowned > 0
+
+
+def test_kl_lucb_stops_when_its_intervals_part():
+    each = first(lambda n: 2 * 0.5 * math.sqrt(2 * math.log((1 + math.log(2 * n)) / 0.05) / n) < 0.1)
+    game = play("kl-lucb,threshold=heuristic,growth=0", "BestArm-v0", noise_free=True, means=[0.1, 0])
+    assert game.stats.counts == pytest.approx([each] * 2, rel=0.005)  # its rate is refreshed at every 10%
+
+
+def test_distribution_eliminations_fraction_tests():
+    moves = replay("BestArm-v0", "distribution-elimination", episode=0, means=[1, 0, 0], budget=10**12)
+    tests = [(len(move.arm), move.times) for move in moves[:-1] if len(move.arm) > 3]
+    for test, (risk, accuracy, width) in zip(tests, [(0.001, 0.1, 1 / 16), (0.001 / 20, 0.025, 1 / 32)], strict=False):
+        assert test == (
+            math.ceil(4.5 * math.log(2 / risk) / accuracy**2),
+            math.ceil(2 * math.log(6 / accuracy) / width**2),
+        )
+    assert len(tests) == 3
 
 
 def test_the_pair_mixture_stops_a_users_sampler_where_its_formula_says():

@@ -158,3 +158,20 @@ def test_as_policy_refuses_the_wrong_problem_and_illegal_moves():
     agent.act = lambda stats: Answer(10)
     with pytest.raises(ValueError, match="no arm 10"):
         as_policy(agent, env).predict(env.reset(seed=0)[0])
+
+
+@pytest.mark.parametrize(
+    ("agent", "env_id"),
+    [(agent, "MeanSign-v0") for agent in ("ah-test", "esah-test", "exp-gap-test", "mixture-test")]
+    + [
+        (agent, "BestArm-v0")
+        for agent in ("ah-race", "ah-lucb", "champion-race", "top-two", "track-and-stop", "kl-lucb")
+    ]
+    + [(agent, "Ranking-v0") for agent in ("ah-sort", "pair-race")],
+)
+def test_epsilon_counts_exactly_as_much_as_the_gap(agent, env_id):
+    def samples(gap, epsilon):
+        means = [gap] if env_id == "MeanSign-v0" else [gap, 0]
+        return play(agent, env_id, noise_free=True, means=means, epsilon=epsilon, distribution="gaussian").stats.total
+
+    assert samples(1 / 32, 1 / 8) == samples(5 / 32, 0)

@@ -1,21 +1,13 @@
-import itertools
 import math
 
-import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from bandit_envs.evaluation import evaluate, exact_score
-from support import assert_mean, assert_rate, play
+from support import HALVINGS, WEIGHTS, assert_mean, assert_rate, first, log_ladder, play
 
-WEIGHTS = np.array([0.1] * 9 + [0.1 / (j * (j + 1)) for j in range(1, 12)])
-HALVINGS = 0.5 ** np.arange(20)
 PRICED = {"cost": 0.002, "budget": 500}
-
-
-def first(condition):
-    return next(n for n in itertools.count(1) if condition(n))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +52,7 @@ def test_simulation_agrees_with_the_forward_recursion(agent):
 
 
 def ladder(z, n):
-    return WEIGHTS @ np.exp(2 * HALVINGS * z * n - 2 * HALVINGS**2 * n) >= 20
+    return log_ladder(z * n, n) >= math.log(20)
 
 
 def half_normal(z, n):

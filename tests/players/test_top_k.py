@@ -124,3 +124,11 @@ def test_sorters_honour_epsilon(agent):
     tied = {"noise_free": True, "means": [1, 0, 1], "budget": 20_000}
     assert play(agent, "Ranking-v0", epsilon=0.2, **tied).verdict.outcome == "correct"
     assert play(agent, "Ranking-v0", **tied).verdict.outcome == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("env_id", "samples"),
+    [("MeanSign-v0", math.ceil(math.log(20) / 0.02)), ("Ranking-v0", 5 * math.ceil(math.log(10 * 20) / 0.01))],
+)
+def test_uniforms_proved_budget_for_the_other_questions(env_id, samples):
+    assert play("uniform,budget=derived", env_id, epsilon=0.1).stats.total == samples
