@@ -59,11 +59,11 @@ def uncompiled(function: Function) -> Function:
 
 
 @cache
-def sources() -> tuple[bytes, ...]:
-    """The source of the game and of the built-in agents."""
+def source_digest() -> str:
+    """Of the source of the game and of the built-in agents."""
     agents = _PACKAGE / "agents" if (_PACKAGE / "agents").is_dir() else _PACKAGE.parent / "agents"
     game = [path for path in _PACKAGE.rglob("*.py") if path.relative_to(_PACKAGE).parts[0] not in _LINKED]
-    return tuple(path.read_bytes() for path in sorted(game) + sorted(agents.rglob("*.py")))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(game) + sorted(agents.rglob("*.py"))))).hexdigest()
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -80,9 +80,8 @@ def _compile(function: Function, **options: Any) -> Function:
 
 @cache
 def _cache_folder() -> Path | None:
-    """A writable folder named by every file with compiled code: numba would miss an edit to a callee's file."""
-    compiled = [source for source in sources() if b"bandit_envs.jit" in source or b"def draw_batch" in source]
-    name = "kernels-" + hashlib.sha256(b"".join(compiled)).hexdigest()[:16]
+    """A writable folder that is named by the source: numba would miss an edit to a callee's file."""
+    name = f"kernels-{source_digest()[:16]}"
     for parent in (numba.config.CACHE_DIR, _PACKAGE / "__pycache__", os.path.expanduser("~/.cache/bandit-envs")):
         with suppress(OSError):
             if parent:

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import os
 import sys
-from functools import cache
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -12,18 +11,13 @@ import numpy as np
 
 from bandit_envs.evaluation.plan import Entrant, Task
 from bandit_envs.evaluation.shipping import is_users
-from bandit_envs.jit import sources
+from bandit_envs.jit import source_digest
 from bandit_envs.specs import parse_spec
 
 Fingerprint = dict[str, Any]
 DIGEST = "sha256:"
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 _before_playing: dict[str, str] = {}  # playing changes an agent's state, which is no change by its user
-
-
-@cache
-def package_digest() -> str:
-    return DIGEST + hashlib.sha256(b"".join(sources())).hexdigest()[:24]
 
 
 def of_task(task: Task, seed: int) -> Fingerprint:
@@ -33,7 +27,7 @@ def of_task(task: Task, seed: int) -> Fingerprint:
         "seed": seed,
         **{key: str(value) for key, value in dataclasses.asdict(setting.problem).items()},
         arms: _digest((setting.instance.source, setting.sampler, setting.names)),
-        "the version of bandit-envs": package_digest(),
+        "the version of bandit-envs": DIGEST + source_digest()[:24],
     }
 
 

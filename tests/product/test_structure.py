@@ -1,5 +1,6 @@
 import ast
 import importlib
+import shutil
 import subprocess
 import sys
 
@@ -59,3 +60,20 @@ def test_importing_loads_nothing_heavy_and_a_run_loads_only_its_agents():
     )
     shown = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert shown == "[] []\n['bandit_envs.agents.sign.boundary_test']\n"
+
+
+def test_compiled_code_is_cached_until_any_source_changes(tmp_path):
+    for name in ("bandit_envs", "agents", "evaluation"):
+        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    script = (
+        "from bandit_envs.evaluation import evaluate\nfrom bandit_envs.agents.loop import _run\n"
+        "print(evaluate('MeanSign-v0', 'ah-test', episodes=1, means=1).episodes.samples[0], len(_run.stats.cache_hits))"
+    )
+
+    def run():
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip()
+
+    assert [run(), run()] == ["21 0", "21 1"]
+    callee = tmp_path / "agents/sign/boundary_test.py"
+    callee.write_text(callee.read_text().replace("abs(lead) +", "100 * abs(lead) +"))
+    assert run() == "1 0"
