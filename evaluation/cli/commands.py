@@ -1,17 +1,15 @@
 """The subcommands. Each imports its own machinery, so that the others start quickly."""
 
 import json
-import sys
-from collections import deque
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from bandit_envs.arguments import KEYS, TABLE_KEYS
+from bandit_envs.evaluation.cli import show
 from bandit_envs.evaluation.cli.flags import with_flags
-from bandit_envs.evaluation.cli.printing import print_grid, say
-from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
+from bandit_envs.evaluation.cli.printing import say
 
 Env = Annotated[str, Argument(help="An environment's id, such as BestArm-v0.", show_default=False)]
 Seed = Annotated[int, Option(help="Everything random follows from it.")]
@@ -44,9 +42,9 @@ def run(
     for reading in dict.fromkeys(task.setting.reading for task in plan.tasks if task.setting.reading):
         say(reading)
     if replay is not None:
-        return _replay(plan, replay)
+        return show.replay(plan, replay)
     results = run_plan(plan, jobs=jobs, out=out, timeout=timeout, scheduler=scheduler, overwrite=overwrite)
-    _print_results(results, out)
+    show.results(results, out)
     return 1 if results.failures else 0
 
 
@@ -57,7 +55,7 @@ def report(folder: Annotated[Path, Argument(help="The --out folder of a run.")])
 
     results = load_results(folder)
     write_report(results, folder)
-    _print_results(results, folder)
+    show.results(results, folder)
 
 
 def list_() -> None:
@@ -147,63 +145,8 @@ def advise(
     advice = advise(file, **arguments)
     if as_json:
         say(json.dumps(advice.to_dict(), indent=1, allow_nan=False))
-        return
-    say(f"{advice.reading}\n\n{advice}")
-    rows = [
-        [
-            Cell(one_line(arm.arm, 60)),
-            Cell(f"{arm.samples:,}", is_number=True),
-            Cell(f"{arm.mean:.4g}", is_number=True),
-            Cell(
-                "leader" if place == 0 else "ruled out" if arm.ruled_out else number(arm.possible_lead), is_number=True
-            ),
-            Cell("∞" if arm.more_samples is None else f"{float(f'{arm.more_samples:.2g}'):,.0f}", is_number=True),
-        ]
-        for place, arm in enumerate(advice.arms.head(15).itertuples())
-    ]
-    title = (
-        f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)" if len(rows) < len(advice.arms) else "Arms"
-    )
-    print_grid(Grid(title, ["arm", "observations", "mean", "could lead by", "needs about"], rows))
+    else:
+        show.advice(advice)
 
 
 ALL: tuple[Any, ...] = (run, report, list_, reproduce, audit, train, advise)
-
-
-def _print_results(results: Any, folder: Path | None) -> None:
-    from bandit_envs.evaluation.report import contents
-
-    if results._run["suite"] is not None:
-        print_grid(contents.leaderboard_grid(results))
-        say(contents.score_meaning(results))
-    else:
-        (problem,) = results._problems
-        for grid in contents.summary_grids(results, problem):
-            print_grid(grid)
-        say("\nBrackets hold 95% intervals." if len(results.summary) else "")
-        for note in contents.notes_on(results, problem):
-            say(one_line(note))
-        for row in results.summary.itertuples():
-            say(one_line(f"{row.agent} is {row.guarantee}."))
-    for failure in results.failures:
-        print(f"\n{failure}", file=sys.stderr)
-    say(f"Report: {folder / 'report.html'}" if folder else "Give --out FOLDER to keep the results and get a report.")
-
-
-def _replay(plan: Any, episode: int) -> int:
-    import traceback
-
-    from bandit_envs.evaluation.replaying import game_of, moves_of
-
-    if len(plan.jobs) != 1:
-        raise ValueError("--replay plays one agent on one problem")
-    game, last = game_of(plan, episode), deque[tuple[int, Any]](maxlen=10)
-    say(f"Episode {episode} of seed {plan.seed}. True means: {game.arms.means}")
-    try:
-        last.extend(enumerate(moves_of(plan, game, episode), 1))
-    except (Exception, SystemExit, KeyboardInterrupt):
-        traceback.print_exc()
-    for place, move in last:
-        say(one_line(f"move {place:,}: {move}", 300))
-    say(f"Outcome: {game.verdict.outcome if game.verdict else 'failed'}, after {game.stats.total:,} samples.")
-    return 0 if game.verdict else 1

@@ -1,4 +1,4 @@
-"""Results on a terminal."""
+"""Text and tables on a terminal."""
 
 import sys
 

@@ -10,6 +10,7 @@ from bandit_envs.evaluation import intervals
 from bandit_envs.evaluation.leaderboard import FLAG_ALPHA
 from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, number, one_line
 from bandit_envs.evaluation.results import Results
+from bandit_envs.questions import QUESTIONS
 
 _TOP_K = {
     "mean_regret": "regret",
@@ -175,6 +176,6 @@ def notes_on(results: Results, problem: str) -> list[str]:
 def _answer_text(answer: Any, question: str) -> str:
     if question == "sign":
         return "above" if answer > 0 else "below"
-    if question == "best_arm":
+    if not QUESTIONS[question].several_picks:
         return one_line(answer, 200) if isinstance(answer, str) else f"arm {answer:.0f}"
     return one_line(", ".join(map(str, json.loads(answer))), 200)

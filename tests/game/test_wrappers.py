@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from bandit_envs.agents.learned.interface import Interface, Wrapping
 from bandit_envs.certificates.guard import Seen
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, Shield, StopAction
-from support import ENV_IDS, HALVINGS, WEIGHTS
+from support import HALVINGS, WEIGHTS
 
 EASY = {
     "MeanSign-v0": {"means": [0.8]},
@@ -28,7 +28,7 @@ def run(env, choose, seed=0):
     return total, info
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", EASY)
 @pytest.mark.parametrize("stop", [StopAction, Shield, lambda env: env])
 def test_wrapped_envs_pass_the_checker_and_pickle(env_id, stop):
     env = ScaledFeatures(stop(GeometricBatches(gym.make(env_id, **EASY[env_id]))))
@@ -54,7 +54,7 @@ def test_the_stop_action_and_the_budget_answer_with_the_leaders():
         assert (info["outcome"], info["samples"], total) == ("correct", samples, pytest.approx(-0.1 * samples))
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", EASY)
 def test_the_shield_turns_an_early_stop_into_a_proof(env_id):
     env = Shield(GeometricBatches(gym.make(env_id, **EASY[env_id])))
     for seed in range(10):
@@ -85,7 +85,7 @@ def test_features_do_not_depend_on_the_arms_order(env_id):
     assert seen[0] == seen[1]
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", EASY)
 @pytest.mark.parametrize("shield", [False, True])
 def test_training_and_play_see_what_the_wrappers_show(env_id, shield):
     env = ScaledFeatures((Shield if shield else StopAction)(GeometricBatches(gym.make(env_id, **EASY[env_id]), 0.3)))

@@ -1,0 +1,67 @@
+"""What the commands say about a run, an episode or a piece of advice."""
+
+import sys
+import traceback
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from bandit_envs.evaluation.cli.printing import print_grid, say
+from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
+
+
+def results(results: Any, folder: Path | None) -> None:
+    from bandit_envs.evaluation.report import contents
+
+    if results._run["suite"] is not None:
+        print_grid(contents.leaderboard_grid(results))
+        say(contents.score_meaning(results))
+    else:
+        (problem,) = results._problems
+        for grid in contents.summary_grids(results, problem):
+            print_grid(grid)
+        say("\nBrackets hold 95% intervals." if len(results.summary) else "")
+        for note in contents.notes_on(results, problem):
+            say(one_line(note))
+        for row in results.summary.itertuples():
+            say(one_line(f"{row.agent} is {row.guarantee}."))
+    for failure in results.failures:
+        print(f"\n{failure}", file=sys.stderr)
+    say(f"Report: {folder / 'report.html'}" if folder else "Give --out FOLDER to keep the results and get a report.")
+
+
+def replay(plan: Any, episode: int) -> int:
+    from bandit_envs.evaluation.replaying import game_of, moves_of
+
+    if len(plan.jobs) != 1:
+        raise ValueError("--replay plays one agent on one problem")
+    game, last = game_of(plan, episode), deque[tuple[int, Any]](maxlen=10)
+    say(f"Episode {episode} of seed {plan.seed}. True means: {game.arms.means}")
+    try:
+        last.extend(enumerate(moves_of(plan, game, episode), 1))
+    except (Exception, SystemExit, KeyboardInterrupt):
+        traceback.print_exc()
+    for place, move in last:
+        say(one_line(f"move {place:,}: {move}", 300))
+    say(f"Outcome: {game.verdict.outcome if game.verdict else 'failed'}, after {game.stats.total:,} samples.")
+    return 0 if game.verdict else 1
+
+
+def advice(advice: Any) -> None:
+    say(f"{advice.reading}\n\n{advice}")
+    rows = [
+        [
+            Cell(one_line(arm.arm, 60)),
+            Cell(f"{arm.samples:,}", is_number=True),
+            Cell(f"{arm.mean:.4g}", is_number=True),
+            Cell(
+                "leader" if place == 0 else "ruled out" if arm.ruled_out else number(arm.possible_lead), is_number=True
+            ),
+            Cell("∞" if arm.more_samples is None else f"{float(f'{arm.more_samples:.2g}'):,.0f}", is_number=True),
+        ]
+        for place, arm in enumerate(advice.arms.head(15).itertuples())
+    ]
+    title = (
+        f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)" if len(rows) < len(advice.arms) else "Arms"
+    )
+    print_grid(Grid(title, ["arm", "observations", "mean", "could lead by", "needs about"], rows))
