@@ -1,6 +1,10 @@
 """How the harness scales with jobs and episodes, and what reading a large table costs. Each run is a new process."""
 
+import signal
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,7 +43,8 @@ def episodes() -> Iterator[Figure]:
 def tables() -> Iterator[Figure]:
     rng, rows = np.random.default_rng(0), 10**7
     names = pd.Categorical.from_codes(rng.integers(100, size=rows), [f"variant {each}" for each in range(100)])
-    setup = "import gymnasium, pandas, bandit_envs.env, bandit_envs.tables.reader"
+    tiny = "pandas.DataFrame({'arm': ['a', 'b'], 'reward': [0.5, 1]})"
+    setup = f"import gymnasium, pandas, bandit_envs; gymnasium.make('BestArm-v0', data={tiny})"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rewards.csv")
         pd.DataFrame({"arm": names, "reward": rng.random(rows).round(4)}).to_csv(path, index=False)
@@ -47,3 +52,18 @@ def tables() -> Iterator[Figure]:
         ours, library = np.median([[in_new_process(call, setup) for call in calls] for _ in range(3)], axis=0)
     for name, ratio in zip(("time", "memory"), ours / library, strict=True):
         yield Figure(f"ten million rows into an environment: {name} / pandas.read_csv's", ratio, 1.5, True)
+
+
+def waits() -> Iterator[Figure]:
+    long_run = ["run", "BestArm-v0", "--agent", "ah-race", "--means", "1,0.99999", "--budget", "1e12", "--jobs", "2"]
+    in_new_process(_RACE.format(10, 1, 1), _IMPORT)
+    with subprocess.Popen(
+        [Path(sys.executable).with_name("bandit-envs"), *long_run], stderr=subprocess.PIPE
+    ) as process:
+        time.sleep(10)
+        started = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+    yield Figure("Ctrl-C in compiled episodes: seconds to exit", time.perf_counter() - started, 1, True)
+    run = "evaluate('BestArm-v0', 'distribution-elimination', n_arms={}, budget=10**17, episodes={}, jobs=1)"
+    seconds = in_new_process(run.format(1000, 5), f"{_IMPORT}; {run.format(2, 1)}").seconds / 5
+    yield Figure("distribution-elimination, 1,000 arms: seconds an episode", seconds, 1, True)

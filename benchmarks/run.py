@@ -14,6 +14,7 @@ GROUPS = {
     "modern": game_speed.modern,
     "jobs": harness_speed.jobs,
     "episodes": harness_speed.episodes,
+    "waits": harness_speed.waits,
     "tables": harness_speed.tables,
 }
 ON_REQUEST = {"samples": sample_counts.samples, "peer": peer.top_two}  # the second installs another package

@@ -9,6 +9,7 @@ from bandit_envs.arms.bernoulli import bernoulli
 from bandit_envs.arms.draws import draw
 from bandit_envs.arms.noise import Noise
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.jit import kernel
 from bandit_envs.tables.table import Table
 
 
@@ -51,15 +52,24 @@ class Replay(NamedTuple):
         return total, max(squares - shift * shift / times, 0.0)
 
 
-def replay(table: Table, sigma: float | None, bounds: tuple[float, float] | None) -> Noise:
-    """The noise of a table. Its own range is a true bound, since a replay draws nothing else."""
-    bounds = table.checked_bounds(bounds)
-    spread = float(np.sqrt(table.variances.max()))
-    if sigma is not None and sigma < spread * (1 - 1e-9):
+def replay(table: Table, sigma: float | None, bounds: tuple[float, float]) -> Noise:
+    """The noise of a table whose rewards lie within `bounds`."""
+    if sigma is not None and sigma < (spread := float(np.sqrt(table.variances.max()))) * (1 - 1e-9):
         raise ValueError(f"sigma = {sigma:g} is below one arm's standard deviation, {spread:.4g}; leave sigma out")
     sigma = sigma or (bounds[1] - bounds[0]) / 2
     if table.binary and bounds == (0.0, 1.0):
         return bernoulli(None, None)._replace(sigma=sigma)
-    entries = table.grouped()
-    starts = np.searchsorted(entries.arms, np.arange(len(table.names) + 1))
-    return Noise(Replay(starts, entries.values, np.append(0, entries.weights.cumsum())), "bounded", sigma, bounds)
+    starts = np.append(0, np.bincount(table.arms).cumsum())
+    laid_out = Replay(starts, np.empty(len(table.arms)), np.zeros(len(table.arms) + 1, np.int64))
+    _sort_by_arm(table.arms, table.values, table.weights, starts.copy(), laid_out)
+    return Noise(laid_out, "bounded", sigma, bounds)
+
+
+@kernel
+def _sort_by_arm(arms: Ints, values: Floats, weights: Ints, free: Ints, laid_out: Replay) -> None:
+    """A counting sort, which needs no memory beyond its result."""
+    for entry, arm in enumerate(arms):
+        laid_out.values[free[arm]], laid_out.rows_before[free[arm] + 1] = values[entry], weights[entry]
+        free[arm] += 1
+    for entry in range(len(arms)):
+        laid_out.rows_before[entry + 1] += laid_out.rows_before[entry]

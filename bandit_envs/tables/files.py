@@ -18,6 +18,7 @@ from bandit_envs.tables.sheet import Sheet
 LARGEST_FILE = 2 * 10**9
 MOST_ROWS = 10**8
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_LITERALS = ("true", "false", "inf", "infinity", "nan")
 
 
 class Expected(NamedTuple):
@@ -74,15 +75,16 @@ def _from_parquet(path: Path, options: TableArguments) -> Sheet:
 def _from_json(path: Path, options: TableArguments, encoding: str) -> Sheet:
     lines = path.suffix.lower() != ".json"
     try:
-        frame = pd.read_json(
-            path,
-            lines=lines,
-            dtype=False,
-            convert_dates=False,
-            convert_axes=False,
-            precise_float=True,
-            encoding=encoding,
-        )
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # pandas 2 needs convert_dates
+            frame = pd.read_json(
+                path,
+                lines=lines,
+                dtype=False,
+                convert_dates=False,
+                convert_axes=False,
+                precise_float=True,
+                encoding=encoding,
+            )
     except UnicodeError:
         raise
     except (ValueError, TypeError) as error:
@@ -131,7 +133,7 @@ def _from_text(path: Path, options: TableArguments, expected: Expected, encoding
                 header=None,
                 names=range(width),
                 skiprows=skipped,
-                dtype=dict.fromkeys(texts, "category"),
+                dtype={place: _text_type(rows[skipped:], place) for place in texts},
                 decimal=decimal if decimal and decimal != separator else ".",
                 keep_default_na=False,
                 na_values=[""],
@@ -146,6 +148,12 @@ def _from_text(path: Path, options: TableArguments, expected: Expected, encoding
             raise ValueError(f"{fault}; check its quotes, or give --separator") from None
     _check_rows(len(cells))
     return _checked_width(Sheet(cells, header, skipped + 1, decimal, dots_may_group=separator == ";"))
+
+
+def _text_type(rows: Rows, place: int) -> str:
+    """A category is quicker, but if none of its cells is a word, pandas makes one number of 1.10 and 1.1."""
+    cells = (plain(row[place]) for row in rows if place < len(row))
+    return "category" if any(cell[:1].isalpha() and cell not in _LITERALS for cell in cells) else "string"
 
 
 def _header(rows: Rows, options: TableArguments, expected: Expected) -> tuple[list[str], int]:

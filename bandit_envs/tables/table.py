@@ -36,15 +36,15 @@ class Table:
 
     def checked_bounds(self, stated: tuple[float, float] | None) -> tuple[float, float]:
         """The stated bounds, if all rewards lie within them; without any, the table's range."""
-        lowest, highest = int(self.values.argmin()), int(self.values.argmax())
+        lowest, highest = float(self.values.min()), float(self.values.max())
         if stated is None:
-            if self.values[lowest] == self.values[highest] and not self.binary:
-                raise ValueError(f"every reward in the table is {self.values[0]:g}, so it has no range; give bounds")
-            return (0.0, 1.0) if self.binary else (float(self.values[lowest]), float(self.values[highest]))
-        for entry in (lowest, highest):
-            if not stated[0] <= self.values[entry] <= stated[1]:
+            if lowest == highest and not self.binary:
+                raise ValueError(f"every reward in the table is {lowest:g}, so it has no range; give bounds")
+            return (0.0, 1.0) if self.binary else (lowest, highest)
+        for value in (lowest, highest):
+            if not stated[0] <= value <= stated[1]:
                 raise ValueError(
-                    f"arm {self.names[self.arms[entry]]!r} has a reward of {self.values[entry]:g}, "
+                    f"arm {self.names[self.arms[np.argmax(self.values == value)]]!r} has a reward of {value:g}, "
                     f"outside the bounds ({stated[0]:g}, {stated[1]:g})"
                 )
         return stated
@@ -52,8 +52,3 @@ class Table:
     def mirrored(self, bounds: tuple[float, float]) -> "Table":
         """Costs as rewards within the same bounds."""
         return replace(self, values=(bounds[0] + bounds[1] - self.values).clip(*bounds))
-
-    def grouped(self) -> "Table":
-        """The same observations, arm by arm."""
-        order = np.argsort(self.arms.astype(np.min_scalar_type(len(self.names))), kind="stable")
-        return replace(self, arms=self.arms[order], values=self.values[order], weights=self.weights[order])

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import gymnasium as gym
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("error::bandit_envs.tables.entries.Table
 LONG = {"arm_column": "model", "reward_column": "score"}
 SHAPES = {  # the rows, the options, and each arm's count and mean
     "long": ("model,score\nNA,0.5\n007,0.25\nNA,1\nÜ,0.75", LONG, {"NA": (2, 0.75), "007": (1, 0.25), "Ü": (1, 0.75)}),
+    "versions": ("model,score\n07,1\n7,0", LONG, {"07": (1, 1), "7": (1, 0)}),
     "truth": ("model,score\na,TRUE\na,FALSE\nb,TRUE", LONG, {"a": (2, 0.5), "b": (1, 1)}),
     "wide": ("model,one,two\na,0.5,1\nb,0.25,", {"wide": True}, {"a": (2, 0.75), "b": (1, 0.25)}),
     "trials": (
@@ -88,7 +91,9 @@ def test_crowd_labels_are_scored_against_the_gold(saving, headers, saved):
     labels = "task,worker,label\n" * headers + "1,7,1\n2,7,2\n1,8,2\n2,8,2"
     gold = "task,label\n" * headers + "1,1\n2,2\n1,1"
     data, gold = (saved(SAVINGS[saving](text), name) for text, name in ((labels, "labels.csv"), (gold, "gold.csv")))
-    assert arms_of(data, gold=gold) == {"7": (2, 1), "8": (2, 0.5)}
+    spaced_name = (saving, headers) == ("spaces", False)  # the spaces meant for a header surround the first worker
+    with pytest.warns(match="'7' is also written with spaces") if spaced_name else nullcontext():
+        assert arms_of(data, gold=gold) == {"7": (2, 1), "8": (2, 0.5)}
 
 
 @pytest.mark.parametrize(

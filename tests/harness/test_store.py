@@ -43,7 +43,11 @@ def held_run(cli, tmp_path):
     (tmp_path / "held.py").write_text(HELD_AGENT)
     (tmp_path / "hold").touch()
     process = subprocess.Popen(
-        [*COMMAND, *RUN.split(), "out"], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [*COMMAND, *RUN.split(), "out"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
     )
     while not stored_episodes("out"):
         assert process.poll() is None, process.stderr.read()

@@ -50,16 +50,16 @@ def test_only_learned_agents_import_torch():
     assert users == {"learned"}
 
 
-def test_importing_loads_nothing_heavy_and_a_run_loads_only_its_agents():
+def test_importing_loads_nothing_heavy_and_a_run_compiles_only_its_agents():
     script = (
         "import sys, bandit_envs, bandit_envs.tally as tally\n"
         "print(sorted({'pandas', 'matplotlib', 'torch'} & set(sys.modules)), tally.record.signatures)\n"
         "from bandit_envs.evaluation import evaluate\n"
         "evaluate('MeanSign-v0', 'ah-test', episodes=1)\n"
-        "print([name for name in sys.modules if name.endswith(('_race', '_test', 'torch')) and 'scipy' not in name])"
+        "from bandit_envs.agents.loop import _run\n"
+        "print([each[0].instance_class.__name__ for each in _run.signatures], 'torch' in sys.modules)"
     )
-    shown = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert shown == "[] []\n['bandit_envs.agents.sign.boundary_test']\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[] []\n['BoundaryWalk'] False\n"
 
 
 def test_compiled_code_is_cached_until_any_source_changes(tmp_path):
