@@ -17,26 +17,26 @@ def solve_allocation(binary: bool, best: float, rivals: Floats, ratios: Floats, 
     for _ in range(steps):
         evidence, balance = 0.5 * (low + high), 0.0
         for arm in range(len(rivals)):
-            ratios[arm] = _ratio_for(binary, best, rivals[arm], evidence, ratios[arm])
-            meeting = (best + ratios[arm] * rivals[arm]) / (1 + ratios[arm])
-            balance += _divergence(binary, best, meeting) / max(_divergence(binary, rivals[arm], meeting), 1e-300)
+            ratios[arm], weight = _ratio_for(binary, best, rivals[arm], evidence, ratios[arm])
+            balance += weight
         low, high = (evidence, high) if balance < 1 else (low, evidence)
     return (1 + ratios.sum()) / evidence
 
 
 @kernel
-def _ratio_for(binary: bool, best: float, rival: float, evidence: float, ratio: float) -> float:
-    """The ratio at which the rival's transport cost is `evidence`. That cost is concave, so Newton's method is safe."""
+def _ratio_for(binary: bool, best: float, rival: float, evidence: float, ratio: float) -> tuple[float, float]:
+    """The ratio at which the rival's transport cost is `evidence`, and its term in the balance that must come to 1."""
     if not binary:
-        return evidence / (_divergence(binary, best, rival) - evidence)
-    for _ in range(50):
+        ratio = evidence / (_divergence(binary, best, rival) - evidence)
+        return ratio, ratio * ratio
+    for _ in range(50):  # the cost is concave, so Newton's method is safe
         meeting = (best + ratio * rival) / (1 + ratio)
-        slope = max(bernoulli_divergence(rival, meeting), 1e-300)
-        short = evidence - bernoulli_divergence(best, meeting) - ratio * slope
+        own, slope = bernoulli_divergence(best, meeting), max(bernoulli_divergence(rival, meeting), 1e-300)
+        short = evidence - own - ratio * slope
         ratio = max(ratio + short / slope, 0.0)
         if abs(short) < 1e-5 * evidence:
             break
-    return ratio
+    return ratio, own / slope
 
 
 @kernel

@@ -3,6 +3,7 @@
 Each side takes the whole of delta, since only one of the two crossings can be an error.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,17 +20,22 @@ _GUARANTEES = {
     "lil": PUBLISHED,
     "lil2": "heuristic: this simplified bound does not hold for small samples",
 }
+_LONG_WALK = 2**14  # from here on, pulls that cannot reach the boundary are made as one batch
 
 
 class BoundaryWalk(NamedTuple):
     radii: Radii
     threshold: float
     epsilon: float
+    reach: float  # the most that one pull can bring the walk nearer to the boundary
 
     def decide(self, seen: Readings, total: int, orders: Orders) -> int:
         lead = seen.means[0] - self.threshold
-        if abs(lead) + self.epsilon >= radius(self.radii, total):
+        distance = radius(self.radii, total) - abs(lead) - self.epsilon
+        if distance <= 0:
             return answer(orders, int(lead > 0))
+        if total >= _LONG_WALK and not self.radii.curve.grid:  # the boundary only recedes, so no crossing is missed
+            return order(orders, 0, 0, max(int(total * distance / self.reach), 1))
         return order(orders, 0, 0, step_from(self.radii.curve, total))
 
 
@@ -49,7 +55,8 @@ class BoundaryTest(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> BoundaryWalk:
         curve = CURVES[self.boundary](problem.delta)
-        return BoundaryWalk(radii(curve, 2 * problem.sigma * self.scale), problem.threshold, problem.epsilon)
+        reach = max(abs(end - problem.threshold) for end in problem.bounds or [math.inf]) + problem.epsilon
+        return BoundaryWalk(radii(curve, 2 * problem.sigma * self.scale), problem.threshold, problem.epsilon, reach)
 
 
 @dataclass

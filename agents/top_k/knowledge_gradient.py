@@ -19,6 +19,7 @@ from bandit_envs.problem import Problem
 MOST_ARMS = 200_000  # each keeps a likelihood of CELLS numbers
 _REFRESHES = 40
 _GROWTH = 0.03
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _NOW = scalars(border=float, refresh_at=int)
 
 
@@ -75,18 +76,18 @@ def _gain(state: LookAhead, arm: int) -> float:
 @heavy_kernel
 def _best_rate(distance: float, variance: float, noise: float) -> float:
     """The log of the most that an arm is expected to gain a pull by crossing the border, over 1, 2, 4, ... pulls."""
-    best, pulls = -np.inf, 1.0
+    pulls, factor, exponent = 1.0, 0.0, np.inf  # the best rate so far is factor * exp(-exponent)
     while True:
         spread = variance / math.sqrt(variance + noise / pulls)
         z = distance / spread
         if z < 20:
-            log_excess = math.log(math.exp(-z * z / 2) / math.sqrt(2 * math.pi) - z * math.erfc(z / math.sqrt(2)) / 2)
-        else:
-            log_excess = -z * z / 2 - math.log(z * z * math.sqrt(2 * math.pi))
-        rate = log_excess + math.log(spread / pulls)
-        if not rate > best:  # the rate has one peak
-            return best
-        best, pulls = rate, 2 * pulls
+            excess, decay = math.exp(-z * z / 2) / _ROOT_TWO_PI - z * math.erfc(z / math.sqrt(2)) / 2, 0.0
+        else:  # where the exponential would underflow
+            excess, decay = 1 / (z * z * _ROOT_TWO_PI), z * z / 2
+        rate = excess * spread / pulls
+        if pulls > 1 and not rate > (factor * math.exp(decay - exponent) if exponent else factor):  # it has one peak
+            return math.log(factor) - exponent
+        pulls, factor, exponent = 2 * pulls, rate, decay
 
 
 @heavy_kernel

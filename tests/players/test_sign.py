@@ -1,9 +1,13 @@
 import math
 
+import gymnasium as gym
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+from bandit_envs import Pull, Stats
+from bandit_envs.agents import boundaries, make_agent
 from bandit_envs.evaluation import evaluate, exact_score
 from support import HALVINGS, WEIGHTS, assert_mean, assert_rate, first, log_ladder, play
 
@@ -49,6 +53,20 @@ def test_simulation_agrees_with_the_forward_recursion(agent):
     assert_mean(episodes["risk"], exact.risk)
     assert_mean(episodes["samples"], exact.mean_samples)
     assert_rate(episodes["outcome"] == "undecided", exact.undecided_rate)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("threshold", "epsilon"), [(0.5, 0), (0.1, 0.002)])
+def test_a_long_walk_batches_its_pulls_and_still_stops_at_the_first_crossing(threshold, epsilon, seed):
+    rng, counts = np.random.default_rng(seed), np.arange(1, 10**6)
+    chances = np.where(counts < 20_000, threshold, 1.0 if seed % 2 else threshold + 0.01)  # 1 is the quickest way there
+    means = (rng.random(len(counts)) < chances).cumsum() / counts
+    crossing = 1 + np.argmax(np.abs(means - threshold) + epsilon >= boundaries.ah(counts) / counts)
+    agent, n, moves = make_agent("ah-test"), 0, 0
+    agent.reset(gym.make("MeanSign-v0", means=0.7, threshold=threshold, epsilon=epsilon).unwrapped.problem, rng)
+    while isinstance(move := agent.act(Stats(np.array([n]), means[[n - 1]], np.zeros(1), n, np.zeros(1))), Pull):
+        n, moves = n + int(np.sum(move.times)), moves + 1
+    assert n == crossing > moves + 2000
 
 
 def ladder(z, n):
