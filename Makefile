@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests import a small part of torch, so Python compiles and caches that part, and pip compiles none of it.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test benchmarks
 
@@ -23,5 +25,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[test]'
 	touch $@
