@@ -41,7 +41,7 @@ class DeafToSigma:
 
 @pytest.mark.parametrize(("env_id", "agent"), [("MeanSign-v0", Peeker()), ("BestArm-v0", DeafToSigma())])
 def test_it_catches_a_users_faulty_agent(env_id, agent):
-    finding = audit(env_id, agent, seconds=40)
+    finding = audit(env_id, agent, seconds=20)
     assert finding.violated
     wrong, episodes = (int(each.replace(",", "")) for each in re.search(r"in (\S+) of (\S+)", str(finding)).groups())
     # At least two instances are tested in each of four stages, and all share a level of 1%.

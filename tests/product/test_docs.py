@@ -12,7 +12,7 @@ from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORTER = {
-    "reproduce": " --quick",
+    "reproduce": " walks --quick",  # test_reproduce.py draws the other experiments
     "train": " --steps 20000",
     "audit": " --seconds 1",
     "run best-arm-v1": " --episodes 1",

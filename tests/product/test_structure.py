@@ -75,5 +75,5 @@ def test_compiled_code_is_cached_until_any_source_changes(tmp_path):
 
     assert [run(), run()] == ["21 0", "21 1"]
     callee = tmp_path / "agents/sign/boundary_test.py"
-    callee.write_text(callee.read_text().replace("abs(lead) +", "100 * abs(lead) +"))
+    callee.write_text(callee.read_text().replace("- abs(lead)", "- 100 * abs(lead)"))
     assert run() == "1 0"
