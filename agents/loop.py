@@ -11,7 +11,7 @@ from bandit_envs.agents.auto import Auto
 from bandit_envs.agents.compiled import ANSWER, Compiled, Orders, Readings, decide
 from bandit_envs.arrays import Floats
 from bandit_envs.game import Arms, Game, Verdict, pull_entries
-from bandit_envs.jit import kernel
+from bandit_envs.jit import heavy_kernel
 from bandit_envs.stats import read_only
 from bandit_envs.tally import Tally
 
@@ -62,7 +62,7 @@ class Player:
         return game.finish(agent.orders.arms[: game.problem.k] if status == ANSWERED else None)
 
 
-@kernel
+@heavy_kernel
 def _run(
     state: Any,
     seen: Readings,

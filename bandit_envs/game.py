@@ -8,7 +8,7 @@ from numpy.random import Generator
 from bandit_envs.arms.draws import draw, draw_batch
 from bandit_envs.arms.noise import Sampler
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.jit import kernel, shared, uncompiled
+from bandit_envs.jit import heavy_kernel, kernel, shared, uncompiled
 from bandit_envs.moves import Answer, Pull, read_pull
 from bandit_envs.setting import Setting
 from bandit_envs.stats import Stats, read_only
@@ -60,6 +60,11 @@ def pull_entries(
     return made, True
 
 
+@heavy_kernel
+def _pull_entries_for_python(*arguments: Any) -> tuple[int, bool]:
+    return pull_entries(*arguments)
+
+
 class Game:
     """Play moves until `verdict` is set."""
 
@@ -86,7 +91,8 @@ class Game:
             return
         which, repeats = read_pull(move, self.problem.n_arms)
         sums = np.zeros(len(which))
-        pull_all = pull_entries if self.compiles and len(which) > _FEW_ENTRIES else uncompiled(pull_entries)
+        compiled = self.compiles and len(which) > _FEW_ENTRIES
+        pull_all = _pull_entries_for_python if compiled else uncompiled(pull_entries)
         left = self.problem.budget - stats._total
         made, whole = pull_all(self.arms, self.tally, which, repeats, len(which), sums, left, self.rng)
         stats._total += int(made)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from bandit_envs.actions import PULLED, advance
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game import Arms, pull
-from bandit_envs.jit import kernel, uncompiled
+from bandit_envs.jit import heavy_kernel, kernel, uncompiled
 from bandit_envs.setting import Setting
 from bandit_envs.tally import Tally, new_tally
 
@@ -72,7 +72,7 @@ def _open(
         progress[row], chosen[row] = 0, 0.0
 
 
-@kernel
+@heavy_kernel
 def _step_all(
     arms: Arms,
     tally: Tally,

@@ -25,7 +25,10 @@ def kernel(function: Function) -> Function:
 
 
 def heavy_kernel(function: Function) -> Function:
-    """Compile a function that may allocate, or that is too long or too rarely called to be worth inlining."""
+    """Compile a function that may allocate, or that is too long or too rarely called to be worth inlining.
+
+    Python may hand a Generator only to this kind: a kernel that counts no references would never let go of it.
+    """
     return _compile(function, _nrt=True, forceinline=False, error_model="numpy")
 
 

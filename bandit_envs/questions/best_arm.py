@@ -1,10 +1,12 @@
 """Which arm has the highest mean?"""
 
+from typing import cast
+
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.problem import Problem
-from bandit_envs.questions.question import Question, picked
+from bandit_envs.questions.question import Question
 
 
 class BestArm(Question):
@@ -14,9 +16,9 @@ class BestArm(Question):
     default_n_arms = 10
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        return (picked(means, means.argmax(axis=1)[:, None]) - picked(means, picks))[
-            :, 0
-        ]  # `max` is slow on short rows
+        rows = np.arange(len(means))
+        best = means[rows, means.argmax(axis=1)]  # `max` is slow on short rows
+        return cast(Floats, best - means[rows, picks[:, 0]])
 
     def margin(self, problem: Problem, means: Floats) -> float:
         return float(np.ptp(np.sort(means)[-2:])) if len(means) > 1 else np.inf

@@ -1,3 +1,5 @@
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -65,3 +67,13 @@ def test_bad_actions_are_refused(actions, message):
     envs.reset(seed=0)
     with pytest.raises(ValueError, match=message):
         envs.step(actions)
+
+
+def test_a_step_keeps_no_reference_to_the_generator():
+    env = gym.make_vec("BestArm-v0", 2)
+    env.reset(seed=0)
+    env.step([0, 1])
+    before = sys.getrefcount(env.np_random)
+    env.step([0, 1])
+    after = sys.getrefcount(env.np_random)
+    assert after == before

@@ -1,3 +1,4 @@
+import gc
 import json
 import math
 
@@ -124,3 +125,13 @@ def test_replay_gives_the_moves_of_that_episode():
     samples = evaluate("BestArm-v0", "esah-race", episodes=4, seed=9, jobs=1).episodes["samples"][3]
     moves = replay("BestArm-v0", "esah-race", episode=3, seed=9)
     assert sum(np.broadcast_arrays(*move)[1].sum() for move in moves[:-1]) == samples
+
+
+@pytest.mark.parametrize(("env_id", "agent"), [("MeanSign-v0", "ah-test"), ("TopK-v0", "uniform")])
+def test_no_episodes_generator_outlives_the_run(env_id, agent):
+    def alive_after_a_run():
+        evaluate(env_id, [agent], episodes=20, jobs=1)
+        gc.collect()
+        return sum(type(each) is np.random.SeedSequence for each in gc.get_objects())
+
+    assert alive_after_a_run() >= alive_after_a_run()
