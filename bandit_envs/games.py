@@ -30,7 +30,7 @@ class Games:
         """Each row's event and the units of budget that it spent."""
         events, units = np.zeros((2, len(actions)), np.int64)
         arms = Arms(self.setting.sampler, self.means.ravel(), self._sources.ravel())
-        tally = Tally._make(map(np.ravel, self.tally))
+        tally = Tally._make([each.ravel() for each in self.tally])
         step_all = _step_all if isinstance(self.setting.sampler, tuple) else uncompiled(_step_all)
         step_all(
             arms, tally, self.problem.budget, self.progress, self.chosen, self.picks, actions, times, events, units, rng

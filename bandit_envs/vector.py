@@ -17,7 +17,7 @@ from bandit_envs.questions import QUESTIONS
 from bandit_envs.setting import make_setting
 
 MOST_CELLS = 10**8  # copies times arms
-_OUTCOMES = np.array([*OUTCOMES, None], object)
+_OUTCOMES = np.array(OUTCOMES, object)
 
 
 class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
@@ -46,7 +46,7 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         self.single_action_space = space = rules.action_space(self.setting)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(space, self.num_envs)
-        self._n_actions, self._most_steps = int(space.n), max_episode_steps or np.inf
+        self._n_actions, self._most_steps = int(space.n), max_episode_steps or np.iinfo(np.int64).max
         self._games = Games(self.setting, self.num_envs, shuffle=False)
         self._once, self._steps = np.ones(self.num_envs, np.int64), np.zeros(self.num_envs, np.int64)
         self._waiting: Ints | None = None  # the copies that the next step resets
@@ -68,7 +68,7 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         self._steps += 1
         self._restart(self._waiting)
         rewards, terminated = 0.0 - self.problem.cost * units, events >= rules.ANSWERED
-        info = self._score(terminated, events, rewards) if terminated.any() else {}
+        info = self._score(terminated, events, rewards)
         truncated = self._steps >= self._most_steps
         ended = terminated | truncated
         if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
@@ -100,11 +100,14 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
 
     def _score(self, terminated: Bools, events: Ints, rewards: Floats) -> dict[str, Any]:
         games, rows = self._games, terminated.nonzero()[0]
-        outcomes, regrets = np.full(self.num_envs, -1), np.zeros(self.num_envs)
-        outcomes[rows], regrets[rows], losses = games.verdicts(rows, events[rows] == rules.ANSWERED, self.np_random)
+        if not len(rows):
+            return {}
+        outcomes, regrets = np.empty(self.num_envs, object), np.zeros(self.num_envs)  # objects start as None
+        places, regrets[rows], losses = games.verdicts(rows, events[rows] == rules.ANSWERED, self.np_random)
+        outcomes[rows] = _OUTCOMES[places]
         rewards[rows] -= losses
         true_means, samples = games.disclose(rows)
-        info = {"outcome": _OUTCOMES.take(outcomes), "regret": regrets, "samples": samples, "true_means": true_means}
+        info = {"outcome": outcomes, "regret": regrets, "samples": samples, "true_means": true_means}
         return info | {f"_{key}": terminated.copy() for key in info}
 
     def _restart(self, rows: Ints) -> None:
