@@ -61,8 +61,10 @@ def pull_entries(
 
 
 @heavy_kernel
-def _pull_entries_for_python(*arguments: Any) -> tuple[int, bool]:
-    return pull_entries(*arguments)
+def _pull_entries_for_python(
+    arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
+) -> tuple[int, bool]:
+    return pull_entries(arms, tally, which, times, entries, sums, left, rng)  # numba is slow to type `*arguments`
 
 
 class Game:
