@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Protocol
 
 from numpy.random import Generator
 
-from bandit_envs.moves import Move
-from bandit_envs.problem import Problem
+from bandit_envs.game.moves import Move
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.stats import Stats
 
 PROVED = "proved: wrong with probability at most delta if the noise is sigma-sub-Gaussian"
 PROVED_BOUNDED = "proved: wrong with probability at most delta if the rewards lie within the bounds"

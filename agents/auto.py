@@ -6,9 +6,9 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent, BuiltIn, claims_delta, guarantee_of
 from bandit_envs.agents.registry import make_agent
-from bandit_envs.moves import Move
-from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
+from bandit_envs.game.moves import Move
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 
 _MOST_ARMS_FOR_POSTERIORS = 20_000  # beyond it, the knowledge gradient takes seconds an episode
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import FIXED_BUDGET, BuiltIn
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
+from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS, require_question
-from bandit_envs.stats import Stats
 
 
 @dataclass

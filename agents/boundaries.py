@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit_envs import checks
-from bandit_envs.agents import curves
+from bandit_envs.inputs import checks
+from bandit_envs.stopping import boundaries as curves
 
 __all__ = ["ah", "esah", "hoeffding", "lil", "lil2", "union"]
 

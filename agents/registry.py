@@ -3,10 +3,10 @@
 import importlib
 from typing import Any
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import Agent
-from bandit_envs.specs import parse_spec
-from bandit_envs.user_code import load_object
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.specs import parse_spec
+from bandit_envs.inputs.user_code import load_object
 
 AGENTS = {
     "auto": "auto:Auto",

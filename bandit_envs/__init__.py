@@ -5,10 +5,10 @@ from pathlib import Path
 import gymnasium
 
 from bandit_envs.arms.simulator import Simulator
-from bandit_envs.moves import Answer, Pull
-from bandit_envs.problem import Problem
+from bandit_envs.game.moves import Answer, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.stats import Stats
 
 __all__ = ["Answer", "Problem", "Pull", "Simulator", "Stats"]
 

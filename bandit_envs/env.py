@@ -7,12 +7,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bandit_envs import actions, checks, rendering
 from bandit_envs.arrays import Bools, Floats
-from bandit_envs.game import CORRECT, OUTCOMES, Game
+from bandit_envs.game import actions, rendering
+from bandit_envs.game.game import CORRECT, OUTCOMES, Game
+from bandit_envs.game.resets import read_options
+from bandit_envs.game.scenario import make_setting
+from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.resets import read_options
-from bandit_envs.setting import make_setting
 
 Observation = dict[str, Floats]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]

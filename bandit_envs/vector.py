@@ -8,14 +8,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from bandit_envs import actions as rules
-from bandit_envs import checks, rendering, resets
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.env import BanditEnv, Observation, checked_action
-from bandit_envs.game import CORRECT, OUTCOMES
-from bandit_envs.games import WAIT, Games
+from bandit_envs.game import actions as rules
+from bandit_envs.game import rendering, resets
+from bandit_envs.game.batch import WAIT, Games
+from bandit_envs.game.game import CORRECT, OUTCOMES
+from bandit_envs.game.scenario import Setting, make_setting
+from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.setting import Setting, make_setting
 
 MOST_CELLS = 10**8  # copies times arms
 _OUTCOMES = np.array(OUTCOMES, object)

@@ -10,7 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import TableWarning
 from bandit_envs.tables.reader import read_table
 from timing import Figure, Work, relative_rate

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import WrongQuestion
 from bandit_envs.evaluation import intervals
 from bandit_envs.evaluation.cells import printable
@@ -23,6 +22,7 @@ from bandit_envs.evaluation.report.grids import number
 from bandit_envs.evaluation.rollout import Chunk
 from bandit_envs.evaluation.runner import count_jobs, run_works
 from bandit_envs.evaluation.schedule import Work
+from bandit_envs.inputs import checks
 from bandit_envs.questions import question_of
 
 FALSE_ALARM = 0.01

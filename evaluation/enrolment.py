@@ -12,7 +12,7 @@ from bandit_envs.evaluation.fingerprint import Fingerprint
 from bandit_envs.evaluation.lower_bounds import has_lower_bound
 from bandit_envs.evaluation.plan import Job, Plan, Task, entrants_of
 from bandit_envs.evaluation.store import Store
-from bandit_envs.specs import parse_spec
+from bandit_envs.inputs.specs import parse_spec
 
 Recheck = Callable[[dict[int, Job]], dict[int, str]]  # what differs, by entry, when some episodes are played again
 

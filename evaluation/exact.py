@@ -12,11 +12,11 @@ from scipy import special
 from bandit_envs.agents.sign.posterior import GRID_POINTS
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.plan import plan_one
-from bandit_envs.moves import Answer, read_pull
-from bandit_envs.problem import Problem
+from bandit_envs.game.moves import Answer, read_pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 from bandit_envs.questions import QUESTIONS
 from bandit_envs.questions.question import ROUNDING
-from bandit_envs.stats import Stats
 
 MOST_STATES = 3_000_000
 _NEGLIGIBLE = 1e-15  # a state that no mean reaches with this chance is dropped

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bandit_envs import checks
 from bandit_envs.evaluation import fingerprint
 from bandit_envs.evaluation.enrolment import enrol, fingerprints
 from bandit_envs.evaluation.plan import Job, Plan, plan_one
@@ -18,6 +17,7 @@ from bandit_envs.evaluation.runner import count_jobs, run_works
 from bandit_envs.evaluation.schedule import Work
 from bandit_envs.evaluation.store import FILE, Store, opened
 from bandit_envs.evaluation.suites import is_suite, plan_suite
+from bandit_envs.inputs import checks
 
 DEFAULT_EPISODES = 100
 _OUTPUTS = ("episodes.csv", "summary.csv", "report.html")

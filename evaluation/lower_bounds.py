@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.agents.best_arm.allocation import solve_allocation
+from bandit_envs.arms.allocation import solve_allocation
 from bandit_envs.arms.bernoulli import Bernoulli
 from bandit_envs.arms.gaussian import Gaussian
 from bandit_envs.arrays import Floats
-from bandit_envs.certificates.ladder import bernoulli_divergence
+from bandit_envs.game.scenario import Setting, make_setting
 from bandit_envs.questions import question_of
-from bandit_envs.setting import Setting, make_setting
+from bandit_envs.stopping.mixture import bernoulli_divergence
 
 
 def lower_bound(env_id: str, **arguments: Any) -> float:

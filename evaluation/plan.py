@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import Agent, BuiltIn, WrongQuestion, check_question, claims_delta, guarantee_of
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.scenario import Setting, make_setting
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.specs import parse_spec
+from bandit_envs.inputs.user_code import load_object
 from bandit_envs.questions import question_of
-from bandit_envs.setting import Setting, make_setting
-from bandit_envs.specs import parse_spec
-from bandit_envs.user_code import load_object
 
 MOST_EPISODES = 10**7  # in one run, over all its problems and agents
 TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by

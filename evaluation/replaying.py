@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_envs import checks
 from bandit_envs.evaluation.plan import Plan, plan_one
 from bandit_envs.evaluation.rollout import AGENT, Rollout, stream
-from bandit_envs.game import Game
-from bandit_envs.moves import Answer, Move, Pull, whole_numbers
+from bandit_envs.game.game import Game
+from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
+from bandit_envs.inputs import checks
 
 
 def replay(

@@ -16,7 +16,7 @@ from bandit_envs.evaluation.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.measures import COLUMNS, rank_edges
 from bandit_envs.evaluation.metrics import summarise
 from bandit_envs.evaluation.store import Store, opened
-from bandit_envs.game import OUTCOMES
+from bandit_envs.game.game import OUTCOMES
 
 _MEASURED = ("gap", "h1", "lower_bound", "precision", "shortfall")
 _NEVER_NULL = {"samples": np.int64, "max_pulls": np.int64, "regret": float, "loss": float}

@@ -12,10 +12,10 @@ from numpy.random import PCG64, Generator, SeedSequence
 
 import bandit_envs
 from bandit_envs.agents.agent import Agent
-from bandit_envs.agents.loop import Player
+from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.evaluation.measures import Measurer
-from bandit_envs.game import Game
-from bandit_envs.setting import Setting
+from bandit_envs.game.game import Game
+from bandit_envs.game.scenario import Setting
 
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"

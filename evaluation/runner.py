@@ -8,10 +8,10 @@ from typing import Any
 
 import joblib
 
-from bandit_envs import checks
 from bandit_envs.evaluation.rollout import Chunk
 from bandit_envs.evaluation.schedule import Schedule, Work
 from bandit_envs.evaluation.worker import hired
+from bandit_envs.inputs import checks
 
 Receive = Callable[[Work, Chunk], None]
 Hire = Callable[[], AbstractContextManager[Any]]  # gives something with a `Worker`'s methods

@@ -12,11 +12,11 @@ from scipy import special
 
 from bandit_envs import Answer, Pull
 from bandit_envs.agents import make_agent
-from bandit_envs.agents.loop import Player
+from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.arms.gaussian import Gaussian
-from bandit_envs.game import Game
+from bandit_envs.game.game import Game
+from bandit_envs.game.scenario import make_setting
 from bandit_envs.questions import QUESTIONS, question_of
-from bandit_envs.setting import make_setting
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.reader import read_table
 
 STRICT = pytest.mark.filterwarnings("error::bandit_envs.tables.entries.TableWarning")

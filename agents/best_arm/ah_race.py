@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
-from bandit_envs.agents import curves
 from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings, remove
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order, order_all, scalars
-from bandit_envs.agents.curves import Radii, radii, radius, step_from
-from bandit_envs.agents.tournament import OUT, best_key, set_key, winner
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order, order_all, scalars
+from bandit_envs.agents.runtime.tournament import OUT, best_key, set_key, winner
 from bandit_envs.arrays import Bools, Ints
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping import boundaries as curves
+from bandit_envs.stopping.boundaries import Radii, radii, radius, step_from
 
 # Rivals take turns: `cursor` sweeps the queue for those at the lowest count, `level`, whose radius is the widest.
 _NOW = scalars(left=int, queued=int, cursor=int, level=int, bonus=float, leader_radius=float)

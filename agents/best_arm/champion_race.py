@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import PROVED, PROVED_BOUNDED
-from bandit_envs.agents.best_arm.ledgers import LENIENT, STRICT, Sums, Wealths, loses
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, batch, order, order_all, scalars
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, batch, order, order_all, scalars
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.certificates.ladder import WEIGHTS
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.tally import origin_near
+from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
-from bandit_envs.tally import origin_near
+from bandit_envs.stopping.e_processes import LENIENT, STRICT, Sums, Wealths, loses
+from bandit_envs.stopping.mixture import WEIGHTS
 
 _NOW = scalars(
     racing=int,  # `arms` lists the champion, the runner-up, the other racing arms, then the parked ones up to `left`

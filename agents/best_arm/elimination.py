@@ -11,9 +11,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PUBLISHED
-from bandit_envs.agents.scripted import Script, Scripted
+from bandit_envs.agents.runtime.scripted import Script, Scripted
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.moves import Pull
+from bandit_envs.game.moves import Pull
 
 
 class Elimination(Scripted):

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
-from bandit_envs.agents.best_arm.refereed import Refereed, follow_leader
+from bandit_envs.agents.best_arm.chosen_threshold import Refereed, follow_leader
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
-from bandit_envs.agents.compiled import Orders, Readings, answer, batch, order, order_all, scalars
-from bandit_envs.agents.tournament import OUT, best_key, load_key, replay, set_key, winner
-from bandit_envs.certificates.ladder import GAUSSIAN, Units, bernoulli_divergence, record_of, units_of
-from bandit_envs.certificates.referee import HEURISTIC, MIXTURE, Referee, in_play, may_stop, settled
+from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all, scalars
+from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, replay, set_key, winner
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping.best_arm import HEURISTIC, MIXTURE, Referee, in_play, may_stop, settled
+from bandit_envs.stopping.mixture import GAUSSIAN, Units, bernoulli_divergence, record_of, units_of
 
 _NOW = scalars(rate=float, refresh_at=int)
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import PUBLISHED
 from bandit_envs.agents.best_arm.lucb import Intervals, have_parted, open_intervals, update_interval
 from bandit_envs.agents.best_arm.standings import new_standings
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order, order_all
-from bandit_envs.agents.curves import LIL_CONSTANT, Radii, lil_at, radii, radius
-from bandit_envs.agents.tournament import Tournament, crown, defend, new_tournament
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order, order_all
+from bandit_envs.agents.runtime.tournament import Tournament, crown, defend, new_tournament
 from bandit_envs.arrays import Ints
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping.boundaries import LIL_CONSTANT, Radii, lil_at, radii, radius
 
 _GUARANTEES = {
     "compared": "heuristic: the AH paper's setting, which is looser than the theorem's",

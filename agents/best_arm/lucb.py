@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.agents import curves
 from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order, order_all
-from bandit_envs.agents.curves import Radii, radii, radius
-from bandit_envs.agents.tournament import best_key, set_key, winner
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order, order_all
+from bandit_envs.agents.runtime.tournament import best_key, set_key, winner
+from bandit_envs.game.problem import Problem
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping import boundaries as curves
+from bandit_envs.stopping.boundaries import Radii, radii, radius
 
 
 class Intervals(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.compiled import Readings
-from bandit_envs.agents.tournament import OUT, Tournament, crown, defend, new_tournament, set_key
+from bandit_envs.agents.runtime.compiled import Readings
+from bandit_envs.agents.runtime.tournament import OUT, Tournament, crown, defend, new_tournament, set_key
 from bandit_envs.arrays import Ints
 from bandit_envs.jit import kernel
 

@@ -7,16 +7,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.allocation import solve_allocation
-from bandit_envs.agents.best_arm.refereed import Refereed
-from bandit_envs.agents.compiled import Orders, Readings, answer, batch, order, order_all
-from bandit_envs.agents.tournament import OUT, Tournament, best_key, load_key, new_tournament, replay, set_key, winner
+from bandit_envs.agents.best_arm.chosen_threshold import Refereed
+from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all
+from bandit_envs.agents.runtime.tournament import (
+    OUT,
+    Tournament,
+    best_key,
+    load_key,
+    new_tournament,
+    replay,
+    set_key,
+    winner,
+)
+from bandit_envs.arms.allocation import solve_allocation
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.certificates.ladder import BERNOULLI, record_of
-from bandit_envs.certificates.referee import MIXTURE, Referee, leader_if_proved, settled
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
-from bandit_envs.tally import origin_near
+from bandit_envs.stopping.best_arm import MIXTURE, Referee, leader_if_proved, settled
+from bandit_envs.stopping.mixture import BERNOULLI, record_of
 
 _GROWTH = 0.005  # of the pulls, between two solutions of the allocation
 _NEAR = 1e-6  # how close to a tie, or to 0 or 1, a sample mean is taken to be

@@ -5,10 +5,10 @@ import numpy as np
 from bandit_envs.arms.bernoulli import Bernoulli
 from bandit_envs.arms.gaussian import Gaussian
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.certificates.guard import Seen
+from bandit_envs.game.scenario import Setting
+from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import summing_kernel
-from bandit_envs.setting import Setting
-from bandit_envs.tally import origin_near
+from bandit_envs.stopping.rule import Seen
 
 _POINTS = 80
 

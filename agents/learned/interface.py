@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.certificates.guard import Guard, Seen, Standing
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.questions import QUESTIONS
+from bandit_envs.stopping.rule import Guard, Seen, Standing
 from bandit_envs.wrappers.batches import batch_sizes
 from bandit_envs.wrappers.features import actions_by_place, features
 from bandit_envs.wrappers.stopping import shield_masks, shielded

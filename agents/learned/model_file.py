@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bandit_envs.agents.learned.interface import Wrapping
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
 
 VERSION = 1
 _ENTRY = "bandit_envs.json"

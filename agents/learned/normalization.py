@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bandit_envs.agents.learned.model_file import Model
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.questions import QUESTIONS
 
 _LIKELY_BUDGETS = np.append(np.arange(1, 10**4), np.outer(10 ** np.arange(2, 7), np.arange(100, 1000)))

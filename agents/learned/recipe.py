@@ -12,7 +12,7 @@ from bandit_envs.agents.learned.interface import Wrapping
 from bandit_envs.agents.learned.network import one_thread
 from bandit_envs.agents.learned.training_env import TrainingEnv
 from bandit_envs.arrays import Floats
-from bandit_envs.setting import Setting
+from bandit_envs.game.scenario import Setting
 
 _TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is trained on
 _CURVE_POINTS = 40

@@ -8,17 +8,17 @@ import numpy as np
 from gymnasium import spaces
 from numpy.random import Generator
 
-from bandit_envs import checks
-from bandit_envs.actions import ANSWERED, EXHAUSTED, PULLED, REPEATED, advance
 from bandit_envs.agents.agent import PROVED, BuiltIn
 from bandit_envs.agents.learned.interface import Interface, View, Wrapping
 from bandit_envs.agents.learned.model_file import Model, load_model
 from bandit_envs.agents.learned.normalization import load_statistics, saw_normalized
-from bandit_envs.certificates.guard import Seen
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
+from bandit_envs.game.actions import ANSWERED, EXHAUSTED, PULLED, REPEATED, advance
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
+from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.stats import Stats
+from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers.base import draw_luck
 from bandit_envs.wrappers.features import feature_space
 

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bandit_envs.actions import SPENT
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss, has_posterior
 from bandit_envs.agents.learned.interface import Interface, View, Wrapping
 from bandit_envs.agents.learned.vec_env import SharedCopies
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.certificates.guard import Seen
-from bandit_envs.games import WAIT, Games
-from bandit_envs.setting import Setting
+from bandit_envs.game.actions import SPENT
+from bandit_envs.game.batch import WAIT, Games
+from bandit_envs.game.scenario import Setting
+from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers.base import draw_luck
 from bandit_envs.wrappers.features import feature_space
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
-from bandit_envs.agents import curves
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, batch, order, order_all
-from bandit_envs.agents.curves import Radii, radii, radius
 from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, batch, order, order_all
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
+from bandit_envs.stopping import boundaries as curves
+from bandit_envs.stopping.boundaries import Radii, radii, radius
 
 _GROWTH = 0.005
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, batch, order, order_all
 from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, batch, order, order_all
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.certificates.order import OrderProof, mark_unproved, order_proof
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.stopping.order import OrderProof, mark_unproved, order_proof
 
 _GROWTH = 0.03
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandit_envs.agents.compiled import ANSWER, Orders
+from bandit_envs.agents.runtime.compiled import ANSWER, Orders
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.jit import heavy_kernel, kernel
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, BuiltIn
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 
 
 class BatchTest(BuiltIn):

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import BuiltIn
-from bandit_envs.agents.compiled import Compiled
+from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.agents.sign.posterior import LONGEST_HORIZON, Posterior, posterior_of
 from bandit_envs.agents.sign.sprt import Corridor
 from bandit_envs.arrays import Bools, Floats
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
+from bandit_envs.inputs import checks
 
 
 class ForThePrior(BuiltIn):

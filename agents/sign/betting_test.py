@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED_BOUNDED
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
 from bandit_envs.arrays import Floats
-from bandit_envs.certificates.ladder import RUNGS, STAKES, WEIGHTS, bernoulli_divergence, bet
+from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping.mixture import RUNGS, STAKES, WEIGHTS, bernoulli_divergence, bet
 
 
 class Gamblers(NamedTuple):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import PROVED, PUBLISHED
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
-from bandit_envs.agents.curves import CURVES, Radii, radii, radius, step_from
-from bandit_envs.problem import Problem
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
+from bandit_envs.stopping.boundaries import CURVES, Radii, radii, radius, step_from
 
 _GUARANTEES = {
     "hoeffding": "heuristic: Hoeffding's bound holds for one sample size, not for repeated looks",

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
-from bandit_envs.certificates.ladder import sum_is_high
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping.mixture import sum_is_high
 
 
 class MixtureWalk(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bandit_envs import checks
 from bandit_envs.arms.instances import Instance, Shape
 from bandit_envs.arrays import Floats
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.questions.question import ROUNDING
 
 LONGEST_HORIZON = 2000  # the tables grow with its square

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.compiled import Compiled, Orders, Readings, answer, order
-from bandit_envs.problem import Problem
+from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 
 _IF_THE_GAP_HOLDS = (
     "heuristic: wrong with probability at most delta only if the true gap is at least the one it is told"

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.agents.compiled import Readings
+from bandit_envs.agents.runtime.compiled import Readings
 from bandit_envs.arrays import Floats
-from bandit_envs.certificates.ladder import GAUSSIAN, Record, Units, measured_from, record_of, units_of
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel, summing_kernel
-from bandit_envs.problem import Problem
-from bandit_envs.tally import origin_near
+from bandit_envs.stopping.mixture import GAUSSIAN, Record, Units, measured_from, record_of, units_of
 
 CELLS = 100
 _EDGES = np.sin(np.pi * np.arange(CELLS + 1) / (2 * CELLS)) ** 2  # fine near 0 and 1, where posteriors are narrow

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import FIXED_BUDGET
-from bandit_envs.agents.compiled import ANSWER, Compiled, Orders, Readings, batch, order, order_all, scalars
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Orders, Readings, batch, order, order_all, scalars
+from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tournament, replay, set_key, winner
 from bandit_envs.agents.top_k.fitted_prior import CELLS, Beliefs, fit_prior, lay_grid, new_beliefs, observe, update
-from bandit_envs.agents.tournament import Tournament, load_key, new_tournament, replay, set_key, winner
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.problem import Problem
 
 MOST_ARMS = 200_000  # each keeps a likelihood of CELLS numbers
 _REFRESHES = 40

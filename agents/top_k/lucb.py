@@ -7,13 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import FIXED_BUDGET
-from bandit_envs.agents.compiled import ANSWER, Compiled, Orders, Readings, batch, order, order_all, scalars
-from bandit_envs.agents.tournament import OUT, Tournament, best_key, load_key, new_tournament, replay, set_key, winner
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Orders, Readings, batch, order, order_all, scalars
+from bandit_envs.agents.runtime.tournament import (
+    OUT,
+    Tournament,
+    best_key,
+    load_key,
+    new_tournament,
+    replay,
+    set_key,
+    winner,
+)
 from bandit_envs.arrays import Bools
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
 
 _NOW = scalars(width=float, refresh_at=int)
 _GROWTH = 0.05  # of the pulls, between two refreshes of the radii, which in that time would move by under 1%

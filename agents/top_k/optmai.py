@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.agents.top_k.rounds import Rounds
-from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
+from bandit_envs.inputs import checks
 
 
 @dataclass

@@ -7,10 +7,10 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import FIXED_BUDGET, BuiltIn
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 from bandit_envs.questions.question import allowed_rounding
-from bandit_envs.stats import Stats
 
 
 class Rounds(BuiltIn):

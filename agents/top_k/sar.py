@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.top_k.rounds import Rounds
-from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 
 
 @dataclass

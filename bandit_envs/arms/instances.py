@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.specs import parse_spec
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.specs import parse_spec
 
 Quantile = Callable[[Floats], Floats]  # a prior from which each arm's mean is drawn independently
 

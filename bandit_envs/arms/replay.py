@@ -9,9 +9,9 @@ from bandit_envs.arms.bernoulli import bernoulli
 from bandit_envs.arms.draws import draw
 from bandit_envs.arms.noise import Noise
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel
 from bandit_envs.tables.table import Table
-from bandit_envs.tally import origin_near
 
 
 class Replay(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.arms.noise import Noise
 from bandit_envs.arrays import Floats
+from bandit_envs.inputs import checks
 
 
 class Simulator(Protocol):

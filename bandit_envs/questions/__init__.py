@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from bandit_envs import checks
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.ranking import Ranking

@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.questions.question import Question
 
 

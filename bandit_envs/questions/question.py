@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.moves import check_arms, whole_numbers
-from bandit_envs.problem import Problem
+from bandit_envs.game.moves import check_arms, whole_numbers
+from bandit_envs.game.problem import Problem
 
 ROUNDING = 1e-12  # of the rewards' size: real data tie, and their means differ in the last bits
 _FINEST_GAP = 1e-6  # of sigma: no stopping rule resolves less

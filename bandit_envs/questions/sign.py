@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.moves import whole_numbers
-from bandit_envs.problem import Problem
+from bandit_envs.game.moves import whole_numbers
+from bandit_envs.game.problem import Problem
 from bandit_envs.questions.question import Question
 
 

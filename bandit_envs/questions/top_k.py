@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs import checks
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.questions.question import Question, picked
 
 

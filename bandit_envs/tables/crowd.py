@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bandit_envs.arguments import TableArguments
 from bandit_envs.arrays import Ints
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import Entries
 from bandit_envs.tables.files import open_sheets
 from bandit_envs.tables.layout import Expected, Rows, recurs

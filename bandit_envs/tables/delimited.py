@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables import sheet
 from bandit_envs.tables.layout import Expected, Rows, read_header, split_rows
 from bandit_envs.tables.numbers import MISSING_MARKS, decimal_marks, is_value

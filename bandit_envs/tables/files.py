@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.delimited import from_text
 from bandit_envs.tables.layout import Expected
 from bandit_envs.tables.records import from_frame, from_json, starts_as_json

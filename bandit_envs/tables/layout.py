@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bandit_envs import checks
+from bandit_envs.inputs import checks
 from bandit_envs.tables.words import ARMS, plain, word
 
 Rows = list[list[str]]

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from bandit_envs import checks
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables import crowd, shapes, wide
 from bandit_envs.tables.dependence import averaged, dependence_of
 from bandit_envs.tables.entries import Account, Entries, Keys, warn

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import Account, warn
 from bandit_envs.tables.table import Table
 from bandit_envs.tables.words import quoted

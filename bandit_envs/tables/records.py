@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.layout import Expected
 from bandit_envs.tables.sheet import Sheet, check_rows, chosen_sheets, is_list
 from bandit_envs.tables.sources import Source

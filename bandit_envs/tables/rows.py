@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bandit_envs.arguments import TableArguments
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import Entries, Keys
 from bandit_envs.tables.numbers import is_number
 from bandit_envs.tables.sheet import Sheet

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs import checks
-from bandit_envs.arguments import TableArguments
 from bandit_envs.arrays import Floats
-from bandit_envs.specs import parse_value
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import TableArguments
+from bandit_envs.inputs.specs import parse_value
 from bandit_envs.tables import layout
 from bandit_envs.tables.entries import Entries
 from bandit_envs.tables.guesses import check_guessed_arms, warn_of_merged_arms

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bandit_envs import checks
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.inputs import checks
 from bandit_envs.tables.entries import Account, Keys, warn
 from bandit_envs.tables.numbers import decimal_marks, distinct, is_missing, is_number, to_numbers
 from bandit_envs.tables.words import matching, plain, word

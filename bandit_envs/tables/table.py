@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.tally import origin_near
+from bandit_envs.game.tally import origin_near
 
 
 @dataclass(frozen=True)

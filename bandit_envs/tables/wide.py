@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables import layout
 from bandit_envs.tables.entries import Entries
 from bandit_envs.tables.guesses import check_guessed_arms, warn_of_odd_columns

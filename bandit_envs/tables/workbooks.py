@@ -8,7 +8,7 @@ from typing import IO
 
 import pandas as pd
 
-from bandit_envs.arguments import TableArguments
+from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.layout import PEEK, Expected, read_header
 from bandit_envs.tables.sheet import Sheet, chosen_sheets
 from bandit_envs.tables.sources import Source

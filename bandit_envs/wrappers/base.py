@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from bandit_envs.arrays import Bools, Floats
-from bandit_envs.certificates.guard import Seen
 from bandit_envs.env import BanditEnv
+from bandit_envs.stopping.rule import Seen
 
 
 class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):

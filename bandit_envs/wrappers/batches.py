@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bandit_envs import checks
+from bandit_envs.inputs import checks
 from bandit_envs.wrappers.base import BanditWrapper
 
 

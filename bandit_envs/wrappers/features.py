@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.certificates.guard import Seen, Standing
 from bandit_envs.env import checked_action
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.questions import require_question
 from bandit_envs.questions.question import picked
+from bandit_envs.stopping.rule import Seen, Standing
 from bandit_envs.wrappers.base import BanditWrapper
 
 _LIMIT = 8.0

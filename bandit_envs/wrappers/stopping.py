@@ -5,10 +5,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bandit_envs.actions import SPENT
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.certificates.guard import Guard, Standing
 from bandit_envs.env import checked_action
+from bandit_envs.game.actions import SPENT
+from bandit_envs.stopping.rule import Guard, Standing
 from bandit_envs.wrappers.base import BanditWrapper
 from bandit_envs.wrappers.stack import remaps_actions
 

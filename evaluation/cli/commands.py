@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bandit_envs.arguments import KEYS, TABLE_KEYS
 from bandit_envs.evaluation.cli import show
 from bandit_envs.evaluation.cli.flags import with_flags
 from bandit_envs.evaluation.cli.printing import say
+from bandit_envs.inputs.arguments import KEYS, TABLE_KEYS
 
 Env = Annotated[str, Argument(help="An environment's id, such as BestArm-v0.", show_default=False)]
 Seed = Annotated[int, Option(help="Everything random follows from it.")]

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bandit_envs.arguments import TABLE_KEYS, Arguments
-from bandit_envs.specs import parse_value
+from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments
+from bandit_envs.inputs.specs import parse_value
 
 _TEXTS = {*TABLE_KEYS, "arms", "distribution"} - {"header_row", "missing_as"}
 

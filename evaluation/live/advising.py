@@ -4,8 +4,6 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from bandit_envs import checks
-from bandit_envs.arguments import TABLE_KEYS, TableArguments, check_keywords
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice
 from bandit_envs.evaluation.live.evidence import Evidence, evidence_in
@@ -14,6 +12,8 @@ from bandit_envs.evaluation.live.log_findings import findings_of_study
 from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.standings import standings_of
 from bandit_envs.evaluation.plan import SetupWarning
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import TABLE_KEYS, TableArguments, check_keywords
 
 
 class _Unstated(float):

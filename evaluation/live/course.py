@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import is_guaranteed
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.live import guarantees
@@ -14,6 +13,7 @@ from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.live_game import LiveGame, RecordedGame
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.plan import Entrant
+from bandit_envs.inputs import checks
 
 
 class Course:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bandit_envs import checks
-from bandit_envs.arguments import TableArguments
-from bandit_envs.certificates.pair import pair_level
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.history import History
 from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.log_csv import HEADER_BYTES, is_log, read_cells
 from bandit_envs.evaluation.live.log_events import RowReader
-from bandit_envs.evaluation.live.rivals import level_for_runs
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import TableArguments
+from bandit_envs.stopping.pair import pair_level
+from bandit_envs.stopping.rivals import level_for_runs
 from bandit_envs.tables.reader import read_table
 from bandit_envs.tables.sources import blaming, source_of, title_of
 from bandit_envs.tables.table import Table

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bandit_envs.agents.compiled import Readings
+from bandit_envs.agents.runtime.compiled import Readings
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.certificates.ladder import GAUSSIAN, Units
+from bandit_envs.stopping.mixture import GAUSSIAN, Units
 
 _LADDERS_COST = 4.2  # the evidence that two ladders lose against a test that knows the gap
 

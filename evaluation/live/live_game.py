@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.compiled import readings
+from bandit_envs.agents.runtime.compiled import readings
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.certificates.ladder import units_of
-from bandit_envs.certificates.pair import pair_level
 from bandit_envs.evaluation.live.guarantees import withheld
 from bandit_envs.evaluation.live.history import Ending
 from bandit_envs.evaluation.live.ledger import Ledger
-from bandit_envs.evaluation.live.rivals import ruled_out, sharpest
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.plan import Entrant
 from bandit_envs.evaluation.rollout import AGENT, GAME, stream
-from bandit_envs.game import Game
-from bandit_envs.moves import Answer, Move, read_pull
+from bandit_envs.game.game import Game
+from bandit_envs.game.moves import Answer, Move, read_pull
+from bandit_envs.game.scenario import make_setting
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.setting import make_setting
+from bandit_envs.stopping.mixture import units_of
+from bandit_envs.stopping.pair import pair_level
+from bandit_envs.stopping.rivals import ruled_out, sharpest
 
 
 class LiveGame:

@@ -3,10 +3,10 @@
 import warnings
 from typing import Any, NamedTuple
 
-from bandit_envs import checks
-from bandit_envs.certificates.ladder import BERNOULLI, BOUNDED, GAUSSIAN, Units
 from bandit_envs.evaluation.live.guarantees import noise_assumption, refutation, refuting_deviation
 from bandit_envs.evaluation.plan import SetupWarning
+from bandit_envs.inputs import checks
+from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units
 from bandit_envs.tables.shapes import counted_rewards
 from bandit_envs.tables.table import Table
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from bandit_envs import checks
 from bandit_envs.agents.registry import AGENTS
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.specs import parse_spec
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.agents.compiled import Readings
+from bandit_envs.agents.runtime.compiled import Readings
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.certificates.ladder import GAUSSIAN, Units
 from bandit_envs.evaluation.live.forecast import more_samples
-from bandit_envs.evaluation.live.rivals import possible_leads, ruled_out
+from bandit_envs.stopping.mixture import GAUSSIAN, Units
+from bandit_envs.stopping.rivals import possible_leads, ruled_out
 from bandit_envs.tables.table import Table
 
 _FAR = 1e6  # in widths; further from 0, sums of rewards lose digits that matter

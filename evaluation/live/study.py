@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, overload
 
-from bandit_envs import checks
 from bandit_envs.evaluation.live.course import Course
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.dispatcher import Dispatcher, Key
@@ -15,6 +14,7 @@ from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.log import Log, NoLog
 from bandit_envs.evaluation.live.settings import checked_names, checked_settings
 from bandit_envs.evaluation.plan import entrants_of
+from bandit_envs.inputs import checks
 
 
 class Study:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bandit_envs import Answer, Pull
-from bandit_envs.tally import new_tally, record
+from bandit_envs.game.tally import new_tally, record
 from support import assert_mean, new_game
 
 COUNTS = pd.DataFrame({"arm": ["a"], "low": [6], "middle": [3], "high": [1]})

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
-from bandit_envs.certificates import ladder
-from bandit_envs.certificates.ladder import (
+from bandit_envs.stopping import ladder
+from bandit_envs.stopping.best_arm import bar, new_referee
+from bandit_envs.stopping.mixture import (
     BERNOULLI,
     BOUNDED,
     GAUSSIAN,
@@ -22,9 +23,8 @@ from bandit_envs.certificates.ladder import (
     record_of,
     sum_is_high,
 )
-from bandit_envs.certificates.order import order_proof
-from bandit_envs.certificates.pair import beats, separation
-from bandit_envs.certificates.referee import bar, new_referee
+from bandit_envs.stopping.order import order_proof
+from bandit_envs.stopping.pair import beats, separation
 from support import WEIGHTS, log_ladder, new_game
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from bandit_envs.agents.ranking.sorting import sort_by_mean
-from bandit_envs.certificates.guard import Seen
-from bandit_envs.certificates.ladder import BERNOULLI, BOUNDED, GAUSSIAN, Units, record_of
-from bandit_envs.certificates.order import OrderProof, mark_unproved
-from bandit_envs.certificates.pair import beats, separation
+from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, record_of
+from bandit_envs.stopping.order import OrderProof, mark_unproved
+from bandit_envs.stopping.pair import beats, separation
+from bandit_envs.stopping.rule import Seen
 
 
 def unproved_by_all_pairs(proof, seen, order):

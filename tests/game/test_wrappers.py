@@ -7,7 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from bandit_envs.agents.learned.interface import Interface, Wrapping
-from bandit_envs.certificates.guard import Seen
+from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers import GeometricBatches, NumericInfo, ScaledFeatures, Shield, StopAction
 from bandit_envs.wrappers.base import draw_luck
 from support import HALVINGS, WEIGHTS

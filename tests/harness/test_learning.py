@@ -9,11 +9,11 @@ import pytest
 
 from bandit_envs.agents import as_policy, make_agent
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss
-from bandit_envs.certificates.guard import Seen
 from bandit_envs.evaluation import evaluate, exact_score, train
-from bandit_envs.games import Games
+from bandit_envs.game.batch import Games
+from bandit_envs.game.scenario import make_setting
 from bandit_envs.questions import question_of
-from bandit_envs.setting import make_setting
+from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
 from support import STORED, assert_mean, new_game, play
 

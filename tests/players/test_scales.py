@@ -7,7 +7,7 @@ import pytest
 
 from bandit_envs.agents import as_policy
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss
-from bandit_envs.certificates.guard import Seen
+from bandit_envs.stopping.rule import Seen
 from support import new_game, play
 
 FAR = 9e13

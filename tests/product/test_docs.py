@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from bandit_envs.agents.registry import AGENTS
-from bandit_envs.arguments import KEYS
+from bandit_envs.inputs.arguments import KEYS
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.questions import QUESTIONS
 from bandit_envs.wrappers.stack import layers, remaps_actions
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.problem import Problem
 
 RUNGS = 20
 WEIGHTS = np.array([0.1 if rung <= 8 else 0.1 / ((rung - 8) * (rung - 7)) for rung in range(RUNGS)])

@@ -8,11 +8,11 @@ from numpy.random import Generator
 from bandit_envs.arms.draws import draw, draw_batch
 from bandit_envs.arms.noise import Sampler
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.moves import Answer, Pull, read_pull
+from bandit_envs.game.scenario import Setting
+from bandit_envs.game.stats import Stats, read_only
+from bandit_envs.game.tally import Tally, new_tally, record
 from bandit_envs.jit import heavy_kernel, kernel, shared, uncompiled
-from bandit_envs.moves import Answer, Pull, read_pull
-from bandit_envs.setting import Setting
-from bandit_envs.stats import Stats, read_only
-from bandit_envs.tally import Tally, new_tally, record
 
 OUTCOMES = ("undecided", "wrong", "correct")  # indexed by decided + correct
 CORRECT = OUTCOMES.index("correct")

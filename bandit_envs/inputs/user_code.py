@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bandit_envs import checks
+from bandit_envs.inputs import checks
 
 
 def load_object(reference: str) -> Any:

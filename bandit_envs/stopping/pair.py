@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from bandit_envs.certificates.ladder import (
+from bandit_envs.game.tally import origin_near
+from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.stopping.mixture import (
     BERNOULLI,
     BOUNDED,
     GAUSSIAN,
@@ -14,8 +16,6 @@ from bandit_envs.certificates.ladder import (
     measured_from,
     mirrored,
 )
-from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.tally import origin_near
 
 
 def pair_level(pairs: int, delta: float) -> float:

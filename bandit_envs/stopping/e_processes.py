@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from bandit_envs.arrays import Floats
-from bandit_envs.certificates.ladder import bet, sum_is_high
 from bandit_envs.jit import dispatched
+from bandit_envs.stopping.mixture import bet, sum_is_high
 
 STRICT, LENIENT = range(2)  # each arm's two accounts; the second is credited with epsilon
 

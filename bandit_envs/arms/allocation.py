@@ -1,8 +1,8 @@
 """The optimal shares of the pulls, and the characteristic time T*, of Garivier and Kaufmann (2016)."""
 
 from bandit_envs.arrays import Floats
-from bandit_envs.certificates.ladder import bernoulli_divergence
 from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.stopping.mixture import bernoulli_divergence
 
 
 @heavy_kernel

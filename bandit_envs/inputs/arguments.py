@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from bandit_envs import checks
+from bandit_envs.inputs import checks
 
 
 def _argument(meaning: str, default: Any = None, *, several: bool = False) -> Any:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.certificates.ladder import BOUNDED, Record, Units, record_of, units_of
-from bandit_envs.certificates.pair import beats, pair_level, separation
+from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.problem import Problem
 from bandit_envs.questions import require_question
+from bandit_envs.stopping.mixture import BOUNDED, Record, Units, record_of, units_of
+from bandit_envs.stopping.pair import beats, pair_level, separation
 
 ORDERED = ("top_k", "ranking")  # the questions that it proves
 _FEW_ARMS = 100  # on one side of the pairs

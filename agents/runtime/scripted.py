@@ -8,9 +8,9 @@ import numpy as np
 
 from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arrays import Floats
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 
 Result = TypeVar("Result")
 Script = Generator[Pull, Floats, Result]  # yields pulls, and is sent the sum of each entry's rewards

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, Agent, BuiltIn
-from bandit_envs.agents.compiled import readings
-from bandit_envs.certificates.referee import leader_if_proved, new_referee
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
-from bandit_envs.stats import Stats
+from bandit_envs.agents.runtime.compiled import readings
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
+from bandit_envs.stopping.best_arm import leader_if_proved, new_referee
 
 
 def with_stopping(sampler: Any) -> Agent:

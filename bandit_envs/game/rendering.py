@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.setting import Setting
+from bandit_envs.game.scenario import Setting
 
 MOST_ARMS = 25
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Ints
-from bandit_envs.certificates.ladder import Units, record_of, units_of
-from bandit_envs.certificates.pair import beats, pair_level, separation
+from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping.mixture import Units, record_of, units_of
+from bandit_envs.stopping.pair import beats, pair_level, separation
 
 THRESHOLDS = ("mixture", "kaufmann-koolen", "heuristic", "falling")
 MIXTURE, KAUFMANN_KOOLEN, HEURISTIC, FALLING = range(4)

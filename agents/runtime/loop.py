@@ -8,12 +8,12 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.auto import Auto
-from bandit_envs.agents.compiled import ANSWER, Compiled, Orders, Readings, decide
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Orders, Readings, decide
 from bandit_envs.arrays import Floats
-from bandit_envs.game import Arms, Game, Verdict, pull_entries
+from bandit_envs.game.game import Arms, Game, Verdict, pull_entries
+from bandit_envs.game.stats import read_only
+from bandit_envs.game.tally import Tally
 from bandit_envs.jit import heavy_kernel
-from bandit_envs.stats import read_only
-from bandit_envs.tally import Tally
 
 PAUSED, ANSWERED, EXHAUSTED = range(3)
 _SLICE_SECONDS = 0.05  # Ctrl-C has to wait for the end of a compiled call

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats
-from bandit_envs.certificates.ladder import BERNOULLI, BOUNDED, GAUSSIAN, Units, record_of
-from bandit_envs.certificates.pair import beats
 from bandit_envs.jit import heavy_kernel
+from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, record_of
+from bandit_envs.stopping.pair import beats
 
 _JUDGES = 20  # the strongest arms, against which every arm is tested; leaving the others out is always safe
 _PRECISION = 1e-4  # of a margin, relative to its size

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.scenario import Setting
 from bandit_envs.jit import kernel
-from bandit_envs.setting import Setting
 
 PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
 SPENT, N_PICKS = range(2)  # the entries of an episode's `progress`

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.certificates.ladder import GAUSSIAN, Units, evidence_above, mirrored, record_of, units_of
-from bandit_envs.certificates.order import ORDERED, OrderProof, mark_unproved, order_proof
-from bandit_envs.certificates.referee import OPEN, Referee, leader_if_proved, new_referee, settled
+from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel
-from bandit_envs.problem import Problem
 from bandit_envs.questions import QUESTIONS, require_question
+from bandit_envs.stopping.best_arm import OPEN, Referee, leader_if_proved, new_referee, settled
+from bandit_envs.stopping.mixture import GAUSSIAN, Units, evidence_above, mirrored, record_of, units_of
+from bandit_envs.stopping.order import ORDERED, OrderProof, mark_unproved, order_proof
 
 
 class Seen(NamedTuple):

@@ -13,11 +13,11 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 from bandit_envs.jit import dispatched, kernel
-from bandit_envs.moves import Answer, Move, Pull
-from bandit_envs.problem import Problem
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.stats import Stats
 
 ANSWER = 0
 

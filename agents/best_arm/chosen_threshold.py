@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from bandit_envs import checks
 from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, remove
-from bandit_envs.agents.compiled import Compiled, Readings
-from bandit_envs.agents.tournament import best_key, defend, set_key
-from bandit_envs.certificates.referee import DROPPED, THRESHOLDS, Referee, new_referee
+from bandit_envs.agents.runtime.compiled import Compiled, Readings
+from bandit_envs.agents.runtime.tournament import best_key, defend, set_key
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.problem import Problem
+from bandit_envs.stopping.best_arm import DROPPED, THRESHOLDS, Referee, new_referee
 
 _GUARANTEES = {
     "mixture": PROVED,

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.actions import PULLED, advance
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game import Arms, pull
+from bandit_envs.game.actions import PULLED, advance
+from bandit_envs.game.game import Arms, pull
+from bandit_envs.game.scenario import Setting
+from bandit_envs.game.tally import Tally, new_tally
 from bandit_envs.jit import heavy_kernel, kernel, uncompiled
-from bandit_envs.setting import Setting
-from bandit_envs.tally import Tally, new_tally
 
 WAIT = -1  # the action of a row that makes no move, and its event
 

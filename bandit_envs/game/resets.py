@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import checks
 from bandit_envs.arrays import Ints
-from bandit_envs.setting import Setting
+from bandit_envs.game.scenario import Setting
+from bandit_envs.inputs import checks
 
 
 def read_options(options: Mapping[str, Any] | None, *known: str) -> list[Any]:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs import checks
-from bandit_envs.arguments import TABLE_KEYS, Arguments, read_arguments
 from bandit_envs.arms import DISTRIBUTIONS
 from bandit_envs.arms.instances import Instance, Shape, as_means, as_source
 from bandit_envs.arms.noise import Noise, Sampler
 from bandit_envs.arms.replay import replay
 from bandit_envs.arms.simulator import Simulated, simulated
-from bandit_envs.problem import Problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, read_arguments
 from bandit_envs.questions import Question
 from bandit_envs.questions.question import allowed_rounding
 
