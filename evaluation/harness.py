@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bandit_envs.evaluation import fingerprint
-from bandit_envs.evaluation.enrolment import enrol, fingerprints
-from bandit_envs.evaluation.plan import Job, Plan, plan_one
-from bandit_envs.evaluation.progress import progress_bar
-from bandit_envs.evaluation.rechecking import Play, differences
-from bandit_envs.evaluation.results import Results
-from bandit_envs.evaluation.rollout import Chunk
-from bandit_envs.evaluation.runner import count_jobs, run_works
-from bandit_envs.evaluation.schedule import Work
-from bandit_envs.evaluation.store import FILE, Store, opened
-from bandit_envs.evaluation.suites import is_suite, plan_suite
+from bandit_envs.evaluation.analysis.results import Results
+from bandit_envs.evaluation.execution.progress import progress_bar
+from bandit_envs.evaluation.execution.rollout import Chunk
+from bandit_envs.evaluation.execution.runner import count_jobs, run_works
+from bandit_envs.evaluation.execution.schedule import Work
+from bandit_envs.evaluation.planning.plan import Job, Plan, plan_one
+from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
+from bandit_envs.evaluation.storage import fingerprint
+from bandit_envs.evaluation.storage.rechecking import Play, differences
+from bandit_envs.evaluation.storage.resume import enrol, fingerprints
+from bandit_envs.evaluation.storage.store import FILE, Store, opened
 from bandit_envs.inputs import checks
 
 DEFAULT_EPISODES = 100

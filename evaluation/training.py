@@ -10,9 +10,9 @@ import pandas as pd
 
 from bandit_envs.agents.learned.model_file import require_learn_extra, save_model
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation import intervals
-from bandit_envs.evaluation.plan import SetupWarning, Task
-from bandit_envs.evaluation.progress import progress_bar
+from bandit_envs.evaluation.analysis import intervals
+from bandit_envs.evaluation.execution.progress import progress_bar
+from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
 from bandit_envs.evaluation.report.files import replacing, write_csv, write_text
 from bandit_envs.game.scenario import Setting

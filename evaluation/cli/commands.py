@@ -50,8 +50,8 @@ def run(
 
 def report(folder: Annotated[Path, Argument(help="The --out folder of a run.")]) -> None:
     """Rebuild a run's report and tables from its stored results."""
+    from bandit_envs.evaluation.analysis.results import load_results
     from bandit_envs.evaluation.report.page import write_report
-    from bandit_envs.evaluation.results import load_results
 
     results = load_results(folder)
     write_report(results, folder)
@@ -60,7 +60,7 @@ def report(folder: Annotated[Path, Argument(help="The --out folder of a run.")])
 
 def list_() -> None:
     """Name the environments, agents, instances, suites and experiments."""
-    from bandit_envs.evaluation.catalogue import catalogue
+    from bandit_envs.evaluation.cli.catalogue import catalogue
 
     for grid in catalogue():
         say(f"\n{grid.title}")
@@ -100,7 +100,7 @@ def audit(
     arguments: dict[str, Any],
 ) -> int:
     """Search for an instance where an agent errs more often than delta. The exit status is 1 if there is one."""
-    from bandit_envs.evaluation.auditing import audit
+    from bandit_envs.evaluation.auditing.search import audit
 
     finding = audit(env, agent, seconds=seconds, seed=seed, jobs=jobs, timeout=timeout, **arguments)
     say(str(finding))

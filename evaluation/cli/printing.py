@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bandit_envs.evaluation.cells import printable
+from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.grids import Grid, one_line
 
 _UNLIMITED = 10**4

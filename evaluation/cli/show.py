@@ -30,7 +30,7 @@ def results(results: Any, folder: Path | None) -> None:
 
 
 def replay(plan: Any, episode: int) -> int:
-    from bandit_envs.evaluation.replaying import game_of, moves_of, users_arms
+    from bandit_envs.evaluation.execution.replaying import game_of, moves_of, users_arms
 
     if len(plan.jobs) != 1:
         raise ValueError("--replay plays one agent on one problem")

@@ -11,7 +11,7 @@ from bandit_envs.evaluation.live.findings import Findings
 from bandit_envs.evaluation.live.log_findings import findings_of_study
 from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.standings import standings_of
-from bandit_envs.evaluation.plan import SetupWarning
+from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, TableArguments, check_keywords
 

@@ -12,7 +12,7 @@ from bandit_envs.evaluation.live.history import Ending, History, Request
 from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.live_game import LiveGame, RecordedGame
 from bandit_envs.evaluation.live.settings import Settings
-from bandit_envs.evaluation.plan import Entrant
+from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.inputs import checks
 
 

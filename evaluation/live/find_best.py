@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
+from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.study import Study
-from bandit_envs.evaluation.progress import progress_bar
 
 _SECONDS_BETWEEN_LOOKS = 0.5  # finding the leader takes a pass over all arms
 

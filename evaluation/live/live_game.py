@@ -7,12 +7,12 @@ from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import readings
 from bandit_envs.arrays import Bools, Ints
+from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
 from bandit_envs.evaluation.live.guarantees import withheld
 from bandit_envs.evaluation.live.history import Ending
 from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.settings import Settings
-from bandit_envs.evaluation.plan import Entrant
-from bandit_envs.evaluation.rollout import AGENT, GAME, stream
+from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import Game
 from bandit_envs.game.moves import Answer, Move, read_pull
 from bandit_envs.game.scenario import make_setting

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from bandit_envs.evaluation.cells import as_text
 from bandit_envs.evaluation.live.history import Ending, History, Request, StudyWarning
 from bandit_envs.evaluation.live.log_csv import COLUMNS, Cells, Row
 from bandit_envs.evaluation.live.settings import Settings, checked_settings
+from bandit_envs.evaluation.report.escaping import as_text
 from bandit_envs.inputs import checks
 
 VERSION = 2

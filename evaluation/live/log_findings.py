@@ -10,7 +10,7 @@ from bandit_envs.evaluation.live.findings import Findings
 from bandit_envs.evaluation.live.history import History
 from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.standings import Standings, standings_of
-from bandit_envs.evaluation.plan import entrants_of
+from bandit_envs.evaluation.planning.plan import entrants_of
 
 
 def findings_of_study(evidence: Evidence, history: History) -> Findings:

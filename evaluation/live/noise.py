@@ -4,7 +4,7 @@ import warnings
 from typing import Any, NamedTuple
 
 from bandit_envs.evaluation.live.guarantees import noise_assumption, refutation, refuting_deviation
-from bandit_envs.evaluation.plan import SetupWarning
+from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.inputs import checks
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units
 from bandit_envs.tables.shapes import counted_rewards

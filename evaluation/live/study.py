@@ -13,7 +13,7 @@ from bandit_envs.evaluation.live.history import Request, StudyWarning
 from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.log import Log, NoLog
 from bandit_envs.evaluation.live.settings import checked_names, checked_settings
-from bandit_envs.evaluation.plan import entrants_of
+from bandit_envs.evaluation.planning.plan import entrants_of
 from bandit_envs.inputs import checks
 
 

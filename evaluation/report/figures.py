@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bandit_envs.evaluation.measures import rank_edges
+from bandit_envs.evaluation.analysis.measures import rank_edges
+from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, Palette, chart
 from bandit_envs.evaluation.report.contents import MEASURES, rows_of
 from bandit_envs.evaluation.report.grids import one_line
-from bandit_envs.evaluation.results import Results
 
 _MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw as fast as a hundred
 _AXES = {"n_arms": "arms", "means": "gap to resolve"}

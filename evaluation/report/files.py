@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from bandit_envs.evaluation.cells import as_text
+from bandit_envs.evaluation.report.escaping import as_text
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),

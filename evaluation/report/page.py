@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.report import contents, figures
 from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.files import write_csv, write_page, write_text
 from bandit_envs.evaluation.report.grids import as_latex, as_markdown
-from bandit_envs.evaluation.results import Results
 
 _MOST_ILLUSTRATED = 40  # problems; each one's figures take about a second
 

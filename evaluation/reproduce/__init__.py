@@ -7,7 +7,7 @@ from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.files import replacing, write_csv, write_page, write_text
 from bandit_envs.evaluation.report.grids import Cell, Grid, as_markdown
 from bandit_envs.evaluation.reproduce import boundaries, learned_arms, learned_sign, races, sign_tests, top_k
-from bandit_envs.evaluation.reproduce.lab import Lab, Section
+from bandit_envs.evaluation.reproduce.context import Lab, Section
 from bandit_envs.inputs import checks
 
 PAPERS: dict[str, Callable[[Lab], Section]] = {

@@ -7,8 +7,8 @@ from bandit_envs.agents import boundaries
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
 from bandit_envs.evaluation.report.grids import number
 from bandit_envs.evaluation.reproduce.claims import Claim, span
+from bandit_envs.evaluation.reproduce.context import Lab, Section
 from bandit_envs.evaluation.reproduce.crossing import crossing_chances
-from bandit_envs.evaluation.reproduce.lab import Lab, Section
 
 _RIVALS = {"union bound": boundaries.union, "LIL": boundaries.lil, "LIL2": boundaries.lil2}
 NAMES = ("AH", "Hoeffding", "AH × 0.65", *_RIVALS)

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bandit_envs.evaluation.leaderboard import Contest, compare
+from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
 from bandit_envs.evaluation.report.grids import Cell, Grid, estimate
 from bandit_envs.evaluation.reproduce.claims import Claim
-from bandit_envs.evaluation.reproduce.lab import Lab, Section
+from bandit_envs.evaluation.reproduce.context import Lab, Section
 
 _FIVE_ARMS = {"means": "normal", "n_arms": 5, "sigma": 1}
 _TUNING_SEED = 10**6  # so that no rule is tuned on the episodes that test it

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.agents import boundaries
-from bandit_envs.evaluation.exact import endings, exact_score
+from bandit_envs.evaluation.analysis.exact import endings, exact_score
 from bandit_envs.evaluation.report.charts import Chart, chart
 from bandit_envs.evaluation.report.grids import Cell, Grid, number
 from bandit_envs.evaluation.reproduce.claims import Claim
-from bandit_envs.evaluation.reproduce.lab import Lab, Section
+from bandit_envs.evaluation.reproduce.context import Lab, Section
 
 NAMES = OPTIMUM, LEARNED, CONSTANT, SCALED, FIXED, AH = (
     "Bayes optimum",

@@ -5,7 +5,7 @@ import pandas as pd
 from bandit_envs.evaluation.report.charts import Chart, chart
 from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
-from bandit_envs.evaluation.reproduce.lab import Lab, Section
+from bandit_envs.evaluation.reproduce.context import Lab, Section
 
 _RACE, _SPARSE = "ah-race,bonus=shrinking", "esah-race,bonus=shrinking"  # as printed
 _LIL = ["lil-lucb", "lil-ucb-ls", "lil-ucb"]

@@ -5,7 +5,7 @@ import pandas as pd
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
 from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, span
-from bandit_envs.evaluation.reproduce.lab import Lab, Section
+from bandit_envs.evaluation.reproduce.context import Lab, Section
 
 _HALVED = "ah-test,scale=0.5"
 _BATCH_TESTS = ["exp-gap-test", "karp-kleinberg"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from bandit_envs.evaluation.report.charts import Chart, chart
 from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
-from bandit_envs.evaluation.reproduce.lab import Lab, Section
+from bandit_envs.evaluation.reproduce.context import Lab, Section
 
 _RIVALS = ["sar", "lucb", "uniform"]
 AGENTS = ["optmai", "optmai,beta=0.9", *_RIVALS]

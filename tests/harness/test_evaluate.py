@@ -8,8 +8,9 @@ import pytest
 from scipy import stats
 
 from bandit_envs import Answer, Pull
-from bandit_envs.evaluation import evaluate, intervals, replay
-from bandit_envs.evaluation.plan import SetupWarning
+from bandit_envs.evaluation import evaluate, replay
+from bandit_envs.evaluation.analysis import intervals
+from bandit_envs.evaluation.planning.plan import SetupWarning
 from support import Sweep, assert_rate
 
 

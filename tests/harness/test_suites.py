@@ -7,9 +7,9 @@ from scipy import stats
 
 from bandit_envs import Pull
 from bandit_envs.evaluation import evaluate
+from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.harness import make_plan
-from bandit_envs.evaluation.leaderboard import Contest, compare, rank
-from bandit_envs.evaluation.suites import SUITES
+from bandit_envs.evaluation.planning.suites import SUITES
 from support import Sweep, assert_rate
 
 ENTRY = {"guarantee": "proved", "claims_delta": True, "failure": None, "is_reference": True}

@@ -13,8 +13,8 @@ import pytest
 
 from bandit_envs.agents import make_agent
 from bandit_envs.evaluation import evaluate, load_results
-from bandit_envs.evaluation.fingerprint import RESULTS_VERSION
 from bandit_envs.evaluation.harness import make_plan, run_plan
+from bandit_envs.evaluation.storage.fingerprint import RESULTS_VERSION
 from support import ROOT, STORED, Sweep
 
 SIGN = "auto random ah-test esah-test boundary-test exp-gap-test karp-kleinberg mixture-test sprt,gap=0.1 bayes-optimal"

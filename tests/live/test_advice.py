@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bandit_envs.evaluation import advise
-from bandit_envs.evaluation.intervals import chance_of_as_many
-from bandit_envs.evaluation.plan import SetupWarning
+from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
+from bandit_envs.evaluation.planning.plan import SetupWarning
 from support import DATA, needs_data
 
 

@@ -8,7 +8,7 @@ import pytest
 from studies import RATES, finish, reward_of
 
 from bandit_envs.evaluation import Study, advise
-from bandit_envs.evaluation.intervals import chance_of_as_many
+from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 
 NEAR = {"worse": 0.5, "better": 0.6}
 

@@ -8,7 +8,7 @@ from studies import RATES, Evaluator, finish, reward_of, successes_first
 
 from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import Study, find_best
-from bandit_envs.evaluation.intervals import chance_of_as_many
+from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 
 
 @pytest.mark.parametrize(

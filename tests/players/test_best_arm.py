@@ -8,7 +8,7 @@ from scipy import optimize, special
 from bandit_envs import Answer
 from bandit_envs.agents import boundaries, make_agent, with_stopping
 from bandit_envs.evaluation import evaluate, lower_bound, replay
-from bandit_envs.evaluation.intervals import chance_of_as_many
+from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 from support import DATA, HALVINGS, WEIGHTS, assert_mean, first, log_ladder, needs_data, new_game, play
 
 PROVED = [

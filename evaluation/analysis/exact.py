@@ -11,7 +11,7 @@ from scipy import special
 
 from bandit_envs.agents.sign.posterior import GRID_POINTS
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation.plan import plan_one
+from bandit_envs.evaluation.planning.plan import plan_one
 from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats

@@ -8,9 +8,9 @@ from typing import Any
 
 import joblib
 
-from bandit_envs.evaluation.rollout import Chunk
-from bandit_envs.evaluation.schedule import Schedule, Work
-from bandit_envs.evaluation.worker import hired
+from bandit_envs.evaluation.execution.rollout import Chunk
+from bandit_envs.evaluation.execution.schedule import Schedule, Work
+from bandit_envs.evaluation.execution.worker import hired
 from bandit_envs.inputs import checks
 
 Receive = Callable[[Work, Chunk], None]
@@ -28,7 +28,7 @@ def run_works(works: list[Work], receive: Receive, jobs: int | None = None, sche
     """`receive` gets every chunk, in this thread and in any order."""
     slots = count_jobs(jobs)
     if scheduler is not None:
-        from bandit_envs.evaluation.cluster import connected
+        from bandit_envs.evaluation.execution.cluster import connected
 
         with connected(scheduler) as cluster:
             _Crew(works, receive, cluster.slots).supervise(cluster.hired)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bandit_envs.evaluation import intervals
-from bandit_envs.evaluation.intervals import Estimate
+from bandit_envs.evaluation.analysis import intervals
+from bandit_envs.evaluation.analysis.intervals import Estimate
 from bandit_envs.questions.question import allowed_rounding
 
 

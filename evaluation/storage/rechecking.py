@@ -6,12 +6,12 @@ Source cannot tell: a comment or a move changes it, and a new NumPy does not. So
 from collections.abc import Callable
 from typing import Any
 
-from bandit_envs.evaluation.measures import COLUMNS
-from bandit_envs.evaluation.plan import Job
-from bandit_envs.evaluation.rollout import Chunk
-from bandit_envs.evaluation.runner import Receive
-from bandit_envs.evaluation.schedule import Work
-from bandit_envs.evaluation.store import Store
+from bandit_envs.evaluation.analysis.measures import COLUMNS
+from bandit_envs.evaluation.execution.rollout import Chunk
+from bandit_envs.evaluation.execution.runner import Receive
+from bandit_envs.evaluation.execution.schedule import Work
+from bandit_envs.evaluation.planning.plan import Job
+from bandit_envs.evaluation.storage.store import Store
 
 Play = Callable[[list[Work], Receive], None]
 _FIRST_EPISODES = 20

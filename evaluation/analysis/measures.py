@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.evaluation.lower_bounds import fewest_pulls, has_lower_bound
+from bandit_envs.evaluation.analysis.lower_bounds import fewest_pulls, has_lower_bound
 from bandit_envs.game.game import Game
 from bandit_envs.game.scenario import Setting
 from bandit_envs.questions.question import picked

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from bandit_envs.evaluation.analysis.results import Results
+from bandit_envs.evaluation.execution.runner import count_jobs
 from bandit_envs.evaluation.harness import AgentError, run_plan
-from bandit_envs.evaluation.plan import Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import Job, Plan, Task, entrants_of
 from bandit_envs.evaluation.report.charts import Chart, Palette
 from bandit_envs.evaluation.report.grids import Grid
 from bandit_envs.evaluation.reproduce.claims import Claim
-from bandit_envs.evaluation.results import Results
-from bandit_envs.evaluation.runner import count_jobs
 from bandit_envs.inputs import checks
 
 Size = TypeVar("Size")

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Iterable
 from functools import cached_property
 
-from bandit_envs.evaluation.plan import Job
-from bandit_envs.evaluation.rollout import MOST_GAMES, Chunk, Rollout
-from bandit_envs.evaluation.shipping import pack
-from bandit_envs.evaluation.worker import Parcel
+from bandit_envs.evaluation.execution.pickling import pack
+from bandit_envs.evaluation.execution.rollout import MOST_GAMES, Chunk, Rollout
+from bandit_envs.evaluation.execution.worker import Parcel
+from bandit_envs.evaluation.planning.plan import Job
 
 _CHUNK_SECONDS = 0.4
 

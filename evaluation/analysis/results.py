@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation.cells import printable
-from bandit_envs.evaluation.commands import command
-from bandit_envs.evaluation.leaderboard import Contest, compare, rank
-from bandit_envs.evaluation.measures import COLUMNS, rank_edges
-from bandit_envs.evaluation.metrics import summarise
-from bandit_envs.evaluation.store import Store, opened
+from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
+from bandit_envs.evaluation.analysis.measures import COLUMNS, rank_edges
+from bandit_envs.evaluation.analysis.summary import summarise
+from bandit_envs.evaluation.planning.repeat_command import command
+from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.storage.store import Store, opened
 from bandit_envs.game.game import OUTCOMES
 
 _MEASURED = ("gap", "h1", "lower_bound", "precision", "shortfall")

@@ -17,8 +17,8 @@ import numpy as np
 
 import bandit_envs
 from bandit_envs import agents, evaluation
-from bandit_envs.evaluation.plan import Entrant, Task
-from bandit_envs.evaluation.shipping import is_users
+from bandit_envs.evaluation.execution.pickling import is_users
+from bandit_envs.evaluation.planning.plan import Entrant, Task
 from bandit_envs.inputs.specs import parse_spec
 
 # Raise it with any change that can alter a stored row. A test of seeded results guards it.

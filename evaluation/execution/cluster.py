@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bandit_envs.evaluation.fingerprint import of_source
-from bandit_envs.evaluation.rollout import Chunk
-from bandit_envs.evaluation.worker import Parcel, hired
+from bandit_envs.evaluation.execution.rollout import Chunk
+from bandit_envs.evaluation.execution.worker import Parcel, hired
+from bandit_envs.evaluation.storage.fingerprint import of_source
 
 _PATIENCE_SECONDS = 60  # for a first worker to join
 

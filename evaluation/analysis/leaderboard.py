@@ -14,9 +14,9 @@ import pandas as pd
 
 from bandit_envs.agents.agent import is_guaranteed
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation import intervals
-from bandit_envs.evaluation.intervals import ALPHA, Estimate
-from bandit_envs.evaluation.plan import TRACKS
+from bandit_envs.evaluation.analysis import intervals
+from bandit_envs.evaluation.analysis.intervals import ALPHA, Estimate
+from bandit_envs.evaluation.planning.plan import TRACKS
 
 FLAG_ALPHA = 0.01  # the chance that an agent which keeps its promise is flagged in a run
 TOLD = "told more than the problem says"

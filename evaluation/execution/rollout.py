@@ -13,7 +13,7 @@ from numpy.random import PCG64, Generator, SeedSequence
 import bandit_envs
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import Player
-from bandit_envs.evaluation.measures import Measurer
+from bandit_envs.evaluation.analysis.measures import Measurer
 from bandit_envs.game.game import Game
 from bandit_envs.game.scenario import Setting
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bandit_envs.agents.registry import make_agent
-from bandit_envs.evaluation.plan import TRACKS, Entrant, Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import TRACKS, Entrant, Job, Plan, Task, entrants_of
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS
 from bandit_envs.questions import QUESTIONS

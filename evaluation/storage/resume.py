@@ -6,12 +6,12 @@ from importlib.metadata import version
 from typing import Any
 
 from bandit_envs.agents.registry import AGENTS
-from bandit_envs.evaluation import fingerprint
-from bandit_envs.evaluation.commands import typable
-from bandit_envs.evaluation.fingerprint import Fingerprint
-from bandit_envs.evaluation.lower_bounds import has_lower_bound
-from bandit_envs.evaluation.plan import Job, Plan, Task, entrants_of
-from bandit_envs.evaluation.store import Store
+from bandit_envs.evaluation.analysis.lower_bounds import has_lower_bound
+from bandit_envs.evaluation.planning.plan import Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.repeat_command import typable
+from bandit_envs.evaluation.storage import fingerprint
+from bandit_envs.evaluation.storage.fingerprint import Fingerprint
+from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.inputs.specs import parse_spec
 
 Recheck = Callable[[dict[int, Job]], dict[int, str]]  # what differs, by entry, when some episodes are played again

@@ -13,9 +13,9 @@ from typing import Any
 
 from filelock import FileLock, SoftFileLock, Timeout
 
-from bandit_envs.evaluation import records
-from bandit_envs.evaluation.measures import COLUMNS
-from bandit_envs.evaluation.rollout import Chunk, Fault
+from bandit_envs.evaluation.analysis.measures import COLUMNS
+from bandit_envs.evaluation.execution.rollout import Chunk, Fault
+from bandit_envs.evaluation.storage import records
 from bandit_envs.locks import can_lock
 
 VERSION = 1

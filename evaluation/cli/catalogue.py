@@ -6,9 +6,9 @@ from typing import Any
 
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.arms.instances import NAMED
+from bandit_envs.evaluation.planning.suites import SUITES, read_suite
 from bandit_envs.evaluation.report.grids import Cell, Grid
 from bandit_envs.evaluation.reproduce import EXPERIMENTS
-from bandit_envs.evaluation.suites import SUITES, read_suite
 from bandit_envs.questions import QUESTIONS
 
 

@@ -4,7 +4,7 @@ import json
 from sqlite3 import DatabaseError
 from typing import Any
 
-from bandit_envs.evaluation.plan import TRACKS
+from bandit_envs.evaluation.planning.plan import TRACKS
 
 # A shape is a type, a list of the values allowed, or a dict of the shapes of the keys that version 1 always had.
 _NUMBER = int | float

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from bandit_envs.evaluation.execution.pickling import pack
+from bandit_envs.evaluation.execution.replaying import game_of, moves_of
 from bandit_envs.evaluation.harness import AgentError
-from bandit_envs.evaluation.plan import Job, Plan, Task, entrants_of
-from bandit_envs.evaluation.replaying import game_of, moves_of
-from bandit_envs.evaluation.shipping import pack
+from bandit_envs.evaluation.planning.plan import Job, Plan, Task, entrants_of
 from bandit_envs.questions import QUESTIONS
 
 _EASY: dict[str, dict[str, Any]] = {

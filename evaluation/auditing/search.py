@@ -10,18 +10,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bandit_envs.agents.agent import WrongQuestion
-from bandit_envs.evaluation import intervals
-from bandit_envs.evaluation.cells import printable
-from bandit_envs.evaluation.commands import command, typable
-from bandit_envs.evaluation.hard_instances import hard_instances
+from bandit_envs.evaluation.analysis import intervals
+from bandit_envs.evaluation.analysis.measures import COLUMNS
+from bandit_envs.evaluation.auditing.hard_instances import hard_instances
+from bandit_envs.evaluation.execution.progress import progress_bar
+from bandit_envs.evaluation.execution.rollout import Chunk
+from bandit_envs.evaluation.execution.runner import count_jobs, run_works
+from bandit_envs.evaluation.execution.schedule import Work
 from bandit_envs.evaluation.harness import AgentError
-from bandit_envs.evaluation.measures import COLUMNS
-from bandit_envs.evaluation.plan import Entrant, Job, Task, entrants_of
-from bandit_envs.evaluation.progress import progress_bar
+from bandit_envs.evaluation.planning.plan import Entrant, Job, Task, entrants_of
+from bandit_envs.evaluation.planning.repeat_command import command, typable
+from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.grids import number
-from bandit_envs.evaluation.rollout import Chunk
-from bandit_envs.evaluation.runner import count_jobs, run_works
-from bandit_envs.evaluation.schedule import Work
 from bandit_envs.inputs import checks
 from bandit_envs.questions import question_of
 

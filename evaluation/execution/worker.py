@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from numba.core.event import Listener, install_listener
 
-from bandit_envs.evaluation.rollout import COMPILING, Chunk, Fault, Rollout
+from bandit_envs.evaluation.execution.rollout import COMPILING, Chunk, Fault, Rollout
 
 _EPISODE = struct.Struct("<q")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

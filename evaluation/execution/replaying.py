@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_envs.evaluation.plan import Plan, plan_one
-from bandit_envs.evaluation.rollout import AGENT, Rollout, stream
+from bandit_envs.evaluation.execution.rollout import AGENT, Rollout, stream
+from bandit_envs.evaluation.planning.plan import Plan, plan_one
 from bandit_envs.game.game import Game
 from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
 from bandit_envs.inputs import checks

@@ -1,0 +1,1 @@
+"""From episodes to figures: measures, intervals, rankings, lower bounds and exact scores."""

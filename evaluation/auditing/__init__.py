@@ -1,0 +1,1 @@
+"""Testing an agent: whether it keeps the protocol, and its promise about delta."""

@@ -1,0 +1,1 @@
+"""Getting episodes played: in this process, in workers or on a cluster."""
