@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit_envs.inputs import checks
-from bandit_envs.stopping import boundaries as curves
+from bandit_envs.stopping import boundaries as formulas
 
 __all__ = ["ah", "esah", "hoeffding", "lil", "lil2", "union"]
 
@@ -18,7 +18,7 @@ __all__ = ["ah", "esah", "hoeffding", "lil", "lil2", "union"]
 def ah(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5, *, a: float = 0.6, c: float = 1.1) -> Any:
     """The adaptive Hoeffding boundary (Zhao, Zhou, Sabharwal and Ermon, 2016). Valid; needs c > 1 and a > c / 2."""
     c = checks.number("c", c, 1, strict=True)
-    return _values(curves.ah(_risk(delta), checks.number("a", a, c / 2, strict=True), c), n, sigma)
+    return _values(formulas.ah(_risk(delta), checks.number("a", a, c / 2, strict=True), c), n, sigma)
 
 
 def esah(
@@ -29,8 +29,8 @@ def esah(
     It is infinite except at the counts ceil(c ** k). `grid=False` gives the formula at every n, which is not valid.
     """
     c = checks.number("c", c, 1, strict=True)
-    curve = curves.esah(_risk(delta), checks.number("a", a, 0.5, strict=True), c)
-    values = _values(curve, n, sigma)
+    boundary = formulas.esah(_risk(delta), checks.number("a", a, 0.5, strict=True), c)
+    values = _values(boundary, n, sigma)
     if not grid:
         return values
     counts = np.asarray(n)
@@ -41,31 +41,31 @@ def esah(
 
 def hoeffding(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
     """Hoeffding's bound. It holds for one n that is fixed in advance, and is not valid for all n."""
-    return _values(curves.hoeffding(_risk(delta)), n, sigma)
+    return _values(formulas.hoeffding(_risk(delta)), n, sigma)
 
 
 def union(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
     """Hoeffding's bound with the risk delta / (2 n^2) at each n. Valid."""
-    return _values(curves.union(_risk(delta)), n, sigma)
+    return _values(formulas.union(_risk(delta)), n, sigma)
 
 
 def lil(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
     """The finite law of the iterated logarithm of Jamieson, Malloy, Nowak and Bubeck (2014). Valid, as published."""
-    return _values(curves.lil(_risk(delta)), n, sigma)
+    return _values(formulas.lil(_risk(delta)), n, sigma)
 
 
 def lil2(n: ArrayLike, delta: float = 0.05, sigma: float = 0.5) -> Any:
     """Balsubramani's bound in the simplified form that the AH paper plots. Not valid for small n."""
-    return _values(curves.lil2(_risk(delta)), n, sigma)
+    return _values(formulas.lil2(_risk(delta)), n, sigma)
 
 
 def _risk(delta: float) -> float:
     return checks.number("delta", delta, 0, 1, strict=True)
 
 
-def _values(curve: curves.Curve, n: ArrayLike, sigma: float) -> Any:
+def _values(boundary: formulas.Boundary, n: ArrayLike, sigma: float) -> Any:
     counts = checks.floats("n", n)
     if not (np.isfinite(counts) & (counts >= 1)).all():
         raise ValueError(f"n counts samples, so it must be finite and at least 1, not {n!r}")
     scale = 2 * checks.number("sigma", sigma, 0, strict=True)
-    return (scale * counts * curves.curve_radii(curve, counts.ravel()).reshape(counts.shape))[()]
+    return (scale * counts * formulas.boundary_radii(boundary, counts.ravel()).reshape(counts.shape))[()]

@@ -19,8 +19,8 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.stopping import boundaries as curves
-from bandit_envs.stopping.boundaries import Radii, radii, radius, step_from
+from bandit_envs.stopping import boundaries
+from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius, step_from
 
 # Rivals take turns: `cursor` sweeps the queue for those at the lowest count, `level`, whose radius is the widest.
 _NOW = scalars(left=int, queued=int, cursor=int, level=int, bonus=float, leader_radius=float)
@@ -31,7 +31,7 @@ _GUARANTEES = {
 
 
 class Race(NamedTuple):
-    radii: Radii
+    radii: ConfidenceRadius
     bonus_weight: float
     shrinking: bool
     epsilon: float
@@ -63,7 +63,7 @@ class Race(NamedTuple):
         if best_key(standings.by_mean) + widest < seen.means[leader] - now.leader_radius + self.epsilon:
             return answer(orders, leader)
         arm = leader if now.leader_radius > widest else rival
-        return order(orders, 0, arm, step_from(self.radii.curve, seen.counts[arm]))
+        return order(orders, 0, arm, step_from(self.radii.boundary, seen.counts[arm]))
 
 
 @kernel
@@ -125,17 +125,17 @@ class AHRace(Compiled):
     def __post_init__(self) -> None:
         self.guarantee = _GUARANTEES[checks.choice("bonus", self.bonus, _GUARANTEES)]
 
-    def boundary(self, delta: float) -> curves.Curve:
-        return curves.ah(delta)
+    def boundary(self, delta: float) -> boundaries.Boundary:
+        return boundaries.ah(delta)
 
     def build(self, problem: Problem, rng: Generator) -> Race:
-        curve, scale = self.boundary(problem.delta / 2), 2 * problem.sigma
-        weight = (curve.b - self.boundary(math.e * problem.delta / 2).b) * scale**2  # what a risk e times lower adds
+        boundary, scale = self.boundary(problem.delta / 2), 2 * problem.sigma
+        weight = (boundary.b - self.boundary(math.e * problem.delta / 2).b) * scale**2  # what a risk e times lower adds
         standings = new_standings(problem.n_arms, rng)
         queue, removed = standings.by_mean.seats.copy(), np.zeros(problem.n_arms, bool)
         shrinking = self.bonus == "shrinking"
         return Race(
-            radii(curve, scale), weight, shrinking, problem.epsilon, standings, queue, removed, np.zeros(1, _NOW)
+            radii(boundary, scale), weight, shrinking, problem.epsilon, standings, queue, removed, np.zeros(1, _NOW)
         )
 
 
@@ -143,5 +143,5 @@ class AHRace(Compiled):
 class ESAHRace(AHRace):
     """The AH race on the sparse boundary: each arm is pulled up to its next count on a grid that grows by 5%."""
 
-    def boundary(self, delta: float) -> curves.Curve:
-        return curves.esah(delta)
+    def boundary(self, delta: float) -> boundaries.Boundary:
+        return boundaries.esah(delta)

@@ -20,7 +20,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.tally import origin_near
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.e_processes import LENIENT, STRICT, Sums, Wealths, loses
+from bandit_envs.stopping.e_processes import LENIENT, STRICT, BettingEProcess, MixtureEProcess, loses
 from bandit_envs.stopping.mixture import WEIGHTS
 
 _NOW = scalars(
@@ -39,7 +39,7 @@ _WINDOW = scalars(start=int, end=int, pulls=int, rate=float, weight=float, means
 
 
 class Race(NamedTuple):
-    ledger: Any
+    e_process: Any
     epsilon: float
     growth: float
     sigma: float
@@ -112,7 +112,7 @@ def _score_move(race: Race, seen: Readings, orders: Orders) -> bool:
     if race.windows[champion].end >= now.moves:  # a window from before its reign runs its course
         return race.windows[champion].end == now.moves and _close_window(race, 0, lead, lead_variance)
     variance, deficit = lead_variance + 1 / orders.times[1], seen.last_sums[1] / orders.times[1] - now.origin - lead
-    deposed = loses(race.ledger, champion, STRICT, deficit, 1 / variance, variance) and now.left > 1
+    deposed = loses(race.e_process, champion, STRICT, deficit, 1 / variance, variance) and now.left > 1
     if deposed:
         _drop(race, 0)
     return deposed
@@ -126,11 +126,11 @@ def _close_window(race: Race, place: int, reward: float, reward_variance: float)
     share = 1 / (window.end - window.start)
     deficit = (now.means - window.means) * share - reward
     variance = (now.variances - window.variances) * share * share + reward_variance
-    if loses(race.ledger, arm, STRICT, deficit, window.weight, variance) and now.left > 1:
+    if loses(race.e_process, arm, STRICT, deficit, window.weight, variance) and now.left > 1:
         _drop(race, place)
         return True
     credit = race.epsilon * (window.end - max(window.start, now.crowned)) * share
-    if credit > 0 and place > 0 and loses(race.ledger, arm, LENIENT, deficit + credit, window.weight, variance):
+    if credit > 0 and place > 0 and loses(race.e_process, arm, LENIENT, deficit + credit, window.weight, variance):
         _park(race, place)
     return False
 
@@ -152,7 +152,7 @@ def _choose_champion(race: Race, seen: Readings, deposed: bool) -> None:
     _promote_best(race, 0)
     _promote_best(race, 1)
     if race.epsilon > 0:
-        accounts = race.ledger.accounts
+        accounts = race.e_process.accounts
         for arm in arms[: now.left]:
             for entry in range(accounts.shape[2]):
                 accounts[arm, LENIENT, entry] = accounts[arm, STRICT, entry]
@@ -204,12 +204,12 @@ class RaceAgent(Compiled):
         """The arms that have not been dropped."""
         return self.state.arms[: self.state.now[0]["left"] or None].copy()
 
-    def race(self, ledger: Sums | Wealths, growth: float, rng: Generator) -> Race:
-        problem, n_arms, bets = self.problem, self.problem.n_arms, isinstance(ledger, Wealths)
+    def race(self, e_process: MixtureEProcess | BettingEProcess, growth: float, rng: Generator) -> Race:
+        problem, n_arms, bets = self.problem, self.problem.n_arms, isinstance(e_process, BettingEProcess)
         places, opened = np.zeros((2, n_arms), np.int64)
         memory = np.zeros(n_arms), np.zeros(n_arms, _WINDOW), np.zeros(1, _NOW)
         return Race(
-            ledger, problem.epsilon, growth, problem.sigma, bets, rng.permutation(n_arms), places, opened, *memory
+            e_process, problem.epsilon, growth, problem.sigma, bets, rng.permutation(n_arms), places, opened, *memory
         )
 
 
@@ -224,8 +224,8 @@ class ChampionRace(RaceAgent):
         self.growth = checks.number("growth", self.growth, 0, 1)
 
     def build(self, problem: Problem, rng: Generator) -> Race:
-        ledger = Sums(np.zeros((problem.n_arms, 2, 2)), 1 / problem.sigma, -math.log(problem.delta))
-        return self.race(ledger, self.growth, rng)
+        e_process = MixtureEProcess(np.zeros((problem.n_arms, 2, 2)), 1 / problem.sigma, -math.log(problem.delta))
+        return self.race(e_process, self.growth, rng)
 
 
 @dataclass
@@ -236,5 +236,5 @@ class BettingRace(RaceAgent):
 
     def build(self, problem: Problem, rng: Generator) -> Race:
         low, high = self.require_bounds("champion-race")
-        ledger = Wealths(np.tile(WEIGHTS, (problem.n_arms, 2, 1)), 1 / (high - low), 1 / problem.delta)
-        return self.race(ledger, 0.0, rng)
+        e_process = BettingEProcess(np.tile(WEIGHTS, (problem.n_arms, 2, 1)), 1 / (high - low), 1 / problem.delta)
+        return self.race(e_process, 0.0, rng)

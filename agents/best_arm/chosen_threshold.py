@@ -9,7 +9,7 @@ from bandit_envs.agents.runtime.tournament import best_key, defend, set_key
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.best_arm import DROPPED, THRESHOLDS, Referee, new_referee
+from bandit_envs.stopping.best_arm import DROPPED, THRESHOLDS, GLRTest, new_glr_test
 
 _GUARANTEES = {
     "mixture": PROVED,
@@ -20,7 +20,7 @@ _GUARANTEES = {
 
 
 @dataclass
-class Refereed(Compiled):
+class ChosenThreshold(Compiled):
     """`threshold=falling` stops once every z-score is above `height` - `fall` * ln(pulls / 50)."""
 
     threshold: str = "mixture"
@@ -32,22 +32,22 @@ class Refereed(Compiled):
         self.guarantee = _GUARANTEES[checks.choice("threshold", self.threshold, THRESHOLDS)]
         self.claims_delta = self.threshold != "falling"
         self.height, self.fall = checks.number("height", self.height), checks.number("fall", self.fall, 0)
-        if self.claims_delta and (self.height, self.fall) != (Refereed.height, Refereed.fall):
+        if self.claims_delta and (self.height, self.fall) != (ChosenThreshold.height, ChosenThreshold.fall):
             raise ValueError("height and fall belong to threshold=falling")
 
-    def referee(self, problem: Problem) -> Referee:
-        return new_referee(problem, self.threshold, self.height, self.fall)
+    def test(self, problem: Problem) -> GLRTest:
+        return new_glr_test(problem, self.threshold, self.height, self.fall)
 
 
 @kernel
-def follow_leader(standings: Standings, referee: Referee, seen: Readings, pulled: int) -> int:
+def follow_leader(standings: Standings, test: GLRTest, seen: Readings, pulled: int) -> int:
     """Take in an arm's new mean, and return the leader among the arms that the referee has not dropped."""
     leader = standings.leader[0]
     if pulled != leader:
         set_key(standings.by_mean, pulled, seen.means[pulled])
     while best_key(standings.by_mean) > seen.means[leader]:
         rival = standings.by_mean.winners[1]
-        if referee.beaten_by[rival] == DROPPED:
+        if test.beaten_by[rival] == DROPPED:
             remove(standings, rival)
         else:
             leader = defend(standings.by_mean, leader, seen.means[leader])

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.chosen_threshold import Refereed, follow_leader
+from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
 from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all, scalars
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, replay, set_key, winner
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.stopping.best_arm import HEURISTIC, MIXTURE, Referee, in_play, may_stop, settled
-from bandit_envs.stopping.mixture import GAUSSIAN, Units, bernoulli_divergence, record_of, units_of
+from bandit_envs.stopping.best_arm import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
+from bandit_envs.stopping.mixture import GAUSSIAN, Units, bernoulli_divergence, summary_of, units_of
 
 _NOW = scalars(rate=float, refresh_at=int)
 
@@ -24,29 +24,29 @@ class KLIntervals(NamedTuple):
     units: Units
     delta: float
     growth: float
-    referee: Referee
+    test: GLRTest
     standings: Standings  # keyed by the upper limit
     now: Any
 
     def decide(self, seen: Readings, total: int, orders: Orders) -> int:
-        now, referee, uppers = self.now[0], self.referee, self.standings.by_key
+        now, test, uppers = self.now[0], self.test, self.standings.by_key
         if total == 0:
             return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
         if total == len(seen.counts):
             leader = before = open_standings(self.standings, seen)
         else:
             before = self.standings.leader[0]
-            leader = follow_leader(self.standings, referee, seen, orders.arms[0])
-        if total >= now.refresh_at or (leader != before and referee.rule == MIXTURE and referee.margin > 0):
+            leader = follow_leader(self.standings, test, seen, orders.arms[0])
+        if total >= now.refresh_at or (leader != before and test.rule == MIXTURE and test.margin > 0):
             _refresh(self, seen, total, leader)  # a new leader also wakes the arms parked under the old one
         else:
             for arm in (before, orders.arms[0], leader):
                 set_key(uppers, arm, _upper(self, seen, arm) if arm != leader else OUT)
-        if _have_parted(self, seen, leader) if referee.rule == HEURISTIC else may_stop(referee, seen, total, leader):
+        if _have_parted(self, seen, leader) if test.rule == HEURISTIC else may_stop(test, seen, total, leader):
             return answer(orders, leader)
-        while referee.rule == MIXTURE and settled(referee, seen, total, leader, winner(uppers)):
+        while test.rule == MIXTURE and settled(test, seen, total, leader, winner(uppers)):
             set_key(uppers, winner(uppers), OUT)
-        rival, left = winner(uppers), referee.horizon - total
+        rival, left = winner(uppers), test.horizon - total
         times = min(batch(min(seen.counts[rival], seen.counts[leader]), self.growth), max(left // 2, 1))
         order(orders, 0, rival, times)
         return order(orders, 1, leader, times) if left > 1 else 1
@@ -57,21 +57,21 @@ def _refresh(state: KLIntervals, seen: Readings, total: int, leader: int) -> Non
     now = state.now[0]
     now.rate, now.refresh_at = math.log((1 + math.log(total)) / state.delta), total + batch(total, 0.1)
     for arm in range(len(seen.counts)):
-        load_key(state.standings.by_key, arm, _upper(state, seen, arm) if in_play(state.referee, arm, leader) else OUT)
+        load_key(state.standings.by_key, arm, _upper(state, seen, arm) if in_play(state.test, arm, leader) else OUT)
     replay(state.standings.by_key)
 
 
 @kernel
 def _upper(state: KLIntervals, seen: Readings, arm: int) -> float:
-    record = record_of(state.units, seen, arm)
-    return _upper_limit(state.units.family, record.mean, state.now[0].rate / record.pulls)
+    summary = summary_of(state.units, seen, arm)
+    return _upper_limit(state.units.family, summary.mean, state.now[0].rate / summary.pulls)
 
 
 @kernel
 def _have_parted(state: KLIntervals, seen: Readings, leader: int) -> bool:
-    record = record_of(state.units, seen, leader)
-    lower = 1 - _upper_limit(state.units.family, 1 - record.mean, state.now[0].rate / record.pulls)
-    return lower + state.referee.margin > best_key(state.standings.by_key)
+    summary = summary_of(state.units, seen, leader)
+    lower = 1 - _upper_limit(state.units.family, 1 - summary.mean, state.now[0].rate / summary.pulls)
+    return lower + state.test.margin > best_key(state.standings.by_key)
 
 
 @heavy_kernel
@@ -90,7 +90,7 @@ def _upper_limit(family: int, mean: float, divergence: float) -> float:
 
 
 @dataclass
-class KLLUCB(Refereed):
+class KLLUCB(ChosenThreshold):
     """KL-LUCB with the rate ln((1 + ln t) / delta). `threshold=heuristic` stops when its own intervals part."""
 
     growth: float = 0.01
@@ -102,5 +102,5 @@ class KLLUCB(Refereed):
     def build(self, problem: Problem, rng: Generator) -> KLIntervals:
         standings = new_standings(problem.n_arms, rng)
         return KLIntervals(
-            units_of(problem), problem.delta, self.growth, self.referee(problem), standings, np.zeros(1, _NOW)
+            units_of(problem), problem.delta, self.growth, self.test(problem), standings, np.zeros(1, _NOW)
         )

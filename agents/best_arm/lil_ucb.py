@@ -16,7 +16,7 @@ from bandit_envs.arrays import Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.boundaries import LIL_CONSTANT, Radii, lil_at, radii, radius
+from bandit_envs.stopping.boundaries import LIL_CONSTANT, ConfidenceRadius, lil_at, radii, radius
 
 _GUARANTEES = {
     "compared": "heuristic: the AH paper's setting, which is looser than the theorem's",
@@ -26,7 +26,7 @@ _GUARANTEES = {
 
 
 class UpperBounds(NamedTuple):
-    radii: Radii
+    radii: ConfidenceRadius
     majority: float  # how many times the others' pulls the answer must have
     top: Ints  # one entry: the arm with the highest bound
     rest: Tournament
@@ -64,7 +64,7 @@ def _follow_highest(bounds: UpperBounds, seen: Readings, total: int, orders: Ord
     return order(orders, 0, top, 1)
 
 
-def _upper_bounds(bonus: Radii, majority: float, seats: Ints) -> UpperBounds:
+def _upper_bounds(bonus: ConfidenceRadius, majority: float, seats: Ints) -> UpperBounds:
     return UpperBounds(bonus, majority, np.zeros(1, np.int64), new_tournament(seats))
 
 

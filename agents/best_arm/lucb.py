@@ -12,12 +12,12 @@ from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answ
 from bandit_envs.agents.runtime.tournament import best_key, set_key, winner
 from bandit_envs.game.problem import Problem
 from bandit_envs.jit import kernel
-from bandit_envs.stopping import boundaries as curves
-from bandit_envs.stopping.boundaries import Radii, radii, radius
+from bandit_envs.stopping import boundaries
+from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
 
 
 class Intervals(NamedTuple):
-    radii: Radii
+    radii: ConfidenceRadius
     epsilon: float
     standings: Standings  # keyed by the upper limit
 
@@ -68,12 +68,12 @@ class BoundaryLUCB(Compiled):
     questions = ("best_arm",)
 
     @abstractmethod
-    def boundary(self, risk: float) -> curves.Curve:
+    def boundary(self, risk: float) -> boundaries.Boundary:
         """The boundary for one side of one arm."""
 
     def build(self, problem: Problem, rng: Generator) -> Intervals:
-        curve = self.boundary(problem.delta / problem.n_arms)
-        return Intervals(radii(curve, 2 * problem.sigma), problem.epsilon, new_standings(problem.n_arms, rng))
+        boundary = self.boundary(problem.delta / problem.n_arms)
+        return Intervals(radii(boundary, 2 * problem.sigma), problem.epsilon, new_standings(problem.n_arms, rng))
 
 
 @dataclass
@@ -82,8 +82,8 @@ class LilLUCB(BoundaryLUCB):
 
     guarantee = PUBLISHED
 
-    def boundary(self, risk: float) -> curves.Curve:
-        return curves.lil_at(risk / (2 * curves.LIL_CONSTANT))
+    def boundary(self, risk: float) -> boundaries.Boundary:
+        return boundaries.lil_at(risk / (2 * boundaries.LIL_CONSTANT))
 
 
 @dataclass
@@ -92,5 +92,5 @@ class AHLUCB(BoundaryLUCB):
 
     guarantee = PROVED
 
-    def boundary(self, risk: float) -> curves.Curve:
-        return curves.ah(risk)
+    def boundary(self, risk: float) -> boundaries.Boundary:
+        return boundaries.ah(risk)

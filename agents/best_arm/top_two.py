@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.chosen_threshold import Refereed, follow_leader
+from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
 from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all, scalars
 from bandit_envs.agents.runtime.tournament import OUT, load_key, replay, set_key, winner
@@ -15,9 +15,9 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.stopping.best_arm import MIXTURE, Referee, in_play, may_stop, settled
-from bandit_envs.stopping.mixture import record_of
-from bandit_envs.stopping.pair import separation
+from bandit_envs.stopping.best_arm import MIXTURE, GLRTest, in_play, may_stop, settled
+from bandit_envs.stopping.mixture import summary_of
+from bandit_envs.stopping.pair import glr
 
 SAMPLERS = ("balanced", "eb-tci", "ttucb")
 BALANCED, EB_TCI, TTUCB = range(3)
@@ -30,7 +30,7 @@ class TwoArms(NamedTuple):
     printed_bonus: bool
     growth: float
     sigma: float
-    referee: Referee
+    test: GLRTest
     standings: Standings  # keyed by minus a challenger's cost
     log_counts: Floats
     owed: Ints  # the pulls that each arm is short of half of those made while it was first
@@ -43,9 +43,9 @@ class TwoArms(NamedTuple):
         if total == len(seen.counts):
             leader, now.first = open_standings(self.standings, seen), -1
         else:
-            leader = follow_leader(self.standings, self.referee, seen, pulled)
+            leader = follow_leader(self.standings, self.test, seen, pulled)
             _take_in(self, seen, pulled, orders.times[0])
-        if may_stop(self.referee, seen, total, leader):
+        if may_stop(self.test, seen, total, leader):
             return answer(orders, leader)
         first = _highest_upper_bound(self, seen, total, leader) if self.sampler == TTUCB else leader
         if first != now.first:
@@ -56,7 +56,7 @@ class TwoArms(NamedTuple):
         else:
             its_turn = self.owed[first] >= 0
         arm = first if its_turn else _challenger(self, seen, total, leader)
-        times = min(batch(min(seen.counts[arm], seen.counts[first]), self.growth), self.referee.horizon - total)
+        times = min(batch(min(seen.counts[arm], seen.counts[first]), self.growth), self.test.horizon - total)
         self.owed[first] += -times if its_turn else times
         return order(orders, 0, arm, times)
 
@@ -74,18 +74,18 @@ def _take_in(state: TwoArms, seen: Readings, pulled: int, times: int) -> None:
 
 @kernel
 def _cost(state: TwoArms, seen: Readings, rival: int) -> float:
-    units = state.referee.units
-    first, other = record_of(units, seen, state.now[0].first), record_of(units, seen, rival)
+    units = state.test.units
+    first, other = summary_of(units, seen, state.now[0].first), summary_of(units, seen, rival)
     penalty = 0.0 if state.sampler == TTUCB else state.log_counts[rival]
-    return separation(units.family, first, other, state.referee.margin) + penalty
+    return glr(units.family, first, other, state.test.margin) + penalty
 
 
 @kernel
 def _challenger(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
-    now, costs, referee = state.now[0], state.standings.by_key, state.referee
+    now, costs, test = state.now[0], state.standings.by_key, state.test
     if not now.costs_are_fresh:
         for arm in range(len(seen.counts)):
-            competes = arm != now.first and (arm == leader or in_play(referee, arm, leader))
+            competes = arm != now.first and (arm == leader or in_play(test, arm, leader))
             load_key(costs, arm, -_cost(state, seen, arm) if competes else OUT)
         replay(costs)
         now.costs_are_fresh = True
@@ -93,8 +93,8 @@ def _challenger(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
         arm = winner(costs)
         if costs.keys[1] == OUT:  # the arms that were parked under an earlier leader are missing
             now.costs_are_fresh = False
-            return referee.witness[0]
-        if referee.rule != MIXTURE or arm == leader or not settled(referee, seen, total, leader, arm):
+            return test.witness[0]
+        if test.rule != MIXTURE or arm == leader or not settled(test, seen, total, leader, arm):
             return arm
         set_key(costs, arm, OUT)
         now.rival_squares -= float(seen.counts[arm]) ** 2
@@ -104,7 +104,7 @@ def _challenger(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
 def _rival_squares(state: TwoArms, seen: Readings, leader: int) -> float:
     squares = 0.0
     for arm in range(len(seen.counts)):
-        squares += float(seen.counts[arm]) ** 2 if in_play(state.referee, arm, leader) else 0.0
+        squares += float(seen.counts[arm]) ** 2 if in_play(state.test, arm, leader) else 0.0
     return squares
 
 
@@ -114,7 +114,7 @@ def _highest_upper_bound(state: TwoArms, seen: Readings, total: int, leader: int
     width = state.sigma**2 * (_printed_rate(total) if state.printed_bonus else 2 * math.log(total))
     for arm in state.standings.by_mean.seats:
         bound = seen.means[arm] + math.sqrt(width / seen.counts[arm])
-        if bound > highest and (arm == leader or in_play(state.referee, arm, leader)):
+        if bound > highest and (arm == leader or in_play(state.test, arm, leader)):
             best, highest = arm, bound
     return best
 
@@ -130,7 +130,7 @@ def _printed_rate(total: int) -> float:
 
 
 @dataclass
-class TopTwo(Refereed):
+class TopTwo(ChosenThreshold):
     """Top-two sampling with the `sampler` balanced, eb-tci or ttucb. A move adds the share `growth` to an arm's pulls.
 
     `balanced` pulls the leader while its squared count is below the sum of its rivals'; the other two (Jourdan and
@@ -156,7 +156,7 @@ class TopTwo(Refereed):
             self.bonus == "printed",
             self.growth,
             problem.sigma,
-            self.referee(problem),
+            self.test(problem),
             new_standings(n_arms, rng),
             np.zeros(n_arms),
             np.zeros(n_arms, np.int64),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.chosen_threshold import Refereed
+from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold
 from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all
 from bandit_envs.agents.runtime.tournament import (
     OUT,
@@ -24,15 +24,15 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.best_arm import MIXTURE, Referee, leader_if_proved, settled
-from bandit_envs.stopping.mixture import BERNOULLI, record_of
+from bandit_envs.stopping.best_arm import MIXTURE, GLRTest, leader_if_proved, settled
+from bandit_envs.stopping.mixture import BERNOULLI, summary_of
 
 _GROWTH = 0.005  # of the pulls, between two solutions of the allocation
 _NEAR = 1e-6  # how close to a tie, or to 0 or 1, a sample mean is taken to be
 
 
 class Tracker(NamedTuple):
-    referee: Referee
+    test: GLRTest
     behind: Tournament  # keyed by how far an arm lags its share
     rivals: Ints
     rival_means: Floats
@@ -42,10 +42,10 @@ class Tracker(NamedTuple):
     def decide(self, seen: Readings, total: int, orders: Orders) -> int:
         if total == 0:
             return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
-        leader, proved = leader_if_proved(self.referee, seen, total, self.behind.seats)
+        leader, proved = leader_if_proved(self.test, seen, total, self.behind.seats)
         if proved:
             return answer(orders, leader)
-        pulls = min(batch(total, _GROWTH), self.referee.horizon - total)
+        pulls = min(batch(total, _GROWTH), self.test.horizon - total)
         _measure_lags(self, seen, leader, total, pulls)
         step, entries = batch(pulls, 0.1 / len(seen.counts)), 0
         for made in range(0, pulls, step):
@@ -61,16 +61,16 @@ class Tracker(NamedTuple):
 @kernel
 def _measure_lags(tracker: Tracker, seen: Readings, leader: int, total: int, pulls: int) -> None:
     """Share out the next `pulls` and those that the arms still in play have had."""
-    referee, n_arms, playing, shared = tracker.referee, len(seen.counts), 0, pulls + seen.counts[leader]
-    binary = referee.units.family == BERNOULLI
-    lead = record_of(referee.units, seen, leader).mean
+    test, n_arms, playing, shared = tracker.test, len(seen.counts), 0, pulls + seen.counts[leader]
+    binary = test.units.family == BERNOULLI
+    lead = summary_of(test.units, seen, leader).mean
     origin = origin_near(lead, 1.0)
-    best = lead - origin + referee.margin
+    best = lead - origin + test.margin
     best = min(max(best, 2 * _NEAR), 1 - _NEAR) if binary else best
     for arm in range(n_arms):
         load_key(tracker.behind, arm, OUT)
-        if arm != leader and not (referee.rule == MIXTURE and settled(referee, seen, total, leader, arm)):
-            mean = min(record_of(referee.units, seen, arm).mean - origin, best - _NEAR)
+        if arm != leader and not (test.rule == MIXTURE and settled(test, seen, total, leader, arm)):
+            mean = min(summary_of(test.units, seen, arm).mean - origin, best - _NEAR)
             tracker.rivals[playing], tracker.rival_means[playing] = arm, max(mean, _NEAR) if binary else mean
             playing, shared = playing + 1, shared + seen.counts[arm]
     solve_allocation(binary, best, tracker.rival_means[:playing], tracker.ratios[:playing], 14)
@@ -84,10 +84,10 @@ def _measure_lags(tracker: Tracker, seen: Readings, leader: int, total: int, pul
 
 
 @dataclass
-class TrackAndStop(Refereed):
+class TrackAndStop(ChosenThreshold):
     """Track-and-Stop with direct tracking. It is optimal as delta goes to 0, and slow to start with many arms."""
 
     def build(self, problem: Problem, rng: Generator) -> Tracker:
         n_arms = problem.n_arms
         behind, rivals = new_tournament(rng.permutation(n_arms)), np.zeros(n_arms, np.int64)
-        return Tracker(self.referee(problem), behind, rivals, np.zeros(n_arms), np.zeros(n_arms), rivals.copy())
+        return Tracker(self.test(problem), behind, rivals, np.zeros(n_arms), np.zeros(n_arms), rivals.copy())

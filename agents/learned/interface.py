@@ -9,7 +9,7 @@ import numpy as np
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.stopping.rule import Guard, Seen, Standing
+from bandit_envs.stopping.rule import Guard, Review, Seen
 from bandit_envs.wrappers.batches import batch_sizes
 from bandit_envs.wrappers.features import actions_by_place, features
 from bandit_envs.wrappers.stopping import shield_masks, shielded
@@ -31,7 +31,7 @@ class View(NamedTuple):
     observations: Any
     masks: Bools
     actions: Ints  # for each row and each of the network's outputs, the action that it stands for
-    standing: Standing
+    review: Review
 
 
 class Interface:
@@ -52,24 +52,24 @@ class Interface:
         """`chosen` is for a network that makes its own picks."""
         problem, luck = self.problem, self._luck[rows]
         if self._guard:
-            standing = self._guard.review(rows, seen, luck)
-            masks = shield_masks(seen.counts, standing)
+            review = self._guard.review(rows, seen, luck)
+            masks = shield_masks(seen.counts, review)
         else:
             leaders = self._question.leaders(problem, seen.counts, seen.means, luck)
-            standing, masks = Standing(leaders, np.zeros(luck.shape, bool)), np.ones((len(rows), self.n_actions), bool)
+            review, masks = Review(leaders, np.zeros(luck.shape, bool)), np.ones((len(rows), self.n_actions), bool)
         if chosen is not None:
             masks[:, : problem.n_arms] = seen.counts.sum(axis=1, keepdims=True) < problem.budget
             masks[:, problem.n_arms :] = chosen == 0
         if self.wrapping.observation != "features":
-            return View(seen, self._raw(seen, chosen), masks, np.indices(masks.shape)[1], standing)
-        observations, order = features(self._as_trained, seen, luck, standing if self._guard else None, chosen)
+            return View(seen, self._raw(seen, chosen), masks, np.indices(masks.shape)[1], review)
+        observations, order = features(self._as_trained, seen, luck, review if self._guard else None, chosen)
         actions = actions_by_place(problem, seen, order, self.n_actions)
-        return View(seen, observations, np.take_along_axis(masks, actions, axis=1), actions, standing)
+        return View(seen, observations, np.take_along_axis(masks, actions, axis=1), actions, review)
 
     def moves(self, view: View, outputs: Ints) -> tuple[Ints, Ints]:
         """The action that each output stands for and, if it is a pull, the size of its batch."""
         rows, counts = np.arange(len(outputs)), view.seen.counts
-        actions = shielded(view.actions[rows, outputs], counts, view.standing)
+        actions = shielded(view.actions[rows, outputs], counts, view.review)
         return actions, batch_sizes(counts[rows, np.minimum(actions, self.problem.n_arms - 1)], self.wrapping.growth)
 
     def _raw(self, seen: Seen, chosen: Floats | None) -> Any:

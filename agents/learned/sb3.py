@@ -105,9 +105,9 @@ class SB3(BuiltIn):
     def _pull_or_stop(self, view: View, row: int, action: int, size: int, total: int) -> Move:
         if action < self.problem.n_arms and total < self._horizon:
             return Pull(action, min(size, self._horizon - total))
-        if view.standing.needed[row].any():
+        if view.review.needed[row].any():
             return Pull(0)  # past the budget, which is undecided
-        return Answer(QUESTIONS[self.problem.question].choice(view.standing.picks[row]))
+        return Answer(QUESTIONS[self.problem.question].choice(view.review.picks[row]))
 
     def _own_move(self, place: int, action: int, size: int, total: int) -> Move | None:
         problem, progress, picks = self.problem, self._progress[place], self._picks[place]

@@ -47,12 +47,12 @@ class TrainingEnv(SharedCopies):
         rewards = -units * (1.0 if self._shield else problem.cost)
         if self._expected:
             self._expected.observe(self._all[~stops], actions[~stops], view.seen)
-            before, self._losses = self._losses, self._expected.of(self._all, view.standing.picks)
+            before, self._losses = self._losses, self._expected.of(self._all, view.review.picks)
             rewards += before - self._losses
         done = stops | (games.progress[:, SPENT] == problem.budget)
         if len(rows := done.nonzero()[0]):
-            games.picks[rows] = view.standing.picks[rows]
-            losses = games.verdicts(rows, ~view.standing.needed[rows].any(axis=1), self._rng)[2]
+            games.picks[rows] = view.review.picks[rows]
+            losses = games.verdicts(rows, ~view.review.needed[rows].any(axis=1), self._rng)[2]
             self.ended.append(np.column_stack([losses, games.progress[rows, SPENT]]))
             if not (self._expected or self._shield):
                 rewards[rows] -= losses
@@ -72,7 +72,7 @@ class TrainingEnv(SharedCopies):
         view = self._interface.look(rows, self._seen(rows if len(rows) < self.num_envs else slice(None)))
         if self._expected:
             self._expected.restart(rows)
-            self._losses[rows] = self._expected.of(rows, view.standing.picks)
+            self._losses[rows] = self._expected.of(rows, view.review.picks)
         return view
 
 

@@ -16,14 +16,14 @@ from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, batc
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.stopping import boundaries as curves
-from bandit_envs.stopping.boundaries import Radii, radii, radius
+from bandit_envs.stopping import boundaries
+from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
 
 _GROWTH = 0.005
 
 
 class Sorter(NamedTuple):
-    radii: Radii
+    radii: ConfidenceRadius
     epsilon: float
     adaptive: bool
     ranked: Ints
@@ -66,5 +66,5 @@ class AHSort(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> Sorter:
         n_arms = problem.n_arms
-        widths = radii(curves.ah(problem.delta / (2 * n_arms)), 2 * problem.sigma)
+        widths = radii(boundaries.ah(problem.delta / (2 * n_arms)), 2 * problem.sigma)
         return Sorter(widths, problem.epsilon, self.adaptive, rng.permutation(n_arms), np.zeros(n_arms, bool))

@@ -11,21 +11,21 @@ from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
 from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, batch, order, order_all
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
-from bandit_envs.stopping.order import OrderProof, mark_unproved, order_proof
+from bandit_envs.stopping.order import OrderTest, mark_unproved, new_order_test
 
 _GROWTH = 0.03
 
 
 class Pairs(NamedTuple):
-    proof: OrderProof
+    test: OrderTest
     ranked: Ints
     wanted: Bools
 
     def decide(self, seen: Readings, total: int, orders: Orders) -> int:
-        if total == 0 and max(self.proof.below, 1) < len(self.ranked):
+        if total == 0 and max(self.test.below, 1) < len(self.ranked):
             return order_all(orders)
         sort_by_mean(self.ranked, seen.means)
-        if mark_unproved(self.proof, seen, self.ranked, self.wanted):
+        if mark_unproved(self.test, seen, self.ranked, self.wanted):
             return answer_order(orders, self.ranked)
         entries = 0
         for arm in self.ranked:
@@ -42,4 +42,4 @@ class PairRace(Compiled):
     guarantee = PROVED
 
     def build(self, problem: Problem, rng: Generator) -> Pairs:
-        return Pairs(order_proof(problem), rng.permutation(problem.n_arms), np.zeros(problem.n_arms, bool))
+        return Pairs(new_order_test(problem), rng.permutation(problem.n_arms), np.zeros(problem.n_arms, bool))

@@ -11,7 +11,7 @@ from bandit_envs.agents.runtime.compiled import readings
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
-from bandit_envs.stopping.best_arm import leader_if_proved, new_referee
+from bandit_envs.stopping.best_arm import leader_if_proved, new_glr_test
 
 
 def with_stopping(sampler: Any) -> Agent:
@@ -35,7 +35,7 @@ class WithStopping(BuiltIn):
         self.name = f"with_stopping({getattr(self.sampler, '__name__', type(self.sampler).__name__)})"
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self._referee, self._seats, self._gave_up = new_referee(problem), rng.permutation(problem.n_arms), False
+        self._referee, self._seats, self._gave_up = new_glr_test(problem), rng.permutation(problem.n_arms), False
         if hasattr(self.sampler, "reset"):
             self.sampler.reset(problem, rng)
 

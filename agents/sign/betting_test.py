@@ -12,7 +12,7 @@ from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answ
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel, kernel
-from bandit_envs.stopping.mixture import RUNGS, STAKES, WEIGHTS, bernoulli_divergence, bet
+from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, bernoulli_divergence, bet
 
 
 class Gamblers(NamedTuple):
@@ -48,8 +48,10 @@ def _has_won(gamblers: Gamblers, side: int, seen: Readings, total: int) -> bool:
 @heavy_kernel
 def _wealth_after(wins: float, losses: float, odds: float) -> float:
     wealth = 0.0
-    for rung in range(RUNGS):
-        wealth += WEIGHTS[rung] * math.exp(wins * math.log1p(STAKES[rung] * odds) + losses * math.log1p(-STAKES[rung]))
+    for component in range(COMPONENTS):
+        wealth += WEIGHTS[component] * math.exp(
+            wins * math.log1p(STAKES[component] * odds) + losses * math.log1p(-STAKES[component])
+        )
     return wealth
 
 

@@ -13,7 +13,7 @@ from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.stopping.boundaries import CURVES, Radii, radii, radius, step_from
+from bandit_envs.stopping.boundaries import BOUNDARIES, ConfidenceRadius, radii, radius, step_from
 
 _GUARANTEES = {
     "hoeffding": "heuristic: Hoeffding's bound holds for one sample size, not for repeated looks",
@@ -24,7 +24,7 @@ _LONG_WALK = 2**14  # from here on, pulls that cannot reach the boundary are mad
 
 
 class BoundaryWalk(NamedTuple):
-    radii: Radii
+    radii: ConfidenceRadius
     threshold: float
     epsilon: float
     reach: float  # the most that one pull can bring the walk nearer to the boundary
@@ -34,9 +34,9 @@ class BoundaryWalk(NamedTuple):
         distance = radius(self.radii, total) - abs(lead) - self.epsilon
         if distance <= 0:
             return answer(orders, int(lead > 0))
-        if total >= _LONG_WALK and not self.radii.curve.grid:  # the boundary only recedes, so no crossing is missed
+        if total >= _LONG_WALK and not self.radii.boundary.grid:  # the boundary only recedes, so no crossing is missed
             return order(orders, 0, 0, max(int(total * distance / self.reach), 1))
-        return order(orders, 0, 0, step_from(self.radii.curve, total))
+        return order(orders, 0, 0, step_from(self.radii.boundary, total))
 
 
 @dataclass
@@ -49,15 +49,15 @@ class BoundaryTest(Compiled):
     memoryless = True
 
     def __post_init__(self) -> None:
-        self.guarantee = _GUARANTEES.get(checks.choice("boundary", self.boundary, CURVES), PROVED)
+        self.guarantee = _GUARANTEES.get(checks.choice("boundary", self.boundary, BOUNDARIES), PROVED)
         self.scale = checks.number("scale", self.scale, 0, strict=True)
         if self.scale < 1:
             self.guarantee = "heuristic: a boundary scaled below 1 loses its guarantee"
 
     def build(self, problem: Problem, rng: Generator) -> BoundaryWalk:
-        curve = CURVES[self.boundary](problem.delta)
+        boundary = BOUNDARIES[self.boundary](problem.delta)
         reach = max(abs(end - problem.threshold) for end in problem.bounds or [math.inf]) + problem.epsilon
-        return BoundaryWalk(radii(curve, 2 * problem.sigma * self.scale), problem.threshold, problem.epsilon, reach)
+        return BoundaryWalk(radii(boundary, 2 * problem.sigma * self.scale), problem.threshold, problem.epsilon, reach)
 
 
 @dataclass

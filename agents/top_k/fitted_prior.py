@@ -13,7 +13,7 @@ from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel, summing_kernel
-from bandit_envs.stopping.mixture import GAUSSIAN, Record, Units, measured_from, record_of, units_of
+from bandit_envs.stopping.mixture import GAUSSIAN, ArmSummary, Units, measured_from, summary_of, units_of
 
 CELLS = 100
 _EDGES = np.sin(np.pi * np.arange(CELLS + 1) / (2 * CELLS)) ** 2  # fine near 0 and 1, where posteriors are narrow
@@ -60,7 +60,7 @@ def new_beliefs(problem: Problem) -> Beliefs:
 def lay_grid(beliefs: Beliefs, seen: Readings) -> None:
     """Start from a flat prior, once every arm has one pull."""
     low, high = np.inf, -np.inf
-    beliefs.origin[0] = origin_near(record_of(beliefs.units, seen, 0).mean, 1.0)
+    beliefs.origin[0] = origin_near(summary_of(beliefs.units, seen, 0).mean, 1.0)
     for arm in range(len(seen.counts)):
         first = _record(beliefs, seen, arm).mean
         low, high = min(low, first - 2), max(high, first + 2)
@@ -79,9 +79,9 @@ def lay_grid(beliefs: Beliefs, seen: Readings) -> None:
 
 @kernel
 def observe(beliefs: Beliefs, seen: Readings, arm: int) -> None:
-    record, row, top = _record(beliefs, seen, arm), beliefs.likelihoods[arm], -np.inf
+    summary, row, top = _record(beliefs, seen, arm), beliefs.likelihoods[arm], -np.inf
     for cell in range(CELLS):
-        row[cell] = record.pulls * (record.mean * beliefs.linear[cell] + beliefs.constant[cell])
+        row[cell] = summary.pulls * (summary.mean * beliefs.linear[cell] + beliefs.constant[cell])
         top = max(top, row[cell])
     for cell in range(CELLS):
         row[cell] = math.exp(row[cell] - top) if row[cell] > top - 25 else 0.0
@@ -91,16 +91,16 @@ def observe(beliefs: Beliefs, seen: Readings, arm: int) -> None:
 def update(beliefs: Beliefs, seen: Readings, arm: int) -> None:
     """Set an arm's posterior mean and variance."""
     mean, variance, width = _moments(beliefs.likelihoods[arm], beliefs.prior, beliefs.grid, beliefs.widths)
-    record, gaussian = _record(beliefs, seen, arm), beliefs.units.family == GAUSSIAN
+    summary, gaussian = _record(beliefs, seen, arm), beliefs.units.family == GAUSSIAN
     noise = 1.0 if gaussian else max(mean * (1 - mean) - variance, 1e-9)
-    if noise / record.pulls < width * width / 4:  # sharper than the grid can show
-        mean, variance = record.mean, noise / record.pulls
+    if noise / summary.pulls < width * width / 4:  # sharper than the grid can show
+        mean, variance = summary.mean, noise / summary.pulls
     beliefs.means[arm], beliefs.variances[arm], beliefs.noise[arm] = mean, max(variance, 1e-30), noise
 
 
 @kernel
-def _record(beliefs: Beliefs, seen: Readings, arm: int) -> Record:
-    return measured_from(record_of(beliefs.units, seen, arm), beliefs.origin[0])
+def _record(beliefs: Beliefs, seen: Readings, arm: int) -> ArmSummary:
+    return measured_from(summary_of(beliefs.units, seen, arm), beliefs.origin[0])
 
 
 @summing_kernel

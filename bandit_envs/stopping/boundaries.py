@@ -15,7 +15,7 @@ LIL_CONSTANT = (2 + LIL_EPSILON) / LIL_EPSILON * math.log1p(LIL_EPSILON) ** -(1 
 _TABLE_SIZE = 2**14
 
 
-class Curve(NamedTuple):
+class Boundary(NamedTuple):
     """f(n) = sqrt(n * (a * ln(slope * ln n + offset) + g * ln n + b)), for noise with sigma = 1/2."""
 
     b: float
@@ -26,37 +26,37 @@ class Curve(NamedTuple):
     grid: float = 0.0  # if set, the curve holds only at the counts ceil(grid ** k)
 
 
-def hoeffding(delta: float) -> Curve:
-    return Curve(-math.log(delta) / 2)
+def hoeffding(delta: float) -> Boundary:
+    return Boundary(-math.log(delta) / 2)
 
 
-def union(delta: float) -> Curve:
-    return Curve(math.log(2 / delta) / 2, g=1.0)
+def union(delta: float) -> Boundary:
+    return Boundary(math.log(2 / delta) / 2, g=1.0)
 
 
-def ah(delta: float, a: float = 0.6, c: float = 1.1) -> Curve:
-    return Curve(c / 2 * math.log(_zeta(2 * a / c) / delta), a, 1 / math.log(c))
+def ah(delta: float, a: float = 0.6, c: float = 1.1) -> Boundary:
+    return Boundary(c / 2 * math.log(_zeta(2 * a / c) / delta), a, 1 / math.log(c))
 
 
-def esah(delta: float, a: float = 0.55, c: float = 1.05) -> Curve:
-    return Curve(math.log(_zeta(2 * a) / delta) / 2, a, 1 / math.log(c), grid=c)
+def esah(delta: float, a: float = 0.55, c: float = 1.05) -> Boundary:
+    return Boundary(math.log(_zeta(2 * a) / delta) / 2, a, 1 / math.log(c), grid=c)
 
 
-def lil_at(omega: float, epsilon: float = LIL_EPSILON) -> Curve:
+def lil_at(omega: float, epsilon: float = LIL_EPSILON) -> Boundary:
     """n U(n, omega) of Jamieson, Malloy, Nowak and Bubeck (2014)."""
     a = (1 + math.sqrt(epsilon)) ** 2 * (1 + epsilon) / 2
-    return Curve(-a * math.log(omega), a, 1.0, math.log1p(epsilon))
+    return Boundary(-a * math.log(omega), a, 1.0, math.log1p(epsilon))
 
 
-def lil(delta: float) -> Curve:
+def lil(delta: float) -> Boundary:
     return lil_at((delta / LIL_CONSTANT) ** (1 / (1 + LIL_EPSILON)))
 
 
-def lil2(delta: float) -> Curve:
-    return Curve(0.75 * math.log(2 / delta), 1.5, 1.0, math.log(2.5))
+def lil2(delta: float) -> Boundary:
+    return Boundary(0.75 * math.log(2 / delta), 1.5, 1.0, math.log(2.5))
 
 
-CURVES: dict[str, Callable[[float], Curve]] = {
+BOUNDARIES: dict[str, Callable[[float], Boundary]] = {
     "hoeffding": hoeffding,
     "union": union,
     "ah": ah,
@@ -67,11 +67,11 @@ CURVES: dict[str, Callable[[float], Curve]] = {
 
 
 @kernel
-def curve_radius(curve: Curve, n: float) -> float:
+def boundary_radius(boundary: Boundary, n: float) -> float:
     """f(n) / n. It is infinite where the formula has no value."""
     log_n = math.log(n)
-    inner = curve.slope * log_n + curve.offset
-    level = curve.a * math.log(inner) + curve.g * log_n + curve.b if inner > 0 else 0.0
+    inner = boundary.slope * log_n + boundary.offset
+    level = boundary.a * math.log(inner) + boundary.g * log_n + boundary.b if inner > 0 else 0.0
     return math.sqrt(level / n) if level > 0 else np.inf
 
 
@@ -85,32 +85,32 @@ def next_count(grid: float, n: int) -> int:
 
 
 @kernel
-def step_from(curve: Curve, n: int) -> int:
+def step_from(boundary: Boundary, n: int) -> int:
     """The pulls from n to the next count at which the curve holds."""
-    return next_count(curve.grid, n) - n if curve.grid else 1
+    return next_count(boundary.grid, n) - n if boundary.grid else 1
 
 
 @heavy_kernel
-def curve_radii(curve: Curve, counts: Floats) -> Floats:
-    return np.array([curve_radius(curve, n) if n > 0 else np.inf for n in counts])
+def boundary_radii(boundary: Boundary, counts: Floats) -> Floats:
+    return np.array([boundary_radius(boundary, n) if n > 0 else np.inf for n in counts])
 
 
-class Radii(NamedTuple):
+class ConfidenceRadius(NamedTuple):
     """A curve's radii in the rewards' units, with the first ones looked up."""
 
-    curve: Curve
+    boundary: Boundary
     scale: float
     table: Floats
 
 
 @lru_cache(maxsize=64)
-def radii(curve: Curve, scale: float) -> Radii:
-    return Radii(curve, scale, scale * curve_radii(curve, np.arange(_TABLE_SIZE, dtype=float)))
+def radii(boundary: Boundary, scale: float) -> ConfidenceRadius:
+    return ConfidenceRadius(boundary, scale, scale * boundary_radii(boundary, np.arange(_TABLE_SIZE, dtype=float)))
 
 
 @kernel
-def radius(radii: Radii, n: int) -> float:
-    return radii.table[n] if n < _TABLE_SIZE else radii.scale * curve_radius(radii.curve, n)
+def radius(radii: ConfidenceRadius, n: int) -> float:
+    return radii.table[n] if n < _TABLE_SIZE else radii.scale * boundary_radius(radii.boundary, n)
 
 
 @lru_cache

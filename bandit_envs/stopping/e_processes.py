@@ -10,12 +10,12 @@ STRICT, LENIENT = range(2)  # each arm's two accounts; the second is credited wi
 
 
 @dispatched
-def loses(ledger: Any, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+def loses(e_process: Any, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
     """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
-    return ledger.loses(arm, account, deficit, weight, variance)
+    return e_process.loses(arm, account, deficit, weight, variance)
 
 
-class Sums(NamedTuple):
+class MixtureEProcess(NamedTuple):
     """The evidence is the ladder on a weighted sum of deficits."""
 
     accounts: Floats  # for each arm and account: the sum, and its variance proxy
@@ -28,7 +28,7 @@ class Sums(NamedTuple):
         return sum_is_high(self.accounts[arm, account, 0], self.accounts[arm, account, 1], self.level)
 
 
-class Wealths(NamedTuple):
+class BettingEProcess(NamedTuple):
     """The evidence is the wealth from betting on each deficit."""
 
     accounts: Floats  # for each arm and account: the wealth of each rung

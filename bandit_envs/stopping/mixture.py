@@ -8,10 +8,12 @@ import numpy as np
 from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel, kernel
 
-RUNGS = 20
-WEIGHTS = np.array([0.1 if rung <= 8 else 0.1 / ((rung - 8) * (rung - 7)) for rung in range(RUNGS)])
-GAPS = 2.0 * 0.5 ** np.arange(RUNGS)  # the gap that each rung bets on, in units of sigma
-STAKES = 0.9 * 0.5 ** np.arange(RUNGS)  # the share of its wealth that each rung risks on a bounded reward
+COMPONENTS = 20
+WEIGHTS = np.array(
+    [0.1 if component <= 8 else 0.1 / ((component - 8) * (component - 7)) for component in range(COMPONENTS)]
+)
+GAPS = 2.0 * 0.5 ** np.arange(COMPONENTS)  # the gap that each rung bets on, in units of sigma
+STAKES = 0.9 * 0.5 ** np.arange(COMPONENTS)  # the share of its wealth that each rung risks on a bounded reward
 GAUSSIAN, BERNOULLI, BOUNDED = range(3)
 
 _LOG_WEIGHTS = np.log(WEIGHTS)
@@ -27,7 +29,7 @@ class Units(NamedTuple):
     width: float
 
 
-class Record(NamedTuple):
+class ArmSummary(NamedTuple):
     """One arm's samples, in `Units`."""
 
     pulls: float
@@ -44,44 +46,44 @@ def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
 
 
 @kernel
-def record_of(units: Units, seen: Any, arm: int) -> Record:
+def summary_of(units: Units, seen: Any, arm: int) -> ArmSummary:
     """`seen` has the arrays `counts`, `means` and `variances`."""
     pulls, mean = float(seen.counts[arm]), (seen.means[arm] - units.origin) / units.width
     if units.family != BOUNDED or pulls == 0:
-        return Record(pulls, mean, pulls)
+        return ArmSummary(pulls, mean, pulls)
     scatter = pulls * seen.variances[arm] / (units.width * units.width)
     # At least the summed squared errors of predicting each reward by the mean of those before it.
-    return Record(pulls, mean, 0.25 + scatter + min(scatter, math.log(pulls)))
+    return ArmSummary(pulls, mean, 0.25 + scatter + min(scatter, math.log(pulls)))
 
 
 @kernel
-def measured_from(record: Record, origin: float) -> Record:
-    return Record(record.pulls, record.mean - origin, record.spread)
+def measured_from(summary: ArmSummary, origin: float) -> ArmSummary:
+    return ArmSummary(summary.pulls, summary.mean - origin, summary.spread)
 
 
 @kernel
-def mirrored(record: Record) -> Record:
+def mirrored(summary: ArmSummary) -> ArmSummary:
     """Evidence that a mean is below x is evidence that its mirror image is above 1 - x."""
-    return Record(record.pulls, 1.0 - record.mean, record.spread)
+    return ArmSummary(summary.pulls, 1.0 - summary.mean, summary.spread)
 
 
 @heavy_kernel
-def evidence_above(family: int, record: Record, x: float) -> tuple[float, float]:
+def log_e_value(family: int, summary: ArmSummary, x: float) -> tuple[float, float]:
     """The log of a supermartingale if the mean is at most x, and its slope in x. It is convex and falls with x."""
-    pulls, mean, spread = record
+    pulls, mean, spread = summary
     top, total, slopes = -np.inf, 0.0, 0.0
-    for rung in range(RUNGS):
+    for component in range(COMPONENTS):
         if family == BERNOULLI:
-            tilted = x * _ODDS[rung]
-            gain = pulls * (2 * GAPS[rung] * mean - math.log1p(tilted))
-            slope = -pulls * _ODDS[rung] / (1 + tilted)
+            tilted = x * _ODDS[component]
+            gain = pulls * (2 * GAPS[component] * mean - math.log1p(tilted))
+            slope = -pulls * _ODDS[component] / (1 + tilted)
         elif family == BOUNDED:  # the empirical Bernstein supermartingale
-            slope = -pulls * STAKES[rung]
-            gain = slope * (x - mean) - _PENALTIES[rung] * spread
+            slope = -pulls * STAKES[component]
+            gain = slope * (x - mean) - _PENALTIES[component] * spread
         else:
-            slope = -pulls * GAPS[rung]
-            gain = slope * (x - mean) - 0.5 * GAPS[rung] * GAPS[rung] * spread
-        gain += _LOG_WEIGHTS[rung]
+            slope = -pulls * GAPS[component]
+            gain = slope * (x - mean) - 0.5 * GAPS[component] * GAPS[component] * spread
+        gain += _LOG_WEIGHTS[component]
         if gain > top:
             shrink = math.exp(top - gain)
             top, total, slopes = gain, total * shrink + 1, slopes * shrink + slope
@@ -97,16 +99,16 @@ def sum_is_high(total: float, spread: float, level: float) -> bool:
     # Spreading the stake over the rungs costs more than one nat, so most sums need no logarithm.
     if total <= 0 or total * total < 2 * spread * (level + 1.0):
         return False
-    return evidence_above(GAUSSIAN, Record(1.0, total, spread), 0.0)[0] >= level
+    return log_e_value(GAUSSIAN, ArmSummary(1.0, total, spread), 0.0)[0] >= level
 
 
 @kernel
 def bet(wealth: Any, payoff: float) -> float:
     """Let each rung stake its share of `wealth` on a payoff of at least -1. Returns the sum of the new wealths."""
     total = 0.0
-    for rung in range(RUNGS):
-        after = wealth[rung] * (1 + STAKES[rung] * payoff)
-        wealth[rung] = after if after > 1e-200 else 0.0  # subnormal numbers are slow
+    for component in range(COMPONENTS):
+        after = wealth[component] * (1 + STAKES[component] * payoff)
+        wealth[component] = after if after > 1e-200 else 0.0  # subnormal numbers are slow
         total += after
     return total
 

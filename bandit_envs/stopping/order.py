@@ -8,14 +8,14 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel, kernel
 from bandit_envs.questions import require_question
-from bandit_envs.stopping.mixture import BOUNDED, Record, Units, record_of, units_of
-from bandit_envs.stopping.pair import beats, pair_level, separation
+from bandit_envs.stopping.mixture import BOUNDED, ArmSummary, Units, summary_of, units_of
+from bandit_envs.stopping.pair import beats, glr, union_level
 
 ORDERED = ("top_k", "ranking")  # the questions that it proves
 _FEW_ARMS = 100  # on one side of the pairs
 
 
-class OrderProof(NamedTuple):
+class OrderTest(NamedTuple):
     """Each of the first `above` places must beat every later place from `below` on."""
 
     units: Units
@@ -25,15 +25,15 @@ class OrderProof(NamedTuple):
     below: int
 
 
-def order_proof(problem: Problem) -> OrderProof:
+def new_order_test(problem: Problem) -> OrderTest:
     require_question(problem, ORDERED, "proof of an order")
     n, k, units = problem.n_arms, problem.k, units_of(problem)
     pairs, below = (n * (n - 1) // 2, 0) if problem.question == "ranking" else (k * (n - k), k)
-    return OrderProof(units, problem.epsilon / units.width, pair_level(pairs, problem.delta), k, below)
+    return OrderTest(units, problem.epsilon / units.width, union_level(pairs, problem.delta), k, below)
 
 
 @heavy_kernel
-def mark_unproved(proof: OrderProof, seen: Any, order: Ints, wanted: Bools) -> bool:
+def mark_unproved(test: OrderTest, seen: Any, order: Ints, wanted: Bools) -> bool:
     """Whether `order` is proved. If it is not, `wanted` marks the less sampled arm of each pair that holds it up.
 
     `order` goes by falling mean, with any arms that have no pulls last.
@@ -42,48 +42,46 @@ def mark_unproved(proof: OrderProof, seen: Any, order: Ints, wanted: Bools) -> b
     front = np.empty(len(order), np.int64)
     for exactly in (False, True):  # the cheap bound first: while it fails anywhere, the mixture need not be tried
         for downwards in (True, False):
-            _sweep(proof, seen, order, wanted, front, exactly, downwards)
+            _sweep(test, seen, order, wanted, front, exactly, downwards)
         if wanted.any():
             return False
     return True
 
 
 @heavy_kernel
-def _sweep(
-    proof: OrderProof, seen: Any, order: Ints, wanted: Bools, front: Ints, exactly: bool, downwards: bool
-) -> None:
+def _sweep(test: OrderTest, seen: Any, order: Ints, wanted: Bools, front: Ints, exactly: bool, downwards: bool) -> None:
     """Test each arm against the better sampled arms that the sweep has passed. Only those in `front` need a test."""
     # The cheap bound, which only steers the pulls, can rise as a gap narrows: prune it only where that pays.
-    prunes = exactly or min(proof.above, len(order) - proof.below) > _FEW_ARMS
+    prunes = exactly or min(test.above, len(order) - test.below) > _FEW_ARMS
     size = 0
     for step in range(len(order)):
         place = step if downwards else len(order) - 1 - step
-        arm, is_high, is_low = order[place], place < proof.above, place >= proof.below
+        arm, is_high, is_low = order[place], place < test.above, place >= test.below
         if (is_low if downwards else is_high) and not wanted[arm]:
-            wanted[arm] = _is_held_up(proof, seen, arm, front[:size], exactly, downwards)
+            wanted[arm] = _is_held_up(test, seen, arm, front[:size], exactly, downwards)
         if is_high if downwards else is_low:
             if prunes:
-                size = _prune(proof.units, seen, arm, front, size)
+                size = _prune(test.units, seen, arm, front, size)
             front[size] = arm
             size += 1
 
 
 @kernel
-def _is_held_up(proof: OrderProof, seen: Any, arm: int, front: Ints, exactly: bool, is_low: bool) -> bool:
-    own = record_of(proof.units, seen, arm)
+def _is_held_up(test: OrderTest, seen: Any, arm: int, front: Ints, exactly: bool, is_low: bool) -> bool:
+    own = summary_of(test.units, seen, arm)
     for other in front[::-1]:  # the nearest first, which is the likeliest to fail
         if seen.counts[other] > own.pulls or (is_low and seen.counts[other] == own.pulls):
-            theirs = record_of(proof.units, seen, other)
-            if not _is_apart(proof, theirs if is_low else own, own if is_low else theirs, exactly):
+            theirs = summary_of(test.units, seen, other)
+            if not _is_apart(test, theirs if is_low else own, own if is_low else theirs, exactly):
                 return True
     return False
 
 
 @kernel
-def _is_apart(proof: OrderProof, high: Record, low: Record, exactly: bool) -> bool:
+def _is_apart(test: OrderTest, high: ArmSummary, low: ArmSummary, exactly: bool) -> bool:
     if exactly:
-        return beats(proof.units.family, high, low, proof.margin, proof.level)
-    return separation(proof.units.family, high, low, proof.margin) >= proof.level
+        return beats(test.units.family, high, low, test.margin, test.level)
+    return glr(test.units.family, high, low, test.margin) >= test.level
 
 
 @kernel

@@ -10,21 +10,21 @@ from bandit_envs.stopping.mixture import (
     BERNOULLI,
     BOUNDED,
     GAUSSIAN,
-    Record,
+    ArmSummary,
     bernoulli_divergence,
-    evidence_above,
+    log_e_value,
     measured_from,
     mirrored,
 )
 
 
-def pair_level(pairs: int, delta: float) -> float:
+def union_level(pairs: int, delta: float) -> float:
     """The evidence that each of `pairs` comparisons needs, for all to be right with probability 1 - delta."""
     return math.log(max(pairs, 1)) - math.log(delta)
 
 
 @kernel
-def separation(family: int, high: Record, low: Record, margin: float) -> float:
+def glr(family: int, high: ArmSummary, low: ArmSummary, margin: float) -> float:
     """The log likelihood ratio for high + margin > low. The mixture's evidence never exceeds it."""
     gap = high.mean + margin - low.mean
     if gap <= 0 or high.pulls == 0 or low.pulls == 0:
@@ -38,15 +38,15 @@ def separation(family: int, high: Record, low: Record, margin: float) -> float:
 
 
 @kernel
-def beats(family: int, high: Record, low: Record, margin: float, level: float) -> bool:
+def beats(family: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
     """Whether the samples prove, at this level of evidence, that high's mean + margin is at least low's."""
     if family != GAUSSIAN and margin >= 1:
         return True
-    return separation(family, high, low, margin) >= level and _mixture_reaches(family, high, low, margin, level)
+    return glr(family, high, low, margin) >= level and _mixture_reaches(family, high, low, margin, level)
 
 
 @heavy_kernel
-def _mixture_reaches(family: int, high: Record, low: Record, margin: float, level: float) -> bool:
+def _mixture_reaches(family: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
     """Whether the evidence for "high is above x - margin and low is below x" reaches the level at every x.
 
     The evidence is convex in x, so the tangents on both sides of its minimum bound it from below.
@@ -58,8 +58,8 @@ def _mixture_reaches(family: int, high: Record, low: Record, margin: float, leve
     step = math.sqrt(min(_uncertainty(high), _uncertainty(low)))
     left = right = (np.nan, 0.0, 0.0)  # each is x, the evidence there and its slope
     for _ in range(60):
-        above, rise = evidence_above(family, high, x - margin)
-        below, fall = evidence_above(family, mirrored(low), 1 - x)
+        above, rise = log_e_value(family, high, x - margin)
+        below, fall = log_e_value(family, mirrored(low), 1 - x)
         evidence, slope = above + below, rise - fall
         if not evidence >= level:
             return False
@@ -80,16 +80,16 @@ def _mixture_reaches(family: int, high: Record, low: Record, margin: float, leve
 
 
 @kernel
-def _most_evidence(record: Record, distance: float) -> float:
-    return min(0.5 * distance * distance / _uncertainty(record), distance * record.pulls) if distance > 0 else 0.0
+def _most_evidence(summary: ArmSummary, distance: float) -> float:
+    return min(0.5 * distance * distance / _uncertainty(summary), distance * summary.pulls) if distance > 0 else 0.0
 
 
 @kernel
-def _uncertainty(record: Record) -> float:
-    return record.spread / (record.pulls * record.pulls)
+def _uncertainty(summary: ArmSummary) -> float:
+    return summary.spread / (summary.pulls * summary.pulls)
 
 
 @kernel
-def _meeting_point(high: Record, low: Record, margin: float) -> float:
+def _meeting_point(high: ArmSummary, low: ArmSummary, margin: float) -> float:
     share = _uncertainty(low) / (_uncertainty(high) + _uncertainty(low))
     return low.mean + share * (high.mean + margin - low.mean)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.jit import heavy_kernel
-from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, record_of
+from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
 from bandit_envs.stopping.pair import beats
 
 _JUDGES = 20  # the strongest arms, against which every arm is tested; leaving the others out is always safe
@@ -49,7 +49,9 @@ def _defeats(units: Units, seen: Any, level: float, judges: Any) -> Any:
     defeats = np.zeros(len(seen.counts), np.int64)
     for arm in range(len(defeats)):
         for judge in judges:
-            defeats[arm] += beats(units.family, record_of(units, seen, judge), record_of(units, seen, arm), 0.0, level)
+            defeats[arm] += beats(
+                units.family, summary_of(units, seen, judge), summary_of(units, seen, arm), 0.0, level
+            )
     return defeats
 
 
@@ -57,11 +59,11 @@ def _defeats(units: Units, seen: Any, level: float, judges: Any) -> Any:
 def _least_margins(units: Units, seen: Any, level: float, leader: int, first_try: float) -> Floats:
     """Bisection that tries epsilon first, so that a margin is at most epsilon exactly when the rule holds there."""
     margins = np.zeros(len(seen.counts))
-    high = record_of(units, seen, leader)
+    high = summary_of(units, seen, leader)
     for arm in range(len(margins)):
         if arm == leader:
             continue
-        low = record_of(units, seen, arm)
+        low = summary_of(units, seen, arm)
         fails = 0.0
         holds = np.inf if units.family == GAUSSIAN else 1.0
         margin = min(first_try, holds)

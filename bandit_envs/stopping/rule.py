@@ -9,9 +9,9 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.jit import heavy_kernel
 from bandit_envs.questions import QUESTIONS, require_question
-from bandit_envs.stopping.best_arm import OPEN, Referee, leader_if_proved, new_referee, settled
-from bandit_envs.stopping.mixture import GAUSSIAN, Units, evidence_above, mirrored, record_of, units_of
-from bandit_envs.stopping.order import ORDERED, OrderProof, mark_unproved, order_proof
+from bandit_envs.stopping.best_arm import OPEN, GLRTest, leader_if_proved, new_glr_test, settled
+from bandit_envs.stopping.mixture import GAUSSIAN, Units, log_e_value, mirrored, summary_of, units_of
+from bandit_envs.stopping.order import ORDERED, OrderTest, mark_unproved, new_order_test
 
 
 class Seen(NamedTuple):
@@ -22,7 +22,7 @@ class Seen(NamedTuple):
     variances: Floats
 
 
-class Standing(NamedTuple):
+class Review(NamedTuple):
     picks: Ints  # the answer, if one stopped now
     needed: Bools  # the arms whose samples could complete its proof; none, once it is proved
 
@@ -36,17 +36,17 @@ class Guard:
     def restart(self, rows: Any) -> None:
         self._beaten_by[rows] = OPEN
 
-    def review(self, rows: Ints, seen: Seen, luck: Floats) -> Standing:
+    def review(self, rows: Ints, seen: Seen, luck: Floats) -> Review:
         """`seen` and `luck` have a row for each of `rows`."""
         problem, needed = self._problem, np.zeros(seen.counts.shape, bool)
         picks = QUESTIONS[problem.question].leaders(problem, seen.counts, seen.means, luck).copy()
         if problem.question == "sign":
             _review_signs(units_of(problem), problem.threshold, problem.epsilon, problem.delta, seen, picks, needed)
         elif problem.question == "best_arm":
-            _review_leaders(new_referee(problem), self._beaten_by, rows, seen, luck.argsort(), picks, needed)
+            _review_leaders(new_glr_test(problem), self._beaten_by, rows, seen, luck.argsort(), picks, needed)
         else:
-            _review_orders(order_proof(problem), seen, np.lexsort((luck, -seen.means, seen.counts == 0)), needed)
-        return Standing(picks, needed)
+            _review_orders(new_order_test(problem), seen, np.lexsort((luck, -seen.means, seen.counts == 0)), needed)
+        return Review(picks, needed)
 
 
 @heavy_kernel
@@ -54,33 +54,33 @@ def _review_signs(
     units: Units, threshold: float, epsilon: float, delta: float, seen: Seen, picks: Ints, needed: Bools
 ) -> None:
     for row in range(len(picks)):
-        record, null = record_of(units, _row(seen, row), 0), (threshold - units.origin) / units.width
+        summary, null = summary_of(units, _row(seen, row), 0), (threshold - units.origin) / units.width
         if picks[row, 0] == 0:
-            record, null = mirrored(record), 1 - null
+            summary, null = mirrored(summary), 1 - null
         null -= epsilon / units.width
         impossible = units.family != GAUSSIAN and null <= 0
-        needed[row, 0] = not (impossible or evidence_above(units.family, record, null)[0] >= -math.log(delta))
+        needed[row, 0] = not (impossible or log_e_value(units.family, summary, null)[0] >= -math.log(delta))
 
 
 @heavy_kernel
 def _review_leaders(
-    rule: Referee, beaten_by: Ints, rows: Ints, seen: Seen, seats: Ints, picks: Ints, needed: Bools
+    rule: GLRTest, beaten_by: Ints, rows: Ints, seen: Seen, seats: Ints, picks: Ints, needed: Bools
 ) -> None:
     for place, row in enumerate(rows):
-        referee = Referee(
+        test = GLRTest(
             rule.rule, rule.units, rule.margin, rule.level, rule.fall, beaten_by[row], rule.horizon, rule.witness
         )
         own, total = _row(seen, place), seen.counts[place].sum()
-        leader, proved = leader_if_proved(referee, own, total, seats[place])
+        leader, proved = leader_if_proved(test, own, total, seats[place])
         picks[place, 0] = leader
         for arm in range(needed.shape[1]):
-            needed[place, arm] = not proved and (arm == leader or not settled(referee, own, total, leader, arm))
+            needed[place, arm] = not proved and (arm == leader or not settled(test, own, total, leader, arm))
 
 
 @heavy_kernel
-def _review_orders(proof: OrderProof, seen: Seen, orders: Ints, needed: Bools) -> None:
+def _review_orders(test: OrderTest, seen: Seen, orders: Ints, needed: Bools) -> None:
     for row in range(len(orders)):
-        mark_unproved(proof, _row(seen, row), orders[row], needed[row])
+        mark_unproved(test, _row(seen, row), orders[row], needed[row])
 
 
 @heavy_kernel

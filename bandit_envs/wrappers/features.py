@@ -11,7 +11,7 @@ from bandit_envs.env import checked_action
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions import require_question
 from bandit_envs.questions.question import picked
-from bandit_envs.stopping.rule import Seen, Standing
+from bandit_envs.stopping.rule import Review, Seen
 from bandit_envs.wrappers.base import BanditWrapper
 
 _LIMIT = 8.0
@@ -46,9 +46,9 @@ class ScaledFeatures(BanditWrapper):
         return actions_by_place(self.problem, self._seen, self._order, self._n_actions)[0]
 
     def _look(self) -> NDArray[np.float32]:
-        standing = self.get_wrapper_attr("_standing") if self.has_wrapper_attr("_standing") else None
+        review = self.get_wrapper_attr("_standing") if self.has_wrapper_attr("_standing") else None
         chosen = self._base._chosen[None] if self._picks_itself else None
-        values, self._order = features(self.problem, self._seen, self._luck, standing, chosen)
+        values, self._order = features(self.problem, self._seen, self._luck, review, chosen)
         return values[0]
 
 
@@ -59,11 +59,11 @@ def feature_space(problem: Problem, picks_itself: bool) -> gym.spaces.Box:
 
 
 def features(
-    problem: Problem, seen: Seen, luck: Floats, standing: Standing | None, chosen: Floats | None
+    problem: Problem, seen: Seen, luck: Floats, review: Review | None, chosen: Floats | None
 ) -> tuple[NDArray[np.float32], Ints]:
     """The features of each row, and the arm at each of its places: the most doubtful first, after a single leader."""
     counts, total = seen.counts, seen.counts.sum(axis=1, keepdims=True)
-    z, first = _z_scores(problem, seen, luck, standing)
+    z, first = _z_scores(problem, seen, luck, review)
     order = np.lexsort((luck, -seen.means, counts, z, ~first))
     columns = [
         4 * np.log1p(total) / np.log1p(problem.budget) - 2,
@@ -94,12 +94,12 @@ def actions_by_place(problem: Problem, seen: Seen, order: Ints, n_actions: int) 
     return np.concatenate([order, n_arms + choices], axis=1)
 
 
-def _z_scores(problem: Problem, seen: Seen, luck: Floats, standing: Standing | None) -> tuple[Floats, Bools]:
+def _z_scores(problem: Problem, seen: Seen, luck: Floats, review: Review | None) -> tuple[Floats, Bools]:
     """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
     means, doubt = seen.means, problem.sigma**2 / np.maximum(seen.counts, 1e-12)
     ranked, first = np.lexsort((luck, seen.counts, -means, seen.counts == 0)), np.zeros(means.shape, bool)
     if problem.question == "best_arm":
-        leader = ranked[:, :1] if standing is None else standing.picks
+        leader = ranked[:, :1] if review is None else review.picks
         first = np.arange(problem.n_arms) == leader
         z = (picked(means, leader) - means + problem.epsilon) / np.sqrt(picked(doubt, leader) + doubt)
     elif problem.question == "ranking":
@@ -111,5 +111,5 @@ def _z_scores(problem: Problem, seen: Seen, luck: Floats, standing: Standing | N
         border = problem.threshold if problem.question == "sign" else picked(means, edge).mean(axis=1, keepdims=True)
         z = (np.abs(means - border) + problem.epsilon) / np.sqrt(doubt)
     z = np.where(seen.counts > 0, z.clip(0, _SURE), 0.0)
-    z[first if standing is None else first | ~standing.needed] = _SURE
+    z[first if review is None else first | ~review.needed] = _SURE
     return np.where(first, z.min(axis=1, keepdims=True), z), first

@@ -8,7 +8,7 @@ import numpy as np
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.env import checked_action
 from bandit_envs.game.actions import SPENT
-from bandit_envs.stopping.rule import Guard, Standing
+from bandit_envs.stopping.rule import Guard, Review
 from bandit_envs.wrappers.base import BanditWrapper
 from bandit_envs.wrappers.stack import remaps_actions
 
@@ -85,12 +85,12 @@ class Shield(StopAction):
         self._standing = self._guard.review(np.zeros(1, np.int64), self._seen, self._luck)
 
 
-def shield_masks(counts: Ints, standing: Standing) -> Bools:
-    fewest = np.where(standing.needed, counts, np.inf).min(axis=1, keepdims=True)
-    may_pull = standing.needed & (counts <= _MOST_AHEAD * fewest)
-    return np.concatenate([may_pull, ~standing.needed.any(axis=1, keepdims=True)], axis=1)
+def shield_masks(counts: Ints, review: Review) -> Bools:
+    fewest = np.where(review.needed, counts, np.inf).min(axis=1, keepdims=True)
+    may_pull = review.needed & (counts <= _MOST_AHEAD * fewest)
+    return np.concatenate([may_pull, ~review.needed.any(axis=1, keepdims=True)], axis=1)
 
 
-def shielded(actions: Ints, counts: Ints, standing: Standing) -> Ints:
-    too_early = (actions == counts.shape[1]) & standing.needed.any(axis=1)
-    return np.where(too_early, np.where(standing.needed, counts, np.inf).argmin(axis=1), actions)
+def shielded(actions: Ints, counts: Ints, review: Review) -> Ints:
+    too_early = (actions == counts.shape[1]) & review.needed.any(axis=1)
+    return np.where(too_early, np.where(review.needed, counts, np.inf).argmin(axis=1), actions)

@@ -18,7 +18,7 @@ from bandit_envs.game.moves import Answer, Move, read_pull
 from bandit_envs.game.scenario import make_setting
 from bandit_envs.questions import QUESTIONS
 from bandit_envs.stopping.mixture import units_of
-from bandit_envs.stopping.pair import pair_level
+from bandit_envs.stopping.pair import union_level
 from bandit_envs.stopping.rivals import ruled_out, sharpest
 
 
@@ -55,7 +55,7 @@ class LiveGame:
         agent = getattr(self._agent, "delegate", self._agent)
         racing = np.isin(arms, agent.contenders() if hasattr(agent, "contenders") else arms)
         seen = readings(self.stats)
-        level = pair_level(problem.k * (problem.n_arms - problem.k), problem.delta)
+        level = union_level(problem.k * (problem.n_arms - problem.k), problem.delta)
         both = racing & ~ruled_out(sharpest(units_of(problem), seen), seen, level, problem.k)
         return both if both.sum() >= problem.k else racing
 

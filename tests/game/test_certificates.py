@@ -11,26 +11,26 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from bandit_envs.stopping import ladder
-from bandit_envs.stopping.best_arm import bar, new_referee
+from bandit_envs.stopping.best_arm import new_glr_test, stopping_threshold
 from bandit_envs.stopping.mixture import (
     BERNOULLI,
     BOUNDED,
     GAUSSIAN,
-    Record,
+    ArmSummary,
     Units,
-    evidence_above,
+    log_e_value,
     mirrored,
-    record_of,
     sum_is_high,
+    summary_of,
 )
-from bandit_envs.stopping.order import order_proof
-from bandit_envs.stopping.pair import beats, separation
+from bandit_envs.stopping.order import new_order_test
+from bandit_envs.stopping.pair import beats, glr
 from support import WEIGHTS, log_ladder, new_game
 
 
 def record_from(family, rewards):
     seen = SimpleNamespace(counts=[len(rewards)], means=[np.mean(rewards)], variances=[np.var(rewards)])
-    return record_of.py_func(Units(family, 0.0, 1.0), seen, 0)
+    return summary_of.py_func(Units(family, 0.0, 1.0), seen, 0)
 
 
 def test_the_ladder_stakes_no_more_than_it_has():
@@ -46,7 +46,7 @@ def test_the_shortcut_never_changes_the_ladders_verdict(z, spread, level):
 
 @pytest.mark.parametrize("mean", [0.02, 0.5, 0.9])
 def test_bernoulli_evidence_is_exactly_a_fair_bet(mean):
-    wealth = [math.exp(evidence_above(BERNOULLI, Record(30.0, k / 30, 30.0), mean)[0]) for k in range(31)]
+    wealth = [math.exp(log_e_value(BERNOULLI, ArmSummary(30.0, k / 30, 30.0), mean)[0]) for k in range(31)]
     assert stats.binom.pmf(range(31), 30, mean) @ wealth == pytest.approx(WEIGHTS.sum())
 
 
@@ -58,7 +58,7 @@ def test_bounded_evidence_is_below_the_supermartingale_that_it_stands_for(reward
     record = record_from(BOUNDED, rewards)
     assert record.spread >= errors - 1e-9
     gains = stakes * (rewards - x).sum() + (np.log1p(-stakes) + stakes) * record.spread
-    assert evidence_above(BOUNDED, record, x)[0] == pytest.approx(special.logsumexp(gains, b=WEIGHTS), abs=1e-9)
+    assert log_e_value(BOUNDED, record, x)[0] == pytest.approx(special.logsumexp(gains, b=WEIGHTS), abs=1e-9)
 
 
 def test_the_bounded_variance_proxy_by_hand():
@@ -74,16 +74,16 @@ def test_a_pair_is_proved_exactly_up_to_its_least_evidence(family, margin):
         [(40, 40), (3000, 60), (50, 900), (10**6, 10**6)], [(0.9, 0.1), (0.6, 0.4), (1.0, 0.8), (0.1, 0.0)]
     ):
         high, low = (
-            Record(float(n), mean, 0.25 + n * mean * (1 - mean) if family == BOUNDED else float(n))
+            ArmSummary(float(n), mean, 0.25 + n * mean * (1 - mean) if family == BOUNDED else float(n))
             for n, mean in ((ours, lead), (theirs, lag))
         )
 
         def evidence(x, high=high, low=low):
-            return evidence_above(family, high, x - margin)[0] + evidence_above(family, mirrored(low), 1 - x)[0]
+            return log_e_value(family, high, x - margin)[0] + log_e_value(family, mirrored(low), 1 - x)[0]
 
         ends = (-5, 5) if family == GAUSSIAN else (margin, 1)
         least = optimize.minimize_scalar(evidence, bounds=ends, options={"xatol": 1e-12}).fun
-        assert separation(family, high, low, margin) >= least
+        assert glr(family, high, low, margin) >= least
         if least > 1:
             assert beats(family, high, low, margin, 0.999 * least)
             assert not beats(family, high, low, margin, 1.001 * least)
@@ -92,9 +92,9 @@ def test_a_pair_is_proved_exactly_up_to_its_least_evidence(family, margin):
 
 
 def test_each_level_counts_its_pairs():
-    assert new_referee(new_game("BestArm-v0", n_arms=11).problem).level == pytest.approx(math.log(10 / 0.05))
-    assert order_proof(new_game("TopK-v0", n_arms=7, k=2).problem).level == pytest.approx(math.log(10 / 0.05))
-    assert order_proof(new_game("Ranking-v0", n_arms=5).problem).level == pytest.approx(math.log(10 / 0.05))
+    assert new_glr_test(new_game("BestArm-v0", n_arms=11).problem).level == pytest.approx(math.log(10 / 0.05))
+    assert new_order_test(new_game("TopK-v0", n_arms=7, k=2).problem).level == pytest.approx(math.log(10 / 0.05))
+    assert new_order_test(new_game("Ranking-v0", n_arms=5).problem).level == pytest.approx(math.log(10 / 0.05))
 
 
 def test_the_other_thresholds():
@@ -109,6 +109,6 @@ def test_the_other_thresholds():
         + 4 * math.log(4 + math.log(500)),
         "falling": (3 - 0.5 * math.log(20)) ** 2 / 2,
     }
-    assert {name: bar(new_referee(problem, name, 3, 0.5), 1000) for name in expected} == pytest.approx(
+    assert {name: stopping_threshold(new_glr_test(problem, name, 3, 0.5), 1000) for name in expected} == pytest.approx(
         expected, abs=1e-4
     )

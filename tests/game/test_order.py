@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from bandit_envs.agents.ranking.sorting import sort_by_mean
-from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, record_of
-from bandit_envs.stopping.order import OrderProof, mark_unproved
-from bandit_envs.stopping.pair import beats, separation
+from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
+from bandit_envs.stopping.order import OrderTest, mark_unproved
+from bandit_envs.stopping.pair import beats, glr
 from bandit_envs.stopping.rule import Seen
 
 
 def unproved_by_all_pairs(proof, seen, order):
-    records = [record_of.py_func(proof.units, seen, arm) for arm in order]
+    records = [summary_of.py_func(proof.units, seen, arm) for arm in order]
     pairs = [(a, b) for a, b in itertools.combinations(range(len(order)), 2) if a < proof.above and b >= proof.below]
     family, margin, level = proof.units.family, proof.margin, proof.level
-    failed = [(a, b) for a, b in pairs if separation(family, records[a], records[b], margin) < level]
+    failed = [(a, b) for a, b in pairs if glr(family, records[a], records[b], margin) < level]
     failed = failed or [(a, b) for a, b in pairs if not beats(family, records[a], records[b], margin, level)]
     return {order[b if records[b].pulls <= records[a].pulls else a] for a, b in failed}
 
@@ -29,7 +29,7 @@ def test_the_arms_that_hold_an_order_up_are_those_of_all_pairs(family, above, be
         counts = rng.choice([100, 150, 400, 0], 12, p=[0.33, 0.33, 0.33, 0.01]) * rng.choice([1, 3, 10, 100])
         means = rng.random(12) * (counts > 0)
         seen = Seen(counts, means, means * (1 - means) * rng.random(12))
-        proof = OrderProof(Units(family, 0.0, 1.0), rng.choice([0, 0.05, 0.2]), 7.0, above, below)
+        proof = OrderTest(Units(family, 0.0, 1.0), rng.choice([0, 0.05, 0.2]), 7.0, above, below)
         order, wanted = np.lexsort((-means, counts == 0)), np.ones(12, bool)
         proved = mark_unproved(proof, seen, order, wanted)
         assert set(wanted.nonzero()[0]) == unproved_by_all_pairs(proof, seen, order)
