@@ -43,13 +43,13 @@ class Uniform(BuiltIn):
         else:
             purpose = "for this epsilon and delta" if self.claims_delta else "to pull all arms equally often"
             self.require_budget(max(self._each, 1) * problem.n_arms, purpose)
-        self._luck = rng.random(problem.n_arms)
+        self._tie_breaks = rng.random(problem.n_arms)
 
     def act(self, stats: Stats) -> Move:
         if self._each and not stats.total:
             return Pull(np.arange(self.problem.n_arms), self._each)
         question = QUESTIONS[self.problem.question]
-        return Answer(question.choice(question.leaders(self.problem, stats.counts, stats.means, self._luck)))
+        return Answer(question.choice(question.leaders(self.problem, stats.counts, stats.means, self._tie_breaks)))
 
 
 @dataclass

@@ -9,9 +9,9 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.game import actions, rendering
-from bandit_envs.game.game import CORRECT, OUTCOMES, Game
+from bandit_envs.game.game import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.resets import read_options
-from bandit_envs.game.scenario import make_setting
+from bandit_envs.game.scenario import make_scenario
 from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
 
@@ -26,12 +26,12 @@ class BanditEnv(gym.Env[Observation, Any]):
 
     def __init__(self, question: str, render_mode: str | None = None, **arguments: Any) -> None:
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
-        self.setting = make_setting(QUESTIONS[question], arguments)
-        self.problem, self.arm_names = self.setting.problem, self.setting.names
-        self.observation_space = actions.observation_space(self.setting)
-        self.action_space = space = actions.action_space(self.setting)
+        self.scenario = make_scenario(QUESTIONS[question], arguments)
+        self.problem, self.arm_names = self.scenario.problem, self.scenario.names
+        self.observation_space = actions.observation_space(self.scenario)
+        self.action_space = space = actions.action_space(self.scenario)
         self._n_actions = int(space.n)
-        self._game: Game | None = None
+        self._game: SimulatedGame | None = None
         self._batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
         self._clear()
 
@@ -39,11 +39,11 @@ class BanditEnv(gym.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         (means,) = read_options(options, "means")
-        setting = self.setting if means is None else self.setting.with_means(means)
+        scenario = self.scenario if means is None else self.scenario.with_means(means)
         super().reset(seed=seed)
-        self._game = Game(setting, self.np_random, shuffle=False)
+        self._game = SimulatedGame(scenario, self.np_random, shuffle=False)
         self._clear()
-        return actions.observe(self.setting, self._game.tally, self._chosen), {}
+        return actions.observe(self.scenario, self._game.tally, self._chosen), {}
 
     def step(self, action: Any) -> Step:
         game, problem = self._game, self.problem
@@ -56,7 +56,7 @@ class BanditEnv(gym.Env[Observation, Any]):
         )
         if event == actions.PULLED:
             game.pull(index, units)
-        observation = actions.observe(self.setting, game.tally, self._chosen)
+        observation = actions.observe(self.scenario, game.tally, self._chosen)
         if event < actions.ANSWERED:
             return observation, 0.0 - problem.cost * units, False, False, {}
         verdict = game.finish(self._picks if event == actions.ANSWERED else None)
@@ -70,7 +70,7 @@ class BanditEnv(gym.Env[Observation, Any]):
         return observation, 0.0 - verdict.loss, True, False, info
 
     def action_masks(self) -> Bools:
-        return actions.useful_actions(self.setting, self._progress, self._chosen)
+        return actions.useful_actions(self.scenario, self._progress, self._chosen)
 
     @property
     def pulls_singly(self) -> bool:
@@ -79,15 +79,15 @@ class BanditEnv(gym.Env[Observation, Any]):
     @property
     def plain_observation(self) -> Observation | None:
         """What the last step showed, before any wrapper had it."""
-        return None if self._game is None else actions.observe(self.setting, self._game.tally, self._chosen)
+        return None if self._game is None else actions.observe(self.scenario, self._game.tally, self._chosen)
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
         tally = self._playing().tally
-        return rendering.MODES[self.render_mode](self.setting, tally.counts, tally.means)
+        return rendering.MODES[self.render_mode](self.scenario, tally.counts, tally.means)
 
-    def _playing(self) -> Game:
+    def _playing(self) -> SimulatedGame:
         if self._game is None:
             raise gym.error.ResetNeeded("no episode has begun: call reset() first")
         return self._game
@@ -96,7 +96,7 @@ class BanditEnv(gym.Env[Observation, Any]):
         self._progress = np.zeros(2, np.int64)
         self._chosen = np.zeros(self._n_actions - self.problem.n_arms)
         self._picks = np.zeros(self.problem.k, np.int64)
-        self._luck: Floats | None = None  # the wrappers' tie-breaks
+        self._tie_breaks: Floats | None = None  # the wrappers' tie-breaks
 
 
 def checked_action(action: Any, n_actions: int) -> int:

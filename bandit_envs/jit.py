@@ -26,7 +26,7 @@ def kernel(function: Function) -> Function:
     return _compile(function, **_INLINED)
 
 
-def heavy_kernel(function: Function) -> Function:
+def allocating_kernel(function: Function) -> Function:
     """Compile a function that may allocate, or that is too long or too rarely called to be worth inlining.
 
     Python may hand a Generator only to this kind: a kernel that counts no references would never let go of it.
@@ -39,12 +39,12 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False, forceinline=False, error_model="numpy", fastmath={"reassoc", "nsz"})
 
 
-def shared(function: Function) -> Function:
+def jitable(function: Function) -> Function:
     """Leave a function plain for Python callers, and compile it into the kernels that call it."""
     return cast(Function, register_jitable(**_INLINED)(function))
 
 
-def dispatched(function: Function) -> Function:
+def jit_method(function: Function) -> Function:
     """Let kernels call `function(owner, ...)`, which calls the NamedTuple `owner`'s method of the same name.
 
     The method is found when the caller compiles, so the call is direct and the caller can be cached.

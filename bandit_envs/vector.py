@@ -12,9 +12,9 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.env import BanditEnv, Observation, checked_action
 from bandit_envs.game import actions as rules
 from bandit_envs.game import rendering, resets
-from bandit_envs.game.batch import WAIT, Games
+from bandit_envs.game.batch import WAIT, GameBatch
 from bandit_envs.game.game import CORRECT, OUTCOMES
-from bandit_envs.game.scenario import Setting, make_setting
+from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
 
@@ -43,15 +43,15 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         )
         self.metadata = {**self.metadata, "autoreset_mode": AutoresetMode(mode)}
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
-        self.setting = make_setting(QUESTIONS[question], arguments)
-        self.problem, self.arm_names = self.setting.problem, self.setting.names
+        self.scenario = make_scenario(QUESTIONS[question], arguments)
+        self.problem, self.arm_names = self.scenario.problem, self.scenario.names
         self.num_envs = checks.integer("num_envs", num_envs, 1, MOST_CELLS // self.problem.n_arms)
-        self.single_observation_space = rules.observation_space(self.setting)
-        self.single_action_space = space = rules.action_space(self.setting)
+        self.single_observation_space = rules.observation_space(self.scenario)
+        self.single_action_space = space = rules.action_space(self.scenario)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(space, self.num_envs)
         self._n_actions, self._most_steps = int(space.n), max_episode_steps or np.iinfo(np.int64).max
-        self._games = Games(self.setting, self.num_envs, shuffle=False)
+        self._games = GameBatch(self.scenario, self.num_envs, shuffle=False)
         self._once, self._steps = np.ones(self.num_envs, np.int64), np.zeros(self.num_envs, np.int64)
         self._waiting: Ints | None = None  # the copies that the next step resets
 
@@ -62,10 +62,10 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         rows = resets.masked_rows(mask, self.num_envs)
         if self._waiting is None and len(rows) < self.num_envs:
             raise gym.error.ResetNeeded("the first reset must start every copy: leave reset_mask out")
-        groups = resets.settings_by_rows(self.setting, means, rows, self.num_envs)
+        groups = resets.scenarios_by_rows(self.scenario, means, rows, self.num_envs)
         self._seed(seed)
-        for group, setting in groups:
-            self._restart(group, setting)
+        for group, scenario in groups:
+            self._restart(group, scenario)
         self._waiting = rows[:0] if self._waiting is None else np.setdiff1d(self._waiting, rows)
         return self.plain_observation, {}
 
@@ -91,18 +91,18 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         return self.plain_observation, rewards, terminated, truncated, info
 
     def action_masks(self) -> Bools:
-        return rules.useful_actions(self.setting, self._games.progress, self._games.chosen)
+        return rules.useful_actions(self.scenario, self._games.progress, self._games.chosen)
 
     @property
     def plain_observation(self) -> Observation:
         """What the last step showed, before any wrapper had it."""
-        return rules.observe(self.setting, self._games.tally, self._games.chosen)
+        return rules.observe(self.scenario, self._games.tally, self._games.chosen)
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
         draw, tally = rendering.MODES[self.render_mode], self._games.tally
-        return tuple(draw(self.setting, *row) for row in zip(tally.counts, tally.means, strict=True))
+        return tuple(draw(self.scenario, *row) for row in zip(tally.counts, tally.means, strict=True))
 
     def _seed(self, seed: Any) -> None:
         if np.ndim(seed) == 0:
@@ -138,7 +138,7 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
             "true_means": true_means,
         } | {mask: terminated.copy() for mask in _MASKS}
 
-    def _restart(self, rows: Ints, setting: Setting | None = None) -> None:
+    def _restart(self, rows: Ints, scenario: Scenario | None = None) -> None:
         if len(rows):
-            self._games.restart(rows, self.np_random, setting)
+            self._games.restart(rows, self.np_random, scenario)
             self._steps[rows] = 0

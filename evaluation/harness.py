@@ -11,7 +11,7 @@ from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
 from bandit_envs.evaluation.execution.schedule import Work
-from bandit_envs.evaluation.planning.plan import Job, Plan, plan_one
+from bandit_envs.evaluation.planning.plan import Assignment, Plan, plan_one
 from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.rechecking import Play, differences
@@ -90,7 +90,7 @@ def run_plan(
         recheck = partial(differences, store, seed=plan.seed, timeout=timeout, play=play)
         try:
             entries = enrol(store, plan, prints, overwrite, recheck)
-            _play_missing(store, dict(zip(entries, plan.jobs, strict=True)), plan.seed, timeout, play)
+            _play_missing(store, dict(zip(entries, plan.assignments, strict=True)), plan.seed, timeout, play)
         finally:
             for key, after in (fingerprints(plan) if prints else {}).items():
                 fingerprint.note_played(prints[key], after)
@@ -102,14 +102,22 @@ def run_plan(
     return results
 
 
-def _play_missing(store: Store, jobs: dict[int, Job], seed: int, timeout: float | None, play: Play) -> None:
-    entries = {Work(job, seed, store.missing(entry, job.episodes), timeout): entry for entry, job in jobs.items()}
+def _play_missing(
+    store: Store, assignments: dict[int, Assignment], seed: int, timeout: float | None, play: Play
+) -> None:
+    entries = {
+        Work(assignment, seed, store.missing(entry, assignment.episodes), timeout): entry
+        for entry, assignment in assignments.items()
+    }
     works = [work for work in entries if work.missing]
-    total, left = sum(job.episodes for job in jobs.values()), sum(len(part) for work in works for part in work.missing)
+    total, left = (
+        sum(assignment.episodes for assignment in assignments.values()),
+        sum(len(part) for work in works for part in work.missing),
+    )
     with progress_bar(total, total - left) as advance:
 
         def receive(work: Work, chunk: Chunk) -> None:
             store.add(entries[work], chunk)
-            advance(len(chunk.rows), work.job.entrant.label)
+            advance(len(chunk.rows), work.assignment.entrant.label)
 
         play(works, receive)

@@ -15,7 +15,7 @@ from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
 from bandit_envs.evaluation.report.files import replacing, write_csv, write_text
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
 
 MOST_ARMS = 200
@@ -37,25 +37,25 @@ def train(
     The other keywords are the environment's. The curve is also saved beside the model, as CSV and SVG.
     """
     out, seed, shield = Path(out), checks.integer("seed", seed, 0), checks.flag("shield", shield)
-    setting = _checked_setting(env_id, arguments, checks.choice("algorithm", algorithm, ("ppo", "dqn")), shield)
+    scenario = _checked_scenario(env_id, arguments, checks.choice("algorithm", algorithm, ("ppo", "dqn")), shield)
     if out.is_dir() or (out.exists() and not overwrite):
         raise ValueError(f"{out} exists already; choose another name{', or give --overwrite' * out.is_file()}")
     require_learn_extra()
     from bandit_envs.agents.learned.recipe import fit, recipe_for
 
-    steps = recipe_for(setting, shield).steps if steps is None else checks.integer("steps", steps, 1, 10**10)
+    steps = recipe_for(scenario, shield).steps if steps is None else checks.integer("steps", steps, 1, 10**10)
     out.parent.mkdir(parents=True, exist_ok=True)
     rows: list[list[float]] = []
     with replacing(out) as draft, progress_bar(steps) as advance:
         draft.touch()  # a folder that cannot be written shows before the work
 
         def report(done: int, ended: Floats) -> None:
-            risk, samples = intervals.mean(ended @ [1, setting.problem.cost]), intervals.mean(ended[:, 1])
+            risk, samples = intervals.mean(ended @ [1, scenario.problem.cost]), intervals.mean(ended[:, 1])
             advance(done - int(rows[-1][0] if rows else 0), f"risk {risk.value:.4g}, {samples.value:.4g} samples")
             rows.append([done, len(ended), *risk, *samples])
 
-        model, wrapping = fit(setting, algorithm, shield, steps, seed, report)
-        save_model(draft, model, setting.problem, wrapping, {"algorithm": algorithm, "steps": steps, "seed": seed})
+        model, wrapping = fit(scenario, algorithm, shield, steps, seed, report)
+        save_model(draft, model, scenario.problem, wrapping, {"algorithm": algorithm, "steps": steps, "seed": seed})
     measures = [name + end for name in ("risk", "samples") for end in ("", "_low", "_high")]
     curve = pd.DataFrame(rows, columns=["steps", "episodes", *measures])
     write_csv(out.with_suffix(".curve.csv"), curve)
@@ -63,23 +63,23 @@ def train(
     return curve
 
 
-def _checked_setting(env_id: str, arguments: dict[str, Any], algorithm: str, shield: bool) -> Setting:
+def _checked_scenario(env_id: str, arguments: dict[str, Any], algorithm: str, shield: bool) -> Scenario:
     task = Task(env_id, env_id, arguments)
-    problem, fixed_budget = task.setting.problem, task.setting.question.fixed_budget
+    problem, fixed_budget = task.scenario.problem, task.scenario.question.fixed_budget
     if problem.question not in ("sign", "best_arm", "top_k"):
         raise ValueError(f"there is no recipe for {task.env_id}; train on MeanSign-v0, BestArm-v0 or TopK-v0")
     checks.integer("the number of arms to train on", problem.n_arms, 1, MOST_ARMS)
     if shield:
         if algorithm == "dqn":
             raise ValueError("DQN takes no action masks, so it cannot train under the shield; use ppo")
-        if problem.epsilon == 0 and task.setting.instance.fixed is None:
+        if problem.epsilon == 0 and task.scenario.instance.fixed is None:
             warnings.warn("with random means and no epsilon, near ties make a proof endless", SetupWarning, 3)
-        return task.setting
+        return task.scenario
     if problem.cost == 0 and not fixed_budget:
         raise ValueError("with a cost of 0 the best policy never stops; give a cost above 0, or --shield")
     if problem.cost and not fixed_budget and problem.budget > 1 / problem.cost:  # more would cost more than an error
-        return Task(env_id, env_id, arguments | {"budget": math.ceil(1 / problem.cost)}).setting
-    return task.setting
+        return Task(env_id, env_id, arguments | {"budget": math.ceil(1 / problem.cost)}).scenario
+    return task.scenario
 
 
 def _draw(curve: pd.DataFrame, name: str) -> Chart:

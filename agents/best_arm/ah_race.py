@@ -13,7 +13,15 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings, remove
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order, order_all, scalars
+from bandit_envs.agents.runtime.compiled import (
+    Compiled,
+    MoveBuffer,
+    Readings,
+    add_pull,
+    answer,
+    pull_each_once,
+    scalars,
+)
 from bandit_envs.agents.runtime.tournament import OUT, best_key, set_key, winner
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
@@ -23,7 +31,7 @@ from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius, step_from
 
 # Rivals take turns: `cursor` sweeps the queue for those at the lowest count, `level`, whose radius is the widest.
-_NOW = scalars(left=int, queued=int, cursor=int, level=int, bonus=float, leader_radius=float)
+_SCALARS = scalars(left=int, queued=int, cursor=int, level=int, bonus=float, leader_radius=float)
 _GUARANTEES = {
     "fixed": PROVED,
     "shrinking": "heuristic: the printed bonus, whose union bound does not cover the arms that survive by luck",
@@ -40,30 +48,30 @@ class Race(NamedTuple):
     removed: Bools
     now: Any
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         if total == 0:
-            return order_all(orders) if len(self.queue) > 1 else answer(orders, 0)
+            return pull_each_once(move) if len(self.queue) > 1 else answer(move, 0)
         now, standings = self.now[0], self.standings
         if now.level == 0:
             _open(self, seen)
         else:
-            _take_in(self, seen, orders.arms[0])
+            _take_in(self, seen, move.arms[0])
         leader = standings.leader[0]
         while -best_key(standings.by_key) < seen.means[leader] - now.leader_radius:
             self.removed[winner(standings.by_key)] = True
             remove(standings, winner(standings.by_key))
             now.left -= 1
             if best_key(standings.by_key) == OUT:
-                return answer(orders, leader)
+                return answer(move, leader)
             if self.shrinking and -best_key(standings.by_key) >= seen.means[leader] - now.leader_radius:
                 now.bonus = self.bonus_weight * math.log(now.left)
                 _measure_leader(self, seen)
         rival = _widest_rival(self, seen, leader)
         widest = radius(self.radii, now.level)
         if best_key(standings.by_mean) + widest < seen.means[leader] - now.leader_radius + self.epsilon:
-            return answer(orders, leader)
+            return answer(move, leader)
         arm = leader if now.leader_radius > widest else rival
-        return order(orders, 0, arm, step_from(self.radii.boundary, seen.counts[arm]))
+        return add_pull(move, 0, arm, step_from(self.radii.boundary, seen.counts[arm]))
 
 
 @kernel
@@ -132,10 +140,10 @@ class AHRace(Compiled):
         boundary, scale = self.boundary(problem.delta / 2), 2 * problem.sigma
         weight = (boundary.b - self.boundary(math.e * problem.delta / 2).b) * scale**2  # what a risk e times lower adds
         standings = new_standings(problem.n_arms, rng)
-        queue, removed = standings.by_mean.seats.copy(), np.zeros(problem.n_arms, bool)
+        queue, removed = standings.by_mean.tie_order.copy(), np.zeros(problem.n_arms, bool)
         shrinking = self.bonus == "shrinking"
         return Race(
-            radii(boundary, scale), weight, shrinking, problem.epsilon, standings, queue, removed, np.zeros(1, _NOW)
+            radii(boundary, scale), weight, shrinking, problem.epsilon, standings, queue, removed, np.zeros(1, _SCALARS)
         )
 
 

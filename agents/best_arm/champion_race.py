@@ -14,7 +14,16 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, PROVED_BOUNDED
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, batch, order, order_all, scalars
+from bandit_envs.agents.runtime.compiled import (
+    Compiled,
+    MoveBuffer,
+    Readings,
+    add_pull,
+    answer,
+    batch,
+    pull_each_once,
+    scalars,
+)
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.tally import origin_near
@@ -23,7 +32,7 @@ from bandit_envs.jit import kernel
 from bandit_envs.stopping.e_processes import LENIENT, STRICT, BettingEProcess, MixtureEProcess, loses
 from bandit_envs.stopping.mixture import WEIGHTS
 
-_NOW = scalars(
+_SCALARS = scalars(
     racing=int,  # `arms` lists the champion, the runner-up, the other racing arms, then the parked ones up to `left`
     left=int,
     moves=int,
@@ -51,27 +60,27 @@ class Race(NamedTuple):
     windows: Any
     now: Any
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         now = self.now[0]
         if total == 0:
             now.racing = now.left = len(self.arms)
-            return order_all(orders) if now.left > 1 else answer(orders, 0)
-        deposed = now.moves == 0 or _score_move(self, seen, orders)
+            return pull_each_once(move) if now.left > 1 else answer(move, 0)
+        deposed = now.moves == 0 or _score_move(self, seen, move)
         if now.left > 1:
             _choose_champion(self, seen, deposed)
         if min(now.racing, now.left) <= 1:
-            return answer(orders, self.arms[0])
-        return _plan_move(self, seen, orders)
+            return answer(move, self.arms[0])
+        return _plan_move(self, seen, move)
 
 
 @kernel
-def _plan_move(race: Race, seen: Readings, orders: Orders) -> int:
+def _plan_move(race: Race, seen: Readings, move: MoveBuffer) -> int:
     now, champion, runner_up = race.now[0], race.arms[0], race.arms[1]
     repeats, top = batch(now.rounds, race.growth), seen.means[champion] + race.epsilon
     doubt = math.sqrt(_squared_error(race, seen, champion) + _squared_error(race, seen, runner_up))
     hardest, squares = max(top - seen.means[runner_up], 0.0) + doubt, 0.0
     slowest = min(now.rounds, 4 * now.racing)  # so that a close pair does not keep hopeless arms in the running
-    entries, opened = order(orders, 1, runner_up, repeats), 0
+    entries, opened = add_pull(move, 1, runner_up, repeats), 0
     for place in range(1, now.racing):
         arm = race.arms[place]
         window = race.windows[arm]
@@ -84,9 +93,9 @@ def _plan_move(race: Race, seen: Readings, orders: Orders) -> int:
             race.opened[opened], opened = arm, opened + 1
         squares += window.rate * window.rate
         if window.end == now.moves + 1 and place > 1:
-            race.places[entries], entries = place, order(orders, entries, arm, window.pulls)
+            race.places[entries], entries = place, add_pull(move, entries, arm, window.pulls)
     lead_pulls = max(int(math.sqrt(squares) + 0.5), repeats)
-    order(orders, 0, champion, lead_pulls)
+    add_pull(move, 0, champion, lead_pulls)
     for arm in race.opened[:opened]:
         window = race.windows[arm]
         window.weight = 1 / (1 / window.pulls + 1 / (lead_pulls * (window.end - window.start)))
@@ -96,22 +105,22 @@ def _plan_move(race: Race, seen: Readings, orders: Orders) -> int:
 
 
 @kernel
-def _score_move(race: Race, seen: Readings, orders: Orders) -> bool:
+def _score_move(race: Race, seen: Readings, move: MoveBuffer) -> bool:
     """Close the windows that end here, and drop or park the losers. Returns whether the champion was dropped."""
     now, champion = race.now[0], race.arms[0]
     if now.moves == 1:
         now.origin = origin_near(seen.means[champion], race.sigma)
-    lead, lead_variance = seen.last_sums[0] / orders.times[0] - now.origin, 1 / orders.times[0]
+    lead, lead_variance = seen.last_sums[0] / move.times[0] - now.origin, 1 / move.times[0]
     now.means, now.variances = now.means + lead, now.variances + lead_variance
     for entry in range(now.entries - 1, 0, -1):  # backwards, since a loser swaps with an arm that is already scored
-        arm, pulls = orders.arms[entry], orders.times[entry]
+        arm, pulls = move.arms[entry], move.times[entry]
         if race.windows[arm].end == now.moves:
             _close_window(race, race.places[entry], seen.last_sums[entry] / pulls - now.origin, 1 / pulls)
         _rate(race, seen, arm)
     _rate(race, seen, champion)
     if race.windows[champion].end >= now.moves:  # a window from before its reign runs its course
         return race.windows[champion].end == now.moves and _close_window(race, 0, lead, lead_variance)
-    variance, deficit = lead_variance + 1 / orders.times[1], seen.last_sums[1] / orders.times[1] - now.origin - lead
+    variance, deficit = lead_variance + 1 / move.times[1], seen.last_sums[1] / move.times[1] - now.origin - lead
     deposed = loses(race.e_process, champion, STRICT, deficit, 1 / variance, variance) and now.left > 1
     if deposed:
         _drop(race, 0)
@@ -207,7 +216,7 @@ class RaceAgent(Compiled):
     def race(self, e_process: MixtureEProcess | BettingEProcess, growth: float, rng: Generator) -> Race:
         problem, n_arms, bets = self.problem, self.problem.n_arms, isinstance(e_process, BettingEProcess)
         places, opened = np.zeros((2, n_arms), np.int64)
-        memory = np.zeros(n_arms), np.zeros(n_arms, _WINDOW), np.zeros(1, _NOW)
+        memory = np.zeros(n_arms), np.zeros(n_arms, _WINDOW), np.zeros(1, _SCALARS)
         return Race(
             e_process, problem.epsilon, growth, problem.sigma, bets, rng.permutation(n_arms), places, opened, *memory
         )

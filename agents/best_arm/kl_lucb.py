@@ -9,15 +9,15 @@ from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all, scalars
-from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, replay, set_key, winner
+from bandit_envs.agents.runtime.compiled import MoveBuffer, Readings, add_pull, answer, batch, pull_each_once, scalars
+from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.best_arm import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, bernoulli_divergence, summary_of, units_of
 
-_NOW = scalars(rate=float, refresh_at=int)
+_SCALARS = scalars(rate=float, refresh_at=int)
 
 
 class KLIntervals(NamedTuple):
@@ -28,28 +28,28 @@ class KLIntervals(NamedTuple):
     standings: Standings  # keyed by the upper limit
     now: Any
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         now, test, uppers = self.now[0], self.test, self.standings.by_key
         if total == 0:
-            return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+            return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         if total == len(seen.counts):
             leader = before = open_standings(self.standings, seen)
         else:
             before = self.standings.leader[0]
-            leader = follow_leader(self.standings, test, seen, orders.arms[0])
+            leader = follow_leader(self.standings, test, seen, move.arms[0])
         if total >= now.refresh_at or (leader != before and test.rule == MIXTURE and test.margin > 0):
             _refresh(self, seen, total, leader)  # a new leader also wakes the arms parked under the old one
         else:
-            for arm in (before, orders.arms[0], leader):
+            for arm in (before, move.arms[0], leader):
                 set_key(uppers, arm, _upper(self, seen, arm) if arm != leader else OUT)
         if _have_parted(self, seen, leader) if test.rule == HEURISTIC else may_stop(test, seen, total, leader):
-            return answer(orders, leader)
+            return answer(move, leader)
         while test.rule == MIXTURE and settled(test, seen, total, leader, winner(uppers)):
             set_key(uppers, winner(uppers), OUT)
         rival, left = winner(uppers), test.horizon - total
         times = min(batch(min(seen.counts[rival], seen.counts[leader]), self.growth), max(left // 2, 1))
-        order(orders, 0, rival, times)
-        return order(orders, 1, leader, times) if left > 1 else 1
+        add_pull(move, 0, rival, times)
+        return add_pull(move, 1, leader, times) if left > 1 else 1
 
 
 @kernel
@@ -58,7 +58,7 @@ def _refresh(state: KLIntervals, seen: Readings, total: int, leader: int) -> Non
     now.rate, now.refresh_at = math.log((1 + math.log(total)) / state.delta), total + batch(total, 0.1)
     for arm in range(len(seen.counts)):
         load_key(state.standings.by_key, arm, _upper(state, seen, arm) if in_play(state.test, arm, leader) else OUT)
-    replay(state.standings.by_key)
+    rebuild(state.standings.by_key)
 
 
 @kernel
@@ -74,7 +74,7 @@ def _have_parted(state: KLIntervals, seen: Readings, leader: int) -> bool:
     return lower + state.test.margin > best_key(state.standings.by_key)
 
 
-@heavy_kernel
+@allocating_kernel
 def _upper_limit(family: int, mean: float, divergence: float) -> float:
     """The highest mean within `divergence`. Bernoulli's divergence also serves for other rewards in [0, 1]."""
     if family == GAUSSIAN:
@@ -102,5 +102,5 @@ class KLLUCB(ChosenThreshold):
     def build(self, problem: Problem, rng: Generator) -> KLIntervals:
         standings = new_standings(problem.n_arms, rng)
         return KLIntervals(
-            units_of(problem), problem.delta, self.growth, self.test(problem), standings, np.zeros(1, _NOW)
+            units_of(problem), problem.delta, self.growth, self.test(problem), standings, np.zeros(1, _SCALARS)
         )

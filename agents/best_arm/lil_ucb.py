@@ -10,7 +10,7 @@ from numpy.random import Generator
 from bandit_envs.agents.agent import PUBLISHED
 from bandit_envs.agents.best_arm.lucb import Intervals, have_parted, open_intervals, update_interval
 from bandit_envs.agents.best_arm.standings import new_standings
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order, order_all
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import Tournament, crown, defend, new_tournament
 from bandit_envs.arrays import Ints
 from bandit_envs.game.problem import Problem
@@ -31,41 +31,41 @@ class UpperBounds(NamedTuple):
     top: Ints  # one entry: the arm with the highest bound
     rest: Tournament
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
-        return _follow_highest(self, seen, total, orders)
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+        return _follow_highest(self, seen, total, move)
 
 
 class UpperBoundsWithIntervals(NamedTuple):
     bounds: UpperBounds
     intervals: Intervals
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         if total == len(seen.counts):
             open_intervals(self.intervals, seen)
         elif total:
-            update_interval(self.intervals, seen, orders.arms[0])
+            update_interval(self.intervals, seen, move.arms[0])
         if total and have_parted(self.intervals, seen):
-            return answer(orders, self.intervals.standings.leader[0])
-        return _follow_highest(self.bounds, seen, total, orders)
+            return answer(move, self.intervals.standings.leader[0])
+        return _follow_highest(self.bounds, seen, total, move)
 
 
 @kernel
-def _follow_highest(bounds: UpperBounds, seen: Readings, total: int, orders: Orders) -> int:
+def _follow_highest(bounds: UpperBounds, seen: Readings, total: int, move: MoveBuffer) -> int:
     if total == 0:
-        return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+        return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
     top = bounds.top[0]
     if total == len(seen.counts):
         top = crown(bounds.rest, seen.means, radius(bounds.radii, 1))
     elif seen.counts[top] >= 1 + bounds.majority * (total - seen.counts[top]):
-        return answer(orders, top)
+        return answer(move, top)
     else:
         top = defend(bounds.rest, top, seen.means[top] + radius(bounds.radii, seen.counts[top]))
     bounds.top[0] = top
-    return order(orders, 0, top, 1)
+    return add_pull(move, 0, top, 1)
 
 
-def _upper_bounds(bonus: ConfidenceRadius, majority: float, seats: Ints) -> UpperBounds:
-    return UpperBounds(bonus, majority, np.zeros(1, np.int64), new_tournament(seats))
+def _upper_bounds(bonus: ConfidenceRadius, majority: float, tie_order: Ints) -> UpperBounds:
+    return UpperBounds(bonus, majority, np.zeros(1, np.int64), new_tournament(tie_order))
 
 
 @dataclass
@@ -79,11 +79,11 @@ class LilUCB(Compiled):
         self.guarantee = _GUARANTEES[checks.choice("setting", self.setting, _GUARANTEES)]
 
     def build(self, problem: Problem, rng: Generator) -> UpperBounds:
-        delta, seats = problem.delta, rng.permutation(problem.n_arms)
+        delta, tie_order = problem.delta, rng.permutation(problem.n_arms)
         if self.setting == "heuristic":
-            return _upper_bounds(radii(lil_at(delta / 5, 0.0), 3 * problem.sigma), 1 + 10 / problem.n_arms, seats)
+            return _upper_bounds(radii(lil_at(delta / 5, 0.0), 3 * problem.sigma), 1 + 10 / problem.n_arms, tie_order)
         risk = delta / 2 if self.setting == "compared" else (delta / (math.sqrt(1 + delta) + 1)) ** 2 / 4
-        return _upper_bounds(radii(lil_at(risk / LIL_CONSTANT), 4 * problem.sigma), 9.0, seats)
+        return _upper_bounds(radii(lil_at(risk / LIL_CONSTANT), 4 * problem.sigma), 9.0, tie_order)
 
 
 @dataclass
@@ -96,6 +96,6 @@ class LilUCBLS(Compiled):
     def build(self, problem: Problem, rng: Generator) -> UpperBoundsWithIntervals:
         omega, standings = problem.delta / (4 * LIL_CONSTANT), new_standings(problem.n_arms, rng)
         return UpperBoundsWithIntervals(
-            _upper_bounds(radii(lil_at(omega), 4 * problem.sigma), 9.0, standings.by_mean.seats),
+            _upper_bounds(radii(lil_at(omega), 4 * problem.sigma), 9.0, standings.by_mean.tie_order),
             Intervals(radii(lil_at(omega / problem.n_arms), 2 * problem.sigma), problem.epsilon, standings),
         )

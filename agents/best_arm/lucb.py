@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order, order_all
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import best_key, set_key, winner
 from bandit_envs.game.problem import Problem
 from bandit_envs.jit import kernel
@@ -21,17 +21,17 @@ class Intervals(NamedTuple):
     epsilon: float
     standings: Standings  # keyed by the upper limit
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         if total == 0:
-            return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+            return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         if total == len(seen.counts):
             open_intervals(self, seen)
         else:
-            update_interval(self, seen, orders.arms[1])
+            update_interval(self, seen, move.arms[1])
         leader = self.standings.leader[0]
         if have_parted(self, seen):
-            return answer(orders, leader)
-        return order(orders, order(orders, 0, leader, 1), winner(self.standings.by_key), 1)
+            return answer(move, leader)
+        return add_pull(move, add_pull(move, 0, leader, 1), winner(self.standings.by_key), 1)
 
 
 @kernel

@@ -18,8 +18,8 @@ class Standings(NamedTuple):
 
 
 def new_standings(n_arms: int, rng: Generator) -> Standings:
-    seats = rng.permutation(n_arms)
-    return Standings(np.zeros(1, np.int64), new_tournament(seats), new_tournament(seats))
+    tie_order = rng.permutation(n_arms)
+    return Standings(np.zeros(1, np.int64), new_tournament(tie_order), new_tournament(tie_order))
 
 
 @kernel

@@ -9,12 +9,12 @@ from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all, scalars
-from bandit_envs.agents.runtime.tournament import OUT, load_key, replay, set_key, winner
+from bandit_envs.agents.runtime.compiled import MoveBuffer, Readings, add_pull, answer, batch, pull_each_once, scalars
+from bandit_envs.agents.runtime.tournament import OUT, load_key, rebuild, set_key, winner
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.best_arm import MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import summary_of
 from bandit_envs.stopping.pair import glr
@@ -22,7 +22,7 @@ from bandit_envs.stopping.pair import glr
 SAMPLERS = ("balanced", "eb-tci", "ttucb")
 BALANCED, EB_TCI, TTUCB = range(3)
 # The challengers' costs are measured against the arm `first`, and are out of date once that has changed or been pulled.
-_NOW = scalars(first=int, costs_are_fresh=bool, rival_squares=float)
+_SCALARS = scalars(first=int, costs_are_fresh=bool, rival_squares=float)
 
 
 class TwoArms(NamedTuple):
@@ -36,17 +36,17 @@ class TwoArms(NamedTuple):
     owed: Ints  # the pulls that each arm is short of half of those made while it was first
     now: Any
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
-        now, pulled = self.now[0], orders.arms[0]
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+        now, pulled = self.now[0], move.arms[0]
         if total == 0:
-            return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
+            return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         if total == len(seen.counts):
             leader, now.first = open_standings(self.standings, seen), -1
         else:
             leader = follow_leader(self.standings, self.test, seen, pulled)
-            _take_in(self, seen, pulled, orders.times[0])
+            _take_in(self, seen, pulled, move.times[0])
         if may_stop(self.test, seen, total, leader):
-            return answer(orders, leader)
+            return answer(move, leader)
         first = _highest_upper_bound(self, seen, total, leader) if self.sampler == TTUCB else leader
         if first != now.first:
             now.first, now.costs_are_fresh = first, False
@@ -58,7 +58,7 @@ class TwoArms(NamedTuple):
         arm = first if its_turn else _challenger(self, seen, total, leader)
         times = min(batch(min(seen.counts[arm], seen.counts[first]), self.growth), self.test.horizon - total)
         self.owed[first] += -times if its_turn else times
-        return order(orders, 0, arm, times)
+        return add_pull(move, 0, arm, times)
 
 
 @kernel
@@ -87,7 +87,7 @@ def _challenger(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
         for arm in range(len(seen.counts)):
             competes = arm != now.first and (arm == leader or in_play(test, arm, leader))
             load_key(costs, arm, -_cost(state, seen, arm) if competes else OUT)
-        replay(costs)
+        rebuild(costs)
         now.costs_are_fresh = True
     while True:
         arm = winner(costs)
@@ -112,14 +112,14 @@ def _rival_squares(state: TwoArms, seen: Readings, leader: int) -> float:
 def _highest_upper_bound(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
     best, highest = leader, -np.inf
     width = state.sigma**2 * (_printed_rate(total) if state.printed_bonus else 2 * math.log(total))
-    for arm in state.standings.by_mean.seats:
+    for arm in state.standings.by_mean.tie_order:
         bound = seen.means[arm] + math.sqrt(width / seen.counts[arm])
         if bound > highest and (arm == leader or in_play(state.test, arm, leader)):
             best, highest = arm, bound
     return best
 
 
-@heavy_kernel
+@allocating_kernel
 def _printed_rate(total: int) -> float:
     """Jourdan and Degenne's mixture bonus, with s = alpha = 1.2: the w above 1 at which w - ln w is `level`."""
     level = 2.88 * math.log(total) + 2 * math.log(2 + 1.2 * math.log(total)) + 2
@@ -160,5 +160,5 @@ class TopTwo(ChosenThreshold):
             new_standings(n_arms, rng),
             np.zeros(n_arms),
             np.zeros(n_arms, np.int64),
-            np.zeros(1, _NOW),
+            np.zeros(1, _SCALARS),
         )

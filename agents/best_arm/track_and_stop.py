@@ -8,14 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold
-from bandit_envs.agents.runtime.compiled import Orders, Readings, answer, batch, order, order_all
+from bandit_envs.agents.runtime.compiled import MoveBuffer, Readings, add_pull, answer, batch, pull_each_once
 from bandit_envs.agents.runtime.tournament import (
     OUT,
     Tournament,
     best_key,
     load_key,
     new_tournament,
-    replay,
+    rebuild,
     set_key,
     winner,
 )
@@ -39,12 +39,12 @@ class Tracker(NamedTuple):
     ratios: Floats
     planned: Ints
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         if total == 0:
-            return order_all(orders) if len(seen.counts) > 1 else answer(orders, 0)
-        leader, proved = leader_if_proved(self.test, seen, total, self.behind.seats)
+            return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
+        leader, proved = leader_if_proved(self.test, seen, total, self.behind.tie_order)
         if proved:
-            return answer(orders, leader)
+            return answer(move, leader)
         pulls = min(batch(total, _GROWTH), self.test.horizon - total)
         _measure_lags(self, seen, leader, total, pulls)
         step, entries = batch(pulls, 0.1 / len(seen.counts)), 0
@@ -54,7 +54,7 @@ class Tracker(NamedTuple):
             set_key(self.behind, arm, best_key(self.behind) - step)
         for arm in range(len(seen.counts)):
             if self.planned[arm]:
-                entries, self.planned[arm] = order(orders, entries, arm, self.planned[arm]), 0
+                entries, self.planned[arm] = add_pull(move, entries, arm, self.planned[arm]), 0
         return entries
 
 
@@ -80,7 +80,7 @@ def _measure_lags(tracker: Tracker, seen: Readings, leader: int, total: int, pul
         count = seen.counts[tracker.rivals[place]]
         target = 2 * total if count < forced else scale * tracker.ratios[place]
         load_key(tracker.behind, tracker.rivals[place], target - count)
-    replay(tracker.behind)
+    rebuild(tracker.behind)
 
 
 @dataclass

@@ -5,7 +5,7 @@ import numpy as np
 from bandit_envs.arms.bernoulli import Bernoulli
 from bandit_envs.arms.gaussian import Gaussian
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import summing_kernel
 from bandit_envs.stopping.rule import Seen
@@ -13,21 +13,21 @@ from bandit_envs.stopping.rule import Seen
 _POINTS = 80
 
 
-def has_posterior(setting: Setting) -> bool:
-    known_noise = isinstance(setting.sampler, Bernoulli | Gaussian)
-    known_loss = setting.question.name in ("sign", "best_arm", "top_k")
-    return known_noise and known_loss and setting.instance.quantiles(_POINTS) is not None
+def has_posterior(scenario: Scenario) -> bool:
+    known_noise = isinstance(scenario.reward_source, Bernoulli | Gaussian)
+    known_loss = scenario.question.name in ("sign", "best_arm", "top_k")
+    return known_noise and known_loss and scenario.instance.quantiles(_POINTS) is not None
 
 
 class ExpectedLoss:
     """Keeps each arm's posterior, on a grid of equally likely means."""
 
-    def __init__(self, setting: Setting, count: int) -> None:
-        self._problem, grid = setting.problem, setting.instance.quantiles(_POINTS)
+    def __init__(self, scenario: Scenario, count: int) -> None:
+        self._problem, grid = scenario.problem, scenario.instance.quantiles(_POINTS)
         assert grid is not None
         self._origin = origin_near(grid[0], self._problem.sigma) if self._problem.family == "gaussian" else 0.0
         self._grid = grid = grid - self._origin
-        self._tolerance = self._problem.epsilon + setting.rounding
+        self._tolerance = self._problem.epsilon + scenario.rounding
         if self._problem.family == "bernoulli":
             inside = grid.clip(1e-9, 1 - 1e-9)
             self._linear, self._constant = np.log(inside / (1 - inside)), np.log1p(-inside)

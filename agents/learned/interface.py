@@ -41,28 +41,31 @@ class Interface:
         endings = {"stop": 1, "budget": 0, "picks": self._question.n_choices(problem)}
         self.n_actions = problem.n_arms + endings[wrapping.answers]
         self._guard = Guard(problem, count) if wrapping.shield else None
-        self._luck = np.zeros((count, problem.n_arms))
+        self._tie_breaks = np.zeros((count, problem.n_arms))
 
-    def restart(self, rows: Ints, luck: Floats) -> None:
-        self._luck[rows] = luck
+    def restart(self, rows: Ints, tie_breaks: Floats) -> None:
+        self._tie_breaks[rows] = tie_breaks
         if self._guard:
             self._guard.restart(rows)
 
     def look(self, rows: Ints, seen: Seen, chosen: Floats | None = None) -> View:
         """`chosen` is for a network that makes its own picks."""
-        problem, luck = self.problem, self._luck[rows]
+        problem, tie_breaks = self.problem, self._tie_breaks[rows]
         if self._guard:
-            review = self._guard.review(rows, seen, luck)
+            review = self._guard.review(rows, seen, tie_breaks)
             masks = shield_masks(seen.counts, review)
         else:
-            leaders = self._question.leaders(problem, seen.counts, seen.means, luck)
-            review, masks = Review(leaders, np.zeros(luck.shape, bool)), np.ones((len(rows), self.n_actions), bool)
+            leaders = self._question.leaders(problem, seen.counts, seen.means, tie_breaks)
+            review, masks = (
+                Review(leaders, np.zeros(tie_breaks.shape, bool)),
+                np.ones((len(rows), self.n_actions), bool),
+            )
         if chosen is not None:
             masks[:, : problem.n_arms] = seen.counts.sum(axis=1, keepdims=True) < problem.budget
             masks[:, problem.n_arms :] = chosen == 0
         if self.wrapping.observation != "features":
             return View(seen, self._raw(seen, chosen), masks, np.indices(masks.shape)[1], review)
-        observations, order = features(self._as_trained, seen, luck, review if self._guard else None, chosen)
+        observations, order = features(self._as_trained, seen, tie_breaks, review if self._guard else None, chosen)
         actions = actions_by_place(problem, seen, order, self.n_actions)
         return View(seen, observations, np.take_along_axis(masks, actions, axis=1), actions, review)
 

@@ -12,7 +12,7 @@ from bandit_envs.agents.learned.interface import Wrapping
 from bandit_envs.agents.learned.network import one_thread
 from bandit_envs.agents.learned.training_env import TrainingEnv
 from bandit_envs.arrays import Floats
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 
 _TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is trained on
 _CURVE_POINTS = 40
@@ -35,19 +35,19 @@ RECIPES = {
 SHIELDED = Recipe(3_000_000, 0.05, [64, 64], 0.8, 3, 0)
 
 
-def recipe_for(setting: Setting, shield: bool) -> Recipe:
-    return SHIELDED if shield else RECIPES[setting.question.name]
+def recipe_for(scenario: Scenario, shield: bool) -> Recipe:
+    return SHIELDED if shield else RECIPES[scenario.question.name]
 
 
 def fit(
-    setting: Setting, algorithm: str, shield: bool, steps: int, seed: int, report: Callable[[int, Floats], None]
+    scenario: Scenario, algorithm: str, shield: bool, steps: int, seed: int, report: Callable[[int, Floats], None]
 ) -> tuple[Any, Wrapping]:
     """`report` is given the steps so far, and the loss and the samples of each episode that has ended since."""
-    problem, recipe = setting.problem, recipe_for(setting, shield)
-    answers = "budget" if setting.question.fixed_budget and problem.cost == 0 and not shield else "stop"
+    problem, recipe = scenario.problem, recipe_for(scenario, shield)
+    answers = "budget" if scenario.question.fixed_budget and problem.cost == 0 and not shield else "stop"
     wrapping = Wrapping("features", answers, recipe.growth, shield, problem.budget)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, _TRAINING)))
-    env = TrainingEnv(setting, wrapping, 256, rng)
+    env = TrainingEnv(scenario, wrapping, 256, rng)
     env.scale = recipe.reward_scale / (_samples_by_chance(env, rng) if shield else 1)
     reported = 0
 

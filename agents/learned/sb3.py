@@ -19,7 +19,7 @@ from bandit_envs.game.stats import Stats
 from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
 from bandit_envs.stopping.rule import Seen
-from bandit_envs.wrappers.base import draw_luck
+from bandit_envs.wrappers.base import draw_tie_breaks
 from bandit_envs.wrappers.features import feature_space
 
 
@@ -68,7 +68,7 @@ class SB3(BuiltIn):
         self.problem, self._rngs, count = problem, rngs, len(rngs)
         wrapping = self._wrapping(load_model(self.path))
         self._interface = Interface(problem, wrapping, count)
-        self._interface.restart(np.arange(count), np.vstack([draw_luck(rng, 1, problem.n_arms) for rng in rngs]))
+        self._interface.restart(np.arange(count), np.vstack([draw_tie_breaks(rng, 1, problem.n_arms) for rng in rngs]))
         self._progress, self._picks = np.zeros((count, 2), np.int64), np.zeros((count, problem.k), np.int64)
         self._chosen = np.zeros((count, QUESTIONS[problem.question].n_choices(problem)))
         # Without a shield it stops where its training did.

@@ -10,10 +10,10 @@ from bandit_envs.agents.learned.interface import Interface, View, Wrapping
 from bandit_envs.agents.learned.vec_env import SharedCopies
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.actions import SPENT
-from bandit_envs.game.batch import WAIT, Games
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.batch import WAIT, GameBatch
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.stopping.rule import Seen
-from bandit_envs.wrappers.base import draw_luck
+from bandit_envs.wrappers.base import draw_tie_breaks
 from bandit_envs.wrappers.features import feature_space
 
 
@@ -25,10 +25,13 @@ class TrainingEnv(SharedCopies):
 
     render_mode = None
 
-    def __init__(self, setting: Setting, wrapping: Wrapping, count: int, rng: np.random.Generator) -> None:
-        self._owner, self._rng, self.problem, self._shield = self, rng, setting.problem, wrapping.shield
-        self._games, self._interface = Games(setting, count, shuffle=True), Interface(self.problem, wrapping, count)
-        self._expected = ExpectedLoss(setting, count) if has_posterior(setting) and not wrapping.shield else None
+    def __init__(self, scenario: Scenario, wrapping: Wrapping, count: int, rng: np.random.Generator) -> None:
+        self._owner, self._rng, self.problem, self._shield = self, rng, scenario.problem, wrapping.shield
+        self._games, self._interface = (
+            GameBatch(scenario, count, shuffle=True),
+            Interface(self.problem, wrapping, count),
+        )
+        self._expected = ExpectedLoss(scenario, count) if has_posterior(scenario) and not wrapping.shield else None
         self._all, self._losses = np.arange(count), np.zeros(count)
         self.scale = 1.0
         self.ended: list[Floats] = []  # the true loss and the samples of finished episodes
@@ -68,7 +71,7 @@ class TrainingEnv(SharedCopies):
 
     def _restart(self, rows: Ints) -> View:
         self._games.restart(rows, self._rng)
-        self._interface.restart(rows, draw_luck(self._rng, len(rows), self.problem.n_arms))
+        self._interface.restart(rows, draw_tie_breaks(self._rng, len(rows), self.problem.n_arms))
         view = self._interface.look(rows, self._seen(rows if len(rows) < self.num_envs else slice(None)))
         if self._expected:
             self._expected.restart(rows)

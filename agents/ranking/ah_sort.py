@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, batch, order, order_all
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, batch, pull_each_once
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
@@ -29,9 +29,9 @@ class Sorter(NamedTuple):
     ranked: Ints
     overlaps: Bools
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         if total == 0 and len(self.ranked) > 1:
-            return order_all(orders)
+            return pull_each_once(move)
         sort_by_mean(self.ranked, seen.means)
         floor, ceiling, fewest = np.inf, -np.inf, total + 1
         for arm in self.ranked:
@@ -45,11 +45,11 @@ class Sorter(NamedTuple):
             if self.overlaps[arm]:
                 fewest = min(fewest, seen.counts[arm])
         if fewest > total:
-            return answer_order(orders, self.ranked)
+            return answer_order(move, self.ranked)
         entries, target = 0, fewest + batch(fewest, _GROWTH)
         for arm in self.ranked:
             if (self.overlaps[arm] or not self.adaptive) and seen.counts[arm] < target:
-                entries = order(orders, entries, arm, target - seen.counts[arm])
+                entries = add_pull(move, entries, arm, target - seen.counts[arm])
         return entries
 
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, batch, order, order_all
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, batch, pull_each_once
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.stopping.order import OrderTest, mark_unproved, new_order_test
@@ -21,16 +21,16 @@ class Pairs(NamedTuple):
     ranked: Ints
     wanted: Bools
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         if total == 0 and max(self.test.below, 1) < len(self.ranked):
-            return order_all(orders)
+            return pull_each_once(move)
         sort_by_mean(self.ranked, seen.means)
         if mark_unproved(self.test, seen, self.ranked, self.wanted):
-            return answer_order(orders, self.ranked)
+            return answer_order(move, self.ranked)
         entries = 0
         for arm in self.ranked:
             if self.wanted[arm]:
-                entries = order(orders, entries, arm, batch(seen.counts[arm], _GROWTH))
+                entries = add_pull(move, entries, arm, batch(seen.counts[arm], _GROWTH))
         return entries
 
 

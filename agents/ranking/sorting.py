@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bandit_envs.agents.runtime.compiled import ANSWER, Orders
+from bandit_envs.agents.runtime.compiled import ANSWER, MoveBuffer
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 
 _MOST_SHIFTS = 32  # for each arm, beyond which merging is quicker
 
@@ -25,14 +25,14 @@ def sort_by_mean(ranked: Ints, means: Floats) -> None:
             return
 
 
-@heavy_kernel
+@allocating_kernel
 def _merge_sort(ranked: Ints, means: Floats) -> None:
     for place, arm in enumerate(ranked[np.argsort(-means[ranked], kind="mergesort")]):
         ranked[place] = arm
 
 
 @kernel
-def answer_order(orders: Orders, ranked: Ints) -> int:
+def answer_order(move: MoveBuffer, ranked: Ints) -> int:
     for place in range(len(ranked)):
-        orders.arms[place] = ranked[place]
+        move.arms[place] = ranked[place]
     return ANSWER

@@ -1,6 +1,6 @@
 """Agents that decide after each pull. Each is written once, as a kernel, and runs in Python or in a compiled loop.
 
-Such an agent's state is a NamedTuple with a `decide` method. It writes its next pulls into `Orders` and returns how
+Such an agent's state is a NamedTuple with a `decide` method. It writes its next pulls into `MoveBuffer` and returns how
 many entries they have, or writes its picks there and returns `ANSWER`. Kernels draw no random numbers: ties are broken
 by a permutation that is drawn at the reset.
 """
@@ -16,7 +16,7 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
-from bandit_envs.jit import dispatched, kernel
+from bandit_envs.jit import jit_method, kernel
 from bandit_envs.questions import QUESTIONS
 
 ANSWER = 0
@@ -31,7 +31,7 @@ class Readings(NamedTuple):
     last_sums: Floats
 
 
-class Orders(NamedTuple):
+class MoveBuffer(NamedTuple):
     arms: Ints
     times: Ints
 
@@ -44,11 +44,11 @@ class Compiled(BuiltIn):
     def start(self, problem: Problem, rng: Generator) -> None:
         self.require_budget(problem.n_arms, "to try each arm once")
         self.state = self.build(problem, rng)
-        self.orders = Orders(np.zeros(problem.n_arms, np.int64), np.zeros(problem.n_arms, np.int64))
+        self.move = MoveBuffer(np.zeros(problem.n_arms, np.int64), np.zeros(problem.n_arms, np.int64))
 
     def act(self, stats: Stats) -> Move:
-        arms, times = self.orders
-        entries = _decide_once(self.state, readings(stats), stats.total, self.orders)
+        arms, times = self.move
+        entries = _decide_once(self.state, readings(stats), stats.total, self.move)
         if entries == ANSWER:
             return Answer(QUESTIONS[self.problem.question].choice(arms[: self.problem.k]))
         if entries == 1:
@@ -65,34 +65,34 @@ def scalars(**fields: type) -> np.dtype[Any]:
     return np.dtype((np.record, list(fields.items())), align=True)
 
 
-@dispatched
-def decide(state: Any, seen: Readings, total: int, orders: Orders) -> int:
-    return state.decide(seen, total, orders)
+@jit_method
+def decide(state: Any, seen: Readings, total: int, move: MoveBuffer) -> int:
+    return state.decide(seen, total, move)
 
 
 @kernel
-def _decide_once(state: Any, seen: Readings, total: int, orders: Orders) -> int:
-    return decide(state, seen, total, orders)
+def _decide_once(state: Any, seen: Readings, total: int, move: MoveBuffer) -> int:
+    return decide(state, seen, total, move)
 
 
 @kernel
-def order(orders: Orders, entry: int, arm: int, times: int) -> int:
+def add_pull(move: MoveBuffer, entry: int, arm: int, times: int) -> int:
     """Write one entry, and return the number of entries up to it."""
-    orders.arms[entry], orders.times[entry] = arm, times
+    move.arms[entry], move.times[entry] = arm, times
     return entry + 1
 
 
 @kernel
-def order_all(orders: Orders) -> int:
+def pull_each_once(move: MoveBuffer) -> int:
     """One pull of every arm."""
-    for arm in range(len(orders.arms)):
-        order(orders, arm, arm, 1)
-    return len(orders.arms)
+    for arm in range(len(move.arms)):
+        add_pull(move, arm, arm, 1)
+    return len(move.arms)
 
 
 @kernel
-def answer(orders: Orders, pick: int) -> int:
-    orders.arms[0] = pick
+def answer(move: MoveBuffer, pick: int) -> int:
+    move.arms[0] = pick
     return ANSWER
 
 

@@ -8,12 +8,12 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.auto import Auto
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Orders, Readings, decide
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, Readings, decide
 from bandit_envs.arrays import Floats
-from bandit_envs.game.game import Arms, Game, Verdict, pull_entries
+from bandit_envs.game.game import Arms, SimulatedGame, Verdict, pull_entries
 from bandit_envs.game.stats import read_only
 from bandit_envs.game.tally import Tally
-from bandit_envs.jit import heavy_kernel
+from bandit_envs.jit import allocating_kernel
 
 PAUSED, ANSWERED, EXHAUSTED = range(3)
 _SLICE_SECONDS = 0.05  # Ctrl-C has to wait for the end of a compiled call
@@ -26,7 +26,7 @@ class Player:
         self.agent, self._may_compile = agent, compiled
         self._allowance = 256  # entries in one compiled call
 
-    def play(self, game: Game, rng: Generator) -> Verdict:
+    def play(self, game: SimulatedGame, rng: Generator) -> Verdict:
         self.agent.reset(game.problem, rng)
         agent: Any = self.agent.delegate if type(self.agent) is Auto else self.agent
         if self._may_compile and game.compiles and type(agent).act is Compiled.act:
@@ -36,7 +36,7 @@ class Player:
             play(act(stats))
         return game.verdict
 
-    def play_together(self, games: list[Game], rngs: list[Generator]) -> None:
+    def play_together(self, games: list[SimulatedGame], rngs: list[Generator]) -> None:
         """For an agent with `reset_many` and `act_many`, such as a network, which is far faster on a batch."""
         agent: Any = self.agent
         agent.reset_many(games[0].problem, rngs)
@@ -46,27 +46,27 @@ class Player:
             ):
                 games[place].play(move)
 
-    def _play_compiled(self, agent: Compiled, game: Game) -> Verdict:
+    def _play_compiled(self, agent: Compiled, game: SimulatedGame) -> Verdict:
         stats, sums = game.stats, np.zeros(game.problem.n_arms)
         seen = Readings(stats.counts, stats.means, stats.variances, read_only(sums))
         status = PAUSED
         while status == PAUSED:
             started = time.perf_counter()
             status, stats._total = _run(
-                agent.state, seen, agent.orders, game.arms, game.tally, sums,
+                agent.state, seen, agent.move, game.arms, game.tally, sums,
                 stats._total, game.problem.budget, self._allowance, game.rng,
             )  # fmt: skip
             if status == PAUSED:
                 quick = time.perf_counter() - started < _SLICE_SECONDS
                 self._allowance = 4 * self._allowance if quick else max(self._allowance // 2, 256)
-        return game.finish(agent.orders.arms[: game.problem.k] if status == ANSWERED else None)
+        return game.finish(agent.move.arms[: game.problem.k] if status == ANSWERED else None)
 
 
-@heavy_kernel
+@allocating_kernel
 def _run(
     state: Any,
     seen: Readings,
-    orders: Orders,
+    move: MoveBuffer,
     arms: Arms,
     tally: Tally,
     sums: Floats,
@@ -76,10 +76,10 @@ def _run(
     rng: Generator,
 ) -> tuple[int, int]:
     while allowance > 0:
-        entries = decide(state, seen, total, orders)
+        entries = decide(state, seen, total, move)
         if entries == ANSWER:
             return ANSWERED, total
-        made, whole = pull_entries(arms, tally, orders.arms, orders.times, entries, sums, budget - total, rng)
+        made, whole = pull_entries(arms, tally, move.arms, move.times, entries, sums, budget - total, rng)
         total += made
         if not whole:
             return EXHAUSTED, total

@@ -16,13 +16,13 @@ class Tournament(NamedTuple):
 
     keys: Floats
     winners: Ints
-    seats: Ints  # each arm's place among the leaves; a random permutation makes ties fair
+    tie_order: Ints  # each arm's place among the leaves; a random permutation makes ties fair
 
 
-def new_tournament(seats: Ints) -> Tournament:
-    keys = np.empty(2 * len(seats))
+def new_tournament(tie_order: Ints) -> Tournament:
+    keys = np.empty(2 * len(tie_order))
     keys.fill(OUT)
-    return Tournament(keys, np.zeros(2 * len(seats), np.int64), seats)
+    return Tournament(keys, np.zeros(2 * len(tie_order), np.int64), tie_order)
 
 
 @kernel
@@ -38,7 +38,7 @@ def best_key(tree: Tournament) -> float:
 @kernel
 def set_key(tree: Tournament, arm: int, key: float) -> None:
     keys, winners = tree.keys, tree.winners
-    node = np.uint64(tree.seats[arm] + len(tree.seats))
+    node = np.uint64(tree.tie_order[arm] + len(tree.tie_order))
     keys[node], winners[node] = key, arm
     while node > _ONE:
         other = node ^ _ONE
@@ -53,14 +53,14 @@ def set_key(tree: Tournament, arm: int, key: float) -> None:
 
 @kernel
 def load_key(tree: Tournament, arm: int, key: float) -> None:
-    """Set a key without playing its matches. Call `replay` after the last."""
-    node = np.uint64(tree.seats[arm] + len(tree.seats))
+    """Set a key without playing its matches. Call `rebuild` after the last."""
+    node = np.uint64(tree.tie_order[arm] + len(tree.tie_order))
     tree.keys[node], tree.winners[node] = key, arm
 
 
 @kernel
-def replay(tree: Tournament) -> None:
-    for node in range(len(tree.seats) - 1, 0, -1):
+def rebuild(tree: Tournament) -> None:
+    for node in range(len(tree.tie_order) - 1, 0, -1):
         child = np.uint64(2 * node)
         child += np.uint64(tree.keys[child + _ONE] > tree.keys[child])
         tree.keys[node], tree.winners[node] = tree.keys[child], tree.winners[child]
@@ -71,7 +71,7 @@ def crown(rest: Tournament, means: Floats, bonus: float) -> int:
     """Enter all arms, then take the winner out and return it. Held outside, a leader is updated in O(1)."""
     for arm in range(len(means)):
         load_key(rest, arm, means[arm] + bonus)
-    replay(rest)
+    rebuild(rest)
     leader = winner(rest)
     set_key(rest, leader, OUT)
     return leader

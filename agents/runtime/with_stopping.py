@@ -35,12 +35,12 @@ class WithStopping(BuiltIn):
         self.name = f"with_stopping({getattr(self.sampler, '__name__', type(self.sampler).__name__)})"
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self._referee, self._seats, self._gave_up = new_glr_test(problem), rng.permutation(problem.n_arms), False
+        self._referee, self._tie_order, self._gave_up = new_glr_test(problem), rng.permutation(problem.n_arms), False
         if hasattr(self.sampler, "reset"):
             self.sampler.reset(problem, rng)
 
     def act(self, stats: Stats) -> Move:
-        leader, proved = leader_if_proved(self._referee, readings(stats), stats.total, self._seats)
+        leader, proved = leader_if_proved(self._referee, readings(stats), stats.total, self._tie_order)
         if proved:
             return Answer(leader)
         if not self._gave_up:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED_BOUNDED
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, bernoulli_divergence, bet
 
 
@@ -24,13 +24,13 @@ class Gamblers(NamedTuple):
     binary: bool
     wealth: Floats
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         for side in range(2):
             if self.reach[side] <= 0:  # every possible mean is on this side, or within epsilon of it
-                return answer(orders, side)
+                return answer(move, side)
             if total and _has_won(self, side, seen, total):
-                return answer(orders, side)
-        return order(orders, 0, 0, 1)
+                return answer(move, side)
+        return add_pull(move, 0, 0, 1)
 
 
 @kernel
@@ -45,7 +45,7 @@ def _has_won(gamblers: Gamblers, side: int, seen: Readings, total: int) -> bool:
     return _wealth_after(total * share, total * (1 - share), 1 / reach - 1) >= gamblers.goal
 
 
-@heavy_kernel
+@allocating_kernel
 def _wealth_after(wins: float, losses: float, odds: float) -> float:
     wealth = 0.0
     for component in range(COMPONENTS):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, PUBLISHED
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.stopping.boundaries import BOUNDARIES, ConfidenceRadius, radii, radius, step_from
@@ -29,14 +29,14 @@ class BoundaryWalk(NamedTuple):
     epsilon: float
     reach: float  # the most that one pull can bring the walk nearer to the boundary
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         lead = seen.means[0] - self.threshold
         distance = radius(self.radii, total) - abs(lead) - self.epsilon
         if distance <= 0:
-            return answer(orders, int(lead > 0))
+            return answer(move, int(lead > 0))
         if total >= _LONG_WALK and not self.radii.boundary.grid:  # the boundary only recedes, so no crossing is missed
-            return order(orders, 0, 0, max(int(total * distance / self.reach), 1))
-        return order(orders, 0, 0, step_from(self.radii.boundary, total))
+            return add_pull(move, 0, 0, max(int(total * distance / self.reach), 1))
+        return add_pull(move, 0, 0, step_from(self.radii.boundary, total))
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
@@ -21,12 +21,12 @@ class MixtureWalk(NamedTuple):
     level: float
     rho: float  # 0 for the ladder
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         lead = seen.means[0] - self.threshold
         walk = total * (abs(lead) + self.epsilon) / self.sigma
         if _half_normal_is_high(walk, total, self) if self.rho else sum_is_high(walk, total, self.level):
-            return answer(orders, int(lead > 0))
-        return order(orders, 0, 0, 1)
+            return answer(move, int(lead > 0))
+        return add_pull(move, 0, 0, 1)
 
 
 @kernel

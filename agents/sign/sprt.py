@@ -7,7 +7,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.runtime.compiled import Compiled, Orders, Readings, answer, order
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 
@@ -21,11 +21,11 @@ class Corridor(NamedTuple):
     height: float
     horizon: int  # where it gives the empirical answer
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         walk = total * (seen.means[0] - self.centre)
         if abs(walk) >= self.height * (1 - 1e-9) or total == self.horizon:
-            return answer(orders, int(walk > 0))
-        return order(orders, 0, 0, 1)
+            return answer(move, int(walk > 0))
+        return add_pull(move, 0, 0, 1)
 
 
 @dataclass

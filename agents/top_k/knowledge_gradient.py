@@ -8,19 +8,28 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import FIXED_BUDGET
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Orders, Readings, batch, order, order_all, scalars
-from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tournament, replay, set_key, winner
+from bandit_envs.agents.runtime.compiled import (
+    ANSWER,
+    Compiled,
+    MoveBuffer,
+    Readings,
+    add_pull,
+    batch,
+    pull_each_once,
+    scalars,
+)
+from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tournament, rebuild, set_key, winner
 from bandit_envs.agents.top_k.fitted_prior import CELLS, Beliefs, fit_prior, lay_grid, new_beliefs, observe, update
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 
 MOST_ARMS = 200_000  # each keeps a likelihood of CELLS numbers
 _REFRESHES = 40
 _GROWTH = 0.03
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
-_NOW = scalars(border=float, refresh_at=int)
+_SCALARS = scalars(border=float, refresh_at=int)
 
 
 class LookAhead(NamedTuple):
@@ -31,24 +40,24 @@ class LookAhead(NamedTuple):
     by_gain: Tournament
     now: Any
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         beliefs, now, n_arms = self.beliefs, self.now[0], len(seen.counts)
         if self.k < n_arms:
             if total == 0:
-                return order_all(orders)
+                return pull_each_once(move)
             if total == n_arms:
                 lay_grid(beliefs, seen)
             else:
-                observe(beliefs, seen, orders.arms[0])
+                observe(beliefs, seen, move.arms[0])
             if total >= min(now.refresh_at, self.budget):
                 _refresh(self, seen, total)
             else:
-                update(beliefs, seen, orders.arms[0])
-                set_key(self.by_gain, orders.arms[0], _gain(self, orders.arms[0]))
+                update(beliefs, seen, move.arms[0])
+                set_key(self.by_gain, move.arms[0], _gain(self, move.arms[0]))
             if total < self.budget:
                 arm = winner(self.by_gain)
-                return order(orders, 0, arm, min(batch(seen.counts[arm], _GROWTH), self.budget - total))
-        _write_best(beliefs.means, self.by_gain.seats, orders.arms)
+                return add_pull(move, 0, arm, min(batch(seen.counts[arm], _GROWTH), self.budget - total))
+        _write_best(beliefs.means, self.by_gain.tie_order, move.arms)
         return ANSWER
 
 
@@ -63,7 +72,7 @@ def _refresh(state: LookAhead, seen: Readings, total: int) -> None:
     now.refresh_at = total + max(1, min(state.budget // _REFRESHES, total // 2))
     for arm in range(n_arms):
         load_key(state.by_gain, arm, _gain(state, arm))
-    replay(state.by_gain)
+    rebuild(state.by_gain)
 
 
 @kernel
@@ -73,7 +82,7 @@ def _gain(state: LookAhead, arm: int) -> float:
     return _best_rate(distance, beliefs.variances[arm], beliefs.noise[arm])
 
 
-@heavy_kernel
+@allocating_kernel
 def _best_rate(distance: float, variance: float, noise: float) -> float:
     """The log of the most that an arm is expected to gain a pull by crossing the border, over 1, 2, 4, ... pulls."""
     pulls, factor, exponent = 1.0, 0.0, np.inf  # the best rate so far is factor * exp(-exponent)
@@ -90,16 +99,16 @@ def _best_rate(distance: float, variance: float, noise: float) -> float:
         pulls, factor, exponent = 2 * pulls, rate, decay
 
 
-@heavy_kernel
+@allocating_kernel
 def _border(means: Floats, k: int) -> float:
     ranked = means[np.argsort(-means, kind="mergesort")]
     return 0.5 * (ranked[k - 1] + ranked[k])
 
 
-@heavy_kernel
-def _write_best(means: Floats, seats: Ints, picks: Ints) -> None:
-    for place, seat in enumerate(np.argsort(-means[seats], kind="mergesort")):
-        picks[place] = seats[seat]
+@allocating_kernel
+def _write_best(means: Floats, tie_order: Ints, picks: Ints) -> None:
+    for place, seat in enumerate(np.argsort(-means[tie_order], kind="mergesort")):
+        picks[place] = tie_order[seat]
 
 
 @dataclass
@@ -118,4 +127,4 @@ class KnowledgeGradient(Compiled):
             raise ValueError(f"it keeps {CELLS} numbers an arm and takes at most {MOST_ARMS:,} arms; use optmai")
         by_gain = new_tournament(rng.permutation(problem.n_arms))
         fits = self.prior == "fitted"
-        return LookAhead(problem.k, problem.budget, fits, new_beliefs(problem), by_gain, np.zeros(1, _NOW))
+        return LookAhead(problem.k, problem.budget, fits, new_beliefs(problem), by_gain, np.zeros(1, _SCALARS))

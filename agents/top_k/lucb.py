@@ -8,14 +8,23 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import FIXED_BUDGET
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Orders, Readings, batch, order, order_all, scalars
+from bandit_envs.agents.runtime.compiled import (
+    ANSWER,
+    Compiled,
+    MoveBuffer,
+    Readings,
+    add_pull,
+    batch,
+    pull_each_once,
+    scalars,
+)
 from bandit_envs.agents.runtime.tournament import (
     OUT,
     Tournament,
     best_key,
     load_key,
     new_tournament,
-    replay,
+    rebuild,
     set_key,
     winner,
 )
@@ -24,7 +33,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 
-_NOW = scalars(width=float, refresh_at=int)
+_SCALARS = scalars(width=float, refresh_at=int)
 _GROWTH = 0.05  # of the pulls, between two refreshes of the radii, which in that time would move by under 1%
 
 
@@ -46,27 +55,27 @@ class TwoSides(NamedTuple):
     is_inside: Bools
     now: Any
 
-    def decide(self, seen: Readings, total: int, orders: Orders) -> int:
+    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
         n_arms = len(seen.counts)
         if self.k < n_arms:
             if total == 0:
-                return order_all(orders)
+                return pull_each_once(move)
             if total >= self.now[0].refresh_at:
                 _refresh(self, seen, total)
             else:
-                _enter(self, self.inside, seen, orders.arms[0])
-                _enter(self, self.outside, seen, orders.arms[1])
+                _enter(self, self.inside, seen, move.arms[0])
+                _enter(self, self.outside, seen, move.arms[1])
             while best_key(self.outside.by_mean) > -best_key(self.inside.by_mean):
                 falling, rising = winner(self.inside.by_mean), winner(self.outside.by_mean)
                 _cross(self, self.inside, self.outside, seen, falling)
                 _cross(self, self.outside, self.inside, seen, rising)
             if total + 2 <= self.budget:
-                order(orders, 0, winner(self.inside.by_limit), 1)
-                return order(orders, 1, winner(self.outside.by_limit), 1)
+                add_pull(move, 0, winner(self.inside.by_limit), 1)
+                return add_pull(move, 1, winner(self.outside.by_limit), 1)
         picks = 0
         for arm in range(n_arms):
             if self.is_inside[arm]:
-                picks = order(orders, picks, arm, 0)
+                picks = add_pull(move, picks, arm, 0)
         return ANSWER
 
 
@@ -80,8 +89,8 @@ def _refresh(state: TwoSides, seen: Readings, total: int) -> None:
             belongs = state.is_inside[arm] == (side.sign < 0)
             load_key(side.by_mean, arm, side.sign * seen.means[arm] if belongs else OUT)
             load_key(side.by_limit, arm, _limit(state, side, seen, arm) if belongs else OUT)
-        replay(side.by_mean)
-        replay(side.by_limit)
+        rebuild(side.by_mean)
+        rebuild(side.by_limit)
 
 
 @kernel
@@ -115,8 +124,15 @@ class LUCB(Compiled):
         self.risk = checks.number("risk", self.risk, 0, 1, strict=True)
 
     def build(self, problem: Problem, rng: Generator) -> TwoSides:
-        seats = rng.permutation(problem.n_arms)
-        inside, outside = (Side(new_tournament(seats), new_tournament(seats), sign) for sign in (-1.0, 1.0))
+        tie_order = rng.permutation(problem.n_arms)
+        inside, outside = (Side(new_tournament(tie_order), new_tournament(tie_order), sign) for sign in (-1.0, 1.0))
         return TwoSides(
-            problem.k, problem.budget, self.risk, problem.sigma, inside, outside, seats < problem.k, np.zeros(1, _NOW)
+            problem.k,
+            problem.budget,
+            self.risk,
+            problem.sigma,
+            inside,
+            outside,
+            tie_order < problem.k,
+            np.zeros(1, _SCALARS),
         )

@@ -34,7 +34,7 @@ class Rounds(BuiltIn):
         self.open = np.arange(problem.n_arms)
         self.need = problem.n_arms - problem.k if self.seeks_the_worst else problem.k
         self.round = -1
-        self.luck = rng.random(problem.n_arms)
+        self.tie_breaks = rng.random(problem.n_arms)
         self._accepted: list[Ints] = []
 
     def act(self, stats: Stats) -> Move:
@@ -52,14 +52,14 @@ class Rounds(BuiltIn):
         scores = self.scores(stats)
         cut = np.partition(scores, -count)[-count]
         kept, tied = scores > cut, np.flatnonzero(scores == cut)
-        places, luck = count - np.count_nonzero(kept), self.luck[self.open[tied]]
-        kept[tied[np.argpartition(luck, places - 1)[:places]]] = True
+        places, tie_breaks = count - np.count_nonzero(kept), self.tie_breaks[self.open[tied]]
+        kept[tied[np.argpartition(tie_breaks, places - 1)[:places]]] = True
         self.open = self.open.compress(kept)
 
     def accept_or_reject(self, stats: Stats, count: int) -> None:
         """Close `count` arms, each time the first or the last, whichever is further from the border."""
         scores = self.scores(stats)
-        ranked = np.lexsort((self.luck[self.open], -scores))
+        ranked = np.lexsort((self.tie_breaks[self.open], -scores))
         means = scores[ranked].tolist()
         last_in, first_out = means[self.need - 1], means[self.need]
         rounding = allowed_rounding(max(means[0], -means[-1]), self.problem.sigma)

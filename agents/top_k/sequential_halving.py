@@ -38,7 +38,7 @@ class SequentialHalving(Rounds):
         pulls = max((self.problem.budget - stats.total) // self._rounds_left(), 0 if self.round else len(self.open))
         each, spare = divmod(pulls, len(self.open))
         times = np.full(len(self.open), each)
-        times[np.argpartition(self.luck[self.open], spare)[:spare]] += 1
+        times[np.argpartition(self.tie_breaks[self.open], spare)[:spare]] += 1
         return times
 
     def shrink(self, stats: Stats) -> None:

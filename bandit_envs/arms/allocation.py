@@ -1,11 +1,11 @@
 """The optimal shares of the pulls, and the characteristic time T*, of Garivier and Kaufmann (2016)."""
 
 from bandit_envs.arrays import Floats
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.mixture import bernoulli_divergence
 
 
-@heavy_kernel
+@allocating_kernel
 def solve_allocation(binary: bool, best: float, rivals: Floats, ratios: Floats, steps: int) -> float:
     """Fill `ratios` with each rival's pulls for one pull of the best arm, and return T*.
 

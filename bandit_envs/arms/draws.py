@@ -2,15 +2,17 @@
 
 from numpy.random import Generator
 
-from bandit_envs.arms.noise import Sampler
-from bandit_envs.jit import dispatched
+from bandit_envs.arms.noise import RewardSource
+from bandit_envs.jit import jit_method
 
 
-@dispatched
-def draw(sampler: Sampler, mean: float, source: int, rng: Generator) -> float:
-    return sampler.draw(mean, source, rng)
+@jit_method
+def draw(reward_source: RewardSource, mean: float, source: int, rng: Generator) -> float:
+    return reward_source.draw(mean, source, rng)
 
 
-@dispatched
-def draw_batch(sampler: Sampler, mean: float, source: int, times: int, rng: Generator) -> tuple[float, float]:
-    return sampler.draw_batch(mean, source, times, rng)
+@jit_method
+def draw_batch(
+    reward_source: RewardSource, mean: float, source: int, times: int, rng: Generator
+) -> tuple[float, float]:
+    return reward_source.draw_batch(mean, source, times, rng)

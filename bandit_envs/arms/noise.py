@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 from numpy.random import Generator
 
 
-class Sampler(Protocol):
+class RewardSource(Protocol):
     """Draws the rewards of an arm with the true `mean`, whose index before any shuffle was `source`.
 
     If the sampler is a NamedTuple, these methods also run compiled, on the same random stream.
@@ -21,7 +21,7 @@ class Sampler(Protocol):
 class Noise(NamedTuple):
     """A sampler, and what agents are told about it."""
 
-    sampler: Sampler
+    reward_source: RewardSource
     family: str
     sigma: float
     bounds: tuple[float, float] | None

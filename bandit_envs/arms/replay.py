@@ -55,7 +55,7 @@ class Replay(NamedTuple):
         return total + times * origin, max(squares - shift * shift / times, 0.0)
 
 
-def replay(table: Table, sigma: float | None, bounds: tuple[float, float]) -> Noise:
+def table_noise(table: Table, sigma: float | None, bounds: tuple[float, float]) -> Noise:
     """The noise of a table whose rewards lie within `bounds`."""
     if sigma is not None and sigma < (spread := float(np.sqrt(table.variances.max()))) * (1 - 1e-9):
         raise ValueError(f"sigma = {sigma:g} is below one arm's standard deviation, {spread:.4g}; leave sigma out")

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.jit import kernel
 
 PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
@@ -32,27 +32,27 @@ def advance(
     return PULLED if choice < 0 else REPEATED, units
 
 
-def useful_actions(setting: Setting, progress: Ints, chosen: Floats) -> Bools:
+def useful_actions(scenario: Scenario, progress: Ints, chosen: Floats) -> Bools:
     """Pulls while there is budget, and the choices not yet made."""
-    may_pull = progress[..., SPENT, None] < setting.problem.budget
-    return np.concatenate([may_pull.repeat(setting.problem.n_arms, axis=-1), chosen == 0], axis=-1)
+    may_pull = progress[..., SPENT, None] < scenario.problem.budget
+    return np.concatenate([may_pull.repeat(scenario.problem.n_arms, axis=-1), chosen == 0], axis=-1)
 
 
-def action_space(setting: Setting) -> spaces.Discrete:
-    return spaces.Discrete(setting.problem.n_arms + setting.question.n_choices(setting.problem))
+def action_space(scenario: Scenario) -> spaces.Discrete:
+    return spaces.Discrete(scenario.problem.n_arms + scenario.question.n_choices(scenario.problem))
 
 
-def observation_space(setting: Setting) -> spaces.Space[Any]:
-    ranges = {"counts": (0, setting.problem.budget), "means": (-_HUGE, _HUGE), "variances": (0, _HUGE)}
-    if setting.question.several_picks:
+def observation_space(scenario: Scenario) -> spaces.Space[Any]:
+    ranges = {"counts": (0, scenario.problem.budget), "means": (-_HUGE, _HUGE), "variances": (0, _HUGE)}
+    if scenario.question.several_picks:
         ranges["chosen"] = (0, 1)
-    shape = (setting.problem.n_arms,)
+    shape = (scenario.problem.n_arms,)
     return spaces.Dict({key: spaces.Box(low, high, shape, np.float64) for key, (low, high) in ranges.items()})
 
 
-def observe(setting: Setting, tally: Any, chosen: Floats) -> dict[str, Floats]:
+def observe(scenario: Scenario, tally: Any, chosen: Floats) -> dict[str, Floats]:
     """Fresh arrays, since learners keep them."""
     seen = {"counts": tally.counts.astype(np.float64), "means": tally.means.copy(), "variances": tally.variances.copy()}
-    if setting.question.several_picks:
+    if scenario.question.several_picks:
         seen["chosen"] = chosen.copy()
     return seen

@@ -6,38 +6,38 @@ from numpy.random import Generator
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.actions import PULLED, advance
 from bandit_envs.game.game import Arms, pull
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.tally import Tally, new_tally
-from bandit_envs.jit import heavy_kernel, kernel, uncompiled
+from bandit_envs.jit import allocating_kernel, kernel, uncompiled
 
 WAIT = -1  # the action of a row that makes no move, and its event
 
 
-class Games:
-    def __init__(self, setting: Setting, count: int, *, shuffle: bool) -> None:
-        self.setting, self.problem, self._shuffle = setting, setting.problem, shuffle
+class GameBatch:
+    def __init__(self, scenario: Scenario, count: int, *, shuffle: bool) -> None:
+        self.scenario, self.problem, self._shuffle = scenario, scenario.problem, shuffle
         shape = (count, self.problem.n_arms)
         self.means, self._sources, self.tally = np.zeros(shape), np.zeros(shape, np.int64), new_tally(shape)
         self._rounding = np.zeros(count)
         self.progress = np.zeros((count, 2), np.int64)
-        self.chosen = np.zeros((count, setting.question.n_choices(self.problem)))
+        self.chosen = np.zeros((count, scenario.question.n_choices(self.problem)))
         self.picks = np.zeros((count, self.problem.k), np.int64)
 
-    def restart(self, rows: Ints, rng: Generator, setting: Setting | None = None) -> None:
-        """`setting` gives these episodes another instance of the problem."""
-        setting = setting or self.setting
-        self._rounding[rows] = setting.rounding
-        means, sources = setting.instance.draw(rng, len(rows), self._shuffle)
+    def restart(self, rows: Ints, rng: Generator, scenario: Scenario | None = None) -> None:
+        """`scenario` gives these episodes another instance of the problem."""
+        scenario = scenario or self.scenario
+        self._rounding[rows] = scenario.rounding
+        means, sources = scenario.instance.draw(rng, len(rows), self._shuffle)
         _open(rows, means, sources, self.means, self._sources, self.tally, self.progress, self.chosen)
 
     def step(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
         """Each row's event and the units of budget that it spent."""
         events = np.zeros(len(actions), np.int64)
         units = np.zeros(len(actions), np.int64)
-        arms = Arms(self.setting.sampler, self.means.ravel(), self._sources.ravel(), self.problem.sigma)
+        arms = Arms(self.scenario.reward_source, self.means.ravel(), self._sources.ravel(), self.problem.sigma)
         counts, sums, means, variances = self.tally
         tally = Tally(counts.ravel(), sums.ravel(), means.ravel(), variances.ravel())
-        step_all = _step_all if isinstance(self.setting.sampler, tuple) else uncompiled(_step_all)
+        step_all = _step_all if isinstance(self.scenario.reward_source, tuple) else uncompiled(_step_all)
         step_all(
             arms, tally, self.problem.budget, self.progress, self.chosen, self.picks, actions, times, events, units, rng
         )
@@ -45,11 +45,13 @@ class Games:
 
     def verdicts(self, rows: Ints, decided: Bools, rng: Generator) -> tuple[Ints, Floats, Floats]:
         """Each ended row's place in `OUTCOMES`, its regret and its loss."""
-        problem, question = self.problem, self.setting.question
+        problem, question = self.problem, self.scenario.question
         if np.count_nonzero(decided) < len(rows):
             cut_off = rows[~decided]
-            luck = rng.random((len(cut_off), problem.n_arms))
-            self.picks[cut_off] = question.leaders(problem, self.tally.counts[cut_off], self.tally.means[cut_off], luck)
+            tie_breaks = rng.random((len(cut_off), problem.n_arms))
+            self.picks[cut_off] = question.leaders(
+                problem, self.tally.counts[cut_off], self.tally.means[cut_off], tie_breaks
+            )
         means, picks = self.means.take(rows, 0), self.picks.take(rows, 0)
         correct, regret, loss = question.verdict(problem, means, picks, decided, self._rounding.take(rows))
         return np.add(decided, correct, dtype=np.int64), regret, loss
@@ -80,7 +82,7 @@ def _open(
         progress[row], chosen[row] = 0, 0.0
 
 
-@heavy_kernel
+@allocating_kernel
 def _step_all(
     arms: Arms,
     tally: Tally,

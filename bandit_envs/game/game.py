@@ -6,13 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.arms.draws import draw, draw_batch
-from bandit_envs.arms.noise import Sampler
+from bandit_envs.arms.noise import RewardSource
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.moves import Answer, Pull, read_pull
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.stats import Stats, read_only
 from bandit_envs.game.tally import Tally, new_tally, record
-from bandit_envs.jit import heavy_kernel, kernel, shared, uncompiled
+from bandit_envs.jit import allocating_kernel, jitable, kernel, uncompiled
 
 OUTCOMES = ("undecided", "wrong", "correct")  # indexed by decided + correct
 CORRECT = OUTCOMES.index("correct")
@@ -23,7 +23,7 @@ _FEW_ENTRIES = 4  # handing a Generator to a kernel costs as much as this many d
 class Arms(NamedTuple):
     """The hidden side of an episode."""
 
-    sampler: Sampler
+    reward_source: RewardSource
     means: Floats
     sources: Ints  # where each arm stood before the shuffle
     sigma: float
@@ -36,13 +36,13 @@ class Verdict(NamedTuple):
     picks: Ints  # the answer or, if undecided, the empirical leaders
 
 
-@shared
+@jitable
 def pull(arms: Arms, tally: Tally, arm: int, times: int, rng: Generator) -> float:
     """Sample one arm, record it and return the sum of the rewards."""
     if times == 1:
-        total, scatter = draw(arms.sampler, arms.means[arm], arms.sources[arm], rng), 0.0
+        total, scatter = draw(arms.reward_source, arms.means[arm], arms.sources[arm], rng), 0.0
     else:
-        total, scatter = draw_batch(arms.sampler, arms.means[arm], arms.sources[arm], times, rng)
+        total, scatter = draw_batch(arms.reward_source, arms.means[arm], arms.sources[arm], times, rng)
     record(tally.counts, tally.sums, tally.means, tally.variances, arms.sigma, arm, times, total, scatter)
     return total
 
@@ -62,21 +62,21 @@ def pull_entries(
     return made, True
 
 
-@heavy_kernel
+@allocating_kernel
 def _pull_entries_for_python(
     arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
 ) -> tuple[int, bool]:
     return pull_entries(arms, tally, which, times, entries, sums, left, rng)  # numba is slow to type `*arguments`
 
 
-class Game:
+class SimulatedGame:
     """Play moves until `verdict` is set."""
 
-    def __init__(self, setting: Setting, rng: Generator, *, shuffle: bool) -> None:
-        self.setting, self.problem, self.rng = setting, setting.problem, rng
-        means, sources = setting.instance.draw(rng, 1, shuffle)
-        self.arms = Arms(setting.sampler, means[0], sources[0], self.problem.sigma)
-        self.compiles = isinstance(setting.sampler, tuple)  # a user's simulator does not
+    def __init__(self, scenario: Scenario, rng: Generator, *, shuffle: bool) -> None:
+        self.scenario, self.problem, self.rng = scenario, scenario.problem, rng
+        means, sources = scenario.instance.draw(rng, 1, shuffle)
+        self.arms = Arms(scenario.reward_source, means[0], sources[0], self.problem.sigma)
+        self.compiles = isinstance(scenario.reward_source, tuple)  # a user's simulator does not
         self.tally = new_tally(self.problem.n_arms)
         self.verdict: Verdict | None = None
         self._open_view(0, np.zeros(0))
@@ -91,7 +91,7 @@ class Game:
                 self.pull(arm, int(times))  # the commonest move needs no arrays
                 return
         if isinstance(move, Answer):
-            self.finish(self.setting.question.picks(self.problem, move.choice))
+            self.finish(self.scenario.question.picks(self.problem, move.choice))
             return
         which, repeats = read_pull(move, self.problem.n_arms)
         sums = np.zeros(len(which))
@@ -112,18 +112,18 @@ class Game:
 
     def finish(self, picks: Ints | None) -> Verdict:
         """End with an answer or, given None, undecided."""
-        decided, question = picks is not None, self.setting.question
+        decided, question = picks is not None, self.scenario.question
         if picks is None:
             picks = self.leaders()
         correct, regret, loss = question.verdict(
-            self.problem, self.arms.means[None], picks[None], decided, self.setting.rounding
+            self.problem, self.arms.means[None], picks[None], decided, self.scenario.rounding
         )
         self.verdict = Verdict(OUTCOMES[decided + int(correct[0])], float(regret[0]), float(loss[0]), picks)
         return self.verdict
 
     def leaders(self) -> Ints:
-        luck = self.rng.random(self.problem.n_arms)
-        return self.setting.question.leaders(self.problem, self.tally.counts, self.tally.means, luck)
+        tie_breaks = self.rng.random(self.problem.n_arms)
+        return self.scenario.question.leaders(self.problem, self.tally.counts, self.tally.means, tie_breaks)
 
     def _open_view(self, total: int, last_sums: Floats) -> None:
         self.stats = Stats(self.tally.counts, self.tally.means, self.tally.variances, total, last_sums)

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 
 MOST_ARMS = 25
 
 
-def as_text(setting: Setting, counts: Ints, means: Floats) -> str:
-    arms, labels, title = _shown(setting, counts)
+def as_text(scenario: Scenario, counts: Ints, means: Floats) -> str:
+    arms, labels, title = _shown(scenario, counts)
     width = max(map(len, ["arm", *labels]))
-    estimates = [_in_digits(means[arm], setting.problem.sigma) if counts[arm] else "-" for arm in arms]
+    estimates = [_in_digits(means[arm], scenario.problem.sigma) if counts[arm] else "-" for arm in arms]
     room = max(10, *map(len, estimates))
     lines = [title, f"{'arm':<{width}}  {'estimate':>{room}}  {'pulls':>9}"]
     for arm, label, estimate in zip(arms, labels, estimates, strict=True):
@@ -24,18 +24,18 @@ def as_text(setting: Setting, counts: Ints, means: Floats) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_image(setting: Setting, counts: Ints, means: Floats) -> NDArray[np.uint8]:
+def as_image(scenario: Scenario, counts: Ints, means: Floats) -> NDArray[np.uint8]:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    arms, labels, title = _shown(setting, counts)
+    arms, labels, title = _shown(scenario, counts)
     figure = Figure(figsize=(6.4, 4.8), dpi=100, layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
     rows, pulled = np.arange(len(arms)), counts[arms] > 0
-    error = setting.problem.sigma / np.sqrt(counts[arms][pulled])
+    error = scenario.problem.sigma / np.sqrt(counts[arms][pulled])
     left.errorbar(means[arms][pulled], rows[pulled], xerr=error, fmt="o", color="#0072B2")
-    if setting.problem.question == "sign":
-        left.axvline(setting.problem.threshold, color="grey", linestyle="--")
+    if scenario.problem.question == "sign":
+        left.axvline(scenario.problem.threshold, color="grey", linestyle="--")
     left.set_yticks(rows, labels, parse_math=False)
     left.set(xlabel="estimate ± sigma / √pulls", ylabel="arm", ylim=(len(arms) - 0.5, -0.5))
     right.barh(rows, counts[arms], color="#E69F00")
@@ -46,7 +46,7 @@ def as_image(setting: Setting, counts: Ints, means: Floats) -> NDArray[np.uint8]
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()
 
 
-MODES: dict[str, Callable[[Setting, Ints, Floats], Any]] = {"ansi": as_text, "rgb_array": as_image}
+MODES: dict[str, Callable[[Scenario, Ints, Floats], Any]] = {"ansi": as_text, "rgb_array": as_image}
 
 
 def _in_digits(mean: float, sigma: float) -> str:
@@ -55,8 +55,8 @@ def _in_digits(mean: float, sigma: float) -> str:
     return f"{mean:.{min(4 + extra, 16)}g}"
 
 
-def _shown(setting: Setting, counts: Ints) -> tuple[Ints, list[str], str]:
+def _shown(scenario: Scenario, counts: Ints) -> tuple[Ints, list[str], str]:
     arms = np.sort(np.argsort(-counts, kind="stable")[:MOST_ARMS])
-    labels = [" ".join(setting.names[arm].split())[:30] if setting.names else str(arm) for arm in arms]
-    title = f"{setting.question.env_id}: {counts.sum():,} of {setting.problem.budget:,} pulls"
+    labels = [" ".join(scenario.names[arm].split())[:30] if scenario.names else str(arm) for arm in arms]
+    title = f"{scenario.question.env_id}: {counts.sum():,} of {scenario.problem.budget:,} pulls"
     return arms, labels, title + (f"; the {MOST_ARMS} most pulled arms" if len(counts) > MOST_ARMS else "")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.arrays import Ints
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
 
 
@@ -30,15 +30,15 @@ def masked_rows(mask: Any, copies: int) -> Ints:
     return flags.nonzero()[0]
 
 
-def settings_by_rows(setting: Setting, means: Any, rows: Ints, copies: int) -> list[tuple[Ints, Setting]]:
+def scenarios_by_rows(scenario: Scenario, means: Any, rows: Ints, copies: int) -> list[tuple[Ints, Scenario]]:
     """Groups of `rows`, each with the setting of its next episode. `means` serves all, or has a row for each copy."""
     if means is None:
-        return [(rows, setting)]
+        return [(rows, scenario)]
     if isinstance(means, str) or callable(means) or (table := checks.floats("means", means)).ndim != 2:
-        return [(rows, setting.with_means(means))]
+        return [(rows, scenario.with_means(means))]
     if len(table) != copies:
         raise ValueError(f"means has {len(table)} rows for {copies} copies")
-    return [(np.array([row]), setting.with_means(table[row])) for row in rows]
+    return [(np.array([row]), scenario.with_means(table[row])) for row in rows]
 
 
 def shared_generator(seeds: Any, copies: int) -> Generator | None:

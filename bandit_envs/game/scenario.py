@@ -8,8 +8,8 @@ import numpy as np
 
 from bandit_envs.arms import DISTRIBUTIONS
 from bandit_envs.arms.instances import Instance, Shape, as_means, as_source
-from bandit_envs.arms.noise import Noise, Sampler
-from bandit_envs.arms.replay import replay
+from bandit_envs.arms.noise import Noise, RewardSource
+from bandit_envs.arms.replay import table_noise
 from bandit_envs.arms.simulator import Simulated, simulated
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
@@ -21,13 +21,13 @@ MAX_ARMS = 10**7
 
 
 @dataclass(frozen=True)
-class Setting:
+class Scenario:
     """A problem together with what its agents must not see."""
 
     question: Question
     problem: Problem
     instance: Instance
-    sampler: Sampler
+    reward_source: RewardSource
     names: list[str] | None = None
     reading: str = ""  # what was read from a table, in words
 
@@ -36,9 +36,9 @@ class Setting:
         """Differences of means up to this are ties."""
         return allowed_rounding(self.instance.largest_mean, self.problem.sigma)
 
-    def with_means(self, means: Any) -> "Setting":
+    def with_means(self, means: Any) -> "Scenario":
         """The same problem on another instance, in any form that the argument `means` takes."""
-        if self.reading or isinstance(self.sampler, Simulated):
+        if self.reading or isinstance(self.reward_source, Simulated):
             raise ValueError("means cannot be set for a table or a simulator, which has rewards of its own")
         source, n_arms = as_source(means), self.problem.n_arms
         if isinstance(source, np.ndarray) and len(source) != n_arms:
@@ -46,7 +46,7 @@ class Setting:
         return replace(self, instance=replace(self.instance, source=source))
 
 
-def make_setting(question: Question, given: dict[str, Any]) -> Setting:
+def make_scenario(question: Question, given: dict[str, Any]) -> Scenario:
     arguments = read_arguments(given)
     delta = checks.number("delta", arguments.delta, 0, 1, strict=True)
     epsilon = checks.number("epsilon", arguments.epsilon, 0)
@@ -71,7 +71,7 @@ def make_setting(question: Question, given: dict[str, Any]) -> Setting:
         question.name, n_arms, k, delta, epsilon, budget, cost, threshold, noise.family, noise.sigma, noise.bounds
     )
     instance = Instance(means, Shape(n_arms, k, threshold), noise.bounds)
-    return Setting(question, problem, instance, noise.sampler, names, reading)
+    return Scenario(question, problem, instance, noise.reward_source, names, reading)
 
 
 def _arms(question: Question, arguments: Arguments, given: set[str]) -> tuple[Any, Noise, list[str] | None, str]:
@@ -98,7 +98,7 @@ def _arms(question: Question, arguments: Arguments, given: set[str]) -> tuple[An
             reading += f" The replay leaves out the arms without a reward, and has {len(table.names):,}."
         if arguments.minimize:
             table = table.mirrored(limits)
-        return table.means.clip(*limits), replay(table, sigma, limits), table.names, reading
+        return table.means.clip(*limits), table_noise(table, sigma, limits), table.names, reading
 
     for key in TABLE_KEYS:
         if key in given and getattr(arguments, key) is not False:

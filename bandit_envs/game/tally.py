@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 
 _FAR = 4096  # in units of sigma. Nearer to 0, even a sum of 1e10 rewards rounds by far less than one reward's noise.
 
@@ -54,7 +54,7 @@ def record(
     means[arm] = new_mean
 
 
-@heavy_kernel
+@allocating_kernel
 def _added_far_from_zero(
     old_sum: float, old_mean: float, sigma: float, times: int, total: float, after: int
 ) -> tuple[float, float]:

@@ -63,9 +63,9 @@ class Question(ABC):
         named = arms if names is None else [names[arm] for arm in arms]
         return named if self.several_picks else named[0]
 
-    def leaders(self, problem: Problem, counts: Any, means: Floats, luck: Floats) -> Ints:
-        """The empirical answer. Unpulled arms come last, and the lowest `luck` wins a tie."""
-        return np.lexsort((luck, -means, counts == 0))[..., : problem.k]
+    def leaders(self, problem: Problem, counts: Any, means: Floats, tie_breaks: Floats) -> Ints:
+        """The empirical answer. Unpulled arms come last, and the lowest `tie_breaks` wins a tie."""
+        return np.lexsort((tie_breaks, -means, counts == 0))[..., : problem.k]
 
     def verdict(
         self, problem: Problem, means: Floats, picks: Ints, decided: Any, rounding: Any

@@ -45,6 +45,6 @@ class MeanSign(Question):
     def describe(self, picks: Ints, sources: Ints, names: list[str] | None) -> int:
         return self.choice(picks)
 
-    def leaders(self, problem: Problem, counts: Any, means: Floats, luck: Floats) -> Ints:
+    def leaders(self, problem: Problem, counts: Any, means: Floats, tie_breaks: Floats) -> Ints:
         tied = (counts == 0) | (means == problem.threshold)
-        return np.where(tied, luck < 0.5, means > problem.threshold).astype(np.int64)
+        return np.where(tied, tie_breaks < 0.5, means > problem.threshold).astype(np.int64)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bandit_envs.arrays import Ints
 from bandit_envs.game.problem import Problem
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.mixture import Units, summary_of, units_of
 from bandit_envs.stopping.pair import beats, glr, union_level
 
@@ -74,11 +74,11 @@ def may_stop(test: GLRTest, seen: Any, total: int, leader: int) -> bool:
     return True
 
 
-@heavy_kernel
-def leader_if_proved(test: GLRTest, seen: Any, total: int, seats: Ints) -> tuple[int, bool]:
-    """The best mean among the arms not dropped, found afresh with ties in the order of `seats`, and `may_stop`."""
+@allocating_kernel
+def leader_if_proved(test: GLRTest, seen: Any, total: int, tie_order: Ints) -> tuple[int, bool]:
+    """The best mean among the arms not dropped, found afresh with ties in the order of `tie_order`, and `may_stop`."""
     leader, highest = -1, -np.inf
-    for arm in seats:
+    for arm in tie_order:
         mean = seen.means[arm] if seen.counts[arm] else -np.inf
         if test.beaten_by[arm] != DROPPED and (leader < 0 or mean > highest):
             leader, highest = arm, mean

@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 from bandit_envs.arrays import Floats
-from bandit_envs.jit import dispatched
+from bandit_envs.jit import jit_method
 from bandit_envs.stopping.mixture import bet, sum_is_high
 
 STRICT, LENIENT = range(2)  # each arm's two accounts; the second is credited with epsilon
 
 
-@dispatched
+@jit_method
 def loses(e_process: Any, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
     """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
     return e_process.loses(arm, account, deficit, weight, variance)

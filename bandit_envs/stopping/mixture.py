@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.game.problem import Problem
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 
 COMPONENTS = 20
 WEIGHTS = np.array(
@@ -67,7 +67,7 @@ def mirrored(summary: ArmSummary) -> ArmSummary:
     return ArmSummary(summary.pulls, 1.0 - summary.mean, summary.spread)
 
 
-@heavy_kernel
+@allocating_kernel
 def log_e_value(family: int, summary: ArmSummary, x: float) -> tuple[float, float]:
     """The log of a supermartingale if the mean is at most x, and its slope in x. It is convex and falls with x."""
     pulls, mean, spread = summary

@@ -6,7 +6,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.questions import require_question
 from bandit_envs.stopping.mixture import BOUNDED, ArmSummary, Units, summary_of, units_of
 from bandit_envs.stopping.pair import beats, glr, union_level
@@ -32,7 +32,7 @@ def new_order_test(problem: Problem) -> OrderTest:
     return OrderTest(units, problem.epsilon / units.width, union_level(pairs, problem.delta), k, below)
 
 
-@heavy_kernel
+@allocating_kernel
 def mark_unproved(test: OrderTest, seen: Any, order: Ints, wanted: Bools) -> bool:
     """Whether `order` is proved. If it is not, `wanted` marks the less sampled arm of each pair that holds it up.
 
@@ -48,7 +48,7 @@ def mark_unproved(test: OrderTest, seen: Any, order: Ints, wanted: Bools) -> boo
     return True
 
 
-@heavy_kernel
+@allocating_kernel
 def _sweep(test: OrderTest, seen: Any, order: Ints, wanted: Bools, front: Ints, exactly: bool, downwards: bool) -> None:
     """Test each arm against the better sampled arms that the sweep has passed. Only those in `front` need a test."""
     # The cheap bound, which only steers the pulls, can rise as a gap narrows: prune it only where that pays.

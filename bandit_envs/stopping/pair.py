@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bandit_envs.game.tally import origin_near
-from bandit_envs.jit import heavy_kernel, kernel
+from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.mixture import (
     BERNOULLI,
     BOUNDED,
@@ -45,7 +45,7 @@ def beats(family: int, high: ArmSummary, low: ArmSummary, margin: float, level: 
     return glr(family, high, low, margin) >= level and _mixture_reaches(family, high, low, margin, level)
 
 
-@heavy_kernel
+@allocating_kernel
 def _mixture_reaches(family: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
     """Whether the evidence for "high is above x - margin and low is below x" reaches the level at every x.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats
-from bandit_envs.jit import heavy_kernel
+from bandit_envs.jit import allocating_kernel
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
 from bandit_envs.stopping.pair import beats
 
@@ -44,7 +44,7 @@ def possible_leads(units: Units, seen: Any, level: float, leader: int, epsilon: 
     return units.width * _least_margins(units, seen, level, leader, epsilon / units.width)
 
 
-@heavy_kernel
+@allocating_kernel
 def _defeats(units: Units, seen: Any, level: float, judges: Any) -> Any:
     defeats = np.zeros(len(seen.counts), np.int64)
     for arm in range(len(defeats)):
@@ -55,7 +55,7 @@ def _defeats(units: Units, seen: Any, level: float, judges: Any) -> Any:
     return defeats
 
 
-@heavy_kernel
+@allocating_kernel
 def _least_margins(units: Units, seen: Any, level: float, leader: int, first_try: float) -> Floats:
     """Bisection that tries epsilon first, so that a margin is at most epsilon exactly when the rule holds there."""
     margins = np.zeros(len(seen.counts))

@@ -7,7 +7,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
-from bandit_envs.jit import heavy_kernel
+from bandit_envs.jit import allocating_kernel
 from bandit_envs.questions import QUESTIONS, require_question
 from bandit_envs.stopping.best_arm import OPEN, GLRTest, leader_if_proved, new_glr_test, settled
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, log_e_value, mirrored, summary_of, units_of
@@ -36,20 +36,22 @@ class Guard:
     def restart(self, rows: Any) -> None:
         self._beaten_by[rows] = OPEN
 
-    def review(self, rows: Ints, seen: Seen, luck: Floats) -> Review:
-        """`seen` and `luck` have a row for each of `rows`."""
+    def review(self, rows: Ints, seen: Seen, tie_breaks: Floats) -> Review:
+        """`seen` and `tie_breaks` have a row for each of `rows`."""
         problem, needed = self._problem, np.zeros(seen.counts.shape, bool)
-        picks = QUESTIONS[problem.question].leaders(problem, seen.counts, seen.means, luck).copy()
+        picks = QUESTIONS[problem.question].leaders(problem, seen.counts, seen.means, tie_breaks).copy()
         if problem.question == "sign":
             _review_signs(units_of(problem), problem.threshold, problem.epsilon, problem.delta, seen, picks, needed)
         elif problem.question == "best_arm":
-            _review_leaders(new_glr_test(problem), self._beaten_by, rows, seen, luck.argsort(), picks, needed)
+            _review_leaders(new_glr_test(problem), self._beaten_by, rows, seen, tie_breaks.argsort(), picks, needed)
         else:
-            _review_orders(new_order_test(problem), seen, np.lexsort((luck, -seen.means, seen.counts == 0)), needed)
+            _review_orders(
+                new_order_test(problem), seen, np.lexsort((tie_breaks, -seen.means, seen.counts == 0)), needed
+            )
         return Review(picks, needed)
 
 
-@heavy_kernel
+@allocating_kernel
 def _review_signs(
     units: Units, threshold: float, epsilon: float, delta: float, seen: Seen, picks: Ints, needed: Bools
 ) -> None:
@@ -62,27 +64,27 @@ def _review_signs(
         needed[row, 0] = not (impossible or log_e_value(units.family, summary, null)[0] >= -math.log(delta))
 
 
-@heavy_kernel
+@allocating_kernel
 def _review_leaders(
-    rule: GLRTest, beaten_by: Ints, rows: Ints, seen: Seen, seats: Ints, picks: Ints, needed: Bools
+    rule: GLRTest, beaten_by: Ints, rows: Ints, seen: Seen, tie_order: Ints, picks: Ints, needed: Bools
 ) -> None:
     for place, row in enumerate(rows):
         test = GLRTest(
             rule.rule, rule.units, rule.margin, rule.level, rule.fall, beaten_by[row], rule.horizon, rule.witness
         )
         own, total = _row(seen, place), seen.counts[place].sum()
-        leader, proved = leader_if_proved(test, own, total, seats[place])
+        leader, proved = leader_if_proved(test, own, total, tie_order[place])
         picks[place, 0] = leader
         for arm in range(needed.shape[1]):
             needed[place, arm] = not proved and (arm == leader or not settled(test, own, total, leader, arm))
 
 
-@heavy_kernel
+@allocating_kernel
 def _review_orders(test: OrderTest, seen: Seen, orders: Ints, needed: Bools) -> None:
     for row in range(len(orders)):
         mark_unproved(test, _row(seen, row), orders[row], needed[row])
 
 
-@heavy_kernel
+@allocating_kernel
 def _row(seen: Seen, row: int) -> Seen:
     return Seen(seen.counts[row], seen.means[row], seen.variances[row])

@@ -29,13 +29,13 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return Seen(tally.counts[None], tally.means[None], tally.variances[None])
 
     @property
-    def _luck(self) -> Floats:
+    def _tie_breaks(self) -> Floats:
         """It breaks ties, the same way in every wrapper, so that an arm's place in a list gives nothing away."""
-        if self._base._luck is None:
-            self._base._luck = draw_luck(self.np_random, 1, self.problem.n_arms)
-        return self._base._luck
+        if self._base._tie_breaks is None:
+            self._base._tie_breaks = draw_tie_breaks(self.np_random, 1, self.problem.n_arms)
+        return self._base._tie_breaks
 
 
-def draw_luck(rng: np.random.Generator, episodes: int, n_arms: int) -> Floats:
+def draw_tie_breaks(rng: np.random.Generator, episodes: int, n_arms: int) -> Floats:
     """With one arm there is no order to hide, and a policy without chance can be scored exactly."""
     return rng.random((episodes, n_arms)) if n_arms > 1 else np.ones((episodes, 1))

@@ -46,9 +46,9 @@ class ScaledFeatures(BanditWrapper):
         return actions_by_place(self.problem, self._seen, self._order, self._n_actions)[0]
 
     def _look(self) -> NDArray[np.float32]:
-        review = self.get_wrapper_attr("_standing") if self.has_wrapper_attr("_standing") else None
+        review = self.get_wrapper_attr("_last_review") if self.has_wrapper_attr("_last_review") else None
         chosen = self._base._chosen[None] if self._picks_itself else None
-        values, self._order = features(self.problem, self._seen, self._luck, review, chosen)
+        values, self._order = features(self.problem, self._seen, self._tie_breaks, review, chosen)
         return values[0]
 
 
@@ -59,12 +59,12 @@ def feature_space(problem: Problem, picks_itself: bool) -> gym.spaces.Box:
 
 
 def features(
-    problem: Problem, seen: Seen, luck: Floats, review: Review | None, chosen: Floats | None
+    problem: Problem, seen: Seen, tie_breaks: Floats, review: Review | None, chosen: Floats | None
 ) -> tuple[NDArray[np.float32], Ints]:
     """The features of each row, and the arm at each of its places: the most doubtful first, after a single leader."""
     counts, total = seen.counts, seen.counts.sum(axis=1, keepdims=True)
-    z, first = _z_scores(problem, seen, luck, review)
-    order = np.lexsort((luck, -seen.means, counts, z, ~first))
+    z, first = _z_scores(problem, seen, tie_breaks, review)
+    order = np.lexsort((tie_breaks, -seen.means, counts, z, ~first))
     columns = [
         4 * np.log1p(total) / np.log1p(problem.budget) - 2,
         2 * np.minimum(z.min(axis=1, keepdims=True), 5) - 3,
@@ -94,10 +94,10 @@ def actions_by_place(problem: Problem, seen: Seen, order: Ints, n_actions: int) 
     return np.concatenate([order, n_arms + choices], axis=1)
 
 
-def _z_scores(problem: Problem, seen: Seen, luck: Floats, review: Review | None) -> tuple[Floats, Bools]:
+def _z_scores(problem: Problem, seen: Seen, tie_breaks: Floats, review: Review | None) -> tuple[Floats, Bools]:
     """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
     means, doubt = seen.means, problem.sigma**2 / np.maximum(seen.counts, 1e-12)
-    ranked, first = np.lexsort((luck, seen.counts, -means, seen.counts == 0)), np.zeros(means.shape, bool)
+    ranked, first = np.lexsort((tie_breaks, seen.counts, -means, seen.counts == 0)), np.zeros(means.shape, bool)
     if problem.question == "best_arm":
         leader = ranked[:, :1] if review is None else review.picks
         first = np.arange(problem.n_arms) == leader

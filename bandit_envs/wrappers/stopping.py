@@ -44,7 +44,9 @@ class StopAction(BanditWrapper):
         return self.env.step(arm)
 
     def _last_actions(self) -> list[int]:
-        leaders = self._base.setting.question.leaders(self.problem, self._seen.counts, self._seen.means, self._luck)
+        leaders = self._base.scenario.question.leaders(
+            self.problem, self._seen.counts, self._seen.means, self._tie_breaks
+        )
         return (self.problem.n_arms + leaders[0]).tolist()
 
 
@@ -67,10 +69,10 @@ class Shield(StopAction):
 
     def step(self, action: Any) -> Any:
         index = checked_action(action, self.problem.n_arms + 1)
-        return super().step(int(shielded(np.array([index]), self._seen.counts, self._standing)[0]))
+        return super().step(int(shielded(np.array([index]), self._seen.counts, self._last_review)[0]))
 
     def action_masks(self) -> Bools:
-        return shield_masks(self._seen.counts, self._standing)[0]
+        return shield_masks(self._seen.counts, self._last_review)[0]
 
     def _pull(self, arm: int) -> Any:
         result = self.env.step(arm)
@@ -79,10 +81,10 @@ class Shield(StopAction):
 
     def _last_actions(self) -> list[int]:
         """Without a proof the budget is spent, and one more pull ends the episode as undecided."""
-        return [0] if self._standing.needed.any() else (self.problem.n_arms + self._standing.picks[0]).tolist()
+        return [0] if self._last_review.needed.any() else (self.problem.n_arms + self._last_review.picks[0]).tolist()
 
     def _review(self) -> None:
-        self._standing = self._guard.review(np.zeros(1, np.int64), self._seen, self._luck)
+        self._last_review = self._guard.review(np.zeros(1, np.int64), self._seen, self._tie_breaks)
 
 
 def shield_masks(counts: Ints, review: Review) -> Bools:

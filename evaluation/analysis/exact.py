@@ -63,12 +63,12 @@ def exact_score(agent: Any, **arguments: Any) -> ExactScore:
 
 def endings(agent: Any, arguments: dict[str, Any], means: Floats | None = None) -> Endings:
     """`means` take the place of the problem's own."""
-    job = plan_one("MeanSign-v0", [agent], 1, 0, arguments).jobs[0]
-    setting = job.task.setting
-    means = setting.instance.quantiles(GRID_POINTS) if means is None else means
-    if setting.problem.family != "bernoulli" or means is None:
+    assignment = plan_one("MeanSign-v0", [agent], 1, 0, arguments).assignments[0]
+    scenario = assignment.task.scenario
+    means = scenario.instance.quantiles(GRID_POINTS) if means is None else means
+    if scenario.problem.family != "bernoulli" or means is None:
         raise ValueError("exact scores need Bernoulli rewards, and means that are a number or a named instance")
-    return _Recursion(copy.deepcopy(job.entrant.agent), setting.problem, means).run()
+    return _Recursion(copy.deepcopy(assignment.entrant.agent), scenario.problem, means).run()
 
 
 class _Recursion:

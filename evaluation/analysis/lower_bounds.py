@@ -8,33 +8,33 @@ from bandit_envs.arms.allocation import solve_allocation
 from bandit_envs.arms.bernoulli import Bernoulli
 from bandit_envs.arms.gaussian import Gaussian
 from bandit_envs.arrays import Floats
-from bandit_envs.game.scenario import Setting, make_setting
+from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.questions import question_of
 from bandit_envs.stopping.mixture import bernoulli_divergence
 
 
 def lower_bound(env_id: str, **arguments: Any) -> float:
     """T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016), for a sign or best-arm problem with fixed means."""
-    setting = make_setting(question_of(env_id), arguments)
-    if setting.instance.fixed is None or not has_lower_bound(setting):
+    scenario = make_scenario(question_of(env_id), arguments)
+    if scenario.instance.fixed is None or not has_lower_bound(scenario):
         raise ValueError(
             "the lower bound is for MeanSign-v0 and BestArm-v0, with fixed Gaussian or Bernoulli means, "
             "an epsilon of 0 and a delta below 0.5"
         )
-    return fewest_pulls(setting, setting.instance.fixed)
+    return fewest_pulls(scenario, scenario.instance.fixed)
 
 
-def has_lower_bound(setting: Setting) -> bool:
-    problem = setting.problem
-    known_noise = isinstance(setting.sampler, Gaussian | Bernoulli)  # a replayed table of 0s and 1s is Bernoulli
+def has_lower_bound(scenario: Scenario) -> bool:
+    problem = scenario.problem
+    known_noise = isinstance(scenario.reward_source, Gaussian | Bernoulli)  # a replayed table of 0s and 1s is Bernoulli
     return known_noise and problem.question in ("sign", "best_arm") and problem.epsilon == 0 and problem.delta < 0.5
 
 
-def fewest_pulls(setting: Setting, means: Floats) -> float:
-    problem, binary = setting.problem, setting.problem.family == "bernoulli"
-    margin = setting.question.margin(problem, means)
-    if not setting.rounding < margin < np.inf:
-        return np.inf if margin <= setting.rounding else 0.0
+def fewest_pulls(scenario: Scenario, means: Floats) -> float:
+    problem, binary = scenario.problem, scenario.problem.family == "bernoulli"
+    margin = scenario.question.margin(problem, means)
+    if not scenario.rounding < margin < np.inf:
+        return np.inf if margin <= scenario.rounding else 0.0
     if problem.question == "sign":
         divergence = bernoulli_divergence(means[0], problem.threshold) if binary else (margin / problem.sigma) ** 2 / 2
         time = 1 / divergence if divergence > 0 else np.inf

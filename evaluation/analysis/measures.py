@@ -7,8 +7,8 @@ import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.evaluation.analysis.lower_bounds import fewest_pulls, has_lower_bound
-from bandit_envs.game.game import Game
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.game import SimulatedGame
+from bandit_envs.game.scenario import Scenario
 from bandit_envs.questions.question import picked
 
 # docs/stored-formats.md says what each means.
@@ -27,11 +27,11 @@ def rank_edges(n_arms: int) -> Ints:
 
 
 class Measurer:
-    def __init__(self, setting: Setting) -> None:
-        self._setting, self._edges = setting, rank_edges(setting.problem.n_arms)
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario, self._edges = scenario, rank_edges(scenario.problem.n_arms)
         self._fixed_difficulty: tuple[float, float, float] | None = None
 
-    def rows(self, episodes: range, games: list[Game]) -> list[tuple[Any, ...]]:
+    def rows(self, episodes: range, games: list[SimulatedGame]) -> list[tuple[Any, ...]]:
         if not games:
             return []
         means, counts = np.array([game.arms.means for game in games]), np.array([game.tally.counts for game in games])
@@ -50,11 +50,11 @@ class Measurer:
             )
         ]  # fmt: skip
 
-    def _answer(self, game: Game, outcome: str, picks: Ints) -> Any:
+    def _answer(self, game: SimulatedGame, outcome: str, picks: Ints) -> Any:
         if outcome == "undecided":
             return None
-        answer = self._setting.question.describe(picks, game.arms.sources, self._setting.names)
-        if self._setting.question.fixed_budget:
+        answer = self._scenario.question.describe(picks, game.arms.sources, self._scenario.names)
+        if self._scenario.question.fixed_budget:
             answer.sort()  # a set
         return json.dumps(answer, ensure_ascii=False) if isinstance(answer, list) else answer
 
@@ -62,23 +62,23 @@ class Measurer:
         """The gap to resolve, H1 and the lower bound."""
         if self._fixed_difficulty is not None:
             return self._fixed_difficulty
-        setting, fixed = self._setting, self._setting.instance.fixed
+        scenario, fixed = self._scenario, self._scenario.instance.fixed
         means = means if fixed is None else fixed  # not the shuffled ones, whose sums would round by episode
-        gap = setting.question.margin(setting.problem, means)
+        gap = scenario.question.margin(scenario.problem, means)
         h1 = np.nan
-        if setting.problem.question == "best_arm" and setting.rounding < gap < np.inf:
+        if scenario.problem.question == "best_arm" and scenario.rounding < gap < np.inf:
             h1 = float(((means.max() - means[means < means.max()]) ** -2.0).sum())
-        bound = fewest_pulls(setting, means) if has_lower_bound(setting) else np.nan
+        bound = fewest_pulls(scenario, means) if has_lower_bound(scenario) else np.nan
         difficulty = (gap if gap < np.inf else np.nan, h1, bound if 0 < bound < np.inf else np.nan)
         self._fixed_difficulty = None if fixed is None else difficulty
         return difficulty
 
     def _top_k(self, means: Floats, order: Ints, picks: Ints) -> tuple[list[Any], list[Any]]:
         """The share of the picks that belong in some true top k, and how far the worst is below the k-th best."""
-        if self._setting.problem.question != "top_k":
+        if self._scenario.problem.question != "top_k":
             return [None] * len(means), [None] * len(means)
-        k = self._setting.problem.k
-        rounding = self._setting.rounding
+        k = self._scenario.problem.k
+        rounding = self._scenario.rounding
         border, chosen = picked(means, order[:, k - 1 : k]), picked(means, picks)
         places_for_ties = k - (means > border + rounding).sum(axis=1)
         tied = np.minimum((np.abs(chosen - border) <= rounding).sum(axis=1), places_for_ties)

@@ -11,7 +11,7 @@ import numpy as np
 from bandit_envs.evaluation.execution.pickling import pack
 from bandit_envs.evaluation.execution.replaying import game_of, moves_of
 from bandit_envs.evaluation.harness import AgentError
-from bandit_envs.evaluation.planning.plan import Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.questions import QUESTIONS
 
 _EASY: dict[str, dict[str, Any]] = {
@@ -39,16 +39,16 @@ def check_agent(agent: Any, env_id: str | None = None, **arguments: Any) -> None
     except Exception as error:
         raise AgentError(f"{entrant.label} cannot be sent to a worker process: {error}") from error
     for each in [env_id] if env_id else [QUESTIONS[name].env_id for name in declared]:
-        question = Task(each, each, arguments).setting.question
+        question = Task(each, each, arguments).scenario.question
         easy = {**_EASY.get(question.name, {}), "distribution": "bernoulli"}
         task = Task(
             each, each, arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else easy | arguments
         )
-        _check(Plan(each, [Job(task, copy.deepcopy(entrant), 1)], 0))
+        _check(Plan(each, [Assignment(task, copy.deepcopy(entrant), 1)], 0))
 
 
 def _check(plan: Plan) -> None:
-    label = f"{plan.jobs[0].entrant.label} on {plan.title}"
+    label = f"{plan.assignments[0].entrant.label} on {plan.title}"
     try:
         first, _, again = [_play(plan, episode) for episode in (0, 1, 0)]
     except Exception as error:

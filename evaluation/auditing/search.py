@@ -18,7 +18,7 @@ from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
 from bandit_envs.evaluation.execution.schedule import Work
 from bandit_envs.evaluation.harness import AgentError
-from bandit_envs.evaluation.planning.plan import Entrant, Job, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Task, entrants_of
 from bandit_envs.evaluation.planning.repeat_command import command, typable
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.grids import number
@@ -133,9 +133,9 @@ class _Search:
         for trial, size in zip(trials, sizes, strict=True):
             task = Task(self.env_id, self.env_id, trial.arguments)
             trial.episodes, trial.wrong, trial.undecided, trial.seconds = 0, 0, 0, 0.0
-            trial.refusal, trial.seed, trial.delta = None, seed, task.setting.problem.delta
+            trial.refusal, trial.seed, trial.delta = None, seed, task.scenario.problem.delta
             try:
-                works[Work(Job(task, self.entrant, size), seed, [range(size)], self._timeout)] = trial
+                works[Work(Assignment(task, self.entrant, size), seed, [range(size)], self._timeout)] = trial
             except WrongQuestion:
                 raise
             except ValueError as error:

@@ -39,7 +39,7 @@ def run(
     from bandit_envs.evaluation.harness import make_plan, run_plan
 
     plan = make_plan(target, agent or [], episodes, seed, arguments)
-    for reading in dict.fromkeys(task.setting.reading for task in plan.tasks if task.setting.reading):
+    for reading in dict.fromkeys(task.scenario.reading for task in plan.tasks if task.scenario.reading):
         say(reading)
     if replay is not None:
         return show.replay(plan, replay)

@@ -32,7 +32,7 @@ def results(results: Any, folder: Path | None) -> None:
 def replay(plan: Any, episode: int) -> int:
     from bandit_envs.evaluation.execution.replaying import game_of, moves_of, users_arms
 
-    if len(plan.jobs) != 1:
+    if len(plan.assignments) != 1:
         raise ValueError("--replay plays one agent on one problem")
     game, last = game_of(plan, episode), deque[tuple[int, Any]](maxlen=10)
     say(f"Episode {episode} of seed {plan.seed}. True means: {game.arms.means}")

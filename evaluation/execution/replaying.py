@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bandit_envs.evaluation.execution.rollout import AGENT, Rollout, stream
 from bandit_envs.evaluation.planning.plan import Plan, plan_one
-from bandit_envs.game.game import Game
+from bandit_envs.game.game import SimulatedGame
 from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
 from bandit_envs.inputs import checks
 
@@ -32,20 +32,22 @@ def replay(
     return [_named(move, game, arms) for move in moves]
 
 
-def users_arms(game: Game) -> NDArray[Any]:
+def users_arms(game: SimulatedGame) -> NDArray[Any]:
     """For each of the agent's arms, the user's name or index."""
-    names, sources = game.setting.names, game.arms.sources
+    names, sources = game.scenario.names, game.arms.sources
     return sources if names is None else np.array(names, object)[sources]
 
 
-def game_of(plan: Plan, episode: int) -> Game:
-    job = plan.jobs[0]
-    return Rollout(job.task.setting, job.entrant.agent, plan.seed).game(checks.integer("episode", episode, 0))
+def game_of(plan: Plan, episode: int) -> SimulatedGame:
+    assignment = plan.assignments[0]
+    return Rollout(assignment.task.scenario, assignment.entrant.agent, plan.seed).game(
+        checks.integer("episode", episode, 0)
+    )
 
 
-def moves_of(plan: Plan, game: Game, episode: int) -> Iterator[Move]:
+def moves_of(plan: Plan, game: SimulatedGame, episode: int) -> Iterator[Move]:
     """Each move is given before it is played, so an illegal one is seen."""
-    agent = plan.jobs[0].entrant.agent
+    agent = plan.assignments[0].entrant.agent
     agent.reset(game.problem, stream(plan.seed, episode, AGENT))
     while game.verdict is None:
         move = agent.act(game.stats)
@@ -53,10 +55,10 @@ def moves_of(plan: Plan, game: Game, episode: int) -> Iterator[Move]:
         game.play(move)
 
 
-def _named(move: Move, game: Game, arms: NDArray[Any]) -> Move:
+def _named(move: Move, game: SimulatedGame, arms: NDArray[Any]) -> Move:
     if isinstance(move, Answer):
-        question = game.setting.question
+        question = game.scenario.question
         picks = question.picks(game.problem, move.choice)
-        return Answer(question.describe(picks, game.arms.sources, game.setting.names))
+        return Answer(question.describe(picks, game.arms.sources, game.scenario.names))
     pulled = arms[whole_numbers("Pull's arm", move.arm)].tolist()
     return Pull(pulled if np.ndim(move.arm) else pulled[0], move.times)

@@ -14,8 +14,8 @@ import bandit_envs
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.evaluation.analysis.measures import Measurer
-from bandit_envs.game.game import Game
-from bandit_envs.game.scenario import Setting
+from bandit_envs.game.game import SimulatedGame
+from bandit_envs.game.scenario import Scenario
 
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"
@@ -44,16 +44,16 @@ def stream(seed: int, episode: int, role: int) -> Generator:
 
 
 class Rollout:
-    def __init__(self, setting: Setting, agent: Agent, seed: int) -> None:
-        self.setting, self.player, self.seed = setting, Player(agent), seed
-        self._measurer, self.plays_together = Measurer(setting), hasattr(agent, "act_many")
+    def __init__(self, scenario: Scenario, agent: Agent, seed: int) -> None:
+        self.scenario, self.player, self.seed = scenario, Player(agent), seed
+        self._measurer, self.plays_together = Measurer(scenario), hasattr(agent, "act_many")
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
         """Stops at the first episode that fails. `announce` is told each episode's number as it begins."""
         rows: list[tuple[Any, ...]] = []
         compiling: list[float] = []
         started, fault = time.perf_counter(), None
-        size = max(1, min(MOST_GAMES, 10**6 // self.setting.problem.n_arms))
+        size = max(1, min(MOST_GAMES, 10**6 // self.scenario.problem.n_arms))
         with install_timer(COMPILING, compiling.append):
             for first in range(0, len(episodes), size):
                 games, fault = self._play_block(episodes[first : first + size], announce)
@@ -62,11 +62,11 @@ class Rollout:
                     break
         return Chunk(rows, max(time.perf_counter() - started - sum(compiling), 1e-6), fault)
 
-    def game(self, episode: int) -> Game:
-        return Game(self.setting, stream(self.seed, episode, GAME), shuffle=True)
+    def game(self, episode: int) -> SimulatedGame:
+        return SimulatedGame(self.scenario, stream(self.seed, episode, GAME), shuffle=True)
 
-    def _play_block(self, episodes: range, announce: Callable[[int], None]) -> tuple[list[Game], Fault | None]:
-        games: list[Game] = []
+    def _play_block(self, episodes: range, announce: Callable[[int], None]) -> tuple[list[SimulatedGame], Fault | None]:
+        games: list[SimulatedGame] = []
         episode = episodes[0]
         try:
             if self.plays_together:

@@ -40,13 +40,13 @@ def run_works(works: list[Work], receive: Receive, jobs: int | None = None, sche
 
 def _needs_isolation(work: Work, jobs: int | None) -> bool:
     """An agent given as an object stays in this process, where it can be debugged, unless jobs are asked for."""
-    entrant = work.job.entrant
+    entrant = work.assignment.entrant
     return work.timeout is not None or not (entrant.is_built_in or (entrant.spec is None and jobs in (None, 1)))
 
 
 def _can_travel(work: Work) -> bool:
     """A user's objects are packed before they play, so that no worker gets one in mid-episode."""
-    if work.job.entrant.is_built_in and isinstance(work.job.task.setting.sampler, tuple):
+    if work.assignment.entrant.is_built_in and isinstance(work.assignment.task.scenario.reward_source, tuple):
         return True
     with suppress(ValueError):
         return bool(work.parcel)

@@ -9,7 +9,7 @@ from functools import cached_property
 from bandit_envs.evaluation.execution.pickling import pack
 from bandit_envs.evaluation.execution.rollout import MOST_GAMES, Chunk, Rollout
 from bandit_envs.evaluation.execution.worker import Parcel
-from bandit_envs.evaluation.planning.plan import Job
+from bandit_envs.evaluation.planning.plan import Assignment
 
 _CHUNK_SECONDS = 0.4
 
@@ -17,9 +17,11 @@ _CHUNK_SECONDS = 0.4
 class Work:
     """The episodes of one job that are still to be played."""
 
-    def __init__(self, job: Job, seed: int, missing: Iterable[range], timeout: float | None = None) -> None:
-        self.job, self.missing, self.timeout = job, deque(missing), timeout
-        self.rollout = Rollout(job.task.setting, job.entrant.agent, seed)
+    def __init__(
+        self, assignment: Assignment, seed: int, missing: Iterable[range], timeout: float | None = None
+    ) -> None:
+        self.assignment, self.missing, self.timeout = assignment, deque(missing), timeout
+        self.rollout = Rollout(assignment.task.scenario, assignment.entrant.agent, seed)
         # A network takes about as long for a few episodes as for a thousand.
         self.chunk_size = self.least_size = MOST_GAMES if self.rollout.plays_together else 1
         self.has_failed = False
@@ -30,7 +32,7 @@ class Work:
             return Parcel(uuid.uuid4().hex, pack(self.rollout), self.timeout)
         except Exception as error:
             raise ValueError(
-                f"{self.job.entrant.label} or its problem cannot be sent to a worker ({error}); "
+                f"{self.assignment.entrant.label} or its problem cannot be sent to a worker ({error}); "
                 "use jobs=1 and no timeout"
             ) from error
 

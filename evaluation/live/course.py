@@ -85,7 +85,9 @@ class Course:
     def _ranked(self, could_be_best: Bools, picks: Ints | None) -> Ints:
         means = self.ledger.run_means()
         is_picked = np.isin(np.arange(len(means)), [] if picks is None else picks)
-        return np.lexsort((self.game.luck, means if self.settings.minimize else -means, ~could_be_best, ~is_picked))
+        return np.lexsort(
+            (self.game.tie_breaks, means if self.settings.minimize else -means, ~could_be_best, ~is_picked)
+        )
 
     def _named(self, arms: Ints) -> Any:
         names = [self.settings.arms[arm] for arm in arms]

@@ -13,9 +13,9 @@ from bandit_envs.evaluation.live.history import Ending
 from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.planning.plan import Entrant
-from bandit_envs.game.game import Game
+from bandit_envs.game.game import SimulatedGame
 from bandit_envs.game.moves import Answer, Move, read_pull
-from bandit_envs.game.scenario import make_setting
+from bandit_envs.game.scenario import make_scenario
 from bandit_envs.questions import QUESTIONS
 from bandit_envs.stopping.mixture import units_of
 from bandit_envs.stopping.pair import union_level
@@ -26,14 +26,14 @@ class LiveGame:
     def __init__(self, settings: Settings, entrant: Entrant, ledger: Ledger) -> None:
         arguments = {key: getattr(settings, key) for key in ("bounds", "sigma", "delta", "epsilon", "budget", "k")}
         question = QUESTIONS["best_arm" if settings.k is None else "top_k"]
-        setting = make_setting(question, arguments | {"arms": _Runs(settings, ledger)})
-        self.claim, self.stops_itself = entrant.declare(setting.problem)
-        self._game = Game(setting, stream(settings.seed, 0, GAME), shuffle=False)
+        scenario = make_scenario(question, arguments | {"arms": _Runs(settings, ledger)})
+        self.claim, self.stops_itself = entrant.declare(scenario.problem)
+        self._game = SimulatedGame(scenario, stream(settings.seed, 0, GAME), shuffle=False)
         self.stats = self._game.stats
-        self.luck = self._game.rng.random(len(settings.arms))  # it breaks ties
+        self.tie_breaks = self._game.rng.random(len(settings.arms))  # it breaks ties
         self._runs = ledger.runs
         self._agent = entrant.agent
-        self._agent.reset(setting.problem, stream(settings.seed, 0, AGENT))
+        self._agent.reset(scenario.problem, stream(settings.seed, 0, AGENT))
         self._move: Move | None = None
         self.needs: dict[int, int] = {}  # the pulls of each arm in the move that is waiting
         self.short: set[int] = set()  # the arms whose runs do not cover that move yet
@@ -50,7 +50,7 @@ class LiveGame:
 
     def unbeaten(self) -> Bools:
         """The arms that the agent has not dropped, and that the rewards which it has seen do not rule out."""
-        problem = self._game.setting.problem
+        problem = self._game.scenario.problem
         arms = np.arange(problem.n_arms)
         agent = getattr(self._agent, "delegate", self._agent)
         racing = np.isin(arms, agent.contenders() if hasattr(agent, "contenders") else arms)
@@ -95,14 +95,14 @@ class RecordedGame:
     """What a log says of a game whose agent cannot be made again."""
 
     def __init__(self, settings: Settings, ending: Ending | None) -> None:
-        self.luck = np.zeros(len(settings.arms))
+        self.tie_breaks = np.zeros(len(settings.arms))
         self.is_over = ending is not None
         self.claim = ending.claim if ending else withheld(f"the agent {settings.agent} has not answered")
         self.stops_itself = ending is None or ending.stops_itself
         self.picks = np.flatnonzero(np.isin(np.array(settings.arms, object), ending.answer)) if ending else None
 
     def unbeaten(self) -> Bools:
-        return np.ones(len(self.luck), bool)
+        return np.ones(len(self.tie_breaks), bool)
 
     def advance(self) -> None: ...
 

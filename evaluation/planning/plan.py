@@ -11,7 +11,7 @@ import numpy as np
 from bandit_envs.agents.agent import Agent, BuiltIn, WrongQuestion, check_question, claims_delta, guarantee_of
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.scenario import Setting, make_setting
+from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.inputs.user_code import load_object
@@ -41,17 +41,17 @@ class Task:
         if isinstance(given.get("arms"), str):
             found = load_object(given["arms"])
             given["arms"] = found() if isinstance(found, type) else found
-        self.setting: Setting = make_setting(question_of(self.env_id), given)
-        self.env_id = self.setting.question.env_id
+        self.scenario: Scenario = make_scenario(question_of(self.env_id), given)
+        self.env_id = self.scenario.question.env_id
 
     @property
     def is_tied(self) -> bool:
         """Whether no amount of sampling could prove an answer."""
-        setting = self.setting
-        if setting.problem.epsilon > 0 or setting.question.fixed_budget:
+        scenario = self.scenario
+        if scenario.problem.epsilon > 0 or scenario.question.fixed_budget:
             return False
-        means = setting.instance.draw(np.random.default_rng(0), 1, False)[0][0]
-        return setting.question.margin(setting.problem, means) <= setting.rounding
+        means = scenario.instance.draw(np.random.default_rng(0), 1, False)[0][0]
+        return scenario.question.margin(scenario.problem, means) <= scenario.rounding
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Entrant:
 
 
 @dataclass
-class Job:
+class Assignment:
     """One agent on one problem."""
 
     task: Task
@@ -91,13 +91,13 @@ class Job:
 
     def __post_init__(self) -> None:
         self.episodes = checks.integer("episodes", self.episodes, 1, MOST_EPISODES)
-        self.guarantee, self.claims_delta = self.entrant.declare(self.task.setting.problem)
+        self.guarantee, self.claims_delta = self.entrant.declare(self.task.scenario.problem)
 
 
 @dataclass
 class Plan:
     title: str
-    jobs: list[Job]
+    assignments: list[Assignment]
     seed: int
     suite: str | None = None  # its name or path, as typed
     track: str | None = None
@@ -105,11 +105,16 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.seed = checks.integer("seed", self.seed, 0, 2**63 - 1)
-        checks.integer("the number of episodes in one run", sum(job.episodes for job in self.jobs), 1, MOST_EPISODES)
+        checks.integer(
+            "the number of episodes in one run",
+            sum(assignment.episodes for assignment in self.assignments),
+            1,
+            MOST_EPISODES,
+        )
 
     @property
     def tasks(self) -> list[Task]:
-        return list({job.task.label: job.task for job in self.jobs}.values())
+        return list({assignment.task.label: assignment.task for assignment in self.assignments}.values())
 
     def warn_of_ties(self) -> None:
         for task in self.tasks:
@@ -127,7 +132,7 @@ def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: dict
     if not entrants:
         raise ValueError("give at least one agent, such as auto; `bandit-envs list` names them")
     task = Task(question.env_id, env_id, arguments)
-    return Plan(task.label, [Job(task, entrant, episodes) for entrant in entrants], seed)
+    return Plan(task.label, [Assignment(task, entrant, episodes) for entrant in entrants], seed)
 
 
 def entrants_of(agents: Any) -> list[Entrant]:

@@ -10,7 +10,7 @@ import pandas as pd
 from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.execution.runner import count_jobs
 from bandit_envs.evaluation.harness import AgentError, run_plan
-from bandit_envs.evaluation.planning.plan import Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.evaluation.report.charts import Chart, Palette
 from bandit_envs.evaluation.report.grids import Grid
 from bandit_envs.evaluation.reproduce.claims import Claim
@@ -50,11 +50,11 @@ class Lab:
 
     def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Results:
         """Each setting is an environment's arguments and its `episodes`. `seed` is added to the lab's."""
-        entrants, jobs = entrants_of(agents), []
+        entrants, assignments = entrants_of(agents), []
         for place, setting in enumerate(settings):
             task = Task(str(place), env_id, {key: value for key, value in setting.items() if key != "episodes"})
-            jobs += [Job(task, entrant, setting["episodes"]) for entrant in entrants]
-        plan = Plan(name, jobs, self.seed + seed)
+            assignments += [Assignment(task, entrant, setting["episodes"]) for entrant in entrants]
+        plan = Plan(name, assignments, self.seed + seed)
         results = run_plan(plan, jobs=self.jobs, out=self._work / name, overwrite=self.overwrite, report=False)
         if results.failures:
             raise AgentError(str(results.failures[0]))

@@ -30,16 +30,16 @@ _before_playing: dict[str, str] = {}  # playing changes an agent's state, which 
 
 
 def of_task(task: Task, seed: int) -> Fingerprint:
-    setting = task.setting
+    scenario = task.scenario
     arms = "the data" if "data" in task.arguments else "the means or the simulator"
     known = {
-        each.name: (getattr(setting.problem, each.name), each.default) for each in dataclasses.fields(setting.problem)
+        each.name: (getattr(scenario.problem, each.name), each.default) for each in dataclasses.fields(scenario.problem)
     }
     return {
         "seed": seed,
         # A field that a later release adds has a default, at which the problem is the same.
         **{key: str(value) for key, (value, default) in known.items() if str(value) != str(default)},
-        arms: _digest((setting.instance.source, setting.sampler, setting.names)),
+        arms: _digest((scenario.instance.source, scenario.reward_source, scenario.names)),
     }
 
 

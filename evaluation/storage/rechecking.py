@@ -10,7 +10,7 @@ from bandit_envs.evaluation.analysis.measures import COLUMNS
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import Receive
 from bandit_envs.evaluation.execution.schedule import Work
-from bandit_envs.evaluation.planning.plan import Job
+from bandit_envs.evaluation.planning.plan import Assignment
 from bandit_envs.evaluation.storage.store import Store
 
 Play = Callable[[list[Work], Receive], None]
@@ -18,10 +18,14 @@ _FIRST_EPISODES = 20
 _WITH_EXTREMES = ("samples", "outcome", "regret", "loss", "max_pulls", "gap")
 
 
-def differences(store: Store, jobs: dict[int, Job], seed: int, timeout: float | None, play: Play) -> dict[int, str]:
+def differences(
+    store: Store, assignments: dict[int, Assignment], seed: int, timeout: float | None, play: Play
+) -> dict[int, str]:
     """For each entry whose episodes come out differently, the earliest difference, in words."""
-    stored = {entry: _telling_rows(store, entry) for entry in jobs}
-    works = {Work(jobs[entry], seed, _ranges(sorted(rows)), timeout): entry for entry, rows in stored.items() if rows}
+    stored = {entry: _telling_rows(store, entry) for entry in assignments}
+    works = {
+        Work(assignments[entry], seed, _ranges(sorted(rows)), timeout): entry for entry, rows in stored.items() if rows
+    }
     found: list[tuple[int, int, str]] = []
 
     def receive(work: Work, chunk: Chunk) -> None:

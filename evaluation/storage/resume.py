@@ -7,19 +7,21 @@ from typing import Any
 
 from bandit_envs.agents.registry import AGENTS
 from bandit_envs.evaluation.analysis.lower_bounds import has_lower_bound
-from bandit_envs.evaluation.planning.plan import Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.evaluation.planning.repeat_command import typable
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprint
 from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.inputs.specs import parse_spec
 
-Recheck = Callable[[dict[int, Job]], dict[int, str]]  # what differs, by entry, when some episodes are played again
+Recheck = Callable[
+    [dict[int, Assignment]], dict[int, str]
+]  # what differs, by entry, when some episodes are played again
 
 
 def fingerprints(plan: Plan) -> dict[Any, Fingerprint]:
     """By a problem's label, and by a one-entry tuple with an agent's."""
-    entrants = {(job.entrant.label,): job.entrant for job in plan.jobs}
+    entrants = {(assignment.entrant.label,): assignment.entrant for assignment in plan.assignments}
     return {
         **{task.label: fingerprint.of_task(task, plan.seed) for task in plan.tasks},
         **{key: fingerprint.of_entrant(entrant) for key, entrant in entrants.items()},
@@ -45,12 +47,14 @@ def enrol(store: Store, plan: Plan, prints: dict[Any, Fingerprint], overwrite: b
         for task in plan.tasks:
             store.set_problem(task.label, _describe_task(task), prints.get(task.label, {}))
         before = store.entries()
-        for job in plan.jobs:
-            problem, agent = job.task.label, job.entrant.label
-            planned = max(job.episodes, before.get((problem, agent), {}).get("episodes", 0))
-            store.set_entry(problem, agent, _describe_job(job, planned) | {"code": code}, prints.get((agent,), {}))
+        for assignment in plan.assignments:
+            problem, agent = assignment.task.label, assignment.entrant.label
+            planned = max(assignment.episodes, before.get((problem, agent), {}).get("episodes", 0))
+            store.set_entry(
+                problem, agent, _describe_job(assignment, planned) | {"code": code}, prints.get((agent,), {})
+            )
     entries = store.entries()
-    return [entries[job.task.label, job.entrant.label]["id"] for job in plan.jobs]
+    return [entries[assignment.task.label, assignment.entrant.label]["id"] for assignment in plan.assignments]
 
 
 def _forget_other_version(store: Store) -> list[str]:
@@ -80,18 +84,18 @@ def _forget_conflicts(store: Store, plan: Plan, prints: dict[Any, Fingerprint]) 
 
 def _forget_other_behaviour(store: Store, plan: Plan, code: str, recheck: Recheck) -> list[str]:
     """Entries that other code has played stay if this code repeats them. That goes for agents that sit out too."""
-    planned = {(job.task.label, job.entrant.label): job for job in plan.jobs}
+    planned = {(assignment.task.label, assignment.entrant.label): assignment for assignment in plan.assignments}
     tasks = {task.label: task for task in plan.tasks}
     doubted = {
         key: old
         for key, old in store.entries().items()
         if old.get("code") != code and (key in planned or not old["failure"])
     }
-    jobs = {old["id"]: planned.get(key) or _rebuilt(tasks[key[0]], key[1], old) for key, old in doubted.items()}
-    found = recheck({entry: job for entry, job in jobs.items() if job})
+    assignments = {old["id"]: planned.get(key) or _rebuilt(tasks[key[0]], key[1], old) for key, old in doubted.items()}
+    found = recheck({entry: assignment for entry, assignment in assignments.items() if assignment})
     conflicts = []
     for (problem, agent), old in doubted.items():
-        if jobs[old["id"]] and old["id"] not in found:
+        if assignments[old["id"]] and old["id"] not in found:
             store.vouch_for(old["id"], code)
             continue
         store.forget_entry(old["id"])
@@ -104,13 +108,13 @@ def _forget_other_behaviour(store: Store, plan: Plan, code: str, recheck: Rechec
     return conflicts
 
 
-def _rebuilt(task: Task, agent: str, entry: dict[str, Any]) -> Job | None:
+def _rebuilt(task: Task, agent: str, entry: dict[str, Any]) -> Assignment | None:
     """Only an agent that its spec alone describes: a store must not make a run load anybody's code or files."""
     name, parameters = parse_spec(entry["spec"] or "")
     if name not in AGENTS or "path" in parameters:
         return None
     try:
-        return Job(task, entrants_of({agent: entry["spec"]})[0], 1)
+        return Assignment(task, entrants_of({agent: entry["spec"]})[0], 1)
     except ValueError:
         return None
 
@@ -119,23 +123,24 @@ def _describe_task(task: Task) -> dict[str, Any]:
     return {
         "env": task.env_id,
         "arguments": {key: typable(value) for key, value in task.arguments.items()},
-        "problem": dataclasses.asdict(task.setting.problem),
-        "means": typable(task.setting.instance.source) if isinstance(task.setting.instance.source, str) else None,
-        "reading": task.setting.reading,
+        "problem": dataclasses.asdict(task.scenario.problem),
+        "means": typable(task.scenario.instance.source) if isinstance(task.scenario.instance.source, str) else None,
+        "reading": task.scenario.reading,
         "family": task.family,
         "swept": {key: typable(value) for key, value in task.swept.items()},
         "is_tied": task.is_tied,
-        "has_lower_bound": has_lower_bound(task.setting),
-        "has_fixed_arms": task.setting.instance.fixed is not None and not isinstance(task.setting.instance.source, str),
+        "has_lower_bound": has_lower_bound(task.scenario),
+        "has_fixed_arms": task.scenario.instance.fixed is not None
+        and not isinstance(task.scenario.instance.source, str),
     }
 
 
-def _describe_job(job: Job, episodes: int) -> dict[str, Any]:
+def _describe_job(assignment: Assignment, episodes: int) -> dict[str, Any]:
     return {
-        "spec": job.entrant.spec,
-        "guarantee": job.guarantee,
-        "claims_delta": job.claims_delta,
-        "is_built_in": job.entrant.is_built_in,
-        "is_reference": job.is_reference,
+        "spec": assignment.entrant.spec,
+        "guarantee": assignment.guarantee,
+        "claims_delta": assignment.claims_delta,
+        "is_built_in": assignment.entrant.is_built_in,
+        "is_reference": assignment.is_reference,
         "episodes": episodes,
     }

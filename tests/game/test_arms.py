@@ -29,8 +29,12 @@ class Dice:
 def test_a_batch_has_the_moments_of_its_single_rewards(noise, times):
     arguments, mean, variance = NOISES[noise]
     game, rng = new_game("BestArm-v0", **arguments), np.random.default_rng(0)
-    sampler = game.arms.sampler
-    batch = (lambda: sampler.draw_batch(mean, 0, times, rng)) if times > 1 else lambda: (sampler.draw(mean, 0, rng), 0)
+    reward_source = game.arms.reward_source
+    batch = (
+        (lambda: reward_source.draw_batch(mean, 0, times, rng))
+        if times > 1
+        else lambda: (reward_source.draw(mean, 0, rng), 0)
+    )
     sums, scatters = np.array([batch() for _ in range(4000)]).T
     assert_mean(sums, times * mean)
     assert_mean((sums - times * mean) ** 2, times * variance)
@@ -95,7 +99,7 @@ def test_repeated_arms_show_single_rewards():
     game.play(Pull([1] * 500))
     assert set(game.stats.last_sums) == set(range(1, 9))
     assert game.stats.variances[1] == pytest.approx(game.stats.last_sums.var())
-    assert (game.problem.family, game.problem.sigma, game.setting.names) == ("bounded", 3.5, ["d6", "d8"])
+    assert (game.problem.family, game.problem.sigma, game.scenario.names) == ("bounded", 3.5, ["d6", "d8"])
 
 
 @pytest.mark.parametrize("reward", [float("nan"), float("inf"), None, 9])

@@ -16,8 +16,8 @@ class WorstArm(BestArm):
     def regret(self, problem, means, picks):
         return super().regret(problem, -means, picks)
 
-    def leaders(self, problem, counts, means, luck):
-        return super().leaders(problem, counts, -means, luck)
+    def leaders(self, problem, counts, means, tie_breaks):
+        return super().leaders(problem, counts, -means, tie_breaks)
 
 
 @pytest.fixture

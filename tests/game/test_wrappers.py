@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from bandit_envs.agents.learned.interface import Interface, Wrapping
 from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers import GeometricBatches, NumericInfo, ScaledFeatures, Shield, StopAction
-from bandit_envs.wrappers.base import draw_luck
+from bandit_envs.wrappers.base import draw_tie_breaks
 from support import HALVINGS, WEIGHTS
 
 EASY = {
@@ -132,7 +132,7 @@ def test_training_and_play_see_what_the_wrappers_show(env_id, shield):
     interface = Interface(base.problem, Wrapping("features", "stop", 0.3, shield, base.problem.budget), 1)
     twin = gym.make(env_id, **EASY[env_id])
     twin.reset(seed=1)  # the wrappers draw their tie-breaks next
-    interface.restart(np.arange(1), draw_luck(twin.np_random, 1, base.problem.n_arms))
+    interface.restart(np.arange(1), draw_tie_breaks(twin.np_random, 1, base.problem.n_arms))
     for _ in range(12):
         before = statistics(env)
         view = interface.look(np.arange(1), before)

@@ -10,8 +10,8 @@ import pytest
 from bandit_envs.agents import as_policy, make_agent
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss
 from bandit_envs.evaluation import evaluate, exact_score, train
-from bandit_envs.game.batch import Games
-from bandit_envs.game.scenario import make_setting
+from bandit_envs.game.batch import GameBatch
+from bandit_envs.game.scenario import make_scenario
 from bandit_envs.questions import question_of
 from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
@@ -54,14 +54,14 @@ def test_a_top_k_model_spends_its_budget_and_fits_one_size_only(tmp_path):
     [("MeanSign-v0", {}), ("BestArm-v0", {"means": "normal", "n_arms": 3}), ("TopK-v0", {"n_arms": 5, "k": 2})],
 )
 def test_the_training_reward_is_the_true_loss_on_average(env_id, arguments):
-    setting, rows, rng = make_setting(question_of(env_id), arguments), np.arange(8000), np.random.default_rng(0)
-    games, expected = Games(setting, len(rows), shuffle=True), ExpectedLoss(setting, len(rows))
+    scenario, rows, rng = make_scenario(question_of(env_id), arguments), np.arange(8000), np.random.default_rng(0)
+    games, expected = GameBatch(scenario, len(rows), shuffle=True), ExpectedLoss(scenario, len(rows))
     games.restart(rows, rng), expected.restart(rows)
     seen = Seen(games.tally.counts, games.tally.means, games.tally.variances)
-    for arm in range(setting.problem.n_arms):
+    for arm in range(scenario.problem.n_arms):
         games.step(np.full(len(rows), arm), np.full(len(rows), 3), rng)
         expected.observe(rows, np.full(len(rows), arm), seen)
-    games.picks[:] = setting.question.leaders(setting.problem, seen.counts, seen.means, rng.random(seen.means.shape))
+    games.picks[:] = scenario.question.leaders(scenario.problem, seen.counts, seen.means, rng.random(seen.means.shape))
     assert_mean(games.verdicts(rows, np.ones(len(rows), bool), rng)[2] - expected.of(rows, games.picks), 0)
 
 

@@ -52,8 +52,10 @@ def test_a_standard_suite_never_changes_under_its_name():
 @pytest.mark.parametrize("name", SUITES)
 def test_every_agent_of_a_standard_suite_may_play_it(name):
     plan = make_plan(name, [], None, 0, {})
-    partial = {job.entrant.label for job in plan.jobs} - {"betting-race"}  # which needs bounded rewards
-    assert sum(job.entrant.label in partial for job in plan.jobs) == len(partial) * len(plan.tasks)
+    partial = {assignment.entrant.label for assignment in plan.assignments} - {
+        "betting-race"
+    }  # which needs bounded rewards
+    assert sum(assignment.entrant.label in partial for assignment in plan.assignments) == len(partial) * len(plan.tasks)
 
 
 @pytest.mark.filterwarnings("ignore::bandit_envs.evaluation.harness.AgentWarning")
@@ -88,8 +90,8 @@ def test_a_scores_interval_covers_the_truth_although_problems_share_their_seeds(
     rng, covered = np.random.default_rng(0), []
     problems = {label: {"problem": {"delta": 0.05}} for label in "pq"}
     for _ in range(600):
-        luck = rng.gamma(4, size=200)
-        samples = {("p", "agent"): luck, ("q", "agent"): luck * rng.gamma(8, size=200)}
+        tie_breaks = rng.gamma(4, size=200)
+        samples = {("p", "agent"): tie_breaks, ("q", "agent"): tie_breaks * rng.gamma(8, size=200)}
         played = {
             key: pd.DataFrame({"samples": each, "outcome": "correct", "lower_bound": bound})
             for (key, each), bound in zip(samples.items(), (2.0, 4.0), strict=True)

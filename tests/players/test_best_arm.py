@@ -190,7 +190,7 @@ def test_cached_limits_equal_fresh_ones_after_every_move(agent):
     sign, risk = (-1, 0.025) if agent == "ah-race" else (1, 0.05 / 6)
     while not isinstance(move := player.act(game.stats), Answer):
         tree, stats = player.state.standings.by_key, game.stats
-        cached, fresh = tree.keys[6 + tree.seats], stats.means + boundaries.ah(stats.counts, risk) / stats.counts
+        cached, fresh = tree.keys[6 + tree.tie_order], stats.means + boundaries.ah(stats.counts, risk) / stats.counts
         assert sign * cached[cached > -np.inf] == pytest.approx(fresh[cached > -np.inf])
         game.play(move)
 
@@ -243,14 +243,16 @@ def test_the_lower_bound_of_a_sign():
 @pytest.mark.parametrize("bonus", ["small", "printed"])
 def test_ttucb_follows_its_formula(bonus):
     means, counts, owed = np.array([1.0, 0.83, 0.52, 0.11]), np.ones(4), np.zeros(4)
-    seats = np.random.default_rng([0, 1]).permutation(4).argsort()  # the agent's ties: arms above `first` all cost 0
+    tie_order = (
+        np.random.default_rng([0, 1]).permutation(4).argsort()
+    )  # the agent's ties: arms above `first` all cost 0
     while (total := counts.sum()) < 300:
         level = 2.88 * np.log(total) + 2 * np.log(2 + 1.2 * np.log(total)) + 2
         rate = -special.lambertw(-np.exp(-level), -1).real if bonus == "printed" else 2 * np.log(total)
         first = (means + 0.5 * np.sqrt(rate / counts)).argmax()
         costs = np.maximum(means[first] - means, 0) / np.sqrt(1 / counts[first] + 1 / counts)
         costs[first] = np.inf
-        counts[first if owed[first] >= 0 else seats[costs[seats].argmin()]] += 1
+        counts[first if owed[first] >= 0 else tie_order[costs[tie_order].argmin()]] += 1
         owed[first] += -1 if owed[first] >= 0 else 1
     agent = f"top-two,sampler=ttucb,growth=0,threshold=heuristic,bonus={bonus}"
     game = play(agent, "BestArm-v0", noise_free=True, means=means, budget=300, delta=1e-9)

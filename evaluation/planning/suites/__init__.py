@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bandit_envs.agents.registry import make_agent
-from bandit_envs.evaluation.planning.plan import TRACKS, Entrant, Job, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import TRACKS, Assignment, Entrant, Plan, Task, entrants_of
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS
 from bandit_envs.questions import QUESTIONS
@@ -55,22 +55,24 @@ def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, argume
     try:
         path = SUITES.get(name, Path(name))
         suite = read_suite(path)
-        jobs = _jobs(suite, path.parent, newcomers, episodes)
-        fixed_budget = all(job.task.setting.question.fixed_budget for job in jobs)
+        assignments = _assignments(suite, path.parent, newcomers, episodes)
+        fixed_budget = all(assignment.task.scenario.question.fixed_budget for assignment in assignments)
         track = checks.choice("track", suite.get("track", "budget" if fixed_budget else "guaranteed"), TRACKS)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
-    return Plan(str(suite.get("title", path.stem)), jobs, seed, name, track, episodes)
+    return Plan(str(suite.get("title", path.stem)), assignments, seed, name, track, episodes)
 
 
-def _jobs(suite: dict[str, Any], folder: Path, newcomers: list[Entrant], episodes: int | None) -> list[Job]:
+def _assignments(
+    suite: dict[str, Any], folder: Path, newcomers: list[Entrant], episodes: int | None
+) -> list[Assignment]:
     defaults = {key: value for key, value in suite.items() if key not in _SUITE_KEYS}
     tables = [{"name": f"problem {number}", **defaults, **table} for number, table in enumerate(suite["problems"], 1)]
     checks.integer(
         "the number of problems", sum(math.prod(map(len, _sweep(table).values())) for table in tables), 1, MOST_PROBLEMS
     )
     known: dict[str, Entrant] = {}
-    jobs: dict[tuple[str, str], Job] = {}
+    assignments: dict[tuple[str, str], Assignment] = {}
     refusals: dict[str, ValueError] = {}
     for table in tables:
         specs = table.get("agents", [])
@@ -81,20 +83,20 @@ def _jobs(suite: dict[str, Any], folder: Path, newcomers: list[Entrant], episode
             known[spec] = known.get(spec) or Entrant(spec, make_agent(located), located)
         entrants = {entrant.label: entrant for entrant in [*(known[spec] for spec in specs), *newcomers]}
         for task in _tasks(table, folder):
-            if any(label == task.label for label, _ in jobs):
+            if any(label == task.label for label, _ in assignments):
                 raise ValueError(f"two problems are called {task.label!r}; give each its own name")
             count = checks.integer("episodes", table.get("episodes", 100) if episodes is None else episodes, 1)
             for label, entrant in entrants.items():
                 try:
-                    jobs[task.label, label] = Job(task, entrant, count, is_reference=label in specs)
+                    assignments[task.label, label] = Assignment(task, entrant, count, is_reference=label in specs)
                 except ValueError as error:
                     refusals.setdefault(label, error)
     for label, refusal in refusals.items():
-        if all(label != playing for _, playing in jobs):
+        if all(label != playing for _, playing in assignments):
             raise refusal
-    if not jobs:
+    if not assignments:
         raise ValueError("it names no agents; list some in it, or give --agent")
-    return list(jobs.values())
+    return list(assignments.values())
 
 
 def _tasks(table: dict[str, Any], folder: Path) -> list[Task]:
