@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
-from bandit_envs.stopping import ladder
+from bandit_envs.stopping import mixture
 from bandit_envs.stopping.best_arm import new_glr_test, stopping_threshold
 from bandit_envs.stopping.mixture import (
     BERNOULLI,
@@ -34,8 +34,8 @@ def record_from(family, rewards):
 
 
 def test_the_ladder_stakes_no_more_than_it_has():
-    assert ladder.WEIGHTS.tolist() == pytest.approx(WEIGHTS)
-    assert ladder.WEIGHTS.sum() < 1
+    assert mixture.WEIGHTS.tolist() == pytest.approx(WEIGHTS)
+    assert mixture.WEIGHTS.sum() < 1
 
 
 @given(st.floats(0, 12), st.floats(0.5, 1e9), st.floats(0.05, 30))
