@@ -13,18 +13,11 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings, remove
-from bandit_envs.agents.runtime.compiled import (
-    Compiled,
-    MoveBuffer,
-    Readings,
-    add_pull,
-    answer,
-    pull_each_once,
-    scalars,
-)
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import OUT, best_key, set_key, winner
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 from bandit_envs.stopping import boundaries
@@ -48,7 +41,7 @@ class Race(NamedTuple):
     removed: Bools
     now: Any
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
             return pull_each_once(move) if len(self.queue) > 1 else answer(move, 0)
         now, standings = self.now[0], self.standings
@@ -75,7 +68,7 @@ class Race(NamedTuple):
 
 
 @kernel
-def _open(race: Race, seen: Readings) -> None:
+def _open(race: Race, seen: StatArrays) -> None:
     now, leader = race.now[0], open_standings(race.standings, seen)
     now.left, now.queued, now.level = len(race.queue), len(race.queue), 1
     now.bonus = race.bonus_weight * math.log(now.left)
@@ -86,7 +79,7 @@ def _open(race: Race, seen: Readings) -> None:
 
 
 @kernel
-def _take_in(race: Race, seen: Readings, pulled: int) -> None:
+def _take_in(race: Race, seen: StatArrays, pulled: int) -> None:
     now, before = race.now[0], race.standings.leader[0]
     rival = move_up(race.standings, seen, pulled)
     if rival >= 0:
@@ -98,13 +91,13 @@ def _take_in(race: Race, seen: Readings, pulled: int) -> None:
 
 
 @kernel
-def _measure_leader(race: Race, seen: Readings) -> None:
+def _measure_leader(race: Race, seen: StatArrays) -> None:
     now, count = race.now[0], seen.counts[race.standings.leader[0]]
     now.leader_radius = math.sqrt(radius(race.radii, count) ** 2 + now.bonus / count)
 
 
 @kernel
-def _widest_rival(race: Race, seen: Readings, leader: int) -> int:
+def _widest_rival(race: Race, seen: StatArrays, leader: int) -> int:
     now = race.now[0]
     while True:
         while now.cursor < now.queued:

@@ -14,18 +14,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, PROVED_BOUNDED
-from bandit_envs.agents.runtime.compiled import (
-    Compiled,
-    MoveBuffer,
-    Readings,
-    add_pull,
-    answer,
-    batch,
-    pull_each_once,
-    scalars,
-)
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, batch, pull_each_once, scalars
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
@@ -60,7 +52,7 @@ class Race(NamedTuple):
     windows: Any
     now: Any
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         now = self.now[0]
         if total == 0:
             now.racing = now.left = len(self.arms)
@@ -74,7 +66,7 @@ class Race(NamedTuple):
 
 
 @kernel
-def _plan_move(race: Race, seen: Readings, move: MoveBuffer) -> int:
+def _plan_move(race: Race, seen: StatArrays, move: MoveBuffer) -> int:
     now, champion, runner_up = race.now[0], race.arms[0], race.arms[1]
     repeats, top = batch(now.rounds, race.growth), seen.means[champion] + race.epsilon
     doubt = math.sqrt(_squared_error(race, seen, champion) + _squared_error(race, seen, runner_up))
@@ -105,7 +97,7 @@ def _plan_move(race: Race, seen: Readings, move: MoveBuffer) -> int:
 
 
 @kernel
-def _score_move(race: Race, seen: Readings, move: MoveBuffer) -> bool:
+def _score_move(race: Race, seen: StatArrays, move: MoveBuffer) -> bool:
     """Close the windows that end here, and drop or park the losers. Returns whether the champion was dropped."""
     now, champion = race.now[0], race.arms[0]
     if now.moves == 1:
@@ -145,7 +137,7 @@ def _close_window(race: Race, place: int, reward: float, reward_variance: float)
 
 
 @kernel
-def _choose_champion(race: Race, seen: Readings, deposed: bool) -> None:
+def _choose_champion(race: Race, seen: StatArrays, deposed: bool) -> None:
     now, arms = race.now[0], race.arms
     if not deposed:
         if now.racing == 1:
@@ -168,12 +160,12 @@ def _choose_champion(race: Race, seen: Readings, deposed: bool) -> None:
 
 
 @kernel
-def _rate(race: Race, seen: Readings, arm: int) -> None:
+def _rate(race: Race, seen: StatArrays, arm: int) -> None:
     race.ratings[arm] = seen.means[arm] - math.sqrt(_squared_error(race, seen, arm))
 
 
 @kernel
-def _squared_error(race: Race, seen: Readings, arm: int) -> float:
+def _squared_error(race: Race, seen: StatArrays, arm: int) -> float:
     count, prior = seen.counts[arm], race.sigma * race.sigma
     return ((count * seen.variances[arm] + prior) / (count + 1) if race.uses_variance else prior) / count
 

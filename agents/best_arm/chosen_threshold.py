@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, remove
-from bandit_envs.agents.runtime.compiled import Compiled, Readings
+from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.agents.runtime.tournament import best_key, defend, set_key
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.best_arm import DROPPED, THRESHOLDS, GLRTest, new_glr_test
@@ -40,7 +41,7 @@ class ChosenThreshold(Compiled):
 
 
 @kernel
-def follow_leader(standings: Standings, test: GLRTest, seen: Readings, pulled: int) -> int:
+def follow_leader(standings: Standings, test: GLRTest, seen: StatArrays, pulled: int) -> int:
     """Take in an arm's new mean, and return the leader among the arms that the referee has not dropped."""
     leader = standings.leader[0]
     if pulled != leader:

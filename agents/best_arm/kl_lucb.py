@@ -9,9 +9,10 @@ from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import MoveBuffer, Readings, add_pull, answer, batch, pull_each_once, scalars
+from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.best_arm import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
@@ -28,7 +29,7 @@ class KLIntervals(NamedTuple):
     standings: Standings  # keyed by the upper limit
     now: Any
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         now, test, uppers = self.now[0], self.test, self.standings.by_key
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
@@ -53,7 +54,7 @@ class KLIntervals(NamedTuple):
 
 
 @kernel
-def _refresh(state: KLIntervals, seen: Readings, total: int, leader: int) -> None:
+def _refresh(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> None:
     now = state.now[0]
     now.rate, now.refresh_at = math.log((1 + math.log(total)) / state.delta), total + batch(total, 0.1)
     for arm in range(len(seen.counts)):
@@ -62,13 +63,13 @@ def _refresh(state: KLIntervals, seen: Readings, total: int, leader: int) -> Non
 
 
 @kernel
-def _upper(state: KLIntervals, seen: Readings, arm: int) -> float:
+def _upper(state: KLIntervals, seen: StatArrays, arm: int) -> float:
     summary = summary_of(state.units, seen, arm)
     return _upper_limit(state.units.family, summary.mean, state.now[0].rate / summary.pulls)
 
 
 @kernel
-def _have_parted(state: KLIntervals, seen: Readings, leader: int) -> bool:
+def _have_parted(state: KLIntervals, seen: StatArrays, leader: int) -> bool:
     summary = summary_of(state.units, seen, leader)
     lower = 1 - _upper_limit(state.units.family, 1 - summary.mean, state.now[0].rate / summary.pulls)
     return lower + state.test.margin > best_key(state.standings.by_key)

@@ -10,10 +10,11 @@ from numpy.random import Generator
 from bandit_envs.agents.agent import PUBLISHED
 from bandit_envs.agents.best_arm.lucb import Intervals, have_parted, open_intervals, update_interval
 from bandit_envs.agents.best_arm.standings import new_standings
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer, pull_each_once
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import Tournament, crown, defend, new_tournament
 from bandit_envs.arrays import Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.boundaries import LIL_CONSTANT, ConfidenceRadius, lil_at, radii, radius
@@ -31,7 +32,7 @@ class UpperBounds(NamedTuple):
     top: Ints  # one entry: the arm with the highest bound
     rest: Tournament
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         return _follow_highest(self, seen, total, move)
 
 
@@ -39,7 +40,7 @@ class UpperBoundsWithIntervals(NamedTuple):
     bounds: UpperBounds
     intervals: Intervals
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == len(seen.counts):
             open_intervals(self.intervals, seen)
         elif total:
@@ -50,7 +51,7 @@ class UpperBoundsWithIntervals(NamedTuple):
 
 
 @kernel
-def _follow_highest(bounds: UpperBounds, seen: Readings, total: int, move: MoveBuffer) -> int:
+def _follow_highest(bounds: UpperBounds, seen: StatArrays, total: int, move: MoveBuffer) -> int:
     if total == 0:
         return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
     top = bounds.top[0]

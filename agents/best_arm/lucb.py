@@ -8,9 +8,10 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer, pull_each_once
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import best_key, set_key, winner
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
 from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
@@ -21,7 +22,7 @@ class Intervals(NamedTuple):
     epsilon: float
     standings: Standings  # keyed by the upper limit
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         if total == len(seen.counts):
@@ -35,7 +36,7 @@ class Intervals(NamedTuple):
 
 
 @kernel
-def open_intervals(intervals: Intervals, seen: Readings) -> None:
+def open_intervals(intervals: Intervals, seen: StatArrays) -> None:
     leader = open_standings(intervals.standings, seen)
     for arm in range(len(seen.counts)):
         if arm != leader:
@@ -43,7 +44,7 @@ def open_intervals(intervals: Intervals, seen: Readings) -> None:
 
 
 @kernel
-def update_interval(intervals: Intervals, seen: Readings, arm: int) -> None:
+def update_interval(intervals: Intervals, seen: StatArrays, arm: int) -> None:
     """Take in new pulls of `arm`, and of the leader."""
     rival = move_up(intervals.standings, seen, arm)
     if rival >= 0:
@@ -53,14 +54,14 @@ def update_interval(intervals: Intervals, seen: Readings, arm: int) -> None:
 
 
 @kernel
-def have_parted(intervals: Intervals, seen: Readings) -> bool:
+def have_parted(intervals: Intervals, seen: StatArrays) -> bool:
     leader = intervals.standings.leader[0]
     room = seen.means[leader] + intervals.epsilon - best_key(intervals.standings.by_key)
     return room > 0 and room > radius(intervals.radii, seen.counts[leader])
 
 
 @kernel
-def _enter(intervals: Intervals, seen: Readings, rival: int) -> None:
+def _enter(intervals: Intervals, seen: StatArrays, rival: int) -> None:
     set_key(intervals.standings.by_key, rival, seen.means[rival] + radius(intervals.radii, seen.counts[rival]))
 
 

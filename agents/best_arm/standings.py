@@ -1,13 +1,13 @@
 """The empirical leader, and its rivals in two orders: by mean, and by a key of the agent's own."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.runtime.compiled import Readings
 from bandit_envs.agents.runtime.tournament import OUT, Tournament, crown, defend, new_tournament, set_key
 from bandit_envs.arrays import Ints
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
 
 
@@ -23,14 +23,14 @@ def new_standings(n_arms: int, rng: Generator) -> Standings:
 
 
 @kernel
-def open_standings(standings: Standings, seen: Any) -> int:
+def open_standings(standings: Standings, seen: StatArrays) -> int:
     """Find the leader once every arm has a pull. The caller enters the rivals' keys."""
     standings.leader[0] = crown(standings.by_mean, seen.means, 0.0)
     return standings.leader[0]
 
 
 @kernel
-def move_up(standings: Standings, seen: Readings, arm: int) -> int:
+def move_up(standings: Standings, seen: StatArrays, arm: int) -> int:
     """Take in an arm's new mean. Returns the arm whose key the caller must now set, or -1 if there is none."""
     leader = standings.leader[0]
     if arm != leader:

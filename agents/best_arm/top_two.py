@@ -9,10 +9,11 @@ from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import MoveBuffer, Readings, add_pull, answer, batch, pull_each_once, scalars
+from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import OUT, load_key, rebuild, set_key, winner
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.best_arm import MIXTURE, GLRTest, in_play, may_stop, settled
@@ -36,7 +37,7 @@ class TwoArms(NamedTuple):
     owed: Ints  # the pulls that each arm is short of half of those made while it was first
     now: Any
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         now, pulled = self.now[0], move.arms[0]
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
@@ -62,7 +63,7 @@ class TwoArms(NamedTuple):
 
 
 @kernel
-def _take_in(state: TwoArms, seen: Readings, pulled: int, times: int) -> None:
+def _take_in(state: TwoArms, seen: StatArrays, pulled: int, times: int) -> None:
     now, count = state.now[0], seen.counts[pulled]
     state.log_counts[pulled] = math.log(count)
     if pulled == now.first:
@@ -73,7 +74,7 @@ def _take_in(state: TwoArms, seen: Readings, pulled: int, times: int) -> None:
 
 
 @kernel
-def _cost(state: TwoArms, seen: Readings, rival: int) -> float:
+def _cost(state: TwoArms, seen: StatArrays, rival: int) -> float:
     units = state.test.units
     first, other = summary_of(units, seen, state.now[0].first), summary_of(units, seen, rival)
     penalty = 0.0 if state.sampler == TTUCB else state.log_counts[rival]
@@ -81,7 +82,7 @@ def _cost(state: TwoArms, seen: Readings, rival: int) -> float:
 
 
 @kernel
-def _challenger(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
+def _challenger(state: TwoArms, seen: StatArrays, total: int, leader: int) -> int:
     now, costs, test = state.now[0], state.standings.by_key, state.test
     if not now.costs_are_fresh:
         for arm in range(len(seen.counts)):
@@ -101,7 +102,7 @@ def _challenger(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
 
 
 @kernel
-def _rival_squares(state: TwoArms, seen: Readings, leader: int) -> float:
+def _rival_squares(state: TwoArms, seen: StatArrays, leader: int) -> float:
     squares = 0.0
     for arm in range(len(seen.counts)):
         squares += float(seen.counts[arm]) ** 2 if in_play(state.test, arm, leader) else 0.0
@@ -109,7 +110,7 @@ def _rival_squares(state: TwoArms, seen: Readings, leader: int) -> float:
 
 
 @kernel
-def _highest_upper_bound(state: TwoArms, seen: Readings, total: int, leader: int) -> int:
+def _highest_upper_bound(state: TwoArms, seen: StatArrays, total: int, leader: int) -> int:
     best, highest = leader, -np.inf
     width = state.sigma**2 * (_printed_rate(total) if state.printed_bonus else 2 * math.log(total))
     for arm in state.standings.by_mean.tie_order:

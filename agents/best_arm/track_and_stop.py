@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold
-from bandit_envs.agents.runtime.compiled import MoveBuffer, Readings, add_pull, answer, batch, pull_each_once
+from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once
 from bandit_envs.agents.runtime.tournament import (
     OUT,
     Tournament,
@@ -22,6 +22,7 @@ from bandit_envs.agents.runtime.tournament import (
 from bandit_envs.arms.allocation import solve_allocation
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.best_arm import MIXTURE, GLRTest, leader_if_proved, settled
@@ -39,7 +40,7 @@ class Tracker(NamedTuple):
     ratios: Floats
     planned: Ints
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         leader, proved = leader_if_proved(self.test, seen, total, self.behind.tie_order)
@@ -59,7 +60,7 @@ class Tracker(NamedTuple):
 
 
 @kernel
-def _measure_lags(tracker: Tracker, seen: Readings, leader: int, total: int, pulls: int) -> None:
+def _measure_lags(tracker: Tracker, seen: StatArrays, leader: int, total: int, pulls: int) -> None:
     """Share out the next `pulls` and those that the arms still in play have had."""
     test, n_arms, playing, shared = tracker.test, len(seen.counts), 0, pulls + seen.counts[leader]
     binary = test.units.family == BERNOULLI

@@ -6,9 +6,9 @@ from bandit_envs.arms.bernoulli import Bernoulli
 from bandit_envs.arms.gaussian import Gaussian
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.scenario import Scenario
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import summing_kernel
-from bandit_envs.stopping.rule import Seen
 
 _POINTS = 80
 
@@ -38,7 +38,7 @@ class ExpectedLoss:
     def restart(self, rows: Ints) -> None:
         self._posteriors[rows] = 1 / len(self._grid)
 
-    def observe(self, rows: Ints, arms: Ints, seen: Seen) -> None:
+    def observe(self, rows: Ints, arms: Ints, seen: StatArrays) -> None:
         means = seen.means[rows, arms, None] - self._origin
         logs = seen.counts[rows, arms, None] * (means * self._linear + self._constant)
         weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60))

@@ -8,8 +8,9 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import STATISTICS, StatArrays
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.stopping.rule import Guard, Review, Seen
+from bandit_envs.stopping.rule import Guard, Review
 from bandit_envs.wrappers.batches import batch_sizes
 from bandit_envs.wrappers.features import actions_by_place, features
 from bandit_envs.wrappers.stopping import shield_masks, shielded
@@ -27,7 +28,7 @@ class Wrapping:
 
 
 class View(NamedTuple):
-    seen: Seen
+    seen: StatArrays
     observations: Any
     masks: Bools
     actions: Ints  # for each row and each of the network's outputs, the action that it stands for
@@ -48,7 +49,7 @@ class Interface:
         if self._guard:
             self._guard.restart(rows)
 
-    def look(self, rows: Ints, seen: Seen, chosen: Floats | None = None) -> View:
+    def look(self, rows: Ints, seen: StatArrays, chosen: Floats | None = None) -> View:
         """`chosen` is for a network that makes its own picks."""
         problem, tie_breaks = self.problem, self._tie_breaks[rows]
         if self._guard:
@@ -75,8 +76,8 @@ class Interface:
         actions = shielded(view.actions[rows, outputs], counts, view.review)
         return actions, batch_sizes(counts[rows, np.minimum(actions, self.problem.n_arms - 1)], self.wrapping.growth)
 
-    def _raw(self, seen: Seen, chosen: Floats | None) -> Any:
-        parts = {key: values.astype(float) for key, values in seen._asdict().items()}
+    def _raw(self, seen: StatArrays, chosen: Floats | None) -> Any:
+        parts = {key: getattr(seen, key).astype(float) for key in STATISTICS}
         if self._question.several_picks:
             parts["chosen"] = np.zeros(seen.means.shape) if chosen is None else chosen
         return parts if self.wrapping.observation == "dict" else np.hstack([parts[key] for key in sorted(parts)])

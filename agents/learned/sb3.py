@@ -15,10 +15,9 @@ from bandit_envs.agents.learned.normalization import load_statistics, saw_normal
 from bandit_envs.game.actions import ANSWERED, EXHAUSTED, PULLED, REPEATED, advance
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Stats
+from bandit_envs.game.stats import STATISTICS, StatArrays, Stats
 from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
-from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers.base import draw_tie_breaks
 from bandit_envs.wrappers.features import feature_space
 
@@ -78,7 +77,7 @@ class SB3(BuiltIn):
         moves: dict[int, Move | None] = dict.fromkeys(range(len(places)))
         while thinking := [each for each, move in moves.items() if move is None]:  # a pick is no move
             rows = np.array(places)[thinking]
-            seen = Seen(*(np.array([getattr(stats[each], key) for each in thinking]) for key in Seen._fields))
+            seen = StatArrays(*(np.array([getattr(stats[each], key) for each in thinking]) for key in STATISTICS))
             picks_itself = self._interface.wrapping.answers == "picks"
             view = self._interface.look(rows, seen, self._chosen[rows] if picks_itself else None)
             actions, sizes = self._interface.moves(view, self._outputs(view, rows))

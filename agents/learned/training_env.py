@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss, has_posterior
 from bandit_envs.agents.learned.interface import Interface, View, Wrapping
@@ -12,7 +13,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.actions import SPENT
 from bandit_envs.game.batch import WAIT, GameBatch
 from bandit_envs.game.scenario import Scenario
-from bandit_envs.stopping.rule import Seen
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.wrappers.base import draw_tie_breaks
 from bandit_envs.wrappers.features import feature_space
 
@@ -65,9 +66,9 @@ class TrainingEnv(SharedCopies):
     def action_masks(self) -> Bools:
         return self._view.masks
 
-    def _seen(self, rows: Any) -> Seen:
+    def _seen(self, rows: Any) -> StatArrays:
         tally = self._games.tally
-        return Seen(tally.counts[rows], tally.means[rows], tally.variances[rows])
+        return StatArrays(tally.counts[rows], tally.means[rows], tally.variances[rows])
 
     def _restart(self, rows: Ints) -> View:
         self._games.restart(rows, self._rng)
@@ -79,10 +80,11 @@ class TrainingEnv(SharedCopies):
         return view
 
 
-def _put(whole: Any, rows: Ints, part: Any) -> None:
-    """Write some rows of a tuple of arrays, or of such tuples."""
-    for ours, theirs in zip(whole, part, strict=True):
-        if isinstance(ours, tuple):
-            _put(ours, rows, theirs)
-        else:
-            ours[rows] = theirs
+def _put(whole: View, rows: Ints, part: View) -> None:
+    for ours, theirs in zip(_arrays(whole), _arrays(part), strict=True):
+        ours[rows] = theirs
+
+
+def _arrays(view: View) -> list[NDArray[Any]]:
+    seen = view.seen
+    return [seen.counts, seen.means, seen.variances, view.observations, view.masks, view.actions, *view.review]

@@ -12,9 +12,10 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, batch, pull_each_once
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, batch, pull_each_once
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
@@ -29,7 +30,7 @@ class Sorter(NamedTuple):
     ranked: Ints
     overlaps: Bools
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0 and len(self.ranked) > 1:
             return pull_each_once(move)
         sort_by_mean(self.ranked, seen.means)

@@ -8,9 +8,10 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, batch, pull_each_once
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, batch, pull_each_once
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.order import OrderTest, mark_unproved, new_order_test
 
 _GROWTH = 0.03
@@ -21,7 +22,7 @@ class Pairs(NamedTuple):
     ranked: Ints
     wanted: Bools
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0 and max(self.test.below, 1) < len(self.ranked):
             return pull_each_once(move)
         sort_by_mean(self.ranked, seen.means)

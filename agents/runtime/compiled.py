@@ -12,23 +12,14 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import BuiltIn
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Ints
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Stats
+from bandit_envs.game.stats import StatArrays, Stats, arrays_of
 from bandit_envs.jit import jit_method, kernel
 from bandit_envs.questions import QUESTIONS
 
 ANSWER = 0
-
-
-class Readings(NamedTuple):
-    """`Stats`, for kernels."""
-
-    counts: Ints
-    means: Floats
-    variances: Floats
-    last_sums: Floats
 
 
 class MoveBuffer(NamedTuple):
@@ -48,16 +39,12 @@ class Compiled(BuiltIn):
 
     def act(self, stats: Stats) -> Move:
         arms, times = self.move
-        entries = _decide_once(self.state, readings(stats), stats.total, self.move)
+        entries = _decide_once(self.state, arrays_of(stats), stats.total, self.move)
         if entries == ANSWER:
             return Answer(QUESTIONS[self.problem.question].choice(arms[: self.problem.k]))
         if entries == 1:
             return Pull(int(arms[0]), int(times[0]))
         return Pull(arms[:entries].copy(), times[:entries].copy())
-
-
-def readings(stats: Stats) -> Readings:
-    return Readings(stats.counts, stats.means, stats.variances, stats.last_sums)
 
 
 def scalars(**fields: type) -> np.dtype[Any]:
@@ -66,12 +53,12 @@ def scalars(**fields: type) -> np.dtype[Any]:
 
 
 @jit_method
-def decide(state: Any, seen: Readings, total: int, move: MoveBuffer) -> int:
+def decide(state: Any, seen: StatArrays, total: int, move: MoveBuffer) -> int:
     return state.decide(seen, total, move)
 
 
 @kernel
-def _decide_once(state: Any, seen: Readings, total: int, move: MoveBuffer) -> int:
+def _decide_once(state: Any, seen: StatArrays, total: int, move: MoveBuffer) -> int:
     return decide(state, seen, total, move)
 
 

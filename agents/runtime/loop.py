@@ -8,10 +8,10 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.auto import Auto
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, Readings, decide
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, decide
 from bandit_envs.arrays import Floats
 from bandit_envs.game.game import Arms, SimulatedGame, Verdict, pull_entries
-from bandit_envs.game.stats import read_only
+from bandit_envs.game.stats import StatArrays, read_only
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import allocating_kernel
 
@@ -48,7 +48,7 @@ class Player:
 
     def _play_compiled(self, agent: Compiled, game: SimulatedGame) -> Verdict:
         stats, sums = game.stats, np.zeros(game.problem.n_arms)
-        seen = Readings(stats.counts, stats.means, stats.variances, read_only(sums))
+        seen = StatArrays(stats.counts, stats.means, stats.variances, read_only(sums))
         status = PAUSED
         while status == PAUSED:
             started = time.perf_counter()
@@ -65,7 +65,7 @@ class Player:
 @allocating_kernel
 def _run(
     state: Any,
-    seen: Readings,
+    seen: StatArrays,
     move: MoveBuffer,
     arms: Arms,
     tally: Tally,

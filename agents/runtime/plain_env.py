@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import STATISTICS
 from bandit_envs.questions import QUESTIONS
 from bandit_envs.wrappers.stack import layers, remaps_actions
 
-STATISTICS = ("counts", "means", "variances")
 _FROM_MAKE = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
 _SLACK = 1e-3  # in units of the noise, so that a cast to float32 passes
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.registry import checked_agent, make_agent
-from bandit_envs.agents.runtime.plain_env import STATISTICS, check_keys, check_shown, plain_problem, wrapped_core
+from bandit_envs.agents.runtime.plain_env import check_keys, check_shown, plain_problem, wrapped_core
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Stats
+from bandit_envs.game.stats import STATISTICS, Stats
 from bandit_envs.questions import QUESTIONS
 
 

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, Agent, BuiltIn
-from bandit_envs.agents.runtime.compiled import readings
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Stats
+from bandit_envs.game.stats import Stats, arrays_of
 from bandit_envs.stopping.best_arm import leader_if_proved, new_glr_test
 
 
@@ -40,7 +39,7 @@ class WithStopping(BuiltIn):
             self.sampler.reset(problem, rng)
 
     def act(self, stats: Stats) -> Move:
-        leader, proved = leader_if_proved(self._referee, readings(stats), stats.total, self._tie_order)
+        leader, proved = leader_if_proved(self._referee, arrays_of(stats), stats.total, self._tie_order)
         if proved:
             return Answer(leader)
         if not self._gave_up:

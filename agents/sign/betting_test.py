@@ -8,9 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED_BOUNDED
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, bernoulli_divergence, bet
 
@@ -24,7 +25,7 @@ class Gamblers(NamedTuple):
     binary: bool
     wealth: Floats
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         for side in range(2):
             if self.reach[side] <= 0:  # every possible mean is on this side, or within epsilon of it
                 return answer(move, side)
@@ -34,7 +35,7 @@ class Gamblers(NamedTuple):
 
 
 @kernel
-def _has_won(gamblers: Gamblers, side: int, seen: Readings, total: int) -> bool:
+def _has_won(gamblers: Gamblers, side: int, seen: StatArrays, total: int) -> bool:
     reach = gamblers.reach[side]
     if not gamblers.binary:
         return bet(gamblers.wealth[side], abs(seen.last_sums[0] - gamblers.worst[side]) / reach - 1) >= gamblers.goal

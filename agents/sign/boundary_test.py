@@ -10,8 +10,9 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED, PUBLISHED
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.stopping.boundaries import BOUNDARIES, ConfidenceRadius, radii, radius, step_from
 
@@ -29,7 +30,7 @@ class BoundaryWalk(NamedTuple):
     epsilon: float
     reach: float  # the most that one pull can bring the walk nearer to the boundary
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         lead = seen.means[0] - self.threshold
         distance = radius(self.radii, total) - abs(lead) - self.epsilon
         if distance <= 0:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.mixture import sum_is_high
@@ -21,7 +22,7 @@ class MixtureWalk(NamedTuple):
     level: float
     rho: float  # 0 for the ladder
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         lead = seen.means[0] - self.threshold
         walk = total * (abs(lead) + self.epsilon) / self.sigma
         if _half_normal_is_high(walk, total, self) if self.rho else sum_is_high(walk, total, self.level):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import PROVED
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Readings, add_pull, answer
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 
 _IF_THE_GAP_HOLDS = (
@@ -21,7 +22,7 @@ class Corridor(NamedTuple):
     height: float
     horizon: int  # where it gives the empirical answer
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         walk = total * (seen.means[0] - self.centre)
         if abs(walk) >= self.height * (1 - 1e-9) or total == self.horizon:
             return answer(move, int(walk > 0))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.agents.runtime.compiled import Readings
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel, summing_kernel
 from bandit_envs.stopping.mixture import GAUSSIAN, ArmSummary, Units, measured_from, summary_of, units_of
@@ -57,7 +57,7 @@ def new_beliefs(problem: Problem) -> Beliefs:
 
 
 @kernel
-def lay_grid(beliefs: Beliefs, seen: Readings) -> None:
+def lay_grid(beliefs: Beliefs, seen: StatArrays) -> None:
     """Start from a flat prior, once every arm has one pull."""
     low, high = np.inf, -np.inf
     beliefs.origin[0] = origin_near(summary_of(beliefs.units, seen, 0).mean, 1.0)
@@ -78,7 +78,7 @@ def lay_grid(beliefs: Beliefs, seen: Readings) -> None:
 
 
 @kernel
-def observe(beliefs: Beliefs, seen: Readings, arm: int) -> None:
+def observe(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
     summary, row, top = _record(beliefs, seen, arm), beliefs.likelihoods[arm], -np.inf
     for cell in range(CELLS):
         row[cell] = summary.pulls * (summary.mean * beliefs.linear[cell] + beliefs.constant[cell])
@@ -88,7 +88,7 @@ def observe(beliefs: Beliefs, seen: Readings, arm: int) -> None:
 
 
 @kernel
-def update(beliefs: Beliefs, seen: Readings, arm: int) -> None:
+def update(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
     """Set an arm's posterior mean and variance."""
     mean, variance, width = _moments(beliefs.likelihoods[arm], beliefs.prior, beliefs.grid, beliefs.widths)
     summary, gaussian = _record(beliefs, seen, arm), beliefs.units.family == GAUSSIAN
@@ -99,7 +99,7 @@ def update(beliefs: Beliefs, seen: Readings, arm: int) -> None:
 
 
 @kernel
-def _record(beliefs: Beliefs, seen: Readings, arm: int) -> ArmSummary:
+def _record(beliefs: Beliefs, seen: StatArrays, arm: int) -> ArmSummary:
     return measured_from(summary_of(beliefs.units, seen, arm), beliefs.origin[0])
 
 

@@ -8,20 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import FIXED_BUDGET
-from bandit_envs.agents.runtime.compiled import (
-    ANSWER,
-    Compiled,
-    MoveBuffer,
-    Readings,
-    add_pull,
-    batch,
-    pull_each_once,
-    scalars,
-)
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, add_pull, batch, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tournament, rebuild, set_key, winner
 from bandit_envs.agents.top_k.fitted_prior import CELLS, Beliefs, fit_prior, lay_grid, new_beliefs, observe, update
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
 
@@ -40,7 +32,7 @@ class LookAhead(NamedTuple):
     by_gain: Tournament
     now: Any
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         beliefs, now, n_arms = self.beliefs, self.now[0], len(seen.counts)
         if self.k < n_arms:
             if total == 0:
@@ -62,7 +54,7 @@ class LookAhead(NamedTuple):
 
 
 @kernel
-def _refresh(state: LookAhead, seen: Readings, total: int) -> None:
+def _refresh(state: LookAhead, seen: StatArrays, total: int) -> None:
     now, n_arms = state.now[0], len(seen.counts)
     if state.fits_prior and total >= 3 * n_arms:
         fit_prior(state.beliefs)

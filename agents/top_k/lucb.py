@@ -8,16 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import FIXED_BUDGET
-from bandit_envs.agents.runtime.compiled import (
-    ANSWER,
-    Compiled,
-    MoveBuffer,
-    Readings,
-    add_pull,
-    batch,
-    pull_each_once,
-    scalars,
-)
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, add_pull, batch, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import (
     OUT,
     Tournament,
@@ -30,6 +21,7 @@ from bandit_envs.agents.runtime.tournament import (
 )
 from bandit_envs.arrays import Bools
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 
@@ -55,7 +47,7 @@ class TwoSides(NamedTuple):
     is_inside: Bools
     now: Any
 
-    def decide(self, seen: Readings, total: int, move: MoveBuffer) -> int:
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         n_arms = len(seen.counts)
         if self.k < n_arms:
             if total == 0:
@@ -80,7 +72,7 @@ class TwoSides(NamedTuple):
 
 
 @kernel
-def _refresh(state: TwoSides, seen: Readings, total: int) -> None:
+def _refresh(state: TwoSides, seen: StatArrays, total: int) -> None:
     now, n_arms = state.now[0], len(seen.counts)
     now.width = 2 * state.sigma**2 * math.log(1.25 * n_arms * float(total) ** 4 / state.risk)
     now.refresh_at = total + batch(total, _GROWTH)
@@ -94,18 +86,18 @@ def _refresh(state: TwoSides, seen: Readings, total: int) -> None:
 
 
 @kernel
-def _limit(state: TwoSides, side: Side, seen: Readings, arm: int) -> float:
+def _limit(state: TwoSides, side: Side, seen: StatArrays, arm: int) -> float:
     return side.sign * seen.means[arm] + math.sqrt(state.now[0].width / seen.counts[arm])
 
 
 @kernel
-def _enter(state: TwoSides, side: Side, seen: Readings, arm: int) -> None:
+def _enter(state: TwoSides, side: Side, seen: StatArrays, arm: int) -> None:
     set_key(side.by_mean, arm, side.sign * seen.means[arm])
     set_key(side.by_limit, arm, _limit(state, side, seen, arm))
 
 
 @kernel
-def _cross(state: TwoSides, old: Side, new: Side, seen: Readings, arm: int) -> None:
+def _cross(state: TwoSides, old: Side, new: Side, seen: StatArrays, arm: int) -> None:
     state.is_inside[arm] = not state.is_inside[arm]
     set_key(old.by_mean, arm, OUT)
     set_key(old.by_limit, arm, OUT)

@@ -1,6 +1,6 @@
 """What an agent sees."""
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -54,3 +54,19 @@ class Stats:
 
     def __repr__(self) -> str:
         return f"Stats(counts={self.counts}, means={self.means}, total={self.total})"
+
+
+class StatArrays(NamedTuple):
+    """`Stats` as bare arrays, which kernels can take. For a batch of episodes, each array has a row for each."""
+
+    counts: Ints
+    means: Floats
+    variances: Floats
+    last_sums: Floats = read_only(np.zeros(0))  # only compiled agents read it
+
+
+STATISTICS = ("counts", "means", "variances")  # those that an observation shows
+
+
+def arrays_of(stats: Stats) -> StatArrays:
+    return StatArrays(stats.counts, stats.means, stats.variances, stats.last_sums)

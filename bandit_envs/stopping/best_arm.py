@@ -2,12 +2,13 @@
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bandit_envs.arrays import Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.mixture import Units, summary_of, units_of
 from bandit_envs.stopping.pair import beats, glr, union_level
@@ -46,7 +47,7 @@ def in_play(test: GLRTest, rival: int, leader: int) -> bool:
 
 
 @kernel
-def settled(test: GLRTest, seen: Any, total: int, leader: int, rival: int) -> bool:
+def settled(test: GLRTest, seen: StatArrays, total: int, leader: int, rival: int) -> bool:
     """Whether a rival no longer stands in the leader's way. The mixture's proofs are kept, as they hold for good."""
     if not in_play(test, rival, leader):
         return True
@@ -62,7 +63,7 @@ def settled(test: GLRTest, seen: Any, total: int, leader: int, rival: int) -> bo
 
 
 @kernel
-def may_stop(test: GLRTest, seen: Any, total: int, leader: int) -> bool:
+def may_stop(test: GLRTest, seen: StatArrays, total: int, leader: int) -> bool:
     """One rival is enough to say no, and it is usually the same as last time, so this is O(1) but for a few calls."""
     if total >= test.horizon:
         return True
@@ -75,7 +76,7 @@ def may_stop(test: GLRTest, seen: Any, total: int, leader: int) -> bool:
 
 
 @allocating_kernel
-def leader_if_proved(test: GLRTest, seen: Any, total: int, tie_order: Ints) -> tuple[int, bool]:
+def leader_if_proved(test: GLRTest, seen: StatArrays, total: int, tie_order: Ints) -> tuple[int, bool]:
     """The best mean among the arms not dropped, found afresh with ties in the order of `tie_order`, and `may_stop`."""
     leader, highest = -1, -np.inf
     for arm in tie_order:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
 
 COMPONENTS = 20
@@ -46,8 +47,7 @@ def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
 
 
 @kernel
-def summary_of(units: Units, seen: Any, arm: int) -> ArmSummary:
-    """`seen` has the arrays `counts`, `means` and `variances`."""
+def summary_of(units: Units, seen: StatArrays, arm: int) -> ArmSummary:
     pulls, mean = float(seen.counts[arm]), (seen.means[arm] - units.origin) / units.width
     if units.family != BOUNDED or pulls == 0:
         return ArmSummary(pulls, mean, pulls)

@@ -1,11 +1,12 @@
 """The pair mixture for answers that rest on many comparisons: the top k, and a whole ranking."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.questions import require_question
 from bandit_envs.stopping.mixture import BOUNDED, ArmSummary, Units, summary_of, units_of
@@ -33,7 +34,7 @@ def new_order_test(problem: Problem) -> OrderTest:
 
 
 @allocating_kernel
-def mark_unproved(test: OrderTest, seen: Any, order: Ints, wanted: Bools) -> bool:
+def mark_unproved(test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools) -> bool:
     """Whether `order` is proved. If it is not, `wanted` marks the less sampled arm of each pair that holds it up.
 
     `order` goes by falling mean, with any arms that have no pulls last.
@@ -49,7 +50,9 @@ def mark_unproved(test: OrderTest, seen: Any, order: Ints, wanted: Bools) -> boo
 
 
 @allocating_kernel
-def _sweep(test: OrderTest, seen: Any, order: Ints, wanted: Bools, front: Ints, exactly: bool, downwards: bool) -> None:
+def _sweep(
+    test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools, front: Ints, exactly: bool, downwards: bool
+) -> None:
     """Test each arm against the better sampled arms that the sweep has passed. Only those in `front` need a test."""
     # The cheap bound, which only steers the pulls, can rise as a gap narrows: prune it only where that pays.
     prunes = exactly or min(test.above, len(order) - test.below) > _FEW_ARMS
@@ -67,7 +70,7 @@ def _sweep(test: OrderTest, seen: Any, order: Ints, wanted: Bools, front: Ints, 
 
 
 @kernel
-def _is_held_up(test: OrderTest, seen: Any, arm: int, front: Ints, exactly: bool, is_low: bool) -> bool:
+def _is_held_up(test: OrderTest, seen: StatArrays, arm: int, front: Ints, exactly: bool, is_low: bool) -> bool:
     own = summary_of(test.units, seen, arm)
     for other in front[::-1]:  # the nearest first, which is the likeliest to fail
         if seen.counts[other] > own.pulls or (is_low and seen.counts[other] == own.pulls):
@@ -85,7 +88,7 @@ def _is_apart(test: OrderTest, high: ArmSummary, low: ArmSummary, exactly: bool)
 
 
 @kernel
-def _prune(units: Units, seen: Any, arm: int, front: Ints, size: int) -> int:
+def _prune(units: Units, seen: StatArrays, arm: int, front: Ints, size: int) -> int:
     """Remove from the front the arms that `arm` stands for, and return how many stay.
 
     An earlier arm with as many pulls and no more variance leaves. Its mean is further from all that are still to come,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
 from bandit_envs.stopping.pair import beats
@@ -15,7 +16,7 @@ _PRECISION = 1e-4  # of a margin, relative to its size
 _MOST_STEPS = 100
 
 
-def sharpest(units: Units, seen: Any) -> Units:
+def sharpest(units: Units, seen: StatArrays) -> Units:
     """Rewards that all lie on their bounds have a sharper ladder."""
     if units.family != BOUNDED:
         return units
@@ -32,20 +33,20 @@ def level_for_runs(level: float) -> float:
     return widened
 
 
-def ruled_out(units: Units, seen: Any, level: float, k: int = 1) -> Bools:
+def ruled_out(units: Units, seen: StatArrays, level: float, k: int = 1) -> Bools:
     """The arms that at least k others are proved to beat."""
     doubt = 2 * units.width / np.sqrt(np.maximum(seen.counts, 1e-9))
     strongest = np.argsort(doubt - seen.means, kind="stable")[: k + _JUDGES]
     return _defeats(units, seen, level, np.union1d(strongest, seen.means.argmax())) >= k
 
 
-def possible_leads(units: Units, seen: Any, level: float, leader: int, epsilon: float) -> Floats:
+def possible_leads(units: Units, seen: StatArrays, level: float, leader: int, epsilon: float) -> Floats:
     """For each arm, the least margin, in rewards, within which the leader is proved to be as good."""
     return units.width * _least_margins(units, seen, level, leader, epsilon / units.width)
 
 
 @allocating_kernel
-def _defeats(units: Units, seen: Any, level: float, judges: Any) -> Any:
+def _defeats(units: Units, seen: StatArrays, level: float, judges: Any) -> Any:
     defeats = np.zeros(len(seen.counts), np.int64)
     for arm in range(len(defeats)):
         for judge in judges:
@@ -56,7 +57,7 @@ def _defeats(units: Units, seen: Any, level: float, judges: Any) -> Any:
 
 
 @allocating_kernel
-def _least_margins(units: Units, seen: Any, level: float, leader: int, first_try: float) -> Floats:
+def _least_margins(units: Units, seen: StatArrays, level: float, leader: int, first_try: float) -> Floats:
     """Bisection that tries epsilon first, so that a margin is at most epsilon exactly when the rule holds there."""
     margins = np.zeros(len(seen.counts))
     high = summary_of(units, seen, leader)

@@ -7,19 +7,12 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel
 from bandit_envs.questions import QUESTIONS, require_question
 from bandit_envs.stopping.best_arm import OPEN, GLRTest, leader_if_proved, new_glr_test, settled
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, log_e_value, mirrored, summary_of, units_of
 from bandit_envs.stopping.order import ORDERED, OrderTest, mark_unproved, new_order_test
-
-
-class Seen(NamedTuple):
-    """The statistics, with a row for each episode."""
-
-    counts: Ints
-    means: Floats
-    variances: Floats
 
 
 class Review(NamedTuple):
@@ -36,7 +29,7 @@ class Guard:
     def restart(self, rows: Any) -> None:
         self._beaten_by[rows] = OPEN
 
-    def review(self, rows: Ints, seen: Seen, tie_breaks: Floats) -> Review:
+    def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
         """`seen` and `tie_breaks` have a row for each of `rows`."""
         problem, needed = self._problem, np.zeros(seen.counts.shape, bool)
         picks = QUESTIONS[problem.question].leaders(problem, seen.counts, seen.means, tie_breaks).copy()
@@ -53,7 +46,7 @@ class Guard:
 
 @allocating_kernel
 def _review_signs(
-    units: Units, threshold: float, epsilon: float, delta: float, seen: Seen, picks: Ints, needed: Bools
+    units: Units, threshold: float, epsilon: float, delta: float, seen: StatArrays, picks: Ints, needed: Bools
 ) -> None:
     for row in range(len(picks)):
         summary, null = summary_of(units, _row(seen, row), 0), (threshold - units.origin) / units.width
@@ -66,7 +59,7 @@ def _review_signs(
 
 @allocating_kernel
 def _review_leaders(
-    rule: GLRTest, beaten_by: Ints, rows: Ints, seen: Seen, tie_order: Ints, picks: Ints, needed: Bools
+    rule: GLRTest, beaten_by: Ints, rows: Ints, seen: StatArrays, tie_order: Ints, picks: Ints, needed: Bools
 ) -> None:
     for place, row in enumerate(rows):
         test = GLRTest(
@@ -80,11 +73,11 @@ def _review_leaders(
 
 
 @allocating_kernel
-def _review_orders(test: OrderTest, seen: Seen, orders: Ints, needed: Bools) -> None:
+def _review_orders(test: OrderTest, seen: StatArrays, orders: Ints, needed: Bools) -> None:
     for row in range(len(orders)):
         mark_unproved(test, _row(seen, row), orders[row], needed[row])
 
 
 @allocating_kernel
-def _row(seen: Seen, row: int) -> Seen:
-    return Seen(seen.counts[row], seen.means[row], seen.variances[row])
+def _row(seen: StatArrays, row: int) -> StatArrays:
+    return StatArrays(seen.counts[row], seen.means[row], seen.variances[row], seen.last_sums)

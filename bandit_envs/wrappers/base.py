@@ -8,7 +8,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.env import BanditEnv
-from bandit_envs.stopping.rule import Seen
+from bandit_envs.game.stats import StatArrays
 
 
 class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -24,9 +24,9 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return self.env.get_wrapper_attr("action_masks")()
 
     @property
-    def _seen(self) -> Seen:
+    def _seen(self) -> StatArrays:
         tally = self._base._playing().tally
-        return Seen(tally.counts[None], tally.means[None], tally.variances[None])
+        return StatArrays(tally.counts[None], tally.means[None], tally.variances[None])
 
     @property
     def _tie_breaks(self) -> Floats:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.env import checked_action
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions import require_question
 from bandit_envs.questions.question import picked
-from bandit_envs.stopping.rule import Review, Seen
+from bandit_envs.stopping.rule import Review
 from bandit_envs.wrappers.base import BanditWrapper
 
 _LIMIT = 8.0
@@ -59,7 +60,7 @@ def feature_space(problem: Problem, picks_itself: bool) -> gym.spaces.Box:
 
 
 def features(
-    problem: Problem, seen: Seen, tie_breaks: Floats, review: Review | None, chosen: Floats | None
+    problem: Problem, seen: StatArrays, tie_breaks: Floats, review: Review | None, chosen: Floats | None
 ) -> tuple[NDArray[np.float32], Ints]:
     """The features of each row, and the arm at each of its places: the most doubtful first, after a single leader."""
     counts, total = seen.counts, seen.counts.sum(axis=1, keepdims=True)
@@ -82,7 +83,7 @@ def features(
     return np.concatenate(columns, axis=1, dtype=np.float32).clip(-_LIMIT, _LIMIT), order
 
 
-def actions_by_place(problem: Problem, seen: Seen, order: Ints, n_actions: int) -> Ints:
+def actions_by_place(problem: Problem, seen: StatArrays, order: Ints, n_actions: int) -> Ints:
     """For each row and each action by place, the action that it stands for."""
     n_arms = problem.n_arms
     if n_actions <= n_arms + 1:
@@ -94,7 +95,7 @@ def actions_by_place(problem: Problem, seen: Seen, order: Ints, n_actions: int) 
     return np.concatenate([order, n_arms + choices], axis=1)
 
 
-def _z_scores(problem: Problem, seen: Seen, tie_breaks: Floats, review: Review | None) -> tuple[Floats, Bools]:
+def _z_scores(problem: Problem, seen: StatArrays, tie_breaks: Floats, review: Review | None) -> tuple[Floats, Bools]:
     """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
     means, doubt = seen.means, problem.sigma**2 / np.maximum(seen.counts, 1e-12)
     ranked, first = np.lexsort((tie_breaks, seen.counts, -means, seen.counts == 0)), np.zeros(means.shape, bool)

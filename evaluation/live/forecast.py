@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from bandit_envs.agents.runtime.compiled import Readings
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.mixture import GAUSSIAN, Units
 
 _LADDERS_COST = 4.2  # the evidence that two ladders lose against a test that knows the gap
 
 
-def more_samples(units: Units, seen: Readings, level: float, leader: int, blocking: Bools, epsilon: float) -> Floats:
+def more_samples(units: Units, seen: StatArrays, level: float, leader: int, blocking: Bools, epsilon: float) -> Floats:
     """The cheapest counts at which a normal approximation of the rule would hold, if the means stayed as they are."""
     more, rivals = np.zeros(len(blocking)), np.flatnonzero(blocking)
     gaps = (seen.means[leader] - seen.means[rivals] + epsilon) / units.width

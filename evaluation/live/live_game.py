@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.runtime.compiled import readings
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
 from bandit_envs.evaluation.live.guarantees import withheld
@@ -16,6 +15,7 @@ from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import SimulatedGame
 from bandit_envs.game.moves import Answer, Move, read_pull
 from bandit_envs.game.scenario import make_scenario
+from bandit_envs.game.stats import arrays_of
 from bandit_envs.questions import QUESTIONS
 from bandit_envs.stopping.mixture import units_of
 from bandit_envs.stopping.pair import union_level
@@ -54,7 +54,7 @@ class LiveGame:
         arms = np.arange(problem.n_arms)
         agent = getattr(self._agent, "delegate", self._agent)
         racing = np.isin(arms, agent.contenders() if hasattr(agent, "contenders") else arms)
-        seen = readings(self.stats)
+        seen = arrays_of(self.stats)
         level = union_level(problem.k * (problem.n_arms - problem.k), problem.delta)
         both = racing & ~ruled_out(sharpest(units_of(problem), seen), seen, level, problem.k)
         return both if both.sum() >= problem.k else racing

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.agents.runtime.compiled import Readings
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.evaluation.live.forecast import more_samples
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.mixture import GAUSSIAN, Units
 from bandit_envs.stopping.rivals import possible_leads, ruled_out
 from bandit_envs.tables.table import Table
@@ -43,7 +43,7 @@ def standings_of(
     leader = int(order[0])
     if minimize:
         means = -means if units.family == GAUSSIAN else 2 * units.origin + units.width - means
-    seen = Readings(table.counts, means, table.variances, np.zeros(0))
+    seen = StatArrays(table.counts, means, table.variances)
     out = ruled_out(units, seen, level)
     leads = possible_leads(units, seen, level, leader, epsilon)
     leads = np.minimum(leads, leads[~out].max())

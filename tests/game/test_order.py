@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from bandit_envs.agents.ranking.sorting import sort_by_mean
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
 from bandit_envs.stopping.order import OrderTest, mark_unproved
 from bandit_envs.stopping.pair import beats, glr
-from bandit_envs.stopping.rule import Seen
 
 
 def unproved_by_all_pairs(proof, seen, order):
@@ -28,7 +28,7 @@ def test_the_arms_that_hold_an_order_up_are_those_of_all_pairs(family, above, be
     for _ in range(300):
         counts = rng.choice([100, 150, 400, 0], 12, p=[0.33, 0.33, 0.33, 0.01]) * rng.choice([1, 3, 10, 100])
         means = rng.random(12) * (counts > 0)
-        seen = Seen(counts, means, means * (1 - means) * rng.random(12))
+        seen = StatArrays(counts, means, means * (1 - means) * rng.random(12))
         proof = OrderTest(Units(family, 0.0, 1.0), rng.choice([0, 0.05, 0.2]), 7.0, above, below)
         order, wanted = np.lexsort((-means, counts == 0)), np.ones(12, bool)
         proved = mark_unproved(proof, seen, order, wanted)

@@ -7,7 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from bandit_envs.agents.learned.interface import Interface, Wrapping
-from bandit_envs.stopping.rule import Seen
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.wrappers import GeometricBatches, NumericInfo, ScaledFeatures, Shield, StopAction
 from bandit_envs.wrappers.base import draw_tie_breaks
 from support import HALVINGS, WEIGHTS
@@ -34,7 +34,7 @@ class Opening(gym.Wrapper):
 
 def statistics(env):
     shown = env.unwrapped.plain_observation
-    return Seen(shown["counts"][None].astype(np.int64), shown["means"][None], shown["variances"][None])
+    return StatArrays(shown["counts"][None].astype(np.int64), shown["means"][None], shown["variances"][None])
 
 
 def run(env, choose, seed=0):

@@ -12,8 +12,8 @@ from bandit_envs.agents.learned.expected_loss import ExpectedLoss
 from bandit_envs.evaluation import evaluate, exact_score, train
 from bandit_envs.game.batch import GameBatch
 from bandit_envs.game.scenario import make_scenario
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions import question_of
-from bandit_envs.stopping.rule import Seen
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
 from support import STORED, assert_mean, new_game, play
 
@@ -57,7 +57,7 @@ def test_the_training_reward_is_the_true_loss_on_average(env_id, arguments):
     scenario, rows, rng = make_scenario(question_of(env_id), arguments), np.arange(8000), np.random.default_rng(0)
     games, expected = GameBatch(scenario, len(rows), shuffle=True), ExpectedLoss(scenario, len(rows))
     games.restart(rows, rng), expected.restart(rows)
-    seen = Seen(games.tally.counts, games.tally.means, games.tally.variances)
+    seen = StatArrays(games.tally.counts, games.tally.means, games.tally.variances)
     for arm in range(scenario.problem.n_arms):
         games.step(np.full(len(rows), arm), np.full(len(rows), 3), rng)
         expected.observe(rows, np.full(len(rows), arm), seen)
