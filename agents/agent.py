@@ -5,15 +5,14 @@ from typing import Any, ClassVar, Protocol
 
 from numpy.random import Generator
 
+from bandit_envs.game.guarantee import Guarantee, heuristic, read_guarantee
 from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import BudgetTooSmall, UnmetAssumption, WrongQuestion
 from bandit_envs.game.stats import Stats
 from bandit_envs.questions import QUESTIONS
 
-PROVED = "proved: wrong with probability at most delta if the noise is sigma-sub-Gaussian"
-PROVED_BOUNDED = "proved: wrong with probability at most delta if the rewards lie within the bounds"
-PUBLISHED = "published: wrong with probability at most delta for sigma-sub-Gaussian noise, by its authors' proof"
-FIXED_BUDGET = "heuristic: it spends a fixed budget and makes no claim about delta"
+_UNSTATED = heuristic("it states no guarantee")
 
 
 class Agent(Protocol):
@@ -32,7 +31,7 @@ class BuiltIn(ABC):
 
     name: str  # set by the registry
     questions: ClassVar[tuple[str, ...]]
-    guarantee: Any  # starts with proved, published or heuristic; may depend on the problem of the last reset
+    guarantee: Guarantee  # may depend on the problem of the last reset
     problem: Problem
 
     def reset(self, problem: Problem, rng: Generator) -> None:
@@ -48,13 +47,13 @@ class BuiltIn(ABC):
 
     def require_budget(self, pulls: int, purpose: str) -> None:
         if self.problem.budget < pulls:
-            raise ValueError(
+            raise BudgetTooSmall(
                 f"a budget of {self.problem.budget:,} is too small: it needs at least {pulls:,} pulls {purpose}"
             )
 
     def require_bounds(self, instead: str) -> tuple[float, float]:
         if self.problem.bounds is None:
-            raise ValueError(f"it needs bounded rewards, and these are Gaussian; use {instead}")
+            raise UnmetAssumption(f"it needs bounded rewards, and these are Gaussian; use {instead}")
         return self.problem.bounds
 
 
@@ -65,19 +64,11 @@ def check_question(agent: Any, problem: Problem) -> None:
         raise WrongQuestion(f"it plays {plays}, not {QUESTIONS[problem.question].env_id}")
 
 
-class WrongQuestion(ValueError):
-    pass
-
-
-def guarantee_of(agent: Any) -> str:
-    return str(getattr(agent, "guarantee", "heuristic: it states no guarantee"))
-
-
-def is_guaranteed(guarantee: str) -> bool:
-    return guarantee.lower().startswith(("proved", "published"))
+def guarantee_of(agent: object) -> Guarantee:
+    return read_guarantee(getattr(agent, "guarantee", _UNSTATED))
 
 
 def claims_delta(agent: Any, problem: Problem) -> bool:
     """Whether the agent is held to delta. By default all are, except those with no guarantee at a fixed budget."""
-    default = is_guaranteed(guarantee_of(agent)) or not QUESTIONS[problem.question].fixed_budget
+    default = guarantee_of(agent).bounds_error or not QUESTIONS[problem.question].fixed_budget
     return bool(getattr(agent, "claims_delta", default))

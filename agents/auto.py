@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent, BuiltIn, claims_delta, guarantee_of
 from bandit_envs.agents.registry import make_agent
+from bandit_envs.game.guarantee import Guarantee, Kind, reworded
 from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
@@ -18,13 +19,14 @@ class Auto(BuiltIn):
     """The proved agent with the fewest pulls for the problem or, for top-K, the agent with the lowest regret."""
 
     questions = ("sign", "best_arm", "top_k", "ranking")
-    guarantee = "proved, except for top-K: that of the agent it picks"
+    guarantee = Guarantee("proved, except for top-K: that of the agent it picks", Kind.PROVED)
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self.choice = _choose(problem)
         self.delegate: Agent = make_agent(self.choice)
         self.delegate.reset(problem, rng)
-        self.guarantee = f"{guarantee_of(self.delegate)} (it picked {self.choice})"
+        picked = guarantee_of(self.delegate)
+        self.guarantee = reworded(picked, f"{picked} (it picked {self.choice})")
         self.claims_delta = claims_delta(self.delegate, problem)
         self.memoryless = getattr(self.delegate, "memoryless", False)
 

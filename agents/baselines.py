@@ -6,12 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import FIXED_BUDGET, BuiltIn
+from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.game.guarantee import FIXED_BUDGET, Assumption, heuristic, proved
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS, require_question
+
+_WITHIN_EPSILON = proved(
+    "within epsilon with probability 1 - delta if the noise is sigma-sub-Gaussian", Assumption.SUB_GAUSSIAN
+)
 
 
 @dataclass
@@ -30,7 +36,7 @@ class Uniform(BuiltIn):
         self.claims_delta = checks.choice("budget", self.budget, ("all", "derived")) == "derived"
         self.guarantee = FIXED_BUDGET
         if self.claims_delta:
-            self.guarantee = "proved: within epsilon with probability 1 - delta if the noise is sigma-sub-Gaussian"
+            self.guarantee = _WITHIN_EPSILON
         if self.pulls is not None:
             self.pulls = checks.integer("pulls", self.pulls, 1)
             if self.claims_delta:
@@ -57,7 +63,7 @@ class Random(BuiltIn):
     """At each move, pull a random arm or give a random answer, with equal chances."""
 
     questions = tuple(QUESTIONS)
-    guarantee = "heuristic: it ignores the rewards"
+    guarantee = heuristic("it ignores the rewards")
     claims_delta = False
 
     def start(self, problem: Problem, rng: Generator) -> None:
@@ -74,7 +80,7 @@ def _hoeffding_pulls(problem: Problem) -> int:
     """Pulls of each arm, by a union bound over the answers or the pairs that could be wrong."""
     require_question(problem, ("sign", "best_arm", "top_k", "ranking"), "derived budget")
     if problem.epsilon == 0:
-        raise ValueError("budget=derived needs an epsilon above 0")
+        raise Refusal("budget=derived needs an epsilon above 0")
     n, k = problem.n_arms, problem.k
     if problem.question == "sign":
         means_compared, log_errors, margin = 1, 0.0, problem.epsilon

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings, remove
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import OUT, best_key, set_key, winner
 from bandit_envs.arrays import Bools, Ints
+from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
@@ -27,7 +27,7 @@ from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius, ste
 _SCALARS = scalars(left=int, queued=int, cursor=int, level=int, bonus=float, leader_radius=float)
 _GUARANTEES = {
     "fixed": PROVED,
-    "shrinking": "heuristic: the printed bonus, whose union bound does not cover the arms that survive by luck",
+    "shrinking": heuristic("the printed bonus, whose union bound does not cover the arms that survive by luck"),
 }
 
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED, PROVED_BOUNDED
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, batch, pull_each_once, scalars
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.guarantee import PROVED, PROVED_BOUNDED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near

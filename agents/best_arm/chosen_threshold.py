@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, remove
 from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.agents.runtime.tournament import best_key, defend, set_key
+from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
@@ -15,8 +15,8 @@ from bandit_envs.stopping.best_arm import DROPPED, THRESHOLDS, GLRTest, new_glr_
 _GUARANTEES = {
     "mixture": PROVED,
     "kaufmann-koolen": PUBLISHED,
-    "heuristic": "heuristic: the usual threshold of published experiments, which has no guarantee",
-    "falling": "heuristic: a threshold that falls with time, to be tuned for the risk; no claim about delta",
+    "heuristic": heuristic("the usual threshold of published experiments, which has no guarantee"),
+    "falling": heuristic("a threshold that falls with time, to be tuned for the risk; no claim about delta"),
 }
 
 

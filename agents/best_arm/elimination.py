@@ -10,10 +10,11 @@ from itertools import count
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PUBLISHED
 from bandit_envs.agents.runtime.scripted import Script, Scripted
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.guarantee import PUBLISHED
 from bandit_envs.game.moves import Pull
+from bandit_envs.game.refusals import Refusal
 
 
 class Elimination(Scripted):
@@ -47,7 +48,7 @@ class MedianElimination(Elimination):
 
     def script(self, rng: Generator) -> Script[int]:
         if self.epsilon == 0:
-            raise ValueError("it finds an arm within epsilon of the best, so it needs an epsilon above 0")
+            raise Refusal("it finds an arm within epsilon of the best, so it needs an epsilon above 0")
         best = yield from self.median_elimination(
             rng.permutation(self.problem.n_arms), self.epsilon, self.problem.delta
         )

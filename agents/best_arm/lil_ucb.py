@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PUBLISHED
 from bandit_envs.agents.best_arm.lucb import Intervals, have_parted, open_intervals, update_interval
 from bandit_envs.agents.best_arm.standings import new_standings
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import Tournament, crown, defend, new_tournament
 from bandit_envs.arrays import Ints
+from bandit_envs.game.guarantee import PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
@@ -20,9 +20,9 @@ from bandit_envs.jit import kernel
 from bandit_envs.stopping.boundaries import LIL_CONSTANT, ConfidenceRadius, lil_at, radii, radius
 
 _GUARANTEES = {
-    "compared": "heuristic: the AH paper's setting, which is looser than the theorem's",
+    "compared": heuristic("the AH paper's setting, which is looser than the theorem's"),
     "theory": PUBLISHED,
-    "heuristic": "heuristic: its authors' fast setting",
+    "heuristic": heuristic("its authors' fast setting"),
 }
 
 

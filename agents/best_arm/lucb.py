@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import best_key, set_key, winner
+from bandit_envs.game.guarantee import PROVED, PUBLISHED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel

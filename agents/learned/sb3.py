@@ -8,11 +8,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED, BuiltIn
+from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.agents.learned.interface import Interface, View, Wrapping
 from bandit_envs.agents.learned.model_file import Model, load_model
 from bandit_envs.agents.learned.normalization import load_statistics, saw_normalized
 from bandit_envs.game.actions import ANSWERED, EXHAUSTED, PULLED, REPEATED, advance
+from bandit_envs.game.guarantee import PROVED, Guarantee, Kind, heuristic
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS, StatArrays, Stats
@@ -37,7 +38,7 @@ class SB3(BuiltIn):
     deterministic: bool = True
     normalize: str | bool | None = None  # False says that it saw raw observations
     questions = tuple(QUESTIONS)
-    guarantee = "heuristic, or proved under a shield"
+    guarantee = Guarantee("heuristic, or proved under a shield", Kind.HEURISTIC)
 
     def __post_init__(self) -> None:
         self.path = os.fspath(self.path) if isinstance(self.path, os.PathLike) else str(self.path)
@@ -52,7 +53,7 @@ class SB3(BuiltIn):
             load_statistics(self.normalize, model)
         self._growth = checks.number("growth", self.growth or 0, 0, 1)
         self.claims_delta = wrapping.shield if wrapping else checks.flag("shield", self.shield or False)
-        self.guarantee = PROVED if self.claims_delta else "heuristic: learned for its training prior and cost"
+        self.guarantee = PROVED if self.claims_delta else heuristic("learned for its training prior and cost")
         self.memoryless = checks.flag("deterministic", self.deterministic)
         if trained and trained.n_arms > 1:
             self.requires = {"n_arms": trained.n_arms} | ({"k": trained.k} if trained.question == "top_k" else {})

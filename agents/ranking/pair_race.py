@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, batch, pull_each_once
 from bandit_envs.arrays import Bools, Ints
+from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.order import OrderTest, mark_unproved, new_order_test

@@ -24,10 +24,13 @@ class Player:
 
     def __init__(self, agent: Agent, *, compiled: bool = True) -> None:
         self.agent, self._may_compile = agent, compiled
+        self.is_resetting = False  # after an error, it tells a refusal from a failure
         self._allowance = 256  # entries in one compiled call
 
     def play(self, game: SimulatedGame, rng: Generator) -> Verdict:
+        self.is_resetting = True
         self.agent.reset(game.problem, rng)
+        self.is_resetting = False
         agent: Any = self.agent.delegate if type(self.agent) is Auto else self.agent
         if self._may_compile and game.compiles and type(agent).act is Compiled.act:
             return self._play_compiled(agent, game)
@@ -39,7 +42,9 @@ class Player:
     def play_together(self, games: list[SimulatedGame], rngs: list[Generator]) -> None:
         """For an agent with `reset_many` and `act_many`, such as a network, which is far faster on a batch."""
         agent: Any = self.agent
+        self.is_resetting = True
         agent.reset_many(games[0].problem, rngs)
+        self.is_resetting = False
         while playing := [place for place, game in enumerate(games) if game.verdict is None]:
             for place, move in zip(
                 playing, agent.act_many(playing, [games[each].stats for each in playing]), strict=True

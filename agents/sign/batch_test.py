@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED, BuiltIn
+from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats

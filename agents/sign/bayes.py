@@ -13,6 +13,7 @@ from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.agents.sign.posterior import LONGEST_HORIZON, Posterior, posterior_of
 from bandit_envs.agents.sign.sprt import Corridor
 from bandit_envs.arrays import Bools, Floats
+from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
@@ -21,7 +22,7 @@ from bandit_envs.inputs import checks
 
 class ForThePrior(BuiltIn):
     questions = ("sign",)
-    guarantee = "heuristic: tuned for the risk under its prior, with no claim about delta"
+    guarantee = heuristic("tuned for the risk under its prior, with no claim about delta")
     claims_delta = False
     memoryless = True
 
@@ -31,8 +32,9 @@ class BayesOptimal(ForThePrior):
     """The rule with the least risk on Bernoulli rewards whose mean is drawn from `prior`, by backward induction."""
 
     prior: Any = "gap"
-    guarantee = (
-        f"heuristic as to delta: exactly the least risk under its prior among rules of up to {LONGEST_HORIZON:,} pulls"
+    guarantee = Guarantee(
+        f"heuristic as to delta: exactly the least risk under its prior among rules of up to {LONGEST_HORIZON:,} pulls",
+        Kind.HEURISTIC,
     )
 
     def start(self, problem: Problem, rng: Generator) -> None:

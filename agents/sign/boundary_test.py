@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED, PUBLISHED
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.stopping.boundaries import BOUNDARIES, ConfidenceRadius, radii, radius, step_from
 
 _GUARANTEES = {
-    "hoeffding": "heuristic: Hoeffding's bound holds for one sample size, not for repeated looks",
+    "hoeffding": heuristic("Hoeffding's bound holds for one sample size, not for repeated looks"),
     "lil": PUBLISHED,
-    "lil2": "heuristic: this simplified bound does not hold for small samples",
+    "lil2": heuristic("this simplified bound does not hold for small samples"),
 }
 _LONG_WALK = 2**14  # from here on, pulls that cannot reach the boundary are made as one batch
 
@@ -53,7 +53,7 @@ class BoundaryTest(Compiled):
         self.guarantee = _GUARANTEES.get(checks.choice("boundary", self.boundary, BOUNDARIES), PROVED)
         self.scale = checks.number("scale", self.scale, 0, strict=True)
         if self.scale < 1:
-            self.guarantee = "heuristic: a boundary scaled below 1 loses its guarantee"
+            self.guarantee = heuristic("a boundary scaled below 1 loses its guarantee")
 
     def build(self, problem: Problem, rng: Generator) -> BoundaryWalk:
         boundary = BOUNDARIES[self.boundary](problem.delta)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks

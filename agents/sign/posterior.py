@@ -8,6 +8,7 @@ import numpy as np
 from bandit_envs.arms.instances import Instance, Shape
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.inputs import checks
 from bandit_envs.questions.question import ROUNDING
 
@@ -35,7 +36,7 @@ def prior_points(prior: Any, threshold: float) -> Floats:
 
 def posterior_of(prior: Any, problem: Problem) -> Posterior:
     if problem.family != "bernoulli":
-        raise ValueError(f"it needs Bernoulli rewards, and these are {problem.family}")
+        raise UnmetAssumption(f"it needs Bernoulli rewards, and these are {problem.family}")
     points = tuple(prior_points(prior, problem.threshold).tolist())
     return _tabulate(points, problem.threshold, problem.epsilon, min(problem.budget, LONGEST_HORIZON))
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import PROVED
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 
-_IF_THE_GAP_HOLDS = (
-    "heuristic: wrong with probability at most delta only if the true gap is at least the one it is told"
+_IF_THE_GAP_HOLDS = heuristic(
+    "wrong with probability at most delta only if the true gap is at least the one it is told", is_told_more=True
 )
 
 

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import FIXED_BUDGET
 from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, add_pull, batch, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tournament, rebuild, set_key, winner
 from bandit_envs.agents.top_k.fitted_prior import CELLS, Beliefs, fit_prior, lay_grid, new_beliefs, observe, update
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
@@ -116,7 +117,7 @@ class KnowledgeGradient(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> LookAhead:
         if problem.n_arms > MOST_ARMS:
-            raise ValueError(f"it keeps {CELLS} numbers an arm and takes at most {MOST_ARMS:,} arms; use optmai")
+            raise Refusal(f"it keeps {CELLS} numbers an arm and takes at most {MOST_ARMS:,} arms; use optmai")
         by_gain = new_tournament(rng.permutation(problem.n_arms))
         fits = self.prior == "fitted"
         return LookAhead(problem.k, problem.budget, fits, new_beliefs(problem), by_gain, np.zeros(1, _SCALARS))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import FIXED_BUDGET
 from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, add_pull, batch, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import (
     OUT,
@@ -20,6 +19,7 @@ from bandit_envs.agents.runtime.tournament import (
     winner,
 )
 from bandit_envs.arrays import Bools
+from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from bandit_envs.agents.top_k.rounds import Rounds
+from bandit_envs.game.guarantee import heuristic
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs import checks
 
@@ -32,7 +34,7 @@ class OptMAI(Rounds):
         checks.choice("variant", self.variant, ("accept-reject", "slides"))
         self.claims_delta = checks.choice("budget", self.budget, ("all", "derived")) == "derived"
         if self.claims_delta:
-            self.guarantee = "heuristic: it aims at epsilon and delta with the paper's bound, whose constant is unknown"
+            self.guarantee = heuristic("it aims at epsilon and delta with the paper's bound, whose constant is unknown")
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self.seeks_the_worst = 2 * problem.k > problem.n_arms
@@ -40,7 +42,7 @@ class OptMAI(Rounds):
         self._sought, self._budget = self.need, problem.budget
         if self.claims_delta and self.need:
             if problem.epsilon == 0:
-                raise ValueError("budget=derived needs an epsilon above 0")
+                raise Refusal("budget=derived needs an epsilon above 0")
             accuracy = problem.epsilon * problem.k / self.need / (2 * problem.sigma)
             bound = problem.n_arms / accuracy**2 * (1 - math.log(problem.delta) / self.need)
             self._budget = max(math.ceil(bound - 1e-9), problem.n_arms)

@@ -5,8 +5,9 @@ from abc import abstractmethod
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import FIXED_BUDGET, BuiltIn
+from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.inputs import checks
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.question import Question
@@ -30,4 +31,4 @@ def require_question(problem: Problem, known: Collection[str], what: str) -> Non
     """Refuse a question that `what` was not written for. Another question's rule would run, and prove nothing."""
     if problem.question not in known:
         covered = ", ".join(QUESTIONS[name].env_id for name in known)
-        raise ValueError(f"there is no {what} for {QUESTIONS[problem.question].env_id}, only for {covered}")
+        raise WrongQuestion(f"there is no {what} for {QUESTIONS[problem.question].env_id}, only for {covered}")

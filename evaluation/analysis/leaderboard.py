@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bandit_envs.agents.agent import is_guaranteed
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import ALPHA, Estimate
 from bandit_envs.evaluation.planning.plan import TRACKS
+from bandit_envs.game.guarantee import read_guarantee
 
 FLAG_ALPHA = 0.01  # the chance that an agent which keeps its promise is flagged in a run
 TOLD = "told more than the problem says"
@@ -99,6 +99,10 @@ class Contest:
 class Yardstick(NamedTuple):
     name: str
     values: Floats
+
+
+def is_guaranteed(stored: str) -> bool:
+    return read_guarantee(stored).bounds_error
 
 
 def is_told_more(entry: dict[str, Any]) -> bool:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from bandit_envs.agents.agent import WrongQuestion
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.measures import COLUMNS
 from bandit_envs.evaluation.auditing.hard_instances import hard_instances
@@ -22,6 +21,7 @@ from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Task, entr
 from bandit_envs.evaluation.planning.repeat_command import command, typable
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.grids import number
+from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
 from bandit_envs.inputs import checks
 from bandit_envs.questions import question_of
 
@@ -46,6 +46,7 @@ class Trial:
     all_wrong: int = 0
     seed: int = 0
     refusal: str | None = None
+    may_need_budget: bool = False  # whether a larger budget could overcome the refusal
     delta: float = 0.05
 
     @property
@@ -114,9 +115,10 @@ class _Search:
             keep = []
             for trial, pace in zip(growing, before, strict=True):
                 next_pace = trial.pace * (min(max(trial.pace / pace, 1), 10) if pace else 5)
-                wants_more = (
-                    "budget" in trial.refusal if trial.refusal else trial.undecided and next_pace < _EPISODE_SECONDS
-                )
+                if trial.refusal:
+                    wants_more = trial.may_need_budget
+                else:
+                    wants_more = trial.undecided > 0 and next_pace < _EPISODE_SECONDS
                 if wants_more and not budget_is_held and trial.arguments["budget"] < _LARGEST_BUDGET:
                     trial.arguments = {**trial.arguments, "budget": 10 * trial.arguments["budget"]}
                     trial.all_episodes = trial.all_wrong = 0
@@ -138,8 +140,9 @@ class _Search:
                 works[Work(Assignment(task, self.entrant, size), seed, [range(size)], self._timeout)] = trial
             except WrongQuestion:
                 raise
-            except ValueError as error:
+            except Refusal as error:
                 trial.refusal = str(error)
+                trial.may_need_budget = isinstance(error, BudgetTooSmall)
         run_works(list(works), self._receiver(works), self._jobs)
         return [trial for trial in trials if not trial.refusal]
 
@@ -154,7 +157,9 @@ class _Search:
                 again = self.repeat(trial, replay=chunk.fault.episode)
                 account = f"{self.entrant.label} failed: {chunk.fault.message}. To replay that episode: {again}"
                 raise AgentError(printable(account))
-            trial.refusal = chunk.fault.message if chunk.fault else trial.refusal
+            if chunk.fault:
+                trial.refusal = chunk.fault.message
+                trial.may_need_budget = True  # a user's own ValueError does not say what it wants
             trial.episodes, trial.all_episodes = trial.episodes + len(outcomes), trial.all_episodes + len(outcomes)
             trial.wrong, trial.all_wrong = (
                 trial.wrong + outcomes.count("wrong"),

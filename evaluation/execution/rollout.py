@@ -80,17 +80,16 @@ class Rollout:
                 self.player.play(game, stream(self.seed, episode, AGENT))
                 games.append(game)
         except (Exception, SystemExit) as error:
-            return games, _fault(episode, error)
+            return games, _fault(episode, error, self.player.is_resetting)
         return games, None
 
 
-def _fault(episode: int, error: BaseException) -> Fault:
+def _fault(episode: int, error: BaseException, in_reset: bool) -> Fault:
     account = traceback.TracebackException.from_exception(error)
-    refused = isinstance(error, ValueError) and any(frame.name == "reset" for frame in account.stack)
     own = [place for place, frame in enumerate(account.stack) if not frame.filename.startswith(_OWN_FOLDERS)]
     if own:  # the user needs their own frames, not the way there
         del account.stack[: own[0]]
     message = f"{type(error).__name__}: {error}"
     if "read-only" in message or ("'Stats' object" in message and "setter" in message):
         message += " (an agent may not write to stats; copy what you want to change)"
-    return Fault(episode, message, "".join(account.format()), refused)
+    return Fault(episode, message, "".join(account.format()), is_refusal=in_reset and isinstance(error, ValueError))

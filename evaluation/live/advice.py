@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from bandit_envs.evaluation.report.grids import number, one_line
+from bandit_envs.game.guarantee import Guarantee, Kind
 
 _NAMED = 5
+_UNSTATED = Guarantee("", Kind.NONE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Advice:
     assumption: str
     reading: str
     arms: pd.DataFrame  # best first: arm, samples, mean, possible_lead, ruled_out, more_samples
-    guarantee: str = ""  # what holds for these data, and what that assumes
+    guarantee: Guarantee = _UNSTATED  # what holds for these data, and what that assumes
     verdict: str = ""  # whether one may stop, as a sentence
     answer: Any = None  # if decided, the leader, or the top k of a study that asked for them
     is_tied: bool = False  # whether the top means are equal
@@ -35,7 +37,7 @@ class Advice:
         """Ready for JSON, where a number that is not finite is None."""
         facts = {each.name: _finite(getattr(self, each.name)) for each in fields(self)}
         arms = [{key: _finite(value) for key, value in arm.items()} for arm in self.arms.to_dict("records")]
-        return facts | {"arms": arms}
+        return facts | {"arms": arms, "guarantee": str(self.guarantee)}
 
     def __str__(self) -> str:
         lines = [self._leader_line(), self.verdict, f"Ruled out: {listed(self.ruled_out)}."]

@@ -12,6 +12,7 @@ from bandit_envs.evaluation.live.log_findings import findings_of_study
 from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.standings import standings_of
 from bandit_envs.evaluation.planning.plan import SetupWarning
+from bandit_envs.game.guarantee import proved
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, TableArguments, check_keywords
 
@@ -96,7 +97,7 @@ def _findings(
         objection = "there is only one arm, so it has nothing to beat"
     assumption = guarantees.assumption(*evidence.assumptions, noise.assumption)
     conditions = [*evidence.conditions, *filter(None, [noise.condition])]
-    guarantee = guarantees.worded(f"proved: {guarantees.CLAIM}", assumption, conditions)
+    guarantee = guarantees.worded(proved(guarantees.CLAIM), assumption, conditions)
     if objection:
         standings = standings.without_claims()
         guarantee = guarantees.withheld(objection)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.agents.agent import is_guaranteed
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.decision import Decision
@@ -13,6 +12,7 @@ from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.live_game import LiveGame, RecordedGame
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.planning.plan import Entrant
+from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.inputs import checks
 
 
@@ -48,7 +48,7 @@ class Course:
 
     @property
     def is_held_to_delta(self) -> bool:
-        return self.game.stops_itself and is_guaranteed(self.game.claim)
+        return self.game.stops_itself and self.game.claim.bounds_error
 
     def decision(self, is_done: bool) -> Decision:
         picks = None if self.objection else self.game.picks
@@ -93,7 +93,7 @@ class Course:
         names = [self.settings.arms[arm] for arm in arms]
         return names[0] if self.settings.k is None else names
 
-    def _guarantee(self) -> str:
+    def _guarantee(self) -> Guarantee:
         if self.objection:
             return guarantees.withheld(self.objection)
         return guarantees.worded(self.game.claim, self.assumption, guarantees.redraw_conditions(len(self.redrawn)))

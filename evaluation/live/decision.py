@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bandit_envs.game.guarantee import Guarantee
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -13,5 +15,5 @@ class Decision:
     samples: int  # the rewards paid for
     counts: dict[str, int]
     means: dict[str, float]
-    guarantee: str  # what holds for this run, and what that assumes
+    guarantee: Guarantee  # what holds for this run, and what that assumes
     note: str = ""  # why other arms than the answer are still contenders

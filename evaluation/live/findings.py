@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.evaluation.live.advice import Advice, listed
-from bandit_envs.evaluation.live.guarantees import is_conditional
 from bandit_envs.evaluation.live.standings import Standings
+from bandit_envs.game.guarantee import Guarantee, Kind
 from bandit_envs.tables.table import Table
 
 
@@ -18,7 +18,7 @@ class Findings:
     delta: float
     epsilon: float
     assumption: str
-    guarantee: str
+    guarantee: Guarantee
     objection: str = ""  # why there is no verdict
     reason: str = ""  # a study's, for going on or for stopping without a proof
     top: int | None = None  # a study's k
@@ -60,9 +60,9 @@ class Findings:
         if self.standings.is_settled and self.reason:
             return f"The study has ended, with the answer {listed(self._picks)}. {self.reason}"
         if self.standings.is_settled:
-            stop = (
-                "You may stop, if the guarantee's condition holds" if is_conditional(self.guarantee) else "You may stop"
-            )
+            stop = "You may stop"
+            if self.guarantee.kind is Kind.CONDITIONAL:
+                stop += ", if the guarantee's condition holds"
             return f"{stop}: {confidence}, {self._claim()} (epsilon {self.epsilon:g})."
         if self.table.empty_arms:
             return f"Do not stop yet: nothing is known about {listed(self.table.empty_arms)}."

@@ -5,29 +5,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bandit_envs.agents.agent import is_guaranteed
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.guarantee import Guarantee, Kind, reworded
 
 CLAIM = "wrong with probability at most delta"
 _INDEPENDENCE = "that each arm's rewards are independent draws with one mean; that arms are independent of one another"
 _FALSE_ALARM = 1e-6
 
 
-def worded(claim: str, assumption: str, conditions: Sequence[str] = ()) -> str:
+def worded(claim: Guarantee, assumption: str, conditions: Sequence[str] = ()) -> Guarantee:
     """`conditions` are doubts that this very run raises. With any, the claim is no longer called proved."""
-    if not is_guaranteed(claim):
-        return ". ".join([claim, *(f"Its answer is unbiased only if {each}" for each in conditions)])
+    if not claim.bounds_error:
+        caveats = [f"Its answer is unbiased only if {each}" for each in conditions]
+        return reworded(claim, ". ".join([claim, *caveats]))
     if conditions:
-        claim = f"conditional: if {', and if '.join(conditions)}, then {claim.split(': ', 1)[-1]}"
-    return f"{claim}. This assumes {assumption}"
+        promise = claim.split(": ", 1)[-1]
+        text = f"conditional: if {', and if '.join(conditions)}, then {promise}"
+        claim = Guarantee(text, Kind.CONDITIONAL, claim.assumptions)
+    return reworded(claim, f"{claim}. This assumes {assumption}")
 
 
-def withheld(reason: str) -> str:
-    return f"none: {reason}"
-
-
-def is_conditional(guarantee: str) -> bool:
-    return guarantee.startswith("conditional:")
+def withheld(reason: str) -> Guarantee:
+    return Guarantee(f"none: {reason}", Kind.NONE)
 
 
 def refutes_sigma(scatter: float, count: int, sigma: float, tests: int) -> bool:

@@ -13,6 +13,7 @@ from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import SimulatedGame
+from bandit_envs.game.guarantee import read_guarantee
 from bandit_envs.game.moves import Answer, Move, read_pull
 from bandit_envs.game.scenario import make_scenario
 from bandit_envs.game.stats import arrays_of
@@ -97,7 +98,9 @@ class RecordedGame:
     def __init__(self, settings: Settings, ending: Ending | None) -> None:
         self.tie_breaks = np.zeros(len(settings.arms))
         self.is_over = ending is not None
-        self.claim = ending.claim if ending else withheld(f"the agent {settings.agent} has not answered")
+        self.claim = (
+            read_guarantee(ending.claim) if ending else withheld(f"the agent {settings.agent} has not answered")
+        )
         self.stops_itself = ending is None or ending.stops_itself
         self.picks = np.flatnonzero(np.isin(np.array(settings.arms, object), ending.answer)) if ending else None
 

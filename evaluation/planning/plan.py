@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.agents.agent import Agent, BuiltIn, WrongQuestion, check_question, claims_delta, guarantee_of
+from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delta, guarantee_of
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
+from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import Refusal, WrongQuestion
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
@@ -64,8 +66,8 @@ class Entrant:
     def is_built_in(self) -> bool:
         return self.spec is not None and parse_spec(self.spec)[0] in AGENTS
 
-    def declare(self, problem: Problem) -> tuple[str, bool]:
-        """Its guarantee on a problem and whether it is held to delta there, or a ValueError if it cannot play."""
+    def declare(self, problem: Problem) -> tuple[Guarantee, bool]:
+        """Its guarantee on a problem and whether it is held to delta there, or a `Refusal` if it cannot play."""
         agent = self.agent
         try:
             check_question(agent, problem)
@@ -76,7 +78,8 @@ class Entrant:
             others = ", ".join(name for name in AGENTS if problem.question in built_in(name).questions)
             raise WrongQuestion(f"{self.label}: {error}; for that, choose from: {others}") from None
         except ValueError as error:
-            raise ValueError(f"{self.label}: {error}") from None
+            kind = type(error) if isinstance(error, Refusal) else Refusal
+            raise kind(f"{self.label}: {error}") from None
         return guarantee_of(agent), claims_delta(agent, problem)
 
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from bandit_envs.agents.agent import is_guaranteed
 from bandit_envs.evaluation.analysis import intervals
-from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD, is_told_more
+from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD, is_guaranteed, is_told_more
 from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, number, one_line
 from bandit_envs.questions import QUESTIONS

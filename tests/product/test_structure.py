@@ -14,7 +14,7 @@ from support import ROOT
 EXPORTS = {
     "bandit_envs": "Answer Problem Pull Simulator Stats",
     "bandit_envs.wrappers": "GeometricBatches NumericInfo ScaledFeatures Shield StopAction",
-    "bandit_envs.agents": "Agent as_policy boundaries make_agent with_stopping",
+    "bandit_envs.agents": "Agent Guarantee as_policy boundaries make_agent with_stopping",
     "bandit_envs.agents.boundaries": "ah esah hoeffding lil lil2 union",
     "bandit_envs.agents.learned.vec_env": "BanditVecEnv",
     "bandit_envs.evaluation": "AgentError Results Study advise audit check_agent evaluate exact_score find_best "

@@ -1,0 +1,80 @@
+"""What an agent or a stopping rule promises, and what that promise assumes."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum, StrEnum
+from typing import Any, Self
+
+
+class Kind(StrEnum):
+    PROVED = "proved"  # in docs/proofs.md
+    PUBLISHED = "published"  # by its authors
+    CONDITIONAL = "conditional"  # proved, but for a doubt that this very run raises
+    HEURISTIC = "heuristic"
+    NONE = "none"  # withheld, as when the data refute an assumption
+
+
+class Assumption(Enum):
+    """What a proof may need of the rewards. A reward family says which of these it grants."""
+
+    SUB_GAUSSIAN = "sub-Gaussian noise"
+    BOUNDED = "bounded rewards"
+
+
+class Guarantee(str):
+    """A promise as a sentence, which also carries the facts that decide how it is ranked and where it is refused."""
+
+    kind: Kind
+    assumptions: frozenset[Assumption]
+    is_told_more: bool  # than the problem says, which makes its agent a reference and no competitor
+
+    def __new__(cls, text: str, kind: Kind, assumptions: Iterable[Assumption] = (), is_told_more: bool = False) -> Self:
+        guarantee = super().__new__(cls, text)
+        guarantee.kind = Kind(kind)
+        guarantee.assumptions = frozenset(assumptions)
+        guarantee.is_told_more = is_told_more
+        return guarantee
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Guarantee, (str(self), self.kind, self.assumptions, self.is_told_more)
+
+    @property
+    def bounds_error(self) -> bool:
+        """Whether a proof holds the chance of a wrong answer to delta."""
+        return self.kind in (Kind.PROVED, Kind.PUBLISHED)
+
+
+def proved(claim: str, *assumptions: Assumption) -> Guarantee:
+    return Guarantee(f"proved: {claim}", Kind.PROVED, assumptions)
+
+
+def heuristic(reason: str, *, is_told_more: bool = False) -> Guarantee:
+    return Guarantee(f"heuristic: {reason}", Kind.HEURISTIC, is_told_more=is_told_more)
+
+
+def reworded(guarantee: Guarantee, text: str) -> Guarantee:
+    return Guarantee(text, guarantee.kind, guarantee.assumptions, guarantee.is_told_more)
+
+
+def read_guarantee(stated: object) -> Guarantee:
+    """The one place where a sentence is interpreted: a user's own, or one that was stored as text.
+
+    Its first word gives the kind. A proof is taken to assume what `Problem.sigma` describes.
+    """
+    if isinstance(stated, Guarantee):
+        return stated
+    text = str(stated)
+    kind = next((each for each in Kind if text.lower().startswith(each)), Kind.HEURISTIC)
+    assumptions = [] if kind in (Kind.HEURISTIC, Kind.NONE) else [Assumption.SUB_GAUSSIAN]
+    label = text.partition(":")[0]  # the rest is the user's own prose, and may mean anything
+    return Guarantee(text, kind, assumptions, is_told_more=re.search(r"\btold\b", label) is not None)
+
+
+PROVED = proved("wrong with probability at most delta if the noise is sigma-sub-Gaussian", Assumption.SUB_GAUSSIAN)
+PROVED_BOUNDED = proved("wrong with probability at most delta if the rewards lie within the bounds", Assumption.BOUNDED)
+PUBLISHED = Guarantee(
+    "published: wrong with probability at most delta for sigma-sub-Gaussian noise, by its authors' proof",
+    Kind.PUBLISHED,
+    [Assumption.SUB_GAUSSIAN],
+)
+FIXED_BUDGET = heuristic("it spends a fixed budget and makes no claim about delta")
