@@ -1,10 +1,12 @@
 """The protocol that every agent follows, and what the built-in ones share."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from numpy.random import Generator
 
+from bandit_envs.arms.family import check_assumptions
+from bandit_envs.arrays import Ints
 from bandit_envs.game.guarantee import Guarantee, heuristic, read_guarantee
 from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
@@ -26,6 +28,24 @@ class Agent(Protocol):
         """Pull or answer."""
 
 
+class BatchAgent(Agent, Protocol):
+    """An agent that can play many episodes at once, such as a network, which is far faster on a batch."""
+
+    def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
+        """Start an episode for each generator."""
+
+    def act_many(self, places: list[int], stats: list[Stats]) -> list[Move]:
+        """A move for each episode under way. `places` are their positions in `rngs`."""
+
+
+@runtime_checkable
+class Eliminating(Protocol):
+    """An agent that drops arms for good as it goes."""
+
+    def contenders(self) -> Ints:
+        """The arms that it has not dropped."""
+
+
 class BuiltIn(ABC):
     """A dataclass of parameters that refuses the problems it cannot play."""
 
@@ -38,6 +58,7 @@ class BuiltIn(ABC):
         check_question(self, problem)
         self.problem = problem
         self.start(problem, rng)
+        check_assumptions(self.guarantee, problem)  # last, since `start` may settle the guarantee
 
     def start(self, problem: Problem, rng: Generator) -> None:  # noqa: B027
         """Set up an episode's memory, if there is any."""
@@ -52,9 +73,12 @@ class BuiltIn(ABC):
             )
 
     def require_bounds(self, instead: str) -> tuple[float, float]:
-        if self.problem.bounds is None:
-            raise UnmetAssumption(f"it needs bounded rewards, and these are Gaussian; use {instead}")
-        return self.problem.bounds
+        problem = self.problem
+        if problem.bounds is None:
+            raise UnmetAssumption(
+                f"it needs bounded rewards, and these are {problem.family.capitalize()}; use {instead}"
+            )
+        return problem.bounds
 
 
 def check_question(agent: Any, problem: Problem) -> None:

@@ -34,6 +34,11 @@ class Auto(BuiltIn):
         return self.delegate.act(stats)
 
 
+def acting_agent(agent: Agent) -> Agent:
+    """The agent that makes the moves: `auto`'s choice, once it has been reset, or else the agent itself."""
+    return agent.delegate if type(agent) is Auto else agent
+
+
 def _choose(problem: Problem) -> str:
     if problem.question == "top_k":
         return "knowledge-gradient" if problem.n_arms <= _MOST_ARMS_FOR_POSTERIORS else "optmai"

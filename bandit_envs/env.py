@@ -9,9 +9,9 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.game import actions, rendering
-from bandit_envs.game.game import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.resets import read_options
 from bandit_envs.game.scenario import make_scenario
+from bandit_envs.game.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
 
@@ -59,7 +59,9 @@ class BanditEnv(gym.Env[Observation, Any]):
         observation = actions.observe(self.scenario, game.tally, self._chosen)
         if event < actions.ANSWERED:
             return observation, 0.0 - problem.cost * units, False, False, {}
-        verdict = game.finish(self._picks if event == actions.ANSWERED else None)
+        game.finish(self._picks if event == actions.ANSWERED else None)
+        verdict = game.verdict
+        assert verdict is not None
         info = {
             "outcome": verdict.outcome,
             "is_success": verdict.outcome == OUTCOMES[CORRECT],

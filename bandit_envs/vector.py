@@ -13,8 +13,8 @@ from bandit_envs.env import BanditEnv, Observation, checked_action
 from bandit_envs.game import actions as rules
 from bandit_envs.game import rendering, resets
 from bandit_envs.game.batch import WAIT, GameBatch
-from bandit_envs.game.game import CORRECT, OUTCOMES
 from bandit_envs.game.scenario import Scenario, make_scenario
+from bandit_envs.game.simulated import CORRECT, OUTCOMES
 from bandit_envs.inputs import checks
 from bandit_envs.questions import QUESTIONS
 

@@ -14,8 +14,8 @@ from bandit_envs import Answer, Pull
 from bandit_envs.agents import make_agent
 from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.arms.gaussian import Gaussian
-from bandit_envs.game.game import SimulatedGame
 from bandit_envs.game.scenario import make_scenario
+from bandit_envs.game.simulated import SimulatedGame
 from bandit_envs.questions import QUESTIONS, question_of
 
 ROOT = Path(__file__).parent.parent
@@ -43,7 +43,7 @@ def new_game(env_id, seed=0, *, noise_free=False, **arguments):
     """Without noise, each pull returns its arm's mean, and the agent is still told sigma."""
     scenario = make_scenario(question_of(env_id), arguments)
     if noise_free:
-        scenario = dataclasses.replace(scenario, reward_source=Gaussian(0.0))
+        scenario = dataclasses.replace(scenario, rewards=scenario.rewards._replace(source=Gaussian(0.0)))
     return SimulatedGame(scenario, np.random.default_rng(seed), shuffle=False)
 
 

@@ -200,6 +200,7 @@ def _swap(arms: Ints, one: int, other: int) -> None:
 
 class RaceAgent(Compiled):
     questions = ("best_arm",)
+    state: Race
 
     def contenders(self) -> Ints:
         """The arms that have not been dropped."""

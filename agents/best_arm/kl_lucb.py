@@ -11,12 +11,13 @@ from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow
 from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
 from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, scalars
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
+from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.best_arm import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
-from bandit_envs.stopping.mixture import GAUSSIAN, Units, bernoulli_divergence, summary_of, units_of
+from bandit_envs.stopping.mixture import GAUSSIAN, Units, summary_of, units_of
 
 _SCALARS = scalars(rate=float, refresh_at=int)
 

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from bandit_envs.arms.bernoulli import Bernoulli
-from bandit_envs.arms.gaussian import Gaussian
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.stats import StatArrays
@@ -14,7 +12,7 @@ _POINTS = 80
 
 
 def has_posterior(scenario: Scenario) -> bool:
-    known_noise = isinstance(scenario.reward_source, Bernoulli | Gaussian)
+    known_noise = scenario.likelihood is not None
     known_loss = scenario.question.name in ("sign", "best_arm", "top_k")
     return known_noise and known_loss and scenario.instance.quantiles(_POINTS) is not None
 
@@ -23,16 +21,14 @@ class ExpectedLoss:
     """Keeps each arm's posterior, on a grid of equally likely means."""
 
     def __init__(self, scenario: Scenario, count: int) -> None:
-        self._problem, grid = scenario.problem, scenario.instance.quantiles(_POINTS)
-        assert grid is not None
-        self._origin = origin_near(grid[0], self._problem.sigma) if self._problem.family == "gaussian" else 0.0
+        self._problem = scenario.problem
+        family = scenario.likelihood
+        grid = scenario.instance.quantiles(_POINTS)
+        assert family is not None and grid is not None
+        self._origin = origin_near(grid[0], self._problem.sigma) if family.is_location_family else 0.0
         self._grid = grid = grid - self._origin
         self._tolerance = self._problem.epsilon + scenario.rounding
-        if self._problem.family == "bernoulli":
-            inside = grid.clip(1e-9, 1 - 1e-9)
-            self._linear, self._constant = np.log(inside / (1 - inside)), np.log1p(-inside)
-        else:
-            self._linear, self._constant = grid / self._problem.sigma**2, -0.5 * (grid / self._problem.sigma) ** 2
+        self._linear, self._constant = family.log_likelihood(grid, self._problem.sigma)
         self._posteriors = np.zeros((count, self._problem.n_arms, len(grid)))
 
     def restart(self, rows: Ints) -> None:

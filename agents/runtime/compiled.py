@@ -6,7 +6,7 @@ by a permutation that is drawn at the reset.
 """
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -27,9 +27,17 @@ class MoveBuffer(NamedTuple):
     times: Ints
 
 
+class Decider(Protocol):
+    """A compiled agent's state for one episode."""
+
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int: ...
+
+
 class Compiled(BuiltIn):
+    state: Decider
+
     @abstractmethod
-    def build(self, problem: Problem, rng: Generator) -> Any:
+    def build(self, problem: Problem, rng: Generator) -> Decider:
         """The state for one episode."""
 
     def start(self, problem: Problem, rng: Generator) -> None:
@@ -53,12 +61,12 @@ def scalars(**fields: type) -> np.dtype[Any]:
 
 
 @jit_method
-def decide(state: Any, seen: StatArrays, total: int, move: MoveBuffer) -> int:
+def decide(state: Decider, seen: StatArrays, total: int, move: MoveBuffer) -> int:
     return state.decide(seen, total, move)
 
 
 @kernel
-def _decide_once(state: Any, seen: StatArrays, total: int, move: MoveBuffer) -> int:
+def _decide_once(state: Decider, seen: StatArrays, total: int, move: MoveBuffer) -> int:
     return decide(state, seen, total, move)
 
 

@@ -1,75 +1,100 @@
 """Playing one episode: in Python for any agent, or in one compiled loop for an agent that is a kernel."""
 
 import time
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import Agent
-from bandit_envs.agents.auto import Auto
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, decide
+from bandit_envs.agents.agent import Agent, BatchAgent
+from bandit_envs.agents.auto import acting_agent
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Decider, MoveBuffer, decide
 from bandit_envs.arrays import Floats
-from bandit_envs.game.game import Arms, SimulatedGame, Verdict, pull_entries
+from bandit_envs.game.game import Arms, Game, pull_entries
+from bandit_envs.game.moves import Move
 from bandit_envs.game.stats import StatArrays, read_only
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import allocating_kernel
 
 PAUSED, ANSWERED, EXHAUSTED = range(3)
 _SLICE_SECONDS = 0.05  # Ctrl-C has to wait for the end of a compiled call
+_LEAST_ALLOWANCE = 256  # entries in one compiled call
+
+
+def moves(agent: Agent, game: Game) -> Iterator[Move]:
+    """The Python loop, for an agent that has been reset.
+
+    Each move is given before it is played, so that a replay sees an illegal one and a study can wait for its rewards.
+    """
+    while not game.is_over:
+        move = agent.act(game.stats)
+        yield move
+        game.play(move)
 
 
 class Player:
     """Plays episodes with one agent. Both loops give the same episode for the same seeds."""
 
     def __init__(self, agent: Agent, *, compiled: bool = True) -> None:
-        self.agent, self._may_compile = agent, compiled
+        self.agent = agent
         self.is_resetting = False  # after an error, it tells a refusal from a failure
-        self._allowance = 256  # entries in one compiled call
+        self._may_compile = compiled
+        self._allowance = _LEAST_ALLOWANCE
 
-    def play(self, game: SimulatedGame, rng: Generator) -> Verdict:
+    def play(self, game: Game, rng: Generator) -> None:
         self.is_resetting = True
         self.agent.reset(game.problem, rng)
         self.is_resetting = False
-        agent: Any = self.agent.delegate if type(self.agent) is Auto else self.agent
-        if self._may_compile and game.compiles and type(agent).act is Compiled.act:
-            return self._play_compiled(agent, game)
-        act, play, stats = agent.act, game.play, game.stats
-        while game.verdict is None:
-            play(act(stats))
-        return game.verdict
+        agent = acting_agent(self.agent)
+        if self._may_compile and game.compiles and isinstance(agent, Compiled) and type(agent).act is Compiled.act:
+            self._play_compiled(agent, game)
+            return
+        for _ in moves(agent, game):
+            pass
 
-    def play_together(self, games: list[SimulatedGame], rngs: list[Generator]) -> None:
-        """For an agent with `reset_many` and `act_many`, such as a network, which is far faster on a batch."""
-        agent: Any = self.agent
+    def play_together(self, games: Sequence[Game], rngs: list[Generator]) -> None:
+        agent = cast(BatchAgent, self.agent)
         self.is_resetting = True
         agent.reset_many(games[0].problem, rngs)
         self.is_resetting = False
-        while playing := [place for place, game in enumerate(games) if game.verdict is None]:
-            for place, move in zip(
-                playing, agent.act_many(playing, [games[each].stats for each in playing]), strict=True
-            ):
+        while playing := [place for place, game in enumerate(games) if not game.is_over]:
+            chosen = agent.act_many(playing, [games[place].stats for place in playing])
+            for place, move in zip(playing, chosen, strict=True):
                 games[place].play(move)
 
-    def _play_compiled(self, agent: Compiled, game: SimulatedGame) -> Verdict:
-        stats, sums = game.stats, np.zeros(game.problem.n_arms)
-        seen = StatArrays(stats.counts, stats.means, stats.variances, read_only(sums))
+    def _play_compiled(self, agent: Compiled, game: Game) -> None:
+        sums = np.zeros(game.problem.n_arms)
+        seen = StatArrays(game.stats.counts, game.stats.means, game.stats.variances, read_only(sums))
         status = PAUSED
         while status == PAUSED:
             started = time.perf_counter()
-            status, stats._total = _run(
-                agent.state, seen, agent.move, game.arms, game.tally, sums,
-                stats._total, game.problem.budget, self._allowance, game.rng,
-            )  # fmt: skip
+            status, game.progress.total = _run(
+                agent.state,
+                seen,
+                agent.move,
+                game.arms,
+                game.tally,
+                sums,
+                game.progress.total,
+                game.problem.budget,
+                self._allowance,
+                game.rng,
+            )
             if status == PAUSED:
-                quick = time.perf_counter() - started < _SLICE_SECONDS
-                self._allowance = 4 * self._allowance if quick else max(self._allowance // 2, 256)
-        return game.finish(agent.move.arms[: game.problem.k] if status == ANSWERED else None)
+                self._resize_slice(time.perf_counter() - started)
+        game.finish(agent.move.arms[: game.problem.k] if status == ANSWERED else None)
+
+    def _resize_slice(self, seconds: float) -> None:
+        if seconds < _SLICE_SECONDS:
+            self._allowance *= 4
+        else:
+            self._allowance = max(self._allowance // 2, _LEAST_ALLOWANCE)
 
 
 @allocating_kernel
 def _run(
-    state: Any,
+    state: Decider,
     seen: StatArrays,
     move: MoveBuffer,
     arms: Arms,
@@ -80,6 +105,7 @@ def _run(
     allowance: int,
     rng: Generator,
 ) -> tuple[int, int]:
+    """The compiled loop. Returns why it stopped, and the pulls so far."""
     while allowance > 0:
         entries = decide(state, seen, total, move)
         if entries == ANSWER:

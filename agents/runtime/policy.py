@@ -9,6 +9,7 @@ import numpy as np
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.registry import checked_agent, make_agent
 from bandit_envs.agents.runtime.plain_env import check_keys, check_shown, plain_problem, wrapped_core
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem
@@ -54,7 +55,7 @@ class Memory:
             if action < self.problem.n_arms:
                 self._check_digits(counts[action], means[action])
             drawn = sum_now - self._sum_before
-            self._sums[self._entry] = round(drawn) if self.problem.family == "bernoulli" else drawn
+            self._sums[self._entry] = round(drawn) if FAMILIES[self.problem.family].is_binary else drawn
             self._entry, self._made = self._entry + 1, 0
 
     def _check_digits(self, count: float, mean: float) -> None:

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.arms.divergences import bernoulli_divergence
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
 from bandit_envs.game.guarantee import PROVED_BOUNDED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, bernoulli_divergence, bet
+from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, bet
 
 
 class Gamblers(NamedTuple):
@@ -65,6 +67,6 @@ class BettingTest(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> Gamblers:
         low, high = self.require_bounds("mixture-test")
-        self.memoryless = binary = problem.family == "bernoulli"
+        self.memoryless = binary = FAMILIES[problem.family].is_binary
         reach = (high - problem.threshold - problem.epsilon, problem.threshold - problem.epsilon - low)
         return Gamblers((high, low), reach, 1 / problem.delta, binary, np.array([WEIGHTS, WEIGHTS]))

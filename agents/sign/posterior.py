@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arms.instances import Instance, Shape
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
@@ -35,7 +36,7 @@ def prior_points(prior: Any, threshold: float) -> Floats:
 
 
 def posterior_of(prior: Any, problem: Problem) -> Posterior:
-    if problem.family != "bernoulli":
+    if not FAMILIES[problem.family].is_binary:
         raise UnmetAssumption(f"it needs Bernoulli rewards, and these are {problem.family}")
     points = tuple(prior_points(prior, problem.threshold).tolist())
     return _tabulate(points, problem.threshold, problem.epsilon, min(problem.budget, LONGEST_HORIZON))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
@@ -48,7 +49,7 @@ class SPRT(Compiled):
     def build(self, problem: Problem, rng: Generator) -> Corridor:
         self.guarantee = PROVED if problem.epsilon >= self.gap else _IF_THE_GAP_HOLDS
         below, above, level = problem.threshold - self.gap, problem.threshold + self.gap, -math.log(problem.delta)
-        if problem.family != "bernoulli" or below <= 0 or above >= 1:
+        if not FAMILIES[problem.family].is_binary or below <= 0 or above >= 1:
             return Corridor(problem.threshold, level * problem.sigma**2 / (2 * self.gap), -1)
         success, failure = math.log(above / below), math.log((1 - below) / (1 - above))
         return Corridor(failure / (success + failure), level / (success + failure), -1)

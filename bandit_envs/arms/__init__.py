@@ -1,13 +1,10 @@
-"""Where rewards come from. Each named distribution has a file, and a line here."""
+"""Where rewards come from: reward families, instances, replayed tables and simulators."""
 
-from collections.abc import Callable
+from bandit_envs.arms.bernoulli import BernoulliFamily
+from bandit_envs.arms.family import register_family
+from bandit_envs.arms.gaussian import GaussianFamily
+from bandit_envs.arms.stated import BoundedFamily
 
-from bandit_envs.arms.bernoulli import bernoulli
-from bandit_envs.arms.gaussian import gaussian
-from bandit_envs.arms.noise import Noise
-
-# Each takes the user's `sigma` and `bounds`, which may be None.
-DISTRIBUTIONS: dict[str, Callable[[float | None, tuple[float, float] | None], Noise]] = {
-    "gaussian": gaussian,
-    "bernoulli": bernoulli,
-}
+register_family(GaussianFamily)
+register_family(BernoulliFamily)
+register_family(BoundedFamily)

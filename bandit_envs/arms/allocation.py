@@ -1,8 +1,15 @@
 """The optimal shares of the pulls, and the characteristic time T*, of Garivier and Kaufmann (2016)."""
 
+import numpy as np
+
+from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.arrays import Floats
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.stopping.mixture import bernoulli_divergence
+
+
+def characteristic_time(means: Floats, *, binary: bool) -> float:
+    ranked = np.sort(means)
+    return solve_allocation(binary, ranked[-1], ranked[:-1], np.zeros(len(means) - 1), 40)
 
 
 @allocating_kernel
@@ -12,14 +19,19 @@ def solve_allocation(binary: bool, best: float, rivals: Floats, ratios: Floats, 
     Means are those of Bernoulli arms, strictly inside (0, 1), or of Gaussian arms with sigma 1. `best` is above all
     rivals. Each of the `steps` halves the range of the evidence that a pull of the best arm buys against every rival.
     """
-    low, high = 0.0, _divergence(binary, best, rivals.max())
+    low = 0.0
+    high = _divergence(binary, best, rivals.max())
     ratios[:] = 0.0
     for _ in range(steps):
-        evidence, balance = 0.5 * (low + high), 0.0
+        evidence = 0.5 * (low + high)
+        balance = 0.0
         for arm in range(len(rivals)):
             ratios[arm], weight = _ratio_for(binary, best, rivals[arm], evidence, ratios[arm])
             balance += weight
-        low, high = (evidence, high) if balance < 1 else (low, evidence)
+        if balance < 1:
+            low = evidence
+        else:
+            high = evidence
     return (1 + ratios.sum()) / evidence
 
 
@@ -31,7 +43,8 @@ def _ratio_for(binary: bool, best: float, rival: float, evidence: float, ratio: 
         return ratio, ratio * ratio
     for _ in range(50):  # the cost is concave, so Newton's method is safe
         meeting = (best + ratio * rival) / (1 + ratio)
-        own, slope = bernoulli_divergence(best, meeting), max(bernoulli_divergence(rival, meeting), 1e-300)
+        own = bernoulli_divergence(best, meeting)
+        slope = max(bernoulli_divergence(rival, meeting), 1e-300)
         short = evidence - own - ratio * slope
         ratio = max(ratio + short / slope, 0.0)
         if abs(short) < 1e-5 * evidence:

@@ -2,21 +2,48 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.arms.noise import Noise
+from bandit_envs.arms.family import Bounds, ExponentialFamily, Noise, Rewards
+from bandit_envs.arms.source import Memory
+from bandit_envs.arrays import Floats
 
 
 class Bernoulli(NamedTuple):
-    def draw(self, mean: float, source: int, rng: Generator) -> float:
+    def draw(self, mean: float, arm: int, pulls: int, memory: Memory, rng: Generator) -> float:
         return 1.0 if rng.random() < mean else 0.0
 
-    def draw_batch(self, mean: float, source: int, times: int, rng: Generator) -> tuple[float, float]:
+    def draw_batch(
+        self, mean: float, arm: int, pulls: int, times: int, memory: Memory, rng: Generator
+    ) -> tuple[float, float]:
         successes = float(rng.binomial(times, mean))
         return successes, successes * (times - successes) / times
 
 
-def bernoulli(sigma: float | None, bounds: tuple[float, float] | None) -> Noise:
-    if sigma not in (None, 0.5) or bounds not in (None, (0.0, 1.0)):
-        raise ValueError("Bernoulli rewards have sigma 0.5 and bounds (0, 1); for another, use distribution='gaussian'")
-    return Noise(Bernoulli(), "bernoulli", 0.5, (0.0, 1.0))
+class BernoulliFamily(ExponentialFamily):
+    name = "bernoulli"
+    is_sub_gaussian = True
+    is_binary = True
+    default_threshold = 0.5
+
+    def rewards(self, sigma: float | None, bounds: Bounds | None) -> Rewards:
+        if sigma not in (None, 0.5) or bounds not in (None, (0.0, 1.0)):
+            raise ValueError(
+                "Bernoulli rewards have sigma 0.5 and bounds (0, 1); for another, use distribution='gaussian'"
+            )
+        return Rewards(Bernoulli(), Noise(self, 0.5, (0.0, 1.0)))
+
+    def divergence(self, mean: float, other: float, sigma: float) -> float:
+        from bandit_envs.arms.divergences import bernoulli_divergence  # loads numba
+
+        return bernoulli_divergence(mean, other)
+
+    def best_arm_time(self, means: Floats, sigma: float) -> float:
+        from bandit_envs.arms.allocation import characteristic_time
+
+        return characteristic_time(means.clip(1e-13, 1 - 1e-13), binary=True)
+
+    def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:
+        inside = means.clip(1e-9, 1 - 1e-9)
+        return np.log(inside / (1 - inside)), np.log1p(-inside)

@@ -1,18 +1,34 @@
-"""Drawing from any sampler, in Python or in a kernel."""
+"""The hidden side of a simulated episode, which draws from any reward source, in Python or in a kernel."""
+
+from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.arms.noise import RewardSource
+from bandit_envs.arms.source import Memory, RewardSource
+from bandit_envs.arrays import Floats, Ints
 from bandit_envs.jit import jit_method
 
 
+class SimulatedArms(NamedTuple):
+    source: RewardSource
+    means: Floats
+    identities: Ints  # where each arm stood before the shuffle
+    memory: Memory
+    sigma: float
+
+    def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
+        if times == 1:
+            return draw(self.source, self.means[arm], self.identities[arm], pulls, self.memory, rng), 0.0
+        return draw_batch(self.source, self.means[arm], self.identities[arm], pulls, times, self.memory, rng)
+
+
 @jit_method
-def draw(reward_source: RewardSource, mean: float, source: int, rng: Generator) -> float:
-    return reward_source.draw(mean, source, rng)
+def draw(source: RewardSource, mean: float, arm: int, pulls: int, memory: Memory, rng: Generator) -> float:
+    return source.draw(mean, arm, pulls, memory, rng)
 
 
 @jit_method
 def draw_batch(
-    reward_source: RewardSource, mean: float, source: int, times: int, rng: Generator
+    source: RewardSource, mean: float, arm: int, pulls: int, times: int, memory: Memory, rng: Generator
 ) -> tuple[float, float]:
-    return reward_source.draw_batch(mean, source, times, rng)
+    return source.draw_batch(mean, arm, pulls, times, memory, rng)

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
 
 Quantile = Callable[[Floats], Floats]  # a prior from which each arm's mean is drawn independently
+MeansSource = Floats | str | Callable[[Generator, int], ArrayLike]
 
 
 class Shape(NamedTuple):
@@ -96,15 +98,15 @@ class Instance:
 
     def draw(self, rng: Generator, episodes: int, shuffle: bool) -> tuple[Floats, Ints]:
         """Each episode's means, and where each arm stood before the shuffle. Named instances are always shuffled."""
-        sources = self._places.repeat(episodes, axis=0)
+        identities = self._places.repeat(episodes, axis=0)
         if self._prior is not None:  # independent draws need no shuffle
-            return self._prior(rng.random(sources.shape)), sources
+            return self._prior(rng.random(identities.shape)), identities
         if self.shape.n_arms > 1 and (shuffle or isinstance(self.source, str)):
-            rng.permuted(sources, axis=1, out=sources)
+            rng.permuted(identities, axis=1, out=identities)
         if self.fixed is not None:
-            return self.fixed[sources], sources
+            return self.fixed[identities], identities
         drawn = np.array([self._call(rng) for _ in range(episodes)])
-        return np.take_along_axis(drawn, sources, axis=1), sources
+        return np.take_along_axis(drawn, identities, axis=1), identities
 
     def quantiles(self, points: int) -> Floats | None:
         """Equally likely values of one arm's mean, if the arms' means are known to be independent."""
@@ -127,7 +129,7 @@ class Instance:
         return means
 
 
-def as_source(means: Any) -> Any:
+def as_source(means: Any) -> MeansSource:
     return means if isinstance(means, str) or callable(means) else as_means(means)
 
 

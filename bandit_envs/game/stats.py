@@ -21,8 +21,11 @@ class Stats:
     __slots__ = ("_counts", "_last_sums", "_means", "_total", "_variances")
 
     def __init__(self, counts: Ints, means: Floats, variances: Floats, total: int, last_sums: Floats) -> None:
-        self._counts, self._means, self._variances = read_only(counts), read_only(means), read_only(variances)
-        self._total, self._last_sums = total, read_only(last_sums)
+        self._counts = read_only(counts)
+        self._means = read_only(means)
+        self._variances = read_only(variances)
+        self._total = total
+        self._last_sums = read_only(last_sums)
 
     @property
     def counts(self) -> Ints:
@@ -54,6 +57,34 @@ class Stats:
 
     def __repr__(self) -> str:
         return f"Stats(counts={self.counts}, means={self.means}, total={self.total})"
+
+
+class Progress:
+    """The part of the statistics that is no array of fixed size. A game writes it, and its `RunningStats` reads it."""
+
+    __slots__ = ("last_sums", "total")
+
+    def __init__(self) -> None:
+        self.total = 0
+        self.last_sums: Floats = read_only(np.zeros(0))
+
+
+class RunningStats(Stats):
+    """The view that follows a game under way."""
+
+    __slots__ = ("_progress",)
+
+    def __init__(self, counts: Ints, means: Floats, variances: Floats, progress: Progress) -> None:
+        super().__init__(counts, means, variances, progress.total, progress.last_sums)
+        self._progress = progress
+
+    @property
+    def total(self) -> int:
+        return self._progress.total
+
+    @property
+    def last_sums(self) -> Floats:
+        return self._progress.last_sums
 
 
 class StatArrays(NamedTuple):

@@ -57,9 +57,9 @@ class Question(ABC):
         """The inverse of `picks`."""
         return picks.tolist() if self.several_picks else int(picks[0])
 
-    def describe(self, picks: Ints, sources: Ints, names: list[str] | None) -> Any:
+    def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> Any:
         """An answer as the user knows it: by the arms' names, or by their places before the shuffle."""
-        arms = sources[picks].tolist()
+        arms = identities[picks].tolist()
         named = arms if names is None else [names[arm] for arm in arms]
         return named if self.several_picks else named[0]
 

@@ -42,7 +42,7 @@ class MeanSign(Question):
     def choice(self, picks: Ints) -> int:
         return 2 * int(picks[0]) - 1
 
-    def describe(self, picks: Ints, sources: Ints, names: list[str] | None) -> int:
+    def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> int:
         return self.choice(picks)
 
     def leaders(self, problem: Problem, counts: Any, means: Floats, tie_breaks: Floats) -> Ints:

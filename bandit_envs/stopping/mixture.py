@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
@@ -43,7 +44,7 @@ def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
     if gaussian or problem.bounds is None:
         return Units(GAUSSIAN, 0.0, problem.sigma)
     low, high = problem.bounds
-    return Units(BERNOULLI if problem.family == "bernoulli" else BOUNDED, low, high - low)
+    return Units(BERNOULLI if FAMILIES[problem.family].is_binary else BOUNDED, low, high - low)
 
 
 @kernel
@@ -111,9 +112,3 @@ def bet(wealth: Any, payoff: float) -> float:
         wealth[component] = after if after > 1e-200 else 0.0  # subnormal numbers are slow
         total += after
     return total
-
-
-@kernel
-def bernoulli_divergence(p: float, q: float) -> float:
-    q = min(max(q, 1e-300), 1 - 1e-16)
-    return (p * math.log(p / q) if p > 0 else 0.0) + ((1 - p) * math.log((1 - p) / (1 - q)) if p < 1 else 0.0)

@@ -4,18 +4,10 @@ import math
 
 import numpy as np
 
+from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.stopping.mixture import (
-    BERNOULLI,
-    BOUNDED,
-    GAUSSIAN,
-    ArmSummary,
-    bernoulli_divergence,
-    log_e_value,
-    measured_from,
-    mirrored,
-)
+from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, ArmSummary, log_e_value, measured_from, mirrored
 
 
 def union_level(pairs: int, delta: float) -> float:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.tally import origin_near
 
@@ -66,7 +67,7 @@ class Table:
 
     def mirrored(self, bounds: tuple[float, float]) -> "Table":
         """Costs as rewards within the same bounds."""
-        return replace(self, values=(bounds[0] + bounds[1] - self.values).clip(*bounds), unaveraged=None)
+        return replace(self, values=as_rewards(self.values, bounds), unaveraged=None)
 
     @cached_property
     def empty_arms(self) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bandit_envs.game.game import OUTCOMES
+from bandit_envs.game.simulated import OUTCOMES
 from bandit_envs.wrappers.base import BanditWrapper
 
 _UNDER_WAY = -1

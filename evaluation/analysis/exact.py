@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from bandit_envs.agents.sign.posterior import GRID_POINTS
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.planning.plan import plan_one
 from bandit_envs.game.moves import Answer, read_pull
@@ -66,7 +67,7 @@ def endings(agent: Any, arguments: dict[str, Any], means: Floats | None = None) 
     assignment = plan_one("MeanSign-v0", [agent], 1, 0, arguments).assignments[0]
     scenario = assignment.task.scenario
     means = scenario.instance.quantiles(GRID_POINTS) if means is None else means
-    if scenario.problem.family != "bernoulli" or means is None:
+    if not FAMILIES[scenario.problem.family].is_binary or means is None:
         raise ValueError("exact scores need Bernoulli rewards, and means that are a number or a named instance")
     return _Recursion(copy.deepcopy(assignment.entrant.agent), scenario.problem, means).run()
 

@@ -4,13 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.arms.allocation import solve_allocation
-from bandit_envs.arms.bernoulli import Bernoulli
-from bandit_envs.arms.gaussian import Gaussian
+from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.arrays import Floats
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.questions import question_of
-from bandit_envs.stopping.mixture import bernoulli_divergence
 
 
 def lower_bound(env_id: str, **arguments: Any) -> float:
@@ -26,19 +23,20 @@ def lower_bound(env_id: str, **arguments: Any) -> float:
 
 def has_lower_bound(scenario: Scenario) -> bool:
     problem = scenario.problem
-    known_noise = isinstance(scenario.reward_source, Gaussian | Bernoulli)  # a replayed table of 0s and 1s is Bernoulli
+    known_noise = scenario.likelihood is not None  # a replayed table of 0s and 1s is Bernoulli
     return known_noise and problem.question in ("sign", "best_arm") and problem.epsilon == 0 and problem.delta < 0.5
 
 
 def fewest_pulls(scenario: Scenario, means: Floats) -> float:
-    problem, binary = scenario.problem, scenario.problem.family == "bernoulli"
+    problem = scenario.problem
+    family = scenario.likelihood
+    assert family is not None
     margin = scenario.question.margin(problem, means)
     if not scenario.rounding < margin < np.inf:
         return np.inf if margin <= scenario.rounding else 0.0
     if problem.question == "sign":
-        divergence = bernoulli_divergence(means[0], problem.threshold) if binary else (margin / problem.sigma) ** 2 / 2
+        divergence = family.divergence(means[0], problem.threshold, problem.sigma)
         time = 1 / divergence if divergence > 0 else np.inf
     else:
-        ranked = np.sort(means.clip(1e-13, 1 - 1e-13) if binary else means / problem.sigma)
-        time = solve_allocation(binary, ranked[-1], ranked[:-1], np.zeros(len(means) - 1), 40)
+        time = family.best_arm_time(means, problem.sigma)
     return time * bernoulli_divergence(problem.delta, 1 - problem.delta)

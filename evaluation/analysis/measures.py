@@ -7,8 +7,8 @@ import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.evaluation.analysis.lower_bounds import fewest_pulls, has_lower_bound
-from bandit_envs.game.game import SimulatedGame
 from bandit_envs.game.scenario import Scenario
+from bandit_envs.game.simulated import SimulatedGame
 from bandit_envs.questions.question import picked
 
 # docs/stored-formats.md says what each means.
@@ -53,7 +53,7 @@ class Measurer:
     def _answer(self, game: SimulatedGame, outcome: str, picks: Ints) -> Any:
         if outcome == "undecided":
             return None
-        answer = self._scenario.question.describe(picks, game.arms.sources, self._scenario.names)
+        answer = self._scenario.question.describe(picks, game.arms.identities, self._scenario.names)
         if self._scenario.question.fixed_budget:
             answer.sort()  # a set
         return json.dumps(answer, ensure_ascii=False) if isinstance(answer, list) else answer

@@ -16,7 +16,7 @@ from bandit_envs.evaluation.analysis.summary import summarise
 from bandit_envs.evaluation.planning.repeat_command import command
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.storage.store import Store, opened
-from bandit_envs.game.game import OUTCOMES
+from bandit_envs.game.simulated import OUTCOMES
 
 _MEASURED = ("gap", "h1", "lower_bound", "precision", "shortfall")
 _NEVER_NULL = {"samples": np.int64, "max_pulls": np.int64, "regret": float, "loss": float}

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.evaluation.execution.rollout import AGENT, Rollout, stream
 from bandit_envs.evaluation.planning.plan import Plan, plan_one
-from bandit_envs.game.game import SimulatedGame
 from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
+from bandit_envs.game.simulated import SimulatedGame
 from bandit_envs.inputs import checks
 
 
@@ -25,17 +26,18 @@ def replay(
     checks.flag("named", named)
     plan = plan_one(env_id, [agent], 1, seed, arguments)
     game = game_of(plan, episode)
-    moves = list(moves_of(plan, game, episode))
+    played = list(moves_of(plan, game, episode))
     if not named:
-        return moves
+        return played
     arms = users_arms(game)
-    return [_named(move, game, arms) for move in moves]
+    return [_named(move, game, arms) for move in played]
 
 
 def users_arms(game: SimulatedGame) -> NDArray[Any]:
     """For each of the agent's arms, the user's name or index."""
-    names, sources = game.scenario.names, game.arms.sources
-    return sources if names is None else np.array(names, object)[sources]
+    names = game.scenario.names
+    identities = game.arms.identities
+    return identities if names is None else np.array(names, object)[identities]
 
 
 def game_of(plan: Plan, episode: int) -> SimulatedGame:
@@ -49,16 +51,13 @@ def moves_of(plan: Plan, game: SimulatedGame, episode: int) -> Iterator[Move]:
     """Each move is given before it is played, so an illegal one is seen."""
     agent = plan.assignments[0].entrant.agent
     agent.reset(game.problem, stream(plan.seed, episode, AGENT))
-    while game.verdict is None:
-        move = agent.act(game.stats)
-        yield copy.deepcopy(move)
-        game.play(move)
+    yield from map(copy.deepcopy, moves(agent, game))
 
 
 def _named(move: Move, game: SimulatedGame, arms: NDArray[Any]) -> Move:
     if isinstance(move, Answer):
         question = game.scenario.question
         picks = question.picks(game.problem, move.choice)
-        return Answer(question.describe(picks, game.arms.sources, game.scenario.names))
+        return Answer(question.describe(picks, game.arms.identities, game.scenario.names))
     pulled = arms[whole_numbers("Pull's arm", move.arm)].tolist()
     return Pull(pulled if np.ndim(move.arm) else pulled[0], move.times)

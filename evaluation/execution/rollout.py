@@ -14,8 +14,8 @@ import bandit_envs
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.evaluation.analysis.measures import Measurer
-from bandit_envs.game.game import SimulatedGame
 from bandit_envs.game.scenario import Scenario
+from bandit_envs.game.simulated import SimulatedGame
 
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"
@@ -90,6 +90,6 @@ def _fault(episode: int, error: BaseException, in_reset: bool) -> Fault:
     if own:  # the user needs their own frames, not the way there
         del account.stack[: own[0]]
     message = f"{type(error).__name__}: {error}"
-    if "read-only" in message or ("'Stats' object" in message and "setter" in message):
+    if "read-only" in message or ("Stats' object" in message and "setter" in message):
         message += " (an agent may not write to stats; copy what you want to change)"
     return Fault(episode, message, "".join(account.format()), is_refusal=in_reset and isinstance(error, ValueError))

@@ -46,7 +46,7 @@ def _needs_isolation(work: Work, jobs: int | None) -> bool:
 
 def _can_travel(work: Work) -> bool:
     """A user's objects are packed before they play, so that no worker gets one in mid-episode."""
-    if work.assignment.entrant.is_built_in and isinstance(work.assignment.task.scenario.reward_source, tuple):
+    if work.assignment.entrant.is_built_in and work.assignment.task.scenario.rewards.compiles:
         return True
     with suppress(ValueError):
         return bool(work.parcel)

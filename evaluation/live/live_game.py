@@ -1,10 +1,14 @@
 """The game, played as far as the told rewards go. Its course depends on each arm's run alone, never on the timing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from bandit_envs.agents.agent import Eliminating
+from bandit_envs.agents.auto import acting_agent
+from bandit_envs.agents.runtime.loop import moves
+from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
 from bandit_envs.evaluation.live.guarantees import withheld
@@ -12,12 +16,10 @@ from bandit_envs.evaluation.live.history import Ending
 from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.planning.plan import Entrant
-from bandit_envs.game.game import SimulatedGame
+from bandit_envs.game.game import Game
 from bandit_envs.game.guarantee import read_guarantee
 from bandit_envs.game.moves import Answer, Move, read_pull
-from bandit_envs.game.scenario import make_scenario
 from bandit_envs.game.stats import arrays_of
-from bandit_envs.questions import QUESTIONS
 from bandit_envs.stopping.mixture import units_of
 from bandit_envs.stopping.pair import union_level
 from bandit_envs.stopping.rivals import ruled_out, sharpest
@@ -25,36 +27,34 @@ from bandit_envs.stopping.rivals import ruled_out, sharpest
 
 class LiveGame:
     def __init__(self, settings: Settings, entrant: Entrant, ledger: Ledger) -> None:
-        arguments = {key: getattr(settings, key) for key in ("bounds", "sigma", "delta", "epsilon", "budget", "k")}
-        question = QUESTIONS["best_arm" if settings.k is None else "top_k"]
-        scenario = make_scenario(question, arguments | {"arms": _Runs(settings, ledger)})
-        self.claim, self.stops_itself = entrant.declare(scenario.problem)
-        self._game = SimulatedGame(scenario, stream(settings.seed, 0, GAME), shuffle=False)
+        problem = settings.problem()
+        self.claim, self.stops_itself = entrant.declare(problem)
+        arms = _ToldArms(ledger.runs, problem.sigma, settings)
+        self._game = Game(problem, arms, stream(settings.seed, 0, GAME))
         self.stats = self._game.stats
-        self.tie_breaks = self._game.rng.random(len(settings.arms))  # it breaks ties
+        self.tie_breaks = self._game.rng.random(len(settings.arms))
         self._runs = ledger.runs
         self._agent = entrant.agent
-        self._agent.reset(scenario.problem, stream(settings.seed, 0, AGENT))
+        self._agent.reset(problem, stream(settings.seed, 0, AGENT))
         self._move: Move | None = None
         self.needs: dict[int, int] = {}  # the pulls of each arm in the move that is waiting
         self.short: set[int] = set()  # the arms whose runs do not cover that move yet
 
     @property
     def is_over(self) -> bool:
-        return self._game.verdict is not None
+        return self._game.is_over
 
     @property
     def picks(self) -> Ints | None:
         """The agent's answer."""
-        verdict = self._game.verdict
-        return None if verdict is None or verdict.outcome == "undecided" else verdict.picks
+        return self._game.picks
 
     def unbeaten(self) -> Bools:
         """The arms that the agent has not dropped, and that the rewards which it has seen do not rule out."""
-        problem = self._game.scenario.problem
+        problem = self._game.problem
         arms = np.arange(problem.n_arms)
-        agent = getattr(self._agent, "delegate", self._agent)
-        racing = np.isin(arms, agent.contenders() if hasattr(agent, "contenders") else arms)
+        agent = acting_agent(self._agent)
+        racing = np.isin(arms, agent.contenders() if isinstance(agent, Eliminating) else arms)
         seen = arrays_of(self.stats)
         level = union_level(problem.k * (problem.n_arms - problem.k), problem.delta)
         both = racing & ~ruled_out(sharpest(units_of(problem), seen), seen, level, problem.k)
@@ -66,12 +66,16 @@ class LiveGame:
 
     def advance(self) -> None:
         """If the agent raises an error, the next call asks it again."""
-        while not self.is_over and not self.short:
-            if self._move is not None:
-                move, self._move = self._move, None
-                self._game.play(move)
-            else:
-                self._await(self._agent.act(self.stats))
+        if self.short:
+            return
+        if (waiting := self._move) is not None:
+            self._move = None
+            self._game.play(waiting)
+        for move in moves(self._agent, self._game):
+            self._await(move)
+            if self.short:
+                self._move = move
+                return
 
     def _await(self, move: Move) -> None:
         needs: dict[int, int] = {}
@@ -80,7 +84,6 @@ class LiveGame:
             for arm, count in zip(arms.tolist(), times.tolist(), strict=True):
                 if count:
                     needs[arm] = needs.get(arm, 0) + count
-        self._move = move
         self.needs = needs
         self.short = {arm for arm in needs if not self._covers(arm)}
 
@@ -110,21 +113,17 @@ class RecordedGame:
     def advance(self) -> None: ...
 
 
-class _Runs:
-    """A simulator that hands out the rewards that were told. Its means are placeholders: nobody knows the truth."""
+class _ToldArms(NamedTuple):
+    """The rewards that were told. The game asks for none beyond them."""
 
-    def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self.means = np.full(len(settings.arms), settings.bounds[0] if settings.bounds else 0.0)
-        self._settings = settings
-        self._runs = ledger.runs
-        self._used = [0] * len(settings.arms)
+    runs: list[list[float]]
+    sigma: float
+    settings: Settings
 
-    def sample(self, arm: int, rng: Generator) -> float:
-        reward = self._runs[arm][self._used[arm]]
-        self._used[arm] += 1
-        if not self._settings.minimize:
-            return reward
-        if self._settings.bounds is None:
-            return -reward
-        low, high = self._settings.bounds
-        return min(max(low + high - reward, low), high)
+    def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
+        if times == 1 and not self.settings.minimize:  # the commonest case needs no array
+            return self.runs[arm][pulls], 0.0
+        rewards = np.array(self.runs[arm][pulls : pulls + times])
+        if self.settings.minimize:
+            rewards = as_rewards(rewards, self.settings.bounds)
+        return float(rewards.sum()), float(rewards.var() * times)

@@ -6,9 +6,14 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from bandit_envs.agents.registry import AGENTS
+from bandit_envs.arms.stated import stated_noise
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.scenario import make_problem
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import Arguments
 from bandit_envs.inputs.specs import parse_spec
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.top_k import TopK
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,11 @@ class Settings:
         """Whether the agent can be made again without running code, or opening a file, that a log names."""
         name, parameters = parse_spec(self.agent) if not self.agent.startswith("<") else ("", {})
         return name in AGENTS and "path" not in parameters
+
+    def problem(self) -> Problem:
+        question = BestArm() if self.k is None else TopK()
+        arguments = Arguments(delta=self.delta, epsilon=self.epsilon, budget=self.budget, k=self.k)
+        return make_problem(question, arguments, len(self.arms), stated_noise(self.sigma, self.bounds))
 
     def changes_from(self, earlier: "Settings") -> list[str]:
         """What makes this another test. A new budget does not: it only moves the end of the same one."""
@@ -57,7 +67,7 @@ def checked_settings(
     if bounds is None and sigma is None:
         raise ValueError("give bounds, the lowest and highest possible reward (or sigma): the guarantee rests on it")
     if budget is None:
-        budget = QUESTIONS["best_arm"].default_budget(len(names))
+        budget = BestArm().default_budget(len(names))
     if not isinstance(agent, str):
         raise ValueError(f"the agent must be named by text, not by {agent!r}")
     return Settings(
@@ -67,7 +77,7 @@ def checked_settings(
         delta=checks.number("delta", 0.05 if delta is None else delta, 0, 1, strict=True),
         epsilon=checks.number("epsilon", 0.0 if epsilon is None else epsilon, 0),
         budget=checks.integer("budget", budget, 1),
-        k=None if k is None else QUESTIONS["top_k"].answer_size(len(names), k),
+        k=None if k is None else TopK().answer_size(len(names), k),
         minimize=checks.flag("minimize", minimize),
         agent=agent,
         seed=checks.integer("seed", seed, 0),

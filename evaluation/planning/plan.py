@@ -10,6 +10,7 @@ import numpy as np
 
 from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delta, guarantee_of
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
+from bandit_envs.arms.family import check_assumptions
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal, WrongQuestion
@@ -74,6 +75,7 @@ class Entrant:
             if isinstance(agent, BuiltIn):  # a user's reset might crash or hang, so it is left to a worker
                 agent = copy.copy(agent)
                 agent.reset(problem, np.random.default_rng(0))
+            check_assumptions(guarantee_of(agent), problem)
         except WrongQuestion as error:
             others = ", ".join(name for name in AGENTS if problem.question in built_in(name).questions)
             raise WrongQuestion(f"{self.label}: {error}; for that, choose from: {others}") from None

@@ -39,7 +39,7 @@ def of_task(task: Task, seed: int) -> Fingerprint:
         "seed": seed,
         # A field that a later release adds has a default, at which the problem is the same.
         **{key: str(value) for key, (value, default) in known.items() if str(value) != str(default)},
-        arms: _digest((scenario.instance.source, scenario.reward_source, scenario.names)),
+        arms: _digest((scenario.instance.source, scenario.rewards.source, scenario.names)),
     }
 
 

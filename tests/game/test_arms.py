@@ -29,13 +29,7 @@ class Dice:
 def test_a_batch_has_the_moments_of_its_single_rewards(noise, times):
     arguments, mean, variance = NOISES[noise]
     game, rng = new_game("BestArm-v0", **arguments), np.random.default_rng(0)
-    reward_source = game.arms.reward_source
-    batch = (
-        (lambda: reward_source.draw_batch(mean, 0, times, rng))
-        if times > 1
-        else lambda: (reward_source.draw(mean, 0, rng), 0)
-    )
-    sums, scatters = np.array([batch() for _ in range(4000)]).T
+    sums, scatters = np.array([game.arms.sample(0, 0, times, rng) for _ in range(4000)]).T
     assert_mean(sums, times * mean)
     assert_mean((sums - times * mean) ** 2, times * variance)
     assert_mean(scatters, (times - 1) * variance)

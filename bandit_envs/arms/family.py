@@ -1,0 +1,112 @@
+"""A reward family: how its rewards are drawn, and what proofs may assume of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from numpy.random import Generator
+
+from bandit_envs.arms.source import Memory, RewardSource
+from bandit_envs.arrays import Floats
+from bandit_envs.game.guarantee import Assumption, Guarantee
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import UnmetAssumption
+
+Bounds = tuple[float, float]
+
+
+class Family:
+    """The defaults claim nothing, so a new family is refused by every proof until it says otherwise."""
+
+    name: ClassVar[str]  # as in `Problem.family`
+    is_sub_gaussian: ClassVar[bool] = False  # with the scale `Problem.sigma`
+    is_binary: ClassVar[bool] = False  # whether every reward is one of the two bounds
+    support: ClassVar[Bounds | None] = None  # where means can lie, if the rewards have no bounds but not all can occur
+    default_threshold: ClassVar[float] = 0.0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _registered, (type(self),)  # so that a worker process knows a family from outside this package
+
+
+class Noise(NamedTuple):
+    """What agents are told about the rewards."""
+
+    family: Family
+    sigma: float
+    bounds: Bounds | None
+
+    @property
+    def support(self) -> Bounds | None:
+        return self.bounds or self.family.support
+
+
+class Rewards(NamedTuple):
+    """A source of rewards, and what is known about it."""
+
+    source: RewardSource
+    noise: Noise
+    follows_family: bool = True  # False if only its tails are known to be the family's, as for a simulator
+    new_memory: Callable[[Generator, int, int], Memory] | None = None  # from (rng, episodes, n_arms); a row for each
+
+    @property
+    def compiles(self) -> bool:
+        return isinstance(self.source, tuple)
+
+
+class Distribution(Family, ABC):
+    """A family that the argument `distribution` can name, since an arm's mean is enough to draw from it."""
+
+    @abstractmethod
+    def rewards(self, sigma: float | None, bounds: Bounds | None) -> Rewards:
+        """From the user's `sigma` and `bounds`. It refuses those that contradict it."""
+
+
+class ExponentialFamily(Distribution):
+    """A distribution whose likelihood is known, which lower bounds and posteriors need."""
+
+    is_location_family: ClassVar[bool] = False  # whether a change of the mean only shifts the rewards
+
+    @abstractmethod
+    def divergence(self, mean: float, other: float, sigma: float) -> float:
+        """The Kullback-Leibler divergence of the arm with `mean` from the arm with `other`."""
+
+    @abstractmethod
+    def best_arm_time(self, means: Floats, sigma: float) -> float:
+        """The characteristic time T* of Garivier and Kaufmann (2016), for means with one best."""
+
+    @abstractmethod
+    def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:
+        """The slope and the intercept of each mean's log likelihood, as a function of one reward."""
+
+
+FAMILIES: dict[str, Family] = {}
+FamilyClass = TypeVar("FamilyClass", bound=type[Family])
+
+
+def register_family(kind: FamilyClass) -> FamilyClass:
+    FAMILIES[kind.name] = kind()
+    return kind
+
+
+def distributions() -> dict[str, Distribution]:
+    return {name: family for name, family in FAMILIES.items() if isinstance(family, Distribution)}
+
+
+def check_assumptions(guarantee: Guarantee, problem: Problem) -> None:
+    """Refuse a promise whose proof does not cover this problem's rewards."""
+    for assumption in guarantee.assumptions:
+        if not _GRANTS[assumption](problem):
+            raise UnmetAssumption(
+                f"its guarantee needs {assumption.value}, and these rewards are {problem.family}; "
+                "only agents that claim no proof can play them"
+            )
+
+
+_GRANTS: dict[Assumption, Callable[[Problem], bool]] = {
+    Assumption.SUB_GAUSSIAN: lambda problem: FAMILIES[problem.family].is_sub_gaussian,
+    Assumption.BOUNDED: lambda problem: problem.bounds is not None,
+}
+
+
+def _registered(kind: type[Family]) -> Family:
+    return FAMILIES[register_family(kind).name]

@@ -1,0 +1,44 @@
+"""A game on simulated arms. Since their means are known, it ends in a verdict."""
+
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from bandit_envs.arms.draws import SimulatedArms
+from bandit_envs.arrays import Ints
+from bandit_envs.game.game import Game
+from bandit_envs.game.scenario import Scenario
+
+OUTCOMES = ("undecided", "wrong", "correct")
+UNDECIDED, WRONG, CORRECT = range(3)
+
+
+class Verdict(NamedTuple):
+    outcome: str
+    regret: float
+    loss: float
+    picks: Ints  # the answer or, if undecided, the empirical leaders
+
+
+class SimulatedGame(Game):
+    arms: SimulatedArms
+
+    def __init__(self, scenario: Scenario, rng: Generator, *, shuffle: bool) -> None:
+        means, identities = scenario.instance.draw(rng, 1, shuffle)
+        memory = scenario.new_memory(rng, 1)
+        arms = SimulatedArms(scenario.rewards.source, means[0], identities[0], memory[0], scenario.problem.sigma)
+        super().__init__(scenario.problem, arms, rng, compiles=scenario.rewards.compiles)
+        self.scenario = scenario
+        self.verdict: Verdict | None = None
+
+    def finish(self, picks: Ints | None) -> None:
+        super().finish(picks)
+        is_decided = picks is not None
+        if picks is None:
+            tie_breaks = self.rng.random(self.problem.n_arms)
+            picks = self.question.leaders(self.problem, self.tally.counts, self.tally.means, tie_breaks)
+        correct, regret, loss = self.question.verdict(
+            self.problem, self.arms.means[None], picks[None], is_decided, self.scenario.rounding
+        )
+        outcome = CORRECT if correct[0] else WRONG
+        self.verdict = Verdict(OUTCOMES[outcome if is_decided else UNDECIDED], float(regret[0]), float(loss[0]), picks)
