@@ -12,8 +12,9 @@ from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import BudgetTooSmall, UnmetAssumption, WrongQuestion
 from bandit_envs.game.stats import Stats
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
+_FIRST_QUESTIONS = ("sign", "best_arm", "top_k", "ranking")  # an agent that declares none was written for these
 _UNSTATED = heuristic("it states no guarantee")
 
 
@@ -50,7 +51,7 @@ class BuiltIn(ABC):
     """A dataclass of parameters that refuses the problems it cannot play."""
 
     name: str  # set by the registry
-    questions: ClassVar[tuple[str, ...]]
+    questions: ClassVar["tuple[str, ...] | EveryQuestion"]
     guarantee: Guarantee  # may depend on the problem of the last reset
     problem: Problem
 
@@ -81,8 +82,15 @@ class BuiltIn(ABC):
         return problem.bounds
 
 
+class EveryQuestion:
+    """As an agent's `questions`: all of them, also those that are registered after its import."""
+
+    def __get__(self, agent: object, kind: type) -> tuple[str, ...]:
+        return tuple(QUESTIONS)
+
+
 def check_question(agent: Any, problem: Problem) -> None:
-    questions = getattr(agent, "questions", QUESTIONS)
+    questions = getattr(agent, "questions", _FIRST_QUESTIONS)
     if problem.question not in questions:
         plays = " and ".join(QUESTIONS[name].env_id if name in QUESTIONS else repr(name) for name in questions)
         raise WrongQuestion(f"it plays {plays}, not {QUESTIONS[problem.question].env_id}")
@@ -94,5 +102,5 @@ def guarantee_of(agent: object) -> Guarantee:
 
 def claims_delta(agent: Any, problem: Problem) -> bool:
     """Whether the agent is held to delta. By default all are, except those with no guarantee at a fixed budget."""
-    default = guarantee_of(agent).bounds_error or not QUESTIONS[problem.question].fixed_budget
+    default = guarantee_of(agent).bounds_error or not problem.fixed_budget
     return bool(getattr(agent, "claims_delta", default))

@@ -14,15 +14,39 @@ from bandit_envs.game.stats import Stats
 _MOST_ARMS_FOR_POSTERIORS = 20_000  # beyond it, the knowledge gradient takes seconds an episode
 
 
+def _for_sign(problem: Problem) -> str:
+    return "betting-test" if _suits_betting(problem) else "mixture-test"
+
+
+def _for_best_arm(problem: Problem) -> str:
+    return "betting-race" if _suits_betting(problem) else "champion-race"
+
+
+def _for_top_k(problem: Problem) -> str:
+    return "knowledge-gradient" if problem.n_arms <= _MOST_ARMS_FOR_POSTERIORS else "optmai"
+
+
+def _for_ranking(problem: Problem) -> str:
+    return "pair-race"
+
+
+def _suits_betting(problem: Problem) -> bool:
+    """Betting uses the bounds alone, so it loses to a sigma that is stated to be far smaller than they imply."""
+    return problem.bounds is not None and 4 * problem.sigma > problem.bounds[1] - problem.bounds[0]
+
+
+_CHOICES = {"sign": _for_sign, "best_arm": _for_best_arm, "top_k": _for_top_k, "ranking": _for_ranking}
+
+
 @dataclass
 class Auto(BuiltIn):
     """The proved agent with the fewest pulls for the problem or, for top-K, the agent with the lowest regret."""
 
-    questions = ("sign", "best_arm", "top_k", "ranking")
+    questions = tuple(_CHOICES)
     guarantee = Guarantee("proved, except for top-K: that of the agent it picks", Kind.PROVED)
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self.choice = _choose(problem)
+        self.choice = _CHOICES[problem.question](problem)
         self.delegate: Agent = make_agent(self.choice)
         self.delegate.reset(problem, rng)
         picked = guarantee_of(self.delegate)
@@ -37,15 +61,3 @@ class Auto(BuiltIn):
 def acting_agent(agent: Agent) -> Agent:
     """The agent that makes the moves: `auto`'s choice, once it has been reset, or else the agent itself."""
     return agent.delegate if type(agent) is Auto else agent
-
-
-def _choose(problem: Problem) -> str:
-    if problem.question == "top_k":
-        return "knowledge-gradient" if problem.n_arms <= _MOST_ARMS_FOR_POSTERIORS else "optmai"
-    # Betting uses the bounds alone, so it loses to a sigma that is stated to be far smaller than they imply.
-    bets = problem.bounds is not None and 4 * problem.sigma > problem.bounds[1] - problem.bounds[0]
-    if problem.question == "sign":
-        return "betting-test" if bets else "mixture-test"
-    if problem.question == "best_arm":
-        return "betting-race" if bets else "champion-race"
-    return "pair-race"

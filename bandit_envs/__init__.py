@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-import gymnasium
-
 from bandit_envs.arms.simulator import Simulator
 from bandit_envs.game.moves import Answer, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.ranking import Ranking
+from bandit_envs.questions.registry import register_question
+from bandit_envs.questions.sign import MeanSign
+from bandit_envs.questions.top_k import TopK
 
 __all__ = ["Answer", "Problem", "Pull", "Simulator", "Stats"]
 
@@ -16,10 +18,5 @@ __all__ = ["Answer", "Problem", "Pull", "Simulator", "Stats"]
 if (Path(__file__).parent / "agents").is_file():
     __path__.append(str(Path(__file__).parent.parent))
 
-for _question in QUESTIONS.values():
-    gymnasium.register(
-        _question.env_id,
-        entry_point="bandit_envs.env:BanditEnv",
-        vector_entry_point="bandit_envs.vector:BanditVectorEnv",
-        kwargs={"question": _question.name},
-    )
+for _question in (MeanSign, BestArm, TopK, Ranking):
+    register_question(_question)

@@ -13,7 +13,7 @@ from bandit_envs.game.resets import read_options
 from bandit_envs.game.scenario import make_scenario
 from bandit_envs.game.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.inputs import checks
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 Observation = dict[str, Floats]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]

@@ -16,7 +16,7 @@ from bandit_envs.game.batch import WAIT, GameBatch
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.game.simulated import CORRECT, OUTCOMES
 from bandit_envs.inputs import checks
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 MOST_CELLS = 10**8  # copies times arms
 _OUTCOMES = np.array(OUTCOMES, object)

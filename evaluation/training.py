@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from bandit_envs.agents.learned.hyperparameters import RECIPES, recipe_for
 from bandit_envs.agents.learned.model_file import require_learn_extra, save_model
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
@@ -15,8 +16,10 @@ from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
 from bandit_envs.evaluation.report.files import replacing, write_csv, write_text
+from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
+from bandit_envs.questions.registry import QUESTIONS
 
 MOST_ARMS = 200
 
@@ -41,7 +44,7 @@ def train(
     if out.is_dir() or (out.exists() and not overwrite):
         raise ValueError(f"{out} exists already; choose another name{', or give --overwrite' * out.is_file()}")
     require_learn_extra()
-    from bandit_envs.agents.learned.recipe import fit, recipe_for
+    from bandit_envs.agents.learned.recipe import fit
 
     steps = recipe_for(scenario, shield).steps if steps is None else checks.integer("steps", steps, 1, 10**10)
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -65,9 +68,10 @@ def train(
 
 def _checked_scenario(env_id: str, arguments: dict[str, Any], algorithm: str, shield: bool) -> Scenario:
     task = Task(env_id, env_id, arguments)
-    problem, fixed_budget = task.scenario.problem, task.scenario.question.fixed_budget
-    if problem.question not in ("sign", "best_arm", "top_k"):
-        raise ValueError(f"there is no recipe for {task.env_id}; train on MeanSign-v0, BestArm-v0 or TopK-v0")
+    problem = task.scenario.problem
+    if problem.question not in RECIPES:
+        *first, last = (QUESTIONS[name].env_id for name in RECIPES)
+        raise WrongQuestion(f"there is no recipe for {task.env_id}; train on {', '.join(first)} or {last}")
     checks.integer("the number of arms to train on", problem.n_arms, 1, MOST_ARMS)
     if shield:
         if algorithm == "dqn":
@@ -75,9 +79,11 @@ def _checked_scenario(env_id: str, arguments: dict[str, Any], algorithm: str, sh
         if problem.epsilon == 0 and task.scenario.instance.fixed is None:
             warnings.warn("with random means and no epsilon, near ties make a proof endless", SetupWarning, 3)
         return task.scenario
-    if problem.cost == 0 and not fixed_budget:
+    if problem.cost == 0 and not problem.fixed_budget:
         raise ValueError("with a cost of 0 the best policy never stops; give a cost above 0, or --shield")
-    if problem.cost and not fixed_budget and problem.budget > 1 / problem.cost:  # more would cost more than an error
+    if (
+        problem.cost and not problem.fixed_budget and problem.budget > 1 / problem.cost
+    ):  # more would cost more than an error
         return Task(env_id, env_id, arguments | {"budget": math.ceil(1 / problem.cost)}).scenario
     return task.scenario
 

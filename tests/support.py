@@ -16,7 +16,7 @@ from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.arms.gaussian import Gaussian
 from bandit_envs.game.scenario import make_scenario
 from bandit_envs.game.simulated import SimulatedGame
-from bandit_envs.questions import QUESTIONS, question_of
+from bandit_envs.questions.registry import QUESTIONS, question_of
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"

@@ -5,19 +5,12 @@ from dataclasses import dataclass
 from bandit_envs.agents.best_arm.standings import Standings, remove
 from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.agents.runtime.tournament import best_key, defend, set_key
-from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.best_arm import DROPPED, THRESHOLDS, GLRTest, new_glr_test
-
-_GUARANTEES = {
-    "mixture": PROVED,
-    "kaufmann-koolen": PUBLISHED,
-    "heuristic": heuristic("the usual threshold of published experiments, which has no guarantee"),
-    "falling": heuristic("a threshold that falls with time, to be tuned for the risk; no claim about delta"),
-}
+from bandit_envs.stopping.best_arm import GUARANTEES, BestArmRule
+from bandit_envs.stopping.glr_test import DROPPED, THRESHOLDS, GLRTest
 
 
 @dataclass
@@ -30,14 +23,14 @@ class ChosenThreshold(Compiled):
     questions = ("best_arm",)
 
     def __post_init__(self) -> None:
-        self.guarantee = _GUARANTEES[checks.choice("threshold", self.threshold, THRESHOLDS)]
+        self.guarantee = GUARANTEES[checks.choice("threshold", self.threshold, THRESHOLDS)]
         self.claims_delta = self.threshold != "falling"
         self.height, self.fall = checks.number("height", self.height), checks.number("fall", self.fall, 0)
         if self.claims_delta and (self.height, self.fall) != (ChosenThreshold.height, ChosenThreshold.fall):
             raise ValueError("height and fall belong to threshold=falling")
 
-    def test(self, problem: Problem) -> GLRTest:
-        return new_glr_test(problem, self.threshold, self.height, self.fall)
+    def stopping_rule(self, problem: Problem) -> BestArmRule:
+        return BestArmRule(problem, threshold=self.threshold, height=self.height, fall=self.fall)
 
 
 @kernel

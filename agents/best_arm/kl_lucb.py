@@ -16,7 +16,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.stopping.best_arm import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
+from bandit_envs.stopping.glr_test import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, summary_of, units_of
 
 _SCALARS = scalars(rate=float, refresh_at=int)
@@ -39,14 +39,14 @@ class KLIntervals(NamedTuple):
         else:
             before = self.standings.leader[0]
             leader = follow_leader(self.standings, test, seen, move.arms[0])
-        if total >= now.refresh_at or (leader != before and test.rule == MIXTURE and test.margin > 0):
+        if total >= now.refresh_at or (leader != before and test.threshold == MIXTURE and test.margin > 0):
             _refresh(self, seen, total, leader)  # a new leader also wakes the arms parked under the old one
         else:
             for arm in (before, move.arms[0], leader):
                 set_key(uppers, arm, _upper(self, seen, arm) if arm != leader else OUT)
-        if _have_parted(self, seen, leader) if test.rule == HEURISTIC else may_stop(test, seen, total, leader):
+        if _have_parted(self, seen, leader) if test.threshold == HEURISTIC else may_stop(test, seen, total, leader):
             return answer(move, leader)
-        while test.rule == MIXTURE and settled(test, seen, total, leader, winner(uppers)):
+        while test.threshold == MIXTURE and settled(test, seen, total, leader, winner(uppers)):
             set_key(uppers, winner(uppers), OUT)
         rival, left = winner(uppers), test.horizon - total
         times = min(batch(min(seen.counts[rival], seen.counts[leader]), self.growth), max(left // 2, 1))
@@ -66,20 +66,20 @@ def _refresh(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> N
 @kernel
 def _upper(state: KLIntervals, seen: StatArrays, arm: int) -> float:
     summary = summary_of(state.units, seen, arm)
-    return _upper_limit(state.units.family, summary.mean, state.now[0].rate / summary.pulls)
+    return _upper_limit(state.units.model, summary.mean, state.now[0].rate / summary.pulls)
 
 
 @kernel
 def _have_parted(state: KLIntervals, seen: StatArrays, leader: int) -> bool:
     summary = summary_of(state.units, seen, leader)
-    lower = 1 - _upper_limit(state.units.family, 1 - summary.mean, state.now[0].rate / summary.pulls)
+    lower = 1 - _upper_limit(state.units.model, 1 - summary.mean, state.now[0].rate / summary.pulls)
     return lower + state.test.margin > best_key(state.standings.by_key)
 
 
 @allocating_kernel
-def _upper_limit(family: int, mean: float, divergence: float) -> float:
+def _upper_limit(model: int, mean: float, divergence: float) -> float:
     """The highest mean within `divergence`. Bernoulli's divergence also serves for other rewards in [0, 1]."""
-    if family == GAUSSIAN:
+    if model == GAUSSIAN:
         return mean + math.sqrt(2 * divergence)
     mean = min(max(mean, 0.0), 1.0)
     limit = min(mean + math.sqrt(divergence / 2), 1 - 1e-12)  # Pinsker's bound, from which Newton's method descends
@@ -104,5 +104,10 @@ class KLLUCB(ChosenThreshold):
     def build(self, problem: Problem, rng: Generator) -> KLIntervals:
         standings = new_standings(problem.n_arms, rng)
         return KLIntervals(
-            units_of(problem), problem.delta, self.growth, self.test(problem), standings, np.zeros(1, _SCALARS)
+            units_of(problem),
+            problem.delta,
+            self.growth,
+            self.stopping_rule(problem).test,
+            standings,
+            np.zeros(1, _SCALARS),
         )

@@ -16,7 +16,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.stopping.best_arm import MIXTURE, GLRTest, in_play, may_stop, settled
+from bandit_envs.stopping.glr_test import MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import summary_of
 from bandit_envs.stopping.pair import glr
 
@@ -78,7 +78,7 @@ def _cost(state: TwoArms, seen: StatArrays, rival: int) -> float:
     units = state.test.units
     first, other = summary_of(units, seen, state.now[0].first), summary_of(units, seen, rival)
     penalty = 0.0 if state.sampler == TTUCB else state.log_counts[rival]
-    return glr(units.family, first, other, state.test.margin) + penalty
+    return glr(units.model, first, other, state.test.margin) + penalty
 
 
 @kernel
@@ -95,7 +95,7 @@ def _challenger(state: TwoArms, seen: StatArrays, total: int, leader: int) -> in
         if costs.keys[1] == OUT:  # the arms that were parked under an earlier leader are missing
             now.costs_are_fresh = False
             return test.witness[0]
-        if test.rule != MIXTURE or arm == leader or not settled(test, seen, total, leader, arm):
+        if test.threshold != MIXTURE or arm == leader or not settled(test, seen, total, leader, arm):
             return arm
         set_key(costs, arm, OUT)
         now.rival_squares -= float(seen.counts[arm]) ** 2
@@ -157,7 +157,7 @@ class TopTwo(ChosenThreshold):
             self.bonus == "printed",
             self.growth,
             problem.sigma,
-            self.test(problem),
+            self.stopping_rule(problem).test,
             new_standings(n_arms, rng),
             np.zeros(n_arms),
             np.zeros(n_arms, np.int64),

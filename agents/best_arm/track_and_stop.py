@@ -25,7 +25,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.best_arm import MIXTURE, GLRTest, leader_if_proved, settled
+from bandit_envs.stopping.glr_test import MIXTURE, GLRTest, leader_if_proved, settled
 from bandit_envs.stopping.mixture import BERNOULLI, summary_of
 
 _GROWTH = 0.005  # of the pulls, between two solutions of the allocation
@@ -63,14 +63,14 @@ class Tracker(NamedTuple):
 def _measure_lags(tracker: Tracker, seen: StatArrays, leader: int, total: int, pulls: int) -> None:
     """Share out the next `pulls` and those that the arms still in play have had."""
     test, n_arms, playing, shared = tracker.test, len(seen.counts), 0, pulls + seen.counts[leader]
-    binary = test.units.family == BERNOULLI
+    binary = test.units.model == BERNOULLI
     lead = summary_of(test.units, seen, leader).mean
     origin = origin_near(lead, 1.0)
     best = lead - origin + test.margin
     best = min(max(best, 2 * _NEAR), 1 - _NEAR) if binary else best
     for arm in range(n_arms):
         load_key(tracker.behind, arm, OUT)
-        if arm != leader and not (test.rule == MIXTURE and settled(test, seen, total, leader, arm)):
+        if arm != leader and not (test.threshold == MIXTURE and settled(test, seen, total, leader, arm)):
             mean = min(summary_of(test.units, seen, arm).mean - origin, best - _NEAR)
             tracker.rivals[playing], tracker.rival_means[playing] = arm, max(mean, _NEAR) if binary else mean
             playing, shared = playing + 1, shared + seen.counts[arm]
@@ -91,4 +91,6 @@ class TrackAndStop(ChosenThreshold):
     def build(self, problem: Problem, rng: Generator) -> Tracker:
         n_arms = problem.n_arms
         behind, rivals = new_tournament(rng.permutation(n_arms)), np.zeros(n_arms, np.int64)
-        return Tracker(self.test(problem), behind, rivals, np.zeros(n_arms), np.zeros(n_arms), rivals.copy())
+        return Tracker(
+            self.stopping_rule(problem).test, behind, rivals, np.zeros(n_arms), np.zeros(n_arms), rivals.copy()
+        )

@@ -13,7 +13,7 @@ _POINTS = 80
 
 def has_posterior(scenario: Scenario) -> bool:
     known_noise = scenario.likelihood is not None
-    known_loss = scenario.question.name in ("sign", "best_arm", "top_k")
+    known_loss = scenario.question.name in _LOSSES
     return known_noise and known_loss and scenario.instance.quantiles(_POINTS) is not None
 
 
@@ -41,16 +41,30 @@ class ExpectedLoss:
         self._posteriors[rows, arms] = weights / weights.sum(axis=1, keepdims=True)
 
     def of(self, rows: Ints, picks: Ints) -> Floats:
-        problem, grid, losses = self._problem, self._grid, np.zeros(len(rows))
-        if problem.question == "sign":
-            wrong = (grid - (problem.threshold - self._origin)) * (1 - 2 * picks) > self._tolerance
-            return (self._posteriors[rows, 0] * wrong).sum(axis=1)
-        if problem.question == "best_arm":
-            reach = np.searchsorted(grid, grid + problem.epsilon, "right") - 1
-            _chances_beaten(self._posteriors, rows, picks, reach, np.zeros((2, len(grid))), losses)
-        else:
-            _regrets(self._posteriors, rows, picks, grid, np.zeros((problem.k + 1, len(grid))), losses)
+        return _LOSSES[self._problem.question](self, rows, picks)
+
+    def chance_of_wrong_sign(self, rows: Ints, picks: Ints) -> Floats:
+        wrong = (self._grid - (self._problem.threshold - self._origin)) * (1 - 2 * picks) > self._tolerance
+        return (self._posteriors[rows, 0] * wrong).sum(axis=1)
+
+    def chance_of_better_arm(self, rows: Ints, picks: Ints) -> Floats:
+        losses = np.zeros(len(rows))
+        reach = np.searchsorted(self._grid, self._grid + self._problem.epsilon, "right") - 1
+        _chances_beaten(self._posteriors, rows, picks, reach, np.zeros((2, len(self._grid))), losses)
         return losses
+
+    def aggregate_regret(self, rows: Ints, picks: Ints) -> Floats:
+        losses = np.zeros(len(rows))
+        spare = np.zeros((self._problem.k + 1, len(self._grid)))
+        _regrets(self._posteriors, rows, picks, self._grid, spare, losses)
+        return losses
+
+
+_LOSSES = {
+    "sign": ExpectedLoss.chance_of_wrong_sign,
+    "best_arm": ExpectedLoss.chance_of_better_arm,
+    "top_k": ExpectedLoss.aggregate_regret,
+}
 
 
 @summing_kernel

@@ -9,8 +9,8 @@ import numpy as np
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS, StatArrays
-from bandit_envs.questions import QUESTIONS
-from bandit_envs.stopping.rule import Guard, Review
+from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.stopping.rule import Review, proved_rule
 from bandit_envs.wrappers.batches import batch_sizes
 from bandit_envs.wrappers.features import actions_by_place, features
 from bandit_envs.wrappers.stopping import shield_masks, shielded
@@ -39,21 +39,21 @@ class Interface:
     def __init__(self, problem: Problem, wrapping: Wrapping, count: int) -> None:
         self.problem, self.wrapping, self._question = problem, wrapping, QUESTIONS[problem.question]
         self._as_trained = dataclasses.replace(problem, budget=wrapping.horizon)
-        endings = {"stop": 1, "budget": 0, "picks": self._question.n_choices(problem)}
+        endings = {"stop": 1, "budget": 0, "picks": self._question.encoding.n_choices(problem)}
         self.n_actions = problem.n_arms + endings[wrapping.answers]
-        self._guard = Guard(problem, count) if wrapping.shield else None
+        self._rule = proved_rule(problem, count) if wrapping.shield else None
         self._tie_breaks = np.zeros((count, problem.n_arms))
 
     def restart(self, rows: Ints, tie_breaks: Floats) -> None:
         self._tie_breaks[rows] = tie_breaks
-        if self._guard:
-            self._guard.restart(rows)
+        if self._rule:
+            self._rule.restart(rows)
 
     def look(self, rows: Ints, seen: StatArrays, chosen: Floats | None = None) -> View:
         """`chosen` is for a network that makes its own picks."""
         problem, tie_breaks = self.problem, self._tie_breaks[rows]
-        if self._guard:
-            review = self._guard.review(rows, seen, tie_breaks)
+        if self._rule:
+            review = self._rule.review(rows, seen, tie_breaks)
             masks = shield_masks(seen.counts, review)
         else:
             leaders = self._question.leaders(problem, seen.counts, seen.means, tie_breaks)
@@ -66,7 +66,7 @@ class Interface:
             masks[:, problem.n_arms :] = chosen == 0
         if self.wrapping.observation != "features":
             return View(seen, self._raw(seen, chosen), masks, np.indices(masks.shape)[1], review)
-        observations, order = features(self._as_trained, seen, tie_breaks, review if self._guard else None, chosen)
+        observations, order = features(self._as_trained, seen, tie_breaks, review if self._rule else None, chosen)
         actions = actions_by_place(problem, seen, order, self.n_actions)
         return View(seen, observations, np.take_along_axis(masks, actions, axis=1), actions, review)
 
@@ -78,6 +78,6 @@ class Interface:
 
     def _raw(self, seen: StatArrays, chosen: Floats | None) -> Any:
         parts = {key: getattr(seen, key).astype(float) for key in STATISTICS}
-        if self._question.several_picks:
+        if self._question.encoding.several_picks:
             parts["chosen"] = np.zeros(seen.means.shape) if chosen is None else chosen
         return parts if self.wrapping.observation == "dict" else np.hstack([parts[key] for key in sorted(parts)])

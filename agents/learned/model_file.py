@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bandit_envs.agents.learned.interface import Wrapping
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, problem_from, problem_record
 
 VERSION = 1
 _ENTRY = "bandit_envs.json"
@@ -33,7 +33,7 @@ def require_learn_extra() -> None:
 def save_model(path: Path, algorithm: Any, problem: Problem, wrapping: Wrapping, training: dict[str, Any]) -> None:
     with path.open("wb") as file:
         algorithm.save(file)
-    parts = {"problem": dataclasses.asdict(problem), "wrapping": dataclasses.asdict(wrapping), "training": training}
+    parts = {"problem": problem_record(problem), "wrapping": dataclasses.asdict(wrapping), "training": training}
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(_ENTRY, json.dumps({"version": VERSION, **parts}, indent=1))
 
@@ -54,7 +54,9 @@ def _load(path: str, modified: int) -> Model:
         if ours is None:
             return _bare_model(path)
         if ours["version"] <= VERSION:
-            return _bare_model(path)._replace(problem=Problem(**ours["problem"]), wrapping=Wrapping(**ours["wrapping"]))
+            return _bare_model(path)._replace(
+                problem=problem_from(ours["problem"]), wrapping=Wrapping(**ours["wrapping"])
+            )
     except Exception as error:  # torch, pickle and zipfile each have errors of their own
         raise ValueError(
             f"{path} is damaged, or no Stable-Baselines3 model ({type(error).__name__}: {error})"

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from bandit_envs.agents.learned.model_file import Model
 from bandit_envs.game.problem import Problem
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 _LIKELY_BUDGETS = np.append(np.arange(1, 10**4), np.outer(10 ** np.arange(2, 7), np.arange(100, 1000)))
 _FLOAT32_ROUNDING = 3e-7
@@ -40,7 +40,7 @@ def saw_normalized(model: Model, problem: Problem, observation: str) -> bool:
         counts = last["counts"]
         was_cast = any(last[key].dtype != original[key].dtype for key in last)
     else:
-        start = problem.n_arms * QUESTIONS[problem.question].several_picks  # `chosen` comes first
+        start = problem.n_arms * QUESTIONS[problem.question].encoding.several_picks  # `chosen` comes first
         counts = last[:, start : start + problem.n_arms]
         was_cast = last.dtype != original.dtype
     return was_cast or bool((counts % 1).any())

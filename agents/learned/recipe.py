@@ -1,13 +1,14 @@
-"""Training settings that work, for each question. docs/learning.md says why they are as they are."""
+"""Training a policy with Stable-Baselines3. Saved models name `_falling_rate` here, so it must not move."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 
+from bandit_envs.agents.learned.hyperparameters import Recipe, recipe_for
 from bandit_envs.agents.learned.interface import Wrapping
 from bandit_envs.agents.learned.network import one_thread
 from bandit_envs.agents.learned.training_env import TrainingEnv
@@ -18,33 +19,12 @@ _TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is tra
 _CURVE_POINTS = 40
 
 
-class Recipe(NamedTuple):
-    steps: int
-    growth: float
-    layers: list[int]
-    gae_lambda: float
-    reward_scale: float
-    stop_bias: float  # the first policy must live long enough to see what samples are worth
-
-
-RECIPES = {
-    "sign": Recipe(400_000, 0.1, [32, 32], 0.9, 10, 0),
-    "best_arm": Recipe(4_000_000, 0.15, [64, 64], 0.8, 10, -3),
-    "top_k": Recipe(3_000_000, 0.15, [64, 64], 0.8, 100, -3),
-}
-SHIELDED = Recipe(3_000_000, 0.05, [64, 64], 0.8, 3, 0)
-
-
-def recipe_for(scenario: Scenario, shield: bool) -> Recipe:
-    return SHIELDED if shield else RECIPES[scenario.question.name]
-
-
 def fit(
     scenario: Scenario, algorithm: str, shield: bool, steps: int, seed: int, report: Callable[[int, Floats], None]
 ) -> tuple[Any, Wrapping]:
     """`report` is given the steps so far, and the loss and the samples of each episode that has ended since."""
     problem, recipe = scenario.problem, recipe_for(scenario, shield)
-    answers = "budget" if scenario.question.fixed_budget and problem.cost == 0 and not shield else "stop"
+    answers = "budget" if problem.fixed_budget and problem.cost == 0 and not shield else "stop"
     wrapping = Wrapping("features", answers, recipe.growth, shield, problem.budget)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, _TRAINING)))
     env = TrainingEnv(scenario, wrapping, 256, rng)

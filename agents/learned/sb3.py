@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.agents.agent import BuiltIn, EveryQuestion
 from bandit_envs.agents.learned.interface import Interface, View, Wrapping
 from bandit_envs.agents.learned.model_file import Model, load_model
 from bandit_envs.agents.learned.normalization import load_statistics, saw_normalized
@@ -18,7 +18,7 @@ from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS, StatArrays, Stats
 from bandit_envs.inputs import checks
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers.base import draw_tie_breaks
 from bandit_envs.wrappers.features import feature_space
 
@@ -37,7 +37,7 @@ class SB3(BuiltIn):
     shield: bool | None = None
     deterministic: bool = True
     normalize: str | bool | None = None  # False says that it saw raw observations
-    questions = tuple(QUESTIONS)
+    questions = EveryQuestion()
     guarantee = Guarantee("heuristic, or proved under a shield", Kind.HEURISTIC)
 
     def __post_init__(self) -> None:
@@ -56,7 +56,7 @@ class SB3(BuiltIn):
         self.guarantee = PROVED if self.claims_delta else heuristic("learned for its training prior and cost")
         self.memoryless = checks.flag("deterministic", self.deterministic)
         if trained and trained.n_arms > 1:
-            self.requires = {"n_arms": trained.n_arms} | ({"k": trained.k} if trained.question == "top_k" else {})
+            self.requires = {"n_arms": trained.n_arms} | ({"k": trained.k} if _takes_k(trained) else {})
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self.reset_many(problem, [rng])
@@ -70,7 +70,7 @@ class SB3(BuiltIn):
         self._interface = Interface(problem, wrapping, count)
         self._interface.restart(np.arange(count), np.vstack([draw_tie_breaks(rng, 1, problem.n_arms) for rng in rngs]))
         self._progress, self._picks = np.zeros((count, 2), np.int64), np.zeros((count, problem.k), np.int64)
-        self._chosen = np.zeros((count, QUESTIONS[problem.question].n_choices(problem)))
+        self._chosen = np.zeros((count, QUESTIONS[problem.question].encoding.n_choices(problem)))
         # Without a shield it stops where its training did.
         self._horizon = problem.budget if wrapping.shield else min(problem.budget, wrapping.horizon)
 
@@ -107,7 +107,7 @@ class SB3(BuiltIn):
             return Pull(action, min(size, self._horizon - total))
         if view.review.needed[row].any():
             return Pull(0)  # past the budget, which is undecided
-        return Answer(QUESTIONS[self.problem.question].choice(view.review.picks[row]))
+        return Answer(QUESTIONS[self.problem.question].encoding.choice(view.review.picks[row]))
 
     def _own_move(self, place: int, action: int, size: int, total: int) -> Move | None:
         problem, progress, picks = self.problem, self._progress[place], self._picks[place]
@@ -116,7 +116,7 @@ class SB3(BuiltIn):
         if event == EXHAUSTED or (event == REPEATED and self.deterministic):  # which it would do until the end
             return Pull(0, problem.budget - total + 1)
         if event == ANSWERED:
-            return Answer(QUESTIONS[problem.question].choice(picks))
+            return Answer(QUESTIONS[problem.question].encoding.choice(picks))
         return Pull(action, units) if event == PULLED else None
 
     def _wrapping(self, model: Model) -> Wrapping:
@@ -136,8 +136,8 @@ class SB3(BuiltIn):
     def _guess_wrapping(self, policy: Any) -> Wrapping:
         """From the model's spaces."""
         problem, question, space = self.problem, QUESTIONS[self.problem.question], policy.observation_space
-        endings = {problem.n_arms + 1: "stop", problem.n_arms + question.n_choices(problem): "picks"}
-        answers, parts = endings.get(getattr(policy.action_space, "n", 0)), 3 + question.several_picks
+        endings = {problem.n_arms + 1: "stop", problem.n_arms + question.encoding.n_choices(problem): "picks"}
+        answers, parts = endings.get(getattr(policy.action_space, "n", 0)), 3 + question.encoding.several_picks
         if isinstance(space, spaces.Dict):
             fits = len(space) == parts and {each.shape for each in space.values()} == {(problem.n_arms,)}
             observation = "dict" if fits else None
@@ -155,6 +155,13 @@ class SB3(BuiltIn):
         return Wrapping(observation, answers, self._growth, bool(self.shield), problem.budget)
 
 
+def _takes_k(problem: Problem) -> bool:
+    return problem.question in QUESTIONS and "k" in QUESTIONS[problem.question].own_arguments
+
+
 def _size(problem: Problem) -> str:
-    size = f" with {problem.n_arms} arms" * (problem.question != "sign")
-    return QUESTIONS[problem.question].env_id + size + f" and k = {problem.k}" * (problem.question == "top_k")
+    question = QUESTIONS[problem.question]
+    if question.has_one_arm:
+        return question.env_id
+    size = f"{question.env_id} with {problem.n_arms} arms"
+    return f"{size} and k = {problem.k}" if _takes_k(problem) else size

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from bandit_envs.questions import question_of
+from bandit_envs.questions.registry import question_of
 
 __all__ = ["BanditVecEnv"]
 

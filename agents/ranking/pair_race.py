@@ -12,7 +12,8 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.stopping.order import OrderTest, mark_unproved, new_order_test
+from bandit_envs.stopping.order import OrderRule, OrderTest, mark_unproved
+from bandit_envs.stopping.rule import proved_rule
 
 _GROWTH = 0.03
 
@@ -43,4 +44,6 @@ class PairRace(Compiled):
     guarantee = PROVED
 
     def build(self, problem: Problem, rng: Generator) -> Pairs:
-        return Pairs(new_order_test(problem), rng.permutation(problem.n_arms), np.zeros(problem.n_arms, bool))
+        rule = proved_rule(problem)
+        assert isinstance(rule, OrderRule)
+        return Pairs(rule.test, rng.permutation(problem.n_arms), np.zeros(problem.n_arms, bool))

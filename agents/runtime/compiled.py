@@ -17,7 +17,7 @@ from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays, Stats, arrays_of
 from bandit_envs.jit import jit_method, kernel
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 ANSWER = 0
 
@@ -49,7 +49,7 @@ class Compiled(BuiltIn):
         arms, times = self.move
         entries = _decide_once(self.state, arrays_of(stats), stats.total, self.move)
         if entries == ANSWER:
-            return Answer(QUESTIONS[self.problem.question].choice(arms[: self.problem.k]))
+            return Answer(QUESTIONS[self.problem.question].encoding.choice(arms[: self.problem.k]))
         if entries == 1:
             return Pull(int(arms[0]), int(times[0]))
         return Pull(arms[:entries].copy(), times[:entries].copy())

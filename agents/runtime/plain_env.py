@@ -9,7 +9,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers.stack import layers, remaps_actions
 
 _FROM_MAKE = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
@@ -29,7 +29,7 @@ def plain_problem(env: Any) -> Problem:
     if not pulls_singly:
         raise ValueError("as_policy cannot play under GeometricBatches: an agent sets its own batches, so leave it out")
     actions = getattr(env, "single_action_space", env.action_space)
-    own_actions = gym.spaces.Discrete(problem.n_arms + QUESTIONS[problem.question].n_choices(problem))
+    own_actions = gym.spaces.Discrete(problem.n_arms + QUESTIONS[problem.question].encoding.n_choices(problem))
     if actions != own_actions or remaps_actions(env):
         raise ValueError("as_policy needs the env's own actions: leave out StopAction, Shield or what else alters them")
     check_keys(getattr(env, "single_observation_space", env.observation_space))

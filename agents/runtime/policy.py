@@ -14,7 +14,7 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS, Stats
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 
 class Memory:
@@ -69,7 +69,8 @@ class Memory:
     def _plan(self, stats: Stats) -> None:
         move, problem = self.agent.act(stats), self.problem
         if isinstance(move, Answer):
-            self._actions = problem.n_arms + QUESTIONS[problem.question].picks(problem, move.choice)
+            encoding = QUESTIONS[problem.question].encoding
+            self._actions = encoding.actions(problem, encoding.picks(problem, move.choice))
             self._times = np.ones_like(self._actions)
         else:
             self._actions, self._times = read_pull(move, problem.n_arms)

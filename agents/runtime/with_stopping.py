@@ -11,7 +11,8 @@ from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats, arrays_of
-from bandit_envs.stopping.best_arm import leader_if_proved, new_glr_test
+from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.stopping.rule import proved_rule
 
 
 def with_stopping(sampler: Any) -> Agent:
@@ -35,18 +36,20 @@ class WithStopping(BuiltIn):
         self.name = f"with_stopping({getattr(self.sampler, '__name__', type(self.sampler).__name__)})"
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self._referee, self._tie_order, self._gave_up = new_glr_test(problem), rng.permutation(problem.n_arms), False
+        self._rule = proved_rule(problem)
+        self.guarantee = self._rule.guarantee
+        self._tie_order = rng.permutation(problem.n_arms)
+        self._gave_up = False
         if hasattr(self.sampler, "reset"):
             self.sampler.reset(problem, rng)
 
     def act(self, stats: Stats) -> Move:
-        leader, proved = leader_if_proved(self._referee, arrays_of(stats), stats.total, self._tie_order)
-        if proved:
-            return Answer(leader)
+        picks, arm = self._rule.check(arrays_of(stats), stats.total, self._tie_order)
+        if arm is None:
+            return Answer(QUESTIONS[self.problem.question].encoding.choice(picks))
         if not self._gave_up:
             move = getattr(self.sampler, "act", self.sampler)(stats)
             if not isinstance(move, Answer):
                 return Pull(move) if isinstance(move, int | np.integer) else move
             self._gave_up = True
-        arm = min(leader, int(self._referee.witness[0]), key=lambda each: stats.counts[each])
         return Pull(arm, max(1, int(stats.counts[arm]) // 20))

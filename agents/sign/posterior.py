@@ -11,7 +11,7 @@ from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.inputs import checks
-from bandit_envs.questions.question import ROUNDING
+from bandit_envs.questions.ties import ROUNDING
 
 LONGEST_HORIZON = 2000  # the tables grow with its square
 GRID_POINTS = 80  # the equally likely means that stand for a continuous prior

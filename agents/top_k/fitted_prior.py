@@ -65,7 +65,7 @@ def lay_grid(beliefs: Beliefs, seen: StatArrays) -> None:
         first = _record(beliefs, seen, arm).mean
         low, high = min(low, first - 2), max(high, first + 2)
     for cell in range(CELLS):
-        if beliefs.units.family == GAUSSIAN:
+        if beliefs.units.model == GAUSSIAN:
             beliefs.widths[cell], beliefs.prior[cell] = (high - low) / CELLS, 1 / CELLS
             beliefs.grid[cell] = mean = low + (cell + 0.5) * beliefs.widths[cell]
             beliefs.linear[cell], beliefs.constant[cell] = mean, -mean * mean / 2
@@ -91,7 +91,7 @@ def observe(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
 def update(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
     """Set an arm's posterior mean and variance."""
     mean, variance, width = _moments(beliefs.likelihoods[arm], beliefs.prior, beliefs.grid, beliefs.widths)
-    summary, gaussian = _record(beliefs, seen, arm), beliefs.units.family == GAUSSIAN
+    summary, gaussian = _record(beliefs, seen, arm), beliefs.units.model == GAUSSIAN
     noise = 1.0 if gaussian else max(mean * (1 - mean) - variance, 1e-9)
     if noise / summary.pulls < width * width / 4:  # sharper than the grid can show
         mean, variance = summary.mean, noise / summary.pulls

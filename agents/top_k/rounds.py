@@ -11,7 +11,7 @@ from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
-from bandit_envs.questions.question import allowed_rounding
+from bandit_envs.questions.ties import allowed_rounding
 
 
 class Rounds(BuiltIn):

@@ -39,12 +39,12 @@ def useful_actions(scenario: Scenario, progress: Ints, chosen: Floats) -> Bools:
 
 
 def action_space(scenario: Scenario) -> spaces.Discrete:
-    return spaces.Discrete(scenario.problem.n_arms + scenario.question.n_choices(scenario.problem))
+    return spaces.Discrete(scenario.problem.n_arms + scenario.question.encoding.n_choices(scenario.problem))
 
 
 def observation_space(scenario: Scenario) -> spaces.Space[Any]:
     ranges = {"counts": (0, scenario.problem.budget), "means": (-_HUGE, _HUGE), "variances": (0, _HUGE)}
-    if scenario.question.several_picks:
+    if scenario.question.encoding.several_picks:
         ranges["chosen"] = (0, 1)
     shape = (scenario.problem.n_arms,)
     return spaces.Dict({key: spaces.Box(low, high, shape, np.float64) for key, (low, high) in ranges.items()})
@@ -53,6 +53,6 @@ def observation_space(scenario: Scenario) -> spaces.Space[Any]:
 def observe(scenario: Scenario, tally: Any, chosen: Floats) -> dict[str, Floats]:
     """Fresh arrays, since learners keep them."""
     seen = {"counts": tally.counts.astype(np.float64), "means": tally.means.copy(), "variances": tally.variances.copy()}
-    if scenario.question.several_picks:
+    if scenario.question.encoding.several_picks:
         seen["chosen"] = chosen.copy()
     return seen

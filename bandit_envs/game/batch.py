@@ -26,7 +26,7 @@ class GameBatch:
         self._rounding = np.zeros(count)
         self.tally = new_tally(shape)
         self.progress = np.zeros((count, 2), np.int64)
-        self.chosen = np.zeros((count, scenario.question.n_choices(self.problem)))
+        self.chosen = np.zeros((count, scenario.question.encoding.n_choices(self.problem)))
         self.picks = np.zeros((count, self.problem.k), np.int64)
 
     def restart(self, rows: Ints, rng: Generator, scenario: Scenario | None = None) -> None:

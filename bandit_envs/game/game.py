@@ -11,7 +11,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Progress, RunningStats, read_only
 from bandit_envs.game.tally import Tally, new_tally, record
 from bandit_envs.jit import allocating_kernel, jit_method, jitable, kernel, uncompiled
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 _INTEGERS = frozenset((int, np.int64))
 _FEW_ENTRIES = 4  # handing a Generator to a kernel costs as much as this many draws in Python
@@ -89,7 +89,7 @@ class Game:
                 self.pull(arm, int(times))  # the commonest move needs no arrays
                 return
         if isinstance(move, Answer):
-            self.finish(self.question.picks(self.problem, move.choice))
+            self.finish(self.question.encoding.picks(self.problem, move.choice))
             return
         which, repeats = read_pull(move, self.problem.n_arms)
         sums = np.zeros(len(which))

@@ -15,8 +15,9 @@ from bandit_envs.arms.source import Memory
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, read_arguments
-from bandit_envs.questions import Question
-from bandit_envs.questions.question import allowed_rounding
+from bandit_envs.questions.question import Question
+from bandit_envs.questions.registry import ids_that_take
+from bandit_envs.questions.ties import allowed_rounding
 
 MAX_ARMS = 10**7
 
@@ -92,6 +93,7 @@ def make_problem(question: Question, arguments: Arguments, n_arms: int, noise: N
         family=noise.family.name,
         sigma=noise.sigma,
         bounds=noise.bounds,
+        fixed_budget=question.default_fixed_budget,
     )
 
 
@@ -107,10 +109,10 @@ def _goal(question: Question, arguments: Arguments) -> _Goal:
         epsilon=checks.number("epsilon", arguments.epsilon, 0),
         cost=checks.number("cost", _or(arguments.cost, question.default_cost), 0),
     )
-    if arguments.threshold is not None and question.name != "sign":
-        raise ValueError(f"{question.env_id} takes no threshold; MeanSign-v0 does")
-    if arguments.minimize and question.name == "sign":
-        raise ValueError("minimize has no meaning for MeanSign-v0, which answers below or above the threshold")
+    if arguments.threshold is not None and "threshold" not in question.own_arguments:
+        raise ValueError(f"{question.env_id} takes no threshold; {ids_that_take('threshold')} does")
+    if arguments.minimize and question.has_one_arm:
+        raise ValueError(f"minimize has no meaning for {question.env_id}, which answers below or above the threshold")
     return goal
 
 
@@ -147,7 +149,7 @@ def _from_table(question: Question, arguments: Arguments, sigma: float | None, b
     from bandit_envs.tables.reader import read_table  # loads pandas
     from bandit_envs.tables.words import quoted
 
-    table = read_table(arguments, one_arm=question.name == "sign")
+    table = read_table(arguments, one_arm=question.has_one_arm)
     limits = table.checked_bounds(bounds)
     reading = f"{table.reading} Bounds: {limits[0]:g} to {limits[1]:g}, {'as stated' if bounds else 'its range'}."
     if table.empty_arms:

@@ -1,12 +1,18 @@
 """Which arm has the highest mean?"""
 
-from typing import cast
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arms.family import ExponentialFamily
+from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.game.problem import Problem
-from bandit_envs.questions.question import Question
+from bandit_envs.questions.formulas import pulls_for_a_set, two_levels
+from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
+
+if TYPE_CHECKING:
+    from bandit_envs.stopping.rule import StoppingRule
 
 
 class BestArm(Question):
@@ -14,6 +20,7 @@ class BestArm(Question):
     env_id = "BestArm-v0"
     default_means = "power"
     default_n_arms = 10
+    easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.3, 0.1]}
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
         rows = np.arange(len(means))
@@ -22,3 +29,33 @@ class BestArm(Question):
 
     def margin(self, problem: Problem, means: Floats) -> float:
         return float(np.ptp(np.sort(means)[-2:])) if len(means) > 1 else np.inf
+
+    def leaders(self, problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
+        return highest_first(counts, means, tie_breaks)[..., :1]
+
+    def complexity(self, means: Floats) -> float:
+        gaps = means.max() - means[means < means.max()]
+        return float((gaps**-2.0).sum())
+
+    def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
+        from bandit_envs.stopping.best_arm import BestArmRule
+
+        return BestArmRule
+
+    def fixed_sample_size(self, problem: Problem) -> int:
+        return pulls_for_a_set(problem)
+
+    def has_lower_bound(self, problem: Problem) -> bool:
+        return problem.epsilon == 0
+
+    def characteristic_time(self, problem: Problem, family: ExponentialFamily, means: Floats) -> float:
+        return family.best_arm_time(means, problem.sigma)
+
+    def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
+        return {"means": two_levels(case, 1)}
+
+    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
+        leader = leaning.picks
+        leads = picked(leaning.means, leader) - leaning.means + problem.epsilon
+        errors = np.sqrt(picked(leaning.squared_errors, leader) + leaning.squared_errors)
+        return leads / errors, np.arange(problem.n_arms) == leader

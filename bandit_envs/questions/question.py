@@ -1,29 +1,78 @@
-"""What all questions share: the defaults, the form of an answer and the verdict."""
+"""What a question must say, and what it may. docs/architecture.md has a recipe."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from bandit_envs.arms.family import ExponentialFamily
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.moves import check_arms, whole_numbers
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import WrongQuestion
+from bandit_envs.questions.encodings import Encoding, OneArm
+from bandit_envs.questions.registry import QUESTIONS, ids_that_take, register_question
 
-ROUNDING = 1e-12  # of the rewards' size: real data tie, and their means differ in the last bits
-_FINEST_GAP = 1e-6  # of sigma: no stopping rule resolves less
+if TYPE_CHECKING:
+    from bandit_envs.stopping.rule import StoppingRule
+
+
+class HardCase(NamedTuple):
+    """An instance that the audit asks for, in terms that suit every question."""
+
+    n_arms: int
+    centre: float  # where the means lie
+    gap: float  # by which a wrong answer misses
+    unit: float  # the size of the noise
+    layout: str  # "level"; "mirrored", on the other side of the centre; or "outlier", with one arm far behind
+
+
+class Leaning(NamedTuple):
+    """What the samples so far suggest, with a row for each episode."""
+
+    means: Floats
+    squared_errors: Floats  # of the means
+    ranked: Ints  # the arms, best first
+    picks: Ints  # the answer, if one stopped now
 
 
 class Question(ABC):
-    """A question whose answer is `k` distinct picks. Scoring takes one row of means and of picks for each episode."""
+    """Scoring takes one row of means and of picks for each episode.
 
-    name: str
-    env_id: str
-    default_means: str
-    default_n_arms: int
-    default_distribution = "gaussian"
-    default_cost = 0.001
-    several_picks = False  # whether an answer is a sequence, made in several steps
-    fixed_budget = False  # whether agents spend the budget and are judged by regret
+    A question needs only its names, `regret`, `margin` and `leaders`. What it leaves out of the rest is refused.
+    """
+
+    name: ClassVar[str]
+    env_id: ClassVar[str]
+    encoding: ClassVar[Encoding] = OneArm()
+    own_arguments: ClassVar[tuple[str, ...]] = ()  # those of `k` and `threshold` that it takes
+    has_one_arm: ClassVar[bool] = False
+    default_means: ClassVar[str] = "linear"
+    default_n_arms: ClassVar[int] = 10
+    default_distribution: ClassVar[str] = "gaussian"
+    default_cost: ClassVar[float] = 0.001
+    default_fixed_budget: ClassVar[bool] = False
+    easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.5, 0.1]}  # for `check_agent`
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _registered, (type(self),)  # so that a worker process knows a question from outside this package
+
+    # Its arguments.
+
+    def answer_size(self, n_arms: int, k: Any) -> int:
+        """From the user's `k`, which may be None."""
+        if k not in (None, 1):
+            raise ValueError(f"{self.env_id} takes no k; {ids_that_take('k')} does")
+        return 1
+
+    def default_budget(self, n_arms: int) -> int:
+        return max(10**6, 10**4 * n_arms)
+
+    def needs_no_pulls(self, problem: Problem) -> bool:
+        """Whether its arguments leave one possible answer, so that even a fixed budget need not be spent."""
+        return False
+
+    # Its score.
 
     @abstractmethod
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
@@ -33,54 +82,61 @@ class Question(ABC):
     def margin(self, problem: Problem, means: Floats) -> float:
         """The smallest difference that a perfect answer has to resolve. At 0, sampling cannot prove one."""
 
-    def answer_size(self, n_arms: int, k: Any) -> int:
-        if k not in (None, 1):
-            raise ValueError(f"{self.env_id} takes no k; TopK-v0 does")
-        return 1
-
-    def default_budget(self, n_arms: int) -> int:
-        return max(10**6, 10**4 * n_arms)
-
-    def n_choices(self, problem: Problem) -> int:
-        return problem.n_arms
-
-    def picks(self, problem: Problem, choice: Any) -> Ints:
-        """The picks of a legal `Answer`."""
-        picks = whole_numbers("Answer's choice", choice)
-        check_arms(picks, problem.n_arms)
-        if len(picks) != problem.k or (problem.k > 1 and len(np.unique(picks)) != problem.k):
-            wanted = f"{problem.k} different arms" if problem.k > 1 else "one arm"
-            raise ValueError(f"illegal move: an Answer for {self.env_id} must be {wanted}, not {choice}")
-        return picks
-
-    def choice(self, picks: Ints) -> Any:
-        """The inverse of `picks`."""
-        return picks.tolist() if self.several_picks else int(picks[0])
-
-    def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> Any:
-        """An answer as the user knows it: by the arms' names, or by their places before the shuffle."""
-        arms = identities[picks].tolist()
-        named = arms if names is None else [names[arm] for arm in arms]
-        return named if self.several_picks else named[0]
-
-    def leaders(self, problem: Problem, counts: Any, means: Floats, tie_breaks: Floats) -> Ints:
-        """The empirical answer. Unpulled arms come last, and the lowest `tie_breaks` wins a tie."""
-        return np.lexsort((tie_breaks, -means, counts == 0))[..., : problem.k]
+    @abstractmethod
+    def leaders(self, problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
+        """The empirical answer, for one episode or for each row."""
 
     def verdict(
-        self, problem: Problem, means: Floats, picks: Ints, decided: Any, rounding: Any
+        self, problem: Problem, means: Floats, picks: Ints, decided: bool | Bools, rounding: float | Floats
     ) -> tuple[Bools, Floats, Floats]:
         """Whether each episode is correct, its regret and its loss."""
         regret = self.regret(problem, means, picks)
         correct = (regret <= problem.epsilon + rounding) & decided
-        return correct, regret, regret if self.fixed_budget else 1.0 - correct
+        return correct, regret, regret if problem.fixed_budget else np.subtract(1.0, correct)
+
+    def answer_measures(self, problem: Problem, means: Floats, picks: Ints, rounding: float) -> dict[str, Floats]:
+        """Its own measures of each answer, by their columns in the results."""
+        return {}
+
+    def complexity(self, means: Floats) -> float:
+        """H1, the sum of the inverse squared gaps, for means with a margin. NaN where it has no meaning."""
+        return np.nan
+
+    # Its proofs.
+
+    def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
+        """The proved rule. Rules are compiled, so each question imports its own only when asked."""
+        raise self.lacks("proved stopping rule")
+
+    def fixed_sample_size(self, problem: Problem) -> int:
+        """The pulls of each arm after which the leaders are within epsilon with probability 1 - delta."""
+        raise self.lacks("derived budget")
+
+    def has_lower_bound(self, problem: Problem) -> bool:
+        return False
+
+    def characteristic_time(self, problem: Problem, family: ExponentialFamily, means: Floats) -> float:
+        """T* of Garivier and Kaufmann (2016), for means with a margin. Asked only if it `has_lower_bound`."""
+        raise self.lacks("lower bound")
+
+    # What the audit and the wrappers ask of it.
+
+    def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
+        """The means and its own arguments. Those in `held` are the user's."""
+        raise self.lacks("set of hard instances")
+
+    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
+        """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
+        raise self.lacks("set of scaled features")
+
+    def lacks(self, what: str) -> WrongQuestion:
+        return WrongQuestion(f"there is no {what} for {self.env_id}")
 
 
-def allowed_rounding(largest_mean: float, sigma: float) -> float:
-    """How far apart means up to this size may be and still tie. No offset hides a gap that pulls can find."""
-    size = max(largest_mean, 2 * sigma)
-    return min(ROUNDING * size, max(_FINEST_GAP * sigma, ROUNDING))
+def highest_first(counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
+    """The arms by falling mean. Unpulled arms come last, and the lowest tie-break wins a tie."""
+    return np.lexsort((tie_breaks, -means, counts == 0))
 
 
-def picked(values: Any, picks: Ints) -> Floats:
-    return values[np.arange(len(values))[:, None], picks]
+def _registered(kind: type[Question]) -> Question:
+    return QUESTIONS[register_question(kind).name]

@@ -1,20 +1,33 @@
 """In which order do the arms' means lie?"""
 
-from typing import Any
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.game.problem import Problem
-from bandit_envs.questions.question import Question, picked
+from bandit_envs.questions.encodings import ArmOrder
+from bandit_envs.questions.formulas import hoeffding_pulls
+from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
+from bandit_envs.questions.registry import ids_that_take
+
+if TYPE_CHECKING:
+    from bandit_envs.stopping.rule import StoppingRule
 
 
 class Ranking(Question):
     name = "ranking"
     env_id = "Ranking-v0"
+    encoding = ArmOrder()
     default_means = "linear"
     default_n_arms = 5
-    several_picks = True
+
+    def answer_size(self, n_arms: int, k: Any) -> int:
+        if k not in (None, n_arms):
+            raise ValueError(f"{self.env_id} orders all arms and takes no k; {ids_that_take('k')} does")
+        return n_arms
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
         """The most by which an arm beats one that is placed before it."""
@@ -24,7 +37,24 @@ class Ranking(Question):
     def margin(self, problem: Problem, means: Floats) -> float:
         return float(np.diff(np.sort(means)).min(initial=np.inf))
 
-    def answer_size(self, n_arms: int, k: Any) -> int:
-        if k not in (None, n_arms):
-            raise ValueError(f"{self.env_id} orders all arms and takes no k; TopK-v0 does")
-        return n_arms
+    def leaders(self, problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
+        return highest_first(counts, means, tie_breaks)
+
+    def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
+        from bandit_envs.stopping.order import RankingRule
+
+        return RankingRule
+
+    def fixed_sample_size(self, problem: Problem) -> int:
+        pairs = max(math.comb(problem.n_arms, 2), 1)
+        return hoeffding_pulls(problem, 2, math.log(pairs), problem.epsilon)
+
+    def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
+        return {"means": [case.centre + case.gap * (case.n_arms / 2 - place) for place in range(case.n_arms)]}
+
+    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
+        in_order = picked(leaning.means, leaning.ranked)
+        steps = np.abs(np.diff(in_order, axis=1, prepend=np.inf, append=-np.inf))
+        nearest = picked(np.minimum(steps[:, :-1], steps[:, 1:]), leaning.ranked.argsort(axis=1))
+        z = (nearest + problem.epsilon) / np.sqrt(2 * leaning.squared_errors)
+        return z, np.zeros(z.shape, bool)

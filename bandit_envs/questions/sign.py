@@ -1,42 +1,36 @@
 """Is one mean above or below a threshold?"""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arms.family import ExponentialFamily
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.moves import whole_numbers
 from bandit_envs.game.problem import Problem
-from bandit_envs.questions.question import Question
+from bandit_envs.questions.encodings import Encoding, illegal_answer
+from bandit_envs.questions.formulas import hoeffding_pulls, z_scores_from
+from bandit_envs.questions.question import HardCase, Leaning, Question
+
+if TYPE_CHECKING:
+    from bandit_envs.stopping.rule import StoppingRule
 
 
-class MeanSign(Question):
-    """Pick 0 is "below" and pick 1 is "above"."""
-
-    name = "sign"
-    env_id = "MeanSign-v0"
-    default_means = "gap"
-    default_n_arms = 1
-    default_distribution = "bernoulli"
-
-    def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        return np.maximum((means[:, 0] - problem.threshold) * (1 - 2 * picks[:, 0]), 0.0) + 0.0  # never -0.0
-
-    def margin(self, problem: Problem, means: Floats) -> float:
-        return float(abs(means[0] - problem.threshold))
-
-    def answer_size(self, n_arms: int, k: Any) -> int:
-        if n_arms != 1:
-            raise ValueError(f"{self.env_id} has one arm, not {n_arms}; BestArm-v0 compares several")
-        return super().answer_size(n_arms, k)
+class Sign(Encoding):
+    """Pick 0 is "below", which an `Answer` gives as -1. Pick 1 is "above", or +1."""
 
     def n_choices(self, problem: Problem) -> int:
         return 2
 
+    def choices_by_place(self, problem: Problem, means: Floats, order: Ints) -> Ints:
+        """The leading sign, then the other."""
+        return np.where(means > problem.threshold, [1, 0], [0, 1])
+
     def picks(self, problem: Problem, choice: Any) -> Ints:
         sign = whole_numbers("Answer's choice", choice)
         if sign.tolist() not in ([-1], [1]):
-            raise ValueError(f"illegal move: an Answer for {self.env_id} must be -1 or +1, not {choice}")
+            raise illegal_answer(problem, "-1 or +1", choice)
         return (sign + 1) // 2
 
     def choice(self, picks: Ints) -> int:
@@ -45,6 +39,54 @@ class MeanSign(Question):
     def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> int:
         return self.choice(picks)
 
-    def leaders(self, problem: Problem, counts: Any, means: Floats, tie_breaks: Floats) -> Ints:
+    def in_words(self, stored: Any) -> str:
+        return "above" if stored > 0 else "below"
+
+
+class MeanSign(Question):
+    name = "sign"
+    env_id = "MeanSign-v0"
+    encoding = Sign()
+    own_arguments = ("threshold",)
+    has_one_arm = True
+    default_means = "gap"
+    default_n_arms = 1
+    default_distribution = "bernoulli"
+    easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9]}
+
+    def answer_size(self, n_arms: int, k: Any) -> int:
+        if n_arms != 1:
+            raise ValueError(f"{self.env_id} has one arm, not {n_arms}; BestArm-v0 compares several")
+        return super().answer_size(n_arms, k)
+
+    def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
+        return np.maximum((means[:, 0] - problem.threshold) * (1 - 2 * picks[:, 0]), 0.0) + 0.0  # never -0.0
+
+    def margin(self, problem: Problem, means: Floats) -> float:
+        return float(abs(means[0] - problem.threshold))
+
+    def leaders(self, problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
         tied = (counts == 0) | (means == problem.threshold)
         return np.where(tied, tie_breaks < 0.5, means > problem.threshold).astype(np.int64)
+
+    def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
+        from bandit_envs.stopping.sign import SignRule
+
+        return SignRule
+
+    def fixed_sample_size(self, problem: Problem) -> int:
+        return hoeffding_pulls(problem, 1, 0.0, problem.epsilon)
+
+    def has_lower_bound(self, problem: Problem) -> bool:
+        return problem.epsilon == 0
+
+    def characteristic_time(self, problem: Problem, family: ExponentialFamily, means: Floats) -> float:
+        divergence = family.divergence(means[0], problem.threshold, problem.sigma)
+        return 1 / divergence if divergence > 0 else np.inf
+
+    def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
+        mean = case.centre - case.gap if case.layout == "mirrored" else case.centre + case.gap
+        return {"means": [mean], "threshold": case.centre}
+
+    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
+        return z_scores_from(problem.threshold, problem, leaning)

@@ -1,31 +1,32 @@
 """Which k arms have the highest means?"""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.questions.question import Question, picked
+from bandit_envs.questions.encodings import ArmSet
+from bandit_envs.questions.formulas import pulls_for_a_set, two_levels, z_scores_from
+from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
+
+if TYPE_CHECKING:
+    from bandit_envs.stopping.rule import StoppingRule
 
 
 class TopK(Question):
     name = "top_k"
     env_id = "TopK-v0"
+    encoding = ArmSet()
+    own_arguments = ("k",)
     default_means = "uniform"
     default_n_arms = 100
     default_distribution = "bernoulli"
     default_cost = 0.0
-    several_picks = True
-    fixed_budget = True
-
-    def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        """Aggregate regret (Zhou, Chen and Li, 2014). Both sides are sorted, so a perfect answer gives exactly 0."""
-        return (np.sort(means)[:, -problem.k :] - np.sort(picked(means, picks))).sum(axis=1) / problem.k
-
-    def margin(self, problem: Problem, means: Floats) -> float:
-        return float(np.diff(np.sort(means))[-problem.k]) if problem.k < len(means) else np.inf
+    default_fixed_budget = True
+    easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.8, 0.3, 0.2, 0.1], "k": 2, "budget": 500}
 
     def answer_size(self, n_arms: int, k: Any) -> int:
         size = checks.integer("k", 10 if k is None else k, 1)
@@ -35,3 +36,44 @@ class TopK(Question):
 
     def default_budget(self, n_arms: int) -> int:
         return 20 * n_arms
+
+    def needs_no_pulls(self, problem: Problem) -> bool:
+        return problem.k == problem.n_arms
+
+    def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
+        """Aggregate regret (Zhou, Chen and Li, 2014). Both sides are sorted, so a perfect answer gives exactly 0."""
+        return (np.sort(means)[:, -problem.k :] - np.sort(picked(means, picks))).sum(axis=1) / problem.k
+
+    def margin(self, problem: Problem, means: Floats) -> float:
+        return float(np.diff(np.sort(means))[-problem.k]) if problem.k < len(means) else np.inf
+
+    def leaders(self, problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
+        return highest_first(counts, means, tie_breaks)[..., : problem.k]
+
+    def answer_measures(self, problem: Problem, means: Floats, picks: Ints, rounding: float) -> dict[str, Floats]:
+        """The share of the picks that belong in some true top k, and how far the worst is below the k-th best."""
+        border = np.partition(means, -problem.k, axis=1)[:, -problem.k, None]
+        chosen = picked(means, picks)
+        places_for_ties = problem.k - (means > border + rounding).sum(axis=1)
+        tied = np.minimum((np.abs(chosen - border) <= rounding).sum(axis=1), places_for_ties)
+        hits = (chosen > border + rounding).sum(axis=1) + tied
+        return {"precision": hits / problem.k, "shortfall": np.maximum(border[:, 0] - chosen.min(axis=1), 0.0)}
+
+    def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
+        from bandit_envs.stopping.order import TopKRule
+
+        return TopKRule
+
+    def fixed_sample_size(self, problem: Problem) -> int:
+        return pulls_for_a_set(problem)
+
+    def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
+        k = held.get("k", max(case.n_arms // 4, 1))
+        if k > 1 and "n_arms" not in held:
+            case = case._replace(n_arms=max(case.n_arms, 2 * k))
+        return {"means": two_levels(case, k), "k": k}
+
+    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
+        at_the_edge = leaning.ranked[:, problem.k - 1 : problem.k + 1]
+        border = picked(leaning.means, at_the_edge).mean(axis=1, keepdims=True)
+        return z_scores_from(border, problem, leaning)

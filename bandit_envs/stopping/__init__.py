@@ -1,1 +1,1 @@
-"""Proofs from samples that hold however the arms were chosen and however often one looks. See docs/proofs.md."""
+"""When one may stop: boundaries, e-processes, GLR statistics and the rules made of them. See docs/proofs.md."""

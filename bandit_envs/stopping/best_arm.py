@@ -1,106 +1,98 @@
-"""Stopping rules for the best arm, apart from any sampling rule."""
+"""The stopping rule for the best arm: the leader passes a GLR test against every rival."""
 
-import math
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.stopping.mixture import Units, summary_of, units_of
-from bandit_envs.stopping.pair import beats, glr, union_level
+from bandit_envs.jit import allocating_kernel
+from bandit_envs.stopping import forecast
+from bandit_envs.stopping.glr_test import OPEN, THRESHOLDS, GLRTest, leader_if_proved, new_glr_test, settled
+from bandit_envs.stopping.margins import least_margins
+from bandit_envs.stopping.pair_rule import PairRule
+from bandit_envs.stopping.rule import Review, row_of
 
-THRESHOLDS = ("mixture", "kaufmann-koolen", "heuristic", "falling")
-MIXTURE, KAUFMANN_KOOLEN, HEURISTIC, FALLING = range(4)
-OPEN, DROPPED = -1, -2
-_NEVER = 2**62
-
-
-class GLRTest(NamedTuple):
-    rule: int
-    units: Units
-    margin: float  # epsilon, in those units
-    level: float  # the part of the threshold that does not change with time
-    fall: float
-    beaten_by: Ints  # for each arm: OPEN, DROPPED for good, or the arm that is proved within epsilon of it
-    horizon: int  # where a rule with no claim about delta gives the empirical answer
-    witness: Ints  # one entry: the arm that last stood in the way of stopping
+GUARANTEES = {
+    "mixture": PROVED,
+    "kaufmann-koolen": PUBLISHED,
+    "heuristic": heuristic("the usual threshold of published experiments, which has no guarantee"),
+    "falling": heuristic("a threshold that falls with time, to be tuned for the risk; no claim about delta"),
+}
 
 
-def new_glr_test(problem: Problem, threshold: str = "mixture", height: float = 0.0, fall: float = 0.0) -> GLRTest:
-    rule, union = THRESHOLDS.index(threshold), union_level(problem.n_arms - 1, problem.delta)
-    units = units_of(problem, gaussian=rule in (KAUFMANN_KOOLEN, FALLING))
-    level = 2 * _calibration(union / 2) if rule == KAUFMANN_KOOLEN else union
-    level = {HEURISTIC: -math.log(problem.delta), FALLING: float(height)}.get(rule, level)
-    beaten_by = np.full(problem.n_arms, OPEN)
-    margin, horizon = problem.epsilon / units.width, problem.budget if rule == FALLING else _NEVER
-    return GLRTest(rule, units, margin, level, float(fall), beaten_by, horizon, np.zeros(1, np.int64))
+class BestArmRule(PairRule):
+    """Compiled agents keep `test` in their state. The advice on single arms is the mixture's at any threshold."""
 
+    def __init__(
+        self,
+        problem: Problem,
+        episodes: int = 1,
+        *,
+        late: bool = False,
+        threshold: str = "mixture",
+        height: float = 0.0,
+        fall: float = 0.0,
+    ) -> None:
+        self.guarantee = GUARANTEES[threshold]
+        super().__init__(problem, episodes, late=late)
+        self.test = new_glr_test(problem, THRESHOLDS.index(threshold), self.level, height, fall)
+        self._episodes = episodes
 
-@kernel
-def in_play(test: GLRTest, rival: int, leader: int) -> bool:
-    """Whether a rival still needs samples. Only the mixture rule sets arms aside."""
-    return rival != leader and test.beaten_by[rival] != DROPPED and test.beaten_by[rival] != leader
+    @property
+    def pairs(self) -> int:
+        return self.problem.n_arms - 1
 
+    @cached_property
+    def _beaten_by(self) -> Ints:
+        """What `review` has proved in each episode."""
+        return np.full((self._episodes, self.problem.n_arms), OPEN)
 
-@kernel
-def settled(test: GLRTest, seen: StatArrays, total: int, leader: int, rival: int) -> bool:
-    """Whether a rival no longer stands in the leader's way. The mixture's proofs are kept, as they hold for good."""
-    if not in_play(test, rival, leader):
-        return True
-    family = test.units.family
-    high, low = summary_of(test.units, seen, leader), summary_of(test.units, seen, rival)
-    if test.rule != MIXTURE:
-        return min(high.pulls, low.pulls) > 0 and glr(family, high, low, test.margin) > stopping_threshold(test, total)
-    if not beats(family, high, low, test.margin, test.level):
-        return False
-    outright = test.margin == 0 or beats(family, high, low, 0.0, test.level)
-    test.beaten_by[rival] = DROPPED if outright else leader
-    return True
+    def restart(self, rows: Ints) -> None:
+        self._beaten_by[rows] = OPEN
+        self.test.beaten_by[:] = OPEN  # what `check` has proved
 
+    def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
+        review = Review(np.zeros((len(rows), 1), np.int64), np.zeros(seen.counts.shape, bool))
+        self.test.witness[0] = 0  # so that a review does not depend on the one before
+        _review_leaders(self.test, self._beaten_by, rows, seen, tie_breaks.argsort(), review)
+        return review
 
-@kernel
-def may_stop(test: GLRTest, seen: StatArrays, total: int, leader: int) -> bool:
-    """One rival is enough to say no, and it is usually the same as last time, so this is O(1) but for a few calls."""
-    if total >= test.horizon:
-        return True
-    n_arms = len(test.beaten_by)
-    for _ in range(n_arms):
-        if not settled(test, seen, total, leader, test.witness[0]):
-            return False
-        test.witness[0] = (test.witness[0] + 1) % n_arms
-    return True
+    def check(self, seen: StatArrays, total: int, tie_order: Ints) -> tuple[Ints, int | None]:
+        leader, is_proved = leader_if_proved(self.test, seen, total, tie_order)
+        if is_proved:
+            return np.array([leader]), None
+        rival = int(self.test.witness[0])
+        return np.array([leader]), rival if seen.counts[rival] < seen.counts[leader] else leader
+
+    def possible_leads(self, seen: StatArrays, picks: Ints) -> Floats:
+        width = self.units.width
+        return width * least_margins(self.units, seen, self.level, int(picks[0]), self.problem.epsilon / width)
+
+    def more_samples(self, seen: StatArrays, picks: Ints, blocking: Bools) -> Floats:
+        return forecast.more_samples(self.units, seen, self.level, int(picks[0]), blocking, self.problem.epsilon)
 
 
 @allocating_kernel
-def leader_if_proved(test: GLRTest, seen: StatArrays, total: int, tie_order: Ints) -> tuple[int, bool]:
-    """The best mean among the arms not dropped, found afresh with ties in the order of `tie_order`, and `may_stop`."""
-    leader, highest = -1, -np.inf
-    for arm in tie_order:
-        mean = seen.means[arm] if seen.counts[arm] else -np.inf
-        if test.beaten_by[arm] != DROPPED and (leader < 0 or mean > highest):
-            leader, highest = arm, mean
-    return leader, may_stop(test, seen, total, leader)
-
-
-@kernel
-def stopping_threshold(test: GLRTest, total: int) -> float:
-    """What the likelihood ratio must exceed after `total` pulls, under the rules other than the mixture."""
-    if test.rule == KAUFMANN_KOOLEN:
-        return test.level + 4 * math.log(4 + math.log(total / 2))
-    if test.rule == FALLING:
-        z_score = test.level - test.fall * math.log(total / 50)
-        return 0.5 * z_score * abs(z_score)
-    return test.level + math.log(1 + math.log(total))
-
-
-@lru_cache
-def _calibration(x: float) -> float:
-    """Kaufmann and Koolen's function for Gaussian arms. Any v is valid, so a grid's minimum errs on the safe side."""
-    from scipy.special import zeta
-
-    v = np.linspace(0.5, 1, 4002)[1:-1]
-    return float(((x + 2 * v - 2 * v * np.log(4 * v) + np.log(zeta(2 * v)) - 0.5 * np.log(1 - v)) / v).min())
+def _review_leaders(
+    shared: GLRTest, beaten_by: Ints, rows: Ints, seen: StatArrays, tie_order: Ints, review: Review
+) -> None:
+    for place, row in enumerate(rows):
+        test = GLRTest(
+            threshold=shared.threshold,
+            units=shared.units,
+            margin=shared.margin,
+            level=shared.level,
+            fall=shared.fall,
+            beaten_by=beaten_by[row],
+            horizon=shared.horizon,
+            witness=shared.witness,
+        )
+        own = row_of(seen, place)
+        total = own.counts.sum()
+        leader, is_proved = leader_if_proved(test, own, total, tie_order[place])
+        review.picks[place, 0] = leader
+        for arm in range(len(own.counts)):
+            review.needed[place, arm] = not is_proved and (arm == leader or not settled(test, own, total, leader, arm))

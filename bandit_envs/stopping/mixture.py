@@ -26,7 +26,7 @@ _PENALTIES = -np.log1p(-STAKES) - STAKES
 class Units(NamedTuple):
     """Certificates measure (reward - origin) / width: bounded rewards then lie in [0, 1], and others have sigma 1."""
 
-    family: int
+    model: int
     origin: float
     width: float
 
@@ -50,7 +50,7 @@ def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
 @kernel
 def summary_of(units: Units, seen: StatArrays, arm: int) -> ArmSummary:
     pulls, mean = float(seen.counts[arm]), (seen.means[arm] - units.origin) / units.width
-    if units.family != BOUNDED or pulls == 0:
+    if units.model != BOUNDED or pulls == 0:
         return ArmSummary(pulls, mean, pulls)
     scatter = pulls * seen.variances[arm] / (units.width * units.width)
     # At least the summed squared errors of predicting each reward by the mean of those before it.
@@ -69,16 +69,16 @@ def mirrored(summary: ArmSummary) -> ArmSummary:
 
 
 @allocating_kernel
-def log_e_value(family: int, summary: ArmSummary, x: float) -> tuple[float, float]:
+def log_e_value(model: int, summary: ArmSummary, x: float) -> tuple[float, float]:
     """The log of a supermartingale if the mean is at most x, and its slope in x. It is convex and falls with x."""
     pulls, mean, spread = summary
     top, total, slopes = -np.inf, 0.0, 0.0
     for component in range(COMPONENTS):
-        if family == BERNOULLI:
+        if model == BERNOULLI:
             tilted = x * _ODDS[component]
             gain = pulls * (2 * GAPS[component] * mean - math.log1p(tilted))
             slope = -pulls * _ODDS[component] / (1 + tilted)
-        elif family == BOUNDED:  # the empirical Bernstein supermartingale
+        elif model == BOUNDED:  # the empirical Bernstein supermartingale
             slope = -pulls * STAKES[component]
             gain = slope * (x - mean) - _PENALTIES[component] * spread
         else:

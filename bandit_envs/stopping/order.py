@@ -1,18 +1,21 @@
-"""The pair mixture for answers that rest on many comparisons: the top k, and a whole ranking."""
+"""Stopping rules for answers that rest on many comparisons: the top k, and a whole ranking."""
 
+import math
+from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.arrays import Bools, Ints
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.questions import require_question
-from bandit_envs.stopping.mixture import BOUNDED, ArmSummary, Units, summary_of, units_of
-from bandit_envs.stopping.pair import beats, glr, union_level
+from bandit_envs.questions.question import highest_first
+from bandit_envs.stopping.mixture import BOUNDED, ArmSummary, Units, summary_of
+from bandit_envs.stopping.pair import beats, glr
+from bandit_envs.stopping.pair_rule import PairRule
+from bandit_envs.stopping.rule import Review, row_of
 
-ORDERED = ("top_k", "ranking")  # the questions that it proves
 _FEW_ARMS = 100  # on one side of the pairs
 
 
@@ -26,11 +29,53 @@ class OrderTest(NamedTuple):
     below: int
 
 
-def new_order_test(problem: Problem) -> OrderTest:
-    require_question(problem, ORDERED, "proof of an order")
-    n, k, units = problem.n_arms, problem.k, units_of(problem)
-    pairs, below = (n * (n - 1) // 2, 0) if problem.question == "ranking" else (k * (n - k), k)
-    return OrderTest(units, problem.epsilon / units.width, union_level(pairs, problem.delta), k, below)
+class OrderRule(PairRule):
+    """Compiled agents keep `test` in their state."""
+
+    def __init__(self, problem: Problem, episodes: int = 1, *, late: bool = False) -> None:
+        super().__init__(problem, episodes, late=late)
+        self.test = OrderTest(self.units, problem.epsilon / self.units.width, self.level, problem.k, self.first_below)
+
+    @property
+    @abstractmethod
+    def first_below(self) -> int:
+        """The first place that has to be beaten by those before it."""
+
+    def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
+        orders = highest_first(seen.counts, seen.means, tie_breaks)
+        needed = np.zeros(seen.counts.shape, bool)
+        _mark_each_row(self.test, seen, orders, needed)
+        return Review(orders[:, : self.problem.k], needed)
+
+
+class TopKRule(OrderRule):
+    """Each of the k leaders beats each of the rest."""
+
+    @property
+    def pairs(self) -> int:
+        return self.problem.k * (self.problem.n_arms - self.problem.k)
+
+    @property
+    def first_below(self) -> int:
+        return self.problem.k
+
+
+class RankingRule(OrderRule):
+    """Each arm beats every later one."""
+
+    @property
+    def pairs(self) -> int:
+        return math.comb(self.problem.n_arms, 2)
+
+    @property
+    def first_below(self) -> int:
+        return 0
+
+
+@allocating_kernel
+def _mark_each_row(test: OrderTest, seen: StatArrays, orders: Ints, needed: Bools) -> None:
+    for row in range(len(orders)):
+        mark_unproved(test, row_of(seen, row), orders[row], needed[row])
 
 
 @allocating_kernel
@@ -59,7 +104,9 @@ def _sweep(
     size = 0
     for step in range(len(order)):
         place = step if downwards else len(order) - 1 - step
-        arm, is_high, is_low = order[place], place < test.above, place >= test.below
+        arm = order[place]
+        is_high = place < test.above
+        is_low = place >= test.below
         if (is_low if downwards else is_high) and not wanted[arm]:
             wanted[arm] = _is_held_up(test, seen, arm, front[:size], exactly, downwards)
         if is_high if downwards else is_low:
@@ -83,8 +130,8 @@ def _is_held_up(test: OrderTest, seen: StatArrays, arm: int, front: Ints, exactl
 @kernel
 def _is_apart(test: OrderTest, high: ArmSummary, low: ArmSummary, exactly: bool) -> bool:
     if exactly:
-        return beats(test.units.family, high, low, test.margin, test.level)
-    return glr(test.units.family, high, low, test.margin) >= test.level
+        return beats(test.units.model, high, low, test.margin, test.level)
+    return glr(test.units.model, high, low, test.margin) >= test.level
 
 
 @kernel
@@ -96,7 +143,7 @@ def _prune(units: Units, seen: StatArrays, arm: int, front: Ints, size: int) -> 
     """
     kept = 0
     for other in front[:size]:
-        is_noisier = units.family == BOUNDED and seen.variances[other] > seen.variances[arm]
+        is_noisier = units.model == BOUNDED and seen.variances[other] > seen.variances[arm]
         if seen.counts[other] != seen.counts[arm] or is_noisier:
             front[kept] = other
             kept += 1

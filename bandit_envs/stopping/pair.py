@@ -16,42 +16,42 @@ def union_level(pairs: int, delta: float) -> float:
 
 
 @kernel
-def glr(family: int, high: ArmSummary, low: ArmSummary, margin: float) -> float:
+def glr(model: int, high: ArmSummary, low: ArmSummary, margin: float) -> float:
     """The log likelihood ratio for high + margin > low. The mixture's evidence never exceeds it."""
     gap = high.mean + margin - low.mean
     if gap <= 0 or high.pulls == 0 or low.pulls == 0:
         return 0.0
-    if family == GAUSSIAN:
+    if model == GAUSSIAN:
         return 0.5 * gap * gap * high.pulls * low.pulls / (high.pulls + low.pulls)
     x = min(max(_meeting_point(high, low, margin), margin), 1.0)
-    if family == BERNOULLI:
+    if model == BERNOULLI:
         return high.pulls * bernoulli_divergence(high.mean, x - margin) + low.pulls * bernoulli_divergence(low.mean, x)
     return _most_evidence(high, high.mean + margin - x) + _most_evidence(low, x - low.mean)
 
 
 @kernel
-def beats(family: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
+def beats(model: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
     """Whether the samples prove, at this level of evidence, that high's mean + margin is at least low's."""
-    if family != GAUSSIAN and margin >= 1:
+    if model != GAUSSIAN and margin >= 1:
         return True
-    return glr(family, high, low, margin) >= level and _mixture_reaches(family, high, low, margin, level)
+    return glr(model, high, low, margin) >= level and _mixture_reaches(model, high, low, margin, level)
 
 
 @allocating_kernel
-def _mixture_reaches(family: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
+def _mixture_reaches(model: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
     """Whether the evidence for "high is above x - margin and low is below x" reaches the level at every x.
 
     The evidence is convex in x, so the tangents on both sides of its minimum bound it from below.
     """
     origin = origin_near(low.mean, 1.0)  # far from 0, there are too few floats between the means to search
     high, low = measured_from(high, origin), measured_from(low, origin)
-    first, last = (max(margin, 0.0), min(1 + margin, 1.0)) if family in (BERNOULLI, BOUNDED) else (-np.inf, np.inf)
+    first, last = (max(margin, 0.0), min(1 + margin, 1.0)) if model in (BERNOULLI, BOUNDED) else (-np.inf, np.inf)
     x = min(max(_meeting_point(high, low, margin), first), last)
     step = math.sqrt(min(_uncertainty(high), _uncertainty(low)))
     left = right = (np.nan, 0.0, 0.0)  # each is x, the evidence there and its slope
     for _ in range(60):
-        above, rise = log_e_value(family, high, x - margin)
-        below, fall = log_e_value(family, mirrored(low), 1 - x)
+        above, rise = log_e_value(model, high, x - margin)
+        below, fall = log_e_value(model, mirrored(low), 1 - x)
         evidence, slope = above + below, rise - fall
         if not evidence >= level:
             return False

@@ -6,12 +6,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.env import checked_action
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.questions import require_question
-from bandit_envs.questions.question import picked
+from bandit_envs.questions.question import Leaning
+from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 from bandit_envs.wrappers.base import BanditWrapper
 
@@ -54,9 +54,11 @@ class ScaledFeatures(BanditWrapper):
 
 
 def feature_space(problem: Problem, picks_itself: bool) -> gym.spaces.Box:
-    require_question(problem, ("sign", "best_arm", "top_k", "ranking"), "set of scaled features")
-    per_arm = 3 * (problem.n_arms > 1) + (picks_itself and problem.k > 1)
-    return gym.spaces.Box(-_LIMIT, _LIMIT, (3 + per_arm * problem.n_arms,), np.float32)
+    """Its size is that of a blank episode's features, so a question that has none is refused here."""
+    blank = np.zeros((1, problem.n_arms))
+    seen = StatArrays(blank.astype(np.int64), blank, blank)
+    values, _ = features(problem, seen, blank, None, blank if picks_itself else None)
+    return gym.spaces.Box(-_LIMIT, _LIMIT, values.shape[1:], np.float32)
 
 
 def features(
@@ -88,29 +90,21 @@ def actions_by_place(problem: Problem, seen: StatArrays, order: Ints, n_actions:
     n_arms = problem.n_arms
     if n_actions <= n_arms + 1:
         choices = np.zeros((len(order), n_actions - n_arms), np.int64)
-    elif problem.question == "sign":  # the leading sign, then the other
-        choices = np.where(seen.means > problem.threshold, [1, 0], [0, 1])
     else:
-        choices = order
+        choices = QUESTIONS[problem.question].encoding.choices_by_place(problem, seen.means, order)
     return np.concatenate([order, n_arms + choices], axis=1)
 
 
 def _z_scores(problem: Problem, seen: StatArrays, tie_breaks: Floats, review: Review | None) -> tuple[Floats, Bools]:
-    """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
-    means, doubt = seen.means, problem.sigma**2 / np.maximum(seen.counts, 1e-12)
-    ranked, first = np.lexsort((tie_breaks, seen.counts, -means, seen.counts == 0)), np.zeros(means.shape, bool)
-    if problem.question == "best_arm":
-        leader = ranked[:, :1] if review is None else review.picks
-        first = np.arange(problem.n_arms) == leader
-        z = (picked(means, leader) - means + problem.epsilon) / np.sqrt(picked(doubt, leader) + doubt)
-    elif problem.question == "ranking":
-        steps = np.abs(np.diff(picked(means, ranked), axis=1, prepend=np.inf, append=-np.inf))
-        nearest = picked(np.minimum(steps[:, :-1], steps[:, 1:]), ranked.argsort(axis=1))
-        z = (nearest + problem.epsilon) / np.sqrt(2 * doubt)
-    else:
-        edge = ranked[:, problem.k - 1 : problem.k + 1]
-        border = problem.threshold if problem.question == "sign" else picked(means, edge).mean(axis=1, keepdims=True)
-        z = (np.abs(means - border) + problem.epsilon) / np.sqrt(doubt)
+    """The question's z-scores, clipped. An arm that the proof no longer needs is sure."""
+    ranked = np.lexsort((tie_breaks, seen.counts, -seen.means, seen.counts == 0))
+    leaning = Leaning(
+        means=seen.means,
+        squared_errors=problem.sigma**2 / np.maximum(seen.counts, 1e-12),
+        ranked=ranked,
+        picks=ranked[:, : problem.k] if review is None else review.picks,
+    )
+    z, first = QUESTIONS[problem.question].z_scores(problem, leaning)
     z = np.where(seen.counts > 0, z.clip(0, _SURE), 0.0)
     z[first if review is None else first | ~review.needed] = _SURE
     return np.where(first, z.min(axis=1, keepdims=True), z), first

@@ -8,7 +8,7 @@ import numpy as np
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.env import checked_action
 from bandit_envs.game.actions import SPENT
-from bandit_envs.stopping.rule import Guard, Review
+from bandit_envs.stopping.rule import Review, least_sampled, proved_rule
 from bandit_envs.wrappers.base import BanditWrapper
 from bandit_envs.wrappers.stack import remaps_actions
 
@@ -59,11 +59,11 @@ class Shield(StopAction):
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env.env if type(env) is StopAction else env)
-        self._guard = Guard(self.problem, 1)
+        self._rule = proved_rule(self.problem)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         started = self.env.reset(seed=seed, options=options)
-        self._guard.restart(0)
+        self._rule.restart(np.zeros(1, np.int64))
         self._review()
         return started
 
@@ -84,7 +84,7 @@ class Shield(StopAction):
         return [0] if self._last_review.needed.any() else (self.problem.n_arms + self._last_review.picks[0]).tolist()
 
     def _review(self) -> None:
-        self._last_review = self._guard.review(np.zeros(1, np.int64), self._seen, self._tie_breaks)
+        self._last_review = self._rule.review(np.zeros(1, np.int64), self._seen, self._tie_breaks)
 
 
 def shield_masks(counts: Ints, review: Review) -> Bools:
@@ -95,4 +95,4 @@ def shield_masks(counts: Ints, review: Review) -> Bools:
 
 def shielded(actions: Ints, counts: Ints, review: Review) -> Ints:
     too_early = (actions == counts.shape[1]) & review.needed.any(axis=1)
-    return np.where(too_early, np.where(review.needed, counts, np.inf).argmin(axis=1), actions)
+    return np.where(too_early, least_sampled(review.needed, counts), actions)

@@ -16,8 +16,8 @@ from bandit_envs.evaluation.planning.plan import plan_one
 from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
-from bandit_envs.questions import QUESTIONS
-from bandit_envs.questions.question import ROUNDING
+from bandit_envs.questions.sign import MeanSign
+from bandit_envs.questions.ties import ROUNDING
 
 MOST_STATES = 3_000_000
 _NEGLIGIBLE = 1e-15  # a state that no mean reaches with this chance is dropped
@@ -114,7 +114,7 @@ class _Recursion:
 
     def _push(self, n: int, k: int, mass: Floats, move: Any, memory: bytes | None) -> None:
         if isinstance(move, Answer):
-            self.chances[QUESTIONS["sign"].picks(self.problem, move.choice)[0]] += mass
+            self.chances[MeanSign.encoding.picks(self.problem, move.choice)[0]] += mass
             self.samples += n * mass
             self.stops.append((n, k))
             return

@@ -17,6 +17,7 @@ from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import ALPHA, Estimate
 from bandit_envs.evaluation.planning.plan import TRACKS
 from bandit_envs.game.guarantee import read_guarantee
+from bandit_envs.game.problem import problem_from
 
 FLAG_ALPHA = 0.01  # the chance that an agent which keeps its promise is flagged in a run
 TOLD = "told more than the problem says"
@@ -53,7 +54,7 @@ class Contest:
         return any(is_told_more(self.entries[key]) for key in self.played if key[1] == agent)
 
     def _track_of_one_problem(self) -> str:
-        if all(each["problem"]["question"] == "top_k" for each in self.problems.values()):
+        if all(problem_from(each["problem"]).fixed_budget for each in self.problems.values()):
             return "budget"
         return "guaranteed" if all(is_guaranteed(self.entries[key]["guarantee"]) for key in self.played) else "bayes"
 

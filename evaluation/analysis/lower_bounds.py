@@ -1,30 +1,36 @@
 """The fewest pulls that any method needs on average, if it is right with probability 1 - delta on every instance."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.arrays import Floats
+from bandit_envs.game.refusals import UnmetAssumption, WrongQuestion
 from bandit_envs.game.scenario import Scenario, make_scenario
-from bandit_envs.questions import question_of
+from bandit_envs.questions.registry import question_of
+
+_SCOPE = (
+    "the lower bound is for MeanSign-v0 and BestArm-v0, with fixed Gaussian or Bernoulli means, "
+    "an epsilon of 0 and a delta below 0.5"
+)
 
 
 def lower_bound(env_id: str, **arguments: Any) -> float:
     """T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016), for a sign or best-arm problem with fixed means."""
     scenario = make_scenario(question_of(env_id), arguments)
+    if not scenario.question.has_lower_bound(replace(scenario.problem, epsilon=0.0)):
+        raise WrongQuestion(f"there is no lower bound for {scenario.question.env_id}; {_SCOPE}")
     if scenario.instance.fixed is None or not has_lower_bound(scenario):
-        raise ValueError(
-            "the lower bound is for MeanSign-v0 and BestArm-v0, with fixed Gaussian or Bernoulli means, "
-            "an epsilon of 0 and a delta below 0.5"
-        )
+        raise UnmetAssumption(_SCOPE)
     return fewest_pulls(scenario, scenario.instance.fixed)
 
 
 def has_lower_bound(scenario: Scenario) -> bool:
     problem = scenario.problem
     known_noise = scenario.likelihood is not None  # a replayed table of 0s and 1s is Bernoulli
-    return known_noise and problem.question in ("sign", "best_arm") and problem.epsilon == 0 and problem.delta < 0.5
+    return known_noise and scenario.question.has_lower_bound(problem) and problem.delta < 0.5
 
 
 def fewest_pulls(scenario: Scenario, means: Floats) -> float:
@@ -34,9 +40,5 @@ def fewest_pulls(scenario: Scenario, means: Floats) -> float:
     margin = scenario.question.margin(problem, means)
     if not scenario.rounding < margin < np.inf:
         return np.inf if margin <= scenario.rounding else 0.0
-    if problem.question == "sign":
-        divergence = family.divergence(means[0], problem.threshold, problem.sigma)
-        time = 1 / divergence if divergence > 0 else np.inf
-    else:
-        time = family.best_arm_time(means, problem.sigma)
+    time = scenario.question.characteristic_time(problem, family, means)
     return time * bernoulli_divergence(problem.delta, 1 - problem.delta)

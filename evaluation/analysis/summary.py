@@ -7,7 +7,7 @@ import pandas as pd
 
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import Estimate
-from bandit_envs.questions.question import allowed_rounding
+from bandit_envs.questions.ties import allowed_rounding
 
 
 def summarise(episodes: pd.DataFrame, problem: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def summarise(episodes: pd.DataFrame, problem: dict[str, Any]) -> dict[str, Any]
     if episodes["lower_bound"].notna().all():
         extras["lower_bound"] = bound = float(episodes["lower_bound"].mean())
         estimates["ratio_to_bound"] = Estimate(*(each / bound for each in estimates["mean_samples"]))
-    if problem["question"] == "top_k":
+    if episodes["precision"].notna().all():
         estimates["precision"] = intervals.mean(episodes["precision"].to_numpy(), 1.0)
         estimates["misidentification_rate"] = share(episodes["precision"] < 1)
         tolerance = problem["epsilon"] + allowed_rounding(0.0, problem["sigma"])

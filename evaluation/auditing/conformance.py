@@ -12,14 +12,8 @@ from bandit_envs.evaluation.execution.pickling import pack
 from bandit_envs.evaluation.execution.replaying import game_of, moves_of
 from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
-_EASY: dict[str, dict[str, Any]] = {
-    "sign": {"means": [0.9]},
-    "best_arm": {"means": [0.9, 0.3, 0.1]},
-    "top_k": {"means": [0.9, 0.8, 0.3, 0.2, 0.1], "k": 2, "budget": 500},
-    "ranking": {"means": [0.9, 0.5, 0.1]},
-}
 _PATIENCE_SECONDS = 1.0
 _MOVES_COMPARED = 500
 
@@ -40,7 +34,7 @@ def check_agent(agent: Any, env_id: str | None = None, **arguments: Any) -> None
         raise AgentError(f"{entrant.label} cannot be sent to a worker process: {error}") from error
     for each in [env_id] if env_id else [QUESTIONS[name].env_id for name in declared]:
         question = Task(each, each, arguments).scenario.question
-        easy = {**_EASY.get(question.name, {}), "distribution": "bernoulli"}
+        easy = {**question.easy_instance, "distribution": "bernoulli"}
         task = Task(
             each, each, arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else easy | arguments
         )

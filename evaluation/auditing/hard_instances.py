@@ -1,20 +1,36 @@
 """The instances on which stopping rules fail: near ties, two arms and many, low variance, large and small sigma."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from bandit_envs.questions import Question
+from bandit_envs.arms.family import FAMILIES
+from bandit_envs.questions.question import HardCase, Question
 
 _TIE = 1e-8  # in units of sigma: no budget resolves it, so the leader is as often wrong as right
 _DELTAS = (0.2, 0.05, 0.01)
-# The distribution, its sigma, and where the means lie.
+
+
+class _Noise(NamedTuple):
+    distribution: str
+    sigma: float
+    centre: float  # where the means lie
+
+
+class _Shape(NamedTuple):
+    n_arms: int
+    gap: float  # beyond epsilon, in units of the noise
+    epsilon: float = 0.0  # likewise
+    delta: float = 0.05
+    layout: str = "level"
+
+
 _NOISES = (
-    ("gaussian", 0.5, 0.0),
-    ("gaussian", 20.0, 3.0),
-    ("gaussian", 0.01, 0.5),
-    ("bernoulli", 0.5, 0.5),
-    ("bernoulli", 0.5, 0.03),
-    ("bernoulli", 0.5, 0.97),
+    _Noise("gaussian", 0.5, 0.0),
+    _Noise("gaussian", 20.0, 3.0),
+    _Noise("gaussian", 0.01, 0.5),
+    _Noise("bernoulli", 0.5, 0.5),
+    _Noise("bernoulli", 0.5, 0.03),
+    _Noise("bernoulli", 0.5, 0.97),
 )
 
 
@@ -23,50 +39,62 @@ def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, A
     if held.keys() & {"means", "data", "arms"}:
         found = [{"delta": delta, "budget": 1000} | held for delta in _DELTAS]
     else:
-        found = [{"budget": 1000} | each | held for each in _vary(question, held)]
+        found = [
+            {"budget": 1000} | _instance(question, noise, shape, held) | held
+            for noise in _noises(held)
+            for shape in _shapes(question, noise)
+        ]
     return list({repr(each): each for each in found}.values())
 
 
-def _vary(question: Question, held: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _noises(held: dict[str, Any]) -> list[_Noise]:
     wanted = held.get("distribution", "gaussian" if held.get("sigma", 0.5) != 0.5 else None)
-    for distribution, sigma, centre in [noise for noise in _NOISES if wanted in (None, noise[0])] or _NOISES[:1]:
-        sigma, centre = held.get("sigma", sigma), held.get("threshold", centre)
-        noise: dict[str, Any] = {
-            "distribution": distribution,
-            **({"sigma": sigma} if distribution == "gaussian" else {}),
-        }
-        unit = sigma if distribution == "gaussian" else min(centre, 1 - centre)
-        usual = centre == 0.5 if distribution == "bernoulli" else sigma == 0.5
-        for n_arms, gap, epsilon, delta, layout in _shapes(question, usual):
-            n_arms, epsilon = held.get("n_arms", n_arms), held.get("epsilon", epsilon * unit)
-            k = held.get("k", max(n_arms // 4, 1)) if question.name == "top_k" else 1
-            n_arms = n_arms if "n_arms" in held else max(n_arms, 2 * k * (k > 1))
-            means = _means(question, n_arms, k, centre, epsilon + gap * unit, layout, unit)
-            if distribution == "bernoulli":
-                means = [min(max(mean, 0.0), 1.0) for mean in means]
-            extra = {"sign": {"threshold": centre}, "top_k": {"k": k}}.get(question.name, {})
-            yield {"means": means, **noise, **extra, "delta": delta, **({"epsilon": epsilon} if epsilon else {})}
+    noises = [noise for noise in _NOISES if wanted in (None, noise.distribution)] or _NOISES[:1]
+    return [
+        noise._replace(sigma=held.get("sigma", noise.sigma), centre=held.get("threshold", noise.centre))
+        for noise in noises
+    ]
 
 
-def _shapes(question: Question, usual_noise: bool) -> Iterator[tuple[int, float, float, float, str]]:
-    """The number of arms; the gap beyond epsilon, and epsilon, in units of the noise; delta; the layout."""
-    few = 1 if question.name == "sign" else 2
-    yield few, _TIE, 0.0, 0.05, "level"
-    yield few, 0.1, 0.0, 0.05, "mirrored"
-    yield few, _TIE, 0.2, 0.05, "level"
-    if usual_noise:
-        yield from ((few, _TIE, 0.0, delta, "mirrored") for delta in _DELTAS if delta != 0.05)
-        yield few, 0.02, 0.0, 0.05, "level"
-    if usual_noise and few > 1:
-        yield 3, _TIE, 0.0, 0.05, "outlier"
-        yield from ((n_arms, gap, 0.0, 0.05, "level") for n_arms, gap in ((10, _TIE), (10, 0.2), (50, 0.5)))
-        yield from ((10, gap, 0.2, 0.05, "level") for gap in (_TIE, 0.2))
+def _shapes(question: Question, noise: _Noise) -> Iterator[_Shape]:
+    few = 1 if question.has_one_arm else 2
+    yield _Shape(few, _TIE)
+    yield _Shape(few, 0.1, layout="mirrored")
+    yield _Shape(few, _TIE, epsilon=0.2)
+    is_usual = noise.centre == 0.5 if FAMILIES[noise.distribution].is_binary else noise.sigma == 0.5
+    if not is_usual:
+        return
+    yield _Shape(few, _TIE, delta=0.2, layout="mirrored")
+    yield _Shape(few, _TIE, delta=0.01, layout="mirrored")
+    yield _Shape(few, 0.02)
+    if question.has_one_arm:
+        return
+    yield _Shape(3, _TIE, layout="outlier")
+    yield _Shape(10, _TIE)
+    yield _Shape(10, 0.2)
+    yield _Shape(50, 0.5)
+    yield _Shape(10, _TIE, epsilon=0.2)
+    yield _Shape(10, 0.2, epsilon=0.2)
 
 
-def _means(question: Question, n_arms: int, k: int, centre: float, gap: float, layout: str, unit: float) -> list[float]:
-    if question.name == "sign":
-        return [centre - gap if layout == "mirrored" else centre + gap]
-    if question.name == "ranking":
-        return [centre + gap * (n_arms / 2 - place) for place in range(n_arms)]
-    means = [centre + gap / 2] * k + [centre - gap / 2] * (n_arms - k)
-    return [*means[:-1], centre - 10 * unit] if layout == "outlier" and n_arms > 2 else means
+def _instance(question: Question, noise: _Noise, shape: _Shape, held: dict[str, Any]) -> dict[str, Any]:
+    is_binary = FAMILIES[noise.distribution].is_binary
+    unit = min(noise.centre, 1 - noise.centre) if is_binary else noise.sigma
+    epsilon = held.get("epsilon", shape.epsilon * unit)
+    case = HardCase(
+        n_arms=held.get("n_arms", shape.n_arms),
+        centre=noise.centre,
+        gap=epsilon + shape.gap * unit,
+        unit=unit,
+        layout=shape.layout,
+    )
+    own = question.hard_instance(case, held)
+    arguments: dict[str, Any] = {"means": own.pop("means"), "distribution": noise.distribution}
+    if is_binary:
+        arguments["means"] = [min(max(mean, 0.0), 1.0) for mean in arguments["means"]]
+    else:
+        arguments["sigma"] = noise.sigma
+    arguments |= own | {"delta": shape.delta}
+    if epsilon:
+        arguments["epsilon"] = epsilon
+    return arguments

@@ -23,7 +23,7 @@ from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.grids import number
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
 from bandit_envs.inputs import checks
-from bandit_envs.questions import question_of
+from bandit_envs.questions.registry import question_of
 
 FALSE_ALARM = 0.01
 _STAGES = 4

@@ -9,7 +9,7 @@ from bandit_envs.arms.instances import NAMED
 from bandit_envs.evaluation.planning.suites import SUITES, read_suite
 from bandit_envs.evaluation.report.grids import Cell, Grid
 from bandit_envs.evaluation.reproduce import EXPERIMENTS
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 
 def catalogue() -> list[Grid]:

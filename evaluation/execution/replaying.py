@@ -57,7 +57,7 @@ def moves_of(plan: Plan, game: SimulatedGame, episode: int) -> Iterator[Move]:
 def _named(move: Move, game: SimulatedGame, arms: NDArray[Any]) -> Move:
     if isinstance(move, Answer):
         question = game.scenario.question
-        picks = question.picks(game.problem, move.choice)
-        return Answer(question.describe(picks, game.arms.identities, game.scenario.names))
+        picks = question.encoding.picks(game.problem, move.choice)
+        return Answer(question.encoding.describe(picks, game.arms.identities, game.scenario.names))
     pulled = arms[whole_numbers("Pull's arm", move.arm)].tolist()
     return Pull(pulled if np.ndim(move.arm) else pulled[0], move.times)

@@ -90,13 +90,13 @@ def _findings(
     count_columns: Any = None,
 ) -> Findings:
     table = evidence.table
-    noise = noise_of(table, bounds, sigma, count_columns)
-    standings = standings_of(table, noise.units, evidence.level(delta), epsilon, minimize)
-    objection = table.dependence or noise.objection
+    assumed = noise_of(table, bounds, sigma, count_columns)
+    standings = standings_of(evidence, assumed.noise, delta=delta, epsilon=epsilon, minimize=minimize)
+    objection = table.dependence or assumed.objection
     if len(table.names) == 1:
         objection = "there is only one arm, so it has nothing to beat"
-    assumption = guarantees.assumption(*evidence.assumptions, noise.assumption)
-    conditions = [*evidence.conditions, *filter(None, [noise.condition])]
+    assumption = guarantees.assumption(*evidence.assumptions, assumed.assumption)
+    conditions = [*evidence.conditions, *filter(None, [assumed.condition])]
     guarantee = guarantees.worded(proved(guarantees.CLAIM), assumption, conditions)
     if objection:
         standings = standings.without_claims()

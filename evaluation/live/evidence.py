@@ -15,8 +15,6 @@ from bandit_envs.evaluation.live.log_csv import HEADER_BYTES, is_log, read_cells
 from bandit_envs.evaluation.live.log_events import RowReader
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.stopping.pair import union_level
-from bandit_envs.stopping.rivals import level_for_runs
 from bandit_envs.tables.reader import read_table
 from bandit_envs.tables.sources import blaming, source_of, title_of
 from bandit_envs.tables.table import Table
@@ -33,11 +31,10 @@ class Evidence:
     conditions: list[str] = field(default_factory=list)
     history: History | None = None  # if it is from a log
 
-    def level(self, delta: float) -> float:
-        """It is higher where rewards come late, since an arm's count may then depend on one that is not yet seen."""
-        level = union_level(len(self.table.names) - 1, delta)
-        may_be_late = self.history is not None and bool(self.history.revisions or self.history.open_requests)
-        return level_for_runs(level) if may_be_late else level
+    @property
+    def may_be_late(self) -> bool:
+        """Whether an arm's count may depend on a reward that is not yet seen."""
+        return self.history is not None and bool(self.history.revisions or self.history.open_requests)
 
 
 def evidence_in(options: TableArguments) -> Evidence:

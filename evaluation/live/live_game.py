@@ -1,5 +1,6 @@
 """The game, played as far as the told rewards go. Its course depends on each arm's run alone, never on the timing."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.random import Generator
 from bandit_envs.agents.agent import Eliminating
 from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.runtime.loop import moves
+from bandit_envs.arms.bernoulli import BernoulliFamily
 from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
@@ -19,10 +21,9 @@ from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import Game
 from bandit_envs.game.guarantee import read_guarantee
 from bandit_envs.game.moves import Answer, Move, read_pull
-from bandit_envs.game.stats import arrays_of
-from bandit_envs.stopping.mixture import units_of
-from bandit_envs.stopping.pair import union_level
-from bandit_envs.stopping.rivals import ruled_out, sharpest
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays, arrays_of
+from bandit_envs.stopping.rule import proved_rule
 
 
 class LiveGame:
@@ -56,8 +57,8 @@ class LiveGame:
         agent = acting_agent(self._agent)
         racing = np.isin(arms, agent.contenders() if isinstance(agent, Eliminating) else arms)
         seen = arrays_of(self.stats)
-        level = union_level(problem.k * (problem.n_arms - problem.k), problem.delta)
-        both = racing & ~ruled_out(sharpest(units_of(problem), seen), seen, level, problem.k)
+        rule = proved_rule(_sharpest(problem, seen))
+        both = racing & ~rule.ruled_out(seen)
         return both if both.sum() >= problem.k else racing
 
     def hear_of(self, arm: int) -> None:
@@ -111,6 +112,16 @@ class RecordedGame:
         return np.ones(len(self.tie_breaks), bool)
 
     def advance(self) -> None: ...
+
+
+def _sharpest(problem: Problem, seen: StatArrays) -> Problem:
+    """Rewards that all lie on their bounds have a sharper e-process."""
+    if problem.bounds is None:
+        return problem
+    low, high = problem.bounds
+    shares = (seen.means - low) / (high - low)
+    is_binary = np.isclose(seen.variances / (high - low) ** 2, shares * (1 - shares), atol=0) | (seen.counts == 0)
+    return replace(problem, family=BernoulliFamily.name) if is_binary.all() else problem
 
 
 class _ToldArms(NamedTuple):

@@ -20,9 +20,15 @@ def findings_of_study(evidence: Evidence, history: History) -> Findings:
     course = Course(settings, entrants_of([settings.agent])[0] if settings.is_replayable else None, history)
     decision = course.decision(is_done=course.game.is_over or course.ledger.paid >= settings.budget)
     leaders = [course.places[name] for name in ([decision.leader] if settings.k is None else decision.leader)]
-    noise = noise_of(table, settings.bounds, None if settings.bounds else settings.sigma)
-    level = evidence.level(settings.delta)
-    standings = standings_of(table, noise.units, level, settings.epsilon, settings.minimize, leaders)
+    assumed = noise_of(table, settings.bounds, None if settings.bounds else settings.sigma)
+    standings = standings_of(
+        evidence,
+        assumed.noise,
+        delta=settings.delta,
+        epsilon=settings.epsilon,
+        minimize=settings.minimize,
+        leaders=leaders,
+    )
     if settings.k is not None or course.objection:  # margins are about one best arm
         standings = standings.without_claims()
     out = np.ones(len(table.names), bool)

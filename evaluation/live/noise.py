@@ -3,24 +3,25 @@
 import warnings
 from typing import Any, NamedTuple
 
+from bandit_envs.arms.family import Noise
+from bandit_envs.arms.stated import stated_noise
 from bandit_envs.evaluation.live.guarantees import noise_assumption, refutation, refuting_deviation
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.inputs import checks
-from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units
 from bandit_envs.tables.shapes import counted_rewards
 from bandit_envs.tables.table import Table
 
 _BINARY = "that every reward is 0 or 1, as all are so far"
 
 
-class Noise(NamedTuple):
-    units: Units
+class AssumedNoise(NamedTuple):
+    noise: Noise
     assumption: str
     condition: str = ""  # if it was guessed
     objection: str = ""  # if the table refutes it
 
 
-def noise_of(table: Table, bounds: Any, sigma: float | None, count_columns: Any = None) -> Noise:
+def noise_of(table: Table, bounds: Any, sigma: float | None, count_columns: Any = None) -> AssumedNoise:
     if sigma is not None:
         if bounds is not None:
             raise ValueError("give bounds or sigma, not both")
@@ -40,14 +41,14 @@ def noise_of(table: Table, bounds: Any, sigma: float | None, count_columns: Any 
     return _bounded(table, (low, high), guess)._replace(condition=f"no reward can lie outside {span}")
 
 
-def _sub_gaussian(table: Table, sigma: float) -> Noise:
+def _sub_gaussian(table: Table, sigma: float) -> AssumedNoise:
     deviation = refuting_deviation(table.counts, table.variances, sigma)
     objection = "" if deviation is None else refutation(deviation, sigma)
-    return Noise(Units(GAUSSIAN, 0.0, sigma), f"{noise_assumption(None, sigma)}, as stated", objection=objection)
+    return AssumedNoise(stated_noise(sigma, None), f"{noise_assumption(None, sigma)}, as stated", objection=objection)
 
 
-def _bounded(table: Table, bounds: tuple[float, float], source: str) -> Noise:
+def _bounded(table: Table, bounds: tuple[float, float], source: str) -> AssumedNoise:
     low, high = table.checked_bounds(bounds) if len(table.values) else bounds
     if table.binary and table.unaveraged is None and (low, high) == (0, 1):
-        return Noise(Units(BERNOULLI, 0.0, 1.0), _BINARY)
-    return Noise(Units(BOUNDED, low, high - low), f"{noise_assumption(bounds, None)}, {source}")
+        return AssumedNoise(stated_noise(None, (0.0, 1.0), is_binary=True), _BINARY)
+    return AssumedNoise(stated_noise(None, (low, high)), f"{noise_assumption(bounds, None)}, {source}")

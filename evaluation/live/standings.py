@@ -1,4 +1,4 @@
-"""Each arm against the leader, by the pair mixture."""
+"""Each arm against the leader, by the proved stopping rule."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bandit_envs.arms.costs import as_rewards
+from bandit_envs.arms.family import Noise
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.evaluation.live.forecast import more_samples
+from bandit_envs.evaluation.live.evidence import Evidence
+from bandit_envs.game.scenario import make_problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.stopping.mixture import GAUSSIAN, Units
-from bandit_envs.stopping.rivals import possible_leads, ruled_out
+from bandit_envs.inputs.arguments import Arguments
+from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.stopping.rule import proved_rule
 from bandit_envs.tables.table import Table
 
 _FAR = 1e6  # in widths; further from 0, sums of rewards lose digits that matter
@@ -30,32 +34,39 @@ class Standings(NamedTuple):
 
 
 def standings_of(
-    table: Table, units: Units, level: float, epsilon: float, minimize: bool, leaders: Sequence[int] = ()
+    evidence: Evidence, noise: Noise, *, delta: float, epsilon: float, minimize: bool, leaders: Sequence[int] = ()
 ) -> Standings:
     """`leaders` come first, whatever their means."""
-    table, units = _near_zero(table, units)
+    table, noise = _near_zero(evidence.table, noise)
+    problem = make_problem(BestArm(), Arguments(delta=delta, epsilon=epsilon), len(table.names), noise)
+    rule = proved_rule(problem, late=evidence.may_be_late)
     is_empty = table.counts == 0
-    means = np.where(is_empty, units.origin, table.means)
+    means = np.where(is_empty, noise.bounds[0] if noise.bounds else 0.0, table.means)
+    order = _best_first(table.counts, means, minimize, leaders)
+    picks = order[:1]
+    seen = StatArrays(table.counts, as_rewards(means, noise.bounds) if minimize else means, table.variances)
+    out = rule.ruled_out(seen)
+    leads = rule.possible_leads(seen, picks)
+    leads = np.minimum(leads, leads[~out].max())
+    blocking = leads > epsilon * (1 + 1e-12)
+    more = rule.more_samples(seen, picks, blocking & ~out & ~is_empty)
+    more[is_empty] = max(table.counts[order[0]], 1)
+    return Standings(order, out, leads, more, is_settled=not (blocking | is_empty).any())
+
+
+def _best_first(counts: Ints, means: Floats, minimize: bool, leaders: Sequence[int]) -> Ints:
+    """The better known arm wins a tie."""
     ranks = (means / (np.abs(means).max() or 1)).round(_DIGITS)
     places = np.full(len(means), len(leaders))
     places[list(leaders)] = np.arange(len(leaders))
-    order = np.lexsort((-table.counts, ranks if minimize else -ranks, is_empty, places))  # the better known wins a tie
-    leader = int(order[0])
-    if minimize:
-        means = -means if units.family == GAUSSIAN else 2 * units.origin + units.width - means
-    seen = StatArrays(table.counts, means, table.variances)
-    out = ruled_out(units, seen, level)
-    leads = possible_leads(units, seen, level, leader, epsilon)
-    leads = np.minimum(leads, leads[~out].max())
-    blocking = leads > epsilon * (1 + 1e-12)
-    more = more_samples(units, seen, level, leader, blocking & ~out & ~is_empty, epsilon)
-    more[is_empty] = max(table.counts[leader], 1)
-    return Standings(order, out, leads, more, not (blocking | is_empty).any())
+    return np.lexsort((-counts, ranks if minimize else -ranks, counts == 0, places))
 
 
-def _near_zero(table: Table, units: Units) -> tuple[Table, Units]:
+def _near_zero(table: Table, noise: Noise) -> tuple[Table, Noise]:
     offset = float(table.values[0]) if len(table.values) else 0.0
-    if abs(offset) < _FAR * units.width:
-        return table, units
-    origin = 0.0 if units.family == GAUSSIAN else units.origin - offset
-    return replace(table, values=table.values - offset), units._replace(origin=origin)
+    width = noise.sigma if noise.bounds is None else noise.bounds[1] - noise.bounds[0]
+    if abs(offset) < _FAR * width:
+        return table, noise
+    if noise.bounds is not None:
+        noise = noise._replace(bounds=(noise.bounds[0] - offset, noise.bounds[1] - offset))
+    return replace(table, values=table.values - offset), noise

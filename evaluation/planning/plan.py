@@ -18,7 +18,7 @@ from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.inputs.user_code import load_object
-from bandit_envs.questions import question_of
+from bandit_envs.questions.registry import question_of
 
 MOST_EPISODES = 10**7  # in one run, over all its problems and agents
 TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by
@@ -51,7 +51,7 @@ class Task:
     def is_tied(self) -> bool:
         """Whether no amount of sampling could prove an answer."""
         scenario = self.scenario
-        if scenario.problem.epsilon > 0 or scenario.question.fixed_budget:
+        if scenario.problem.epsilon > 0 or scenario.problem.fixed_budget:
             return False
         means = scenario.instance.draw(np.random.default_rng(0), 1, False)[0][0]
         return scenario.question.margin(scenario.problem, means) <= scenario.rounding

@@ -1,6 +1,5 @@
 """What a report says, for the page and the terminal alike."""
 
-import json
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,9 @@ from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD, is_guaranteed, is_told_more
 from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, number, one_line
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.game.problem import problem_from
+from bandit_envs.questions.encodings import Encoding
+from bandit_envs.questions.registry import QUESTIONS
 
 _TOP_K = {
     "mean_regret": "regret",
@@ -44,7 +45,7 @@ def summary_grids(results: Results, problem: str) -> list[Grid]:
     rows = rows.assign(claims_delta=rows["claims_delta"] & contest.holds_claims)
     guaranteed = rows["guarantee"].map(is_guaranteed).astype(bool)
     error = {"error_rate": f"error (delta {known['delta']:g})", "undecided_rate": "undecided"}
-    if known["question"] == "top_k":
+    if problem_from(known).fixed_budget:
         columns = _TOP_K | (error if rows["claims_delta"].any() or rows["samples_are_lower_bound"].any() else {})
         columns |= {"risk": "risk"} if contest.metric == "risk" and not contest.holds_claims else {}
         groups = [("Ranked by regret", rows, ["mean_regret"])]
@@ -154,18 +155,19 @@ def comparison_grid(results: Results) -> Grid:
 
 def setup_of(problem: dict[str, Any]) -> list[tuple[str, str]]:
     known, arguments = problem["problem"], problem["arguments"]
+    own = QUESTIONS[known["question"]].own_arguments if known["question"] in QUESTIONS else ()
     noise = f"{known['family']}, sigma {known['sigma']:g}"
     source = next((arguments[key] for key in ("data", "arms", "means") if key in arguments), problem["means"])
     items = {
         "environment": problem["env"],
         "arms": f"{known['n_arms']:,}",
-        "k": f"{known['k']:,}" if known["question"] == "top_k" else None,
+        "k": f"{known['k']:,}" if "k" in own else None,
         "data" if "data" in arguments else "means": one_line(
             source["python"] if isinstance(source, dict) else source, 150
         ),
         "rewards": noise
         + (f", from {known['bounds'][0]:.15g} to {known['bounds'][1]:.15g}" if known["bounds"] else ""),
-        "threshold": f"{known['threshold']:.15g}" if known["question"] == "sign" else None,
+        "threshold": f"{known['threshold']:.15g}" if "threshold" in own else None,
         **{key: f"{known[key]:.15g}" for key in ("delta", "epsilon", "cost")},
         "budget": f"{known['budget']:,}",
     }
@@ -198,8 +200,5 @@ def notes_on(results: Results, problem: str) -> list[str]:
 
 
 def _answer_text(answer: Any, question: str) -> str:
-    if question == "sign":
-        return "above" if answer > 0 else "below"
-    if question not in QUESTIONS or not QUESTIONS[question].several_picks:
-        return one_line(answer, 200) if isinstance(answer, str) else f"arm {answer:.0f}"
-    return one_line(", ".join(map(str, json.loads(answer))), 200)
+    encoding = QUESTIONS[question].encoding if question in QUESTIONS else Encoding()  # it may be a user's own
+    return one_line(encoding.in_words(answer), 200)

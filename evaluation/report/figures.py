@@ -11,6 +11,7 @@ from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, Palette, chart
 from bandit_envs.evaluation.report.contents import MEASURES, rows_of
 from bandit_envs.evaluation.report.grids import one_line
+from bandit_envs.game.problem import problem_from
 
 _MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw as fast as a hundred
 _AXES = {"n_arms": "arms", "means": "gap to resolve"}
@@ -21,7 +22,7 @@ def problem_charts(results: Results, problem: str, palette: Palette) -> list[Cha
     charts: list[Chart] = []
     if rows.empty:
         return charts
-    fixed_budget = known["question"] == "top_k"
+    fixed_budget = problem_from(known).fixed_budget
     if fixed_budget:
         with chart(
             charts, "The distribution of regret.", xlabel="aggregate regret", ylabel="share of episodes"

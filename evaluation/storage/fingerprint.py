@@ -3,7 +3,6 @@
 This package's own code is no such part: `RESULTS_VERSION` and `rechecking` stand for it.
 """
 
-import dataclasses
 import hashlib
 import os
 import sys
@@ -19,6 +18,7 @@ import bandit_envs
 from bandit_envs import agents, evaluation
 from bandit_envs.evaluation.execution.pickling import is_users
 from bandit_envs.evaluation.planning.plan import Entrant, Task
+from bandit_envs.game.problem import problem_record
 from bandit_envs.inputs.specs import parse_spec
 
 # Raise it with any change that can alter a stored row. A test of seeded results guards it.
@@ -32,13 +32,9 @@ _before_playing: dict[str, str] = {}  # playing changes an agent's state, which 
 def of_task(task: Task, seed: int) -> Fingerprint:
     scenario = task.scenario
     arms = "the data" if "data" in task.arguments else "the means or the simulator"
-    known = {
-        each.name: (getattr(scenario.problem, each.name), each.default) for each in dataclasses.fields(scenario.problem)
-    }
     return {
         "seed": seed,
-        # A field that a later release adds has a default, at which the problem is the same.
-        **{key: str(value) for key, (value, default) in known.items() if str(value) != str(default)},
+        **{key: str(value) for key, value in problem_record(scenario.problem).items()},
         arms: _digest((scenario.instance.source, scenario.rewards.source, scenario.names)),
     }
 

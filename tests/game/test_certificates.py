@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from bandit_envs.stopping import mixture
-from bandit_envs.stopping.best_arm import new_glr_test, stopping_threshold
+from bandit_envs.stopping.best_arm import BestArmRule
+from bandit_envs.stopping.glr_test import stopping_threshold
 from bandit_envs.stopping.mixture import (
     BERNOULLI,
     BOUNDED,
@@ -23,8 +24,8 @@ from bandit_envs.stopping.mixture import (
     sum_is_high,
     summary_of,
 )
-from bandit_envs.stopping.order import new_order_test
 from bandit_envs.stopping.pair import beats, glr
+from bandit_envs.stopping.rule import proved_rule
 from support import WEIGHTS, log_ladder, new_game
 
 
@@ -92,9 +93,9 @@ def test_a_pair_is_proved_exactly_up_to_its_least_evidence(family, margin):
 
 
 def test_each_level_counts_its_pairs():
-    assert new_glr_test(new_game("BestArm-v0", n_arms=11).problem).level == pytest.approx(math.log(10 / 0.05))
-    assert new_order_test(new_game("TopK-v0", n_arms=7, k=2).problem).level == pytest.approx(math.log(10 / 0.05))
-    assert new_order_test(new_game("Ranking-v0", n_arms=5).problem).level == pytest.approx(math.log(10 / 0.05))
+    assert proved_rule(new_game("BestArm-v0", n_arms=11).problem).test.level == pytest.approx(math.log(10 / 0.05))
+    assert proved_rule(new_game("TopK-v0", n_arms=7, k=2).problem).test.level == pytest.approx(math.log(10 / 0.05))
+    assert proved_rule(new_game("Ranking-v0", n_arms=5).problem).test.level == pytest.approx(math.log(10 / 0.05))
 
 
 def test_the_other_thresholds():
@@ -109,6 +110,7 @@ def test_the_other_thresholds():
         + 4 * math.log(4 + math.log(500)),
         "falling": (3 - 0.5 * math.log(20)) ** 2 / 2,
     }
-    assert {name: stopping_threshold(new_glr_test(problem, name, 3, 0.5), 1000) for name in expected} == pytest.approx(
-        expected, abs=1e-4
-    )
+    assert {
+        name: stopping_threshold(BestArmRule(problem, threshold=name, height=3, fall=0.5).test, 1000)
+        for name in expected
+    } == pytest.approx(expected, abs=1e-4)

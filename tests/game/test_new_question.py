@@ -4,8 +4,8 @@ import pytest
 
 from bandit_envs.agents import as_policy, baselines
 from bandit_envs.env import BanditEnv
-from bandit_envs.questions import QUESTIONS
 from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers import ScaledFeatures, Shield, StopAction
 
 

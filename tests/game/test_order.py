@@ -15,21 +15,21 @@ from bandit_envs.stopping.pair import beats, glr
 def unproved_by_all_pairs(proof, seen, order):
     records = [summary_of.py_func(proof.units, seen, arm) for arm in order]
     pairs = [(a, b) for a, b in itertools.combinations(range(len(order)), 2) if a < proof.above and b >= proof.below]
-    family, margin, level = proof.units.family, proof.margin, proof.level
-    failed = [(a, b) for a, b in pairs if glr(family, records[a], records[b], margin) < level]
-    failed = failed or [(a, b) for a, b in pairs if not beats(family, records[a], records[b], margin, level)]
+    model, margin, level = proof.units.model, proof.margin, proof.level
+    failed = [(a, b) for a, b in pairs if glr(model, records[a], records[b], margin) < level]
+    failed = failed or [(a, b) for a, b in pairs if not beats(model, records[a], records[b], margin, level)]
     return {order[b if records[b].pulls <= records[a].pulls else a] for a, b in failed}
 
 
 @pytest.mark.parametrize("family", [GAUSSIAN, BERNOULLI, BOUNDED])
 @pytest.mark.parametrize(("above", "below"), [(12, 0), (4, 4)])
-def test_the_arms_that_hold_an_order_up_are_those_of_all_pairs(family, above, below):
+def test_the_arms_that_hold_an_order_up_are_those_of_all_pairs(model, above, below):
     rng, verdicts = np.random.default_rng(0), set()
     for _ in range(300):
         counts = rng.choice([100, 150, 400, 0], 12, p=[0.33, 0.33, 0.33, 0.01]) * rng.choice([1, 3, 10, 100])
         means = rng.random(12) * (counts > 0)
         seen = StatArrays(counts, means, means * (1 - means) * rng.random(12))
-        proof = OrderTest(Units(family, 0.0, 1.0), rng.choice([0, 0.05, 0.2]), 7.0, above, below)
+        proof = OrderTest(Units(model, 0.0, 1.0), rng.choice([0, 0.05, 0.2]), 7.0, above, below)
         order, wanted = np.lexsort((-means, counts == 0)), np.ones(12, bool)
         proved = mark_unproved(proof, seen, order, wanted)
         assert set(wanted.nonzero()[0]) == unproved_by_all_pairs(proof, seen, order)

@@ -13,7 +13,7 @@ from bandit_envs.evaluation import evaluate, exact_score, train
 from bandit_envs.game.batch import GameBatch
 from bandit_envs.game.scenario import make_scenario
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.questions import question_of
+from bandit_envs.questions.registry import question_of
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
 from support import STORED, assert_mean, new_game, play
 

@@ -128,7 +128,7 @@ def test_the_races_accounts_are_those_of_its_proof(seed):
     while not isinstance(move := agent.act(game.stats), Answer):
         if champions and move.arm[0] != champions[-1]:
             credits[:], crowned = 0, len(champions)
-        rivals, accounts = agent.contenders()[1:], agent.state.ledger.accounts
+        rivals, accounts = agent.contenders()[1:], agent.state.e_process.accounts
         assert accounts[rivals, 0] == pytest.approx(np.column_stack([sums, proxies])[rivals])
         assert accounts[rivals, 1] == pytest.approx(np.column_stack([sums + credits, proxies])[rivals])
         game.play(move)

@@ -11,7 +11,7 @@ from bandit_envs.agents import as_policy, make_agent
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.evaluation import check_agent, evaluate
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 from support import Sweep, assert_mean, assert_rate, new_game, play
 
 PARAMETERS = {"sprt": ",gap=0.1"}

@@ -11,7 +11,7 @@ from bandit_envs.agents.registry import make_agent
 from bandit_envs.evaluation.planning.plan import TRACKS, Assignment, Entrant, Plan, Task, entrants_of
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS
-from bandit_envs.questions import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS
 
 VERSION = 1
 MOST_PROBLEMS = 1000
@@ -56,7 +56,7 @@ def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, argume
         path = SUITES.get(name, Path(name))
         suite = read_suite(path)
         assignments = _assignments(suite, path.parent, newcomers, episodes)
-        fixed_budget = all(assignment.task.scenario.question.fixed_budget for assignment in assignments)
+        fixed_budget = all(assignment.task.scenario.problem.fixed_budget for assignment in assignments)
         track = checks.choice("track", suite.get("track", "budget" if fixed_budget else "guaranteed"), TRACKS)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None

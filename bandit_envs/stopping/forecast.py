@@ -16,8 +16,8 @@ def more_samples(units: Units, seen: StatArrays, level: float, leader: int, bloc
     if not len(rivals) or gaps.min() < 1e-12:
         more[[leader, *rivals[gaps < 1e-12]]] = np.inf if len(rivals) else 0
         return more
-    variances = np.ones(len(blocking)) if units.family == GAUSSIAN else seen.variances / units.width**2
-    floor = 0 if units.family == GAUSSIAN else gaps / 4  # even a constant arm must rule out a rare surprise
+    variances = np.ones(len(blocking)) if units.model == GAUSSIAN else seen.variances / units.width**2
+    floor = 0 if units.model == GAUSSIAN else gaps / 4  # even a constant arm must rule out a rare surprise
     ours, theirs = np.maximum(variances[leader], floor), np.maximum(variances[rivals], floor)
     allowed = gaps**2 / (2 * (level + _LADDERS_COST))  # the variance of each difference
     plans: list[tuple[float, Floats]] = []

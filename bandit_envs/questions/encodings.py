@@ -1,0 +1,82 @@
+"""The forms of an answer. Inside the game, every answer is an array of `problem.k` picks."""
+
+import json
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.moves import check_arms, whole_numbers
+from bandit_envs.game.problem import Problem
+from bandit_envs.questions.registry import QUESTIONS
+
+
+class Encoding:
+    """Between picks and the other forms of an answer. Unless a subclass says otherwise, a pick is an arm."""
+
+    several_picks: ClassVar[bool] = False  # whether an answer is made in several steps
+
+    def n_choices(self, problem: Problem) -> int:
+        """The number of discrete actions after the pulls."""
+        return problem.n_arms
+
+    def actions(self, problem: Problem, picks: Ints) -> Ints:
+        """The discrete actions that give this answer."""
+        return problem.n_arms + picks
+
+    def choices_by_place(self, problem: Problem, means: Floats, order: Ints) -> Ints:
+        """For each row, the picks in the order in which `ScaledFeatures` offers them. `order` is that of the arms."""
+        return order
+
+    def picks(self, problem: Problem, choice: Any) -> Ints:
+        """The picks of a legal `Answer`."""
+        picks = whole_numbers("Answer's choice", choice)
+        check_arms(picks, problem.n_arms)
+        if len(picks) != problem.k or (problem.k > 1 and len(np.unique(picks)) != problem.k):
+            raise illegal_answer(problem, f"{problem.k} different arms" if problem.k > 1 else "one arm", choice)
+        return picks
+
+    def choice(self, picks: Ints) -> Any:
+        """The inverse of `picks`."""
+        return picks.tolist() if self.several_picks else int(picks[0])
+
+    def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> Any:
+        """An answer as the user knows it: by the arms' names, or by their places before the shuffle."""
+        arms = identities[picks].tolist()
+        named = arms if names is None else [names[arm] for arm in arms]
+        return named if self.several_picks else named[0]
+
+    def stored(self, described: Any) -> Any:
+        """A described answer as one cell of the results. Equal answers give equal cells."""
+        return described
+
+    def in_words(self, stored: Any) -> str:
+        return stored if isinstance(stored, str) else f"arm {stored:.0f}"
+
+
+class OneArm(Encoding):
+    """An arm."""
+
+
+class ArmOrder(Encoding):
+    """Different arms, whose order is part of the answer."""
+
+    several_picks = True
+
+    def stored(self, described: Any) -> Any:
+        return json.dumps(described, ensure_ascii=False)
+
+    def in_words(self, stored: Any) -> str:
+        return ", ".join(map(str, json.loads(stored)))
+
+
+class ArmSet(ArmOrder):
+    """Different arms, in any order."""
+
+    def stored(self, described: Any) -> Any:
+        return super().stored(sorted(described))
+
+
+def illegal_answer(problem: Problem, wanted: str, choice: Any) -> ValueError:
+    env_id = QUESTIONS[problem.question].env_id
+    return ValueError(f"illegal move: an Answer for {env_id} must be {wanted}, not {choice}")

@@ -1,0 +1,122 @@
+"""The generalised likelihood ratio (GLR) test of a leader against each rival, in the form that kernels call."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from bandit_envs.arrays import Ints
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit import allocating_kernel, kernel
+from bandit_envs.stopping.mixture import Units, summary_of, units_of
+from bandit_envs.stopping.pair import beats, glr
+
+THRESHOLDS = ("mixture", "kaufmann-koolen", "heuristic", "falling")
+MIXTURE, KAUFMANN_KOOLEN, HEURISTIC, FALLING = range(4)
+OPEN, DROPPED = -1, -2
+_NEVER = 2**62
+
+
+class GLRTest(NamedTuple):
+    threshold: int  # its place in `THRESHOLDS`
+    units: Units
+    margin: float  # epsilon, in those units
+    level: float  # the part of the threshold that does not change with time
+    fall: float
+    beaten_by: Ints  # for each arm: OPEN, DROPPED for good, or the arm that is proved within epsilon of it
+    horizon: int  # where a rule with no claim about delta gives the empirical answer
+    witness: Ints  # one entry: the arm that last stood in the way of stopping
+
+
+def new_glr_test(problem: Problem, threshold: int, union: float, height: float, fall: float) -> GLRTest:
+    """`union` is the level of the union bound over the rivals. `height` and `fall` shape the falling threshold."""
+    if threshold == MIXTURE:
+        level = union
+    elif threshold == KAUFMANN_KOOLEN:
+        level = 2 * _calibration(union / 2)
+    elif threshold == HEURISTIC:
+        level = -math.log(problem.delta)
+    else:
+        level = float(height)
+    units = units_of(problem, gaussian=threshold in (KAUFMANN_KOOLEN, FALLING))
+    return GLRTest(
+        threshold=threshold,
+        units=units,
+        margin=problem.epsilon / units.width,
+        level=level,
+        fall=float(fall),
+        beaten_by=np.full(problem.n_arms, OPEN),
+        horizon=problem.budget if threshold == FALLING else _NEVER,
+        witness=np.zeros(1, np.int64),
+    )
+
+
+@kernel
+def in_play(test: GLRTest, rival: int, leader: int) -> bool:
+    """Whether a rival still needs samples. Only the mixture rule sets arms aside."""
+    return rival != leader and test.beaten_by[rival] != DROPPED and test.beaten_by[rival] != leader
+
+
+@kernel
+def settled(test: GLRTest, seen: StatArrays, total: int, leader: int, rival: int) -> bool:
+    """Whether a rival no longer stands in the leader's way. The mixture's proofs are kept, as they hold for good."""
+    if not in_play(test, rival, leader):
+        return True
+    model = test.units.model
+    high = summary_of(test.units, seen, leader)
+    low = summary_of(test.units, seen, rival)
+    if test.threshold != MIXTURE:
+        return min(high.pulls, low.pulls) > 0 and glr(model, high, low, test.margin) > stopping_threshold(test, total)
+    if not beats(model, high, low, test.margin, test.level):
+        return False
+    outright = test.margin == 0 or beats(model, high, low, 0.0, test.level)
+    test.beaten_by[rival] = DROPPED if outright else leader
+    return True
+
+
+@kernel
+def may_stop(test: GLRTest, seen: StatArrays, total: int, leader: int) -> bool:
+    """One rival is enough to say no, and it is usually the same as last time, so this is O(1) but for a few calls."""
+    if total >= test.horizon:
+        return True
+    n_arms = len(test.beaten_by)
+    for _ in range(n_arms):
+        if not settled(test, seen, total, leader, test.witness[0]):
+            return False
+        test.witness[0] = (test.witness[0] + 1) % n_arms
+    return True
+
+
+@allocating_kernel
+def leader_if_proved(test: GLRTest, seen: StatArrays, total: int, tie_order: Ints) -> tuple[int, bool]:
+    """The best mean among the arms not dropped, found afresh with ties by `tie_order`, and `may_stop`."""
+    leader = -1
+    highest = -np.inf
+    for arm in tie_order:
+        mean = seen.means[arm] if seen.counts[arm] else -np.inf
+        if test.beaten_by[arm] != DROPPED and (leader < 0 or mean > highest):
+            leader = arm
+            highest = mean
+    return leader, may_stop(test, seen, total, leader)
+
+
+@kernel
+def stopping_threshold(test: GLRTest, total: int) -> float:
+    """What the GLR statistic must exceed after `total` pulls, under the thresholds other than the mixture."""
+    if test.threshold == KAUFMANN_KOOLEN:
+        return test.level + 4 * math.log(4 + math.log(total / 2))
+    if test.threshold == FALLING:
+        z_score = test.level - test.fall * math.log(total / 50)
+        return 0.5 * z_score * abs(z_score)
+    return test.level + math.log(1 + math.log(total))
+
+
+@lru_cache
+def _calibration(x: float) -> float:
+    """Kaufmann and Koolen's function for Gaussian arms. Any v is valid, so a grid's minimum errs on the safe side."""
+    from scipy.special import zeta
+
+    v = np.linspace(0.5, 1, 4002)[1:-1]
+    return float(((x + 2 * v - 2 * v * np.log(4 * v) + np.log(zeta(2 * v)) - 0.5 * np.log(1 - v)) / v).min())

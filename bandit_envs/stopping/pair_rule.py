@@ -1,0 +1,57 @@
+"""What the rules share that prove an answer pair by pair, with a union bound over the pairs."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Ints
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit import allocating_kernel
+from bandit_envs.stopping.mixture import Units, summary_of, units_of
+from bandit_envs.stopping.pair import beats, union_level
+from bandit_envs.stopping.rule import StoppingRule
+
+_JUDGES = 20  # the strongest arms, against which every arm is tested; leaving the others out is always safe
+
+
+class PairRule(StoppingRule):
+    def __init__(self, problem: Problem, episodes: int = 1, *, late: bool = False) -> None:
+        super().__init__(problem, episodes, late=late)
+        self.units = units_of(problem)
+        self.level = union_level(self.pairs, problem.delta)  # the log e-value that each pair needs
+        if late:
+            self.level = level_for_any_counts(self.level)
+
+    @property
+    @abstractmethod
+    def pairs(self) -> int:
+        """The number of comparisons whose error could make the answer wrong."""
+
+    def ruled_out(self, seen: StatArrays) -> Bools:
+        """Those that at least k others are proved to beat."""
+        k = self.problem.k
+        doubt = 2 * self.units.width / np.sqrt(np.maximum(seen.counts, 1e-9))
+        strongest = np.argsort(doubt - seen.means, kind="stable")[: k + _JUDGES]
+        judges = np.union1d(strongest, seen.means.argmax())
+        return _defeats(self.units, seen, self.level, judges) >= k
+
+
+def level_for_any_counts(level: float) -> float:
+    """The level at which a pair's test holds for any counts, even ones that depend on rewards not yet seen."""
+    widened = level
+    for _ in range(40):  # towards (1 + widened) exp(-widened) = exp(-level)
+        widened = level + math.log1p(widened)
+    return widened
+
+
+@allocating_kernel
+def _defeats(units: Units, seen: StatArrays, level: float, judges: Ints) -> Ints:
+    defeats = np.zeros(len(seen.counts), np.int64)
+    for arm in range(len(defeats)):
+        own = summary_of(units, seen, arm)
+        for judge in judges:
+            if beats(units.model, summary_of(units, seen, judge), own, 0.0, level):
+                defeats[arm] += 1
+    return defeats
