@@ -10,13 +10,33 @@ import numpy as np
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.game import actions, rendering
 from bandit_envs.game.resets import read_options
-from bandit_envs.game.scenario import make_scenario
+from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.game.simulated import CORRECT, OUTCOMES, SimulatedGame
+from bandit_envs.game.tally import Tally
 from bandit_envs.inputs import checks
 from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.stopping.rule import Review
 
 Observation = dict[str, Floats]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
+
+
+class Episode:
+    """The env's current episode, which its wrappers may read. Before the first reset it has no game."""
+
+    def __init__(self, scenario: Scenario, game: SimulatedGame | None = None) -> None:
+        self.game = game
+        self.counters = np.zeros(2, np.int64)
+        self.chosen = np.zeros(scenario.question.encoding.n_choices(scenario.problem))
+        self.picks = np.zeros(scenario.problem.k, np.int64)
+        self.tie_breaks: Floats | None = None  # drawn by the first wrapper that needs them
+        self.review: Review | None = None  # a shield's latest
+
+    @property
+    def tally(self) -> Tally:
+        if self.game is None:
+            raise gym.error.ResetNeeded("no episode has begun: call reset() first")
+        return self.game.tally
 
 
 class BanditEnv(gym.Env[Observation, Any]):
@@ -27,13 +47,13 @@ class BanditEnv(gym.Env[Observation, Any]):
     def __init__(self, question: str, render_mode: str | None = None, **arguments: Any) -> None:
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
         self.scenario = make_scenario(QUESTIONS[question], arguments)
-        self.problem, self.arm_names = self.scenario.problem, self.scenario.names
+        self.problem = self.scenario.problem
+        self.arm_names = self.scenario.names
         self.observation_space = actions.observation_space(self.scenario)
         self.action_space = space = actions.action_space(self.scenario)
         self._n_actions = int(space.n)
-        self._game: SimulatedGame | None = None
-        self._batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
-        self._clear()
+        self.batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
+        self.episode = Episode(self.scenario)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -41,25 +61,27 @@ class BanditEnv(gym.Env[Observation, Any]):
         (means,) = read_options(options, "means")
         scenario = self.scenario if means is None else self.scenario.with_means(means)
         super().reset(seed=seed)
-        self._game = SimulatedGame(scenario, self.np_random, shuffle=False)
-        self._clear()
-        return actions.observe(self.scenario, self._game.tally, self._chosen), {}
+        game = SimulatedGame(scenario, self.np_random, shuffle=False)
+        self.episode = Episode(scenario, game)
+        return actions.observe(scenario, game.tally, self.episode.chosen), {}
 
     def step(self, action: Any) -> Step:
-        game, problem = self._game, self.problem
-        if game is None or game.verdict is not None:
+        problem = self.problem
+        episode = self.episode
+        game = episode.game
+        if game is None or game.is_over:
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         index = checked_action(action, self._n_actions)
-        times = self._batch_size(game.tally.counts[index]) if self._batch_size and index < problem.n_arms else 1
+        times = self.batch_size(game.tally.counts[index]) if self.batch_size and index < problem.n_arms else 1
         event, units = actions.advance(
-            index, times, problem.n_arms, problem.budget, self._progress, self._chosen, self._picks
+            index, times, problem.n_arms, problem.budget, episode.counters, episode.chosen, episode.picks
         )
         if event == actions.PULLED:
             game.pull(index, units)
-        observation = actions.observe(self.scenario, game.tally, self._chosen)
+        observation = actions.observe(self.scenario, game.tally, episode.chosen)
         if event < actions.ANSWERED:
             return observation, 0.0 - problem.cost * units, False, False, {}
-        game.finish(self._picks if event == actions.ANSWERED else None)
+        game.finish(episode.picks if event == actions.ANSWERED else None)
         verdict = game.verdict
         assert verdict is not None
         info = {
@@ -72,33 +94,24 @@ class BanditEnv(gym.Env[Observation, Any]):
         return observation, 0.0 - verdict.loss, True, False, info
 
     def action_masks(self) -> Bools:
-        return actions.useful_actions(self.scenario, self._progress, self._chosen)
+        return actions.useful_actions(self.scenario, self.episode.counters, self.episode.chosen)
 
     @property
     def pulls_singly(self) -> bool:
-        return self._batch_size is None
+        return self.batch_size is None
 
     @property
     def plain_observation(self) -> Observation | None:
         """What the last step showed, before any wrapper had it."""
-        return None if self._game is None else actions.observe(self.scenario, self._game.tally, self._chosen)
+        if self.episode.game is None:
+            return None
+        return actions.observe(self.scenario, self.episode.tally, self.episode.chosen)
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        tally = self._playing().tally
+        tally = self.episode.tally
         return rendering.MODES[self.render_mode](self.scenario, tally.counts, tally.means)
-
-    def _playing(self) -> SimulatedGame:
-        if self._game is None:
-            raise gym.error.ResetNeeded("no episode has begun: call reset() first")
-        return self._game
-
-    def _clear(self) -> None:
-        self._progress = np.zeros(2, np.int64)
-        self._chosen = np.zeros(self._n_actions - self.problem.n_arms)
-        self._picks = np.zeros(self.problem.k, np.int64)
-        self._tie_breaks: Floats | None = None  # the wrappers' tie-breaks
 
 
 def checked_action(action: Any, n_actions: int) -> int:

@@ -91,7 +91,7 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         return self.plain_observation, rewards, terminated, truncated, info
 
     def action_masks(self) -> Bools:
-        return rules.useful_actions(self.scenario, self._games.progress, self._games.chosen)
+        return rules.useful_actions(self.scenario, self._games.counters, self._games.chosen)
 
     @property
     def plain_observation(self) -> Observation:

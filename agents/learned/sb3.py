@@ -69,7 +69,7 @@ class SB3(BuiltIn):
         wrapping = self._wrapping(load_model(self.path))
         self._interface = Interface(problem, wrapping, count)
         self._interface.restart(np.arange(count), np.vstack([draw_tie_breaks(rng, 1, problem.n_arms) for rng in rngs]))
-        self._progress, self._picks = np.zeros((count, 2), np.int64), np.zeros((count, problem.k), np.int64)
+        self._counters, self._picks = np.zeros((count, 2), np.int64), np.zeros((count, problem.k), np.int64)
         self._chosen = np.zeros((count, QUESTIONS[problem.question].encoding.n_choices(problem)))
         # Without a shield it stops where its training did.
         self._horizon = problem.budget if wrapping.shield else min(problem.budget, wrapping.horizon)
@@ -110,9 +110,9 @@ class SB3(BuiltIn):
         return Answer(QUESTIONS[self.problem.question].encoding.choice(view.review.picks[row]))
 
     def _own_move(self, place: int, action: int, size: int, total: int) -> Move | None:
-        problem, progress, picks = self.problem, self._progress[place], self._picks[place]
-        progress[0] = max(progress[0], total)
-        event, units = advance(action, size, problem.n_arms, problem.budget, progress, self._chosen[place], picks)
+        problem, counters, picks = self.problem, self._counters[place], self._picks[place]
+        counters[0] = max(counters[0], total)
+        event, units = advance(action, size, problem.n_arms, problem.budget, counters, self._chosen[place], picks)
         if event == EXHAUSTED or (event == REPEATED and self.deterministic):  # which it would do until the end
             return Pull(0, problem.budget - total + 1)
         if event == ANSWERED:

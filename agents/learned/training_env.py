@@ -53,11 +53,11 @@ class TrainingEnv(SharedCopies):
             self._expected.observe(self._all[~stops], actions[~stops], view.seen)
             before, self._losses = self._losses, self._expected.of(self._all, view.review.picks)
             rewards += before - self._losses
-        done = stops | (games.progress[:, SPENT] == problem.budget)
+        done = stops | (games.counters[:, SPENT] == problem.budget)
         if len(rows := done.nonzero()[0]):
             games.picks[rows] = view.review.picks[rows]
             losses = games.verdicts(rows, ~view.review.needed[rows].any(axis=1), self._rng)[2]
-            self.ended.append(np.column_stack([losses, games.progress[rows, SPENT]]))
+            self.ended.append(np.column_stack([losses, games.counters[rows, SPENT]]))
             if not (self._expected or self._shield):
                 rewards[rows] -= losses
             _put(view, rows, self._restart(rows))

@@ -10,31 +10,31 @@ from bandit_envs.game.scenario import Scenario
 from bandit_envs.jit import kernel
 
 PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
-SPENT, N_PICKS = range(2)  # the entries of an episode's `progress`
+SPENT, N_PICKS = range(2)  # the entries of an episode's `counters`
 _HUGE = 1e30  # infinite bounds upset Gymnasium's checker
 
 
 @kernel
 def advance(
-    action: int, times: int, n_arms: int, budget: int, progress: Ints, chosen: Floats, picks: Ints
+    action: int, times: int, n_arms: int, budget: int, counters: Ints, chosen: Floats, picks: Ints
 ) -> tuple[int, int]:
     """Apply an action's rules. Returns what happened and the units of budget spent; the caller draws any pulls."""
     choice = action - n_arms
     if choice >= 0 and not chosen[choice]:
         chosen[choice] = 1.0
-        picks[progress[N_PICKS]] = choice
-        progress[N_PICKS] += 1
-        return ANSWERED if progress[N_PICKS] == len(picks) else PICKED, 0
-    units = min(times if choice < 0 else 1, budget - progress[SPENT])
+        picks[counters[N_PICKS]] = choice
+        counters[N_PICKS] += 1
+        return ANSWERED if counters[N_PICKS] == len(picks) else PICKED, 0
+    units = min(times if choice < 0 else 1, budget - counters[SPENT])
     if units == 0:
         return EXHAUSTED, 0
-    progress[SPENT] += units
+    counters[SPENT] += units
     return PULLED if choice < 0 else REPEATED, units
 
 
-def useful_actions(scenario: Scenario, progress: Ints, chosen: Floats) -> Bools:
+def useful_actions(scenario: Scenario, counters: Ints, chosen: Floats) -> Bools:
     """Pulls while there is budget, and the choices not yet made."""
-    may_pull = progress[..., SPENT, None] < scenario.problem.budget
+    may_pull = counters[..., SPENT, None] < scenario.problem.budget
     return np.concatenate([may_pull.repeat(scenario.problem.n_arms, axis=-1), chosen == 0], axis=-1)
 
 

@@ -25,7 +25,7 @@ class GameBatch:
         self._memory = scenario.new_memory(np.random.default_rng(0), count)  # for its shape; `restart` fills it
         self._rounding = np.zeros(count)
         self.tally = new_tally(shape)
-        self.progress = np.zeros((count, 2), np.int64)
+        self.counters = np.zeros((count, 2), np.int64)
         self.chosen = np.zeros((count, scenario.question.encoding.n_choices(self.problem)))
         self.picks = np.zeros((count, self.problem.k), np.int64)
 
@@ -36,7 +36,7 @@ class GameBatch:
         means, identities = scenario.instance.draw(rng, len(rows), self._shuffle)
         if self._memory.size:
             self._memory[rows] = scenario.new_memory(rng, len(rows))
-        _open(rows, means, identities, self.means, self._identities, self.tally, self.progress, self.chosen)
+        _open(rows, means, identities, self.means, self._identities, self.tally, self.counters, self.chosen)
 
     def step(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
         """Each row's event and the units of budget that it spent."""
@@ -50,7 +50,7 @@ class GameBatch:
         tally = Tally(counts.ravel(), sums.ravel(), means.ravel(), variances.ravel())
         step_all = _step_all if rewards.compiles else uncompiled(_step_all)
         step_all(
-            arms, tally, self.problem.budget, self.progress, self.chosen, self.picks, actions, times, events, units, rng
+            arms, tally, self.problem.budget, self.counters, self.chosen, self.picks, actions, times, events, units, rng
         )
         return events, units
 
@@ -93,7 +93,7 @@ def _open(
     means: Floats,
     identities: Ints,
     tally: Tally,
-    progress: Ints,
+    counters: Ints,
     chosen: Floats,
 ) -> None:
     for place, row in enumerate(rows):
@@ -101,7 +101,7 @@ def _open(
             means[row, arm] = drawn[place, arm]
             identities[row, arm] = order[place, arm]
             tally.counts[row, arm] = tally.sums[row, arm] = tally.means[row, arm] = tally.variances[row, arm] = 0
-        progress[row] = 0
+        counters[row] = 0
         chosen[row] = 0.0
 
 
@@ -110,7 +110,7 @@ def _step_all(
     arms: SimulatedArms,
     tally: Tally,
     budget: int,
-    progress: Ints,
+    counters: Ints,
     chosen: Floats,
     picks: Ints,
     actions: Ints,
@@ -125,7 +125,7 @@ def _step_all(
         if action == WAIT:
             events[row] = WAIT
             continue
-        events[row], units[row] = advance(action, times[row], n_arms, budget, progress[row], chosen[row], picks[row])
+        events[row], units[row] = advance(action, times[row], n_arms, budget, counters[row], chosen[row], picks[row])
         if events[row] == PULLED:
             own = SimulatedArms(arms.source, arms.means, arms.identities, arms.memory[row], arms.sigma)
             pull(own, tally, row * n_arms + action, units[row], rng)

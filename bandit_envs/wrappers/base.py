@@ -25,15 +25,16 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     @property
     def _seen(self) -> StatArrays:
-        tally = self._base._playing().tally
+        tally = self._base.episode.tally
         return StatArrays(tally.counts[None], tally.means[None], tally.variances[None])
 
     @property
     def _tie_breaks(self) -> Floats:
-        """It breaks ties, the same way in every wrapper, so that an arm's place in a list gives nothing away."""
-        if self._base._tie_breaks is None:
-            self._base._tie_breaks = draw_tie_breaks(self.np_random, 1, self.problem.n_arms)
-        return self._base._tie_breaks
+        """They are the same in every wrapper, and random, so that an arm's place in a list gives nothing away."""
+        episode = self._base.episode
+        if episode.tie_breaks is None:
+            episode.tie_breaks = draw_tie_breaks(self.np_random, 1, self.problem.n_arms)
+        return episode.tie_breaks
 
 
 def draw_tie_breaks(rng: np.random.Generator, episodes: int, n_arms: int) -> Floats:

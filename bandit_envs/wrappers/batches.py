@@ -15,7 +15,7 @@ class GeometricBatches(BanditWrapper):
     def __init__(self, env: gym.Env[Any, Any], growth: float = 0.1) -> None:
         super().__init__(env, growth=growth)
         self.growth = checks.number("growth", growth, 0, 1)
-        self._base._batch_size = self._size if self.growth else None  # so it works at any depth among the wrappers
+        self._base.batch_size = self._size if self.growth else None  # so it works at any depth among the wrappers
 
     def _size(self, count: int) -> int:
         return int(batch_sizes(count, self.growth))

@@ -47,9 +47,9 @@ class ScaledFeatures(BanditWrapper):
         return actions_by_place(self.problem, self._seen, self._order, self._n_actions)[0]
 
     def _look(self) -> NDArray[np.float32]:
-        review = self.get_wrapper_attr("_last_review") if self.has_wrapper_attr("_last_review") else None
-        chosen = self._base._chosen[None] if self._picks_itself else None
-        values, self._order = features(self.problem, self._seen, self._tie_breaks, review, chosen)
+        episode = self._base.episode
+        chosen = episode.chosen[None] if self._picks_itself else None
+        values, self._order = features(self.problem, self._seen, self._tie_breaks, episode.review, chosen)
         return values[0]
 
 
@@ -65,7 +65,8 @@ def features(
     problem: Problem, seen: StatArrays, tie_breaks: Floats, review: Review | None, chosen: Floats | None
 ) -> tuple[NDArray[np.float32], Ints]:
     """The features of each row, and the arm at each of its places: the most doubtful first, after a single leader."""
-    counts, total = seen.counts, seen.counts.sum(axis=1, keepdims=True)
+    counts = seen.counts
+    total = seen.counts.sum(axis=1, keepdims=True)
     z, first = _z_scores(problem, seen, tie_breaks, review)
     order = np.lexsort((tie_breaks, -seen.means, counts, z, ~first))
     columns = [
@@ -78,9 +79,10 @@ def features(
         per_arm = [
             z - 1.5,
             np.log(problem.n_arms * (counts + 1) / (total + problem.n_arms)),
-            (seen.means - centre) / problem.sigma * (counts > 0),
-            *([] if chosen is None or problem.k == 1 else [chosen]),
+            np.where(counts > 0, (seen.means - centre) / problem.sigma, 0.0),
         ]
+        if chosen is not None and problem.k > 1:
+            per_arm.append(chosen)
         columns += [picked(each, order) for each in per_arm]
     return np.concatenate(columns, axis=1, dtype=np.float32).clip(-_LIMIT, _LIMIT), order
 

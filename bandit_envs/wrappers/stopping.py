@@ -10,8 +10,10 @@ from bandit_envs.env import checked_action
 from bandit_envs.game.actions import SPENT
 from bandit_envs.stopping.rule import Review, least_sampled, proved_rule
 from bandit_envs.wrappers.base import BanditWrapper
-from bandit_envs.wrappers.stack import remaps_actions
+from bandit_envs.wrappers.features import ScaledFeatures
+from bandit_envs.wrappers.stack import layers, remaps_actions
 
+_ONLY_ROW = np.zeros(1, np.int64)
 _MOST_AHEAD = 30  # times the pulls of the least sampled arm that the proof needs
 
 
@@ -20,17 +22,19 @@ class StopAction(BanditWrapper):
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
-        if env.action_space != self._base.action_space or env.has_wrapper_attr("_order"):
+        has_features = any(isinstance(layer, ScaledFeatures) for layer in layers(env))
+        if env.action_space != self._base.action_space or has_features:
             raise ValueError(f"{type(self).__name__} needs the env's own actions: put ScaledFeatures outside it")
         if remaps_actions(env):
             raise ValueError(f"{type(self).__name__} needs the env's own actions: put your ActionWrapper outside it")
         self.action_space = gym.spaces.Discrete(self.problem.n_arms + 1)
 
     def step(self, action: Any) -> Any:
-        index, n_arms, spent = checked_action(action, self.problem.n_arms + 1), self.problem.n_arms, 0.0
-        if index < n_arms:
+        index = checked_action(action, self.problem.n_arms + 1)
+        spent = 0.0
+        if index < self.problem.n_arms:
             observation, reward, terminated, truncated, info = self._pull(index)
-            if terminated or truncated or self._base._progress[SPENT] < self.problem.budget:
+            if terminated or truncated or self._base.episode.counters[SPENT] < self.problem.budget:
                 return observation, reward, terminated, truncated, info
             spent = float(reward)
         for last in self._last_actions():
@@ -44,10 +48,12 @@ class StopAction(BanditWrapper):
         return self.env.step(arm)
 
     def _last_actions(self) -> list[int]:
-        leaders = self._base.scenario.question.leaders(
-            self.problem, self._seen.counts, self._seen.means, self._tie_breaks
-        )
-        return (self.problem.n_arms + leaders[0]).tolist()
+        seen = self._seen
+        leaders = self._base.scenario.question.leaders(self.problem, seen.counts, seen.means, self._tie_breaks)
+        return self._answering(leaders[0])
+
+    def _answering(self, picks: Ints) -> list[int]:
+        return self._base.scenario.question.encoding.actions(self.problem, picks).tolist()
 
 
 class Shield(StopAction):
@@ -63,7 +69,6 @@ class Shield(StopAction):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         started = self.env.reset(seed=seed, options=options)
-        self._rule.restart(np.zeros(1, np.int64))
         self._review()
         return started
 
@@ -81,10 +86,19 @@ class Shield(StopAction):
 
     def _last_actions(self) -> list[int]:
         """Without a proof the budget is spent, and one more pull ends the episode as undecided."""
-        return [0] if self._last_review.needed.any() else (self.problem.n_arms + self._last_review.picks[0]).tolist()
+        review = self._last_review
+        return [0] if review.needed.any() else self._answering(review.picks[0])
 
-    def _review(self) -> None:
-        self._last_review = self._rule.review(np.zeros(1, np.int64), self._seen, self._tie_breaks)
+    @property
+    def _last_review(self) -> Review:
+        return self._base.episode.review or self._review()
+
+    def _review(self) -> Review:
+        episode = self._base.episode
+        if episode.review is None:  # a new episode, however it was started
+            self._rule.restart(_ONLY_ROW)
+        episode.review = self._rule.review(_ONLY_ROW, self._seen, self._tie_breaks)
+        return episode.review
 
 
 def shield_masks(counts: Ints, review: Review) -> Bools:

@@ -98,7 +98,7 @@ def test_evaluate_and_the_report(options, tmp_path):
     results = evaluate("BestArm-v0", ["uniform,pulls=1", Sweep], episodes=400, out=tmp_path, **WAITS, **options)
     once = results.episodes.query("agent == 'uniform,pulls=1'")
     assert_mean(once["outcome"] == "wrong", 1 / (1 + 4))  # the chance that the shorter wait's draw is the longer
-    assert once["lower_bound"].isna().all()
+    assert "lower_bound" not in results.summary
     assert "exponential" in (tmp_path / "report.html").read_text()
 
 

@@ -112,7 +112,7 @@ def test_check_agent_plays_it():
             return Pull(0, 10**7)
 
     check_agent(LowestOfFive)
-    with pytest.raises(ValueError, match="on WorstArm-v0.* had not answered"):
+    with pytest.raises(ValueError, match=r"on WorstArm-v0.* had not answered"):
         check_agent(Silent)
 
 

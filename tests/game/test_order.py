@@ -21,7 +21,7 @@ def unproved_by_all_pairs(proof, seen, order):
     return {order[b if records[b].pulls <= records[a].pulls else a] for a, b in failed}
 
 
-@pytest.mark.parametrize("family", [GAUSSIAN, BERNOULLI, BOUNDED])
+@pytest.mark.parametrize("model", [GAUSSIAN, BERNOULLI, BOUNDED])
 @pytest.mark.parametrize(("above", "below"), [(12, 0), (4, 4)])
 def test_the_arms_that_hold_an_order_up_are_those_of_all_pairs(model, above, below):
     rng, verdicts = np.random.default_rng(0), set()
