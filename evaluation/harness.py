@@ -2,9 +2,10 @@
 
 import os
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.execution.progress import progress_bar
@@ -18,6 +19,7 @@ from bandit_envs.evaluation.storage.rechecking import Play, differences
 from bandit_envs.evaluation.storage.resume import enrol, fingerprints
 from bandit_envs.evaluation.storage.store import FILE, Store, opened
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 
 DEFAULT_EPISODES = 100
 _OUTPUTS = ("episodes.csv", "summary.csv", "report.html")
@@ -31,6 +33,7 @@ class AgentWarning(UserWarning):
     """An agent failed, and the others' results are kept."""
 
 
+@spelled_out
 def evaluate(
     env_id: str | os.PathLike[str],
     agents: Any = (),
@@ -42,7 +45,7 @@ def evaluate(
     timeout: float | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    **arguments: Any,
+    **arguments: Unpack[EnvKeywords],
 ) -> Results:
     """Play agents on the same episodes of an environment, or of a suite that is given by its name or TOML file.
 
@@ -59,7 +62,7 @@ def evaluate(
     return results
 
 
-def make_plan(target: Any, agents: Any, episodes: int | None, seed: int, arguments: dict[str, Any]) -> Plan:
+def make_plan(target: Any, agents: Any, episodes: int | None, seed: int, arguments: Mapping[str, Any]) -> Plan:
     if is_suite(target):
         plan = plan_suite(target, agents, episodes, seed, arguments)
     else:

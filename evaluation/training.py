@@ -3,8 +3,9 @@
 import math
 import os
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -19,11 +20,13 @@ from bandit_envs.evaluation.report.files import replacing, write_csv, write_text
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 
 MOST_ARMS = 200
 
 
+@spelled_out
 def train(
     env_id: str,
     out: str | os.PathLike[str],
@@ -33,7 +36,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    **arguments: Any,
+    **arguments: Unpack[EnvKeywords],
 ) -> pd.DataFrame:
     """Train a Stable-Baselines3 policy and save it to `out`, for the agent `sb3`. Returns the learning curve.
 
@@ -66,7 +69,7 @@ def train(
     return curve
 
 
-def _checked_scenario(env_id: str, arguments: dict[str, Any], algorithm: str, shield: bool) -> Scenario:
+def _checked_scenario(env_id: str, arguments: Mapping[str, Any], algorithm: str, shield: bool) -> Scenario:
     task = Task(env_id, env_id, arguments)
     problem = task.scenario.problem
     if problem.question not in RECIPES:
@@ -84,7 +87,7 @@ def _checked_scenario(env_id: str, arguments: dict[str, Any], algorithm: str, sh
     if (
         problem.cost and not problem.fixed_budget and problem.budget > 1 / problem.cost
     ):  # more would cost more than an error
-        return Task(env_id, env_id, arguments | {"budget": math.ceil(1 / problem.cost)}).scenario
+        return Task(env_id, env_id, {**arguments, "budget": math.ceil(1 / problem.cost)}).scenario
     return task.scenario
 
 

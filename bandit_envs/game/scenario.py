@@ -1,5 +1,6 @@
 """From a user's arguments to a checked problem and the arms behind it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -59,7 +60,7 @@ class Scenario:
         return replace(self, instance=replace(self.instance, source=source))
 
 
-def make_scenario(question: Question, given: dict[str, Any]) -> Scenario:
+def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
     arguments = read_arguments(given)
     _goal(question, arguments)  # a mistake there shows before a long table is read
     arms = _arms(question, arguments, {key for key in given if given[key] is not None})

@@ -1,6 +1,6 @@
 """The arguments of every environment. The command line's flags and a suite's keys are made from them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -73,6 +73,6 @@ def check_keywords(given: Iterable[str], known: Collection[str]) -> None:
             raise UnknownKeyword("unexpected" + str(error).removeprefix("unknown")) from None
 
 
-def read_arguments(given: dict[str, Any]) -> Arguments:
+def read_arguments(given: Mapping[str, Any]) -> Arguments:
     check_keywords(given, KEYS)
     return Arguments(**{key: value for key, value in given.items() if value is not None})

@@ -3,8 +3,9 @@
 import copy
 import pickle
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy import special
@@ -16,6 +17,7 @@ from bandit_envs.evaluation.planning.plan import plan_one
 from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.sign import MeanSign
 from bandit_envs.questions.ties import ROUNDING
 
@@ -57,12 +59,13 @@ class Endings:
         return ExactScore(error + undecided + price, error, undecided, samples, forced + price, forced)
 
 
-def exact_score(agent: Any, **arguments: Any) -> ExactScore:
+@spelled_out
+def exact_score(agent: Any, **arguments: Unpack[EnvKeywords]) -> ExactScore:
     """The score of a deterministic agent on MeanSign-v0 with these arguments, with no sampling error."""
     return endings(agent, arguments).score()
 
 
-def endings(agent: Any, arguments: dict[str, Any], means: Floats | None = None) -> Endings:
+def endings(agent: Any, arguments: Mapping[str, Any], means: Floats | None = None) -> Endings:
     """`means` take the place of the problem's own."""
     assignment = plan_one("MeanSign-v0", [agent], 1, 0, arguments).assignments[0]
     scenario = assignment.task.scenario

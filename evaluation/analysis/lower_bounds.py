@@ -1,7 +1,7 @@
 """The fewest pulls that any method needs on average, if it is right with probability 1 - delta on every instance."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.arrays import Floats
 from bandit_envs.game.refusals import UnmetAssumption, WrongQuestion
 from bandit_envs.game.scenario import Scenario, make_scenario
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import question_of
 
 _SCOPE = (
@@ -17,7 +18,8 @@ _SCOPE = (
 )
 
 
-def lower_bound(env_id: str, **arguments: Any) -> float:
+@spelled_out
+def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
     """T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016), for a sign or best-arm problem with fixed means."""
     scenario = make_scenario(question_of(env_id), arguments)
     if not scenario.question.has_lower_bound(replace(scenario.problem, epsilon=0.0)):

@@ -4,7 +4,7 @@ import copy
 import pickle
 import time
 from itertools import islice
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from bandit_envs.evaluation.execution.pickling import pack
 from bandit_envs.evaluation.execution.replaying import game_of, moves_of
 from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 
 _PATIENCE_SECONDS = 1.0
 _MOVES_COMPARED = 500
 
 
-def check_agent(agent: Any, env_id: str | None = None, **arguments: Any) -> None:
+@spelled_out
+def check_agent(agent: Any, env_id: str | None = None, **arguments: Unpack[EnvKeywords]) -> None:
     """Raise `AgentError` unless the agent moves legally, answers, repeats itself for a seed and can be sent to workers.
 
     It plays an easy instance of `env_id`, or the one that the arguments give. Without an id it plays each question that
@@ -36,7 +38,9 @@ def check_agent(agent: Any, env_id: str | None = None, **arguments: Any) -> None
         question = Task(each, each, arguments).scenario.question
         easy = {**question.easy_instance, "distribution": "bernoulli"}
         task = Task(
-            each, each, arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else easy | arguments
+            each,
+            each,
+            arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else {**easy, **arguments},
         )
         _check(Plan(each, [Assignment(task, copy.deepcopy(entrant), 1)], 0))
 

@@ -7,7 +7,7 @@ exact binomial tests share one level by Bonferroni's correction, so the search i
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.measures import COLUMNS
@@ -23,6 +23,7 @@ from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.grids import number
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import question_of
 
 FALSE_ALARM = 0.01
@@ -69,6 +70,7 @@ class Audit:
         return self.text
 
 
+@spelled_out
 def audit(
     env_id: str,
     agent: Any,
@@ -77,7 +79,7 @@ def audit(
     seed: int = 0,
     jobs: int | None = None,
     timeout: float | None = None,
-    **arguments: Any,
+    **arguments: Unpack[EnvKeywords],
 ) -> Audit:
     """Test the claim "wrong with probability at most delta" for about `seconds`. The arguments given are held fixed."""
     seconds, seed = checks.number("seconds", seconds, 0, strict=True), checks.integer("seed", seed, 0, 10**15)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,12 @@ from bandit_envs.evaluation.planning.plan import Plan, plan_one
 from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
 from bandit_envs.game.simulated import SimulatedGame
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 
 
+@spelled_out
 def replay(
-    env_id: str, agent: Any, *, episode: int, seed: int = 0, named: bool = False, **arguments: Any
+    env_id: str, agent: Any, *, episode: int, seed: int = 0, named: bool = False, **arguments: Unpack[EnvKeywords]
 ) -> list[Move]:
     """The agent's moves in one episode of `evaluate`. Whatever it raises is raised here.
 

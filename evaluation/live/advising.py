@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice
@@ -15,6 +15,7 @@ from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.game.guarantee import proved
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, TableArguments, check_keywords
+from bandit_envs.inputs.keywords import ReadingKeywords, spelled_out
 
 
 class _Unstated(float):
@@ -25,6 +26,7 @@ _DELTA = _Unstated(0.05)
 _EPSILON = _Unstated(0.0)
 
 
+@spelled_out
 def advise(
     data: Any,
     *,
@@ -32,7 +34,7 @@ def advise(
     epsilon: float = _EPSILON,
     bounds: tuple[float, float] | None = None,
     sigma: float | None = None,
-    **table_arguments: Any,
+    **table_arguments: Unpack[ReadingKeywords],
 ) -> Advice:
     """Who leads in a file or DataFrame of observations, and whether one may stop. It takes any shape of table.
 

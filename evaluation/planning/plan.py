@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,7 +34,7 @@ class Task:
 
     label: str
     env_id: str
-    arguments: dict[str, Any]
+    arguments: Mapping[str, Any]
     family: str = ""  # the problems of one sweep share it
     swept: dict[str, Any] = field(default_factory=dict)
 
@@ -132,7 +132,7 @@ class Plan:
                 )
 
 
-def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: dict[str, Any]) -> Plan:
+def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: Mapping[str, Any]) -> Plan:
     question, entrants = question_of(env_id), entrants_of(agents)
     if not entrants:
         raise ValueError("give at least one agent, such as auto; `bandit-envs list` names them")

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def read_suite(path: Path) -> dict[str, Any]:
     return suite
 
 
-def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, arguments: dict[str, Any]) -> Plan:
+def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, arguments: Mapping[str, Any]) -> Plan:
     """`agents` join the suite's own. One that cannot play a problem sits it out."""
     name, newcomers = os.fspath(target), entrants_of(agents)
     if given := [key for key, value in arguments.items() if value is not None and value is not False]:
