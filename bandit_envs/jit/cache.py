@@ -1,0 +1,88 @@
+"""Keeping compiled kernels on disk.
+
+numba's own `cache=True` misses an edit to a callee's file and takes no lock. It has no public hook for either, so this
+module replaces a dispatcher's private cache. `tests/game/test_jit.py` and an upper bound on numba's version guard that.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import numba
+from filelock import FileLock, Timeout
+from numba.core.base import BaseContext
+from numba.core.caching import FunctionCache
+from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
+
+from bandit_envs.locks import can_lock
+
+Signature = tuple[numba.types.Type, ...]
+_PACKAGE = Path(__file__).parent.parent
+_LINKED_FOLDERS = ("agents", "evaluation")  # in a clone, these are symbolic links
+
+
+def cache_on_disk(dispatcher: Dispatcher) -> None:
+    """Where no folder will do, the kernel is compiled anew in each process."""
+    folder = _cache_folder()
+    if folder is None:
+        return
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)  # a cache reads it once, as it is made
+    try:
+        dispatcher._cache = _LockedCache(dispatcher.py_func)  # type: ignore[attr-defined]
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """A writable folder with locks. It is named by the source, so that any edit starts a new one."""
+    name = f"kernels-{_source_digest()[:16]}"
+    parents = (numba.config.CACHE_DIR, _PACKAGE / "__pycache__", os.path.expanduser("~/.cache/bandit-envs"))
+    for parent in filter(None, parents):
+        folder = Path(parent, name)
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if can_lock(folder):
+                return folder
+    return None
+
+
+def _source_digest() -> str:
+    """Of the source of the game and of the built-in agents."""
+    agents = _PACKAGE / "agents"
+    if not agents.is_dir():  # a clone without symbolic links
+        agents = _PACKAGE.parent / "agents"
+    game = [path for path in _PACKAGE.rglob("*.py") if path.relative_to(_PACKAGE).parts[0] not in _LINKED_FOLDERS]
+    digest = hashlib.sha256()
+    for path in sorted(game) + sorted(agents.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+class _LockedCache(FunctionCache):
+    """Two processes that save different signatures of one kernel at once could otherwise swap their code."""
+
+    _patience_seconds = 10
+
+    def load_overload(self, signature: Signature, context: BaseContext) -> CompileResult | None:
+        with suppress(OSError), self._lock():
+            return super().load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: Signature, compiled: CompileResult) -> None:
+        with suppress(OSError), self._lock():  # a full disk costs a recompilation, not the run
+            super().save_overload(signature, compiled)
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        try:
+            with FileLock(Path(self.cache_path, "lock"), timeout=self._patience_seconds):
+                yield
+        except Timeout:  # its holder is suspended, so no other kernel waits for it
+            _LockedCache._patience_seconds = 0
+            raise
