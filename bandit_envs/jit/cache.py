@@ -64,17 +64,34 @@ def _source_digest() -> str:
     return digest.hexdigest()
 
 
+def _has_foreign_class(part: object) -> bool:
+    """Whether a signature, or a part of one, holds a NamedTuple that is defined outside this package.
+
+    The digest would miss an edit to its methods. And a kernel's index would name its module, so that a process which
+    cannot import that module could not read the index at all.
+    """
+    if isinstance(part, numba.types.BaseNamedTuple) and part.instance_class.__module__.split(".")[0] != "bandit_envs":
+        return True
+    if isinstance(part, numba.types.Type):
+        return _has_foreign_class(part.key)  # a container's key holds the types of its contents
+    return isinstance(part, tuple) and any(map(_has_foreign_class, part))
+
+
 class _LockedCache(FunctionCache):
     """Two processes that save different signatures of one kernel at once could otherwise swap their code."""
 
     _patience_seconds = 10
 
     def load_overload(self, signature: Signature, context: BaseContext) -> CompileResult | None:
+        if _has_foreign_class(signature):
+            return None
         with suppress(OSError), self._lock():
             return super().load_overload(signature, context)
         return None
 
     def save_overload(self, signature: Signature, compiled: CompileResult) -> None:
+        if _has_foreign_class(signature):
+            return
         with suppress(OSError), self._lock():  # a full disk costs a recompilation, not the run
             super().save_overload(signature, compiled)
 

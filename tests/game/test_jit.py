@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from typing import NamedTuple
 
 import numba
 import numpy as np
 import pytest
+from numba.core.caching import FunctionCache
 
 from bandit_envs.jit import allocating_kernel, kernel
 
@@ -19,17 +21,45 @@ def double(number):
 
 print(double(21), double.stats.cache_hits.total())
 """
+ONE = """
+from bandit_envs.jit import allocating_kernel
+
+@allocating_kernel
+def one(anything):
+    return 1
+"""
+# With "foreign", it first specialises the kernel on a class that the other runs cannot import.
+NESTED = """
+import sys
+from typing import NamedTuple
+from numba.typed import List
+from bandit_envs.arms.gaussian import Gaussian
+from kernels import one
+
+if "foreign" in sys.argv:
+    class Mine(NamedTuple):
+        scale: float
+
+    class Heir(Gaussian):
+        pass
+
+    mine = Mine(1.0)
+    for argument in (mine, Heir(1.0), (mine, mine), Gaussian((1, (2.0, mine))), List([mine])):
+        one(argument)
+one((1, Gaussian(1.0)))
+print(one.stats.cache_hits.total(), one.stats.cache_misses.total())
+"""
 
 
 @pytest.fixture
 def run(tmp_path):
     """Runs a script in a new process, with a cache in `tmp_path`, and gives the words that it prints."""
 
-    def run_script(source, *arguments, **variables):
+    def run_script(source, *arguments):
         script = tmp_path / "script.py"
-        if not script.exists():
+        if not script.exists():  # some versions of numba take a new date for an edit
             script.write_text(source)
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), **variables}
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         return subprocess.check_output([sys.executable, script, *arguments], env=environment, text=True).split()
 
     return run_script
@@ -40,6 +70,27 @@ def test_a_second_process_loads_a_kernel_from_the_folder_that_the_source_names(r
     assert run(DOUBLE) == ["42", "1"]
     (index,) = tmp_path.glob("cache/kernels-*/*/*.nbi")
     assert index.with_name("lock").exists()
+
+
+def test_a_kernel_is_not_saved_for_a_class_from_outside_the_package(run, tmp_path):
+    (tmp_path / "kernels.py").write_text(ONE)
+    assert run(NESTED, "foreign") == ["0", "6"]
+    assert len(list(tmp_path.rglob("kernels.one-*.nbc"))) == 1
+    assert run(NESTED) == ["1", "0"]
+    assert run(NESTED, "foreign") == ["1", "5"]
+
+
+def test_a_kernel_is_not_looked_up_for_a_class_from_outside_the_package(monkeypatch):
+    class Mine(NamedTuple):
+        scale: float
+
+    looked_up = []
+    monkeypatch.setattr(FunctionCache, "load_overload", lambda cache, signature, context: looked_up.append(signature))
+    monkeypatch.setattr(FunctionCache, "save_overload", lambda cache, signature, compiled: None)
+    one = kernel(lambda anything: 1)
+    one((1, Mine(1.0)))
+    one(2.0)
+    assert looked_up == [(numba.float64,)]
 
 
 def test_only_an_allocating_kernel_may_allocate():
