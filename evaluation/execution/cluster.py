@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from bandit_envs.evaluation.execution.rollout import Chunk
-from bandit_envs.evaluation.execution.worker import Parcel, hired
+from bandit_envs.evaluation.execution.worker import PackedWork, borrow_worker
 from bandit_envs.evaluation.storage.fingerprint import of_source
 
 _PATIENCE_SECONDS = 60  # for a first worker to join
@@ -20,21 +20,21 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client, self._digest = client, of_source()
-        self._parcels: dict[str, Any] = {}
+        self._sent: dict[str, Any] = {}
         self.slots = 2 * sum(client.nthreads().values())  # a second chunk waits, which also feeds workers that join
 
     @contextmanager
-    def hired(self) -> Iterator["Cluster"]:
+    def borrow_worker(self) -> Iterator["Cluster"]:
         yield self
 
     def wait_until_ready(self) -> None:
         pass
 
-    def play(self, parcel: Parcel, episodes: range) -> Chunk:
-        if parcel.key not in self._parcels:
-            # As a task, unlike scattered data, a parcel survives the loss of the workers that hold it.
-            self._parcels[parcel.key] = self._client.submit(Parcel, *parcel, key=f"parcel-{parcel.key}")
-        sent = self._parcels[parcel.key]
+    def play(self, packed: PackedWork, episodes: range) -> Chunk:
+        if packed.key not in self._sent:
+            # As a task, unlike scattered data, a packed survives the loss of the workers that hold it.
+            self._sent[packed.key] = self._client.submit(PackedWork, *packed, key=f"packed-{packed.key}")
+        sent = self._sent[packed.key]
         return self._client.submit(_play, sent, episodes.start, episodes.stop, self._digest, pure=False).result()
 
     def stop(self) -> None:
@@ -62,9 +62,9 @@ def connected(address: str) -> Iterator[Cluster]:
         yield Cluster(client)
 
 
-def _play(parcel: Parcel, start: int, stop: int, digest: str) -> Chunk:
+def _play(packed: PackedWork, start: int, stop: int, digest: str) -> Chunk:
     if digest != of_source():
         raise ValueError("a worker has another version of bandit-envs; install the same one on all machines")
     multiprocessing.current_process().daemon = False  # Dask's workers are daemons, which may have no children
-    with hired() as worker:
-        return worker.play(parcel, range(start, stop))
+    with borrow_worker() as worker:
+        return worker.play(packed, range(start, stop))

@@ -10,11 +10,11 @@ import joblib
 
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.schedule import Schedule, Work
-from bandit_envs.evaluation.execution.worker import hired
+from bandit_envs.evaluation.execution.worker import borrow_worker
 from bandit_envs.inputs import checks
 
 Receive = Callable[[Work, Chunk], None]
-Hire = Callable[[], AbstractContextManager[Any]]  # gives something with a `Worker`'s methods
+BorrowWorker = Callable[[], AbstractContextManager[Any]]  # gives something with a `LocalWorker`'s methods
 MOST_JOBS = 1024
 _WORTH_HELP_SECONDS = 0.3  # of work, after which workers are started: a tiny run would only be slowed by them
 _LONGEST_ALONE_SECONDS = 3.0
@@ -31,11 +31,11 @@ def run_works(works: list[Work], receive: Receive, jobs: int | None = None, sche
         from bandit_envs.evaluation.execution.cluster import connected
 
         with connected(scheduler) as cluster:
-            _Crew(works, receive, cluster.slots).supervise(cluster.hired)
+            _Run(works, receive, cluster.slots).play_in_workers(cluster.borrow_worker)
     elif any(_needs_isolation(work, jobs) for work in works):
-        _Crew(works, receive, slots).supervise(hired)
+        _Run(works, receive, slots).play_in_workers(borrow_worker)
     else:
-        _Crew(works, receive, slots if slots > 1 and all(map(_can_travel, works)) else 1).join_in()
+        _Run(works, receive, slots if slots > 1 and all(map(_can_travel, works)) else 1).play_here()
 
 
 def _needs_isolation(work: Work, jobs: int | None) -> bool:
@@ -49,11 +49,11 @@ def _can_travel(work: Work) -> bool:
     if work.assignment.entrant.is_built_in and work.assignment.task.scenario.rewards.compiles:
         return True
     with suppress(ValueError):
-        return bool(work.parcel)
+        return bool(work.packed)
     return False
 
 
-class _Crew:
+class _Run:
     """A thread for each worker feeds it chunks, and passes the results on through a queue."""
 
     def __init__(self, works: list[Work], receive: Receive, slots: int) -> None:
@@ -63,18 +63,18 @@ class _Crew:
         self._wanted = threading.Event()
         self._busy: set[Any] = set()
 
-    def supervise(self, hire: Hire) -> None:
+    def play_in_workers(self, borrow: BorrowWorker) -> None:
         for work in self._works:
-            _ = work.parcel
+            _ = work.packed
         self._wanted.set()
-        self._run(hire, min(self._slots, sum(len(part) for work in self._works for part in work.missing)), False)
+        self._run(borrow, min(self._slots, sum(len(part) for work in self._works for part in work.missing)), False)
 
-    def join_in(self) -> None:
-        self._run(hired, self._slots - 1, True)
+    def play_here(self) -> None:
+        self._run(borrow_worker, self._slots - 1, True)
 
-    def _run(self, hire: Hire, helpers: int, works_too: bool) -> None:
+    def _run(self, borrow: BorrowWorker, helpers: int, works_too: bool) -> None:
         for _ in range(helpers):
-            threading.Thread(target=self._feed, args=(hire,), daemon=True).start()
+            threading.Thread(target=self._feed, args=(borrow,), daemon=True).start()
         worked = 0.0
         try:
             while not self._schedule.is_done:
@@ -108,15 +108,15 @@ class _Crew:
         self._schedule.finish(work, chunk)
         self._arrivals.put((work, chunk))
 
-    def _feed(self, hire: Hire) -> None:
+    def _feed(self, borrow: BorrowWorker) -> None:
         self._wanted.wait(_LONGEST_ALONE_SECONDS)
         try:
             while self._schedule.has_more:
-                with hire() as worker:
+                with borrow() as worker:
                     self._busy.add(worker)
                     worker.wait_until_ready()
                     while worker.is_alive and (taken := self._schedule.take()):
-                        chunk = worker.play(taken[0].parcel, taken[1])
+                        chunk = worker.play(taken[0].packed, taken[1])
                         if not self._schedule.has_more:  # so that the end of the run does not stop an idle worker
                             self._busy.discard(worker)
                         self._deliver(taken[0], chunk)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from bandit_envs.evaluation.execution.pickling import pack
 from bandit_envs.evaluation.execution.rollout import MOST_GAMES, Chunk, Rollout
-from bandit_envs.evaluation.execution.worker import Parcel
+from bandit_envs.evaluation.execution.worker import PackedWork
 from bandit_envs.evaluation.planning.plan import Assignment
 
 _CHUNK_SECONDS = 0.4
@@ -27,9 +27,9 @@ class Work:
         self.has_failed = False
 
     @cached_property
-    def parcel(self) -> Parcel:
+    def packed(self) -> PackedWork:
         try:
-            return Parcel(uuid.uuid4().hex, pack(self.rollout), self.timeout)
+            return PackedWork(uuid.uuid4().hex, pack(self.rollout), self.timeout)
         except Exception as error:
             raise ValueError(
                 f"{self.assignment.entrant.label} or its problem cannot be sent to a worker ({error}); "

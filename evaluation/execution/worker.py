@@ -24,35 +24,35 @@ from bandit_envs.evaluation.execution.rollout import COMPILING, Chunk, Fault, Ro
 
 _EPISODE = struct.Struct("<q")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_idle: list["Worker"] = []  # starting one takes a second, so they are kept from run to run
+_idle: list["LocalWorker"] = []  # starting one takes a second, so they are kept from run to run
 
 
-class Parcel(NamedTuple):
+class PackedWork(NamedTuple):
     key: str
     rollout: bytes
     timeout: float | None
 
 
-class Worker:
+class LocalWorker:
     def __init__(self) -> None:
         # Nothing is sent: it closes when this process ends.
         lifeline, self._own_end = multiprocessing.Pipe(duplex=False)
         self._pool = ProcessPoolExecutor(1, initializer=_begin, initargs=(os.getpid(), lifeline), env=_ONE_THREAD)
-        self._holds: str | None = None
+        self._loaded_key: str | None = None
         self.is_alive = True
 
     def wait_until_ready(self) -> None:
         self._pool.submit(_enter, os.getcwd(), list(sys.path), dict(os.environ)).result()
 
-    def play(self, parcel: Parcel, episodes: range) -> Chunk:
+    def play(self, packed: PackedWork, episodes: range) -> Chunk:
         # The black box outlives a crash: it holds the episode's number, then whatever traceback there is.
         with tempfile.TemporaryDirectory(prefix="bandit-envs-") as folder:
             path = os.path.join(folder, "black-box")
             with open(path, "wb") as box:
                 box.write(_EPISODE.pack(episodes[0]))
-            sent, self._holds = None if self._holds == parcel.key else parcel.rollout, parcel.key
+            sent, self._loaded_key = None if self._loaded_key == packed.key else packed.rollout, packed.key
             try:
-                return self._pool.submit(_play, sent, episodes, parcel.timeout, path).result()
+                return self._pool.submit(_play, sent, episodes, packed.timeout, path).result()
             except BrokenProcessPool as error:
                 self.stop()
                 with open(path, "rb") as box:
@@ -60,7 +60,7 @@ class Worker:
                 codes = str(error).partition("exit codes of the workers are ")[2].partition("\n")[0].strip("{}")
                 message = f"it killed its worker process ({codes or 'no exit code'})"
                 if trace.startswith("Timeout"):
-                    message = f"it ran for more than the timeout of {parcel.timeout:g} seconds"
+                    message = f"it ran for more than the timeout of {packed.timeout:g} seconds"
                 return Chunk([], 0.0, Fault(episode, message, _own_frames(trace)))
 
     def stop(self) -> None:
@@ -69,11 +69,11 @@ class Worker:
 
 
 @contextmanager
-def hired() -> Iterator[Worker]:
+def borrow_worker() -> Iterator[LocalWorker]:
     try:
         worker = _idle.pop()
     except IndexError:
-        worker = Worker()
+        worker = LocalWorker()
     try:
         yield worker
     except BaseException:
