@@ -2,11 +2,13 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
+from multiprocessing.process import BaseProcess
 from typing import NamedTuple
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -29,6 +31,7 @@ class LocalWorker:
         lifeline, self._own_end = multiprocessing.Pipe(duplex=False)
         self._pool = ProcessPoolExecutor(1, initializer=begin, initargs=(os.getpid(), lifeline), env=ONE_THREAD)
         self._loaded_key: str | None = None
+        self._process: BaseProcess | None = None
         self.is_alive = True
 
     def wait_until_ready(self) -> None:
@@ -42,13 +45,14 @@ class LocalWorker:
                 box.write(EPISODE.pack(episodes[0]))
             sent, self._loaded_key = None if self._loaded_key == packed.key else packed.rollout, packed.key
             try:
+                self._process = self._process or self._find_process()
                 return self._pool.submit(play, sent, episodes, packed.timeout, path).result()
-            except BrokenProcessPool as error:
+            except BrokenProcessPool:
                 self.stop()
                 with open(path, "rb") as box:
                     (episode,), trace = EPISODE.unpack(box.read(EPISODE.size)), box.read().decode(errors="replace")
-                codes = str(error).partition("exit codes of the workers are ")[2].partition("\n")[0].strip("{}")
-                message = f"it killed its worker process ({codes or 'no exit code'})"
+                exit_code = self._process.exitcode if self._process else None
+                message = f"it killed its worker process ({_name_exit(exit_code)})"
                 if trace.startswith("Timeout"):
                     message = f"it ran for more than the timeout of {packed.timeout:g} seconds"
                 return Chunk([], 0.0, Fault(episode, message, _own_frames(trace)))
@@ -56,6 +60,10 @@ class LocalWorker:
     def stop(self) -> None:
         self.is_alive = False
         self._pool.shutdown(wait=False, kill_workers=True)
+
+    def _find_process(self) -> BaseProcess | None:
+        pid = self._pool.submit(os.getpid).result()
+        return next((child for child in multiprocessing.active_children() if child.pid == pid), None)
 
 
 @contextmanager
@@ -71,6 +79,17 @@ def borrow_worker() -> Iterator[LocalWorker]:
         raise
     if worker.is_alive:
         _idle.append(worker)
+
+
+def _name_exit(code: int | None) -> str:
+    if code is None:
+        return "no exit code"
+    if code >= 0:
+        return f"EXIT({code})"
+    try:
+        return f"{signal.Signals(-code).name}({code})"
+    except ValueError:
+        return f"UNKNOWN({code})"
 
 
 def _own_frames(trace: str) -> str:

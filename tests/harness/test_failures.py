@@ -58,7 +58,7 @@ class Faulty:
         ("quits", "SystemExit", "in quits"),
         ("loops", "timeout of 2 seconds", "in loops"),
         ("dies", "killed its worker process (EXIT(3))", ""),
-        ("crashes", "SIGSEGV", "in crashes"),
+        ("crashes", "killed its worker process (SIGSEGV(-11))", "in crashes"),
     ],
 )
 def test_a_failure_is_reported_and_the_others_results_are_kept(fault, message, frame, cli, tmp_path):
