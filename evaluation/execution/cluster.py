@@ -4,41 +4,41 @@ import multiprocessing
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bandit_envs.evaluation.execution.rollout import Chunk
-from bandit_envs.evaluation.execution.worker import PackedWork, borrow_worker
+from bandit_envs.evaluation.execution.schedule import PackedWork
+from bandit_envs.evaluation.execution.worker import borrow_local_worker
 from bandit_envs.evaluation.storage.fingerprint import of_source
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 _PATIENCE_SECONDS = 60  # for a first worker to join
 
 
 class Cluster:
-    """Stands in for every one of its workers."""
+    """A `Worker` that stands in for all of Dask's, and plays `jobs` chunks at once."""
 
-    is_alive = True
-
-    def __init__(self, client: Any) -> None:
-        self._client, self._digest = client, of_source()
-        self._sent: dict[str, Any] = {}
-        self.slots = 2 * sum(client.nthreads().values())  # a second chunk waits, which also feeds workers that join
-
-    @contextmanager
-    def borrow_worker(self) -> Iterator["Cluster"]:
-        yield self
+    def __init__(self, client: "Client") -> None:
+        self._client = client
+        self._source_digest = of_source()
+        self._sent: dict[str, Future] = {}
+        self.jobs = 2 * sum(client.nthreads().values())  # a second chunk waits, which also feeds workers that join
+        self.is_alive = True
 
     def wait_until_ready(self) -> None:
-        pass
+        """`connected` has waited already."""
 
-    def play(self, packed: PackedWork, episodes: range) -> Chunk:
-        if packed.key not in self._sent:
-            # As a task, unlike scattered data, a packed survives the loss of the workers that hold it.
-            self._sent[packed.key] = self._client.submit(PackedWork, *packed, key=f"packed-{packed.key}")
-        sent = self._sent[packed.key]
-        return self._client.submit(_play, sent, episodes.start, episodes.stop, self._digest, pure=False).result()
+    def play(self, work: PackedWork, episodes: range) -> Chunk:
+        if work.key not in self._sent:
+            # As a task, unlike scattered data, it survives the loss of the workers that hold it.
+            self._sent[work.key] = self._client.submit(PackedWork, *work, key=f"work-{work.key}")
+        sent = self._sent[work.key]
+        return self._client.submit(_play, sent, episodes.start, episodes.stop, self._source_digest, pure=False).result()
 
     def stop(self) -> None:
-        pass
+        """`connected` closes the client, which cancels its tasks."""
 
 
 @contextmanager
@@ -62,9 +62,11 @@ def connected(address: str) -> Iterator[Cluster]:
         yield Cluster(client)
 
 
-def _play(packed: PackedWork, start: int, stop: int, digest: str) -> Chunk:
-    if digest != of_source():
+def _play(work: PackedWork, start: int, stop: int, source_digest: str) -> Chunk:
+    """Runs in one of Dask's workers."""
+    if source_digest != of_source():
         raise ValueError("a worker has another version of bandit-envs; install the same one on all machines")
-    multiprocessing.current_process().daemon = False  # Dask's workers are daemons, which may have no children
-    with borrow_worker() as worker:
-        return worker.play(packed, range(start, stop))
+    # Dask's workers are daemons, which may have no children. Only the cluster's owner could configure that away.
+    multiprocessing.current_process().daemon = False
+    with borrow_local_worker() as worker:
+        return worker.play(work, range(start, stop))

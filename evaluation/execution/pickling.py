@@ -1,4 +1,4 @@
-"""Sending a job to another process or machine, together with the user's own code."""
+"""Sending an agent and its problem to another process or machine, together with the user's own code."""
 
 import io
 import linecache
@@ -8,8 +8,10 @@ import sys
 import sysconfig
 import threading
 from collections import ChainMap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import CodeType, ModuleType
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import cloudpickle
 
@@ -19,40 +21,52 @@ _LOCK = threading.Lock()  # cloudpickle's list of modules to send whole is globa
 
 def is_users(module: ModuleType | None) -> bool:
     """Whether a module is the user's own, rather than installed. A notebook's has no file."""
-    name, file = vars(module).get("__name__", "") if module else "", vars(module).get("__file__") if module else None
+    if module is None:
+        return False
+    attributes = vars(module)  # `getattr` would make a lazy module load itself
+    name = attributes.get("__name__", "")
+    file = attributes.get("__file__")
     if name == "__main__":
         return True
-    installed = not isinstance(file, str) or file.startswith(_INSTALLED) or "site-packages" in file
-    return not installed and name.partition(".")[0] != "bandit_envs" and str(file).endswith(".py")
+    if name.partition(".")[0] == "bandit_envs" or not isinstance(file, str):
+        return False
+    is_installed = file.startswith(_INSTALLED) or "site-packages" in file
+    return file.endswith(".py") and not is_installed
 
 
-def pack(thing: Any) -> bytes:
+def pack(thing: object) -> bytes:
+    """Pickle something, with the code that it needs from the user's modules if that can be pickled too."""
     with _LOCK:
-        already = cloudpickle.list_registry_pickle_by_value()
-        own = [
-            module
-            for name, module in list(sys.modules.items())
-            if isinstance(module, ModuleType) and is_users(module) and module.__name__ == name and name not in already
-        ]
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-        try:
+        # A module may hold a lock or an open file. A worker on this machine can import it instead.
+        with _users_modules_by_value(), suppress(Exception):
             return _dumps(thing)
-        except Exception:  # a module may hold a lock or an open file; a worker on this machine can import it instead
-            pass
-        finally:
-            for module in own:
-                cloudpickle.unregister_pickle_by_value(module)
         return _dumps(thing)
 
 
-def _dumps(thing: Any) -> bytes:
+@contextmanager
+def _users_modules_by_value() -> Iterator[None]:
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if isinstance(module, ModuleType) and is_users(module) and module.__name__ == name and name not in registered
+    ]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _dumps(thing: object) -> bytes:
     with io.BytesIO() as file:
         _Pickler(file).dump(thing)
         return file.getvalue()
 
 
-def _reduce_code(code: CodeType) -> tuple[Any, ...]:
+def _reduce_code(code: CodeType) -> tuple[Callable[[bytes, list[str]], CodeType], tuple[bytes, list[str]]]:
     linecache.checkcache(code.co_filename)
     return _restore_code, (marshal.dumps(code), linecache.getlines(code.co_filename))
 

@@ -19,4 +19,8 @@ def progress_bar(total: int, done: int = 0) -> Iterator[Callable[[int, str], Non
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4) as progress:
         task = progress.add_task("starting", total=total, completed=done)
-        yield lambda steps, text: progress.update(task, advance=steps, description=one_line(text, 60))
+
+        def advance(steps: int, text: str) -> None:
+            progress.update(task, advance=steps, description=one_line(text, longest=60))
+
+        yield advance

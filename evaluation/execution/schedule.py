@@ -4,72 +4,102 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Iterable
-from functools import cached_property
+from typing import NamedTuple
 
 from bandit_envs.evaluation.execution.pickling import pack
 from bandit_envs.evaluation.execution.rollout import MOST_GAMES, Chunk, Rollout
-from bandit_envs.evaluation.execution.worker import PackedWork
 from bandit_envs.evaluation.planning.plan import Assignment
 
 _CHUNK_SECONDS = 0.4
+_MOST_GROWTH = 8  # from one chunk's size to the next, since a few episodes say little about the speed
+
+
+class PackedWork(NamedTuple):
+    """All that a worker needs to play a work's episodes."""
+
+    key: str  # by which a worker knows that it has this rollout already
+    rollout: bytes
+    timeout: float | None
 
 
 class Work:
-    """The episodes of one job that are still to be played."""
+    """The episodes of one assignment that are still to be played."""
 
     def __init__(
         self, assignment: Assignment, seed: int, missing: Iterable[range], timeout: float | None = None
     ) -> None:
-        self.assignment, self.missing, self.timeout = assignment, deque(missing), timeout
+        self.assignment = assignment
+        self.missing = deque(missing)
+        self.timeout = timeout
         self.rollout = Rollout(assignment.task.scenario, assignment.entrant.agent, seed)
-        # A network takes about as long for a few episodes as for a thousand.
-        self.chunk_size = self.least_size = MOST_GAMES if self.rollout.plays_together else 1
         self.has_failed = False
+        # A network takes about as long for a few episodes as for a thousand.
+        self._least_chunk_size = MOST_GAMES if self.rollout.plays_together else 1
+        self._chunk_size = self._least_chunk_size
+        self._packed: PackedWork | None = None
 
-    @cached_property
-    def packed(self) -> PackedWork:
-        try:
-            return PackedWork(uuid.uuid4().hex, pack(self.rollout), self.timeout)
-        except Exception as error:
-            raise ValueError(
-                f"{self.assignment.entrant.label} or its problem cannot be sent to a worker ({error}); "
-                "use jobs=1 and no timeout"
-            ) from error
+    @property
+    def has_more(self) -> bool:
+        return bool(self.missing) and not self.has_failed
+
+    def pack(self) -> PackedWork:
+        """The agent and its problem as they were at the first call."""
+        if self._packed is None:
+            try:
+                self._packed = PackedWork(uuid.uuid4().hex, pack(self.rollout), self.timeout)
+            except Exception as error:
+                raise ValueError(
+                    f"{self.assignment.entrant.label} or its problem cannot be sent to a worker ({error}); "
+                    "use jobs=1 and no timeout"
+                ) from error
+        return self._packed
+
+    def take(self, shared_by: int) -> range:
+        """The next chunk's episodes. Chunks that several jobs share shrink at the end, so that all finish together."""
+        episodes = self.missing.popleft()
+        size = self._chunk_size
+        if shared_by > 1:
+            fair_share = len(episodes) // shared_by
+            size = min(size, max(fair_share, size // 4, 1))
+        if len(episodes) > size:
+            self.missing.appendleft(episodes[size:])
+        return episodes[:size]
+
+    def note_played(self, chunk: Chunk) -> None:
+        """Learn the agent's speed, or that it has failed."""
+        if chunk.fault is not None:
+            self.has_failed = True
+        if chunk.rows:
+            fitting = int(_CHUNK_SECONDS * len(chunk.rows) / chunk.seconds)
+            largest = _MOST_GROWTH * max(len(chunk.rows), self._chunk_size // _MOST_GROWTH)
+            self._chunk_size = max(self._least_chunk_size, min(fitting, largest))
 
 
 class Schedule:
-    """Hands out chunks, to any thread."""
+    """Hands out the chunks of one work after another, to any thread."""
 
-    def __init__(self, works: list[Work], slots: int) -> None:
-        self._works, self._slots = deque(works), slots
+    def __init__(self, works: list[Work], jobs: int) -> None:
+        self._works = deque(works)
+        self._jobs = jobs
         self._lock = threading.Lock()
-        self._under_way = 0
+        self._under_way = 0  # chunks that are taken and not yet received
 
     def take(self) -> tuple[Work, range] | None:
         with self._lock:
-            while self._works and (self._works[0].has_failed or not self._works[0].missing):
+            while self._works and not self._works[0].has_more:
                 self._works.popleft()
             if not self._works:
                 return None
             work = self._works[0]
-            episodes, size = work.missing.popleft(), work.chunk_size
-            if len(self._works) == 1 and self._slots > 1:  # so that all slots finish together
-                size = min(size, max(len(episodes) // self._slots, size // 4, 1))
-            if episodes[size:]:
-                work.missing.appendleft(episodes[size:])
+            is_last = len(self._works) == 1
             self._under_way += 1
-            return work, episodes[:size]
+            return work, work.take(shared_by=self._jobs if is_last else 1)
 
-    def finish(self, work: Work, chunk: Chunk) -> None:
-        """Learn a job's speed, or that it has failed."""
+    def note_played(self, work: Work, chunk: Chunk) -> None:
         with self._lock:
-            work.has_failed |= chunk.fault is not None
-            if chunk.rows:
-                fitting = int(_CHUNK_SECONDS * len(chunk.rows) / chunk.seconds)
-                work.chunk_size = max(work.least_size, min(fitting, 8 * max(len(chunk.rows), work.chunk_size // 8)))
+            work.note_played(chunk)
 
-    def settle(self) -> None:
-        """Note that a chunk's results have been received."""
+    def note_received(self) -> None:
         with self._lock:
             self._under_way -= 1
 
@@ -80,7 +110,7 @@ class Schedule:
     @property
     def has_more(self) -> bool:
         with self._lock:
-            return any(work.missing and not work.has_failed for work in self._works)
+            return any(work.has_more for work in self._works)
 
     @property
     def is_done(self) -> bool:

@@ -150,6 +150,7 @@ def test_a_traceback_from_a_worker_has_the_users_file_line_and_source(cli, tmp_p
     lines = [line.strip() for line in FAULTY.splitlines()]
     assert f'mine.py", line {lines.index("return 1 / 0") + 1}, in raises\n    return 1 / 0\n' in err
     assert f'mine.py", line {lines.index("ctypes.string_at(0)") + 1} in crashes\n' in err
+    assert "worker_process.py" not in err
 
 
 def test_a_traceback_has_the_source_of_a_notebooks_cell(monkeypatch):
