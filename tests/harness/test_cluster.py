@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+from bandit_envs.evaluation import load_results
 from support import COMMAND
 
 distributed = pytest.importorskip("distributed")
@@ -26,14 +28,23 @@ class Mine:
     def act(self, stats):
         return Answer(int(stats.means.argmax())) if stats.total else Pull(range(2), TIMES)
 """
+CRASHING = """
+import os
+
+class Crashing:
+    def reset(self, problem, rng):
+        os._exit(3)
+    def act(self, stats):
+        pass
+"""
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
 @pytest.fixture
 def cluster(tmp_path_factory):
     """A scheduler and two workers on loopback, in a folder that has neither the agent nor the data."""
     folder = tmp_path_factory.mktemp("workers")
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    with distributed.LocalCluster(n_workers=0, **local) as scheduler, distributed.Client(scheduler) as client:
+    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as scheduler, distributed.Client(scheduler) as client:
         command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, "--nthreads", "1", "--no-nanny"]
         command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         workers = [
@@ -64,3 +75,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, cli, tmp
         os.killpg(doomed.pid, signal.SIGKILL)
     assert remote.result().returncode == cli(f"{run} local").status == 0
     assert (tmp_path / "remote/episodes.csv").read_bytes() == (tmp_path / "local/episodes.csv").read_bytes()
+
+
+def test_a_worker_that_is_a_daemon_plays_and_survives_a_crash(cli, tmp_path):
+    """Dask's default. Run this before raising the upper bound on its version."""
+    (tmp_path / "mine.py").write_text(CRASHING)
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as scheduler,
+        distributed.Client(scheduler) as client,
+    ):
+        assert list(client.run(lambda: multiprocessing.current_process().daemon).values()) == [True]
+        agents = "--agent mine.py:Crashing --agent uniform"
+        run = cli(f"run BestArm-v0 {agents} --episodes 3 --out out --scheduler {scheduler.scheduler_address}")
+    assert run.status == 1
+    assert "killed its worker process (EXIT(3))" in run.err
+    assert load_results("out").episodes["agent"].tolist() == ["uniform"] * 3

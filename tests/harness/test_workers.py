@@ -1,12 +1,18 @@
-"""No process outlives a run that is killed."""
+"""A worker keeps what it was sent, and no process outlives a run that is killed."""
 
 import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
+
+from bandit_envs.evaluation.execution.schedule import Work
+from bandit_envs.evaluation.execution.worker import LocalWorker
+from bandit_envs.evaluation.harness import make_plan
+from support import Sweep
 
 RUN = """
 import ctypes, os
@@ -53,3 +59,30 @@ def test_workers_end_with_a_killed_run(is_starting, tmp_path):
     finally:
         with suppress(ProcessLookupError):
             os.killpg(run.pid, signal.SIGKILL)
+
+
+@pytest.fixture
+def worker():
+    worker = LocalWorker()
+    worker.wait_until_ready()
+    yield worker
+    worker.stop()
+
+
+def packed(agent):
+    (assignment,) = make_plan("BestArm-v0", [agent], 2, 0, {}).assignments
+    return Work(assignment, 0, [range(2)]).pack()
+
+
+def test_a_worker_that_grows_is_not_replaced(worker):
+    """This needs a private setting of loky's. Run it before raising the upper bound on joblib's version."""
+    pytest.importorskip("psutil")  # without which loky looks for no leak
+
+    class Hoarder(Sweep):
+        def reset(self, problem, rng):
+            if not hasattr(self, "hoard"):
+                self.hoard = b"x" * 400_000_000  # loky allows 300 MB
+                time.sleep(1.1)  # and looks at most once a second
+
+    work = packed(Hoarder())
+    assert [worker.play(work, range(episode, episode + 1)).fault for episode in range(2)] == [None, None]
