@@ -2,12 +2,15 @@
 
 import sys
 import warnings
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import typer
 
 from bandit_envs.evaluation.cli import commands
 from bandit_envs.evaluation.report.grids import one_line
+
+# The base of the parser's errors. It has no public name in all supported versions, but this subclass has.
+_UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
 app = typer.Typer(help="What do I sample next, and when can I stop?", add_completion=False, rich_markup_mode=None)
 for _command in commands.ALL:
@@ -26,9 +29,7 @@ def main(arguments: list[str] | None = None) -> int:
             return 1
         except (ValueError, OSError, MemoryError) as error:
             return _refuse(str(error) or "there is not enough memory")
-        except Exception as error:
-            if not hasattr(error, "format_message"):  # the parser's errors have no public class
-                raise
+        except _UsageError as error:
             return _refuse(error.format_message())
     if status == 130:
         print("Interrupted. With --out, the same command resumes.", file=sys.stderr)

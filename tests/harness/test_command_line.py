@@ -85,6 +85,26 @@ def test_a_mistake_gets_one_line_and_status_2_before_any_work(line, message, cli
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("line", "culprit"),
+    [
+        ("race", "race"),
+        ("run", "target"),
+        ("run BestArm-v0 TopK-v0", "topk-v0"),
+        ("run BestArm-v0 --agent", "--agent"),
+        ("run BestArm-v0 --overwrite=yes", "--overwrite"),
+        ("run BestArm-v0 --armz 3", "--armz"),
+        ("run BestArm-v0 --episodes 2.5", "--episodes"),
+        ("audit BestArm-v0", "--agent"),
+    ],
+)
+def test_every_kind_of_the_parsers_errors_gets_one_line(line, culprit, cli):
+    """Run this before raising the upper bound on typer's version."""
+    status, out, err = cli(line)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert culprit in err.lower()
+
+
 def test_a_tie_is_warned_of_and_marked(cli):
     status, out, err = cli("run BestArm-v0 --means 1,1 --agent ah-race --episodes 3 --budget 1000")
     assert (status, "--epsilon" in err, "≥ 1,000" in out) == (0, True, True)
