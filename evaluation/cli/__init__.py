@@ -2,13 +2,16 @@
 
 import sys
 import warnings
-from typing import Any, TextIO, cast
+from typing import cast
 
 import typer
 
 from bandit_envs.evaluation.cli import commands
 from bandit_envs.evaluation.report.grids import one_line
 
+_BROKEN_PIPE = 1
+_MISTAKE = 2
+_INTERRUPTED = 130
 # The base of the parser's errors. It has no public name in all supported versions, but this subclass has.
 _UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
@@ -18,30 +21,34 @@ for _command in commands.ALL:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Run a command line, by default this process's own, and return its exit status."""
+    if arguments is None:
+        arguments = sys.argv[1:]
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
-        try:
-            status = typer.main.get_command(app)(arguments or ["--help"], "bandit-envs", standalone_mode=False)
-        except (KeyboardInterrupt, typer.Abort):
-            status = 130
-        except BrokenPipeError:
-            return 1
-        except (ValueError, OSError, MemoryError) as error:
-            return _refuse(str(error) or "there is not enough memory")
-        except _UsageError as error:
-            return _refuse(error.format_message())
-    if status == 130:
+        status = _run(arguments or ["--help"])
+    if status == _INTERRUPTED:  # typer may catch Ctrl-C itself, and return this
         print("Interrupted. With --out, the same command resumes.", file=sys.stderr)
-    return int(status or 0)
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        return typer.main.get_command(app)(arguments, prog_name="bandit-envs", standalone_mode=False) or 0
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _BROKEN_PIPE
+    except (ValueError, OSError, MemoryError) as error:
+        return _refuse(str(error) or "there is not enough memory")
+    except _UsageError as error:
+        return _refuse(error.format_message())
 
 
 def _refuse(message: str) -> int:
     print(f"error: {one_line(message)}", file=sys.stderr)
-    return 2
+    return _MISTAKE
 
 
-def _show_warning(
-    message: Any, category: Any, filename: str, lineno: int, file: TextIO | None = None, line: Any = None
-) -> None:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     print(f"warning: {one_line(message)}", file=sys.stderr)

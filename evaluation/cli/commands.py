@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bandit_envs.evaluation.cli import show
-from bandit_envs.evaluation.cli.flags import with_flags
+from bandit_envs.evaluation.cli.flags import Command, with_flags
 from bandit_envs.evaluation.cli.printing import say
 from bandit_envs.inputs.arguments import KEYS, TABLE_KEYS
 
@@ -15,6 +15,9 @@ Env = Annotated[str, Argument(help="An environment's id, such as BestArm-v0.", s
 Seed = Annotated[int, Option(help="Everything random follows from it.")]
 Jobs = Annotated[int | None, Option(help="Processes to use. Default: one for each core.")]
 Timeout = Annotated[float | None, Option(help="The most seconds that one episode may take.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace stored results that this run contradicts.")]
+_DEFAULT_MODEL = Path("model.zip")
+_ADVICE_KEYS = {*TABLE_KEYS, "delta", "epsilon", "bounds", "sigma"} - {"data"}  # the data are given by position
 _AGENT = "A built-in agent such as optmai,beta=0.9, or yours, as FILE.py:Class or package.module:Class."
 
 
@@ -28,7 +31,7 @@ def run(
     out: Annotated[
         Path | None, Option(help="A folder for the results and the report. The same command resumes.")
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace stored results that this run contradicts.")] = False,
+    overwrite: Overwrite = False,
     timeout: Timeout = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")] = None,
     replay: Annotated[int | None, Option(help="Play just this episode, in this process, and show its moves.")] = None,
@@ -39,7 +42,8 @@ def run(
     from bandit_envs.evaluation.harness import make_plan, run_plan
 
     plan = make_plan(target, agent or [], episodes, seed, arguments)
-    for reading in dict.fromkeys(task.scenario.reading for task in plan.tasks if task.scenario.reading):
+    readings = [task.scenario.reading for task in plan.tasks if task.scenario.reading]
+    for reading in dict.fromkeys(readings):  # problems may share a table
         say(reading)
     if replay is not None:
         return show.replay(plan, replay)
@@ -62,10 +66,11 @@ def list_() -> None:
     """Name the environments, agents, instances, suites and experiments."""
     from bandit_envs.evaluation.cli.catalogue import catalogue
 
+    next_fact = "\n" + " " * 28  # under the first
     for grid in catalogue():
         say(f"\n{grid.title}")
         for name, *facts in grid.rows:
-            say(f"  {name.text:<26}" + f"\n{'':<28}".join(cell.text for cell in facts if cell.text))
+            say(f"  {name.text:<26}" + next_fact.join(cell.text for cell in facts if cell.text))
 
 
 def reproduce(
@@ -77,12 +82,13 @@ def reproduce(
     quick: Annotated[bool, Option("--quick", help="Few episodes on small problems, as a smoke test.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace stored results that this run contradicts.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Run the founding papers' experiments and check their claims."""
     from bandit_envs.evaluation.reproduce import Lab, reproduce
 
-    claims = reproduce(names or [], Lab(out, quick, seed, jobs, data_dir, overwrite), say)
+    lab = Lab(out=out, quick=quick, seed=seed, jobs=jobs, data_dir=data_dir, overwrite=overwrite)
+    claims = reproduce(names or [], lab, say)
     for claim, measured, verdict in claims.rows:
         say(f"\n{verdict.text.upper()}: {claim.text}\n  {measured.text}")
     say(f"\nReport: {out / 'report.html'}")
@@ -104,15 +110,13 @@ def audit(
 
     finding = audit(env, agent, seconds=seconds, seed=seed, jobs=jobs, timeout=timeout, **arguments)
     say(str(finding))
-    return int(finding.violated)
+    return 1 if finding.violated else 0
 
 
 @with_flags(KEYS)
 def train(
     env: Env,
-    out: Annotated[Path, Option(help="The model file to write. Its learning curve goes beside it.")] = Path(
-        "model.zip"
-    ),
+    out: Annotated[Path, Option(help="The model file to write. Its learning curve goes beside it.")] = _DEFAULT_MODEL,
     algorithm: Annotated[str, Option(help="ppo or dqn.")] = "ppo",
     shield: Annotated[bool, Option("--shield", help="Allow stopping only when a proved rule does.")] = False,
     steps: Annotated[int | None, Option(help="Decisions to learn from. Default: enough for the question.")] = None,
@@ -132,7 +136,7 @@ def train(
     say(f"Model: {out}. Learning curve: {out.with_suffix('.curve.svg')}.\nCompare it with: --agent sb3,path={out}")
 
 
-@with_flags([*TABLE_KEYS[1:], "delta", "epsilon", "bounds", "sigma"])
+@with_flags(_ADVICE_KEYS)
 def advise(
     file: Annotated[
         list[Path],
@@ -152,4 +156,4 @@ def advise(
         show.advice(advice)
 
 
-ALL: tuple[Any, ...] = (run, report, list_, reproduce, audit, train, advise)
+ALL: tuple[Command, ...] = (run, report, list_, reproduce, audit, train, advise)

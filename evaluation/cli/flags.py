@@ -1,58 +1,65 @@
 """A flag for each argument of the environments."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import Field, fields
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments
 from bandit_envs.inputs.specs import parse_value
 
-_TEXTS = {*TABLE_KEYS, "arms", "distribution"} - {"header_row", "missing_as"}
+Command = Callable[..., int | None]  # it may return an exit status
+_TEXT_KEYS = {*TABLE_KEYS, "arms", "distribution"} - {"header_row", "missing_as"}  # a column may be named "1"
+_NUMBER_LIST_KEYS = {"means", "bounds"}
 
 
-def with_flags(keys: Iterable[str]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def with_flags(keys: Collection[str]) -> Callable[[Command], Command]:
     """Give a command these flags. Those that the user typed reach it, parsed, in its parameter `arguments`."""
-    chosen = [each for each in fields(Arguments) if each.name in keys]
+    flags = [_flag(field) for field in fields(Arguments) if field.name in keys]
 
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(command: Command) -> Command:
         @wraps(command)
-        def parsed(**given: Any) -> Any:
-            typed = {each.name: given.pop(each.name) for each in chosen}
-            return command(
-                **given,
-                arguments={key: _value(key, text) for key, text in typed.items() if text not in (None, False, [])},
-            )
+        def parse_and_call(**given: object) -> int | None:
+            arguments = {}
+            for flag in flags:
+                typed = given.pop(flag.name)
+                if typed not in (None, False, []):
+                    arguments[flag.name] = _parse(flag.name, typed)
+            return command(**given, arguments=arguments)
 
-        parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "arguments"]
-        for each in chosen:
-            texts = list[str] | None if each.metadata["several"] else str | None
-            kind, default = (bool, False) if each.default is False else (texts, None)
-            option = typer.Option("--" + each.name.replace("_", "-"), help=each.metadata["help"], show_default=False)
-            parameters.append(
-                inspect.Parameter(
-                    each.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
-                )
-            )
-        parsed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        parsed.__annotations__ = {each.name: each.annotation for each in parameters}
-        return parsed
+        # typer learns a command's flags from its signature alone.
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != "arguments"]
+        parse_and_call.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
+        parse_and_call.__annotations__ = {each.name: each.annotation for each in own + flags}
+        return parse_and_call
 
     return decorate
 
 
-def _value(key: str, text: Any) -> Any:
-    if isinstance(text, list):
-        return text if len(text) > 1 else text[0]
-    if key in _TEXTS:
-        return text
+def _flag(field: Field[object]) -> inspect.Parameter:
+    """A switch, or a flag that takes text. The environment checks the value, as it does in Python."""
+    option = typer.Option("--" + field.name.replace("_", "-"), help=field.metadata["help"], show_default=False)
+    flag = inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None)
+    if field.default is False:
+        return flag.replace(annotation=Annotated[bool, option], default=False)
+    if field.metadata["several"]:
+        return flag.replace(annotation=Annotated[list[str] | None, option])
+    return flag.replace(annotation=Annotated[str | None, option])
+
+
+def _parse(key: str, typed: object) -> object:
+    """Numbers where they are expected and found. Any other text is the environment's to read or refuse."""
+    if isinstance(typed, list) and len(typed) == 1:
+        return typed[0]
+    if key in _TEXT_KEYS or not isinstance(typed, str):
+        return typed
     with suppress(ValueError):
-        if key in ("means", "bounds"):
-            return [float(each) for each in text.strip("[]() ").replace(",", " ").split()]
-        value = parse_value(text)
-        return value if isinstance(value, int | float) else float(text)
-    return text
+        if key in _NUMBER_LIST_KEYS:
+            return [float(each) for each in typed.strip("[]() ").replace(",", " ").split()]
+        value = parse_value(typed)
+        return value if isinstance(value, int | float) else float(typed)
+    return typed
