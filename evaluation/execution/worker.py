@@ -52,15 +52,16 @@ class LocalWorker:
 
     def play(self, work: PackedWork, episodes: range) -> Chunk:
         rollout = None if work.key == self._loaded_key else work.rollout  # it may hold a large table
-        self._loaded_key = work.key
         with crash_record(episodes[0]) as record:
             try:
                 self._process = self._process or self._find_process()
-                return self._executor.submit(worker_process.play, rollout, episodes, work.timeout, record).result()
+                chunk = self._executor.submit(worker_process.play, rollout, episodes, work.timeout, record).result()
             except BrokenProcessPool:
                 self.stop()
                 exit_code = self._process.exitcode if self._process else None
                 return Chunk(rows=[], seconds=0.0, fault=read_fault(record, exit_code, work.timeout))
+        self._loaded_key = work.key if chunk.fault is None else None  # the fault may be that it did not load
+        return chunk
 
     def stop(self) -> None:
         self.is_alive = False

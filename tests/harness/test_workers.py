@@ -86,3 +86,18 @@ def test_a_worker_that_grows_is_not_replaced(worker):
 
     work = packed(Hoarder())
     assert [worker.play(work, range(episode, episode + 1)).fault for episode in range(2)] == [None, None]
+
+
+def test_an_agent_that_cannot_be_loaded_never_gets_the_last_ones_episodes(worker):
+    """On a cluster, a second chunk is on its way before the first one's fault is known."""
+
+    class Unloadable(Sweep):
+        def __setstate__(self, state):
+            raise RuntimeError("not here")
+
+    assert len(worker.play(packed(Sweep()), range(2)).rows) == 2
+    work = packed(Unloadable())
+    for episode in range(2):
+        chunk = worker.play(work, range(episode, episode + 1))
+        assert chunk.rows == []
+        assert "could not be loaded" in chunk.fault.message
