@@ -94,12 +94,17 @@ def test_a_kernel_is_not_looked_up_for_a_class_from_outside_the_package(monkeypa
 
 
 def test_only_an_allocating_kernel_may_allocate():
-    def zeros(size):
-        return np.zeros(size).sum()
+    @allocating_kernel
+    def allowed(size):
+        return np.zeros(size)
 
-    with pytest.raises(numba.TypingError, match="zeros"):
-        kernel(zeros)(3)
-    assert allocating_kernel(zeros)(3) == 0
+    @kernel
+    def refused(size):
+        return np.zeros(size)
+
+    assert allowed(2).tolist() == [0, 0]
+    with pytest.raises(numba.NumbaError, match="returning of array"):
+        refused(2)
 
 
 def test_a_users_own_cache_folder_is_left_as_it_was(monkeypatch, tmp_path):
