@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +14,7 @@ from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.game.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.tally import Tally
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 
@@ -44,7 +45,8 @@ class BanditEnv(gym.Env[Observation, Any]):
 
     metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, question: str, render_mode: str | None = None, **arguments: Any) -> None:
+    @spelled_out
+    def __init__(self, question: str, render_mode: str | None = None, **arguments: Unpack[EnvKeywords]) -> None:
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
         self.scenario = make_scenario(QUESTIONS[question], arguments)
         self.problem = self.scenario.problem

@@ -1,7 +1,7 @@
 """The native vector env that `gym.make_vec` gives for every id."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
@@ -16,6 +16,7 @@ from bandit_envs.game.batch import WAIT, GameBatch
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.game.simulated import CORRECT, OUTCOMES
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 
 MOST_CELLS = 10**8  # copies times arms
@@ -29,6 +30,7 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
     metadata = {**BanditEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
     pulls_singly = True
 
+    @spelled_out
     def __init__(
         self,
         question: str,
@@ -36,7 +38,7 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
-        **arguments: Any,
+        **arguments: Unpack[EnvKeywords],
     ) -> None:
         mode = checks.choice(
             "autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), ("NextStep", "SameStep")
@@ -44,15 +46,18 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         self.metadata = {**self.metadata, "autoreset_mode": AutoresetMode(mode)}
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
         self.scenario = make_scenario(QUESTIONS[question], arguments)
-        self.problem, self.arm_names = self.scenario.problem, self.scenario.names
+        self.problem = self.scenario.problem
+        self.arm_names = self.scenario.names
         self.num_envs = checks.integer("num_envs", num_envs, 1, MOST_CELLS // self.problem.n_arms)
         self.single_observation_space = rules.observation_space(self.scenario)
         self.single_action_space = space = rules.action_space(self.scenario)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(space, self.num_envs)
-        self._n_actions, self._most_steps = int(space.n), max_episode_steps or np.iinfo(np.int64).max
+        self._n_actions = int(space.n)
+        self._most_steps = max_episode_steps or np.iinfo(np.int64).max
         self._games = GameBatch(self.scenario, self.num_envs, shuffle=False)
-        self._once, self._steps = np.ones(self.num_envs, np.int64), np.zeros(self.num_envs, np.int64)
+        self._once = np.ones(self.num_envs, np.int64)
+        self._steps = np.zeros(self.num_envs, np.int64)
         self._waiting: Ints | None = None  # the copies that the next step resets
 
     def reset(
@@ -77,14 +82,16 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         events, units = self._games.step(moves, self._once, self.np_random)
         self._steps += 1
         self._restart(self._waiting)
-        rewards, terminated = 0.0 - self.problem.cost * units, events >= rules.ANSWERED
+        rewards = 0.0 - self.problem.cost * units
+        terminated = events >= rules.ANSWERED
         info = self._score(terminated, events, rewards)
         truncated = self._steps >= self._most_steps
         ended = terminated | truncated
         if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
             self._waiting = ended.nonzero()[0]
         elif len(rows := ended.nonzero()[0]):
-            last, finals = self.plain_observation, np.full(self.num_envs, None)
+            last = self.plain_observation
+            finals = np.full(self.num_envs, None)
             finals[rows] = [{key: values[row] for key, values in last.items()} for row in rows]
             info = {"final_obs": finals, "_final_obs": ended, "final_info": info, "_final_info": ended.copy()}
             self._restart(rows)
@@ -101,7 +108,8 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        draw, tally = rendering.MODES[self.render_mode], self._games.tally
+        draw = rendering.MODES[self.render_mode]
+        tally = self._games.tally
         return tuple(draw(self.scenario, *row) for row in zip(tally.counts, tally.means, strict=True))
 
     def _seed(self, seed: Any) -> None:
@@ -120,10 +128,12 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         return moves.astype(np.int64)
 
     def _score(self, terminated: Bools, events: Ints, rewards: Floats) -> dict[str, Any]:
-        games, rows = self._games, terminated.nonzero()[0]
+        games = self._games
+        rows = terminated.nonzero()[0]
         if not len(rows):
             return {}
-        outcomes, regrets = np.empty(self.num_envs, object), np.zeros(self.num_envs)  # objects start as None
+        outcomes = np.empty(self.num_envs, object)  # objects start as None
+        regrets = np.zeros(self.num_envs)
         places, regrets[rows], losses = games.verdicts(rows, events[rows] == rules.ANSWERED, self.np_random)
         outcomes[rows] = _OUTCOMES[places]
         successes = np.zeros(self.num_envs, bool)

@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.scenario import Scenario
+from bandit_envs.game.tally import Tally
 from bandit_envs.jit import kernel
 
 PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
@@ -50,7 +51,7 @@ def observation_space(scenario: Scenario) -> spaces.Space[Any]:
     return spaces.Dict({key: spaces.Box(low, high, shape, np.float64) for key, (low, high) in ranges.items()})
 
 
-def observe(scenario: Scenario, tally: Any, chosen: Floats) -> dict[str, Floats]:
+def observe(scenario: Scenario, tally: Tally, chosen: Floats) -> dict[str, Floats]:
     """Fresh arrays, since learners keep them."""
     seen = {"counts": tally.counts.astype(np.float64), "means": tally.means.copy(), "variances": tally.variances.copy()}
     if scenario.question.encoding.several_picks:

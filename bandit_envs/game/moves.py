@@ -31,7 +31,8 @@ def read_pull(move: Any, n_arms: int) -> tuple[Ints, Ints]:
     """The arms and the times of a legal pull, as two arrays of one length."""
     if not isinstance(move, Pull):
         raise ValueError(f"illegal move: act must return a Pull or an Answer, not {move!r}")
-    arms, times = whole_numbers("Pull's arm", move.arm), whole_numbers("Pull's times", move.times)
+    arms = whole_numbers("Pull's arm", move.arm)
+    times = whole_numbers("Pull's times", move.times)
     if len(times) == 1:
         times = times.repeat(len(arms))
     elif len(arms) == 1:

@@ -31,7 +31,8 @@ def as_image(scenario: Scenario, counts: Ints, means: Floats) -> NDArray[np.uint
     arms, labels, title = _shown(scenario, counts)
     figure = Figure(figsize=(6.4, 4.8), dpi=100, layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
-    rows, pulled = np.arange(len(arms)), counts[arms] > 0
+    rows = np.arange(len(arms))
+    pulled = counts[arms] > 0
     error = scenario.problem.sigma / np.sqrt(counts[arms][pulled])
     left.errorbar(means[arms][pulled], rows[pulled], xerr=error, fmt="o", color="#0072B2")
     if "threshold" in scenario.question.own_arguments:

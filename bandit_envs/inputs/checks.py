@@ -27,7 +27,8 @@ def number(
     if not (low < result < high if strict else low <= result <= high):
         if high == LARGEST_REWARD and plain <= low:
             raise ValueError(f"{name} must be {'above' if strict else 'at least'} {low:g}, not {_short(plain)}")
-        raise ValueError(f"{name} must lie {'strictly ' * strict}between {low:g} and {high:g}, not {_short(plain)}")
+        between = "strictly between" if strict else "between"
+        raise ValueError(f"{name} must lie {between} {low:g} and {high:g}, not {_short(plain)}")
     return result
 
 

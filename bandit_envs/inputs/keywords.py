@@ -21,11 +21,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class ReadingKeywords(TypedDict, total=False):
     """How to read a table. `TableArguments` says what each means."""
 
-    arm_column: "str | int | None"
-    reward_column: "str | int | None"
+    arm_column: "str | None"
+    reward_column: "str | None"
     wide: "bool"
-    successes_column: "str | int | None"
-    trials_column: "str | int | None"
+    successes_column: "str | None"
+    trials_column: "str | None"
     count_columns: "str | Mapping[str, float] | None"
     gold: "str | os.PathLike[str] | DataFrame | None"
     minimize: "bool"

@@ -1,4 +1,7 @@
-"""The one formula behind every boundary, and each boundary's constants."""
+"""Boundaries for a sum of noise: the one formula behind them all, and each one's constants.
+
+A boundary that holds at every count gives a confidence sequence for a mean, with the radius f(n) / n.
+"""
 
 import math
 from collections.abc import Callable
@@ -23,7 +26,7 @@ class Boundary(NamedTuple):
     slope: float = 0.0
     offset: float = 1.0
     g: float = 0.0
-    grid: float = 0.0  # if set, the curve holds only at the counts ceil(grid ** k)
+    grid: float = 0.0  # if set, the boundary holds only at the counts ceil(grid ** k)
 
 
 def hoeffding(delta: float) -> Boundary:
@@ -86,7 +89,7 @@ def next_count(grid: float, n: int) -> int:
 
 @kernel
 def step_from(boundary: Boundary, n: int) -> int:
-    """The pulls from n to the next count at which the curve holds."""
+    """The pulls from n to the next count at which the boundary holds."""
     return next_count(boundary.grid, n) - n if boundary.grid else 1
 
 
@@ -96,7 +99,7 @@ def boundary_radii(boundary: Boundary, counts: Floats) -> Floats:
 
 
 class ConfidenceRadius(NamedTuple):
-    """A curve's radii in the rewards' units, with the first ones looked up."""
+    """A boundary's radii in the rewards' units, with the first ones looked up."""
 
     boundary: Boundary
     scale: float

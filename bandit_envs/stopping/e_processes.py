@@ -1,6 +1,6 @@
-"""The evidence that an arm is not the best, from its deficits against the champions. docs/proofs.md has the proof."""
+"""E-processes against an arm being the best, from its deficits to the champions. docs/proofs.md has the proof."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from bandit_envs.arrays import Floats
 from bandit_envs.jit import jit_method
@@ -9,14 +9,22 @@ from bandit_envs.stopping.mixture import bet, sum_is_high
 STRICT, LENIENT = range(2)  # each arm's two accounts; the second is credited with epsilon
 
 
+class EProcess(Protocol):
+    @property
+    def accounts(self) -> Floats:
+        """Its state, for each arm and account."""
+
+    def loses(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+        """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
+
+
 @jit_method
-def loses(e_process: Any, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
-    """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
+def loses(e_process: EProcess, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
     return e_process.loses(arm, account, deficit, weight, variance)
 
 
 class MixtureEProcess(NamedTuple):
-    """The evidence is the ladder on a weighted sum of deficits."""
+    """The evidence is the Gaussian mixture on a weighted sum of deficits."""
 
     accounts: Floats  # for each arm and account: the sum, and its variance proxy
     unit: float
@@ -31,7 +39,7 @@ class MixtureEProcess(NamedTuple):
 class BettingEProcess(NamedTuple):
     """The evidence is the wealth from betting on each deficit."""
 
-    accounts: Floats  # for each arm and account: the wealth of each rung
+    accounts: Floats  # for each arm and account: the wealth of each component
     unit: float
     goal: float
 

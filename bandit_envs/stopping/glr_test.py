@@ -15,7 +15,8 @@ from bandit_envs.stopping.pair import beats, glr
 
 THRESHOLDS = ("mixture", "kaufmann-koolen", "heuristic", "falling")
 MIXTURE, KAUFMANN_KOOLEN, HEURISTIC, FALLING = range(4)
-OPEN, DROPPED = -1, -2
+OPEN = -1
+DROPPED = -2
 _NEVER = 2**62
 
 

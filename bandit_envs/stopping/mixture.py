@@ -1,21 +1,24 @@
-"""The ladder of bets: evidence that one arm's mean lies above a value, whatever the size of the gap."""
+"""An e-process for one arm, by the method of mixtures: evidence that its mean lies above a value.
+
+Each component bets on a gap half as large as the one before, so the mixture suits gaps of any size. The values that it
+does not reject form a confidence sequence for the mean.
+"""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bandit_envs.arms.family import FAMILIES
+from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
 
 COMPONENTS = 20
-WEIGHTS = np.array(
-    [0.1 if component <= 8 else 0.1 / ((component - 8) * (component - 7)) for component in range(COMPONENTS)]
-)
-GAPS = 2.0 * 0.5 ** np.arange(COMPONENTS)  # the gap that each rung bets on, in units of sigma
-STAKES = 0.9 * 0.5 ** np.arange(COMPONENTS)  # the share of its wealth that each rung risks on a bounded reward
+WEIGHTS = np.array([0.1 if j <= 8 else 0.1 / ((j - 8) * (j - 7)) for j in range(COMPONENTS)])
+GAPS = 2.0 * 0.5 ** np.arange(COMPONENTS)  # the gap that each component bets on, in units of sigma
+STAKES = 0.9 * 0.5 ** np.arange(COMPONENTS)  # the share of its wealth that each risks on a bounded reward
 GAUSSIAN, BERNOULLI, BOUNDED = range(3)
 
 _LOG_WEIGHTS = np.log(WEIGHTS)
@@ -24,9 +27,9 @@ _PENALTIES = -np.log1p(-STAKES) - STAKES
 
 
 class Units(NamedTuple):
-    """Certificates measure (reward - origin) / width: bounded rewards then lie in [0, 1], and others have sigma 1."""
+    """E-processes measure (reward - origin) / width: bounded rewards then lie in [0, 1], and others have sigma 1."""
 
-    model: int
+    model: int  # whose e-process applies: GAUSSIAN, for any sub-Gaussian noise, BERNOULLI or BOUNDED
     origin: float
     width: float
 
@@ -49,7 +52,8 @@ def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
 
 @kernel
 def summary_of(units: Units, seen: StatArrays, arm: int) -> ArmSummary:
-    pulls, mean = float(seen.counts[arm]), (seen.means[arm] - units.origin) / units.width
+    pulls = float(seen.counts[arm])
+    mean = (seen.means[arm] - units.origin) / units.width
     if units.model != BOUNDED or pulls == 0:
         return ArmSummary(pulls, mean, pulls)
     scatter = pulls * seen.variances[arm] / (units.width * units.width)
@@ -72,7 +76,9 @@ def mirrored(summary: ArmSummary) -> ArmSummary:
 def log_e_value(model: int, summary: ArmSummary, x: float) -> tuple[float, float]:
     """The log of a supermartingale if the mean is at most x, and its slope in x. It is convex and falls with x."""
     pulls, mean, spread = summary
-    top, total, slopes = -np.inf, 0.0, 0.0
+    top = -np.inf  # the largest term so far, by which the two sums are scaled
+    total = 0.0
+    slopes = 0.0
     for component in range(COMPONENTS):
         if model == BERNOULLI:
             tilted = x * _ODDS[component]
@@ -87,25 +93,28 @@ def log_e_value(model: int, summary: ArmSummary, x: float) -> tuple[float, float
         gain += _LOG_WEIGHTS[component]
         if gain > top:
             shrink = math.exp(top - gain)
-            top, total, slopes = gain, total * shrink + 1, slopes * shrink + slope
+            top = gain
+            total = total * shrink + 1
+            slopes = slopes * shrink + slope
         elif gain > top - 40:
             term = math.exp(gain - top)
-            total, slopes = total + term, slopes + term * slope
+            total = total + term
+            slopes = slopes + term * slope
     return top + math.log(total), slopes / total
 
 
 @kernel
 def sum_is_high(total: float, spread: float, level: float) -> bool:
-    """Whether the Gaussian ladder's log reaches `level` on a sum with the variance proxy `spread`."""
-    # Spreading the stake over the rungs costs more than one nat, so most sums need no logarithm.
+    """Whether the Gaussian mixture's log e-value reaches `level` on a sum with the variance proxy `spread`."""
+    # Spreading the stake over the components costs more than one nat, so most sums need no logarithm.
     if total <= 0 or total * total < 2 * spread * (level + 1.0):
         return False
     return log_e_value(GAUSSIAN, ArmSummary(1.0, total, spread), 0.0)[0] >= level
 
 
 @kernel
-def bet(wealth: Any, payoff: float) -> float:
-    """Let each rung stake its share of `wealth` on a payoff of at least -1. Returns the sum of the new wealths."""
+def bet(wealth: Floats, payoff: float) -> float:
+    """Let each component stake its share of `wealth` on a payoff of at least -1. Returns the sum of the new wealths."""
     total = 0.0
     for component in range(COMPONENTS):
         after = wealth[component] * (1 + STAKES[component] * payoff)

@@ -1,13 +1,20 @@
-"""The pair mixture: evidence that one arm's mean, plus a margin, exceeds another's."""
+"""Whether one arm's mean, plus a margin, exceeds another's: the GLR statistic, and the pair mixture's e-process."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, ArmSummary, log_e_value, measured_from, mirrored
+from bandit_envs.stopping.mixture import BERNOULLI, GAUSSIAN, ArmSummary, log_e_value, measured_from, mirrored
+
+
+class _Tangent(NamedTuple):
+    x: float
+    evidence: float
+    slope: float
 
 
 def union_level(pairs: int, delta: float) -> float:
@@ -17,7 +24,7 @@ def union_level(pairs: int, delta: float) -> float:
 
 @kernel
 def glr(model: int, high: ArmSummary, low: ArmSummary, margin: float) -> float:
-    """The log likelihood ratio for high + margin > low. The mixture's evidence never exceeds it."""
+    """The generalised log likelihood ratio for high + margin > low. The mixture's log e-value never exceeds it."""
     gap = high.mean + margin - low.mean
     if gap <= 0 or high.pulls == 0 or low.pulls == 0:
         return 0.0
@@ -44,30 +51,34 @@ def _mixture_reaches(model: int, high: ArmSummary, low: ArmSummary, margin: floa
     The evidence is convex in x, so the tangents on both sides of its minimum bound it from below.
     """
     origin = origin_near(low.mean, 1.0)  # far from 0, there are too few floats between the means to search
-    high, low = measured_from(high, origin), measured_from(low, origin)
-    first, last = (max(margin, 0.0), min(1 + margin, 1.0)) if model in (BERNOULLI, BOUNDED) else (-np.inf, np.inf)
+    high = measured_from(high, origin)
+    low = measured_from(low, origin)
+    first = -np.inf if model == GAUSSIAN else max(margin, 0.0)
+    last = np.inf if model == GAUSSIAN else min(1 + margin, 1.0)
     x = min(max(_meeting_point(high, low, margin), first), last)
     step = math.sqrt(min(_uncertainty(high), _uncertainty(low)))
-    left = right = (np.nan, 0.0, 0.0)  # each is x, the evidence there and its slope
+    left = right = _Tangent(np.nan, 0.0, 0.0)
     for _ in range(60):
         above, rise = log_e_value(model, high, x - margin)
         below, fall = log_e_value(model, mirrored(low), 1 - x)
-        evidence, slope = above + below, rise - fall
+        evidence = above + below
+        slope = rise - fall
         if not evidence >= level:
             return False
         if x == (last if slope < 0 else first):
             return True
         if slope < 0:
-            left = (x, evidence, slope)
+            left = _Tangent(x, evidence, slope)
         else:
-            right = (x, evidence, slope)
-        if math.isnan(left[0] + right[0]):
-            x, step = min(max(x - math.copysign(step, slope), first), last), 2 * step
+            right = _Tangent(x, evidence, slope)
+        if math.isnan(left.x + right.x):
+            x = min(max(x - math.copysign(step, slope), first), last)
+            step = 2 * step
             continue
-        crossing = (right[1] - left[1] - right[2] * (right[0] - left[0])) / (left[2] - right[2])
-        if left[1] + left[2] * crossing >= level:
+        crossing = (right.evidence - left.evidence - right.slope * (right.x - left.x)) / (left.slope - right.slope)
+        if left.evidence + left.slope * crossing >= level:
             return True
-        x = 0.5 * (left[0] + right[0])
+        x = 0.5 * (left.x + right.x)
     return False
 
 

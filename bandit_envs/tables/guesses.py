@@ -66,7 +66,9 @@ def warn_of_odd_columns(sheet: Sheet, places: list[int], values: Floats, *, by_n
 
 
 def _kind(numbers: Floats) -> str:
-    return "binary" if np.isin(numbers, (0, 1)).all() else "fractional" if (numbers % 1).any() else "whole"
+    if np.isin(numbers, (0, 1)).all():
+        return "binary"
+    return "fractional" if (numbers % 1).any() else "whole"
 
 
 def _counts_up(numbers: Floats) -> bool:

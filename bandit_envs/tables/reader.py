@@ -30,10 +30,8 @@ def read_table(options: TableArguments, *, one_arm: bool = False) -> Table:
     parts, accounts = zip(*_read_sheets(options, _shape(options, one_arm)), strict=True)
     entries = _joined(list(parts))
     if not len(entries.arms):
-        raise ValueError(
-            f"{title_of(options.data, 'the table')}: it holds no observations; check --header-row"
-            + ", and --leave-out" * (options.leave_out is not None)
-        )
+        flags = "--header-row" if options.leave_out is None else "--header-row, and --leave-out"
+        raise ValueError(f"{title_of(options.data, 'the table')}: it holds no observations; check {flags}")
     if options.leave_out is not None and not any("matches --leave-out" in each.rows_left_out for each in accounts):
         warn(f"--leave-out {options.leave_out!r} matches no cell; it must match a whole one, as 'Total*' does")
     warn_of_similar_names(entries.names)

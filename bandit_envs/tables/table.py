@@ -52,7 +52,8 @@ class Table:
         """The stated bounds, if all rewards lie within them; without any, the table's range."""
         if self.unaveraged is not None:
             return self.unaveraged.checked_bounds(stated)
-        lowest, highest = float(self.values.min()), float(self.values.max())
+        lowest = float(self.values.min())
+        highest = float(self.values.max())
         if stated is None:
             if lowest == highest and not self.binary:
                 raise ValueError(f"every reward in the table is {lowest:g}, so it has no range; give bounds")

@@ -37,7 +37,9 @@ def word(name: str) -> str:
 
 def listed(given: Any) -> list[Any]:
     """An argument that takes one value or several."""
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def matching(given: Any, texts: Iterable[str]) -> dict[str, set[str]]:
