@@ -11,8 +11,9 @@ from bandit_envs.questions.ranking import Ranking
 from bandit_envs.questions.registry import register_question
 from bandit_envs.questions.sign import MeanSign
 from bandit_envs.questions.top_k import TopK
+from bandit_envs.warning_types import TableWarning
 
-__all__ = ["Answer", "Problem", "Pull", "Simulator", "Stats"]
+__all__ = ["Answer", "Problem", "Pull", "Simulator", "Stats", "TableWarning"]
 
 # Git without symlink support checks the links to agents/ and evaluation/ out as text files.
 if (Path(__file__).parent / "agents").is_file():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from enum import Enum, StrEnum
+from enum import StrEnum
 from typing import Any, Self
 
 
@@ -14,7 +14,7 @@ class Kind(StrEnum):
     NONE = "none"  # withheld, as when the data refute an assumption
 
 
-class Assumption(Enum):
+class Assumption(StrEnum):
     """What a proof may need of the rewards. A reward family says which of these it grants."""
 
     SUB_GAUSSIAN = "sub-Gaussian noise"
@@ -22,16 +22,34 @@ class Assumption(Enum):
 
 
 class Guarantee(str):
-    """A promise as a sentence, which also carries the facts that decide how it is ranked and where it is refused."""
+    """A promise as a sentence, which also carries the facts that decide how it is ranked and where it is refused.
+
+    It is a `str`. An agent may declare a plain sentence instead, whose first word then gives the kind.
+
+    Args:
+        text: The sentence.
+        kind: "proved", "published" (by its authors' proof), "conditional", "heuristic" or "none".
+        assumptions: What its proof needs, of "sub-Gaussian noise" and "bounded rewards". An agent is refused a problem
+            that does not grant them.
+        is_told_more: Whether its agent knows more than the problem says, and so is a reference and no competitor.
+
+    Example:
+        >>> from bandit_envs.agents import make_agent
+        >>> guarantee = make_agent("betting-race").guarantee
+        >>> print(guarantee)
+        proved: wrong with probability at most delta if the rewards lie within the bounds
+        >>> guarantee.kind == "proved", "bounded rewards" in guarantee.assumptions
+        (True, True)
+    """
 
     kind: Kind
     assumptions: frozenset[Assumption]
-    is_told_more: bool  # than the problem says, which makes its agent a reference and no competitor
+    is_told_more: bool
 
-    def __new__(cls, text: str, kind: Kind, assumptions: Iterable[Assumption] = (), is_told_more: bool = False) -> Self:
+    def __new__(cls, text: str, kind: str, assumptions: Iterable[str] = (), is_told_more: bool = False) -> Self:
         guarantee = super().__new__(cls, text)
         guarantee.kind = Kind(kind)
-        guarantee.assumptions = frozenset(assumptions)
+        guarantee.assumptions = frozenset(map(Assumption, assumptions))
         guarantee.is_told_more = is_told_more
         return guarantee
 

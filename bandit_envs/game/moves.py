@@ -12,14 +12,33 @@ Indices = int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]]
 
 
 class Pull(NamedTuple):
-    """Sample `arm`, `times` times. Either may be an array, and arms may repeat."""
+    """The move that samples. A batch costs about as much time as one pull.
+
+    Args:
+        arm: An arm's index, or an array of them. Arms may repeat, which is how to see single rewards.
+        times: How often to pull it, or an array with a number for each entry of `arm`.
+
+    Example:
+        >>> from bandit_envs import Pull
+        >>> Pull([0, 2], times=10)
+        Pull(arm=[0, 2], times=10)
+    """
 
     arm: Indices
     times: Indices = 1
 
 
 class Answer(NamedTuple):
-    """Stop and answer: a sign (-1 or +1), an arm, or a sequence of arms."""
+    """The move that stops.
+
+    Args:
+        choice: A sign (-1 or +1), an arm, or a sequence of arms, as the question asks.
+
+    Example:
+        >>> from bandit_envs import Answer
+        >>> Answer([4, 1]).choice
+        [4, 1]
+    """
 
     choice: Indices
 

@@ -8,20 +8,43 @@ from bandit_envs.questions.registry import QUESTIONS
 
 @dataclass(frozen=True)
 class Problem:
-    """Everything about an episode but the arms' means."""
+    """Everything about an episode but the arms' means. An agent's `reset` is given one.
 
-    question: str  # "sign", "best_arm", "top_k" or "ranking"
+    Args:
+        question: "sign", "best_arm", "top_k" or "ranking".
+        n_arms: The number of arms.
+        k: The entries in an answer: k for top-K, `n_arms` for a ranking, otherwise 1.
+        delta: The chance of a wrong answer that is allowed.
+        epsilon: How far from the best an answer may be and still be right.
+        budget: The most pulls allowed.
+        cost: The price of a pull.
+        threshold: What the sign question compares the mean with.
+        family: "gaussian", "bernoulli" or "bounded".
+        sigma: The sub-Gaussian scale of a reward's noise.
+        bounds: The lowest and highest possible reward, or None.
+        fixed_budget: Whether the budget is there to be spent, and answers are judged by their regret. Left out, it is
+            the question's default: True for top-K alone.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import bandit_envs
+        >>> problem = gym.make("TopK-v0", n_arms=50, k=5).unwrapped.problem
+        >>> problem.budget, problem.family, problem.fixed_budget
+        (1000, 'bernoulli', True)
+    """
+
+    question: str
     n_arms: int
-    k: int  # entries in an answer: k for top-K, n_arms for a ranking, otherwise 1
-    delta: float  # the chance of a wrong answer that is allowed
-    epsilon: float  # how far from the best an answer may be and still be right
-    budget: int  # the most pulls allowed
-    cost: float  # the price of a pull
-    threshold: float  # what the sign question compares the mean with
-    family: str  # "gaussian", "bernoulli" or "bounded"
-    sigma: float  # the sub-Gaussian scale of a reward's noise
-    bounds: tuple[float, float] | None  # the range of the rewards, where they have one
-    fixed_budget: bool | None = None  # whether the budget is there to be spent; None takes the question's default
+    k: int
+    delta: float
+    epsilon: float
+    budget: int
+    cost: float
+    threshold: float
+    family: str
+    sigma: float
+    bounds: tuple[float, float] | None
+    fixed_budget: bool | None = None
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:

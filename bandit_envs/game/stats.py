@@ -16,7 +16,24 @@ def read_only(array: Array) -> Array:
 
 
 class Stats:
-    """A read-only view of the running statistics. It changes as the episode goes on: copy what you keep."""
+    """A read-only view of the running statistics. It changes as the episode goes on: copy what you keep.
+
+    An agent's `act` is given one. Make your own only to test an agent.
+
+    Args:
+        counts: Pulls of each arm.
+        means: Each arm's sample mean.
+        variances: Each arm's mean squared deviation.
+        total: Pulls of all arms.
+        last_sums: The sum of the rewards for each entry of the last `Pull`.
+
+    Example:
+        >>> import numpy as np
+        >>> from bandit_envs import Stats
+        >>> stats = Stats(np.array([3, 1]), np.array([0.5, 2.0]), np.zeros(2), total=4, last_sums=np.array([2.0]))
+        >>> int(stats.means.argmax())
+        1
+    """
 
     __slots__ = ("_counts", "_last_sums", "_means", "_total", "_variances")
 

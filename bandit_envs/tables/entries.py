@@ -8,12 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.warning_types import TableWarning
 
 Keys = NDArray[np.uint64]  # equal for equal labels, also across sheets; 0 for none
-
-
-class TableWarning(UserWarning):
-    """The table was read, but perhaps not as its owner meant it."""
 
 
 def warn(message: str) -> None:

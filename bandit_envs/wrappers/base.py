@@ -21,6 +21,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self.problem = self._base.problem
 
     def action_masks(self) -> Bools:
+        """For each action, whether it is of any use now. MaskablePPO calls this."""
         return self.env.get_wrapper_attr("action_masks")()
 
     @property

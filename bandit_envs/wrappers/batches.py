@@ -10,7 +10,20 @@ from bandit_envs.wrappers.base import BanditWrapper
 
 
 class GeometricBatches(BanditWrapper):
-    """A pull adds the share `growth` to its arm's samples, and at least one, as far as the budget allows."""
+    """A pull adds a share to its arm's samples, and at least one, as far as the budget allows.
+
+    Args:
+        env: One of this package's single environments, which may be wrapped.
+        growth: That share, from 0 to 1.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from bandit_envs.wrappers import GeometricBatches
+        >>> env = GeometricBatches(gym.make("MeanSign-v0"), growth=1.0)
+        >>> _ = env.reset(seed=0)
+        >>> [int(env.step(0)[0]["counts"][0]) for _ in range(5)]
+        [1, 2, 4, 8, 16]
+    """
 
     def __init__(self, env: gym.Env[Any, Any], growth: float = 0.1) -> None:
         super().__init__(env, growth=growth)

@@ -23,6 +23,16 @@ class ScaledFeatures(BanditWrapper):
     """A flat observation that does not depend on the arms' order. Actions then name an arm by its place in it.
 
     Apply it last. docs/learning.md lists the features.
+
+    Args:
+        env: One of this package's single environments, which may be wrapped.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from bandit_envs.wrappers import ScaledFeatures, StopAction
+        >>> env = ScaledFeatures(StopAction(gym.make("BestArm-v0", n_arms=4)))
+        >>> env.reset(seed=0)[0].shape
+        (15,)
     """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:

@@ -15,6 +15,15 @@ class NumericInfo(BanditWrapper):
     """Every `info` has the keys of the last one, and holds only numbers.
 
     `outcome` is -1 until the end, then 0 for undecided, 1 for wrong or 2 for correct. The rest are 0 until the end.
+
+    Args:
+        env: One of this package's single environments, which may be wrapped.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from bandit_envs.wrappers import NumericInfo
+        >>> NumericInfo(gym.make("BestArm-v0")).reset(seed=0)[1]["outcome"]
+        -1
     """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:

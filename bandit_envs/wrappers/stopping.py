@@ -18,7 +18,19 @@ _MOST_AHEAD = 30  # times the pulls of the least sampled arm that the proof need
 
 
 class StopAction(BanditWrapper):
-    """Action i < n_arms pulls arm i, and action n_arms answers with the leaders. So does the budget's last pull."""
+    """Action i < n_arms pulls arm i, and action n_arms answers with the leaders. So does the budget's last pull.
+
+    Args:
+        env: One of this package's single environments, which may be wrapped.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from bandit_envs.wrappers import StopAction
+        >>> env = StopAction(gym.make("BestArm-v0", means=[0, 10]))
+        >>> _ = env.reset(seed=0)
+        >>> [env.step(action)[4].get("outcome") for action in (0, 1, 2)]
+        [None, None, 'correct']
+    """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
@@ -60,7 +72,20 @@ class Shield(StopAction):
     """The stop action, under a proved rule: whatever the policy, it is wrong with probability at most delta.
 
     A stop that comes too early pulls the least sampled arm that the proof needs. An episode whose budget ends without
-    a proof is undecided. A policy that keeps to `action_masks()` also starves no such arm, so it ends.
+    a proof is undecided. A policy that keeps to `action_masks()` also starves no such arm, so it ends. It assumes
+    independent rewards that respect the problem's bounds or, without any, its sigma.
+
+    Args:
+        env: One of this package's single environments, which may be wrapped.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from bandit_envs.wrappers import Shield
+        >>> env = Shield(gym.make("BestArm-v0", means=[0, 1]))
+        >>> _ = env.reset(seed=0)
+        >>> observation, _, terminated, _, _ = env.step(2)  # too early to stop
+        >>> terminated, int(observation["counts"].sum())
+        (False, 1)
     """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:

@@ -12,7 +12,7 @@ from bandit_envs.agents import make_agent
 from support import ROOT
 
 EXPORTS = {
-    "bandit_envs": "Answer Problem Pull Simulator Stats",
+    "bandit_envs": "Answer Problem Pull Simulator Stats TableWarning",
     "bandit_envs.wrappers": "GeometricBatches NumericInfo ScaledFeatures Shield StopAction",
     "bandit_envs.agents": "Agent Guarantee as_policy boundaries make_agent with_stopping",
     "bandit_envs.agents.boundaries": "ah esah hoeffding lil lil2 union",

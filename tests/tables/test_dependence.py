@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bandit_envs.tables.entries import TableWarning
+from bandit_envs.warning_types import TableWarning
 from table_support import LENIENT, LONG, STRICT, arms_of, table_of
 
 pytestmark = STRICT

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bandit_envs.tables import sheet, sources
-from bandit_envs.tables.entries import TableWarning
+from bandit_envs.warning_types import TableWarning
 from support import DATA, needs_data
 from table_support import LENIENT, LONG, STRICT, arms_of, table_of
 

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from bandit_envs.tables.entries import TableWarning
+from bandit_envs.warning_types import TableWarning
 from table_support import CLICKS, LENIENT, LONG, STRICT, arms_of, table_of
 
 pytestmark = STRICT

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from bandit_envs.evaluation import evaluate
-from bandit_envs.tables.entries import TableWarning
+from bandit_envs.warning_types import TableWarning
 from table_support import CLICKS, LONG, STRICT, arms_of, table_of
 
 pytestmark = STRICT
