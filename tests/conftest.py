@@ -1,10 +1,13 @@
 import shlex
 from typing import NamedTuple
 
+import gymnasium as gym
 import pytest
 from hypothesis import settings
 
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.evaluation.cli import main
+from bandit_envs.questions.registry import QUESTIONS
 
 pytest.register_assert_rewrite("support")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -27,6 +30,16 @@ def cli(capsys, tmp_path, monkeypatch):
         return Finished(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def registries():
+    """Forgets the questions and families that a test registers."""
+    before = [(registry, dict(registry)) for registry in (QUESTIONS, FAMILIES, gym.registry)]
+    yield
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)
 
 
 @pytest.fixture

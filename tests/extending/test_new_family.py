@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 from bandit_envs import Pull
 from bandit_envs.agents import Guarantee, as_policy, with_stopping
 from bandit_envs.agents.registry import AGENTS, built_in
-from bandit_envs.arms.family import FAMILIES, Distribution, Noise, Rewards, register_family
+from bandit_envs.arms.family import Distribution, Noise, Rewards, register_family
 from bandit_envs.evaluation import evaluate, lower_bound
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.wrappers import Shield
@@ -65,12 +65,9 @@ class Promising(Sweep):
 
 
 @pytest.fixture(autouse=True)
-def registered():
+def registered(registries):
     register_family(ExponentialRewards)
     register_family(ShockedRewards)
-    yield
-    del FAMILIES[ExponentialRewards.name]
-    del FAMILIES[ShockedRewards.name]
 
 
 def test_the_env_passes_the_checker_and_draws_from_it():

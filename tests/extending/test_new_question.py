@@ -15,7 +15,7 @@ from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.question import Question, highest_first
-from bandit_envs.questions.registry import QUESTIONS, register_question
+from bandit_envs.questions.registry import register_question
 from bandit_envs.stopping.best_arm import BestArmRule
 from bandit_envs.stopping.rule import StoppingRule
 from bandit_envs.wrappers import ScaledFeatures, Shield, StopAction
@@ -68,11 +68,8 @@ class LowestOfFive:
 
 
 @pytest.fixture(autouse=True)
-def registered():
+def registered(registries):
     register_question(WorstArm)
-    yield
-    del QUESTIONS[WorstArm.name]
-    del gym.registry[WorstArm.env_id]
 
 
 def test_the_env_passes_the_checker_and_scores_its_answers():

@@ -24,7 +24,7 @@ def blocks_of(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
-def test_examples_run(page, cli, tmp_path, monkeypatch):
+def test_examples_run(page, cli, registries, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     names = {"__name__": "__main__"}
     try:

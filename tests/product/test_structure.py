@@ -1,14 +1,19 @@
 import ast
 import importlib
 import inspect
+import pkgutil
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import bandit_envs
 from bandit_envs.agents import make_agent
+from bandit_envs.arms.family import FAMILIES
+from bandit_envs.questions.registry import QUESTIONS
 from support import ROOT
 
 EXPORTS = {
@@ -22,13 +27,18 @@ EXPORTS = {
 }
 
 
+def nodes_in(*folders):
+    for folder in folders:
+        for path in (ROOT / folder).rglob("*.py"):
+            if path.resolve().is_relative_to(ROOT.resolve() / folder):
+                yield from ((path, node) for node in ast.walk(ast.parse(path.read_text())))
+
+
 def imports_in(folder):
-    paths = [path for path in (ROOT / folder).rglob("*.py") if path.resolve().is_relative_to(ROOT.resolve() / folder)]
-    for path in paths:
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((path, prefix + alias.name) for alias in node.names)
+    for path, node in nodes_in(folder):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from ((path, prefix + alias.name) for alias in node.names)
 
 
 @pytest.mark.parametrize("name", EXPORTS)
@@ -63,8 +73,10 @@ print(sorted({{each.data["dispatcher"].py_func.__qualname__ for _, each in recor
 
 
 def test_importing_loads_and_compiles_nothing_heavy():
-    script = COMPILING.format("import sys, bandit_envs") + "print({'pandas', 'matplotlib', 'torch'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\nset()\n"
+    script = "import sys, bandit_envs; print({'numba', 'pandas', 'matplotlib', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+    script = COMPILING.format("import bandit_envs.env, bandit_envs.wrappers, bandit_envs.agents")
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
 def test_a_run_compiles_only_its_agents_and_keeps_them_until_any_source_changes(tmp_path):
@@ -87,3 +99,21 @@ def test_a_run_compiles_only_its_agents_and_keeps_them_until_any_source_changes(
     source = tmp_path / Path(inspect.getfile(type(make_agent("ah-test")))).resolve().relative_to(ROOT.resolve())
     source.write_text(source.read_text() + "\n# An edit.\n")
     assert run() == ("21 False", compiled)
+
+
+def test_every_folder_says_its_job_and_is_shipped():
+    shipped = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = [each.name for each in pkgutil.walk_packages(bandit_envs.__path__, "bandit_envs.") if each.ispkg]
+    assert sorted(shipped) == sorted(["bandit_envs", *found])
+    assert [name for name in shipped if not importlib.import_module(name).__doc__] == []
+
+
+def test_nothing_branches_on_the_name_of_a_question_or_a_family():
+    names = {*QUESTIONS, *FAMILIES}
+    branches = [
+        f"{path.name}:{node.lineno}"
+        for path, node in nodes_in("bandit_envs", "agents", "evaluation")
+        if isinstance(node, ast.Compare)
+        and any(isinstance(part, ast.Constant) and part.value in names for part in ast.walk(node))
+    ]
+    assert branches == []
