@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from bandit_envs.agents.best_arm.standings import Standings, remove
+from bandit_envs.agents.best_arm.leader import LeaderAndRivals, remove_rival
 from bandit_envs.agents.runtime.compiled import Compiled
-from bandit_envs.agents.runtime.tournament import best_key, defend, set_key
+from bandit_envs.agents.runtime.tournament import best_key, set_key, swap_if_overtaken
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
@@ -34,16 +34,16 @@ class ChosenThreshold(Compiled):
 
 
 @kernel
-def follow_leader(standings: Standings, test: GLRTest, seen: StatArrays, pulled: int) -> int:
+def follow_leader(arms: LeaderAndRivals, test: GLRTest, seen: StatArrays, pulled: int) -> int:
     """Take in an arm's new mean, and return the leader among the arms that the referee has not dropped."""
-    leader = standings.leader[0]
+    leader = arms.leader[0]
     if pulled != leader:
-        set_key(standings.by_mean, pulled, seen.means[pulled])
-    while best_key(standings.by_mean) > seen.means[leader]:
-        rival = standings.by_mean.winners[1]
+        set_key(arms.by_mean, pulled, seen.means[pulled])
+    while best_key(arms.by_mean) > seen.means[leader]:
+        rival = arms.by_mean.winners[1]
         if test.beaten_by[rival] == DROPPED:
-            remove(standings, rival)
+            remove_rival(arms, rival)
         else:
-            leader = defend(standings.by_mean, leader, seen.means[leader])
-    standings.leader[0] = leader
+            leader = swap_if_overtaken(arms.by_mean, leader, seen.means[leader])
+    arms.leader[0] = leader
     return leader

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
-from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, scalars
+from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals
+from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, record_type
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
 from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.game.problem import Problem
@@ -19,7 +19,7 @@ from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.glr_test import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, summary_of, units_of
 
-_SCALARS = scalars(rate=float, refresh_at=int)
+_SCALARS = record_type(rate=float, refresh_at=int)
 
 
 class KLIntervals(NamedTuple):
@@ -27,19 +27,19 @@ class KLIntervals(NamedTuple):
     delta: float
     growth: float
     test: GLRTest
-    standings: Standings  # keyed by the upper limit
-    now: Any
+    arms: LeaderAndRivals  # keyed by the upper limit
+    scalars: Any
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
-        now, test, uppers = self.now[0], self.test, self.standings.by_key
+        scalars, test, uppers = self.scalars[0], self.test, self.arms.by_key
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         if total == len(seen.counts):
-            leader = before = open_standings(self.standings, seen)
+            leader = before = find_leader(self.arms, seen)
         else:
-            before = self.standings.leader[0]
-            leader = follow_leader(self.standings, test, seen, move.arms[0])
-        if total >= now.refresh_at or (leader != before and test.threshold == MIXTURE and test.margin > 0):
+            before = self.arms.leader[0]
+            leader = follow_leader(self.arms, test, seen, move.arms[0])
+        if total >= scalars.refresh_at or (leader != before and test.threshold == MIXTURE and test.margin > 0):
             _refresh(self, seen, total, leader)  # a new leader also wakes the arms parked under the old one
         else:
             for arm in (before, move.arms[0], leader):
@@ -56,24 +56,24 @@ class KLIntervals(NamedTuple):
 
 @kernel
 def _refresh(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> None:
-    now = state.now[0]
-    now.rate, now.refresh_at = math.log((1 + math.log(total)) / state.delta), total + batch(total, 0.1)
+    scalars = state.scalars[0]
+    scalars.rate, scalars.refresh_at = math.log((1 + math.log(total)) / state.delta), total + batch(total, 0.1)
     for arm in range(len(seen.counts)):
-        load_key(state.standings.by_key, arm, _upper(state, seen, arm) if in_play(state.test, arm, leader) else OUT)
-    rebuild(state.standings.by_key)
+        load_key(state.arms.by_key, arm, _upper(state, seen, arm) if in_play(state.test, arm, leader) else OUT)
+    rebuild(state.arms.by_key)
 
 
 @kernel
 def _upper(state: KLIntervals, seen: StatArrays, arm: int) -> float:
     summary = summary_of(state.units, seen, arm)
-    return _upper_limit(state.units.model, summary.mean, state.now[0].rate / summary.pulls)
+    return _upper_limit(state.units.model, summary.mean, state.scalars[0].rate / summary.pulls)
 
 
 @kernel
 def _have_parted(state: KLIntervals, seen: StatArrays, leader: int) -> bool:
     summary = summary_of(state.units, seen, leader)
-    lower = 1 - _upper_limit(state.units.model, 1 - summary.mean, state.now[0].rate / summary.pulls)
-    return lower + state.test.margin > best_key(state.standings.by_key)
+    lower = 1 - _upper_limit(state.units.model, 1 - summary.mean, state.scalars[0].rate / summary.pulls)
+    return lower + state.test.margin > best_key(state.arms.by_key)
 
 
 @allocating_kernel
@@ -102,12 +102,12 @@ class KLLUCB(ChosenThreshold):
         self.growth = checks.number("growth", self.growth, 0, 1)
 
     def build(self, problem: Problem, rng: Generator) -> KLIntervals:
-        standings = new_standings(problem.n_arms, rng)
+        arms = new_leader_and_rivals(problem.n_arms, rng)
         return KLIntervals(
             units_of(problem),
             problem.delta,
             self.growth,
             self.stopping_rule(problem).test,
-            standings,
+            arms,
             np.zeros(1, _SCALARS),
         )

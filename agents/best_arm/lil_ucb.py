@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.lucb import Intervals, have_parted, open_intervals, update_interval
-from bandit_envs.agents.best_arm.standings import new_standings
+from bandit_envs.agents.best_arm.leader import new_leader_and_rivals
+from bandit_envs.agents.best_arm.lucb import ConfidenceSequences, have_parted, open_intervals, update_interval
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once
-from bandit_envs.agents.runtime.tournament import Tournament, crown, defend, new_tournament
+from bandit_envs.agents.runtime.tournament import Tournament, new_tournament, swap_if_overtaken, take_out_winner
 from bandit_envs.arrays import Ints
 from bandit_envs.game.guarantee import PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
@@ -36,9 +36,9 @@ class UpperBounds(NamedTuple):
         return _follow_highest(self, seen, total, move)
 
 
-class UpperBoundsWithIntervals(NamedTuple):
+class UpperBoundsWithLUCB(NamedTuple):
     bounds: UpperBounds
-    intervals: Intervals
+    intervals: ConfidenceSequences
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == len(seen.counts):
@@ -46,7 +46,7 @@ class UpperBoundsWithIntervals(NamedTuple):
         elif total:
             update_interval(self.intervals, seen, move.arms[0])
         if total and have_parted(self.intervals, seen):
-            return answer(move, self.intervals.standings.leader[0])
+            return answer(move, self.intervals.arms.leader[0])
         return _follow_highest(self.bounds, seen, total, move)
 
 
@@ -56,11 +56,11 @@ def _follow_highest(bounds: UpperBounds, seen: StatArrays, total: int, move: Mov
         return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
     top = bounds.top[0]
     if total == len(seen.counts):
-        top = crown(bounds.rest, seen.means, radius(bounds.radii, 1))
+        top = take_out_winner(bounds.rest, seen.means, radius(bounds.radii, 1))
     elif seen.counts[top] >= 1 + bounds.majority * (total - seen.counts[top]):
         return answer(move, top)
     else:
-        top = defend(bounds.rest, top, seen.means[top] + radius(bounds.radii, seen.counts[top]))
+        top = swap_if_overtaken(bounds.rest, top, seen.means[top] + radius(bounds.radii, seen.counts[top]))
     bounds.top[0] = top
     return add_pull(move, 0, top, 1)
 
@@ -94,9 +94,9 @@ class LilUCBLS(Compiled):
     questions = ("best_arm",)
     guarantee = _GUARANTEES["compared"]
 
-    def build(self, problem: Problem, rng: Generator) -> UpperBoundsWithIntervals:
-        omega, standings = problem.delta / (4 * LIL_CONSTANT), new_standings(problem.n_arms, rng)
-        return UpperBoundsWithIntervals(
-            _upper_bounds(radii(lil_at(omega), 4 * problem.sigma), 9.0, standings.by_mean.tie_order),
-            Intervals(radii(lil_at(omega / problem.n_arms), 2 * problem.sigma), problem.epsilon, standings),
+    def build(self, problem: Problem, rng: Generator) -> UpperBoundsWithLUCB:
+        omega, arms = problem.delta / (4 * LIL_CONSTANT), new_leader_and_rivals(problem.n_arms, rng)
+        return UpperBoundsWithLUCB(
+            _upper_bounds(radii(lil_at(omega), 4 * problem.sigma), 9.0, arms.by_mean.tie_order),
+            ConfidenceSequences(radii(lil_at(omega / problem.n_arms), 2 * problem.sigma), problem.epsilon, arms),
         )

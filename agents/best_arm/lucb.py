@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.standings import Standings, move_up, new_standings, open_standings
+from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals, update_mean
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import best_key, set_key, winner
 from bandit_envs.game.guarantee import PROVED, PUBLISHED
@@ -17,10 +17,10 @@ from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
 
 
-class Intervals(NamedTuple):
+class ConfidenceSequences(NamedTuple):
     radii: ConfidenceRadius
     epsilon: float
-    standings: Standings  # keyed by the upper limit
+    arms: LeaderAndRivals  # keyed by the upper limit
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
@@ -29,40 +29,40 @@ class Intervals(NamedTuple):
             open_intervals(self, seen)
         else:
             update_interval(self, seen, move.arms[1])
-        leader = self.standings.leader[0]
+        leader = self.arms.leader[0]
         if have_parted(self, seen):
             return answer(move, leader)
-        return add_pull(move, add_pull(move, 0, leader, 1), winner(self.standings.by_key), 1)
+        return add_pull(move, add_pull(move, 0, leader, 1), winner(self.arms.by_key), 1)
 
 
 @kernel
-def open_intervals(intervals: Intervals, seen: StatArrays) -> None:
-    leader = open_standings(intervals.standings, seen)
+def open_intervals(intervals: ConfidenceSequences, seen: StatArrays) -> None:
+    leader = find_leader(intervals.arms, seen)
     for arm in range(len(seen.counts)):
         if arm != leader:
             _enter(intervals, seen, arm)
 
 
 @kernel
-def update_interval(intervals: Intervals, seen: StatArrays, arm: int) -> None:
+def update_interval(intervals: ConfidenceSequences, seen: StatArrays, arm: int) -> None:
     """Take in new pulls of `arm`, and of the leader."""
-    rival = move_up(intervals.standings, seen, arm)
+    rival = update_mean(intervals.arms, seen, arm)
     if rival >= 0:
         _enter(intervals, seen, rival)
-    if arm != rival and arm != intervals.standings.leader[0]:  # a third arm has taken the lead
+    if arm != rival and arm != intervals.arms.leader[0]:  # a third arm has taken the lead
         _enter(intervals, seen, arm)
 
 
 @kernel
-def have_parted(intervals: Intervals, seen: StatArrays) -> bool:
-    leader = intervals.standings.leader[0]
-    room = seen.means[leader] + intervals.epsilon - best_key(intervals.standings.by_key)
+def have_parted(intervals: ConfidenceSequences, seen: StatArrays) -> bool:
+    leader = intervals.arms.leader[0]
+    room = seen.means[leader] + intervals.epsilon - best_key(intervals.arms.by_key)
     return room > 0 and room > radius(intervals.radii, seen.counts[leader])
 
 
 @kernel
-def _enter(intervals: Intervals, seen: StatArrays, rival: int) -> None:
-    set_key(intervals.standings.by_key, rival, seen.means[rival] + radius(intervals.radii, seen.counts[rival]))
+def _enter(intervals: ConfidenceSequences, seen: StatArrays, rival: int) -> None:
+    set_key(intervals.arms.by_key, rival, seen.means[rival] + radius(intervals.radii, seen.counts[rival]))
 
 
 class BoundaryLUCB(Compiled):
@@ -72,9 +72,11 @@ class BoundaryLUCB(Compiled):
     def boundary(self, risk: float) -> boundaries.Boundary:
         """The boundary for one side of one arm."""
 
-    def build(self, problem: Problem, rng: Generator) -> Intervals:
+    def build(self, problem: Problem, rng: Generator) -> ConfidenceSequences:
         boundary = self.boundary(problem.delta / problem.n_arms)
-        return Intervals(radii(boundary, 2 * problem.sigma), problem.epsilon, new_standings(problem.n_arms, rng))
+        return ConfidenceSequences(
+            radii(boundary, 2 * problem.sigma), problem.epsilon, new_leader_and_rivals(problem.n_arms, rng)
+        )
 
 
 @dataclass

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
-from bandit_envs.agents.best_arm.standings import Standings, new_standings, open_standings
-from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, scalars
+from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals
+from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, record_type
 from bandit_envs.agents.runtime.tournament import OUT, load_key, rebuild, set_key, winner
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
@@ -23,7 +23,7 @@ from bandit_envs.stopping.pair import glr
 SAMPLERS = ("balanced", "eb-tci", "ttucb")
 BALANCED, EB_TCI, TTUCB = range(3)
 # The challengers' costs are measured against the arm `first`, and are out of date once that has changed or been pulled.
-_SCALARS = scalars(first=int, costs_are_fresh=bool, rival_squares=float)
+_SCALARS = record_type(first=int, costs_are_fresh=bool, rival_squares=float)
 
 
 class TwoArms(NamedTuple):
@@ -32,28 +32,28 @@ class TwoArms(NamedTuple):
     growth: float
     sigma: float
     test: GLRTest
-    standings: Standings  # keyed by minus a challenger's cost
+    arms: LeaderAndRivals  # keyed by minus a challenger's cost
     log_counts: Floats
     owed: Ints  # the pulls that each arm is short of half of those made while it was first
-    now: Any
+    scalars: Any
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
-        now, pulled = self.now[0], move.arms[0]
+        scalars, pulled = self.scalars[0], move.arms[0]
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         if total == len(seen.counts):
-            leader, now.first = open_standings(self.standings, seen), -1
+            leader, scalars.first = find_leader(self.arms, seen), -1
         else:
-            leader = follow_leader(self.standings, self.test, seen, pulled)
+            leader = follow_leader(self.arms, self.test, seen, pulled)
             _take_in(self, seen, pulled, move.times[0])
         if may_stop(self.test, seen, total, leader):
             return answer(move, leader)
         first = _highest_upper_bound(self, seen, total, leader) if self.sampler == TTUCB else leader
-        if first != now.first:
-            now.first, now.costs_are_fresh = first, False
-            now.rival_squares = _rival_squares(self, seen, leader)
+        if first != scalars.first:
+            scalars.first, scalars.costs_are_fresh = first, False
+            scalars.rival_squares = _rival_squares(self, seen, leader)
         if self.sampler == BALANCED:
-            its_turn = float(seen.counts[first]) ** 2 < now.rival_squares
+            its_turn = float(seen.counts[first]) ** 2 < scalars.rival_squares
         else:
             its_turn = self.owed[first] >= 0
         arm = first if its_turn else _challenger(self, seen, total, leader)
@@ -64,41 +64,41 @@ class TwoArms(NamedTuple):
 
 @kernel
 def _take_in(state: TwoArms, seen: StatArrays, pulled: int, times: int) -> None:
-    now, count = state.now[0], seen.counts[pulled]
+    scalars, count = state.scalars[0], seen.counts[pulled]
     state.log_counts[pulled] = math.log(count)
-    if pulled == now.first:
-        now.costs_are_fresh = False
+    if pulled == scalars.first:
+        scalars.costs_are_fresh = False
     else:
-        now.rival_squares += times * (2.0 * count - times)
-        set_key(state.standings.by_key, pulled, -_cost(state, seen, pulled))
+        scalars.rival_squares += times * (2.0 * count - times)
+        set_key(state.arms.by_key, pulled, -_cost(state, seen, pulled))
 
 
 @kernel
 def _cost(state: TwoArms, seen: StatArrays, rival: int) -> float:
     units = state.test.units
-    first, other = summary_of(units, seen, state.now[0].first), summary_of(units, seen, rival)
+    first, other = summary_of(units, seen, state.scalars[0].first), summary_of(units, seen, rival)
     penalty = 0.0 if state.sampler == TTUCB else state.log_counts[rival]
     return glr(units.model, first, other, state.test.margin) + penalty
 
 
 @kernel
 def _challenger(state: TwoArms, seen: StatArrays, total: int, leader: int) -> int:
-    now, costs, test = state.now[0], state.standings.by_key, state.test
-    if not now.costs_are_fresh:
+    scalars, costs, test = state.scalars[0], state.arms.by_key, state.test
+    if not scalars.costs_are_fresh:
         for arm in range(len(seen.counts)):
-            competes = arm != now.first and (arm == leader or in_play(test, arm, leader))
+            competes = arm != scalars.first and (arm == leader or in_play(test, arm, leader))
             load_key(costs, arm, -_cost(state, seen, arm) if competes else OUT)
         rebuild(costs)
-        now.costs_are_fresh = True
+        scalars.costs_are_fresh = True
     while True:
         arm = winner(costs)
         if costs.keys[1] == OUT:  # the arms that were parked under an earlier leader are missing
-            now.costs_are_fresh = False
+            scalars.costs_are_fresh = False
             return test.witness[0]
         if test.threshold != MIXTURE or arm == leader or not settled(test, seen, total, leader, arm):
             return arm
         set_key(costs, arm, OUT)
-        now.rival_squares -= float(seen.counts[arm]) ** 2
+        scalars.rival_squares -= float(seen.counts[arm]) ** 2
 
 
 @kernel
@@ -113,7 +113,7 @@ def _rival_squares(state: TwoArms, seen: StatArrays, leader: int) -> float:
 def _highest_upper_bound(state: TwoArms, seen: StatArrays, total: int, leader: int) -> int:
     best, highest = leader, -np.inf
     width = state.sigma**2 * (_printed_rate(total) if state.printed_bonus else 2 * math.log(total))
-    for arm in state.standings.by_mean.tie_order:
+    for arm in state.arms.by_mean.tie_order:
         bound = seen.means[arm] + math.sqrt(width / seen.counts[arm])
         if bound > highest and (arm == leader or in_play(state.test, arm, leader)):
             best, highest = arm, bound
@@ -158,7 +158,7 @@ class TopTwo(ChosenThreshold):
             self.growth,
             problem.sigma,
             self.stopping_rule(problem).test,
-            new_standings(n_arms, rng),
+            new_leader_and_rivals(n_arms, rng),
             np.zeros(n_arms),
             np.zeros(n_arms, np.int64),
             np.zeros(1, _SCALARS),

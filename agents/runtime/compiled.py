@@ -55,7 +55,7 @@ class Compiled(BuiltIn):
         return Pull(arms[:entries].copy(), times[:entries].copy())
 
 
-def scalars(**fields: type) -> np.dtype[Any]:
+def record_type(**fields: type) -> np.dtype[Any]:
     """The type of a state's changing numbers. Kernels keep them, by name, in an array of one such record."""
     return np.dtype((np.record, list(fields.items())), align=True)
 

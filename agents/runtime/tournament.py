@@ -67,7 +67,7 @@ def rebuild(tree: Tournament) -> None:
 
 
 @kernel
-def crown(rest: Tournament, means: Floats, bonus: float) -> int:
+def take_out_winner(rest: Tournament, means: Floats, bonus: float) -> int:
     """Enter all arms, then take the winner out and return it. Held outside, a leader is updated in O(1)."""
     for arm in range(len(means)):
         load_key(rest, arm, means[arm] + bonus)
@@ -78,7 +78,7 @@ def crown(rest: Tournament, means: Floats, bonus: float) -> int:
 
 
 @kernel
-def defend(rest: Tournament, leader: int, key: float) -> int:
+def swap_if_overtaken(rest: Tournament, leader: int, key: float) -> int:
     """The leader or, if the best of the rest has overtaken it, that arm, with which it changes places."""
     if best_key(rest) <= key:
         return leader

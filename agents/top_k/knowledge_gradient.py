@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, add_pull, batch, pull_each_once, scalars
+from bandit_envs.agents.runtime.compiled import (
+    ANSWER,
+    Compiled,
+    MoveBuffer,
+    add_pull,
+    batch,
+    pull_each_once,
+    record_type,
+)
 from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tournament, rebuild, set_key, winner
 from bandit_envs.agents.top_k.fitted_prior import CELLS, Beliefs, fit_prior, lay_grid, new_beliefs, observe, update
 from bandit_envs.arrays import Floats, Ints
@@ -22,7 +30,7 @@ MOST_ARMS = 200_000  # each keeps a likelihood of CELLS numbers
 _REFRESHES = 40
 _GROWTH = 0.03
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
-_SCALARS = scalars(border=float, refresh_at=int)
+_SCALARS = record_type(border=float, refresh_at=int)
 
 
 class LookAhead(NamedTuple):
@@ -31,10 +39,10 @@ class LookAhead(NamedTuple):
     fits_prior: bool
     beliefs: Beliefs
     by_gain: Tournament
-    now: Any
+    scalars: Any
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
-        beliefs, now, n_arms = self.beliefs, self.now[0], len(seen.counts)
+        beliefs, scalars, n_arms = self.beliefs, self.scalars[0], len(seen.counts)
         if self.k < n_arms:
             if total == 0:
                 return pull_each_once(move)
@@ -42,7 +50,7 @@ class LookAhead(NamedTuple):
                 lay_grid(beliefs, seen)
             else:
                 observe(beliefs, seen, move.arms[0])
-            if total >= min(now.refresh_at, self.budget):
+            if total >= min(scalars.refresh_at, self.budget):
                 _refresh(self, seen, total)
             else:
                 update(beliefs, seen, move.arms[0])
@@ -56,13 +64,13 @@ class LookAhead(NamedTuple):
 
 @kernel
 def _refresh(state: LookAhead, seen: StatArrays, total: int) -> None:
-    now, n_arms = state.now[0], len(seen.counts)
+    scalars, n_arms = state.scalars[0], len(seen.counts)
     if state.fits_prior and total >= 3 * n_arms:
         fit_prior(state.beliefs)
     for arm in range(n_arms):
         update(state.beliefs, seen, arm)
-    now.border = _border(state.beliefs.means, state.k)
-    now.refresh_at = total + max(1, min(state.budget // _REFRESHES, total // 2))
+    scalars.border = _border(state.beliefs.means, state.k)
+    scalars.refresh_at = total + max(1, min(state.budget // _REFRESHES, total // 2))
     for arm in range(n_arms):
         load_key(state.by_gain, arm, _gain(state, arm))
     rebuild(state.by_gain)
@@ -71,7 +79,7 @@ def _refresh(state: LookAhead, seen: StatArrays, total: int) -> None:
 @kernel
 def _gain(state: LookAhead, arm: int) -> float:
     beliefs = state.beliefs
-    distance = abs(beliefs.means[arm] - state.now[0].border)
+    distance = abs(beliefs.means[arm] - state.scalars[0].border)
     return _best_rate(distance, beliefs.variances[arm], beliefs.noise[arm])
 
 

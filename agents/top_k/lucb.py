@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, add_pull, batch, pull_each_once, scalars
+from bandit_envs.agents.runtime.compiled import (
+    ANSWER,
+    Compiled,
+    MoveBuffer,
+    add_pull,
+    batch,
+    pull_each_once,
+    record_type,
+)
 from bandit_envs.agents.runtime.tournament import (
     OUT,
     Tournament,
@@ -25,7 +33,7 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 
-_SCALARS = scalars(width=float, refresh_at=int)
+_SCALARS = record_type(width=float, refresh_at=int)
 _GROWTH = 0.05  # of the pulls, between two refreshes of the radii, which in that time would move by under 1%
 
 
@@ -45,14 +53,14 @@ class TwoSides(NamedTuple):
     inside: Side
     outside: Side
     is_inside: Bools
-    now: Any
+    scalars: Any
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         n_arms = len(seen.counts)
         if self.k < n_arms:
             if total == 0:
                 return pull_each_once(move)
-            if total >= self.now[0].refresh_at:
+            if total >= self.scalars[0].refresh_at:
                 _refresh(self, seen, total)
             else:
                 _enter(self, self.inside, seen, move.arms[0])
@@ -73,9 +81,9 @@ class TwoSides(NamedTuple):
 
 @kernel
 def _refresh(state: TwoSides, seen: StatArrays, total: int) -> None:
-    now, n_arms = state.now[0], len(seen.counts)
-    now.width = 2 * state.sigma**2 * math.log(1.25 * n_arms * float(total) ** 4 / state.risk)
-    now.refresh_at = total + batch(total, _GROWTH)
+    scalars, n_arms = state.scalars[0], len(seen.counts)
+    scalars.width = 2 * state.sigma**2 * math.log(1.25 * n_arms * float(total) ** 4 / state.risk)
+    scalars.refresh_at = total + batch(total, _GROWTH)
     for side in (state.inside, state.outside):
         for arm in range(n_arms):
             belongs = state.is_inside[arm] == (side.sign < 0)
@@ -87,7 +95,7 @@ def _refresh(state: TwoSides, seen: StatArrays, total: int) -> None:
 
 @kernel
 def _limit(state: TwoSides, side: Side, seen: StatArrays, arm: int) -> float:
-    return side.sign * seen.means[arm] + math.sqrt(state.now[0].width / seen.counts[arm])
+    return side.sign * seen.means[arm] + math.sqrt(state.scalars[0].width / seen.counts[arm])
 
 
 @kernel

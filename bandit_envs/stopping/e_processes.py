@@ -14,13 +14,13 @@ class EProcess(Protocol):
     def accounts(self) -> Floats:
         """Its state, for each arm and account."""
 
-    def loses(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
         """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
 
 
 @jit_method
-def loses(e_process: EProcess, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
-    return e_process.loses(arm, account, deficit, weight, variance)
+def add_and_test(e_process: EProcess, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+    return e_process.add_and_test(arm, account, deficit, weight, variance)
 
 
 class MixtureEProcess(NamedTuple):
@@ -30,7 +30,7 @@ class MixtureEProcess(NamedTuple):
     unit: float
     level: float
 
-    def loses(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
         self.accounts[arm, account, 0] += weight * deficit * self.unit
         self.accounts[arm, account, 1] += weight * weight * variance
         return sum_is_high(self.accounts[arm, account, 0], self.accounts[arm, account, 1], self.level)
@@ -43,5 +43,5 @@ class BettingEProcess(NamedTuple):
     unit: float
     goal: float
 
-    def loses(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
         return bet(self.accounts[arm, account], deficit * self.unit) >= self.goal

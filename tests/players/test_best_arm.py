@@ -189,7 +189,7 @@ def test_cached_limits_equal_fresh_ones_after_every_move(agent):
     game.play(player.act(game.stats))
     sign, risk = (-1, 0.025) if agent == "ah-race" else (1, 0.05 / 6)
     while not isinstance(move := player.act(game.stats), Answer):
-        tree, stats = player.state.standings.by_key, game.stats
+        tree, stats = player.state.arms.by_key, game.stats
         cached, fresh = tree.keys[6 + tree.tie_order], stats.means + boundaries.ah(stats.counts, risk) / stats.counts
         assert sign * cached[cached > -np.inf] == pytest.approx(fresh[cached > -np.inf])
         game.play(move)

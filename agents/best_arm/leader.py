@@ -1,0 +1,56 @@
+"""The empirical leader, and its rivals in two orders: by mean, and by a key of the agent's own."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.runtime.tournament import (
+    OUT,
+    Tournament,
+    new_tournament,
+    set_key,
+    swap_if_overtaken,
+    take_out_winner,
+)
+from bandit_envs.arrays import Ints
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit import kernel
+
+
+class LeaderAndRivals(NamedTuple):
+    leader: Ints  # one entry; it is in neither tree
+    by_mean: Tournament
+    by_key: Tournament
+
+
+def new_leader_and_rivals(n_arms: int, rng: Generator) -> LeaderAndRivals:
+    tie_order = rng.permutation(n_arms)
+    return LeaderAndRivals(np.zeros(1, np.int64), new_tournament(tie_order), new_tournament(tie_order))
+
+
+@kernel
+def find_leader(arms: LeaderAndRivals, seen: StatArrays) -> int:
+    """Find the leader once every arm has a pull. The caller enters the rivals' keys."""
+    arms.leader[0] = take_out_winner(arms.by_mean, seen.means, 0.0)
+    return arms.leader[0]
+
+
+@kernel
+def update_mean(arms: LeaderAndRivals, seen: StatArrays, arm: int) -> int:
+    """Take in an arm's new mean. Returns the arm whose key the caller must now set, or -1 if there is none."""
+    leader = arms.leader[0]
+    if arm != leader:
+        set_key(arms.by_mean, arm, seen.means[arm])
+    successor = swap_if_overtaken(arms.by_mean, leader, seen.means[leader])
+    if successor == leader:
+        return -1 if arm == leader else arm
+    arms.leader[0] = successor
+    set_key(arms.by_key, successor, OUT)
+    return leader
+
+
+@kernel
+def remove_rival(arms: LeaderAndRivals, rival: int) -> None:
+    set_key(arms.by_mean, rival, OUT)
+    set_key(arms.by_key, rival, OUT)
