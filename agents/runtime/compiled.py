@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arrays import Ints
@@ -20,6 +21,7 @@ from bandit_envs.jit import jit_method, kernel
 from bandit_envs.questions.registry import QUESTIONS
 
 ANSWER = 0
+Records = NDArray[Any]  # of a `record_type`, whose fields kernels read and write as attributes
 
 
 class MoveBuffer(NamedTuple):
@@ -43,7 +45,7 @@ class Compiled(BuiltIn):
     def start(self, problem: Problem, rng: Generator) -> None:
         self.require_budget(problem.n_arms, "to try each arm once")
         self.state = self.build(problem, rng)
-        self.move = MoveBuffer(np.zeros(problem.n_arms, np.int64), np.zeros(problem.n_arms, np.int64))
+        self.move = MoveBuffer(arms=np.zeros(problem.n_arms, np.int64), times=np.zeros(problem.n_arms, np.int64))
 
     def act(self, stats: Stats) -> Move:
         arms, times = self.move
@@ -55,8 +57,8 @@ class Compiled(BuiltIn):
         return Pull(arms[:entries].copy(), times[:entries].copy())
 
 
-def record_type(**fields: type) -> np.dtype[Any]:
-    """The type of a state's changing numbers. Kernels keep them, by name, in an array of one such record."""
+def record_type(**fields: type) -> np.dtype[np.void]:
+    """Named numbers that kernels can change. A state is a tuple, so it keeps its `scalars` in an array of one."""
     return np.dtype((np.record, list(fields.items())), align=True)
 
 
@@ -73,7 +75,8 @@ def _decide_once(state: Decider, seen: StatArrays, total: int, move: MoveBuffer)
 @kernel
 def add_pull(move: MoveBuffer, entry: int, arm: int, times: int) -> int:
     """Write one entry, and return the number of entries up to it."""
-    move.arms[entry], move.times[entry] = arm, times
+    move.arms[entry] = arm
+    move.times[entry] = times
     return entry + 1
 
 

@@ -47,6 +47,7 @@ class Player:
         self.agent.reset(game.problem, rng)
         self.is_resetting = False
         agent = acting_agent(self.agent)
+        # A subclass's own `act` would be skipped by the compiled loop.
         if self._may_compile and game.compiles and isinstance(agent, Compiled) and type(agent).act is Compiled.act:
             self._play_compiled(agent, game)
             return
@@ -65,21 +66,26 @@ class Player:
 
     def _play_compiled(self, agent: Compiled, game: Game) -> None:
         sums = np.zeros(game.problem.n_arms)
-        seen = StatArrays(game.stats.counts, game.stats.means, game.stats.variances, read_only(sums))
+        seen = StatArrays(
+            counts=game.stats.counts,
+            means=game.stats.means,
+            variances=game.stats.variances,
+            last_sums=read_only(sums),
+        )
         status = PAUSED
         while status == PAUSED:
             started = time.perf_counter()
             status, game.progress.total = _run(
-                agent.state,
-                seen,
-                agent.move,
-                game.arms,
-                game.tally,
-                sums,
-                game.progress.total,
-                game.problem.budget,
-                self._allowance,
-                game.rng,
+                state=agent.state,
+                seen=seen,
+                move=agent.move,
+                arms=game.arms,
+                tally=game.tally,
+                sums=sums,
+                total=game.progress.total,
+                budget=game.problem.budget,
+                allowance=self._allowance,
+                rng=game.rng,
             )
             if status == PAUSED:
                 self._resize_slice(time.perf_counter() - started)

@@ -1,125 +1,116 @@
 """Any agent as a policy in Stable-Baselines3's convention, for Gymnasium loops and `evaluate_policy`."""
 
 import copy
-import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.registry import checked_agent, make_agent
-from bandit_envs.agents.runtime.plain_env import check_keys, check_shown, plain_problem, wrapped_core
-from bandit_envs.arms.family import FAMILIES
-from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.moves import Answer, read_pull
-from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import STATISTICS, Stats
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.agents.runtime.plain_env import AnyEnv, check_keys, check_shown, plain_problem, wrapped_core
+from bandit_envs.agents.runtime.unrolling import UnrolledEpisode
+from bandit_envs.arrays import Bools, Floats
+from bandit_envs.game.stats import STATISTICS
 
-
-class Memory:
-    """One episode of an agent, whose moves are unrolled into single actions."""
-
-    def __init__(self, agent: Agent, problem: Problem, rng: np.random.Generator) -> None:
-        self.agent, self.problem = agent, problem
-        agent.reset(problem, rng)
-        self._actions: Ints = np.zeros(0, np.int64)
-        self._times: Ints = np.zeros(0, np.int64)
-        self._sums: Floats = np.zeros(0)
-        self._entry, self._made, self._sum_before = 0, 0, 0.0
-        self._expected: Floats | None = None  # the counts, if the last action did what it means
-
-    def next_action(self, counts: Floats, means: Floats, variances: Floats) -> int:
-        if self._expected is not None and not np.array_equal(counts, self._expected):
-            raise ValueError(
-                "the counts do not follow from the policy's last action: each action must be stepped once, "
-                "with no wrapper that alters actions or observations"
-            )
-        action = self._unroll(counts, means, variances)
-        self._expected = counts.copy()
-        if action < self.problem.n_arms and counts.sum() < self.problem.budget:
-            self._expected[action] += 1
-        return action
-
-    def _unroll(self, counts: Floats, means: Floats, variances: Floats) -> int:
-        while True:
-            if self._entry == len(self._actions):
-                self._plan(Stats(counts.astype(np.int64), means, variances, int(counts.sum()), self._sums))
-            action = int(self._actions[self._entry])
-            sum_now = counts[action] * means[action] if action < self.problem.n_arms else 0.0
-            if self._made == 0:
-                self._sum_before = sum_now
-            if self._made < self._times[self._entry]:
-                self._made += 1
-                return action
-            if action < self.problem.n_arms:
-                self._check_digits(counts[action], means[action])
-            drawn = sum_now - self._sum_before
-            self._sums[self._entry] = round(drawn) if FAMILIES[self.problem.family].is_binary else drawn
-            self._entry, self._made = self._entry + 1, 0
-
-    def _check_digits(self, count: float, mean: float) -> None:
-        """A move's rewards are worked out from the means, whose rounding grows with the count."""
-        if count * math.ulp(mean) > self.problem.sigma and not getattr(self.agent, "memoryless", False):
-            raise ValueError(
-                f"as_policy cannot work out single rewards from a mean of {mean:g} after {count:,.0f} pulls: "
-                "subtract the rewards' offset, or play the agent with evaluate"
-            )
-
-    def _plan(self, stats: Stats) -> None:
-        move, problem = self.agent.act(stats), self.problem
-        if isinstance(move, Answer):
-            encoding = QUESTIONS[problem.question].encoding
-            self._actions = encoding.actions(problem, encoding.picks(problem, move.choice))
-            self._times = np.ones_like(self._actions)
-        else:
-            self._actions, self._times = read_pull(move, problem.n_arms)
-        self._entry, self._sums = 0, np.zeros(len(self._actions))
+State = tuple[UnrolledEpisode, ...]  # one for each copy of the env
 
 
 class Policy:
-    def __init__(self, agent: Agent, env: Any, seed: int | None) -> None:
+    """An agent that takes one action at a time. `as_policy` makes one."""
+
+    def __init__(self, agent: Agent, env: AnyEnv, seed: int | None) -> None:
         self._agent = agent
         self._problem = plain_problem(env)
         self._core = wrapped_core(env)
         self._rng = np.random.default_rng(seed)
-        self._last_state: tuple[Memory, ...] = ()
-        self._start()  # so that an agent for another problem is refused here
+        self._last_state: State = ()
+        self._new_episode()  # so that an agent for another problem is refused here
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+        self, observation: Any, state: Any = None, episode_start: ArrayLike | None = None, deterministic: bool = True
     ) -> tuple[Any, Any]:
-        """The action for one observation, or the actions for a batch, and the state to pass to the next call.
+        """Choose the action for one observation, or the actions for a batch.
 
-        An episode starts where `episode_start` says so, or where nothing has been pulled or chosen yet.
+        Each action must be stepped exactly once before the next call.
+
+        Args:
+            observation: The env's own observation, or a vector env's batch of them.
+            state: What the last call returned. By default, the policy goes on from its own last call.
+            episode_start: For each copy of the env, whether an episode starts here. One also starts wherever nothing
+                has been pulled or chosen yet.
+            deterministic: Ignored. The agent's chance comes from the seed of `as_policy`.
+
+        Returns:
+            The action, or an array of them for a batch, and the state to pass to the next call.
+
+        Raises:
+            ValueError: If the observation is not the env's own, does not follow from the last action, or is from the
+                middle of an episode whose start the policy did not see.
         """
         check_keys(observation)
         counts, means, variances = (np.array(observation[key], float, ndmin=2) for key in STATISTICS)
         if self._core is not None:
-            check_shown(self._core, [counts[0], means[0], variances[0]])
-        starts: Any = ~counts.any(axis=1) & ~np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
-        if episode_start is not None:
-            starts |= np.asarray(episode_start, bool)
-        memories = self._last_state if state is None else state
-        if len(memories) != len(counts) and not starts.all():
+            check_shown(self._core, counts[0], means[0], variances[0])
+        starts = _starts(observation, counts, episode_start)
+        episodes = self._last_state if state is None else state
+        if len(episodes) != len(counts) and not starts.all():
             raise ValueError("the policy joined in mid-episode: pass the state from its last call, or reset the env")
-        self._last_state = tuple(self._start() if start else memories[row] for row, start in enumerate(starts))
-        actions = [
-            each.next_action(counts[row], means[row], variances[row]) for row, each in enumerate(self._last_state)
-        ]
-        return np.array(actions) if np.ndim(observation["counts"]) == 2 else np.int64(actions[0]), self._last_state
+        episodes = tuple(self._new_episode() if start else episodes[row] for row, start in enumerate(starts))
+        self._last_state = episodes
+        actions = [episode.next_action(counts[row], means[row], variances[row]) for row, episode in enumerate(episodes)]
+        is_batch = np.ndim(observation["counts"]) == 2
+        if is_batch:
+            return np.array(actions), episodes
+        return np.int64(actions[0]), episodes
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_core": None}  # a copy of the env is not the one that is played
 
-    def _start(self) -> Memory:
-        return Memory(copy.deepcopy(self._agent), self._problem, self._rng.spawn(1)[0])
+    def _new_episode(self) -> UnrolledEpisode:
+        return UnrolledEpisode(copy.deepcopy(self._agent), self._problem, self._rng.spawn(1)[0])
 
 
-def as_policy(agent: Agent | str, env: Any, seed: int | None = 0) -> Policy:
-    """Wrap an agent for `env`: one of this package's environments, a vector env of it, or a `VecEnv`.
+def _starts(observation: Mapping[str, ArrayLike], counts: Floats, episode_start: ArrayLike | None) -> Bools:
+    """For each copy of the env, whether an episode starts here."""
+    has_pulled = counts.any(axis=1)
+    has_chosen = np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
+    starts = np.asarray(~has_pulled & ~has_chosen)
+    if episode_start is not None:
+        starts |= np.asarray(episode_start, bool)
+    return starts
 
-    A wrapper that changes what an action or an observation means is refused, here or as soon as it shows.
+
+def as_policy(agent: Agent | str, env: AnyEnv, seed: int | None = 0) -> Policy:
+    """Turn an agent into a policy with Stable-Baselines3's `predict`, for a Gymnasium loop or `evaluate_policy`.
+
+    Each episode is played by a fresh copy of the agent, whose batches of pulls become single actions. A wrapper that
+    changes what an action or an observation means is refused, here or as soon as it shows.
+
+    Args:
+        agent: An agent, or a spec as for `make_agent`.
+        env: One of this package's environments, a vector env of it, or a `VecEnv`.
+        seed: The seed of the agent's own chance. None takes a fresh one.
+
+    Returns:
+        A policy whose `predict(observation)` gives the action and a state.
+
+    Raises:
+        ValueError: If the agent cannot play the env's problem, or a wrapper changes the game.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from bandit_envs.agents import as_policy
+        >>> env = gym.make("BestArm-v0", means=[0.0, 2.0])
+        >>> policy = as_policy("uniform,pulls=5", env)
+        >>> observation, info = env.reset(seed=0)
+        >>> terminated = False
+        >>> while not terminated:
+        ...     action, _ = policy.predict(observation)
+        ...     observation, reward, terminated, truncated, info = env.step(action)
+        >>> print(info["outcome"], info["samples"])
+        correct 10
     """
     agent = make_agent(agent) if isinstance(agent, str) else checked_agent(agent, repr(agent))
     return Policy(agent, env, seed)

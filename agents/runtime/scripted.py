@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -17,39 +17,49 @@ Script = Generator[Pull, Floats, Result]  # yields pulls, and is sent the sum of
 
 
 class Scripted(BuiltIn):
+    """An agent whose episode is one generator. Each of its pulls has a single number of `times` for all its arms."""
+
     @abstractmethod
-    def script(self, rng: np.random.Generator) -> Script[Any]:
+    def script(self, rng: np.random.Generator) -> Script[int]:
         """The whole episode. It returns the answer."""
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self._seed = int(rng.integers(2**63))
-        self._sums: list[Floats] = []
-        self._running: Script[Any] | None = None
-        if isinstance(first := self._resume(), Pull):
-            self.require_budget(int(first.times) * np.size(first.arm), "for its first round")  # type: ignore[arg-type]
+        self._sums: list[Floats] = []  # all that the script has been sent
+        self._running: Script[int] | None = self._replay()
+        if isinstance(self._move, Pull):
+            self.require_budget(_times(self._move) * np.size(self._move.arm), "for its first round")
 
     def act(self, stats: Stats) -> Move:
         if self._running is None:
-            self._resume()
+            self._running = self._replay()
         if stats.total:
             self._sums.append(stats.last_sums.copy())
-            self._send(self._sums[-1])
-        move = self._move
+            self._move = _advance(self._running, self._sums[-1])
+        if isinstance(self._move, Answer):
+            return self._move
         # Past the budget, any number is as good as another, and this one fits in 64 bits.
-        return Pull(move.arm, min(move.times, self.problem.budget + 1)) if isinstance(move, Pull) else move  # type: ignore
+        return Pull(self._move.arm, min(_times(self._move), self.problem.budget + 1))
 
-    def _resume(self) -> Move:
-        self._running = self.script(np.random.default_rng(self._seed))
-        for sums in (None, *self._sums):
-            self._send(sums)
-        return self._move
-
-    def _send(self, sums: Any) -> None:
-        assert self._running is not None
-        try:
-            self._move: Move = self._running.send(sums)
-        except StopIteration as end:
-            self._move = Answer(end.value)
+    def _replay(self) -> Script[int]:
+        """A new script, brought up to the last move."""
+        script = self.script(np.random.default_rng(self._seed))
+        self._move = _advance(script, None)
+        for sums in self._sums:
+            self._move = _advance(script, sums)
+        return script
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_running": None}  # a generator cannot be pickled, but it can be played again
+
+
+def _advance(script: Script[int], sums: Floats | None) -> Move:
+    """The script's next move. There are no sums before its first."""
+    try:
+        return next(script) if sums is None else script.send(sums)
+    except StopIteration as end:
+        return Answer(end.value)
+
+
+def _times(pull: Pull) -> int:
+    return cast(int, pull.times)

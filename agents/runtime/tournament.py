@@ -20,9 +20,10 @@ class Tournament(NamedTuple):
 
 
 def new_tournament(tie_order: Ints) -> Tournament:
-    keys = np.empty(2 * len(tie_order))
+    n_nodes = 2 * len(tie_order)
+    keys = np.empty(n_nodes)
     keys.fill(OUT)
-    return Tournament(keys, np.zeros(2 * len(tie_order), np.int64), tie_order)
+    return Tournament(keys=keys, winners=np.zeros(n_nodes, np.int64), tie_order=tie_order)
 
 
 @kernel
@@ -37,33 +38,40 @@ def best_key(tree: Tournament) -> float:
 
 @kernel
 def set_key(tree: Tournament, arm: int, key: float) -> None:
-    keys, winners = tree.keys, tree.winners
+    keys = tree.keys
+    winners = tree.winners
     node = np.uint64(tree.tie_order[arm] + len(tree.tie_order))
-    keys[node], winners[node] = key, arm
+    keys[node] = key
+    winners[node] = arm
     while node > _ONE:
         other = node ^ _ONE
-        loses = (keys[other] > key) | ((keys[other] == key) & (other < node))
-        arm = winners[other if loses else node]
+        # With | and & there is no branch to mispredict.
+        other_wins = (keys[other] > key) | ((keys[other] == key) & (other < node))
+        arm = winners[other if other_wins else node]
         key = max(key, keys[other])
         node >>= _ONE
         if (winners[node] == arm) & (keys[node] == key):
             break
-        keys[node], winners[node] = key, arm
+        keys[node] = key
+        winners[node] = arm
 
 
 @kernel
 def load_key(tree: Tournament, arm: int, key: float) -> None:
     """Set a key without playing its matches. Call `rebuild` after the last."""
     node = np.uint64(tree.tie_order[arm] + len(tree.tie_order))
-    tree.keys[node], tree.winners[node] = key, arm
+    tree.keys[node] = key
+    tree.winners[node] = arm
 
 
 @kernel
 def rebuild(tree: Tournament) -> None:
     for node in range(len(tree.tie_order) - 1, 0, -1):
-        child = np.uint64(2 * node)
-        child += np.uint64(tree.keys[child + _ONE] > tree.keys[child])
-        tree.keys[node], tree.winners[node] = tree.keys[child], tree.winners[child]
+        left = np.uint64(2 * node)
+        right_wins = tree.keys[left + _ONE] > tree.keys[left]
+        child = left + np.uint64(right_wins)  # a sum, since a branch here would often be mispredicted
+        tree.keys[node] = tree.keys[child]
+        tree.winners[node] = tree.winners[child]
 
 
 @kernel

@@ -1,7 +1,8 @@
 """A proved stopping rule for any sampling rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -14,32 +15,61 @@ from bandit_envs.game.stats import Stats, arrays_of
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import proved_rule
 
+SamplingFunction = Callable[[Stats], int | np.integer | Move]
+_PULLS_PER_EXTRA = 20  # once the sampler has answered, a move adds one pull for each 20 that the arm has had
 
-def with_stopping(sampler: Any) -> Agent:
-    """A sampling rule of your own, stopped by the pair mixture, which is proved whatever the sampler does.
 
-    The sampler is an agent, or a function from `stats` to an arm or a `Pull`. From the moment that it answers, the
-    leader and the arm that holds up the proof are pulled in its place.
+class SamplingAgent(Protocol):
+    """An agent, whose `reset` is optional here."""
+
+    def act(self, stats: Stats) -> int | np.integer | Move: ...
+
+
+def with_stopping(sampler: SamplingAgent | SamplingFunction) -> Agent:
+    """Give a sampling rule of your own a proved stopping rule for the best arm.
+
+    It is stopped by the pair mixture, which is proved whatever the sampler does. From the moment that the sampler
+    answers, the leader and the arm that holds up the proof are pulled in its place.
+
+    Args:
+        sampler: An agent, or a function from `stats` to an arm or a `Pull`.
+
+    Returns:
+        An agent for `BestArm-v0` that is wrong with probability at most delta.
+
+    Raises:
+        ValueError: If `sampler` is neither an agent nor a function.
+
+    Example:
+        >>> from bandit_envs.agents import with_stopping
+        >>> def round_robin(stats):
+        ...     return stats.counts.argmin()
+        >>> agent = with_stopping(round_robin)
+        >>> agent.name
+        'with_stopping(round_robin)'
+        >>> print(agent.guarantee)
+        proved: wrong with probability at most delta if the noise is sigma-sub-Gaussian
     """
     return WithStopping(sampler)
 
 
 @dataclass
 class WithStopping(BuiltIn):
-    sampler: Any
+    sampler: SamplingAgent | SamplingFunction
     questions = ("best_arm",)
     guarantee = PROVED
 
     def __post_init__(self) -> None:
-        if not callable(getattr(self.sampler, "act", self.sampler)):
+        if not callable(self._sampling_function()):
             raise ValueError(f"the sampler must be an agent or a function of stats, not {self.sampler!r}")
-        self.name = f"with_stopping({getattr(self.sampler, '__name__', type(self.sampler).__name__)})"
+        sampler_name = getattr(self.sampler, "__name__", type(self.sampler).__name__)
+        self.name = f"with_stopping({sampler_name})"
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self._rule = proved_rule(problem)
         self.guarantee = self._rule.guarantee
         self._tie_order = rng.permutation(problem.n_arms)
-        self._gave_up = False
+        self._has_answered = False
         if hasattr(self.sampler, "reset"):
             self.sampler.reset(problem, rng)
 
@@ -47,9 +77,12 @@ class WithStopping(BuiltIn):
         picks, arm = self._rule.check(arrays_of(stats), stats.total, self._tie_order)
         if arm is None:
             return Answer(QUESTIONS[self.problem.question].encoding.choice(picks))
-        if not self._gave_up:
-            move = getattr(self.sampler, "act", self.sampler)(stats)
+        if not self._has_answered:
+            move = self._sampling_function()(stats)
             if not isinstance(move, Answer):
                 return Pull(move) if isinstance(move, int | np.integer) else move
-            self._gave_up = True
-        return Pull(arm, max(1, int(stats.counts[arm]) // 20))
+            self._has_answered = True
+        return Pull(arm, max(1, int(stats.counts[arm]) // _PULLS_PER_EXTRA))
+
+    def _sampling_function(self) -> SamplingFunction:
+        return self.sampler.act if hasattr(self.sampler, "act") else self.sampler
