@@ -86,15 +86,14 @@ def test_kl_lucbs_reference_figure():
 
 
 @pytest.mark.parametrize(("n_arms", "episodes", "target"), [(10, 1000, 8.5), (100, 500, 7.3), (1000, 100, 6.8)])
-def test_the_champion_race_is_four_times_faster_than_the_papers(n_arms, episodes, target):
+def test_the_champion_race_needs_a_quarter_of_the_papers_pulls(n_arms, episodes, target):
     summary = evaluate("BestArm-v0", "champion-race", episodes=episodes, jobs=1, n_arms=n_arms).summary
     assert summary["samples_per_h1_high"][0] < target
 
 
 def test_the_betting_race_gains_from_low_variance():
-    assert (
-        episodes_of("auto", 400, means="linear,high=0.99,low=0.9", distribution="bernoulli")["samples"].mean() < 10_000
-    )
+    played = episodes_of("auto", 400, means="linear,high=0.99,low=0.9", distribution="bernoulli")
+    assert played["samples"].mean() < 10_000
 
 
 @needs_data
@@ -106,7 +105,7 @@ def test_the_races_name_the_best_code_model():
 
 
 @pytest.mark.parametrize(("gap", "epsilon"), [(0.2, 0), (0.05, 0.15)])
-def test_the_champion_race_of_two_arms_is_the_ladder_on_their_difference(gap, epsilon):
+def test_the_champion_race_of_two_arms_is_the_mixture_on_their_difference(gap, epsilon):
     rounds = first(lambda n: log_ladder(n * (gap + epsilon) / 2 / 2, n / 2) >= math.log(20))
     game = play("champion-race,growth=0", "BestArm-v0", noise_free=True, means=[0, gap], sigma=2, epsilon=epsilon)
     assert game.stats.counts.tolist() == [rounds + 1] * 2
@@ -121,28 +120,38 @@ def test_the_betting_race_of_two_arms_is_a_bet_on_their_difference():
 @pytest.mark.parametrize("seed", range(5))
 def test_the_races_accounts_are_those_of_its_proof(seed):
     """Both accounts are worked out afresh from the moves, the rewards and each window's announced span and weight."""
-    game, agent = new_game("BestArm-v0", seed, n_arms=12, sigma=2, epsilon=0.1), make_agent("champion-race")
+    game = new_game("BestArm-v0", seed, n_arms=12, sigma=2, epsilon=0.1)
+    agent = make_agent("champion-race")
     agent.reset(game.problem, np.random.default_rng(seed))
     game.play(agent.act(game.stats))
-    (sums, proxies, credits), champions, leads, spreads, crowned = np.zeros((3, 12)), [], [], [], 0
+    sums, proxies, credits = np.zeros((3, 12))
+    champions = []
+    leads = []
+    spreads = []
+    crowned = 0
     while not isinstance(move := agent.act(game.stats), Answer):
         if champions and move.arm[0] != champions[-1]:
-            credits[:], crowned = 0, len(champions)
-        rivals, accounts = agent.contenders()[1:], agent.state.e_process.accounts
+            credits[:] = 0
+            crowned = len(champions)
+        rivals = agent.contenders()[1:]
+        accounts = agent.state.e_process.accounts
         assert accounts[rivals, 0] == pytest.approx(np.column_stack([sums, proxies])[rivals])
         assert accounts[rivals, 1] == pytest.approx(np.column_stack([sums + credits, proxies])[rivals])
         game.play(move)
         rewards = game.stats.last_sums / move.times
-        champions.append(move.arm[0]), leads.append(rewards[0]), spreads.append(1 / move.times[0])
+        champions.append(move.arm[0])
+        leads.append(rewards[0])
+        spreads.append(1 / move.times[0])
         for arm, reward, times in zip(move.arm, rewards, move.times, strict=True):
-            start, end, weight = (agent.state.windows[arm][key] for key in ("start", "end", "weight"))
+            start, end, weight = (agent.state.windows.of_arm[arm][key] for key in ("start", "end", "weight"))
             if end == len(leads):
                 sums[arm] += weight * (np.mean(leads[start:]) - reward) / 2
                 proxies[arm] += weight**2 * (np.sum(spreads[start:]) / (end - start) ** 2 + 1 / times)
                 credits[arm] += weight * 0.1 * np.mean(np.arange(start, end) >= crowned) / 2
             elif end < len(leads):  # the champion, against the runner-up
                 weight = 1 / (1 / times + 1 / move.times[1])
-                sums[arm], proxies[arm] = sums[arm] + weight * (rewards[1] - reward) / 2, proxies[arm] + weight
+                sums[arm] = sums[arm] + weight * (rewards[1] - reward) / 2
+                proxies[arm] += weight
     assert crowned > 0
 
 
@@ -184,13 +193,16 @@ def test_a_sampler_that_answers_too_early_is_overruled():
 
 @pytest.mark.parametrize("agent", ["ah-race", "ah-lucb"])
 def test_cached_limits_equal_fresh_ones_after_every_move(agent):
-    game, player = new_game("BestArm-v0", n_arms=6), make_agent(agent)
+    game = new_game("BestArm-v0", n_arms=6)
+    player = make_agent(agent)
     player.reset(game.problem, np.random.default_rng(0))
     game.play(player.act(game.stats))
     sign, risk = (-1, 0.025) if agent == "ah-race" else (1, 0.05 / 6)
     while not isinstance(move := player.act(game.stats), Answer):
-        tree, stats = player.state.arms.by_key, game.stats
-        cached, fresh = tree.keys[6 + tree.tie_order], stats.means + boundaries.ah(stats.counts, risk) / stats.counts
+        tree = player.state.arms.by_key
+        stats = game.stats
+        cached = tree.keys[6 + tree.tie_order]
+        fresh = stats.means + boundaries.ah(stats.counts, risk) / stats.counts
         assert sign * cached[cached > -np.inf] == pytest.approx(fresh[cached > -np.inf])
         game.play(move)
 
@@ -242,18 +254,23 @@ def test_the_lower_bound_of_a_sign():
 
 @pytest.mark.parametrize("bonus", ["small", "printed"])
 def test_ttucb_follows_its_formula(bonus):
-    means, counts, owed = np.array([1.0, 0.83, 0.52, 0.11]), np.ones(4), np.zeros(4)
-    tie_order = (
-        np.random.default_rng([0, 1]).permutation(4).argsort()
-    )  # the agent's ties: arms above `first` all cost 0
+    means = np.array([1.0, 0.83, 0.52, 0.11])
+    counts = np.ones(4)
+    owed = np.zeros(4)
+    # The agent's own tie-breaks, since all arms above the candidate cost 0.
+    tie_order = np.random.default_rng([0, 1]).permutation(4).argsort()
     while (total := counts.sum()) < 300:
         level = 2.88 * np.log(total) + 2 * np.log(2 + 1.2 * np.log(total)) + 2
         rate = -special.lambertw(-np.exp(-level), -1).real if bonus == "printed" else 2 * np.log(total)
-        first = (means + 0.5 * np.sqrt(rate / counts)).argmax()
-        costs = np.maximum(means[first] - means, 0) / np.sqrt(1 / counts[first] + 1 / counts)
-        costs[first] = np.inf
-        counts[first if owed[first] >= 0 else tie_order[costs[tie_order].argmin()]] += 1
-        owed[first] += -1 if owed[first] >= 0 else 1
+        candidate = (means + 0.5 * np.sqrt(rate / counts)).argmax()
+        costs = np.maximum(means[candidate] - means, 0) / np.sqrt(1 / counts[candidate] + 1 / counts)
+        costs[candidate] = np.inf
+        if owed[candidate] >= 0:
+            counts[candidate] += 1
+            owed[candidate] -= 1
+        else:
+            counts[tie_order[costs[tie_order].argmin()]] += 1
+            owed[candidate] += 1
     agent = f"top-two,sampler=ttucb,growth=0,threshold=heuristic,bonus={bonus}"
     game = play(agent, "BestArm-v0", noise_free=True, means=means, budget=300, delta=1e-9)
     assert game.stats.counts.tolist() == counts.tolist()
