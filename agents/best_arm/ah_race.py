@@ -1,24 +1,34 @@
 """The adaptive Hoeffding races of Zhao, Zhou, Sabharwal and Ermon (2016).
 
-Pull the arm with the widest interval, and remove every arm whose interval lies below the leader's. The best arm's upper
-limit takes delta / 2, and a bonus on the leader's radius gives each rival's lower limit delta / (2 n_arms).
+Each arm has a confidence sequence. Pull the arm with the widest interval, and remove every arm whose interval lies
+below the leader's. The best arm's upper limit takes delta / 2, and a bonus on the leader's radius gives each rival's
+lower limit delta / (2 n_arms).
 """
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.leader import (
+    NO_ARM,
     LeaderAndRivals,
     find_leader,
     new_leader_and_rivals,
     remove_rival,
     update_mean,
 )
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once, record_type
+from bandit_envs.agents.runtime.compiled import (
+    Compiled,
+    MoveBuffer,
+    Records,
+    add_pull,
+    answer,
+    pull_each_once,
+    record_type,
+)
 from bandit_envs.agents.runtime.tournament import OUT, best_key, set_key, winner
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import PROVED, heuristic
@@ -29,8 +39,14 @@ from bandit_envs.jit import kernel
 from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius, step_from
 
-# Rivals take turns: `cursor` sweeps the queue for those at the lowest count, `level`, whose radius is the widest.
-_SCALARS = record_type(left=int, queued=int, cursor=int, level=int, bonus=float, leader_radius=float)
+_SCALARS = record_type(
+    n_left=int,
+    n_queued=int,
+    lowest_count=int,  # among the rivals; those at this count have the widest radius, and take turns
+    cursor=int,  # the place in the queue whose turn it is
+    bonus=float,
+    leader_radius=float,
+)
 _GUARANTEES = {
     "fixed": PROVED,
     "shrinking": heuristic("the printed bonus, whose union bound does not cover the arms that survive by luck"),
@@ -40,65 +56,81 @@ _GUARANTEES = {
 class EliminationState(NamedTuple):
     radii: ConfidenceRadius
     bonus_weight: float
-    shrinking: bool
+    bonus_shrinks: bool
     epsilon: float
     arms: LeaderAndRivals  # keyed by minus the upper limit, so the weakest rival wins
     queue: Ints
     removed: Bools
-    scalars: Any
+    scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
             return pull_each_once(move) if len(self.queue) > 1 else answer(move, 0)
-        scalars, arms = self.scalars[0], self.arms
-        if scalars.level == 0:
-            _open(self, seen)
+        scalars = self.scalars[0]
+        if scalars.lowest_count == 0:
+            _start(self, seen)
         else:
-            _take_in(self, seen, move.arms[0])
-        leader = arms.leader[0]
-        while -best_key(arms.by_key) < seen.means[leader] - scalars.leader_radius:
-            self.removed[winner(arms.by_key)] = True
-            remove_rival(arms, winner(arms.by_key))
-            scalars.left -= 1
-            if best_key(arms.by_key) == OUT:
+            _update(self, seen, move.arms[0])
+        leader = self.arms.leader[0]
+        while _weakest_is_beaten(self, seen, leader):
+            weakest = winner(self.arms.by_key)
+            self.removed[weakest] = True
+            remove_rival(self.arms, weakest)
+            scalars.n_left -= 1
+            if best_key(self.arms.by_key) == OUT:
                 return answer(move, leader)
-            if self.shrinking and -best_key(arms.by_key) >= seen.means[leader] - scalars.leader_radius:
-                scalars.bonus = self.bonus_weight * math.log(scalars.left)
-                _measure_leader(self, seen)
+            if self.bonus_shrinks and not _weakest_is_beaten(self, seen, leader):
+                scalars.bonus = self.bonus_weight * math.log(scalars.n_left)
+                _set_leader_radius(self, seen)
         rival = _widest_rival(self, seen, leader)
-        widest = radius(self.radii, scalars.level)
-        if best_key(arms.by_mean) + widest < seen.means[leader] - scalars.leader_radius + self.epsilon:
+        rival_radius = radius(self.radii, scalars.lowest_count)
+        lower_limit = seen.means[leader] - scalars.leader_radius
+        if best_key(self.arms.by_mean) + rival_radius < lower_limit + self.epsilon:
             return answer(move, leader)
-        arm = leader if scalars.leader_radius > widest else rival
+        arm = leader if scalars.leader_radius > rival_radius else rival
         return add_pull(move, 0, arm, step_from(self.radii.boundary, seen.counts[arm]))
 
 
 @kernel
-def _open(race: EliminationState, seen: StatArrays) -> None:
-    scalars, leader = race.scalars[0], find_leader(race.arms, seen)
-    scalars.left, scalars.queued, scalars.level = len(race.queue), len(race.queue), 1
-    scalars.bonus = race.bonus_weight * math.log(scalars.left)
-    for arm in range(len(race.queue)):
+def _start(race: EliminationState, seen: StatArrays) -> None:
+    """Enter all arms, once each has one pull."""
+    scalars = race.scalars[0]
+    n_arms = len(race.queue)
+    scalars.n_left = n_arms
+    scalars.n_queued = n_arms
+    scalars.lowest_count = 1
+    scalars.bonus = race.bonus_weight * math.log(n_arms)
+    leader = find_leader(race.arms, seen)
+    for arm in range(n_arms):
         if arm != leader:
             set_key(race.arms.by_key, arm, -seen.means[arm] - radius(race.radii, 1))
-    _measure_leader(race, seen)
+    _set_leader_radius(race, seen)
 
 
 @kernel
-def _take_in(race: EliminationState, seen: StatArrays, pulled: int) -> None:
-    scalars, before = race.scalars[0], race.arms.leader[0]
+def _update(race: EliminationState, seen: StatArrays, pulled: int) -> None:
+    scalars = race.scalars[0]
+    old_leader = race.arms.leader[0]
     rival = update_mean(race.arms, seen, pulled)
-    if rival >= 0:
+    if rival != NO_ARM:
         set_key(race.arms.by_key, rival, -seen.means[rival] - radius(race.radii, seen.counts[rival]))
-        if seen.counts[rival] < scalars.level:  # a deposed leader
-            scalars.level, scalars.cursor = seen.counts[rival], 0
-    if rival != pulled or before == pulled:
-        _measure_leader(race, seen)
+        if seen.counts[rival] < scalars.lowest_count:  # it has just lost the lead
+            scalars.lowest_count = seen.counts[rival]
+            scalars.cursor = 0
+    if rival != pulled or old_leader == pulled:  # the leader has changed, or its count has
+        _set_leader_radius(race, seen)
 
 
 @kernel
-def _measure_leader(race: EliminationState, seen: StatArrays) -> None:
-    scalars, count = race.scalars[0], seen.counts[race.arms.leader[0]]
+def _weakest_is_beaten(race: EliminationState, seen: StatArrays, leader: int) -> bool:
+    lowest_upper_limit = -best_key(race.arms.by_key)
+    return lowest_upper_limit < seen.means[leader] - race.scalars[0].leader_radius
+
+
+@kernel
+def _set_leader_radius(race: EliminationState, seen: StatArrays) -> None:
+    scalars = race.scalars[0]
+    count = seen.counts[race.arms.leader[0]]
     scalars.leader_radius = math.sqrt(radius(race.radii, count) ** 2 + scalars.bonus / count)
 
 
@@ -106,20 +138,29 @@ def _measure_leader(race: EliminationState, seen: StatArrays) -> None:
 def _widest_rival(race: EliminationState, seen: StatArrays, leader: int) -> int:
     scalars = race.scalars[0]
     while True:
-        while scalars.cursor < scalars.queued:
+        while scalars.cursor < scalars.n_queued:
             arm = race.queue[scalars.cursor]
-            if seen.counts[arm] == scalars.level and arm != leader and not race.removed[arm]:
+            if seen.counts[arm] == scalars.lowest_count and arm != leader and not race.removed[arm]:
                 return arm
             scalars.cursor += 1
-        kept, scalars.cursor, scalars.level = 0, 0, np.iinfo(np.int64).max
-        for place in range(scalars.queued):
-            arm = race.queue[place]
-            if not race.removed[arm]:
-                race.queue[kept] = arm
-                kept += 1
-                if arm != leader:
-                    scalars.level = min(scalars.level, seen.counts[arm])
-        scalars.queued = kept
+        _restart_queue(race, seen, leader)
+
+
+@kernel
+def _restart_queue(race: EliminationState, seen: StatArrays, leader: int) -> None:
+    """Clear out the removed arms, and find the rivals' lowest count."""
+    scalars = race.scalars[0]
+    scalars.cursor = 0
+    scalars.lowest_count = np.iinfo(np.int64).max
+    n_kept = 0
+    for place in range(scalars.n_queued):
+        arm = race.queue[place]
+        if not race.removed[arm]:
+            race.queue[n_kept] = arm
+            n_kept += 1
+            if arm != leader:
+                scalars.lowest_count = min(scalars.lowest_count, seen.counts[arm])
+    scalars.n_queued = n_kept
 
 
 @dataclass
@@ -136,13 +177,19 @@ class AHRace(Compiled):
         return boundaries.ah(delta)
 
     def build(self, problem: Problem, rng: Generator) -> EliminationState:
-        boundary, scale = self.boundary(problem.delta / 2), 2 * problem.sigma
-        weight = (boundary.b - self.boundary(math.e * problem.delta / 2).b) * scale**2  # what a risk e times lower adds
+        boundary = self.boundary(problem.delta / 2)
+        scale = 2 * problem.sigma
+        per_nat = boundary.b - self.boundary(math.e * problem.delta / 2).b  # what a risk e times lower adds
         arms = new_leader_and_rivals(problem.n_arms, rng)
-        queue, removed = arms.by_mean.tie_order.copy(), np.zeros(problem.n_arms, bool)
-        shrinking = self.bonus == "shrinking"
         return EliminationState(
-            radii(boundary, scale), weight, shrinking, problem.epsilon, arms, queue, removed, np.zeros(1, _SCALARS)
+            radii=radii(boundary, scale),
+            bonus_weight=per_nat * scale**2,
+            bonus_shrinks=self.bonus == "shrinking",
+            epsilon=problem.epsilon,
+            arms=arms,
+            queue=arms.by_mean.tie_order.copy(),
+            removed=np.zeros(problem.n_arms, bool),
+            scalars=np.zeros(1, _SCALARS),
         )
 
 

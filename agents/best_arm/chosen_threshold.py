@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bandit_envs.agents.best_arm.leader import LeaderAndRivals, remove_rival
 from bandit_envs.agents.runtime.compiled import Compiled
-from bandit_envs.agents.runtime.tournament import best_key, set_key, swap_if_overtaken
+from bandit_envs.agents.runtime.tournament import best_key, set_key, swap_if_overtaken, winner
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
@@ -25,7 +25,8 @@ class ChosenThreshold(Compiled):
     def __post_init__(self) -> None:
         self.guarantee = GUARANTEES[checks.choice("threshold", self.threshold, THRESHOLDS)]
         self.claims_delta = self.threshold != "falling"
-        self.height, self.fall = checks.number("height", self.height), checks.number("fall", self.fall, 0)
+        self.height = checks.number("height", self.height)
+        self.fall = checks.number("fall", self.fall, 0)
         if self.claims_delta and (self.height, self.fall) != (ChosenThreshold.height, ChosenThreshold.fall):
             raise ValueError("height and fall belong to threshold=falling")
 
@@ -35,12 +36,12 @@ class ChosenThreshold(Compiled):
 
 @kernel
 def follow_leader(arms: LeaderAndRivals, test: GLRTest, seen: StatArrays, pulled: int) -> int:
-    """Take in an arm's new mean, and return the leader among the arms that the referee has not dropped."""
+    """Take in an arm's new mean, and return the leader among the arms that the GLR test has not dropped."""
     leader = arms.leader[0]
     if pulled != leader:
         set_key(arms.by_mean, pulled, seen.means[pulled])
     while best_key(arms.by_mean) > seen.means[leader]:
-        rival = arms.by_mean.winners[1]
+        rival = winner(arms.by_mean)
         if test.beaten_by[rival] == DROPPED:
             remove_rival(arms, rival)
         else:

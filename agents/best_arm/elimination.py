@@ -34,11 +34,14 @@ class Elimination(Scripted):
 
     def median_elimination(self, arms: Ints, accuracy: float, risk: float) -> Script[Ints]:
         """One arm within `accuracy` of the best of `arms`, whose random order breaks ties."""
-        accuracy, risk = accuracy / 4, risk / 2
+        accuracy /= 4
+        risk /= 2
         while len(arms) > 1:
             means = yield from self.sample(arms, 4 * math.log(3 / risk) / accuracy**2)
-            arms = arms[np.sort(np.argsort(-means, kind="stable")[: (len(arms) + 1) // 2])]
-            accuracy, risk = accuracy * 3 / 4, risk / 2
+            better_half = np.argsort(-means, kind="stable")[: (len(arms) + 1) // 2]
+            arms = arms[np.sort(better_half)]
+            accuracy = accuracy * 3 / 4
+            risk /= 2
         return arms
 
 
@@ -49,9 +52,8 @@ class MedianElimination(Elimination):
     def script(self, rng: Generator) -> Script[int]:
         if self.epsilon == 0:
             raise Refusal("it finds an arm within epsilon of the best, so it needs an epsilon above 0")
-        best = yield from self.median_elimination(
-            rng.permutation(self.problem.n_arms), self.epsilon, self.problem.delta
-        )
+        arms = rng.permutation(self.problem.n_arms)
+        best = yield from self.median_elimination(arms, self.epsilon, self.problem.delta)
         return int(best[0])
 
 
@@ -60,13 +62,18 @@ class ExpGap(Elimination):
     """Exponential-gap elimination (Karnin, Koren and Somekh, 2013)."""
 
     def script(self, rng: Generator) -> Script[int]:
-        arms, round_ = rng.permutation(self.problem.n_arms), 0
+        arms = rng.permutation(self.problem.n_arms)
+        round_ = 0
         while len(arms) > 1:
             round_ += 1
-            accuracy, risk = 2.0**-round_ / 4, self.problem.delta / (50 * round_**3)
+            accuracy = 2.0**-round_ / 4
+            risk = self.problem.delta / (50 * round_**3)
             means = yield from self.estimate(arms, accuracy, risk)
             good = yield from self.median_elimination(arms, accuracy / 2, risk)
-            arms = good if accuracy / 2 <= self.epsilon else arms[means >= means[arms == good[0]] - accuracy]
+            if accuracy / 2 <= self.epsilon:
+                return int(good[0])
+            good_mean = means[arms == good[0]]
+            arms = arms[means >= good_mean - accuracy]
         return int(arms[0])
 
 
@@ -75,38 +82,49 @@ class DistributionElimination(Elimination):
     """Distribution-based elimination (Chen and Li, 2015): eliminate only when many arms would go."""
 
     def script(self, rng: Generator) -> Script[int]:
-        arms, delta = rng.permutation(self.problem.n_arms), self.problem.delta
-        round_ = purges = 0
+        arms = rng.permutation(self.problem.n_arms)
+        delta = self.problem.delta
+        round_ = 0
+        purges = 0
         while len(arms) > 1:
             round_ += 1
-            gap, risk = 2.0**-round_, delta / (50 * round_**2)
+            gap = 2.0**-round_
+            risk = delta / (50 * round_**2)
             if gap / 4 <= self.epsilon:
                 arms = yield from self.median_elimination(arms, self.epsilon, risk)
                 break
-            top = yield from self._near_best(arms, gap / 4, 0.01, risk)
-            if (yield from self._many_below(arms, top - 1.5 * gap, top - 1.25 * gap, risk, 0.4, 0.1, rng)):
+            top = yield from self._near_best(arms, gap / 4, choice_risk=0.01, risk=risk)
+            many = yield from self._many_below(
+                arms, rng, low=top - 1.5 * gap, high=top - 1.25 * gap, risk=risk, share=0.4, accuracy=0.1
+            )
+            if many:
                 purges += 1
                 arms = yield from self._purge(arms, gap, delta / (50 * purges**2), rng)
         return int(arms[0])
 
     def _near_best(self, arms: Ints, accuracy: float, choice_risk: float, risk: float) -> Script[float]:
+        """An estimate of the mean of an arm that is nearly the best."""
         good = yield from self.median_elimination(arms, accuracy, choice_risk)
         return float((yield from self.estimate(good, accuracy, risk))[0])
 
     def _purge(self, arms: Ints, gap: float, risk: float, rng: Generator) -> Script[Ints]:
-        top = yield from self._near_best(arms, gap / 4, risk, risk)
+        """Drop arms that are well below the best, until few such arms are left."""
+        top = yield from self._near_best(arms, gap / 4, choice_risk=risk, risk=risk)
         for step in count(1):
-            share = risk / (10 * 2**step)
-            many = yield from self._many_below(arms, top - gap / 2, top - 3 * gap / 8, share, 0.075, 0.025, rng)
+            step_risk = risk / (10 * 2**step)
+            many = yield from self._many_below(
+                arms, rng, low=top - gap / 2, high=top - 3 * gap / 8, risk=step_risk, share=0.075, accuracy=0.025
+            )
             if not many or len(arms) == 1:
                 break
-            means = yield from self.estimate(arms, gap / 16, share)
+            means = yield from self.estimate(arms, gap / 16, step_risk)
             arms = arms[(means > top - 5 * gap / 16) | (means == means.max())]  # never all of them
         return arms
 
     def _many_below(
-        self, arms: Ints, low: float, high: float, risk: float, share: float, accuracy: float, rng: Generator
+        self, arms: Ints, rng: Generator, *, low: float, high: float, risk: float, share: float, accuracy: float
     ) -> Script[bool]:
+        """The fraction test: whether more than `share` of a sample of the arms lie below the middle of the range."""
         drawn = rng.choice(arms, math.ceil(4.5 * math.log(2 / risk) / accuracy**2))
         means = yield from self.estimate(drawn, (high - low) / 2, accuracy / 3)
         return bool((means < (low + high) / 2).mean() > share)

@@ -2,14 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
 from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals
-from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, record_type
+from bandit_envs.agents.runtime.compiled import (
+    MoveBuffer,
+    Records,
+    add_pull,
+    answer,
+    batch,
+    pull_each_once,
+    record_type,
+)
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
 from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.game.problem import Problem
@@ -19,7 +27,8 @@ from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.glr_test import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, summary_of, units_of
 
-_SCALARS = record_type(rate=float, refresh_at=int)
+_SCALARS = record_type(exploration_rate=float, refresh_at=int)
+_REFRESH_GROWTH = 0.1  # of the pulls, between two refreshes of the exploration rate
 
 
 class KLIntervals(NamedTuple):
@@ -28,56 +37,87 @@ class KLIntervals(NamedTuple):
     growth: float
     test: GLRTest
     arms: LeaderAndRivals  # keyed by the upper limit
-    scalars: Any
+    scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
-        scalars, test, uppers = self.scalars[0], self.test, self.arms.by_key
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
-        if total == len(seen.counts):
-            leader = before = find_leader(self.arms, seen)
-        else:
-            before = self.arms.leader[0]
-            leader = follow_leader(self.arms, test, seen, move.arms[0])
-        if total >= scalars.refresh_at or (leader != before and test.threshold == MIXTURE and test.margin > 0):
-            _refresh(self, seen, total, leader)  # a new leader also wakes the arms parked under the old one
-        else:
-            for arm in (before, move.arms[0], leader):
-                set_key(uppers, arm, _upper(self, seen, arm) if arm != leader else OUT)
-        if _have_parted(self, seen, leader) if test.threshold == HEURISTIC else may_stop(test, seen, total, leader):
+        leader = _update(self, seen, total, move.arms[0])
+        if _should_stop(self, seen, total, leader):
             return answer(move, leader)
-        while test.threshold == MIXTURE and settled(test, seen, total, leader, winner(uppers)):
-            set_key(uppers, winner(uppers), OUT)
-        rival, left = winner(uppers), test.horizon - total
-        times = min(batch(min(seen.counts[rival], seen.counts[leader]), self.growth), max(left // 2, 1))
-        add_pull(move, 0, rival, times)
-        return add_pull(move, 1, leader, times) if left > 1 else 1
+        rival = _challenger(self, seen, total, leader)
+        pulls_left = self.test.horizon - total
+        fewer_pulls = min(seen.counts[rival], seen.counts[leader])
+        times = min(batch(fewer_pulls, self.growth), max(pulls_left // 2, 1))
+        entries = add_pull(move, 0, rival, times)
+        if pulls_left > 1:
+            entries = add_pull(move, entries, leader, times)
+        return entries
+
+
+@kernel
+def _update(state: KLIntervals, seen: StatArrays, total: int, pulled: int) -> int:
+    """Take in the new pulls of the rival `pulled` and of the leader. Returns the new leader."""
+    test = state.test
+    if total == len(seen.counts):
+        leader = find_leader(state.arms, seen)
+        old_leader = leader
+    else:
+        old_leader = state.arms.leader[0]
+        leader = follow_leader(state.arms, test, seen, pulled)
+    wakes_parked_arms = leader != old_leader and test.threshold == MIXTURE and test.margin > 0
+    if total >= state.scalars[0].refresh_at or wakes_parked_arms:
+        _refresh(state, seen, total, leader)
+    else:
+        for arm in (old_leader, pulled, leader):
+            set_key(state.arms.by_key, arm, _upper_limit(state, seen, arm) if arm != leader else OUT)
+    return leader
 
 
 @kernel
 def _refresh(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> None:
+    """Raise the exploration rate, and work out every rival's upper limit afresh."""
     scalars = state.scalars[0]
-    scalars.rate, scalars.refresh_at = math.log((1 + math.log(total)) / state.delta), total + batch(total, 0.1)
+    scalars.exploration_rate = math.log((1 + math.log(total)) / state.delta)
+    scalars.refresh_at = total + batch(total, _REFRESH_GROWTH)
     for arm in range(len(seen.counts)):
-        load_key(state.arms.by_key, arm, _upper(state, seen, arm) if in_play(state.test, arm, leader) else OUT)
+        limit = _upper_limit(state, seen, arm) if in_play(state.test, arm, leader) else OUT
+        load_key(state.arms.by_key, arm, limit)
     rebuild(state.arms.by_key)
 
 
 @kernel
-def _upper(state: KLIntervals, seen: StatArrays, arm: int) -> float:
-    summary = summary_of(state.units, seen, arm)
-    return _upper_limit(state.units.model, summary.mean, state.scalars[0].rate / summary.pulls)
+def _should_stop(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> bool:
+    if state.test.threshold == HEURISTIC:
+        return _lower_limit(state, seen, leader) + state.test.margin > best_key(state.arms.by_key)
+    return may_stop(state.test, seen, total, leader)
 
 
 @kernel
-def _have_parted(state: KLIntervals, seen: StatArrays, leader: int) -> bool:
-    summary = summary_of(state.units, seen, leader)
-    lower = 1 - _upper_limit(state.units.model, 1 - summary.mean, state.scalars[0].rate / summary.pulls)
-    return lower + state.test.margin > best_key(state.arms.by_key)
+def _challenger(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> int:
+    """The rival with the highest upper limit, among those that the GLR test has not set aside."""
+    limits = state.arms.by_key
+    while state.test.threshold == MIXTURE and settled(state.test, seen, total, leader, winner(limits)):
+        set_key(limits, winner(limits), OUT)
+    return winner(limits)
+
+
+@kernel
+def _upper_limit(state: KLIntervals, seen: StatArrays, arm: int) -> float:
+    summary = summary_of(state.units, seen, arm)
+    divergence = state.scalars[0].exploration_rate / summary.pulls
+    return _highest_mean(state.units.model, summary.mean, divergence)
+
+
+@kernel
+def _lower_limit(state: KLIntervals, seen: StatArrays, arm: int) -> float:
+    summary = summary_of(state.units, seen, arm)
+    divergence = state.scalars[0].exploration_rate / summary.pulls
+    return 1 - _highest_mean(state.units.model, 1 - summary.mean, divergence)
 
 
 @allocating_kernel
-def _upper_limit(model: int, mean: float, divergence: float) -> float:
+def _highest_mean(model: int, mean: float, divergence: float) -> float:
     """The highest mean within `divergence`. Bernoulli's divergence also serves for other rewards in [0, 1]."""
     if model == GAUSSIAN:
         return mean + math.sqrt(2 * divergence)
@@ -102,12 +142,11 @@ class KLLUCB(ChosenThreshold):
         self.growth = checks.number("growth", self.growth, 0, 1)
 
     def build(self, problem: Problem, rng: Generator) -> KLIntervals:
-        arms = new_leader_and_rivals(problem.n_arms, rng)
         return KLIntervals(
-            units_of(problem),
-            problem.delta,
-            self.growth,
-            self.stopping_rule(problem).test,
-            arms,
-            np.zeros(1, _SCALARS),
+            units=units_of(problem),
+            delta=problem.delta,
+            growth=self.growth,
+            test=self.stopping_rule(problem).test,
+            arms=new_leader_and_rivals(problem.n_arms, rng),
+            scalars=np.zeros(1, _SCALARS),
         )

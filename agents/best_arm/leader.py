@@ -17,6 +17,8 @@ from bandit_envs.arrays import Ints
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
 
+NO_ARM = -1
+
 
 class LeaderAndRivals(NamedTuple):
     leader: Ints  # one entry; it is in neither tree
@@ -26,7 +28,11 @@ class LeaderAndRivals(NamedTuple):
 
 def new_leader_and_rivals(n_arms: int, rng: Generator) -> LeaderAndRivals:
     tie_order = rng.permutation(n_arms)
-    return LeaderAndRivals(np.zeros(1, np.int64), new_tournament(tie_order), new_tournament(tie_order))
+    return LeaderAndRivals(
+        leader=np.zeros(1, np.int64),
+        by_mean=new_tournament(tie_order),
+        by_key=new_tournament(tie_order),
+    )
 
 
 @kernel
@@ -38,13 +44,13 @@ def find_leader(arms: LeaderAndRivals, seen: StatArrays) -> int:
 
 @kernel
 def update_mean(arms: LeaderAndRivals, seen: StatArrays, arm: int) -> int:
-    """Take in an arm's new mean. Returns the arm whose key the caller must now set, or -1 if there is none."""
+    """Take in an arm's new mean. Returns the arm whose key the caller must now set, or `NO_ARM`."""
     leader = arms.leader[0]
     if arm != leader:
         set_key(arms.by_mean, arm, seen.means[arm])
     successor = swap_if_overtaken(arms.by_mean, leader, seen.means[leader])
     if successor == leader:
-        return -1 if arm == leader else arm
+        return NO_ARM if arm == leader else arm
     arms.leader[0] = successor
     set_key(arms.by_key, successor, OUT)
     return leader

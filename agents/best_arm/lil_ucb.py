@@ -19,6 +19,7 @@ from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.boundaries import LIL_CONSTANT, ConfidenceRadius, lil_at, radii, radius
 
+_MAJORITY = 9.0  # the paper's lambda
 _GUARANTEES = {
     "compared": heuristic("the AH paper's setting, which is looser than the theorem's"),
     "theory": PUBLISHED,
@@ -66,7 +67,7 @@ def _follow_highest(bounds: UpperBounds, seen: StatArrays, total: int, move: Mov
 
 
 def _upper_bounds(bonus: ConfidenceRadius, majority: float, tie_order: Ints) -> UpperBounds:
-    return UpperBounds(bonus, majority, np.zeros(1, np.int64), new_tournament(tie_order))
+    return UpperBounds(radii=bonus, majority=majority, top=np.zeros(1, np.int64), rest=new_tournament(tie_order))
 
 
 @dataclass
@@ -80,11 +81,14 @@ class LilUCB(Compiled):
         self.guarantee = _GUARANTEES[checks.choice("setting", self.setting, _GUARANTEES)]
 
     def build(self, problem: Problem, rng: Generator) -> UpperBounds:
-        delta, tie_order = problem.delta, rng.permutation(problem.n_arms)
+        delta = problem.delta
+        tie_order = rng.permutation(problem.n_arms)
         if self.setting == "heuristic":
-            return _upper_bounds(radii(lil_at(delta / 5, 0.0), 3 * problem.sigma), 1 + 10 / problem.n_arms, tie_order)
+            bonus = radii(lil_at(delta / 5, epsilon=0.0), 3 * problem.sigma)
+            return _upper_bounds(bonus, 1 + 10 / problem.n_arms, tie_order)
         risk = delta / 2 if self.setting == "compared" else (delta / (math.sqrt(1 + delta) + 1)) ** 2 / 4
-        return _upper_bounds(radii(lil_at(risk / LIL_CONSTANT), 4 * problem.sigma), 9.0, tie_order)
+        bonus = radii(lil_at(risk / LIL_CONSTANT), 4 * problem.sigma)
+        return _upper_bounds(bonus, _MAJORITY, tie_order)
 
 
 @dataclass
@@ -95,8 +99,14 @@ class LilUCBLS(Compiled):
     guarantee = _GUARANTEES["compared"]
 
     def build(self, problem: Problem, rng: Generator) -> UpperBoundsWithLUCB:
-        omega, arms = problem.delta / (4 * LIL_CONSTANT), new_leader_and_rivals(problem.n_arms, rng)
+        omega = problem.delta / (4 * LIL_CONSTANT)
+        arms = new_leader_and_rivals(problem.n_arms, rng)
+        bonus = radii(lil_at(omega), 4 * problem.sigma)
         return UpperBoundsWithLUCB(
-            _upper_bounds(radii(lil_at(omega), 4 * problem.sigma), 9.0, arms.by_mean.tie_order),
-            ConfidenceSequences(radii(lil_at(omega / problem.n_arms), 2 * problem.sigma), problem.epsilon, arms),
+            bounds=_upper_bounds(bonus, _MAJORITY, arms.by_mean.tie_order),
+            intervals=ConfidenceSequences(
+                radii=radii(lil_at(omega / problem.n_arms), 2 * problem.sigma),
+                epsilon=problem.epsilon,
+                arms=arms,
+            ),
         )

@@ -1,4 +1,4 @@
-"""LUCB on an anytime boundary: pull the leader and the rival with the highest upper limit, until they part."""
+"""LUCB on confidence sequences: pull the leader and the rival with the highest upper limit, until they part."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals, update_mean
+from bandit_envs.agents.best_arm.leader import NO_ARM, LeaderAndRivals, find_leader, new_leader_and_rivals, update_mean
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer, pull_each_once
 from bandit_envs.agents.runtime.tournament import best_key, set_key, winner
 from bandit_envs.game.guarantee import PROVED, PUBLISHED
@@ -32,7 +32,8 @@ class ConfidenceSequences(NamedTuple):
         leader = self.arms.leader[0]
         if have_parted(self, seen):
             return answer(move, leader)
-        return add_pull(move, add_pull(move, 0, leader, 1), winner(self.arms.by_key), 1)
+        add_pull(move, 0, leader, 1)
+        return add_pull(move, 1, winner(self.arms.by_key), 1)
 
 
 @kernel
@@ -40,28 +41,29 @@ def open_intervals(intervals: ConfidenceSequences, seen: StatArrays) -> None:
     leader = find_leader(intervals.arms, seen)
     for arm in range(len(seen.counts)):
         if arm != leader:
-            _enter(intervals, seen, arm)
+            _set_upper_limit(intervals, seen, arm)
 
 
 @kernel
 def update_interval(intervals: ConfidenceSequences, seen: StatArrays, arm: int) -> None:
     """Take in new pulls of `arm`, and of the leader."""
     rival = update_mean(intervals.arms, seen, arm)
-    if rival >= 0:
-        _enter(intervals, seen, rival)
+    if rival != NO_ARM:
+        _set_upper_limit(intervals, seen, rival)
     if arm != rival and arm != intervals.arms.leader[0]:  # a third arm has taken the lead
-        _enter(intervals, seen, arm)
+        _set_upper_limit(intervals, seen, arm)
 
 
 @kernel
 def have_parted(intervals: ConfidenceSequences, seen: StatArrays) -> bool:
+    """Whether the leader's lower limit is within epsilon of every rival's upper limit, or above it."""
     leader = intervals.arms.leader[0]
     room = seen.means[leader] + intervals.epsilon - best_key(intervals.arms.by_key)
     return room > 0 and room > radius(intervals.radii, seen.counts[leader])
 
 
 @kernel
-def _enter(intervals: ConfidenceSequences, seen: StatArrays, rival: int) -> None:
+def _set_upper_limit(intervals: ConfidenceSequences, seen: StatArrays, rival: int) -> None:
     set_key(intervals.arms.by_key, rival, seen.means[rival] + radius(intervals.radii, seen.counts[rival]))
 
 
@@ -75,7 +77,9 @@ class BoundaryLUCB(Compiled):
     def build(self, problem: Problem, rng: Generator) -> ConfidenceSequences:
         boundary = self.boundary(problem.delta / problem.n_arms)
         return ConfidenceSequences(
-            radii(boundary, 2 * problem.sigma), problem.epsilon, new_leader_and_rivals(problem.n_arms, rng)
+            radii=radii(boundary, 2 * problem.sigma),
+            epsilon=problem.epsilon,
+            arms=new_leader_and_rivals(problem.n_arms, rng),
         )
 
 

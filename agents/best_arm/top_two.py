@@ -1,16 +1,28 @@
-"""Top-two sampling: pull the leader or its closest challenger."""
+"""Top-two sampling: pull a candidate for the best arm, or its closest challenger.
+
+The candidate is the empirical leader or, for TTUCB, the arm with the highest upper bound. The challenger is the arm
+with the lowest transportation cost: the GLR statistic of the candidate against it.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
-from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals
-from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once, record_type
-from bandit_envs.agents.runtime.tournament import OUT, load_key, rebuild, set_key, winner
+from bandit_envs.agents.best_arm.leader import NO_ARM, LeaderAndRivals, find_leader, new_leader_and_rivals
+from bandit_envs.agents.runtime.compiled import (
+    MoveBuffer,
+    Records,
+    add_pull,
+    answer,
+    batch,
+    pull_each_once,
+    record_type,
+)
+from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
@@ -22,51 +34,50 @@ from bandit_envs.stopping.pair import glr
 
 SAMPLERS = ("balanced", "eb-tci", "ttucb")
 BALANCED, EB_TCI, TTUCB = range(3)
-# The challengers' costs are measured against the arm `first`, and are out of date once that has changed or been pulled.
-_SCALARS = record_type(first=int, costs_are_fresh=bool, rival_squares=float)
+_SCALARS = record_type(
+    candidate=int,
+    costs_are_fresh=bool,  # false once the candidate has changed or been pulled
+    rival_squares=float,  # the sum of the rivals' squared counts
+)
 
 
-class TwoArms(NamedTuple):
-    sampler: int
+class TopTwoState(NamedTuple):
+    sampler: int  # its place in `SAMPLERS`
     printed_bonus: bool
     growth: float
     sigma: float
     test: GLRTest
     arms: LeaderAndRivals  # keyed by minus a challenger's cost
     log_counts: Floats
-    owed: Ints  # the pulls that each arm is short of half of those made while it was first
-    scalars: Any
+    owed: Ints  # the pulls that each arm is short of half of those made while it was the candidate
+    scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
-        scalars, pulled = self.scalars[0], move.arms[0]
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
         if total == len(seen.counts):
-            leader, scalars.first = find_leader(self.arms, seen), -1
+            leader = find_leader(self.arms, seen)
+            self.scalars[0].candidate = NO_ARM
         else:
-            leader = follow_leader(self.arms, self.test, seen, pulled)
-            _take_in(self, seen, pulled, move.times[0])
+            leader = follow_leader(self.arms, self.test, seen, move.arms[0])
+            _update(self, seen, move.arms[0], move.times[0])
         if may_stop(self.test, seen, total, leader):
             return answer(move, leader)
-        first = _highest_upper_bound(self, seen, total, leader) if self.sampler == TTUCB else leader
-        if first != scalars.first:
-            scalars.first, scalars.costs_are_fresh = first, False
-            scalars.rival_squares = _rival_squares(self, seen, leader)
-        if self.sampler == BALANCED:
-            its_turn = float(seen.counts[first]) ** 2 < scalars.rival_squares
-        else:
-            its_turn = self.owed[first] >= 0
-        arm = first if its_turn else _challenger(self, seen, total, leader)
-        times = min(batch(min(seen.counts[arm], seen.counts[first]), self.growth), self.test.horizon - total)
-        self.owed[first] += -times if its_turn else times
+        candidate = _choose_candidate(self, seen, total, leader)
+        is_its_turn = _is_candidates_turn(self, seen, candidate)
+        arm = candidate if is_its_turn else _challenger(self, seen, total, leader)
+        fewer_pulls = min(seen.counts[arm], seen.counts[candidate])
+        times = min(batch(fewer_pulls, self.growth), self.test.horizon - total)
+        self.owed[candidate] += -times if is_its_turn else times
         return add_pull(move, 0, arm, times)
 
 
 @kernel
-def _take_in(state: TwoArms, seen: StatArrays, pulled: int, times: int) -> None:
-    scalars, count = state.scalars[0], seen.counts[pulled]
+def _update(state: TopTwoState, seen: StatArrays, pulled: int, times: int) -> None:
+    scalars = state.scalars[0]
+    count = seen.counts[pulled]
     state.log_counts[pulled] = math.log(count)
-    if pulled == scalars.first:
+    if pulled == scalars.candidate:
         scalars.costs_are_fresh = False
     else:
         scalars.rival_squares += times * (2.0 * count - times)
@@ -74,27 +85,39 @@ def _take_in(state: TwoArms, seen: StatArrays, pulled: int, times: int) -> None:
 
 
 @kernel
-def _cost(state: TwoArms, seen: StatArrays, rival: int) -> float:
-    units = state.test.units
-    first, other = summary_of(units, seen, state.scalars[0].first), summary_of(units, seen, rival)
-    penalty = 0.0 if state.sampler == TTUCB else state.log_counts[rival]
-    return glr(units.model, first, other, state.test.margin) + penalty
+def _choose_candidate(state: TopTwoState, seen: StatArrays, total: int, leader: int) -> int:
+    scalars = state.scalars[0]
+    candidate = _highest_upper_bound(state, seen, total, leader) if state.sampler == TTUCB else leader
+    if candidate != scalars.candidate:
+        scalars.candidate = candidate
+        scalars.costs_are_fresh = False
+        scalars.rival_squares = _rival_squares(state, seen, leader)
+    return candidate
 
 
 @kernel
-def _challenger(state: TwoArms, seen: StatArrays, total: int, leader: int) -> int:
-    scalars, costs, test = state.scalars[0], state.arms.by_key, state.test
+def _is_candidates_turn(state: TopTwoState, seen: StatArrays, candidate: int) -> bool:
+    if state.sampler == BALANCED:
+        return float(seen.counts[candidate]) ** 2 < state.scalars[0].rival_squares
+    return state.owed[candidate] >= 0
+
+
+@kernel
+def _challenger(state: TopTwoState, seen: StatArrays, total: int, leader: int) -> int:
+    scalars = state.scalars[0]
+    costs = state.arms.by_key
+    test = state.test
     if not scalars.costs_are_fresh:
         for arm in range(len(seen.counts)):
-            competes = arm != scalars.first and (arm == leader or in_play(test, arm, leader))
+            competes = arm != scalars.candidate and (arm == leader or in_play(test, arm, leader))
             load_key(costs, arm, -_cost(state, seen, arm) if competes else OUT)
         rebuild(costs)
         scalars.costs_are_fresh = True
     while True:
-        arm = winner(costs)
-        if costs.keys[1] == OUT:  # the arms that were parked under an earlier leader are missing
+        if best_key(costs) == OUT:  # the arms that were parked under an earlier leader are missing
             scalars.costs_are_fresh = False
             return test.witness[0]
+        arm = winner(costs)
         if test.threshold != MIXTURE or arm == leader or not settled(test, seen, total, leader, arm):
             return arm
         set_key(costs, arm, OUT)
@@ -102,21 +125,35 @@ def _challenger(state: TwoArms, seen: StatArrays, total: int, leader: int) -> in
 
 
 @kernel
-def _rival_squares(state: TwoArms, seen: StatArrays, leader: int) -> float:
+def _cost(state: TopTwoState, seen: StatArrays, rival: int) -> float:
+    """The transportation cost. Except in TTUCB, a penalty on the rival's count makes the others get their turn."""
+    units = state.test.units
+    high = summary_of(units, seen, state.scalars[0].candidate)
+    low = summary_of(units, seen, rival)
+    penalty = 0.0 if state.sampler == TTUCB else state.log_counts[rival]
+    return glr(units.model, high, low, state.test.margin) + penalty
+
+
+@kernel
+def _rival_squares(state: TopTwoState, seen: StatArrays, leader: int) -> float:
     squares = 0.0
     for arm in range(len(seen.counts)):
-        squares += float(seen.counts[arm]) ** 2 if in_play(state.test, arm, leader) else 0.0
+        if in_play(state.test, arm, leader):
+            squares += float(seen.counts[arm]) ** 2
     return squares
 
 
 @kernel
-def _highest_upper_bound(state: TwoArms, seen: StatArrays, total: int, leader: int) -> int:
-    best, highest = leader, -np.inf
-    width = state.sigma**2 * (_printed_rate(total) if state.printed_bonus else 2 * math.log(total))
+def _highest_upper_bound(state: TopTwoState, seen: StatArrays, total: int, leader: int) -> int:
+    exploration_rate = _printed_rate(total) if state.printed_bonus else 2 * math.log(total)
+    squared_bonus = state.sigma**2 * exploration_rate  # for an arm with one pull
+    best = leader
+    highest = -np.inf
     for arm in state.arms.by_mean.tie_order:
-        bound = seen.means[arm] + math.sqrt(width / seen.counts[arm])
+        bound = seen.means[arm] + math.sqrt(squared_bonus / seen.counts[arm])
         if bound > highest and (arm == leader or in_play(state.test, arm, leader)):
-            best, highest = arm, bound
+            best = arm
+            highest = bound
     return best
 
 
@@ -146,20 +183,20 @@ class TopTwo(ChosenThreshold):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.choice("sampler", self.sampler, SAMPLERS)
-        if checks.choice("bonus", self.bonus, ("small", "printed")) == "printed" and self.sampler != "ttucb":
+        checks.choice("bonus", self.bonus, ("small", "printed"))
+        if self.bonus == "printed" and self.sampler != "ttucb":
             raise ValueError("bonus belongs to sampler=ttucb")
         self.growth = checks.number("growth", self.growth, 0, 1)
 
-    def build(self, problem: Problem, rng: Generator) -> TwoArms:
-        n_arms = problem.n_arms
-        return TwoArms(
-            SAMPLERS.index(self.sampler),
-            self.bonus == "printed",
-            self.growth,
-            problem.sigma,
-            self.stopping_rule(problem).test,
-            new_leader_and_rivals(n_arms, rng),
-            np.zeros(n_arms),
-            np.zeros(n_arms, np.int64),
-            np.zeros(1, _SCALARS),
+    def build(self, problem: Problem, rng: Generator) -> TopTwoState:
+        return TopTwoState(
+            sampler=SAMPLERS.index(self.sampler),
+            printed_bonus=self.bonus == "printed",
+            growth=self.growth,
+            sigma=problem.sigma,
+            test=self.stopping_rule(problem).test,
+            arms=new_leader_and_rivals(problem.n_arms, rng),
+            log_counts=np.zeros(problem.n_arms),
+            owed=np.zeros(problem.n_arms, np.int64),
+            scalars=np.zeros(1, _SCALARS),
         )

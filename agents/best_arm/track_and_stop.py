@@ -31,57 +31,87 @@ from bandit_envs.stopping.mixture import BERNOULLI, summary_of
 _GROWTH = 0.005  # of the pulls, between two solutions of the allocation
 _NEAR = 1e-6  # how close to a tie, or to 0 or 1, a sample mean is taken to be
 
+_SOLVER_STEPS = 14
+
 
 class Tracker(NamedTuple):
     test: GLRTest
-    behind: Tournament  # keyed by how far an arm lags its share
-    rivals: Ints
-    rival_means: Floats
-    ratios: Floats
-    planned: Ints
+    by_lag: Tournament  # keyed by how many pulls an arm is short of its share
+    in_play: Ints  # the rivals that still need samples, then the leader
+    rival_means: Floats  # in that order
+    ratios: Floats  # in that order: an arm's optimal share, over the leader's
+    planned: Ints  # each arm's pulls in the move that is being made up
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
             return pull_each_once(move) if len(seen.counts) > 1 else answer(move, 0)
-        leader, proved = leader_if_proved(self.test, seen, total, self.behind.tie_order)
-        if proved:
+        leader, is_proved = leader_if_proved(self.test, seen, total, self.by_lag.tie_order)
+        if is_proved:
             return answer(move, leader)
         pulls = min(batch(total, _GROWTH), self.test.horizon - total)
-        _measure_lags(self, seen, leader, total, pulls)
-        step, entries = batch(pulls, 0.1 / len(seen.counts)), 0
-        for made in range(0, pulls, step):
-            arm = winner(self.behind)
-            self.planned[arm] += min(step, pulls - made)
-            set_key(self.behind, arm, best_key(self.behind) - step)
-        for arm in range(len(seen.counts)):
-            if self.planned[arm]:
-                entries, self.planned[arm] = add_pull(move, entries, arm, self.planned[arm]), 0
-        return entries
+        n_in_play = _allocate(self, seen, total, leader)
+        _measure_lags(self, seen, total, n_in_play, pulls)
+        return _track(self, move, pulls)
 
 
 @kernel
-def _measure_lags(tracker: Tracker, seen: StatArrays, leader: int, total: int, pulls: int) -> None:
+def _allocate(tracker: Tracker, seen: StatArrays, total: int, leader: int) -> int:
+    """List the arms in play, with the ratios that are optimal for their sample means. Returns how many they are."""
+    test = tracker.test
+    is_binary = test.units.model == BERNOULLI
+    leader_mean = summary_of(test.units, seen, leader).mean
+    origin = origin_near(leader_mean, 1.0)
+    best = leader_mean - origin + test.margin
+    if is_binary:
+        best = min(max(best, 2 * _NEAR), 1 - _NEAR)
+    n_rivals = 0
+    for arm in range(len(seen.counts)):
+        if arm == leader or (test.threshold == MIXTURE and settled(test, seen, total, leader, arm)):
+            continue
+        mean = min(summary_of(test.units, seen, arm).mean - origin, best - _NEAR)
+        tracker.in_play[n_rivals] = arm
+        tracker.rival_means[n_rivals] = max(mean, _NEAR) if is_binary else mean
+        n_rivals += 1
+    solve_allocation(is_binary, best, tracker.rival_means[:n_rivals], tracker.ratios[:n_rivals], _SOLVER_STEPS)
+    tracker.in_play[n_rivals] = leader
+    tracker.ratios[n_rivals] = 1.0
+    return n_rivals + 1
+
+
+@kernel
+def _measure_lags(tracker: Tracker, seen: StatArrays, total: int, n_in_play: int, pulls: int) -> None:
     """Share out the next `pulls` and those that the arms still in play have had."""
-    test, n_arms, playing, shared = tracker.test, len(seen.counts), 0, pulls + seen.counts[leader]
-    binary = test.units.model == BERNOULLI
-    lead = summary_of(test.units, seen, leader).mean
-    origin = origin_near(lead, 1.0)
-    best = lead - origin + test.margin
-    best = min(max(best, 2 * _NEAR), 1 - _NEAR) if binary else best
+    n_arms = len(seen.counts)
+    shared_pulls = pulls
+    for arm in tracker.in_play[:n_in_play]:
+        shared_pulls += seen.counts[arm]
+    leader_target = shared_pulls / tracker.ratios[:n_in_play].sum()
+    forced_below = math.sqrt(total) - n_arms / 2  # forced exploration: an arm with fewer pulls comes first
     for arm in range(n_arms):
-        load_key(tracker.behind, arm, OUT)
-        if arm != leader and not (test.threshold == MIXTURE and settled(test, seen, total, leader, arm)):
-            mean = min(summary_of(test.units, seen, arm).mean - origin, best - _NEAR)
-            tracker.rivals[playing], tracker.rival_means[playing] = arm, max(mean, _NEAR) if binary else mean
-            playing, shared = playing + 1, shared + seen.counts[arm]
-    solve_allocation(binary, best, tracker.rival_means[:playing], tracker.ratios[:playing], 14)
-    tracker.rivals[playing], tracker.ratios[playing] = leader, 1.0
-    scale, forced = shared / tracker.ratios[: playing + 1].sum(), math.sqrt(total) - n_arms / 2
-    for place in range(playing + 1):
-        count = seen.counts[tracker.rivals[place]]
-        target = 2 * total if count < forced else scale * tracker.ratios[place]
-        load_key(tracker.behind, tracker.rivals[place], target - count)
-    rebuild(tracker.behind)
+        load_key(tracker.by_lag, arm, OUT)
+    for place in range(n_in_play):
+        arm = tracker.in_play[place]
+        count = seen.counts[arm]
+        target = 2 * total if count < forced_below else leader_target * tracker.ratios[place]
+        load_key(tracker.by_lag, arm, target - count)
+    rebuild(tracker.by_lag)
+
+
+@kernel
+def _track(tracker: Tracker, move: MoveBuffer, pulls: int) -> int:
+    """Give out `pulls` in small steps, each to the arm that lags most, and write them as one move."""
+    n_arms = len(tracker.planned)
+    step = batch(pulls, 0.1 / n_arms)
+    for given in range(0, pulls, step):
+        arm = winner(tracker.by_lag)
+        tracker.planned[arm] += min(step, pulls - given)
+        set_key(tracker.by_lag, arm, best_key(tracker.by_lag) - step)
+    entries = 0
+    for arm in range(n_arms):
+        if tracker.planned[arm]:
+            entries = add_pull(move, entries, arm, tracker.planned[arm])
+            tracker.planned[arm] = 0
+    return entries
 
 
 @dataclass
@@ -90,7 +120,11 @@ class TrackAndStop(ChosenThreshold):
 
     def build(self, problem: Problem, rng: Generator) -> Tracker:
         n_arms = problem.n_arms
-        behind, rivals = new_tournament(rng.permutation(n_arms)), np.zeros(n_arms, np.int64)
         return Tracker(
-            self.stopping_rule(problem).test, behind, rivals, np.zeros(n_arms), np.zeros(n_arms), rivals.copy()
+            test=self.stopping_rule(problem).test,
+            by_lag=new_tournament(rng.permutation(n_arms)),
+            in_play=np.zeros(n_arms, np.int64),
+            rival_means=np.zeros(n_arms),
+            ratios=np.zeros(n_arms),
+            planned=np.zeros(n_arms, np.int64),
         )
