@@ -46,23 +46,22 @@ class Uniform(BuiltIn):
         if self.claims_delta:
             if problem.epsilon == 0:
                 raise Refusal("budget=derived needs an epsilon above 0")
-            self._each = question.fixed_sample_size(problem)
+            self._pulls_each = question.fixed_sample_size(problem)
         else:
-            self._each = self.pulls or problem.budget // problem.n_arms
+            self._pulls_each = self.pulls or problem.budget // problem.n_arms
         if question.needs_no_pulls(problem):
-            self._each = 0
+            self._pulls_each = 0
         else:
             purpose = "for this epsilon and delta" if self.claims_delta else "to pull all arms equally often"
-            self.require_budget(max(self._each, 1) * problem.n_arms, purpose)
+            self.require_budget(max(self._pulls_each, 1) * problem.n_arms, purpose)
         self._tie_breaks = rng.random(problem.n_arms)
 
     def act(self, stats: Stats) -> Move:
-        if self._each and not stats.total:
-            return Pull(np.arange(self.problem.n_arms), self._each)
+        if self._pulls_each and not stats.total:
+            return Pull(np.arange(self.problem.n_arms), self._pulls_each)
         question = QUESTIONS[self.problem.question]
-        return Answer(
-            question.encoding.choice(question.leaders(self.problem, stats.counts, stats.means, self._tie_breaks))
-        )
+        leaders = question.leaders(self.problem, stats.counts, stats.means, self._tie_breaks)
+        return Answer(question.encoding.choice(leaders))
 
 
 @dataclass
@@ -77,9 +76,9 @@ class Random(BuiltIn):
         self._rng = rng
 
     def act(self, stats: Stats) -> Move:
-        problem, question = self.problem, QUESTIONS[self.problem.question]
+        problem = self.problem
         if stats.total < problem.budget and self._rng.random() < 0.5:
             return Pull(int(self._rng.integers(problem.n_arms)))
-        return Answer(
-            question.encoding.choice(self._rng.permutation(question.encoding.n_choices(problem))[: problem.k])
-        )
+        encoding = QUESTIONS[problem.question].encoding
+        picks = self._rng.permutation(encoding.n_choices(problem))[: problem.k]
+        return Answer(encoding.choice(picks))

@@ -1,6 +1,6 @@
 """Sorting on the adaptive Hoeffding boundary. The AH paper names this application; the algorithm is this project's.
 
-Each arm's interval holds at all times with probability 1 - delta / n_arms. Pull the widest intervals that overlap
+Each arm's confidence sequence holds with probability 1 - delta / n_arms. Pull the widest intervals that overlap
 another by more than epsilon, and answer with the order of the means once there are none.
 """
 
@@ -17,6 +17,7 @@ from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
+from bandit_envs.jit import kernel
 from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
 
@@ -34,24 +35,34 @@ class Sorter(NamedTuple):
         if total == 0 and len(self.ranked) > 1:
             return pull_each_once(move)
         sort_by_mean(self.ranked, seen.means)
-        floor, ceiling, fewest = np.inf, -np.inf, total + 1
-        for arm in self.ranked:
-            width = radius(self.radii, max(seen.counts[arm], 1))
-            self.overlaps[arm] = seen.means[arm] + width > floor + self.epsilon
-            floor = min(floor, seen.means[arm] - width)
-        for arm in self.ranked[::-1]:
-            width = radius(self.radii, max(seen.counts[arm], 1))
-            self.overlaps[arm] |= seen.means[arm] - width < ceiling - self.epsilon
-            ceiling = max(ceiling, seen.means[arm] + width)
-            if self.overlaps[arm]:
-                fewest = min(fewest, seen.counts[arm])
+        fewest = _mark_overlaps(self, seen, total)
         if fewest > total:
             return answer_order(move, self.ranked)
-        entries, target = 0, fewest + batch(fewest, _GROWTH)
+        target = fewest + batch(fewest, _GROWTH)
+        entries = 0
         for arm in self.ranked:
             if (self.overlaps[arm] or not self.adaptive) and seen.counts[arm] < target:
                 entries = add_pull(move, entries, arm, target - seen.counts[arm])
         return entries
+
+
+@kernel
+def _mark_overlaps(sorter: Sorter, seen: StatArrays, total: int) -> int:
+    """Mark the arms whose intervals overlap another. Returns their lowest count, or more than `total` if none do."""
+    floor = np.inf  # the lowest lower limit among the arms ranked higher
+    for arm in sorter.ranked:
+        width = radius(sorter.radii, max(seen.counts[arm], 1))
+        sorter.overlaps[arm] = seen.means[arm] + width > floor + sorter.epsilon
+        floor = min(floor, seen.means[arm] - width)
+    ceiling = -np.inf  # the highest upper limit among the arms ranked lower
+    fewest = total + 1
+    for arm in sorter.ranked[::-1]:
+        width = radius(sorter.radii, max(seen.counts[arm], 1))
+        sorter.overlaps[arm] |= seen.means[arm] - width < ceiling - sorter.epsilon
+        ceiling = max(ceiling, seen.means[arm] + width)
+        if sorter.overlaps[arm]:
+            fewest = min(fewest, seen.counts[arm])
+    return fewest
 
 
 @dataclass
@@ -67,5 +78,10 @@ class AHSort(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> Sorter:
         n_arms = problem.n_arms
-        widths = radii(boundaries.ah(problem.delta / (2 * n_arms)), 2 * problem.sigma)
-        return Sorter(widths, problem.epsilon, self.adaptive, rng.permutation(n_arms), np.zeros(n_arms, bool))
+        return Sorter(
+            radii=radii(boundaries.ah(problem.delta / (2 * n_arms)), 2 * problem.sigma),
+            epsilon=problem.epsilon,
+            adaptive=self.adaptive,
+            ranked=rng.permutation(n_arms),
+            overlaps=np.zeros(n_arms, bool),
+        )

@@ -46,4 +46,4 @@ class PairRace(Compiled):
     def build(self, problem: Problem, rng: Generator) -> Pairs:
         rule = proved_rule(problem)
         assert isinstance(rule, OrderRule)
-        return Pairs(rule.test, rng.permutation(problem.n_arms), np.zeros(problem.n_arms, bool))
+        return Pairs(test=rule.test, ranked=rng.permutation(problem.n_arms), wanted=np.zeros(problem.n_arms, bool))

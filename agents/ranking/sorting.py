@@ -14,7 +14,8 @@ def sort_by_mean(ranked: Ints, means: Floats) -> None:
     """Best first, in place. Insertion takes linear time on an order that has hardly changed, and keeps ties."""
     shifts = 0
     for end in range(1, len(ranked)):
-        arm, place = ranked[end], end
+        arm = ranked[end]
+        place = end
         while place and means[ranked[place - 1]] < means[arm]:
             ranked[place] = ranked[place - 1]
             place -= 1

@@ -23,18 +23,18 @@ class BatchTest(BuiltIn):
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self._round = 0
-        self.require_budget(self._size(1), "for its first round")
+        self.require_budget(self._sample_size(1), "for its first round")
 
     def act(self, stats: Stats) -> Move:
         problem = self.problem
         if self._round:
-            lead = stats.last_sums[0] / self._size(self._round) - problem.threshold
+            lead = stats.last_sums[0] / self._sample_size(self._round) - problem.threshold
             if abs(lead) + problem.epsilon > 2 * problem.sigma * _margin(self._round):
                 return Answer(1 if lead > 0 else -1)
         self._round += 1
-        return Pull(0, min(self._size(self._round), problem.budget + 1))
+        return Pull(0, min(self._sample_size(self._round), problem.budget + 1))
 
-    def _size(self, round_: int) -> int:
+    def _sample_size(self, round_: int) -> int:
         return math.ceil(self.confidence(round_) / _margin(round_) ** 2)
 
 

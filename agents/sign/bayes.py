@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.agents.runtime.compiled import Compiled
-from bandit_envs.agents.sign.posterior import LONGEST_HORIZON, Posterior, posterior_of
+from bandit_envs.agents.sign.posterior import LONGEST_HORIZON, Posterior, Prior, posterior_of
 from bandit_envs.agents.sign.sprt import Corridor
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
@@ -31,7 +31,7 @@ class ForThePrior(BuiltIn):
 class BayesOptimal(ForThePrior):
     """The rule with the least risk on Bernoulli rewards whose mean is drawn from `prior`, by backward induction."""
 
-    prior: Any = "gap"
+    prior: Prior = "gap"
     guarantee = Guarantee(
         f"heuristic as to delta: exactly the least risk under its prior among rules of up to {LONGEST_HORIZON:,} pulls",
         Kind.HEURISTIC,
@@ -41,7 +41,8 @@ class BayesOptimal(ForThePrior):
         self._signs = _optimal_signs(_hashable(self.prior), problem)
 
     def act(self, stats: Stats) -> Move:
-        sign = int(self._signs[stats.total][round(stats.means[0] * stats.total)])
+        successes = round(stats.means[0] * stats.total)
+        sign = int(self._signs[stats.total][successes])
         return Answer(sign) if sign else Pull(0)
 
 
@@ -50,14 +51,15 @@ class ConstantTest(ForThePrior, Compiled):
     """Stop when the sum of reward - threshold is `height` from 0. By default, the height that is best for `prior`."""
 
     height: float | None = None
-    prior: Any = "gap"
+    prior: Prior = "gap"
 
     def __post_init__(self) -> None:
         if self.height is not None:
             self.height = checks.number("height", self.height, 0, strict=True)
 
     def build(self, problem: Problem, rng: Generator) -> Corridor:
-        return Corridor(problem.threshold, self.height or _best_height(_hashable(self.prior), problem), problem.budget)
+        height = self.height or _best_height(_hashable(self.prior), problem)
+        return Corridor(centre=problem.threshold, height=height, horizon=problem.budget)
 
 
 @dataclass
@@ -65,7 +67,7 @@ class FixedSample(ForThePrior):
     """Take `pulls` samples and answer with their sign. By default, the number that is best for `prior`."""
 
     pulls: int | None = None
-    prior: Any = "gap"
+    prior: Prior = "gap"
 
     def __post_init__(self) -> None:
         if self.pulls is not None:
@@ -93,24 +95,27 @@ def _risk(posterior: Posterior, cost: float, rule: Callable[[int, Floats], tuple
 
 
 @lru_cache(maxsize=8)
-def _optimal_signs(prior: Any, problem: Problem) -> dict[int, Any]:
+def _optimal_signs(prior: Prior, problem: Problem) -> dict[int, NDArray[np.int8]]:
     """For each n and k: the answer, or 0 to go on."""
-    posterior, signs = posterior_of(prior, problem), {}
+    posterior = posterior_of(prior, problem)
+    signs = {}
 
     def stop_if_cheaper(n: int, go_on: Floats) -> tuple[Bools, Floats]:
         below, above = posterior.error[n]
         loss = np.minimum(below, above)
         # Where the prior rules the data out, both errors are 0 and the data decide.
         says_above = np.where(above == below, _walk(n, problem) > 0, above < below)
-        signs[n] = np.where(loss <= go_on, 2 * says_above - 1, 0).astype(np.int8)
-        return loss <= go_on, loss
+        sign = np.where(says_above, 1, -1)
+        stops = loss <= go_on
+        signs[n] = np.where(stops, sign, 0).astype(np.int8)
+        return stops, loss
 
     _risk(posterior, problem.cost, stop_if_cheaper)
     return signs
 
 
 @lru_cache(maxsize=8)
-def _best_height(prior: Any, problem: Problem) -> float:
+def _best_height(prior: Prior, problem: Problem) -> float:
     posterior = posterior_of(prior, problem)
 
     def risk_at(height: float) -> float:
@@ -119,26 +124,34 @@ def _best_height(prior: Any, problem: Problem) -> float:
 
         return _risk(posterior, problem.cost, rule)
 
-    height, risk = 0.5, risk_at(0.5)
+    height = 0.5
+    risk = risk_at(0.5)
     while (higher := risk_at(height + 0.5)) < risk - 1e-12:
-        height, risk = height + 0.5, higher
+        height += 0.5
+        risk = higher
     return height
 
 
 @lru_cache(maxsize=8)
-def _best_size(prior: Any, problem: Problem) -> int:
+def _best_size(prior: Prior, problem: Problem) -> int:
     posterior = posterior_of(prior, problem)
-    sizes = range(1, len(posterior.chance))
-    return min(sizes, key=lambda n: posterior.chance[n] @ _empirical_error(posterior, n, problem) + problem.cost * n)
+
+    def risk_at(n: int) -> float:
+        return float(posterior.chance[n] @ _empirical_error(posterior, n, problem) + problem.cost * n)
+
+    return min(range(1, len(posterior.chance)), key=risk_at)
 
 
 def _walk(n: int, problem: Problem) -> Floats:
+    """The sum of reward - threshold after n pulls, for each number of successes."""
     return np.arange(n + 1, dtype=float) - n * problem.threshold
 
 
 def _empirical_error(posterior: Posterior, n: int, problem: Problem) -> Floats:
-    return np.where(_walk(n, problem) > 0, posterior.error[n][1], posterior.error[n][0])
+    """The chance that the sample's own sign is wrong, for each number of successes."""
+    below, above = posterior.error[n]
+    return np.where(_walk(n, problem) > 0, above, below)
 
 
-def _hashable(prior: Any) -> Any:
+def _hashable(prior: Prior) -> str | tuple[float, ...]:
     return prior if isinstance(prior, str) else tuple(np.ravel(prior).tolist())

@@ -1,4 +1,7 @@
-"""The sign test by betting: two gamblers, one on each side, and the first to multiply their wealth by 1 / delta."""
+"""The sign test by betting: two gamblers, one on each side, and the first to multiply their wealth by 1 / delta.
+
+Each one's wealth is an e-process against the other side.
+"""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +27,7 @@ class Gamblers(NamedTuple):
     worst: tuple[float, float]
     reach: tuple[float, float]  # from that end to the mean at which the bet is fair
     goal: float
-    binary: bool
+    is_binary: bool
     wealth: Floats
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
@@ -39,8 +42,9 @@ class Gamblers(NamedTuple):
 @kernel
 def _has_won(gamblers: Gamblers, side: int, seen: StatArrays, total: int) -> bool:
     reach = gamblers.reach[side]
-    if not gamblers.binary:
-        return bet(gamblers.wealth[side], abs(seen.last_sums[0] - gamblers.worst[side]) / reach - 1) >= gamblers.goal
+    if not gamblers.is_binary:
+        payoff = abs(seen.last_sums[0] - gamblers.worst[side]) / reach - 1
+        return bet(gamblers.wealth[side], payoff) >= gamblers.goal
     # On 0/1 rewards the wealth depends on the counts alone. Its log trails the likelihood ratio by over a nat.
     share = abs(seen.means[0] - gamblers.worst[side])
     if share <= reach or total * bernoulli_divergence(share, reach) < math.log(gamblers.goal) + 1:
@@ -52,9 +56,9 @@ def _has_won(gamblers: Gamblers, side: int, seen: StatArrays, total: int) -> boo
 def _wealth_after(wins: float, losses: float, odds: float) -> float:
     wealth = 0.0
     for component in range(COMPONENTS):
-        wealth += WEIGHTS[component] * math.exp(
-            wins * math.log1p(STAKES[component] * odds) + losses * math.log1p(-STAKES[component])
-        )
+        stake = STAKES[component]
+        log_growth = wins * math.log1p(stake * odds) + losses * math.log1p(-stake)
+        wealth += WEIGHTS[component] * math.exp(log_growth)
     return wealth
 
 
@@ -67,6 +71,12 @@ class BettingTest(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> Gamblers:
         low, high = self.require_bounds("mixture-test")
-        self.memoryless = binary = FAMILIES[problem.family].is_binary
-        reach = (high - problem.threshold - problem.epsilon, problem.threshold - problem.epsilon - low)
-        return Gamblers((high, low), reach, 1 / problem.delta, binary, np.array([WEIGHTS, WEIGHTS]))
+        is_binary = FAMILIES[problem.family].is_binary
+        self.memoryless = is_binary
+        return Gamblers(
+            worst=(high, low),
+            reach=(high - problem.threshold - problem.epsilon, problem.threshold - problem.epsilon - low),
+            goal=1 / problem.delta,
+            is_binary=is_binary,
+            wealth=np.array([WEIGHTS, WEIGHTS]),
+        )

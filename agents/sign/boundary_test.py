@@ -10,6 +10,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.agents.sign.sides import ABOVE, BELOW
 from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
@@ -34,7 +35,7 @@ class BoundaryWalk(NamedTuple):
         lead = seen.means[0] - self.threshold
         distance = radius(self.radii, total) - abs(lead) - self.epsilon
         if distance <= 0:
-            return answer(move, int(lead > 0))
+            return answer(move, ABOVE if lead > 0 else BELOW)
         if total >= _LONG_WALK and not self.radii.boundary.grid:  # the boundary only recedes, so no crossing is missed
             return add_pull(move, 0, 0, max(int(total * distance / self.reach), 1))
         return add_pull(move, 0, 0, step_from(self.radii.boundary, total))
@@ -57,8 +58,15 @@ class BoundaryTest(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> BoundaryWalk:
         boundary = BOUNDARIES[self.boundary](problem.delta)
-        reach = max(abs(end - problem.threshold) for end in problem.bounds or [math.inf]) + problem.epsilon
-        return BoundaryWalk(radii(boundary, 2 * problem.sigma * self.scale), problem.threshold, problem.epsilon, reach)
+        longest_step = math.inf
+        if problem.bounds is not None:
+            longest_step = max(abs(end - problem.threshold) for end in problem.bounds)
+        return BoundaryWalk(
+            radii=radii(boundary, 2 * problem.sigma * self.scale),
+            threshold=problem.threshold,
+            epsilon=problem.epsilon,
+            reach=longest_step + problem.epsilon,
+        )
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Sign tests that stop when a mixture of likelihood ratios reaches 1 / delta."""
+"""Sign tests that stop when an e-process, a mixture of likelihood ratios, reaches 1 / delta."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.agents.sign.sides import ABOVE, BELOW
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
@@ -19,14 +20,15 @@ class MixtureWalk(NamedTuple):
     threshold: float
     epsilon: float
     sigma: float
-    level: float
-    rho: float  # 0 for the ladder
+    level: float  # what the log e-value must reach
+    rho: float  # of the half-normal mixture, or 0 for the mixture over all gaps
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         lead = seen.means[0] - self.threshold
         walk = total * (abs(lead) + self.epsilon) / self.sigma
-        if _half_normal_is_high(walk, total, self) if self.rho else sum_is_high(walk, total, self.level):
-            return answer(move, int(lead > 0))
+        is_high = _half_normal_is_high(walk, total, self) if self.rho else sum_is_high(walk, total, self.level)
+        if is_high:
+            return answer(move, ABOVE if lead > 0 else BELOW)
         return add_pull(move, 0, 0, 1)
 
 
@@ -41,7 +43,7 @@ def _half_normal_is_high(walk: float, n: int, test: MixtureWalk) -> bool:
 
 @dataclass
 class MixtureTest(Compiled):
-    """The sign test on a ladder of bets that covers gaps of every size.
+    """The sign test on a mixture of bets that covers gaps of every size.
 
     If the gap is roughly known, `rho` = (sigma / gap) ** 2 selects Robbins' half-normal mixture, which is faster there.
     """
@@ -56,4 +58,10 @@ class MixtureTest(Compiled):
             self.rho = checks.number("rho", self.rho, 0, strict=True)
 
     def build(self, problem: Problem, rng: Generator) -> MixtureWalk:
-        return MixtureWalk(problem.threshold, problem.epsilon, problem.sigma, -math.log(problem.delta), self.rho or 0.0)
+        return MixtureWalk(
+            threshold=problem.threshold,
+            epsilon=problem.epsilon,
+            sigma=problem.sigma,
+            level=-math.log(problem.delta),
+            rho=self.rho or 0.0,
+        )

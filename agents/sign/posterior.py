@@ -1,7 +1,8 @@
 """What a prior says about the sign of a Bernoulli mean after k successes in n pulls."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from bandit_envs.questions.ties import ROUNDING
 
 LONGEST_HORIZON = 2000  # the tables grow with its square
 GRID_POINTS = 80  # the equally likely means that stand for a continuous prior
+Prior = str | float | Sequence[float] | Floats  # a named instance, or equally likely means
 
 
 class Posterior(NamedTuple):
@@ -25,7 +27,7 @@ class Posterior(NamedTuple):
     chance: list[Floats]  # the chance of k successes in n pulls
 
 
-def prior_points(prior: Any, threshold: float) -> Floats:
+def prior_points(prior: Prior, threshold: float) -> Floats:
     """Equally likely means that stand for a prior: a named instance, or a list."""
     if isinstance(prior, str):
         points = Instance(prior, Shape(1, 1, threshold), (0.0, 1.0)).quantiles(GRID_POINTS)
@@ -35,7 +37,7 @@ def prior_points(prior: Any, threshold: float) -> Floats:
     return Instance(means, Shape(len(means), 1, threshold), (0.0, 1.0)).source
 
 
-def posterior_of(prior: Any, problem: Problem) -> Posterior:
+def posterior_of(prior: Prior, problem: Problem) -> Posterior:
     if not FAMILIES[problem.family].is_binary:
         raise UnmetAssumption(f"it needs Bernoulli rewards, and these are {problem.family}")
     points = tuple(prior_points(prior, problem.threshold).tolist())
@@ -47,7 +49,7 @@ def _tabulate(points: tuple[float, ...], threshold: float, epsilon: float, horiz
     means = np.array(points)
     wrong = np.array([means - threshold, threshold - means]) > epsilon + ROUNDING
     joint = np.full((1, len(means)), 1 / len(means))  # the chance of each k and each mean
-    tables = Posterior([], [], [])
+    tables = Posterior(success=[], error=[], chance=[])
     for n in range(horizon + 1):
         chance = joint.sum(axis=1)
         tables.chance.append(chance)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.agents.sign.sides import ABOVE, BELOW
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 
+_NO_HORIZON = -1
 _IF_THE_GAP_HOLDS = heuristic(
     "wrong with probability at most delta only if the true gap is at least the one it is told", is_told_more=True
 )
@@ -26,7 +28,7 @@ class Corridor(NamedTuple):
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         walk = total * (seen.means[0] - self.centre)
         if abs(walk) >= self.height * (1 - 1e-9) or total == self.horizon:
-            return answer(move, int(walk > 0))
+            return answer(move, ABOVE if walk > 0 else BELOW)
         return add_pull(move, 0, 0, 1)
 
 
@@ -48,8 +50,13 @@ class SPRT(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> Corridor:
         self.guarantee = PROVED if problem.epsilon >= self.gap else _IF_THE_GAP_HOLDS
-        below, above, level = problem.threshold - self.gap, problem.threshold + self.gap, -math.log(problem.delta)
+        below = problem.threshold - self.gap
+        above = problem.threshold + self.gap
+        level = -math.log(problem.delta)
         if not FAMILIES[problem.family].is_binary or below <= 0 or above >= 1:
-            return Corridor(problem.threshold, level * problem.sigma**2 / (2 * self.gap), -1)
-        success, failure = math.log(above / below), math.log((1 - below) / (1 - above))
-        return Corridor(failure / (success + failure), level / (success + failure), -1)
+            height = level * problem.sigma**2 / (2 * self.gap)
+            return Corridor(centre=problem.threshold, height=height, horizon=_NO_HORIZON)
+        # What a success adds to the log likelihood ratio, and what a failure takes from it.
+        success = math.log(above / below)
+        failure = math.log((1 - below) / (1 - above))
+        return Corridor(centre=failure / (success + failure), height=level / (success + failure), horizon=_NO_HORIZON)

@@ -17,6 +17,7 @@ from bandit_envs.stopping.mixture import GAUSSIAN, ArmSummary, Units, measured_f
 
 CELLS = 100
 _EDGES = np.sin(np.pi * np.arange(CELLS + 1) / (2 * CELLS)) ** 2  # fine near 0 and 1, where posteriors are narrow
+_NEGLIGIBLE_NATS = 25
 _FITTING_STEPS = 10
 _FLAT_ARMS = 5.0  # the flat prior counts as this many arms in the fit
 
@@ -26,88 +27,118 @@ class Beliefs(NamedTuple):
     origin: Floats  # one entry, in those units: what the grid and the means are measured from
     grid: Floats
     widths: Floats
-    linear: Floats  # the log likelihood of a cell is pulls * (mean * linear + constant)
-    constant: Floats
+    slopes: Floats  # the log likelihood of a cell is pulls * (mean * slope + intercept)
+    intercepts: Floats
     prior: Floats
-    spare: Floats
+    support: Floats  # room for `fit_prior` to work in
     likelihoods: Floats  # a row for each arm
-    means: Floats
+    means: Floats  # of each arm's posterior
     variances: Floats
     noise: Floats  # the expected variance of one reward
 
 
 def new_beliefs(problem: Problem) -> Beliefs:
-    grid, widths, linear, constant, prior, spare = np.zeros((6, CELLS))
-    means, variances, noise = np.zeros((3, problem.n_arms))
-    likelihoods = np.zeros((problem.n_arms, CELLS))
     return Beliefs(
-        units_of(problem),
-        np.zeros(1),
-        grid,
-        widths,
-        linear,
-        constant,
-        prior,
-        spare,
-        likelihoods,
-        means,
-        variances,
-        noise,
+        units=units_of(problem),
+        origin=np.zeros(1),
+        grid=np.zeros(CELLS),
+        widths=np.zeros(CELLS),
+        slopes=np.zeros(CELLS),
+        intercepts=np.zeros(CELLS),
+        prior=np.zeros(CELLS),
+        support=np.zeros(CELLS),
+        likelihoods=np.zeros((problem.n_arms, CELLS)),
+        means=np.zeros(problem.n_arms),
+        variances=np.zeros(problem.n_arms),
+        noise=np.zeros(problem.n_arms),
     )
 
 
 @kernel
 def lay_grid(beliefs: Beliefs, seen: StatArrays) -> None:
     """Start from a flat prior, once every arm has one pull."""
-    low, high = np.inf, -np.inf
     beliefs.origin[0] = origin_near(summary_of(beliefs.units, seen, 0).mean, 1.0)
+    if beliefs.units.model == GAUSSIAN:
+        _lay_gaussian_grid(beliefs, seen)
+    else:
+        _lay_bounded_grid(beliefs)
     for arm in range(len(seen.counts)):
-        first = _record(beliefs, seen, arm).mean
-        low, high = min(low, first - 2), max(high, first + 2)
-    for cell in range(CELLS):
-        if beliefs.units.model == GAUSSIAN:
-            beliefs.widths[cell], beliefs.prior[cell] = (high - low) / CELLS, 1 / CELLS
-            beliefs.grid[cell] = mean = low + (cell + 0.5) * beliefs.widths[cell]
-            beliefs.linear[cell], beliefs.constant[cell] = mean, -mean * mean / 2
-        else:
-            beliefs.widths[cell] = beliefs.prior[cell] = _EDGES[cell + 1] - _EDGES[cell]
-            beliefs.grid[cell] = mean = _EDGES[cell] + beliefs.widths[cell] / 2
-            beliefs.linear[cell], beliefs.constant[cell] = math.log(mean / (1 - mean)), math.log(1 - mean)
-    for arm in range(len(seen.counts)):
-        observe(beliefs, seen, arm)
+        set_likelihood(beliefs, seen, arm)
 
 
 @kernel
-def observe(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
-    summary, row, top = _record(beliefs, seen, arm), beliefs.likelihoods[arm], -np.inf
+def _lay_gaussian_grid(beliefs: Beliefs, seen: StatArrays) -> None:
+    """Equal cells that reach two sigma beyond the first rewards."""
+    low = np.inf
+    high = -np.inf
+    for arm in range(len(seen.counts)):
+        reward = _summary(beliefs, seen, arm).mean
+        low = min(low, reward - 2)
+        high = max(high, reward + 2)
+    width = (high - low) / CELLS
     for cell in range(CELLS):
-        row[cell] = summary.pulls * (summary.mean * beliefs.linear[cell] + beliefs.constant[cell])
-        top = max(top, row[cell])
-    for cell in range(CELLS):
-        row[cell] = math.exp(row[cell] - top) if row[cell] > top - 25 else 0.0
+        mean = low + (cell + 0.5) * width
+        beliefs.grid[cell] = mean
+        beliefs.widths[cell] = width
+        beliefs.prior[cell] = 1 / CELLS
+        beliefs.slopes[cell] = mean
+        beliefs.intercepts[cell] = -mean * mean / 2
 
 
 @kernel
-def update(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
+def _lay_bounded_grid(beliefs: Beliefs) -> None:
+    for cell in range(CELLS):
+        width = _EDGES[cell + 1] - _EDGES[cell]
+        mean = _EDGES[cell] + width / 2
+        beliefs.grid[cell] = mean
+        beliefs.widths[cell] = width
+        beliefs.prior[cell] = width
+        beliefs.slopes[cell] = math.log(mean / (1 - mean))
+        beliefs.intercepts[cell] = math.log(1 - mean)
+
+
+@kernel
+def set_likelihood(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
+    """Set an arm's likelihood in each cell, relative to the highest."""
+    summary = _summary(beliefs, seen, arm)
+    row = beliefs.likelihoods[arm]
+    highest = -np.inf
+    for cell in range(CELLS):
+        row[cell] = summary.pulls * (summary.mean * beliefs.slopes[cell] + beliefs.intercepts[cell])
+        highest = max(highest, row[cell])
+    for cell in range(CELLS):
+        row[cell] = math.exp(row[cell] - highest) if row[cell] > highest - _NEGLIGIBLE_NATS else 0.0
+
+
+@kernel
+def set_posterior(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
     """Set an arm's posterior mean and variance."""
     mean, variance, width = _moments(beliefs.likelihoods[arm], beliefs.prior, beliefs.grid, beliefs.widths)
-    summary, gaussian = _record(beliefs, seen, arm), beliefs.units.model == GAUSSIAN
-    noise = 1.0 if gaussian else max(mean * (1 - mean) - variance, 1e-9)
+    summary = _summary(beliefs, seen, arm)
+    noise = 1.0 if beliefs.units.model == GAUSSIAN else max(mean * (1 - mean) - variance, 1e-9)
     if noise / summary.pulls < width * width / 4:  # sharper than the grid can show
-        mean, variance = summary.mean, noise / summary.pulls
-    beliefs.means[arm], beliefs.variances[arm], beliefs.noise[arm] = mean, max(variance, 1e-30), noise
+        mean = summary.mean
+        variance = noise / summary.pulls
+    beliefs.means[arm] = mean
+    beliefs.variances[arm] = max(variance, 1e-30)
+    beliefs.noise[arm] = noise
 
 
 @kernel
-def _record(beliefs: Beliefs, seen: StatArrays, arm: int) -> ArmSummary:
+def _summary(beliefs: Beliefs, seen: StatArrays, arm: int) -> ArmSummary:
     return measured_from(summary_of(beliefs.units, seen, arm), beliefs.origin[0])
 
 
 @summing_kernel
 def _moments(likelihood: Floats, prior: Floats, grid: Floats, widths: Floats) -> tuple[float, float, float]:
-    mass = first = second = width = 0.0
+    """The posterior's mean and variance, and the expected width of its cell."""
+    mass = 0.0
+    first = 0.0
+    second = 0.0
+    width = 0.0
     for cell in range(CELLS):
-        weight, offset = likelihood[cell] * prior[cell], grid[cell] - grid[0]
+        weight = likelihood[cell] * prior[cell]
+        offset = grid[cell] - grid[0]
         mass += weight
         first += weight * offset
         second += weight * (offset * offset + widths[cell] * widths[cell] / 12)
@@ -118,18 +149,21 @@ def _moments(likelihood: Floats, prior: Floats, grid: Floats, widths: Floats) ->
 @summing_kernel
 def fit_prior(beliefs: Beliefs) -> None:
     """Steps of expectation-maximisation, pulled a little towards the flat prior."""
-    prior, support, n_arms = beliefs.prior, beliefs.spare, len(beliefs.means)
+    prior = beliefs.prior
+    support = beliefs.support
+    n_arms = len(beliefs.means)
     span = beliefs.widths.sum()
     for _ in range(_FITTING_STEPS):
         support[:] = 0.0
         for arm in range(n_arms):
-            row, mass = beliefs.likelihoods[arm], 0.0
+            row = beliefs.likelihoods[arm]
+            mass = 0.0
             for cell in range(CELLS):
                 mass += row[cell] * prior[cell]
             share = 1 / mass
             for cell in range(CELLS):
                 support[cell] += row[cell] * share
         for cell in range(CELLS):
-            prior[cell] = (prior[cell] * support[cell] + _FLAT_ARMS * beliefs.widths[cell] / span) / (
-                n_arms + _FLAT_ARMS
-            )
+            fitted_arms = prior[cell] * support[cell]
+            flat_arms = _FLAT_ARMS * beliefs.widths[cell] / span
+            prior[cell] = (fitted_arms + flat_arms) / (n_arms + _FLAT_ARMS)

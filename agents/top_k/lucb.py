@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +11,7 @@ from bandit_envs.agents.runtime.compiled import (
     ANSWER,
     Compiled,
     MoveBuffer,
+    Records,
     add_pull,
     batch,
     pull_each_once,
@@ -26,14 +27,14 @@ from bandit_envs.agents.runtime.tournament import (
     set_key,
     winner,
 )
-from bandit_envs.arrays import Bools
+from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
 
-_SCALARS = record_type(width=float, refresh_at=int)
+_SCALARS = record_type(squared_radius=float, refresh_at=int)  # the confidence radius is that of an arm with one pull
 _GROWTH = 0.05  # of the pulls, between two refreshes of the radii, which in that time would move by under 1%
 
 
@@ -42,7 +43,11 @@ class Side(NamedTuple):
 
     by_mean: Tournament
     by_limit: Tournament
-    sign: float
+    sign: float  # -1 for the top k, and +1 for the rest
+
+
+def _new_side(tie_order: Ints, sign: float) -> Side:
+    return Side(by_mean=new_tournament(tie_order), by_limit=new_tournament(tie_order), sign=sign)
 
 
 class TwoSides(NamedTuple):
@@ -53,36 +58,53 @@ class TwoSides(NamedTuple):
     inside: Side
     outside: Side
     is_inside: Bools
-    scalars: Any
+    scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
-        n_arms = len(seen.counts)
-        if self.k < n_arms:
+        if self.k < len(seen.counts):
             if total == 0:
                 return pull_each_once(move)
-            if total >= self.scalars[0].refresh_at:
-                _refresh(self, seen, total)
-            else:
-                _enter(self, self.inside, seen, move.arms[0])
-                _enter(self, self.outside, seen, move.arms[1])
-            while best_key(self.outside.by_mean) > -best_key(self.inside.by_mean):
-                falling, rising = winner(self.inside.by_mean), winner(self.outside.by_mean)
-                _cross(self, self.inside, self.outside, seen, falling)
-                _cross(self, self.outside, self.inside, seen, rising)
+            _update(self, seen, total, move)
             if total + 2 <= self.budget:
                 add_pull(move, 0, winner(self.inside.by_limit), 1)
                 return add_pull(move, 1, winner(self.outside.by_limit), 1)
-        picks = 0
-        for arm in range(n_arms):
-            if self.is_inside[arm]:
-                picks = add_pull(move, picks, arm, 0)
-        return ANSWER
+        return _answer_inside(self, move)
+
+
+@kernel
+def _update(state: TwoSides, seen: StatArrays, total: int, move: MoveBuffer) -> None:
+    """Take in the last move, and exchange arms until the k highest means are inside."""
+    inside = state.inside
+    outside = state.outside
+    if total >= state.scalars[0].refresh_at:
+        _refresh(state, seen, total)
+    else:
+        _enter(state, inside, seen, move.arms[0])
+        _enter(state, outside, seen, move.arms[1])
+    while best_key(outside.by_mean) > -best_key(inside.by_mean):
+        falling = winner(inside.by_mean)
+        rising = winner(outside.by_mean)
+        _cross(state, inside, outside, seen, falling)
+        _cross(state, outside, inside, seen, rising)
+
+
+@kernel
+def _answer_inside(state: TwoSides, move: MoveBuffer) -> int:
+    n_picks = 0
+    for arm in range(len(state.is_inside)):
+        if state.is_inside[arm]:
+            move.arms[n_picks] = arm
+            n_picks += 1
+    return ANSWER
 
 
 @kernel
 def _refresh(state: TwoSides, seen: StatArrays, total: int) -> None:
-    scalars, n_arms = state.scalars[0], len(seen.counts)
-    scalars.width = 2 * state.sigma**2 * math.log(1.25 * n_arms * float(total) ** 4 / state.risk)
+    """Widen the radii, and enter every arm afresh."""
+    scalars = state.scalars[0]
+    n_arms = len(seen.counts)
+    exploration_rate = math.log(1.25 * n_arms * float(total) ** 4 / state.risk)
+    scalars.squared_radius = 2 * state.sigma**2 * exploration_rate
     scalars.refresh_at = total + batch(total, _GROWTH)
     for side in (state.inside, state.outside):
         for arm in range(n_arms):
@@ -95,7 +117,8 @@ def _refresh(state: TwoSides, seen: StatArrays, total: int) -> None:
 
 @kernel
 def _limit(state: TwoSides, side: Side, seen: StatArrays, arm: int) -> float:
-    return side.sign * seen.means[arm] + math.sqrt(state.scalars[0].width / seen.counts[arm])
+    """The confidence limit that faces the other side, times the side's sign."""
+    return side.sign * seen.means[arm] + math.sqrt(state.scalars[0].squared_radius / seen.counts[arm])
 
 
 @kernel
@@ -125,14 +148,13 @@ class LUCB(Compiled):
 
     def build(self, problem: Problem, rng: Generator) -> TwoSides:
         tie_order = rng.permutation(problem.n_arms)
-        inside, outside = (Side(new_tournament(tie_order), new_tournament(tie_order), sign) for sign in (-1.0, 1.0))
         return TwoSides(
-            problem.k,
-            problem.budget,
-            self.risk,
-            problem.sigma,
-            inside,
-            outside,
-            tie_order < problem.k,
-            np.zeros(1, _SCALARS),
+            k=problem.k,
+            budget=problem.budget,
+            risk=self.risk,
+            sigma=problem.sigma,
+            inside=_new_side(tie_order, sign=-1.0),
+            outside=_new_side(tie_order, sign=1.0),
+            is_inside=tie_order < problem.k,
+            scalars=np.zeros(1, _SCALARS),
         )

@@ -39,7 +39,8 @@ class OptMAI(Rounds):
     def start(self, problem: Problem, rng: Generator) -> None:
         self.seeks_the_worst = 2 * problem.k > problem.n_arms
         super().start(problem, rng)
-        self._sought, self._budget = self.need, problem.budget
+        self._sought = self.need
+        self._budget = problem.budget
         if self.claims_delta and self.need:
             if problem.epsilon == 0:
                 raise Refusal("budget=derived needs an epsilon above 0")
@@ -47,15 +48,13 @@ class OptMAI(Rounds):
             bound = problem.n_arms / accuracy**2 * (1 - math.log(problem.delta) / self.need)
             self._budget = max(math.ceil(bound - 1e-9), problem.n_arms)
             self.require_budget(self._budget, "for this epsilon and delta")
-        rounds, left = 0, problem.n_arms
-        while left > 1:
-            rounds, left = rounds + 1, 3 * left // 4
-        self._all_shares = 1.0 if self.variant == "slides" else 1 - self.beta**rounds
+        self._all_shares = 1.0 if self.variant == "slides" else 1 - self.beta ** _most_rounds(problem.n_arms)
 
     def plan(self, stats: Stats) -> int:
         share = 1.0 if self._ends_uniformly() else (1 - self.beta ** (self.round + 1)) / self._all_shares
         target = min(math.floor(self._budget * share + 1e-9), self._budget)
-        return max((target - stats.total) // len(self.open), int(self.round == 0))
+        fewest = 1 if self.round == 0 else 0
+        return max((target - stats.total) // len(self.open), fewest)
 
     def shrink(self, stats: Stats) -> None:
         keep = 3 * len(self.open) // 4
@@ -68,3 +67,12 @@ class OptMAI(Rounds):
 
     def _ends_uniformly(self) -> bool:
         return self.variant == "slides" and len(self.open) <= 4 * self._sought
+
+
+def _most_rounds(n_arms: int) -> int:
+    """How often a quarter can be dropped before one arm is left."""
+    rounds = 0
+    while n_arms > 1:
+        n_arms = 3 * n_arms // 4
+        rounds += 1
+    return rounds

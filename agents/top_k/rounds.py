@@ -39,12 +39,14 @@ class Rounds(BuiltIn):
         self._accepted: list[Ints] = []
 
     def act(self, stats: Stats) -> Move:
-        while 0 < self.need < len(self.open):
+        while self._is_undecided():
             if self.round >= 0:
                 self.shrink(stats)
             self.round += 1
-            if 0 < self.need < len(self.open) and np.any(times := self.plan(stats)):
-                return Pull(self.open, times)
+            if self._is_undecided():
+                times = self.plan(stats)
+                if np.any(times):
+                    return Pull(self.open, times)
         chosen = np.concatenate([*self._accepted, self.open[: self.need]])
         return Answer(np.delete(np.arange(self.problem.n_arms), chosen) if self.seeks_the_worst else chosen)
 
@@ -52,8 +54,10 @@ class Rounds(BuiltIn):
         """Drop by rank, in linear time. Sample means tie often, so dropping by value might drop nothing."""
         scores = self.scores(stats)
         cut = np.partition(scores, -count)[-count]
-        kept, tied = scores > cut, np.flatnonzero(scores == cut)
-        places, tie_breaks = count - np.count_nonzero(kept), self.tie_breaks[self.open[tied]]
+        kept = scores > cut
+        tied = np.flatnonzero(scores == cut)
+        places = count - np.count_nonzero(kept)
+        tie_breaks = self.tie_breaks[self.open[tied]]
         kept[tied[np.argpartition(tie_breaks, places - 1)[:places]]] = True
         self.open = self.open.compress(kept)
 
@@ -62,9 +66,11 @@ class Rounds(BuiltIn):
         scores = self.scores(stats)
         ranked = np.lexsort((self.tie_breaks[self.open], -scores))
         means = scores[ranked].tolist()
-        last_in, first_out = means[self.need - 1], means[self.need]
+        last_in = means[self.need - 1]
+        first_out = means[self.need]
         rounding = allowed_rounding(max(means[0], -means[-1]), self.problem.sigma)
-        first, end = 0, len(means)
+        first = 0
+        end = len(means)
         while count and first < self.need < end:
             if means[first] - first_out > last_in - means[end - 1] + rounding:
                 first += 1
@@ -72,9 +78,13 @@ class Rounds(BuiltIn):
                 end -= 1
             count -= 1
         self._accepted.append(self.open[ranked[:first]])
-        self.open, self.need = self.open[ranked[first:end]], self.need - first
+        self.open = self.open[ranked[first:end]]
+        self.need -= first
 
     def scores(self, stats: Stats) -> Floats:
         """What the open arms are ranked by: the mean of all their pulls so far."""
         means = stats.means.take(self.open)
         return -means if self.seeks_the_worst else means
+
+    def _is_undecided(self) -> bool:
+        return 0 < self.need < len(self.open)

@@ -35,7 +35,8 @@ class SequentialHalving(Rounds):
     def plan(self, stats: Stats) -> Ints | int:
         if not self.reuse:
             return self.problem.budget // (len(self.open) * self._rounds)
-        pulls = max((self.problem.budget - stats.total) // self._rounds_left(), 0 if self.round else len(self.open))
+        fewest = len(self.open) if self.round == 0 else 0
+        pulls = max((self.problem.budget - stats.total) // self._rounds_left(), fewest)
         each, spare = divmod(pulls, len(self.open))
         times = np.full(len(self.open), each)
         times[np.argpartition(self.tie_breaks[self.open], spare)[:spare]] += 1
