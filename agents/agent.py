@@ -1,7 +1,7 @@
 """The protocol that every agent follows, and what the built-in ones share."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from typing import ClassVar, Protocol, runtime_checkable
 
 from numpy.random import Generator
 
@@ -19,14 +19,47 @@ _UNSTATED = heuristic("it states no guarantee")
 
 
 class Agent(Protocol):
-    """Anything with these two methods. It may also declare `guarantee`, `questions`, `claims_delta`, `requires` and
-    `memoryless`: see docs/writing-an-agent.md."""
+    """Anything with the two methods `reset` and `act`. There is no need to inherit from this class.
+
+    An agent may also declare `guarantee`, `questions`, `claims_delta`, `requires` and `memoryless`: see
+    docs/writing-an-agent.md.
+
+    Example:
+        >>> from bandit_envs import Answer, Pull
+        >>> from bandit_envs.evaluation import evaluate
+        >>> class Sweep:
+        ...     def reset(self, problem, rng):
+        ...         self.arms = list(range(problem.n_arms))
+        ...
+        ...     def act(self, stats):
+        ...         if stats.total == 0:
+        ...             return Pull(self.arms, times=50)
+        ...         return Answer(int(stats.means.argmax()))
+        >>> results = evaluate("BestArm-v0", Sweep(), means=[0.0, 1.0], episodes=3, jobs=1)
+        >>> results.episodes["samples"].tolist()
+        [100, 100, 100]
+    """
 
     def reset(self, problem: Problem, rng: Generator) -> None:
-        """Start an episode. `rng` must be the agent's only source of chance."""
+        """Start an episode.
+
+        Args:
+            problem: All that the agent is told: the question, the number of arms, delta, the budget and so on.
+            rng: It must be the agent's only source of chance, so that a seed repeats an episode.
+
+        Raises:
+            ValueError: To refuse a problem that the agent cannot play.
+        """
 
     def act(self, stats: Stats) -> Move:
-        """Pull or answer."""
+        """Choose the next move.
+
+        Args:
+            stats: A read-only view of the statistics so far. It changes as the episode goes on.
+
+        Returns:
+            A `Pull` to sample, or an `Answer` to end the episode.
+        """
 
 
 class BatchAgent(Agent, Protocol):
@@ -89,7 +122,7 @@ class EveryQuestion:
         return tuple(QUESTIONS)
 
 
-def check_question(agent: Any, problem: Problem) -> None:
+def check_question(agent: object, problem: Problem) -> None:
     questions = getattr(agent, "questions", _FIRST_QUESTIONS)
     if problem.question not in questions:
         plays = " and ".join(QUESTIONS[name].env_id if name in QUESTIONS else repr(name) for name in questions)
@@ -100,7 +133,7 @@ def guarantee_of(agent: object) -> Guarantee:
     return read_guarantee(getattr(agent, "guarantee", _UNSTATED))
 
 
-def claims_delta(agent: Any, problem: Problem) -> bool:
+def claims_delta(agent: object, problem: Problem) -> bool:
     """Whether the agent is held to delta. By default all are, except those with no guarantee at a fixed budget."""
     default = guarantee_of(agent).bounds_error or not problem.fixed_budget
     return bool(getattr(agent, "claims_delta", default))

@@ -1,7 +1,7 @@
 """Agents by name. Each built-in one has a line here, and is imported only when it is used."""
 
 import importlib
-from typing import Any
+from typing import Any, cast
 
 from bandit_envs.agents.agent import Agent
 from bandit_envs.inputs import checks
@@ -49,13 +49,32 @@ AGENTS = {
 
 
 def make_agent(spec: str, **parameters: Any) -> Agent:
-    """The agent that a spec names: `optmai,beta=0.9`, `my_agents.py:Sweep,rounds=3` or `my_package.agents:Sweep`."""
-    name, typed = parse_spec(spec)
-    parameters = {**typed, **parameters}
+    """Make the agent that a spec names.
+
+    Args:
+        spec: A built-in name or the place of your own class, then any parameters: `optmai,beta=0.9`,
+            `my_agents.py:Sweep,rounds=3` or `my_package.agents:Sweep`. `bandit-envs list` names the built-in agents.
+        **parameters: More of the agent's parameters. They take precedence over those in the spec.
+
+    Returns:
+        The agent, not yet reset.
+
+    Raises:
+        ValueError: If the spec names no agent, or a parameter is unknown, missing or out of range.
+
+    Example:
+        >>> from bandit_envs.agents import make_agent
+        >>> make_agent("optmai,beta=0.9", variant="slides")
+        OptMAI(beta=0.9, variant='slides', budget='all')
+    """
+    name, in_spec = parse_spec(spec)
+    parameters = {**in_spec, **parameters}
     if name.endswith(".py"):
         raise ValueError(f"name the agent's class after the file, as in {name}:MyAgent")
-    found = load_object(name) if ":" in name else built_in(checks.choice("agent", name, AGENTS))
-    if callable(found) and (isinstance(found, type) or not hasattr(found, "act")):
+    is_built_in = ":" not in name
+    found = built_in(checks.choice("agent", name, AGENTS)) if is_built_in else load_object(name)
+    is_factory = callable(found) and (isinstance(found, type) or not hasattr(found, "act"))
+    if is_factory:
         checks.keywords(name, found, parameters)
         try:
             found = found(**parameters)
@@ -63,18 +82,19 @@ def make_agent(spec: str, **parameters: Any) -> Agent:
             raise ValueError(f"{name}: {error}") from error
     elif parameters:
         raise ValueError(f"{name} is not a class, so it takes no parameters")
-    if ":" not in name:
+    if is_built_in:
         found.name = spec
     return checked_agent(found, name)
 
 
 def built_in(name: str) -> Any:
+    """The class of a built-in agent."""
     module, _, attribute = AGENTS[name].partition(":")
     return getattr(importlib.import_module(f"bandit_envs.agents.{module}"), attribute)
 
 
-def checked_agent(agent: Any, name: str) -> Agent:
+def checked_agent(agent: object, name: str) -> Agent:
     for method in ("reset", "act"):
         if not callable(getattr(agent, method, None)):
             raise ValueError(f"{name} is no agent: it needs the methods reset(problem, rng) and act(stats)")
-    return agent
+    return cast(Agent, agent)
