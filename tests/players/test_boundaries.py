@@ -22,7 +22,8 @@ GOLDEN = {  # f(n) at n = 1, 10, 1,000 and a million
 
 @pytest.mark.parametrize(("name", "delta"), GOLDEN)
 def test_golden_values(name, delta):
-    boundary, options = getattr(boundaries, name), {"grid": False} if name == "esah" else {}
+    boundary = getattr(boundaries, name)
+    options = {"grid": False} if name == "esah" else {}
     assert boundary([1, 10, 1000, 10**6], delta, **options) == pytest.approx(GOLDEN[name, delta], abs=1e-6)
     assert boundary(10, delta, sigma=2, **options) == pytest.approx(4 * GOLDEN[name, delta][1], abs=1e-5)
 

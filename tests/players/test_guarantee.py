@@ -10,7 +10,7 @@ from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.execution.rollout import Rollout
 from bandit_envs.game.guarantee import PROVED, Assumption, read_guarantee
-from bandit_envs.game.refusals import BudgetTooSmall, UnmetAssumption, WrongQuestion
+from bandit_envs.game.refusals import BudgetTooSmall, Refusal, UnmetAssumption, WrongQuestion
 from support import new_game
 
 
@@ -49,7 +49,13 @@ def test_the_sprt_is_told_more_than_its_rivals():
 
 @pytest.mark.parametrize(
     ("agent", "arguments", "refusal"),
-    [("sar", {}, WrongQuestion), ("betting-race", {}, UnmetAssumption), ("top-two", {"budget": 3}, BudgetTooSmall)],
+    [
+        ("sar", {}, WrongQuestion),
+        ("betting-race", {}, UnmetAssumption),
+        ("top-two", {"budget": 3}, BudgetTooSmall),
+        ("exp-gap", {"budget": 100}, BudgetTooSmall),
+        ("median-elimination", {}, Refusal),
+    ],
 )
 def test_a_refusal_has_the_type_of_its_cause(agent, arguments, refusal):
     with pytest.raises(refusal, match=agent):

@@ -50,13 +50,15 @@ def test_conforms_and_states_its_guarantee(spec, env_id, arguments):
 
 @pytest.mark.parametrize(("spec", "env_id", "arguments"), CASES)
 def test_goes_on_after_pickling_in_mid_episode(spec, env_id, arguments):
-    game, agent = new_game(env_id, **arguments), make_agent(spec)
+    game = new_game(env_id, **arguments)
+    agent = make_agent(spec)
     agent.reset(game.problem, np.random.default_rng(2))
     game.play(agent.act(game.stats))
     twin_game, twin = pickle.loads(pickle.dumps((game, agent)))
     for _ in range(100):
         if game.verdict is None:
-            game.play(agent.act(game.stats)), twin_game.play(twin.act(twin_game.stats))
+            game.play(agent.act(game.stats))
+            twin_game.play(twin.act(twin_game.stats))
     np.testing.assert_equal((twin_game.tally, twin_game.verdict), (game.tally, game.verdict))
 
 
@@ -121,7 +123,9 @@ def test_a_setting_without_a_proof_is_labelled(spec):
 
 
 def gymnasium_episode(policy, env, seed):
-    (observation, _), state, terminated = env.reset(seed=seed), None, False
+    observation, _ = env.reset(seed=seed)
+    state = None
+    terminated = False
     while not terminated:
         action, state = policy.predict(observation, state)
         observation, _, terminated, _, info = env.step(action)
@@ -161,7 +165,8 @@ def test_as_policy_runs_in_evaluate_policy():
 
 
 def test_as_policy_refuses_the_wrong_problem_and_illegal_moves():
-    env, agent = gym.make("BestArm-v0"), Sweep()
+    env = gym.make("BestArm-v0")
+    agent = Sweep()
     with pytest.raises(ValueError, match="it plays TopK-v0"):
         as_policy("optmai", env)
     agent.act = lambda stats: Answer(10)

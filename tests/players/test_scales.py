@@ -97,7 +97,8 @@ def test_a_policy_refuses_means_that_have_lost_the_rewards():
 def test_the_expected_loss_ignores_an_offset():
     def loss(offset):
         expected = ExpectedLoss(new_game("BestArm-v0", n_arms=2, means=f"normal,mean={offset}").scenario, 1)
-        seen, row = StatArrays(np.array([[9, 9]]), offset + np.array([[0.3, 0.1]]), np.zeros((1, 2))), np.arange(1)
+        seen = StatArrays(np.array([[9, 9]]), offset + np.array([[0.3, 0.1]]), np.zeros((1, 2)))
+        row = np.arange(1)
         expected.restart(row)
         for arm in range(2):
             expected.observe(row, row + arm, seen)

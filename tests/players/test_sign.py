@@ -46,10 +46,8 @@ def test_simulation_agrees_with_the_dynamic_programme(agent, samples):
 )
 def test_simulation_agrees_with_the_forward_recursion(agent):
     problem = {"cost": 0.002, "budget": 150}
-    exact, episodes = (
-        exact_score(agent, **problem),
-        evaluate("MeanSign-v0", agent, episodes=3000, jobs=1, **problem).episodes,
-    )
+    exact = exact_score(agent, **problem)
+    episodes = evaluate("MeanSign-v0", agent, episodes=3000, jobs=1, **problem).episodes
     assert_mean(episodes["risk"], exact.risk)
     assert_mean(episodes["samples"], exact.mean_samples)
     assert_rate(episodes["outcome"] == "undecided", exact.undecided_rate)
@@ -58,18 +56,23 @@ def test_simulation_agrees_with_the_forward_recursion(agent):
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("threshold", "epsilon"), [(0.5, 0), (0.1, 0.002)])
 def test_a_long_walk_batches_its_pulls_and_still_stops_at_the_first_crossing(threshold, epsilon, seed):
-    rng, counts = np.random.default_rng(seed), np.arange(1, 10**6)
-    chances = np.where(counts < 20_000, threshold, 1.0 if seed % 2 else threshold + 0.01)  # 1 is the quickest way there
+    rng = np.random.default_rng(seed)
+    counts = np.arange(1, 10**6)
+    late_chance = 1.0 if seed % 2 else threshold + 0.01  # 1 is the quickest way there
+    chances = np.where(counts < 20_000, threshold, late_chance)
     means = (rng.random(len(counts)) < chances).cumsum() / counts
     crossing = 1 + np.argmax(np.abs(means - threshold) + epsilon >= boundaries.ah(counts) / counts)
-    agent, n, moves = make_agent("ah-test"), 0, 0
+    agent = make_agent("ah-test")
+    n = 0
+    moves = 0
     agent.reset(gym.make("MeanSign-v0", means=0.7, threshold=threshold, epsilon=epsilon).unwrapped.problem, rng)
     while isinstance(move := agent.act(Stats(np.array([n]), means[[n - 1]], np.zeros(1), n, np.zeros(1))), Pull):
-        n, moves = n + int(np.sum(move.times)), moves + 1
+        n += int(np.sum(move.times))
+        moves += 1
     assert n == crossing > moves + 2000
 
 
-def ladder(z, n):
+def mixture(z, n):
     return log_ladder(z * n, n) >= math.log(20)
 
 
@@ -81,8 +84,8 @@ def half_normal(z, n):
 @pytest.mark.parametrize(
     ("agent", "arguments", "samples"),
     [
-        ("mixture-test", {"means": -0.2, "sigma": 2}, first(lambda n: ladder(0.1, n))),
-        ("mixture-test", {"means": 0.1, "epsilon": 0.1, "sigma": 2}, first(lambda n: ladder(0.1, n))),
+        ("mixture-test", {"means": -0.2, "sigma": 2}, first(lambda n: mixture(0.1, n))),
+        ("mixture-test", {"means": 0.1, "epsilon": 0.1, "sigma": 2}, first(lambda n: mixture(0.1, n))),
         ("mixture-test,rho=100", {"means": 0.05}, first(lambda n: half_normal(0.1, n))),
         ("sprt,gap=0.1", {"means": 0.03}, math.ceil(math.log(20) * 0.25 / 0.2 / 0.03)),
         ("exp-gap-test", {"means": 0.01}, 355 + 3223 + 26429 + 209003),

@@ -118,7 +118,8 @@ def test_optmais_derived_budget(k, sought, accuracy):
 
 
 def test_lucb_pulls_the_two_most_doubtful_arms():
-    means, counts = np.array([0.9, 0.73, 0.55, 0.31, 0.1]), np.ones(5)
+    means = np.array([0.9, 0.73, 0.55, 0.31, 0.1])
+    counts = np.ones(5)
     while counts.sum() + 2 <= 3000:
         radii = np.sqrt(np.log(1.25 * 5 * counts.sum() ** 4 / 0.1) / (2 * counts))
         counts[[(means - radii)[:2].argmin(), 2 + (means + radii)[2:].argmax()]] += 1
