@@ -50,7 +50,7 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.e_processes import LENIENT, STRICT, BettingEProcess, MixtureEProcess, add_and_test
+from bandit_envs.stopping.e_processes import LENIENT, STRICT, BettingEProcess, EProcess, MixtureEProcess, add_and_test
 from bandit_envs.stopping.mixture import WEIGHTS
 
 _SCALARS = record_type(
@@ -62,7 +62,7 @@ _SCALARS = record_type(
 
 
 class ChampionState(NamedTuple):
-    e_process: MixtureEProcess | BettingEProcess
+    e_process: EProcess
     epsilon: float
     growth: float
     roster: Roster
@@ -224,7 +224,7 @@ class RaceAgent(Compiled):
         roster = self.state.roster
         return roster.arms[: roster.sizes[0]["left"]].copy()
 
-    def race(self, e_process: MixtureEProcess | BettingEProcess, growth: float, rng: Generator) -> ChampionState:
+    def race(self, e_process: EProcess, growth: float, rng: Generator) -> ChampionState:
         problem = self.problem
         return ChampionState(
             e_process=e_process,
