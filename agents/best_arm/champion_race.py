@@ -88,7 +88,7 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
     """Open a window for each rival that has none, and pull the champion and the rivals whose windows end."""
     scalars = race.scalars[0]
     roster = race.roster
-    totals = race.windows.totals[0]
+    moves = race.windows.totals[0].moves
     champion = roster.arms[CHAMPION]
     runner_up = roster.arms[RUNNER_UP]
     n_racing = roster.sizes[0].racing
@@ -106,14 +106,14 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
     for place in range(RUNNER_UP, n_racing):
         arm = roster.arms[place]
         window = race.windows.of_arm[arm]
-        if window.end <= totals.moves:  # an arm needs pulls in inverse proportion to its squared gap
+        if window.end <= moves:  # an arm needs pulls in inverse proportion to its squared gap
             gap = max(mean_to_beat - seen.means[arm], 0.0)
             slowness = 1.0 if place == RUNNER_UP else min((gap / smallest_gap) ** 2, slowest)
             open_window(race.windows, arm, slowness, runner_up_pulls)
             race.opened[n_opened] = arm
             n_opened += 1
         rival_squares += window.pulls_per_move * window.pulls_per_move
-        if window.end == totals.moves + 1 and place > RUNNER_UP:
+        if window.end == moves + 1 and place > RUNNER_UP:
             race.places[entries] = place
             entries = add_pull(move, entries, arm, window.pulls)
 
@@ -124,7 +124,7 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
         weigh_window(race.windows, arm, champion_pulls)
     scalars.entries = entries
     scalars.rounds += runner_up_pulls
-    totals.moves += 1
+    race.windows.totals[0].moves = moves + 1
     return entries
 
 

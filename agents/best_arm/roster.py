@@ -25,9 +25,11 @@ class Roster(NamedTuple):
 
 
 def new_roster(problem: Problem, rng: Generator, *, uses_variance: bool) -> Roster:
+    sizes = np.zeros(1, _SIZES)
+    sizes[0] = (problem.n_arms, problem.n_arms)
     return Roster(
         arms=rng.permutation(problem.n_arms),
-        sizes=np.array([(problem.n_arms, problem.n_arms)], _SIZES),
+        sizes=sizes,
         ratings=np.zeros(problem.n_arms),
         sigma=problem.sigma,
         uses_variance=uses_variance,

@@ -43,10 +43,12 @@ def open_window(windows: Windows, arm: int, slowness: float, runner_up_pulls: in
     window = windows.of_arm[arm]
     totals = windows.totals[0]
     length = max(int(slowness / runner_up_pulls + 0.5), 1)
-    window.start = totals.moves
-    window.end = totals.moves + length
-    window.pulls = max(int(runner_up_pulls / max(slowness, 1.0) + 0.5), 1)
-    window.pulls_per_move = window.pulls / length
+    pulls = max(int(runner_up_pulls / max(slowness, 1.0) + 0.5), 1)
+    start = totals.moves
+    window.start = start
+    window.end = start + length
+    window.pulls = pulls
+    window.pulls_per_move = pulls / length
     window.lead_before = totals.lead
     window.lead_variance_before = totals.lead_variance
 
