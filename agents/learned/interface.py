@@ -1,43 +1,58 @@
-"""What a network sees and what its actions mean: the wrappers' rules, for many episodes at once."""
+"""What a policy sees and what its outputs mean: the wrappers' rules, for many episodes at once."""
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from bandit_envs.agents.learned.encoders import ENCODERS, Observations, Visible
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import STATISTICS, StatArrays
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review, proved_rule
 from bandit_envs.wrappers.batches import batch_sizes
-from bandit_envs.wrappers.features import actions_by_place, features
+from bandit_envs.wrappers.features import actions_by_place
 from bandit_envs.wrappers.stopping import shield_masks, shielded
+
+# How an episode ends: by the action of StopAction or Shield, by the budget alone, or by the policy's own picks.
+Answers = Literal["stop", "budget", "picks"]
 
 
 @dataclass(frozen=True)
 class Wrapping:
-    """The wrappers that a model was trained under."""
+    """The wrappers that a model was trained under. Model files store these fields."""
 
-    observation: str  # "features" for ScaledFeatures, "flat" for Gymnasium's FlattenObservation, or "dict"
-    answers: str  # "stop" for StopAction or Shield, "budget" if the budget alone stops it, or "picks"
+    observation: str  # the name of an encoder
+    answers: Answers
     growth: float
     shield: bool
     horizon: int  # the budget in training, which scales the features of time
 
+    def __post_init__(self) -> None:
+        if self.observation not in ENCODERS:
+            raise ValueError(f"there is no encoder {self.observation!r}, only {', '.join(ENCODERS)}")
+
 
 class View(NamedTuple):
+    """What a policy has to choose from, with a row for each episode."""
+
     seen: StatArrays
-    observations: Any
-    masks: Bools
-    actions: Ints  # for each row and each of the network's outputs, the action that it stands for
+    observations: Observations
+    masks: Bools  # which of the policy's outputs are useful
+    actions: Ints  # the action that each output stands for
     review: Review
 
 
 class Interface:
+    """Stands between a policy and `count` episodes."""
+
     def __init__(self, problem: Problem, wrapping: Wrapping, count: int) -> None:
-        self.problem, self.wrapping, self._question = problem, wrapping, QUESTIONS[problem.question]
+        self.problem = problem
+        self.wrapping = wrapping
+        self._question = QUESTIONS[problem.question]
+        self._encode = ENCODERS[wrapping.observation]
         self._as_trained = dataclasses.replace(problem, budget=wrapping.horizon)
         endings = {"stop": 1, "budget": 0, "picks": self._question.encoding.n_choices(problem)}
         self.n_actions = problem.n_arms + endings[wrapping.answers]
@@ -50,34 +65,32 @@ class Interface:
             self._rule.restart(rows)
 
     def look(self, rows: Ints, seen: StatArrays, chosen: Floats | None = None) -> View:
-        """`chosen` is for a network that makes its own picks."""
-        problem, tie_breaks = self.problem, self._tie_breaks[rows]
+        """`chosen` is for a policy that makes its own picks."""
+        problem = self.problem
+        tie_breaks = self._tie_breaks[rows]
         if self._rule:
             review = self._rule.review(rows, seen, tie_breaks)
             masks = shield_masks(seen.counts, review)
         else:
             leaders = self._question.leaders(problem, seen.counts, seen.means, tie_breaks)
-            review, masks = (
-                Review(leaders, np.zeros(tie_breaks.shape, bool)),
-                np.ones((len(rows), self.n_actions), bool),
-            )
+            review = Review(leaders, np.zeros(tie_breaks.shape, bool))
+            masks = np.ones((len(rows), self.n_actions), bool)
         if chosen is not None:
             masks[:, : problem.n_arms] = seen.counts.sum(axis=1, keepdims=True) < problem.budget
             masks[:, problem.n_arms :] = chosen == 0
-        if self.wrapping.observation != "features":
-            return View(seen, self._raw(seen, chosen), masks, np.indices(masks.shape)[1], review)
-        observations, order = features(self._as_trained, seen, tie_breaks, review if self._rule else None, chosen)
-        actions = actions_by_place(problem, seen, order, self.n_actions)
-        return View(seen, observations, np.take_along_axis(masks, actions, axis=1), actions, review)
+        visible = Visible(seen, tie_breaks, review if self._rule else None, chosen)
+        observations, order = self._encode(self._as_trained, visible)
+        if order is None:
+            actions = np.indices(masks.shape)[1]
+        else:
+            actions = actions_by_place(problem, seen, order, self.n_actions)
+            masks = np.take_along_axis(masks, actions, axis=1)
+        return View(seen, observations, masks, actions, review)
 
     def moves(self, view: View, outputs: Ints) -> tuple[Ints, Ints]:
         """The action that each output stands for and, if it is a pull, the size of its batch."""
-        rows, counts = np.arange(len(outputs)), view.seen.counts
+        rows = np.arange(len(outputs))
+        counts = view.seen.counts
         actions = shielded(view.actions[rows, outputs], counts, view.review)
-        return actions, batch_sizes(counts[rows, np.minimum(actions, self.problem.n_arms - 1)], self.wrapping.growth)
-
-    def _raw(self, seen: StatArrays, chosen: Floats | None) -> Any:
-        parts = {key: getattr(seen, key).astype(float) for key in STATISTICS}
-        if self._question.encoding.several_picks:
-            parts["chosen"] = np.zeros(seen.means.shape) if chosen is None else chosen
-        return parts if self.wrapping.observation == "dict" else np.hstack([parts[key] for key in sorted(parts)])
+        arms = np.minimum(actions, self.problem.n_arms - 1)
+        return actions, batch_sizes(counts[rows, arms], self.wrapping.growth)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from bandit_envs.agents.learned.encoders import DICT, FEATURES
 from bandit_envs.agents.learned.model_file import Model
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.registry import QUESTIONS
@@ -34,9 +35,9 @@ def saw_normalized(model: Model, problem: Problem, observation: str) -> bool:
     last, original = model.last_observation, model.last_original
     if last is None or original is None:
         return False
-    if observation == "features":
+    if observation == FEATURES:
         return not _are_features(last, problem.budget)
-    if observation == "dict":
+    if observation == DICT:
         counts = last["counts"]
         was_cast = any(last[key].dtype != original[key].dtype for key in last)
     else:

@@ -8,8 +8,9 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 
+from bandit_envs.agents.learned.encoders import FEATURES
 from bandit_envs.agents.learned.hyperparameters import Recipe, recipe_for
-from bandit_envs.agents.learned.interface import Wrapping
+from bandit_envs.agents.learned.interface import Answers, Wrapping
 from bandit_envs.agents.learned.network import one_thread
 from bandit_envs.agents.learned.training_env import TrainingEnv
 from bandit_envs.arrays import Floats
@@ -24,8 +25,8 @@ def fit(
 ) -> tuple[Any, Wrapping]:
     """`report` is given the steps so far, and the loss and the samples of each episode that has ended since."""
     problem, recipe = scenario.problem, recipe_for(scenario, shield)
-    answers = "budget" if problem.fixed_budget and problem.cost == 0 and not shield else "stop"
-    wrapping = Wrapping("features", answers, recipe.growth, shield, problem.budget)
+    answers: Answers = "budget" if problem.fixed_budget and problem.cost == 0 and not shield else "stop"
+    wrapping = Wrapping(FEATURES, answers, growth=recipe.growth, shield=shield, horizon=problem.budget)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, _TRAINING)))
     env = TrainingEnv(scenario, wrapping, 256, rng)
     env.scale = recipe.reward_scale / (_samples_by_chance(env, rng) if shield else 1)

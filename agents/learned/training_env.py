@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss, has_posterior
 from bandit_envs.agents.learned.interface import Interface, View, Wrapping
@@ -85,6 +84,6 @@ def _put(whole: View, rows: Ints, part: View) -> None:
         ours[rows] = theirs
 
 
-def _arrays(view: View) -> list[NDArray[Any]]:
+def _arrays(view: View) -> list[Any]:
     seen = view.seen
     return [seen.counts, seen.means, seen.variances, view.observations, view.masks, view.actions, *view.review]
