@@ -9,6 +9,8 @@ import pytest
 
 from bandit_envs.agents import as_policy, make_agent
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss
+from bandit_envs.agents.learned.interface import Interface, Wrapping
+from bandit_envs.agents.learned.player import PolicyPlayer
 from bandit_envs.evaluation import evaluate, exact_score, train
 from bandit_envs.game.batch import GameBatch
 from bandit_envs.game.scenario import make_scenario
@@ -78,6 +80,26 @@ def test_batched_play_equals_single_play_and_the_exact_score():
     while not info:
         observation, *_, info = env.step(policy.predict(observation)[0])
     assert info["samples"] == play(STORED_MODEL, "MeanSign-v0", means=1.0, **PRICED).stats.total
+
+
+def test_any_function_from_observations_to_scores_can_be_played():
+    def two_pulls_each(observations):
+        counts = observations["counts"]
+        return np.column_stack([2 - counts, np.full(len(counts), 0.5)])
+
+    game = new_game("BestArm-v0", means=[0, 100, 0])
+    wrapping = Wrapping("dict", "stop", growth=0, shield=False, horizon=game.problem.budget)
+    interface = Interface(game.problem, wrapping, 1)
+    player = PolicyPlayer(two_pulls_each, interface, [np.random.default_rng(0)], deterministic=True, uses_masks=False)
+    while game.verdict is None:
+        game.play(*player.act_many([0], [game.stats]))
+    assert game.stats.counts.tolist() == [2, 2, 2]
+    assert game.verdict.outcome == "correct"
+
+
+def test_an_unknown_encoder_is_refused():
+    with pytest.raises(ValueError, match="no encoder 'pixels'"):
+        Wrapping("pixels", "stop", growth=0, shield=False, horizon=10)
 
 
 def assert_plays_as_in_a_loop(agent, model, env, prepare=lambda observation: observation):
