@@ -8,19 +8,23 @@ import warnings
 import zipfile
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bandit_envs.agents.learned.interface import Wrapping
 from bandit_envs.game.problem import Problem, problem_from, problem_record
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.policies import BasePolicy
 
 VERSION = 1
 _ENTRY = "bandit_envs.json"
 
 
 class Model(NamedTuple):
-    policy: Any
-    problem: Problem | None  # what it was trained on; None for a model from a user's own script
-    wrapping: Wrapping | None
+    policy: "BasePolicy"
+    problem: Problem | None = None  # what it was trained on; None for a model from a user's own script
+    wrapping: Wrapping | None = None
     last_observation: Any = None  # of its training, as the network saw it
     last_original: Any = None  # one as the environment gave it, which VecNormalize and DQN leave behind
 
@@ -30,7 +34,9 @@ def require_learn_extra() -> None:
         raise ValueError("learned policies need the learn extra: in the project's folder, pip install '.[learn]'")
 
 
-def save_model(path: Path, algorithm: Any, problem: Problem, wrapping: Wrapping, training: dict[str, Any]) -> None:
+def save_model(
+    path: Path, algorithm: "BaseAlgorithm", problem: Problem, wrapping: Wrapping, training: dict[str, Any]
+) -> None:
     with path.open("wb") as file:
         algorithm.save(file)
     parts = {"problem": problem_record(problem), "wrapping": dataclasses.asdict(wrapping), "training": training}
@@ -65,14 +71,24 @@ def _load(path: str, modified: int) -> Model:
 
 
 def _bare_model(path: str) -> Model:
-    """The network alone, so it does not matter which algorithm trained it."""
+    """The network alone.
+
+    An algorithm's own `load` will not do: the file does not name its algorithm, and `load` also builds the training
+    buffers and seeds the global generators.
+    """
     from stable_baselines3.common.save_util import load_from_zip_file
 
-    unused = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "exploration_schedule"))
+    schedules = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "exploration_schedule"))
     with warnings.catch_warnings(action="ignore"):
-        data, weights, _ = load_from_zip_file(path, custom_objects=unused, device="cpu")
+        data, weights, _ = load_from_zip_file(path, custom_objects=schedules, device="cpu")
     assert data is not None, "it has no entry 'data'"
-    policy = data["policy_class"](data["observation_space"], data["action_space"], lambda _: 0, **data["policy_kwargs"])
+    policy = data["policy_class"](data["observation_space"], data["action_space"], _no_rate, **data["policy_kwargs"])
     policy.load_state_dict(weights["policy"])
     policy.set_training_mode(False)
-    return Model(policy, None, None, data.get("_last_obs"), data.get("_last_original_obs"))
+    # These two entries are private to Stable-Baselines3, but nothing else in the file shows VecNormalize.
+    return Model(policy, last_observation=data.get("_last_obs"), last_original=data.get("_last_original_obs"))
+
+
+def _no_rate(remaining: float) -> float:
+    """A policy's constructor wants a learning rate, even if it only plays."""
+    return 0.0

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import BasePolicy
 
 from bandit_envs.agents.learned.encoders import Observations
@@ -20,7 +21,7 @@ def is_supported(policy: BasePolicy) -> bool:
 
 
 def takes_masks(policy: BasePolicy) -> bool:
-    return "maskable" in type(policy).__module__
+    return isinstance(policy, MaskableActorCriticPolicy)
 
 
 def scores(policy: BasePolicy, observations: Observations) -> Floats:

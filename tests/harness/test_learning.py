@@ -10,6 +10,7 @@ import pytest
 from bandit_envs.agents import as_policy, make_agent
 from bandit_envs.agents.learned.expected_loss import ExpectedLoss
 from bandit_envs.agents.learned.interface import Interface, Wrapping
+from bandit_envs.agents.learned.model_file import load_model
 from bandit_envs.agents.learned.player import PolicyPlayer
 from bandit_envs.evaluation import evaluate, exact_score, train
 from bandit_envs.game.batch import GameBatch
@@ -213,6 +214,50 @@ def test_maskable_ppo_trains_on_the_native_vec_env():
     MaskablePPO("MultiInputPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(256, callback=watch)
     assert {info["outcome"] for info in ends} == {"correct", "wrong"}  # without the masks, most would be undecided
     assert all(info["terminal_observation"]["chosen"].sum() == 3 for info in ends)
+
+
+def test_a_policy_takes_masks_by_its_class_wherever_that_is_defined(tmp_path):
+    from sb3_contrib import MaskablePPO
+    from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
+
+    class Mine(MaskableMultiInputActorCriticPolicy):
+        pass
+
+    problem = {"n_arms": 4, "k": 3, "budget": 2}
+    MaskablePPO(Mine, gym.make("TopK-v0", **problem), seed=0).save(tmp_path / "model.zip")
+    results = evaluate("TopK-v0", f"sb3,path={tmp_path / 'model.zip'}", episodes=20, jobs=1, **problem)
+    assert results.summary["undecided_rate"].tolist() == [0]
+
+
+@pytest.mark.parametrize("algorithm", ["A2C", "DQN"])
+def test_a_file_gives_the_trained_policy_and_its_last_observations(algorithm, tmp_path):
+    """This rests on the layout of Stable-Baselines3's files, which a release of theirs could change."""
+    model = trained(algorithm, ScaledFeatures, tmp_path, {})
+    loaded = load_model(str(tmp_path / "model.zip"))
+    assert type(loaded.policy) is type(model.policy)
+    np.testing.assert_array_equal(loaded.policy.parameters_to_vector(), model.policy.parameters_to_vector())
+    assert loaded.last_original[0] in model.observation_space
+    assert loaded.last_observation.shape == loaded.last_original.shape
+    assert not np.array_equal(loaded.last_observation, loaded.last_original)
+
+
+def test_the_vec_env_takes_a_seed_once_and_serves_chosen_copies():
+    """This rests on the protected members of `VecEnv`, as its options do."""
+    from bandit_envs.agents.learned.vec_env import BanditVecEnv
+
+    def first_rewards():
+        envs.reset()
+        return envs.step(np.zeros(3, int))[0]["means"][:, 0].tolist()
+
+    envs = BanditVecEnv("BestArm-v0", 3, n_arms=2)
+    envs.seed(1)
+    seeded = first_rewards()
+    assert first_rewards() != seeded
+    envs.seed(1)
+    assert first_rewards() == seeded
+    assert envs.get_attr("num_envs", [0, 2]) == [3, 3]
+    assert len(envs.env_method("action_masks", indices=1)) == 1
+    assert envs.env_is_wrapped(gym.Wrapper) == [False] * 3
 
 
 def test_what_is_wrong_with_a_model_is_named(cli, tmp_path, monkeypatch):
