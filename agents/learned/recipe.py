@@ -1,4 +1,4 @@
-"""Training a policy with Stable-Baselines3. Saved models name `_falling_rate` here, so it must not move."""
+"""Training a policy with Stable-Baselines3. Older models name `_falling_rate` here, so it must not move."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.utils import LinearSchedule
 
 from bandit_envs.agents.learned.encoders import FEATURES
 from bandit_envs.agents.learned.hyperparameters import Recipe, recipe_for
@@ -18,6 +19,7 @@ from bandit_envs.game.scenario import Scenario
 
 _TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is trained on
 _CURVE_POINTS = 40
+_FIRST_RATE = 3e-3
 
 
 def fit(
@@ -43,6 +45,9 @@ def fit(
     with one_thread():
         model = (_dqn if algorithm == "dqn" else _ppo)(env, recipe, wrapping, int(rng.integers(2**31)))
         model.learn(steps, callback=watch, log_interval=None)
+    # Saving pickles the schedule, and this one opens without our package. It is `_falling_rate`, but for rounding.
+    model.learning_rate = LinearSchedule(start=_FIRST_RATE, end=0.0, end_fraction=1.0)
+    model.lr_schedule = model.learning_rate
     return model, wrapping
 
 
@@ -87,7 +92,7 @@ def _dqn(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any
 
 
 def _falling_rate(remaining: float) -> float:
-    return 3e-3 * max(remaining, 0)
+    return _FIRST_RATE * max(remaining, 0)
 
 
 def _samples_by_chance(env: TrainingEnv, rng: np.random.Generator) -> float:

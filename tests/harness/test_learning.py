@@ -1,3 +1,4 @@
+import base64
 import importlib.util
 import json
 import zipfile
@@ -66,6 +67,23 @@ def test_the_training_reward_is_the_true_loss_on_average(env_id, arguments):
         expected.observe(rows, np.full(len(rows), arm), seen)
     games.picks[:] = scenario.question.leaders(scenario.problem, seen.counts, seen.means, rng.random(seen.means.shape))
     assert_mean(games.verdicts(rows, np.ones(len(rows), bool), rng)[2] - expected.of(rows, games.picks), 0)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_a_new_model_pickles_nothing_of_ours_and_can_be_trained_further(algorithm, tmp_path):
+    import stable_baselines3
+
+    path = tmp_path / "model.zip"
+    train("MeanSign-v0", path, algorithm=algorithm, steps=1, **PRICED)
+    with zipfile.ZipFile(path) as archive:
+        entries = json.loads(archive.read("data")).values()
+    pickles = [each[":serialized:"] for each in entries if isinstance(each, dict) and ":serialized:" in each]
+    assert pickles
+    assert not any(b"bandit_envs" in base64.b64decode(each) for each in pickles)
+    env = ScaledFeatures(StopAction(gym.make("MeanSign-v0", **PRICED)))
+    model = getattr(stable_baselines3, algorithm.upper()).load(path, env, batch_size=32)
+    assert model.lr_schedule(0.5) == pytest.approx(0.0015)
+    assert model.learn(32).num_timesteps == 32
 
 
 def test_a_model_of_version_1_plays_as_it_did():
