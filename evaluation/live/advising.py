@@ -6,11 +6,11 @@ from typing import Any, Unpack
 
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice
-from bandit_envs.evaluation.live.evidence import Evidence, evidence_in
-from bandit_envs.evaluation.live.findings import Findings
-from bandit_envs.evaluation.live.log_findings import findings_of_study
+from bandit_envs.evaluation.live.advice_draft import AdviceDraft
+from bandit_envs.evaluation.live.comparison import compare_with_leader
+from bandit_envs.evaluation.live.log_advice import draft_from_study
 from bandit_envs.evaluation.live.noise import noise_of
-from bandit_envs.evaluation.live.standings import standings_of
+from bandit_envs.evaluation.live.observed_data import ObservedData, read_observed
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.game.guarantee import proved
 from bandit_envs.inputs import checks
@@ -48,31 +48,31 @@ def advise(
         "bounds": None if bounds is None else checks.interval("bounds", bounds),
         "sigma": None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
     }
-    evidence = evidence_in(TableArguments(data=data, **table_arguments))
-    if evidence.history is None or not evidence.history.revisions:
-        findings = _findings(evidence, count_columns=table_arguments.get("count_columns"), **test)
+    observed = read_observed(TableArguments(data=data, **table_arguments))
+    if observed.history is None or not observed.history.revisions:
+        draft = _draft_from_table(observed, count_columns=table_arguments.get("count_columns"), **test)
     else:
         stated = ["delta"] * (delta is not _DELTA) + ["epsilon"] * (epsilon is not _EPSILON)
         stated += ["minimize"] * ("minimize" in table_arguments)
         stated += ["bounds", "sigma"] * (bounds is not None or sigma is not None)
-        findings = _findings_in_log(evidence, {key: test[key] for key in stated})
-    if findings.objection and not evidence.table.dependence:  # the reader has warned of that
-        warnings.warn(findings.objection, SetupWarning, stacklevel=2)
-    return findings.advice()
+        draft = _draft_from_log(observed, {key: test[key] for key in stated})
+    if draft.objection and not observed.table.dependence:  # the reader has warned of that
+        warnings.warn(draft.objection, SetupWarning, stacklevel=2)
+    return draft.advice()
 
 
-def _findings_in_log(evidence: Evidence, stated: dict[str, Any]) -> Findings:
-    history = evidence.history
+def _draft_from_log(observed: ObservedData, stated: dict[str, Any]) -> AdviceDraft:
+    history = observed.history
     assert history is not None
     stored = history.revisions[-1]
     settings = history.continued_by(replace(stored, **stated))
     if settings == stored:
-        return findings_of_study(evidence, history)
+        return draft_from_study(observed, history)
     if settings.k is not None:
         raise ValueError(f"the log's study asks for the top {settings.k}; open it as a Study to change its settings")
     assumptions = guarantees.request_assumptions(history.began_unrecorded, history.count_tests(settings))
-    return _findings(
-        replace(evidence, assumptions=assumptions),
+    return _draft_from_table(
+        replace(observed, assumptions=assumptions),
         delta=settings.delta,
         epsilon=settings.epsilon,
         minimize=settings.minimize,
@@ -81,8 +81,8 @@ def _findings_in_log(evidence: Evidence, stated: dict[str, Any]) -> Findings:
     )
 
 
-def _findings(
-    evidence: Evidence,
+def _draft_from_table(
+    observed: ObservedData,
     *,
     delta: float,
     epsilon: float,
@@ -90,17 +90,17 @@ def _findings(
     bounds: tuple[float, float] | None,
     sigma: float | None,
     count_columns: Any = None,
-) -> Findings:
-    table = evidence.table
+) -> AdviceDraft:
+    table = observed.table
     assumed = noise_of(table, bounds, sigma, count_columns)
-    standings = standings_of(evidence, assumed.noise, delta=delta, epsilon=epsilon, minimize=minimize)
+    comparison = compare_with_leader(observed, assumed.noise, delta=delta, epsilon=epsilon, minimize=minimize)
     objection = table.dependence or assumed.objection
     if len(table.names) == 1:
         objection = "there is only one arm, so it has nothing to beat"
-    assumption = guarantees.assumption(*evidence.assumptions, assumed.assumption)
-    conditions = [*evidence.conditions, *filter(None, [assumed.condition])]
+    assumption = guarantees.assumption(*observed.assumptions, assumed.assumption)
+    conditions = [*observed.conditions, *filter(None, [assumed.condition])]
     guarantee = guarantees.worded(proved(guarantees.CLAIM), assumption, conditions)
     if objection:
-        standings = standings.without_claims()
+        comparison = comparison.without_claims()
         guarantee = guarantees.withheld(objection)
-    return Findings(table, standings, delta, epsilon, assumption, guarantee, objection)
+    return AdviceDraft(table, comparison, delta, epsilon, assumption, guarantee, objection)

@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Iterable
 from itertools import islice
 
-from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.live_game import LiveGame
+from bandit_envs.evaluation.live.told_rewards import ToldRewards
 
 Key = tuple[int, int]  # an arm and one of its pulls
 _LEAST_PATIENCE = 100  # rewards
@@ -15,9 +15,9 @@ _BATCHES_OF_PATIENCE = 4
 class Dispatcher:
     """Beyond what the agent's move needs, requests go on in its proportions, for the moves that follow."""
 
-    def __init__(self, game: LiveGame, ledger: Ledger, budget: int, inherited: Iterable[Key]) -> None:
+    def __init__(self, game: LiveGame, told: ToldRewards, budget: int, inherited: Iterable[Key]) -> None:
         self._game = game
-        self._ledger = ledger
+        self._told = told
         self._budget = budget
         self.open = dict.fromkeys(inherited)  # asked for and not told, in the order of asking
         self.inherited = set(self.open)  # from before a restart: nobody is known to be working on them
@@ -35,16 +35,16 @@ class Dispatcher:
         """Whether so many rewards came in behind an open request that more could well be wasted."""
         self._follow_move()
         patience = max(_LEAST_PATIENCE, self._game.stats.total, _BATCHES_OF_PATIENCE * self._largest_batch)
-        return self._ledger.paid - self._paid_before_move - self._move_size > patience
+        return self._told.paid - self._paid_before_move - self._move_size > patience
 
     def awaited(self) -> list[Key]:
         """For each arm that holds the agent's move up, its first missing pull."""
-        return [(arm, len(self._ledger.runs[arm])) for arm in sorted(self._game.short)]
+        return [(arm, len(self._told.prefixes[arm])) for arm in sorted(self._game.short)]
 
     def propose(self, count: int) -> list[Key]:
         """Up to `count` requests. Either `hand_out` or `rewind` must follow."""
         keys = list(islice(self.retried, count))
-        room = self._budget - self._ledger.paid - self.under_way
+        room = self._budget - self._told.paid - self.under_way
         runs_ahead = self._game.stops_itself and not self.is_stalled  # one that plans its budget has none to spare
         self._follow_move()
         for _ in range(min(count - len(keys), room)):
@@ -64,7 +64,7 @@ class Dispatcher:
         self._largest_batch = max(self._largest_batch, self._batch)
 
     def rewind(self) -> None:
-        self._next_pulls = [len(run) for run in self._ledger.runs]
+        self._next_pulls = [len(prefix) for prefix in self._told.prefixes]
         self._needs: dict[int, int] | None = None
 
     def retry(self, key: Key) -> None:
@@ -81,7 +81,7 @@ class Dispatcher:
         if self._needs is not self._game.needs:
             self._needs = self._game.needs
             self._move_size = sum(self._needs.values())
-            self._paid_before_move = self._ledger.paid
+            self._paid_before_move = self._told.paid
             self._queue = [(self._share(arm), arm) for arm in self._needs]
             heapq.heapify(self._queue)
 
@@ -96,7 +96,7 @@ class Dispatcher:
     def _share(self, arm: int) -> float:
         """How much of the arm's part in the move will have been asked for after its next request."""
         pull = self._next_pulls[arm]
-        while pull in self._ledger.told[arm] or ((arm, pull) in self.open and (arm, pull) not in self.inherited):
+        while pull in self._told.by_pull[arm] or ((arm, pull) in self.open and (arm, pull) not in self.inherited):
             pull += 1
         self._next_pulls[arm] = pull
         return (pull + 1 - int(self._game.stats.counts[arm])) / self._game.needs[arm]

@@ -34,8 +34,8 @@ def refutes_sigma(scatter: float, count: int, sigma: float, tests: int) -> bool:
     ratio = scatter / sigma / sigma / max(count, 1)
     if ratio <= 1:
         return False
-    evidence = 0.5 * count * (ratio - 1 - math.log(min(ratio, 1e300)))
-    return evidence >= math.log(2 * tests * count * (count + 1.0) / _FALSE_ALARM)
+    log_e_value = 0.5 * count * (ratio - 1 - math.log(min(ratio, 1e300)))
+    return log_e_value >= math.log(2 * tests * count * (count + 1.0) / _FALSE_ALARM)
 
 
 def refutation(deviation: float, sigma: float) -> str:

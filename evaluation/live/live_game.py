@@ -1,4 +1,4 @@
-"""The game, played as far as the told rewards go. Its course depends on each arm's run alone, never on the timing."""
+"""The game, played as far as the told rewards go. Its moves depend on each arm's prefix alone, never on the timing."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,8 +15,8 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
 from bandit_envs.evaluation.live.guarantees import withheld
 from bandit_envs.evaluation.live.history import Ending
-from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.settings import Settings
+from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import Game
 from bandit_envs.game.guarantee import read_guarantee
@@ -27,19 +27,19 @@ from bandit_envs.stopping.rule import proved_rule
 
 
 class LiveGame:
-    def __init__(self, settings: Settings, entrant: Entrant, ledger: Ledger) -> None:
+    def __init__(self, settings: Settings, entrant: Entrant, told: ToldRewards) -> None:
         problem = settings.problem()
         self.claim, self.stops_itself = entrant.declare(problem)
-        arms = _ToldArms(ledger.runs, problem.sigma, settings)
+        arms = _ToldArms(told.prefixes, problem.sigma, settings)
         self._game = Game(problem, arms, stream(settings.seed, 0, GAME))
         self.stats = self._game.stats
         self.tie_breaks = self._game.rng.random(len(settings.arms))
-        self._runs = ledger.runs
+        self._prefixes = told.prefixes
         self._agent = entrant.agent
         self._agent.reset(problem, stream(settings.seed, 0, AGENT))
         self._move: Move | None = None
         self.needs: dict[int, int] = {}  # the pulls of each arm in the move that is waiting
-        self.short: set[int] = set()  # the arms whose runs do not cover that move yet
+        self.short: set[int] = set()  # the arms whose prefixes do not cover that move yet
 
     @property
     def is_over(self) -> bool:
@@ -81,7 +81,7 @@ class LiveGame:
     def _await(self, move: Move) -> None:
         needs: dict[int, int] = {}
         if not isinstance(move, Answer):
-            arms, times = read_pull(move, len(self._runs))
+            arms, times = read_pull(move, len(self._prefixes))
             for arm, count in zip(arms.tolist(), times.tolist(), strict=True):
                 if count:
                     needs[arm] = needs.get(arm, 0) + count
@@ -89,7 +89,7 @@ class LiveGame:
         self.short = {arm for arm in needs if not self._covers(arm)}
 
     def _covers(self, arm: int) -> bool:
-        return len(self._runs[arm]) >= self.stats.counts[arm] + self.needs[arm]
+        return len(self._prefixes[arm]) >= self.stats.counts[arm] + self.needs[arm]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -127,14 +127,14 @@ def _sharpest(problem: Problem, seen: StatArrays) -> Problem:
 class _ToldArms(NamedTuple):
     """The rewards that were told. The game asks for none beyond them."""
 
-    runs: list[list[float]]
+    prefixes: list[list[float]]
     sigma: float
     settings: Settings
 
     def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
         if times == 1 and not self.settings.minimize:  # the commonest case needs no array
-            return self.runs[arm][pulls], 0.0
-        rewards = np.array(self.runs[arm][pulls : pulls + times])
+            return self.prefixes[arm][pulls], 0.0
+        rewards = np.array(self.prefixes[arm][pulls : pulls + times])
         if self.settings.minimize:
             rewards = as_rewards(rewards, self.settings.bounds)
         return float(rewards.sum()), float(rewards.var() * times)

@@ -6,13 +6,13 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, overload
 
-from bandit_envs.evaluation.live.course import Course
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.dispatcher import Dispatcher, Key
 from bandit_envs.evaluation.live.history import Request, StudyWarning
 from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.log import Log, NoLog
 from bandit_envs.evaluation.live.settings import checked_names, checked_settings
+from bandit_envs.evaluation.live.study_state import StudyState
 from bandit_envs.evaluation.planning.plan import entrants_of
 from bandit_envs.inputs import checks
 
@@ -61,13 +61,13 @@ class Study:
             )
             with self._log.blamed():
                 settings = history.continued_by(settings)
-            self._course = Course(settings, entrant, history)
+            self._state = StudyState(settings, entrant, history)
             self._log.begin(settings)
-        assert isinstance(self._course.game, LiveGame)
-        self._game = self._course.game
-        places = self._course.places
+        assert isinstance(self._state.game, LiveGame)
+        self._game = self._state.game
+        places = self._state.places
         inherited = [(places[name], pull) for name, pull in history.open_requests if name in places]
-        self._dispatcher = Dispatcher(self._game, self._course.ledger, settings.budget, inherited)
+        self._dispatcher = Dispatcher(self._game, self._state.told, settings.budget, inherited)
         self._lock = threading.RLock()
         self._warned_of: set[Any] = set()
         self._advance()
@@ -88,10 +88,10 @@ class Study:
         """Record a reward. It is in the log when this returns."""
         with self._lock:
             arm, pull = self._untold(request)
-            request = self._course.request(arm, pull)
-            value = checks.reward(repr(request.arm), reward, self._course.settings.bounds)
+            request = self._state.request(arm, pull)
+            value = checks.reward(repr(request.arm), reward, self._state.settings.bounds)
             self._log.told(request, value)
-            self._course.ledger.add(arm, pull, value)
+            self._state.told.add(arm, pull, value)
             self._dispatcher.close((arm, pull))
             self._game.hear_of(arm)
             self._advance()
@@ -114,17 +114,17 @@ class Study:
     def pending(self) -> list[Request]:
         """Asked for and not yet told, also before a restart."""
         with self._lock:
-            return [self._course.request(*key) for key in self._dispatcher.open]
+            return [self._state.request(*key) for key in self._dispatcher.open]
 
     @property
     def done(self) -> bool:
         with self._lock:
-            is_spent = self._course.ledger.paid >= self._course.settings.budget
+            is_spent = self._state.told.paid >= self._state.settings.budget
             return self._game.is_over or (is_spent and not self._dispatcher.under_way)
 
     @property
     def budget(self) -> int:
-        return self._course.settings.budget
+        return self._state.settings.budget
 
     @property
     def leader(self) -> Any:
@@ -133,7 +133,7 @@ class Study:
     @property
     def result(self) -> Decision:
         with self._lock:
-            return self._course.decision(self.done)
+            return self._state.decision(self.done)
 
     def _hand_out(self, count: int) -> list[Request]:
         dispatcher = self._dispatcher
@@ -149,10 +149,10 @@ class Study:
             dispatcher.rewind()
             raise
         dispatcher.hand_out(keys)
-        return [self._course.request(*key) for key in keys]
+        return [self._state.request(*key) for key in keys]
 
     def _record(self, new: list[Key], again: list[Key]) -> None:
-        redrawn = [self._course.request(*key) for key in again]
+        redrawn = [self._state.request(*key) for key in again]
         if redrawn:
             lost = len(self._dispatcher.inherited | set(again))
             self._warn_once(
@@ -161,23 +161,23 @@ class Study:
                 "you have. Once one is drawn again, the guarantee holds only if it went missing for no reason to do "
                 "with its reward",
             )
-        self._log.asked([self._course.request(*key) for key in new], redrawn)
-        self._course.redrawn.update(redrawn)
+        self._log.asked([self._state.request(*key) for key in new], redrawn)
+        self._state.redrawn.update(redrawn)
 
     def _advance(self) -> None:
         self._game.advance()
-        if ending := self._course.ending:
+        if ending := self._state.ending:
             self._log.ended(ending)
         if self.done and not self._dispatcher.under_way:
             self._log.release()
-        if objection := self._course.objection:
+        if objection := self._state.objection:
             self._warn_once("sigma", f"{objection}. This study will give no answer")
 
     def _warn_of_stall(self) -> None:
         first, *others = self._dispatcher.awaited()
         self._warn_once(
             first,
-            f"the study waits for {self._course.request(*first)}{f' and {len(others):,} more' if others else ''}, and "
+            f"the study waits for {self._state.request(*first)}{f' and {len(others):,} more' if others else ''}, and "
             "asks for nothing new until then. Tell its reward, or call retry() on it if it is lost",
         )
 
@@ -189,13 +189,13 @@ class Study:
     def _untold(self, request: Request) -> Key:
         try:
             name, pull = request
-            arm = self._course.places[name]
+            arm = self._state.places[name]
             if (arm, pull) not in self._dispatcher.open:
                 checks.integer("pull", pull, 0, self.budget - 1)
             pull = int(pull)
         except (TypeError, ValueError, KeyError):
             raise ValueError(f"{request!r} is no request of this study: pass what ask() returned") from None
-        if pull in self._course.ledger.told[arm]:
+        if pull in self._state.told.by_pull[arm]:
             raise ValueError(f"pull {pull} of {name!r} was told already")
         return arm, pull
 

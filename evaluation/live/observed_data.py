@@ -10,9 +10,9 @@ import pandas as pd
 
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.history import History
-from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.log_csv import HEADER_BYTES, is_log, read_cells
 from bandit_envs.evaluation.live.log_events import RowReader
+from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.reader import read_table
@@ -25,7 +25,7 @@ _LOGS_COLUMNS = {"arm_column": "arm", "reward_column": "reward"}
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ObservedData:
     table: Table
     assumptions: list[str]
     conditions: list[str] = field(default_factory=list)
@@ -37,14 +37,14 @@ class Evidence:
         return self.history is not None and bool(self.history.revisions or self.history.open_requests)
 
 
-def evidence_in(options: TableArguments) -> Evidence:
+def read_observed(options: TableArguments) -> ObservedData:
     logs = [content for each in listed(options.data) if (content := _log_content(each)) is not None]
     if logs and len(listed(options.data)) == 1 and _suits_a_log(options):
         with blaming(title_of(listed(options.data)[0], "the log")):
             return _from_log(logs[0])
     assumption = "that no observation is missing for a reason to do with its reward"
     conditions = ["no request of the study was open, which a log read as a plain table does not show"] if logs else []
-    return Evidence(read_table(options), [assumption], conditions)
+    return ObservedData(read_table(options), [assumption], conditions)
 
 
 def _log_content(given: Any) -> bytes | None:
@@ -64,26 +64,26 @@ def _suits_a_log(options: TableArguments) -> bool:
     )
 
 
-def _from_log(content: bytes) -> Evidence:
+def _from_log(content: bytes) -> ObservedData:
     reader = RowReader(read_cells(content))
     if warning := reader.warning():
         warnings.warn(warning, stacklevel=4)
     history = reader.history
-    told = [name for name, _ in history.rewards]
-    names = list(dict.fromkeys([*(history.revisions[-1].arms if history.revisions else history.arms), *told]))
+    rewarded = [name for name, _ in history.rewards]
+    names = list(dict.fromkeys([*(history.revisions[-1].arms if history.revisions else history.arms), *rewarded]))
     if not names:
         raise ValueError("it holds no observations")
     places = {name: arm for arm, name in enumerate(names)}
-    ledger = Ledger(len(names), None)
+    told = ToldRewards(len(names), None)
     for (name, pull), reward in history.rewards.items():
-        ledger.add(places[name], pull, checks.reward(repr(name), reward, None))
-    counts = [len(run) for run in ledger.runs]
-    reading = f"Read a study's log: {len(names):,} arms and {ledger.paid:,} rewards."
+        told.add(places[name], pull, checks.reward(repr(name), reward, None))
+    counts = [len(prefix) for prefix in told.prefixes]
+    reading = f"Read a study's log: {len(names):,} arms and {told.paid:,} rewards."
     if waiting := len(history.open_requests):
         reading += f" Open requests: {waiting:,}."
-    if later := ledger.paid - sum(counts):
+    if later := told.paid - sum(counts):
         reading += f" Rewards that do not count until an earlier one of their arm is told: {later:,}."
     arms = np.repeat(np.arange(len(names)), counts)
-    table = Table(names, arms, np.concatenate(ledger.runs), np.ones(len(arms), np.int64), reading)
+    table = Table(names, arms, np.concatenate(told.prefixes), np.ones(len(arms), np.int64), reading)
     assumptions = guarantees.request_assumptions(history.began_unrecorded, tests=1)
-    return Evidence(table, assumptions, guarantees.redraw_conditions(len(history.redrawn)), history)
+    return ObservedData(table, assumptions, guarantees.redraw_conditions(len(history.redrawn)), history)

@@ -8,26 +8,26 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.history import Ending, History, Request
-from bandit_envs.evaluation.live.ledger import Ledger
 from bandit_envs.evaluation.live.live_game import LiveGame, RecordedGame
 from bandit_envs.evaluation.live.settings import Settings
+from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.inputs import checks
 
 
-class Course:
+class StudyState:
     def __init__(self, settings: Settings, entrant: Entrant | None, history: History) -> None:
         """Without an entrant, the answer is the one that the history records."""
         self.settings = settings
         self.places = {name: arm for arm, name in enumerate(settings.arms)}
         self.redrawn = set(history.redrawn)
-        self.ledger = Ledger(len(settings.arms), settings.sigma)
+        self.told = ToldRewards(len(settings.arms), settings.sigma)
         for (name, pull), reward in history.rewards.items():
             checked = checks.reward(f"{name!r} in the log", reward, settings.bounds)
-            self.ledger.add(self.places[name], pull, checked)
+            self.told.add(self.places[name], pull, checked)
         self.game = (
-            RecordedGame(settings, history.ending) if entrant is None else LiveGame(settings, entrant, self.ledger)
+            RecordedGame(settings, history.ending) if entrant is None else LiveGame(settings, entrant, self.told)
         )
         self.game.advance()
         self.assumption = guarantees.assumption(
@@ -38,7 +38,7 @@ class Course:
     @property
     def objection(self) -> str:
         """Why no guarantee holds, if none does."""
-        deviation = self.ledger.refuting_deviation
+        deviation = self.told.refuting_deviation
         return guarantees.refutation(deviation, self.settings.sigma) if deviation and self.settings.sigma else ""
 
     @property
@@ -62,9 +62,9 @@ class Course:
             answer=None if picks is None else leader,
             leader=leader,
             contenders=[names[arm] for arm in ranked[could_be_best[ranked]]],
-            samples=self.ledger.paid,
-            counts=dict(zip(names, self.ledger.counts(), strict=True)),
-            means=dict(zip(names, self.ledger.means(), strict=True)),
+            samples=self.told.paid,
+            counts=dict(zip(names, self.told.counts(), strict=True)),
+            means=dict(zip(names, self.told.means(), strict=True)),
             guarantee=self._guarantee(),
             note=self._note(outcome, int(could_be_best.sum())),
         )
@@ -83,7 +83,7 @@ class Course:
         return np.isin(arms, picks) | self.game.unbeaten()
 
     def _ranked(self, could_be_best: Bools, picks: Ints | None) -> Ints:
-        means = self.ledger.run_means()
+        means = self.told.prefix_means()
         is_picked = np.isin(np.arange(len(means)), [] if picks is None else picks)
         return np.lexsort(
             (self.game.tie_breaks, means if self.settings.minimize else -means, ~could_be_best, ~is_picked)

@@ -1,4 +1,4 @@
-"""From standings and their guarantee to the advice that a user reads."""
+"""From a comparison of the arms, and its guarantee, to the advice that a user reads."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.evaluation.live.advice import Advice, listed
-from bandit_envs.evaluation.live.standings import Standings
+from bandit_envs.evaluation.live.comparison import Comparison
 from bandit_envs.game.guarantee import Guarantee, Kind
 from bandit_envs.tables.table import Table
 
 
 @dataclass(frozen=True)
-class Findings:
+class AdviceDraft:
     table: Table
-    standings: Standings
+    comparison: Comparison
     delta: float
     epsilon: float
     assumption: str
@@ -25,7 +25,7 @@ class Findings:
 
     def advice(self) -> Advice:
         names = self.table.names
-        order, out, _, more, is_settled = self.standings
+        order, out, _, more, is_settled = self.comparison
         wanted = np.lexsort((-more, self.table.counts > 0))
         return Advice(
             leader=names[order[0]],
@@ -47,19 +47,19 @@ class Findings:
 
     @property
     def _shortfall(self) -> float:
-        return float(self.standings.leads.max())
+        return float(self.comparison.possible_leads.max())
 
     @property
     def _picks(self) -> list[str]:
-        return [self.table.names[arm] for arm in self.standings.order[: self.top or 1]]
+        return [self.table.names[arm] for arm in self.comparison.order[: self.top or 1]]
 
     def _verdict(self) -> str:
         confidence = f"with {100 * (1 - self.delta):.10g}% confidence"
         if self.objection:
             return f"No verdict: {self.objection}."
-        if self.standings.is_settled and self.reason:
+        if self.comparison.is_settled and self.reason:
             return f"The study has ended, with the answer {listed(self._picks)}. {self.reason}"
-        if self.standings.is_settled:
+        if self.comparison.is_settled:
             stop = "You may stop"
             if self.guarantee.kind is Kind.CONDITIONAL:
                 stop += ", if the guarantee's condition holds"
@@ -79,13 +79,13 @@ class Findings:
         return "it is the best" if self._shortfall == 0 else f"it is within {self._shortfall:.3g} of the best"
 
     def _arms(self) -> pd.DataFrame:
-        more = [int(each) if np.isfinite(each) else None for each in self.standings.more]
+        more = [int(each) if np.isfinite(each) else None for each in self.comparison.more_samples]
         columns = {
             "arm": pd.Series(self.table.names, dtype=object),
             "samples": self.table.counts,
             "mean": self.table.means,
-            "possible_lead": self.standings.leads,
-            "ruled_out": self.standings.out,
+            "possible_lead": self.comparison.possible_leads,
+            "ruled_out": self.comparison.ruled_out,
             "more_samples": pd.Series(more, dtype=object),
         }
-        return pd.DataFrame(columns).iloc[self.standings.order].reset_index(drop=True)
+        return pd.DataFrame(columns).iloc[self.comparison.order].reset_index(drop=True)

@@ -9,7 +9,7 @@ import numpy as np
 from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arms.family import Noise
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.evaluation.live.evidence import Evidence
+from bandit_envs.evaluation.live.observed_data import ObservedData
 from bandit_envs.game.scenario import make_problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs.arguments import Arguments
@@ -21,25 +21,25 @@ _FAR = 1e6  # in widths; further from 0, sums of rewards lose digits that matter
 _DIGITS = 12  # means that agree to these are tied
 
 
-class Standings(NamedTuple):
+class Comparison(NamedTuple):
     order: Ints  # the leader first
-    out: Bools  # the arms that are ruled out
-    leads: Floats  # the most by which each arm beats the leader, if it is the best
-    more: Floats  # the observations that each arm needs, roughly
+    ruled_out: Bools
+    possible_leads: Floats  # the most by which each arm beats the leader, if it is the best
+    more_samples: Floats  # the observations that each arm needs, roughly
     is_settled: bool  # whether the leader is within epsilon of the best
 
-    def without_claims(self) -> "Standings":
+    def without_claims(self) -> "Comparison":
         unknown = np.full(len(self.order), np.nan)
-        return Standings(self.order, np.zeros(len(self.order), bool), unknown, unknown, False)
+        return Comparison(self.order, np.zeros(len(self.order), bool), unknown, unknown, False)
 
 
-def standings_of(
-    evidence: Evidence, noise: Noise, *, delta: float, epsilon: float, minimize: bool, leaders: Sequence[int] = ()
-) -> Standings:
+def compare_with_leader(
+    observed: ObservedData, noise: Noise, *, delta: float, epsilon: float, minimize: bool, leaders: Sequence[int] = ()
+) -> Comparison:
     """`leaders` come first, whatever their means."""
-    table, noise = _near_zero(evidence.table, noise)
+    table, noise = _near_zero(observed.table, noise)
     problem = make_problem(BestArm(), Arguments(delta=delta, epsilon=epsilon), len(table.names), noise)
-    rule = proved_rule(problem, late=evidence.may_be_late)
+    rule = proved_rule(problem, late=observed.may_be_late)
     is_empty = table.counts == 0
     means = np.where(is_empty, noise.bounds[0] if noise.bounds else 0.0, table.means)
     order = _best_first(table.counts, means, minimize, leaders)
@@ -51,7 +51,7 @@ def standings_of(
     blocking = leads > epsilon * (1 + 1e-12)
     more = rule.more_samples(seen, picks, blocking & ~out & ~is_empty)
     more[is_empty] = max(table.counts[order[0]], 1)
-    return Standings(order, out, leads, more, is_settled=not (blocking | is_empty).any())
+    return Comparison(order, out, leads, more, is_settled=not (blocking | is_empty).any())
 
 
 def _best_first(counts: Ints, means: Floats, minimize: bool, leaders: Sequence[int]) -> Ints:
