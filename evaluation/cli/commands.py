@@ -85,10 +85,10 @@ def reproduce(
     overwrite: Overwrite = False,
 ) -> None:
     """Run the founding papers' experiments and check their claims."""
-    from bandit_envs.evaluation.reproduce import Lab, reproduce
+    from bandit_envs.evaluation.reproduce import ExperimentContext, reproduce
 
-    lab = Lab(out=out, quick=quick, seed=seed, jobs=jobs, data_dir=data_dir, overwrite=overwrite)
-    claims = reproduce(names or [], lab, say)
+    context = ExperimentContext(out=out, quick=quick, seed=seed, jobs=jobs, data_dir=data_dir, overwrite=overwrite)
+    claims = reproduce(names or [], context, say)
     for claim, measured, verdict in claims.rows:
         say(f"\n{verdict.text.upper()}: {claim.text}\n  {measured.text}")
     say(f"\nReport: {out / 'report.html'}")

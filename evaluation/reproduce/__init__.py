@@ -7,10 +7,10 @@ from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.files import replacing, write_csv, write_page, write_text
 from bandit_envs.evaluation.report.grids import Cell, Grid, as_markdown
 from bandit_envs.evaluation.reproduce import boundaries, learned_arms, learned_sign, races, sign_tests, top_k
-from bandit_envs.evaluation.reproduce.context import Lab, Section
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 from bandit_envs.inputs import checks
 
-PAPERS: dict[str, Callable[[Lab], Section]] = {
+PAPERS: dict[str, Callable[[ExperimentContext], Section]] = {
     "walks": boundaries.walks,
     "boundaries": boundaries.compared,
     "sign-threshold": sign_tests.threshold,
@@ -28,17 +28,17 @@ EXPERIMENTS = PAPERS | {
 _GROUPS = (boundaries.NAMES, sign_tests.AGENTS, races.AGENTS, races.MODERN, top_k.AGENTS, learned_sign.NAMES)
 
 
-def reproduce(names: list[str], lab: Lab, say: Callable[[str], None]) -> Grid:
+def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str], None]) -> Grid:
     """Write the page, with each section's numbers and figures beside it. Returns the table of claims."""
     chosen = {checks.choice("experiment", name, EXPERIMENTS): EXPERIMENTS[name] for name in names or PAPERS}
     if "rte" in chosen:
-        top_k.rte_files(lab)  # a wrong folder shows before any work
-    lab.open(Palette(_GROUPS))
+        top_k.rte_files(context)  # a wrong folder shows before any work
+    context.open(Palette(_GROUPS))
     sections = []
     for name, experiment in chosen.items():
         say(f"{name}: {(experiment.__doc__ or '').splitlines()[0]}")
-        sections.append(experiment(lab))
-        _save(name, sections[-1], lab)
+        sections.append(experiment(context))
+        _save(name, sections[-1], context)
         if not sections[-1].tables:
             say(sections[-1].text)
     rows = [
@@ -47,29 +47,29 @@ def reproduce(names: list[str], lab: Lab, say: Callable[[str], None]) -> Grid:
         for claim in section.claims
     ]
     claims = Grid("Claims", ["claim", "measured", "verdict"], rows)
-    write_text(lab.out / "claims.md", as_markdown(claims))
+    write_text(context.out / "claims.md", as_markdown(claims))
     options = [
         "--seed",
-        str(lab.seed),
-        *["--quick"] * lab.quick,
-        *["--data-dir", str(lab.data_dir)] * bool(lab.data_dir),
+        str(context.seed),
+        *["--quick"] * context.quick,
+        *["--data-dir", str(context.data_dir)] * bool(context.data_dir),
     ]
     write_page(
-        lab.out / "report.html",
+        context.out / "report.html",
         "reproduction.html",
         title="The founding papers, reproduced" if chosen.keys() & PAPERS.keys() else "Beyond the founding papers",
         command=shlex.join(["bandit-envs", "reproduce", *names, *options]),
-        quick=lab.quick,
+        quick=context.quick,
         sections=sections,
         claims=claims,
     )
     return claims
 
 
-def _save(name: str, section: Section, lab: Lab) -> None:
+def _save(name: str, section: Section, context: ExperimentContext) -> None:
     for suffix, table in section.tables.items():
-        write_csv(lab.out / f"{name}{suffix}.csv", table)
+        write_csv(context.out / f"{name}{suffix}.csv", table)
     for number, chart in enumerate(section.charts, 1):
         for format in ("svg", "pdf"):
-            with replacing(lab.out / f"{name}-{number}.{format}") as draft:
+            with replacing(context.out / f"{name}-{number}.{format}") as draft:
                 draft.write_bytes(chart.render(format))

@@ -7,7 +7,7 @@ from bandit_envs.agents import boundaries
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
 from bandit_envs.evaluation.report.grids import number
 from bandit_envs.evaluation.reproduce.claims import Claim, span
-from bandit_envs.evaluation.reproduce.context import Lab, Section
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 from bandit_envs.evaluation.reproduce.crossing import crossing_chances
 
 _RIVALS = {"union bound": boundaries.union, "LIL": boundaries.lil, "LIL2": boundaries.lil2}
@@ -16,13 +16,13 @@ _DELTA = 0.05
 _DRAWN = 40  # walks
 
 
-def walks(lab: Lab) -> Section:
+def walks(context: ExperimentContext) -> Section:
     """Random walks against the Hoeffding and AH curves."""
-    length, count = lab.size((10**5, 1000), (10**4, 100))
+    length, count = context.size((10**5, 1000), (10**4, 100))
     n, shown = np.arange(1, length + 1), np.unique(np.geomspace(1, length, 300).round().astype(int)) - 1
     curves = {"Hoeffding": boundaries.hoeffding(n), "AH": boundaries.ah(n), "AH × 0.65": 0.65 * boundaries.ah(n)}
     exact = {name: crossing_chances(curve) for name, curve in curves.items()}
-    rng, crossed, drawn = np.random.default_rng(lab.seed), dict.fromkeys(curves, 0), []
+    rng, crossed, drawn = np.random.default_rng(context.seed), dict.fromkeys(curves, 0), []
     for _ in range(count):
         walk = rng.integers(2, size=length).cumsum() - n / 2
         crossed = {name: crossed[name] + bool((walk >= curve).any()) for name, curve in curves.items()}
@@ -32,11 +32,11 @@ def walks(lab: Lab) -> Section:
     with chart(charts, caption, xlabel="steps, n", ylabel="sum / √n", xscale="log") as axes:
         axes.plot(n[shown], (np.array(drawn[:_DRAWN]) / np.sqrt(n[shown])).T, color="#bbbbbb", linewidth=0.5)
         for name in ("Hoeffding", "AH"):
-            axes.plot(n[shown], (curves[name] / np.sqrt(n))[shown], **lab.palette.line(name))
+            axes.plot(n[shown], (curves[name] / np.sqrt(n))[shown], **context.palette.line(name))
     caption = "The exact chance of having crossed."
     with chart(charts, caption, xlabel="steps, n", ylabel="probability", xscale="log", yscale="log") as axes:
         for name, chances in exact.items():
-            axes.plot(n[shown], np.where(chances > 0, chances, np.nan)[shown], **lab.palette.line(name))
+            axes.plot(n[shown], np.where(chances > 0, chances, np.nan)[shown], **context.palette.line(name))
         axes.axhline(_DELTA, **REFERENCE, label="delta")
     fixed, adaptive, lowered = (float(chances[-1]) for chances in exact.values())
     claims = [
@@ -64,7 +64,7 @@ def walks(lab: Lab) -> Section:
     return Section("Random walks", text, {"": table}, charts, claims)
 
 
-def compared(lab: Lab) -> Section:
+def compared(context: ExperimentContext) -> Section:
     """The AH boundary against three others that hold at all times."""
     n, frames = np.unique(np.geomspace(10, 10**6, 100).round()), []
     charts: list[Chart] = []
@@ -74,7 +74,7 @@ def compared(lab: Lab) -> Section:
         caption = f"The four boundaries at delta = {delta}. Lower is tighter."
         with chart(charts, caption, xlabel="samples, n", ylabel="boundary / √n", xscale="log") as axes:
             for name, boundary in values.items():
-                axes.plot(n, boundary / np.sqrt(n), **lab.palette.line(name))
+                axes.plot(n, boundary / np.sqrt(n), **context.palette.line(name))
     table = pd.concat(frames, ignore_index=True)
     ratios = {name: table[name] / table["AH"] for name in _RIVALS}
     claim = Claim(

@@ -30,7 +30,7 @@ class Section:
 
 
 @dataclass
-class Lab:
+class ExperimentContext:
     out: Path
     quick: bool = False
     seed: int = 0
@@ -49,7 +49,7 @@ class Lab:
         return quick if self.quick else full
 
     def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Results:
-        """Each setting is an environment's arguments and its `episodes`. `seed` is added to the lab's."""
+        """Each setting is an environment's arguments and its `episodes`. `seed` is added to the context's."""
         entrants, assignments = entrants_of(agents), []
         for place, setting in enumerate(settings):
             task = Task(str(place), env_id, {key: value for key, value in setting.items() if key != "episodes"})

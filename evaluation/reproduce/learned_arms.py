@@ -8,7 +8,7 @@ import pandas as pd
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
 from bandit_envs.evaluation.report.grids import Cell, Grid, estimate
 from bandit_envs.evaluation.reproduce.claims import Claim
-from bandit_envs.evaluation.reproduce.context import Lab, Section
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
 _FIVE_ARMS = {"means": "normal", "n_arms": 5, "sigma": 1}
 _TUNING_SEED = 10**6  # so that no rule is tuned on the episodes that test it
@@ -31,12 +31,12 @@ class Duel(NamedTuple):
     rivals: list[str]
 
 
-def learned_many_arms(lab: Lab) -> Section:
+def learned_many_arms(context: ExperimentContext) -> Section:
     """PPO against tuned analytic rules for the best of five arms, under a shield, and for the top 5 of 20."""
     priced, shielded = _FIVE_ARMS | {"budget": 1000}, _FIVE_ARMS | {"epsilon": 0.2, "budget": 50_000}
     top_k_rivals = ["knowledge-gradient", "optmai", "uniform"]
     duels = [
-        Duel("priced", "Five arms, at 0.001 a pull", "BestArm-v0", priced, "bayes", 100_000, [_tuned(lab, priced)]),
+        Duel("priced", "Five arms, at 0.001 a pull", "BestArm-v0", priced, "bayes", 100_000, [_tuned(context, priced)]),
         Duel("shielded", "Five arms, under the shield", "BestArm-v0", shielded, "guaranteed", 10_000, ["top-two"]),
         Duel("top-5", "The top 5 of 20 arms", "TopK-v0", {"n_arms": 20, "k": 5}, "budget", 10_000, top_k_rivals),
     ]
@@ -47,9 +47,11 @@ def learned_many_arms(lab: Lab) -> Section:
     )
     section, summaries = Section("Several arms", text), []
     for duel in duels:
-        model = lab.model(duel.name, duel.env_id, 10_000, shield=duel.track == "guaranteed", **duel.arguments)
+        model = context.model(duel.name, duel.env_id, 10_000, shield=duel.track == "guaranteed", **duel.arguments)
         agents = {"PPO": model, **{rival: rival for rival in duel.rivals}}
-        results = lab.play(duel.name, duel.env_id, agents, [duel.arguments | {"episodes": lab.size(duel.episodes, 20)}])
+        results = context.play(
+            duel.name, duel.env_id, agents, [duel.arguments | {"episodes": context.size(duel.episodes, 20)}]
+        )
         contest = Contest(duel.track, results._problems, results._entries, results._played)
         for _, row in compare(contest, list(agents)).query("agent == 'PPO'").iterrows():
             measured = f"{estimate(row, 'ratio')} times its {contest.metric}"
@@ -64,12 +66,12 @@ def learned_many_arms(lab: Lab) -> Section:
     return section
 
 
-def _tuned(lab: Lab, arguments: dict[str, Any]) -> str:
+def _tuned(context: ExperimentContext, arguments: dict[str, Any]) -> str:
     """The top-two rule with the least risk, of those with a falling threshold."""
     grid = product(("eb-tci", "ttucb"), (1.6, 1.75, 1.9), (0.5, 0.65, 0.8))
     agents = [
         f"top-two,sampler={sampler},threshold=falling,height={height},fall={fall}" for sampler, height, fall in grid
     ]
-    setting = arguments | {"episodes": lab.size(20_000, 10)}
-    summary = lab.play("tuning", "BestArm-v0", agents, [setting], _TUNING_SEED).summary
+    setting = arguments | {"episodes": context.size(20_000, 10)}
+    summary = context.play("tuning", "BestArm-v0", agents, [setting], _TUNING_SEED).summary
     return str(summary.loc[summary["risk"].idxmin(), "agent"])

@@ -11,7 +11,7 @@ from bandit_envs.evaluation.analysis.exact import endings, exact_score
 from bandit_envs.evaluation.report.charts import Chart, chart
 from bandit_envs.evaluation.report.grids import Cell, Grid, number
 from bandit_envs.evaluation.reproduce.claims import Claim
-from bandit_envs.evaluation.reproduce.context import Lab, Section
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
 NAMES = OPTIMUM, LEARNED, CONSTANT, SCALED, FIXED, AH = (
     "Bayes optimum",
@@ -25,11 +25,11 @@ _PROBLEM: dict[str, Any] = {"cost": 0.002, "budget": 500}
 _PRIOR = (0.05, 0.25)  # the gaps of the instance `gap`
 
 
-def learned_vs_analytic(lab: Lab) -> Section:
+def learned_vs_analytic(context: ExperimentContext) -> Section:
     """PPO against the exact optimum and tuned analytic rules, on the sign of a mean."""
-    costs = lab.size((0.008, 0.004, 0.002, 0.001, 0.0005), (0.002,))
-    models = {cost: lab.model(f"sign-{cost}", "MeanSign-v0", 60_000, cost=cost, budget=500) for cost in costs}
-    frontier = _frontier(models, lab.size(1, 4))
+    costs = context.size((0.008, 0.004, 0.002, 0.001, 0.0005), (0.002,))
+    models = {cost: context.model(f"sign-{cost}", "MeanSign-v0", 60_000, cost=cost, budget=500) for cost in costs}
+    frontier = _frontier(models, context.size(1, 4))
     scaled = frontier[frontier["family"] == SCALED].sort_values("forced_risk")["agent"].iloc[0]
     agents = dict(
         zip(NAMES, ["bayes-optimal", models[0.002], "constant-test", scaled, "fixed-sample", "ah-test"], strict=True)
@@ -64,7 +64,7 @@ def learned_vs_analytic(lab: Lab) -> Section:
         "of 1, and forced to answer with the empirical sign. The AH test alone has a guarantee."
     )
     tables = {"": scores, "-frontier": frontier, "-boundary": borders, "-by-gap": by_gap}
-    charts = _charts(lab, frontier, borders, by_gap)
+    charts = _charts(context, frontier, borders, by_gap)
     return Section("The sign of a mean", text, tables, charts, claims, [_grid(scores, ratio)])
 
 
@@ -104,12 +104,14 @@ def _by_gap(name: str, agent: str) -> pd.DataFrame:
     )
 
 
-def _charts(lab: Lab, frontier: pd.DataFrame, borders: pd.DataFrame, by_gap: pd.DataFrame) -> list[Chart]:
+def _charts(
+    context: ExperimentContext, frontier: pd.DataFrame, borders: pd.DataFrame, by_gap: pd.DataFrame
+) -> list[Chart]:
     charts: list[Chart] = []
     caption = "The frontier of each family. Lower left is better, and nothing can pass the optimum."
     with chart(charts, caption, xlabel="mean samples", ylabel="error rate", xscale="log", yscale="log") as axes:
         for name, rules in frontier.groupby("family", sort=False):
-            style = lab.palette.line(name) if name == OPTIMUM else lab.palette.points(name)
+            style = context.palette.line(name) if name == OPTIMUM else context.palette.points(name)
             apart: dict[str, Any] = (
                 {"linestyle": "none"} if name in (LEARNED, CONSTANT) else {}
             )  # they lie on the optimum's line
@@ -119,9 +121,11 @@ def _charts(lab: Lab, frontier: pd.DataFrame, borders: pd.DataFrame, by_gap: pd.
     caption = "Where each rule stops. PPO looks only when its sample has grown by a tenth."
     with chart(charts, caption, xlabel="pulls, n", ylabel="|successes − n/2|", xscale="log", yscale="log") as axes:
         for name, border in borders[borders["lead"] > 0].groupby("rule", sort=False):
-            style = lab.palette.points(name) | {"linestyle": "none"} if name == LEARNED else lab.palette.line(name)
+            style = (
+                context.palette.points(name) | {"linestyle": "none"} if name == LEARNED else context.palette.line(name)
+            )
             axes.plot(border["pulls"], border["lead"], **style)
-        axes.plot(np.arange(5, 501), boundaries.ah(np.arange(5, 501)), **lab.palette.line(AH))
+        axes.plot(np.arange(5, 501), boundaries.ah(np.arange(5, 501)), **context.palette.line(AH))
     views = {
         "forced_error_rate": ("Error by gap, with answers forced at the budget.", "error rate", "linear"),
         "samples": ("Samples by gap.", "mean samples", "log"),
@@ -131,7 +135,7 @@ def _charts(lab: Lab, frontier: pd.DataFrame, borders: pd.DataFrame, by_gap: pd.
             axes.axvspan(*_PRIOR, color="#f0f0f0", zorder=0, label="the training prior")
             for name, rows in by_gap.groupby("rule", sort=False):
                 dashes = {LEARNED: (4, 3), CONSTANT: (1, 3)}.get(name, ())  # they lie on the optimum's line
-                axes.plot(rows["gap"], rows[column], **lab.palette.line(name), dashes=dashes)
+                axes.plot(rows["gap"], rows[column], **context.palette.line(name), dashes=dashes)
     return charts
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from bandit_envs.evaluation.report.charts import Chart, chart
 from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
-from bandit_envs.evaluation.reproduce.context import Lab, Section
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
 _RACE, _SPARSE = "ah-race,bonus=shrinking", "esah-race,bonus=shrinking"  # as printed
 _LIL = ["lil-lucb", "lil-ucb-ls", "lil-ucb"]
@@ -15,14 +15,14 @@ MODERN = ["ah-race", "top-two", "champion-race", "top-two,threshold=heuristic"]
 AGENTS = [_RACE, _SPARSE, *_LIL, *_CONTROLS, *_BATCH_METHODS]
 
 
-def races(lab: Lab) -> Section:
+def races(context: ExperimentContext) -> Section:
     """The races against their baselines, in units of H1."""
-    settings = _settings(lab)
-    few = [each | {"episodes": lab.size(20, 3)} for each in settings]
+    settings = _settings(context)
+    few = [each | {"episodes": context.size(20, 3)} for each in settings]
     rows = pd.concat(
         [
-            lab.sweep("races", "BestArm-v0", [_RACE, _SPARSE, *_LIL, *_CONTROLS], settings),
-            lab.sweep("batch-methods", "BestArm-v0", _BATCH_METHODS, few),
+            context.sweep("races", "BestArm-v0", [_RACE, _SPARSE, *_LIL, *_CONTROLS], settings),
+            context.sweep("batch-methods", "BestArm-v0", _BATCH_METHODS, few),
         ],
         ignore_index=True,
     )
@@ -37,7 +37,7 @@ def races(lab: Lab) -> Section:
     }
     for caption, agents in views.items():
         with chart(charts, caption, xlabel="arms", ylabel="mean samples / H1", xscale="log", yscale="log") as axes:
-            curves(axes, rows[rows["agent"].isin(agents)].assign(x=rows["n_arms"]), "samples_per_h1", lab.palette)
+            curves(axes, rows[rows["agent"].isin(agents)].assign(x=rows["n_arms"]), "samples_per_h1", context.palette)
     samples = rows.pivot(index="n_arms", columns="agent", values="mean_samples")
     against = samples.div(samples[_RACE], axis=0)
     fastest = beats_all(rows, ["n_arms"], _SPARSE, [_RACE, *_LIL], "mean_samples")
@@ -67,13 +67,13 @@ def races(lab: Lab) -> Section:
     return Section("Races for the best arm", text, {"": rows}, charts, claims)
 
 
-def modern_races(lab: Lab) -> Section:
+def modern_races(context: ExperimentContext) -> Section:
     """The AH race against today's agents and the lower bound."""
-    rows = lab.sweep("modern-races", "BestArm-v0", MODERN, _settings(lab))
+    rows = context.sweep("modern-races", "BestArm-v0", MODERN, _settings(context))
     charts: list[Chart] = []
     caption = "Samples at delta = 0.05. All but the heuristic threshold are proved."
     with chart(charts, caption, xlabel="arms", ylabel="mean samples / H1", xscale="log", yscale="log") as axes:
-        curves(axes, rows.assign(x=rows["n_arms"]), "samples_per_h1", lab.palette)
+        curves(axes, rows.assign(x=rows["n_arms"]), "samples_per_h1", context.palette)
     samples = rows.pivot(index="n_arms", columns="agent", values="mean_samples")
     gain = samples["ah-race"] / samples["champion-race"]
     claim = Claim(
@@ -82,6 +82,6 @@ def modern_races(lab: Lab) -> Section:
     return Section("Today's agents", "The AH paper's instance, with later methods.", {"": rows}, charts, [claim])
 
 
-def _settings(lab: Lab) -> list[dict[str, int]]:
-    sizes = lab.size({10: 2000, 30: 1000, 100: 400, 300: 150, 1000: 60}, {5: 30, 10: 30})
+def _settings(context: ExperimentContext) -> list[dict[str, int]]:
+    sizes = context.size({10: 2000, 30: 1000, 100: 400, 300: 150, 1000: 60}, {5: 30, 10: 30})
     return [{"n_arms": n_arms, "budget": 10**17, "episodes": episodes} for n_arms, episodes in sizes.items()]

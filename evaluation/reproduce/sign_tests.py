@@ -5,7 +5,7 @@ import pandas as pd
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
 from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, span
-from bandit_envs.evaluation.reproduce.context import Lab, Section
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
 _HALVED = "ah-test,scale=0.5"
 _BATCH_TESTS = ["exp-gap-test", "karp-kleinberg"]
@@ -13,18 +13,18 @@ AGENTS = ["ah-test", _HALVED, "esah-test", *_BATCH_TESTS]
 _GAP = "gap between the mean and 1/2"
 
 
-def threshold(lab: Lab) -> Section:
+def threshold(context: ExperimentContext) -> Section:
     """The sign test's accuracy and runtime at the full and the half threshold."""
-    rows = _play(lab, "sign-threshold", ["ah-test", _HALVED])
+    rows = _play(context, "sign-threshold", ["ah-test", _HALVED])
     charts: list[Chart] = []
     with chart(
         charts, "Wrong answers, which are 1 − accuracy.", xlabel=_GAP, ylabel="error rate", xscale="log"
     ) as axes:
-        curves(axes, rows, "error_rate", lab.palette)
+        curves(axes, rows, "error_rate", context.palette)
         axes.axhline(0.05, **REFERENCE, label="delta")
     for name, caption in (("mean_samples", "Mean runtime."), ("p90_samples", "Runtime that 90% of runs stay within.")):
         with chart(charts, caption, xlabel=_GAP, ylabel="samples", xscale="log", yscale="log") as axes:
-            curves(axes, rows, name, lab.palette)
+            curves(axes, rows, name, context.palette)
     samples = rows.pivot(index="x", columns="agent", values="mean_samples")
     gain, halved = samples["ah-test"] / samples[_HALVED], rows[rows["agent"] == _HALVED]
     worst = halved.loc[halved["error_rate"].idxmax()]
@@ -37,12 +37,12 @@ def threshold(lab: Lab) -> Section:
     return Section("The sign test", text, {"": rows.rename(columns={"x": "gap"})}, charts, [claim])
 
 
-def baselines(lab: Lab) -> Section:
+def baselines(context: ExperimentContext) -> Section:
     """The random-walk sign tests against the batch methods."""
-    rows = _play(lab, "sign-baselines", ["ah-test", "esah-test", *_BATCH_TESTS])
+    rows = _play(context, "sign-baselines", ["ah-test", "esah-test", *_BATCH_TESTS])
     charts: list[Chart] = []
     with chart(charts, "Mean runtime.", xlabel=_GAP, ylabel="samples", xscale="log", yscale="log") as axes:
-        curves(axes, rows, "mean_samples", lab.palette)
+        curves(axes, rows, "mean_samples", context.palette)
     samples = rows.pivot(index="x", columns="agent", values="mean_samples")
     gain, sparse = samples[_BATCH_TESTS].min(axis=1) / samples["ah-test"], samples["esah-test"] / samples["ah-test"]
     claims = [
@@ -61,8 +61,8 @@ def baselines(lab: Lab) -> Section:
     return Section("Sign tests against batch methods", text, {"": rows.rename(columns={"x": "gap"})}, charts, claims)
 
 
-def _play(lab: Lab, name: str, agents: list[str]) -> pd.DataFrame:
-    gaps, episodes = lab.size(((0.5, 0.25, 0.1, 0.05, 0.025, 0.01), 4000), ((0.25, 0.05, 0.01), 300))
+def _play(context: ExperimentContext, name: str, agents: list[str]) -> pd.DataFrame:
+    gaps, episodes = context.size(((0.5, 0.25, 0.1, 0.05, 0.025, 0.01), 4000), ((0.25, 0.05, 0.01), 300))
     settings = [{"means": 0.5 + gap, "budget": 10**9, "episodes": episodes} for gap in gaps]
-    rows = lab.sweep(name, "MeanSign-v0", agents, settings)
+    rows = context.sweep(name, "MeanSign-v0", agents, settings)
     return rows.assign(x=(rows["means"] - 0.5).round(6))

@@ -6,7 +6,7 @@ from pathlib import Path
 from bandit_envs.evaluation.report.charts import Chart, chart
 from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
-from bandit_envs.evaluation.reproduce.context import Lab, Section
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
 _RIVALS = ["sar", "lucb", "uniform"]
 AGENTS = ["optmai", "optmai,beta=0.9", *_RIVALS]
@@ -16,21 +16,21 @@ _RTE_SOURCE = (
 )
 
 
-def regret_by_k(lab: Lab) -> Section:
+def regret_by_k(context: ExperimentContext) -> Section:
     """OptMAI's regret against k, beside SAR, LUCB and uniform sampling."""
-    n_arms, sizes, each, episodes = lab.size(
+    n_arms, sizes, each, episodes = context.size(
         (1000, (10, 25, 50, 100, 250, 500), (20, 50, 100), 100), (100, (10, 50), (20,), 10)
     )
     settings = [
         {"means": means, "n_arms": n_arms, "budget": pulls * n_arms, "k": k, "episodes": episodes}
         for pulls, means, k in product(each, ("uniform", "two-level"), sizes)
     ]
-    rows = lab.sweep("top-k", "TopK-v0", AGENTS, settings)
+    rows = context.sweep("top-k", "TopK-v0", AGENTS, settings)
     charts: list[Chart] = []
     for (budget, means), part in rows.groupby(["budget", "means"], sort=False):
         caption, scale = f"{means} means, a budget of {budget // n_arms}n.", "log" if means == "uniform" else "linear"
         with chart(charts, caption, xlabel="k", ylabel="aggregate regret", xscale="log", yscale=scale) as axes:
-            curves(axes, part.assign(x=part["k"]), "mean_regret", lab.palette)
+            curves(axes, part.assign(x=part["k"]), "mean_regret", context.palette)
     by = ["budget", "means", "k"]
     wins = {rival: beats_all(rows, by, "optmai", [rival], "mean_regret") for rival in _RIVALS}
     claims = [Claim(f"OptMAI has lower regret than {rival}", tally(checks), checks) for rival, checks in wins.items()]
@@ -42,14 +42,14 @@ def regret_by_k(lab: Lab) -> Section:
     return Section("Top K: regret against k", text, {"": rows}, charts, claims)
 
 
-def million_coins(lab: Lab) -> Section:
+def million_coins(context: ExperimentContext) -> Section:
     """One good coin among up to a million, with 20 tosses a coin."""
-    sizes, episodes = lab.size(((10**2, 10**3, 10**4, 10**5, 10**6), 100), ((10**2, 10**4), 30))
+    sizes, episodes = context.size(((10**2, 10**3, 10**4, 10**5, 10**6), 100), ((10**2, 10**4), 30))
     settings = [{"means": "needle", "n_arms": n_arms, "k": 1, "episodes": episodes} for n_arms in sizes]
-    rows = lab.sweep("million-coins", "TopK-v0", ["optmai", "uniform"], settings)
+    rows = context.sweep("million-coins", "TopK-v0", ["optmai", "uniform"], settings)
     charts: list[Chart] = []
     with chart(charts, "How often the coin is missed.", xlabel="coins", ylabel="share of runs", xscale="log") as axes:
-        curves(axes, rows.assign(x=rows["n_arms"]), "misidentification_rate", lab.palette)
+        curves(axes, rows.assign(x=rows["n_arms"]), "misidentification_rate", context.palette)
     missed = rows.pivot(index="n_arms", columns="agent", values="misidentification_rate")
     found = 1 - missed.iloc[-1]
     claim = Claim(
@@ -62,13 +62,13 @@ def million_coins(lab: Lab) -> Section:
     return Section("A million coins", text, {"": rows}, charts, [claim])
 
 
-def rte(lab: Lab) -> Section:
+def rte(context: ExperimentContext) -> Section:
     """The best crowd workers on the RTE labels, given --data-dir."""
-    title, files = "Crowd workers", rte_files(lab)
+    title, files = "Crowd workers", rte_files(context)
     if not files:
         return Section(title, f"Not run: give --data-dir, a folder with the data. {_RTE_SOURCE}")
-    sizes, episodes = lab.size(((5, 10, 20, 30, 50, 80), 300), ((10, 30), 20))
-    rows = lab.sweep("rte", "TopK-v0", AGENTS, [files | {"k": k, "episodes": episodes} for k in sizes])
+    sizes, episodes = context.size(((5, 10, 20, 30, 50, 80), 300), ((10, 30), 20))
+    rows = context.sweep("rte", "TopK-v0", AGENTS, [files | {"k": k, "episodes": episodes} for k in sizes])
     charts: list[Chart] = []
     views = {
         "mean_regret": ("Regret.", "aggregate regret"),
@@ -77,7 +77,7 @@ def rte(lab: Lab) -> Section:
     }
     for name, (caption, label) in views.items():
         with chart(charts, caption, xlabel="k", ylabel=label) as axes:
-            curves(axes, rows.assign(x=rows["k"]), name, lab.palette)
+            curves(axes, rows.assign(x=rows["k"]), name, context.palette)
     lowest = beats_all(rows, ["k"], "optmai", _RIVALS, "mean_regret")
     load = rows.pivot(index="k", columns="agent", values="mean_max_pulls")
     claims = [
@@ -92,11 +92,11 @@ def rte(lab: Lab) -> Section:
     return Section(title, text, {"": rows}, charts, claims)
 
 
-def rte_files(lab: Lab) -> dict[str, Path | int]:
-    if lab.data_dir is None:
+def rte_files(context: ExperimentContext) -> dict[str, Path | int]:
+    if context.data_dir is None:
         return {}
-    for folder in (lab.data_dir, lab.data_dir / "crowd"):
+    for folder in (context.data_dir, context.data_dir / "crowd"):
         data, gold = folder / "rte_crowd.txt", folder / "rte_truth.txt"
         if data.is_file() and gold.is_file():
             return {"data": data, "gold": gold}
-    raise ValueError(f"{lab.data_dir} does not hold both files. {_RTE_SOURCE}")
+    raise ValueError(f"{context.data_dir} does not hold both files. {_RTE_SOURCE}")
