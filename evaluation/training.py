@@ -24,6 +24,7 @@ from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 
 MOST_ARMS = 200
+_CURVE_COLUMNS = ["steps", "episodes", "risk", "risk_low", "risk_high", "samples", "samples_low", "samples_high"]
 
 
 @spelled_out
@@ -42,10 +43,14 @@ def train(
 
     The other keywords are the environment's. The curve is also saved beside the model, as CSV and SVG.
     """
-    out, seed, shield = Path(out), checks.integer("seed", seed, 0), checks.flag("shield", shield)
-    scenario = _checked_scenario(env_id, arguments, checks.choice("algorithm", algorithm, ("ppo", "dqn")), shield)
+    out = Path(out)
+    seed = checks.integer("seed", seed, 0)
+    shield = checks.flag("shield", shield)
+    algorithm = checks.choice("algorithm", algorithm, ("ppo", "dqn"))
+    scenario = _checked_scenario(env_id, arguments, algorithm, shield)
     if out.is_dir() or (out.exists() and not overwrite):
-        raise ValueError(f"{out} exists already; choose another name{', or give --overwrite' * out.is_file()}")
+        alternative = ", or give --overwrite" if out.is_file() else ""
+        raise ValueError(f"{out} exists already; choose another name{alternative}")
     require_learn_extra()
     from bandit_envs.agents.learned.recipe import fit
 
@@ -56,16 +61,18 @@ def train(
         draft.touch()  # a folder that cannot be written shows before the work
 
         def report(done: int, ended: Floats) -> None:
-            risk, samples = intervals.mean(ended @ [1, scenario.problem.cost]), intervals.mean(ended[:, 1])
-            advance(done - int(rows[-1][0] if rows else 0), f"risk {risk.value:.4g}, {samples.value:.4g} samples")
+            risk = intervals.mean(ended @ [1, scenario.problem.cost])
+            samples = intervals.mean(ended[:, 1])
+            reported = int(rows[-1][0]) if rows else 0
+            advance(done - reported, f"risk {risk.value:.4g}, {samples.value:.4g} samples")
             rows.append([done, len(ended), *risk, *samples])
 
         model, wrapping = fit(scenario, algorithm, shield, steps, seed, report)
         save_model(draft, model, scenario.problem, wrapping, {"algorithm": algorithm, "steps": steps, "seed": seed})
-    measures = [name + end for name in ("risk", "samples") for end in ("", "_low", "_high")]
-    curve = pd.DataFrame(rows, columns=["steps", "episodes", *measures])
+    curve = pd.DataFrame(rows, columns=_CURVE_COLUMNS)
     write_csv(out.with_suffix(".curve.csv"), curve)
-    write_text(out.with_suffix(".curve.svg"), _draw(curve, "samples" if shield else "risk").render("svg").decode())
+    figure = _draw(curve, "samples" if shield else "risk")
+    write_text(out.with_suffix(".curve.svg"), figure.render("svg").decode())
     return curve
 
 
@@ -80,13 +87,15 @@ def _checked_scenario(env_id: str, arguments: Mapping[str, Any], algorithm: str,
         if algorithm == "dqn":
             raise ValueError("DQN takes no action masks, so it cannot train under the shield; use ppo")
         if problem.epsilon == 0 and task.scenario.instance.fixed is None:
-            warnings.warn("with random means and no epsilon, near ties make a proof endless", SetupWarning, 3)
+            warnings.warn(
+                "with random means and no epsilon, near ties make a proof endless", SetupWarning, stacklevel=3
+            )
         return task.scenario
-    if problem.cost == 0 and not problem.fixed_budget:
+    if problem.fixed_budget:
+        return task.scenario
+    if problem.cost == 0:
         raise ValueError("with a cost of 0 the best policy never stops; give a cost above 0, or --shield")
-    if (
-        problem.cost and not problem.fixed_budget and problem.budget > 1 / problem.cost
-    ):  # more would cost more than an error
+    if problem.budget > 1 / problem.cost:  # more pulls would cost more than an error
         return Task(env_id, env_id, {**arguments, "budget": math.ceil(1 / problem.cost)}).scenario
     return task.scenario
 

@@ -8,7 +8,8 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import summing_kernel
 
-_POINTS = 80
+_POINTS = 80  # of the grid
+_LEAST_LOG_WEIGHT = -60
 
 
 def has_posterior(scenario: Scenario) -> bool:
@@ -26,9 +27,9 @@ class ExpectedLoss:
         grid = scenario.instance.quantiles(_POINTS)
         assert family is not None and grid is not None
         self._origin = origin_near(grid[0], self._problem.sigma) if family.is_location_family else 0.0
-        self._grid = grid = grid - self._origin
+        self._grid = grid - self._origin
         self._tolerance = self._problem.epsilon + scenario.rounding
-        self._linear, self._constant = family.log_likelihood(grid, self._problem.sigma)
+        self._linear, self._constant = family.log_likelihood(self._grid, self._problem.sigma)
         self._posteriors = np.zeros((count, self._problem.n_arms, len(grid)))
 
     def restart(self, rows: Ints) -> None:
@@ -37,20 +38,22 @@ class ExpectedLoss:
     def observe(self, rows: Ints, arms: Ints, seen: StatArrays) -> None:
         means = seen.means[rows, arms, None] - self._origin
         logs = seen.counts[rows, arms, None] * (means * self._linear + self._constant)
-        weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60))
+        weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _LEAST_LOG_WEIGHT))
         self._posteriors[rows, arms] = weights / weights.sum(axis=1, keepdims=True)
 
     def of(self, rows: Ints, picks: Ints) -> Floats:
         return _LOSSES[self._problem.question](self, rows, picks)
 
     def chance_of_wrong_sign(self, rows: Ints, picks: Ints) -> Floats:
-        wrong = (self._grid - (self._problem.threshold - self._origin)) * (1 - 2 * picks) > self._tolerance
+        excess = self._grid - (self._problem.threshold - self._origin)
+        wrong = np.where(picks == 0, excess, -excess) > self._tolerance  # the pick 0 says "below"
         return (self._posteriors[rows, 0] * wrong).sum(axis=1)
 
     def chance_of_better_arm(self, rows: Ints, picks: Ints) -> Floats:
         losses = np.zeros(len(rows))
         reach = np.searchsorted(self._grid, self._grid + self._problem.epsilon, "right") - 1
-        _chances_beaten(self._posteriors, rows, picks, reach, np.zeros((2, len(self._grid))), losses)
+        spare = np.zeros((2, len(self._grid)))
+        _chances_beaten(self._posteriors, rows, picks, reach, spare, losses)
         return losses
 
     def aggregate_regret(self, rows: Ints, picks: Ints) -> Floats:
@@ -70,7 +73,8 @@ _LOSSES = {
 @summing_kernel
 def _chances_beaten(posteriors: Floats, rows: Ints, picks: Ints, reach: Ints, spare: Floats, losses: Floats) -> None:
     """A rival in the last cell within epsilon, which at epsilon 0 is the pick's own, beats it half the time."""
-    unbeaten, below = spare[0], spare[1]
+    unbeaten = spare[0]
+    below = spare[1]
     for place, row in enumerate(rows):
         for cell in range(len(reach)):
             unbeaten[cell] = posteriors[row, picks[place, 0], cell]
@@ -88,9 +92,12 @@ def _chances_beaten(posteriors: Floats, rows: Ints, picks: Ints, reach: Ints, sp
 @summing_kernel
 def _regrets(posteriors: Floats, rows: Ints, picks: Ints, grid: Floats, spare: Floats, losses: Floats) -> None:
     """The sum of the k best means is the integral, over x, of the number of arms above x, capped at k."""
-    k, cells, above = picks.shape[1], len(grid), spare[-1]
+    k = picks.shape[1]
+    cells = len(grid)
+    above = spare[-1]
     for place, row in enumerate(rows):
-        spare[:], spare[0] = 0.0, 1.0  # row j: the chance that exactly j of the arms so far are above each cell
+        spare[:] = 0.0  # row j: the chance that exactly j of the arms so far are above each cell
+        spare[0] = 1.0
         for arm in range(posteriors.shape[1]):
             running = 1.0
             for cell in range(cells):

@@ -7,8 +7,8 @@ from bandit_envs.game.scenario import Scenario
 
 class Recipe(NamedTuple):
     steps: int
-    growth: float
-    layers: list[int]
+    growth: float  # of the batches, as in GeometricBatches
+    layers: list[int]  # the widths of the hidden ones
     gae_lambda: float
     reward_scale: float
     stop_bias: float  # the first policy must live long enough to see what samples are worth

@@ -54,15 +54,16 @@ def load_model(path: str) -> Model:
 
 @lru_cache(maxsize=8)
 def _load(path: str, modified: int) -> Model:
+    """`modified` is for the cache, so that a file that has changed is read again."""
     try:
         with zipfile.ZipFile(path) as archive:
             ours = json.loads(archive.read(_ENTRY)) if _ENTRY in archive.namelist() else None
         if ours is None:
             return _bare_model(path)
         if ours["version"] <= VERSION:
-            return _bare_model(path)._replace(
-                problem=problem_from(ours["problem"]), wrapping=Wrapping(**ours["wrapping"])
-            )
+            problem = problem_from(ours["problem"])
+            wrapping = Wrapping(**ours["wrapping"])
+            return _bare_model(path)._replace(problem=problem, wrapping=wrapping)
     except Exception as error:  # torch, pickle and zipfile each have errors of their own
         raise ValueError(
             f"{path} is damaged, or no Stable-Baselines3 model ({type(error).__name__}: {error})"

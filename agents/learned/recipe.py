@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 
 from bandit_envs.agents.learned.encoders import FEATURES
@@ -18,20 +19,22 @@ from bandit_envs.arrays import Floats
 from bandit_envs.game.scenario import Scenario
 
 _TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is trained on
+_COPIES = 256  # of the game, played at once
 _CURVE_POINTS = 40
 _FIRST_RATE = 3e-3
 
 
 def fit(
     scenario: Scenario, algorithm: str, shield: bool, steps: int, seed: int, report: Callable[[int, Floats], None]
-) -> tuple[Any, Wrapping]:
+) -> tuple[BaseAlgorithm, Wrapping]:
     """`report` is given the steps so far, and the loss and the samples of each episode that has ended since."""
-    problem, recipe = scenario.problem, recipe_for(scenario, shield)
+    problem = scenario.problem
+    recipe = recipe_for(scenario, shield)
     answers: Answers = "budget" if problem.fixed_budget and problem.cost == 0 and not shield else "stop"
     wrapping = Wrapping(FEATURES, answers, growth=recipe.growth, shield=shield, horizon=problem.budget)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, _TRAINING)))
-    env = TrainingEnv(scenario, wrapping, 256, rng)
-    env.scale = recipe.reward_scale / (_samples_by_chance(env, rng) if shield else 1)
+    env = TrainingEnv(scenario, wrapping, _COPIES, rng)
+    env.scale = recipe.reward_scale / _samples_by_chance(env, rng) if shield else recipe.reward_scale
     reported = 0
 
     def watch(*_: Any) -> bool:
@@ -42,8 +45,9 @@ def fit(
             env.ended.clear()
         return True
 
+    model_seed = int(rng.integers(2**31))
     with one_thread():
-        model = (_dqn if algorithm == "dqn" else _ppo)(env, recipe, wrapping, int(rng.integers(2**31)))
+        model = _dqn(env, model_seed) if algorithm == "dqn" else _ppo(env, recipe, wrapping, model_seed)
         model.learn(steps, callback=watch, log_interval=None)
     # Saving pickles the schedule, and this one opens without our package. It is `_falling_rate`, but for rounding.
     model.learning_rate = LinearSchedule(start=_FIRST_RATE, end=0.0, end_fraction=1.0)
@@ -52,7 +56,8 @@ def fit(
 
 
 def _ppo(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any:
-    model = (MaskablePPO if wrapping.shield else PPO)(
+    kind = MaskablePPO if wrapping.shield else PPO
+    model = kind(
         "MlpPolicy",
         env,
         n_steps=32,
@@ -71,7 +76,7 @@ def _ppo(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any
     return model
 
 
-def _dqn(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any:
+def _dqn(env: TrainingEnv, seed: int) -> Any:
     return DQN(
         "MlpPolicy",
         env,
@@ -99,7 +104,9 @@ def _samples_by_chance(env: TrainingEnv, rng: np.random.Generator) -> float:
     """The median samples of a random policy under the shield, which sets the scale of the rewards."""
     env.reset()
     while sum(map(len, env.ended)) < env.num_envs:
-        env.step((rng.random(env.action_masks().shape) + env.action_masks()).argmax(axis=1))
+        masks = env.action_masks()
+        draws = rng.random(masks.shape)
+        env.step(np.where(masks, draws + 1, draws).argmax(axis=1))
     samples = np.concatenate(env.ended)[:, 1]
     env.ended.clear()
     return max(float(np.median(samples)), 1.0)

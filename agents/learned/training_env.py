@@ -26,46 +26,58 @@ class TrainingEnv(SharedCopies):
     render_mode = None
 
     def __init__(self, scenario: Scenario, wrapping: Wrapping, count: int, rng: np.random.Generator) -> None:
-        self._owner, self._rng, self.problem, self._shield = self, rng, scenario.problem, wrapping.shield
-        self._games, self._interface = (
-            GameBatch(scenario, count, shuffle=True),
-            Interface(self.problem, wrapping, count),
-        )
+        self.problem = scenario.problem
+        self._owner = self
+        self._rng = rng
+        self._shield = wrapping.shield
+        self._games = GameBatch(scenario, count, shuffle=True)
+        self._interface = Interface(self.problem, wrapping, count)
         self._expected = ExpectedLoss(scenario, count) if has_posterior(scenario) and not wrapping.shield else None
-        self._all, self._losses = np.arange(count), np.zeros(count)
+        self._expected_losses = np.zeros(count)  # of answering now
+        self._all = np.arange(count)
         self.scale = 1.0
         self.ended: list[Floats] = []  # the true loss and the samples of finished episodes
-        super().__init__(count, feature_space(self.problem, False), spaces.Discrete(self._interface.n_actions))
+        observation_space = feature_space(self.problem, picks_itself=False)
+        super().__init__(count, observation_space, spaces.Discrete(self._interface.n_actions))
 
     def reset(self) -> Any:
         self._view = self._restart(self._all)
         return self._view.observations
 
     def step_wait(self) -> Any:
-        problem, games = self.problem, self._games
         actions, sizes = self._interface.moves(self._view, np.asarray(self._actions))
-        stops = actions == problem.n_arms
-        _, units = games.step(np.where(stops, WAIT, actions), sizes, self._rng)
-        self._view = view = self._interface.look(self._all, self._seen(slice(None)))
-        rewards = -units * (1.0 if self._shield else problem.cost)
+        stops = actions == self.problem.n_arms
+        _, units = self._games.step(np.where(stops, WAIT, actions), sizes, self._rng)
+        view = self._interface.look(self._all, self._seen(slice(None)))
+        self._view = view
+        rewards = -units * (1.0 if self._shield else self.problem.cost)
         if self._expected:
             self._expected.observe(self._all[~stops], actions[~stops], view.seen)
-            before, self._losses = self._losses, self._expected.of(self._all, view.review.picks)
-            rewards += before - self._losses
-        done = stops | (games.counters[:, SPENT] == problem.budget)
-        if len(rows := done.nonzero()[0]):
-            games.picks[rows] = view.review.picks[rows]
-            losses = games.verdicts(rows, ~view.review.needed[rows].any(axis=1), self._rng)[2]
-            self.ended.append(np.column_stack([losses, games.counters[rows, SPENT]]))
+            losses = self._expected.of(self._all, view.review.picks)
+            rewards += self._expected_losses - losses
+            self._expected_losses = losses
+        done = stops | (self._games.counters[:, SPENT] == self.problem.budget)
+        if done.any():
+            rows = done.nonzero()[0]
+            true_losses = self._answer(rows)
             if not (self._expected or self._shield):
-                rewards[rows] -= losses
+                rewards[rows] -= true_losses
             _put(view, rows, self._restart(rows))
         return view.observations, (self.scale * rewards).astype(np.float32), done, [{} for _ in self._all]
 
     def action_masks(self) -> Bools:
         return self._view.masks
 
-    def _seen(self, rows: Any) -> StatArrays:
+    def _answer(self, rows: Ints) -> Floats:
+        """End these episodes with their leaders. Returns their true losses."""
+        review = self._view.review
+        self._games.picks[rows] = review.picks[rows]
+        is_decided = ~np.any(review.needed[rows], axis=1)
+        losses = self._games.verdicts(rows, is_decided, self._rng)[2]
+        self.ended.append(np.column_stack([losses, self._games.counters[rows, SPENT]]))
+        return losses
+
+    def _seen(self, rows: Ints | slice) -> StatArrays:
         tally = self._games.tally
         return StatArrays(tally.counts[rows], tally.means[rows], tally.variances[rows])
 
@@ -75,7 +87,7 @@ class TrainingEnv(SharedCopies):
         view = self._interface.look(rows, self._seen(rows if len(rows) < self.num_envs else slice(None)))
         if self._expected:
             self._expected.restart(rows)
-            self._losses[rows] = self._expected.of(rows, view.review.picks)
+            self._expected_losses[rows] = self._expected.of(rows, view.review.picks)
         return view
 
 
