@@ -9,7 +9,7 @@ import pandas as pd
 from bandit_envs.evaluation.report.grids import number, one_line
 from bandit_envs.game.guarantee import Guarantee, Kind
 
-_NAMED = 5
+_NAMED = 5  # arms in a list; the rest are counted
 _UNSTATED = Guarantee("", Kind.NONE)
 
 
@@ -59,7 +59,7 @@ class Advice:
         return f"Leader: {one_line(self.leader, 200)}, with a mean of {mean} over {top['samples']:,} observations."
 
 
-def mean_text(mean: float, others: Any) -> str:
+def mean_text(mean: float, others: pd.Series) -> str:
     return number(mean, unlike=others, least_digits=4)
 
 

@@ -13,6 +13,8 @@ from bandit_envs.tables.table import Table
 
 @dataclass(frozen=True)
 class AdviceDraft:
+    """All that advice says, before the arms are named and the verdict is put in words."""
+
     table: Table
     comparison: Comparison
     delta: float
@@ -25,15 +27,14 @@ class AdviceDraft:
 
     def advice(self) -> Advice:
         names = self.table.names
-        order, out, _, more, is_settled = self.comparison
-        wanted = np.lexsort((-more, self.table.counts > 0))
+        comparison = self.comparison
         return Advice(
-            leader=names[order[0]],
-            decided=is_settled,
+            leader=names[comparison.order[0]],
+            decided=comparison.is_settled,
             shortfall=self._shortfall,
-            ruled_out=[names[arm] for arm in order if out[arm]],
-            sample_next=[] if self.objection else [names[arm] for arm in wanted if more[arm] != 0],
-            more_samples=int(float(f"{more.sum():.2g}")) if np.isfinite(more.sum()) else None,
+            ruled_out=[names[arm] for arm in comparison.order if comparison.ruled_out[arm]],
+            sample_next=self._sample_next(),
+            more_samples=self._more_samples(),
             delta=self.delta,
             epsilon=self.epsilon,
             assumption=self.assumption,
@@ -41,8 +42,8 @@ class AdviceDraft:
             arms=self._arms(),
             guarantee=self.guarantee,
             verdict=self._verdict(),
-            answer=None if not is_settled else names[order[0]] if self.top is None else self._picks,
-            is_tied=bool(np.isinf(more).any()),
+            answer=self._answer(),
+            is_tied=bool(np.isinf(comparison.more_samples).any()),
         )
 
     @property
@@ -52,6 +53,24 @@ class AdviceDraft:
     @property
     def _picks(self) -> list[str]:
         return [self.table.names[arm] for arm in self.comparison.order[: self.top or 1]]
+
+    def _answer(self) -> str | list[str] | None:
+        if not self.comparison.is_settled:
+            return None
+        return self._picks[0] if self.top is None else self._picks
+
+    def _sample_next(self) -> list[str]:
+        """Arms without observations come first, and then those that need most."""
+        if self.objection:
+            return []
+        more = self.comparison.more_samples
+        order = np.lexsort((-more, self.table.counts > 0))
+        return [self.table.names[arm] for arm in order if more[arm] != 0]
+
+    def _more_samples(self) -> int | None:
+        """To two digits, since it is a rough forecast."""
+        total = self.comparison.more_samples.sum()
+        return int(float(f"{total:.2g}")) if np.isfinite(total) else None
 
     def _verdict(self) -> str:
         confidence = f"with {100 * (1 - self.delta):.10g}% confidence"

@@ -52,16 +52,22 @@ def advise(
     if observed.history is None or not observed.history.revisions:
         draft = _draft_from_table(observed, count_columns=table_arguments.get("count_columns"), **test)
     else:
-        stated = ["delta"] * (delta is not _DELTA) + ["epsilon"] * (epsilon is not _EPSILON)
-        stated += ["minimize"] * ("minimize" in table_arguments)
-        stated += ["bounds", "sigma"] * (bounds is not None or sigma is not None)
-        draft = _draft_from_log(observed, {key: test[key] for key in stated})
+        has_noise = bounds is not None or sigma is not None
+        is_stated = {
+            "delta": delta is not _DELTA,
+            "epsilon": epsilon is not _EPSILON,
+            "minimize": "minimize" in table_arguments,
+            "bounds": has_noise,
+            "sigma": has_noise,
+        }
+        draft = _draft_from_log(observed, {key: value for key, value in test.items() if is_stated[key]})
     if draft.objection and not observed.table.dependence:  # the reader has warned of that
         warnings.warn(draft.objection, SetupWarning, stacklevel=2)
     return draft.advice()
 
 
 def _draft_from_log(observed: ObservedData, stated: dict[str, Any]) -> AdviceDraft:
+    """The study's own verdict, unless the stated settings make this another test."""
     history = observed.history
     assert history is not None
     stored = history.revisions[-1]
@@ -98,9 +104,11 @@ def _draft_from_table(
     if len(table.names) == 1:
         objection = "there is only one arm, so it has nothing to beat"
     assumption = guarantees.assumption(*observed.assumptions, assumed.assumption)
-    conditions = [*observed.conditions, *filter(None, [assumed.condition])]
+    conditions = [*observed.conditions, assumed.condition] if assumed.condition else observed.conditions
     guarantee = guarantees.worded(proved(guarantees.CLAIM), assumption, conditions)
     if objection:
         comparison = comparison.without_claims()
         guarantee = guarantees.withheld(objection)
-    return AdviceDraft(table, comparison, delta, epsilon, assumption, guarantee, objection)
+    return AdviceDraft(
+        table, comparison, delta=delta, epsilon=epsilon, assumption=assumption, guarantee=guarantee, objection=objection
+    )

@@ -22,6 +22,8 @@ _DIGITS = 12  # means that agree to these are tied
 
 
 class Comparison(NamedTuple):
+    """But for `order`, each array has an entry for each arm."""
+
     order: Ints  # the leader first
     ruled_out: Bools
     possible_leads: Floats  # the most by which each arm beats the leader, if it is the best
@@ -30,7 +32,8 @@ class Comparison(NamedTuple):
 
     def without_claims(self) -> "Comparison":
         unknown = np.full(len(self.order), np.nan)
-        return Comparison(self.order, np.zeros(len(self.order), bool), unknown, unknown, False)
+        nobody = np.zeros(len(self.order), bool)
+        return Comparison(self.order, ruled_out=nobody, possible_leads=unknown, more_samples=unknown, is_settled=False)
 
 
 def compare_with_leader(
@@ -45,13 +48,15 @@ def compare_with_leader(
     order = _best_first(table.counts, means, minimize, leaders)
     picks = order[:1]
     seen = StatArrays(table.counts, as_rewards(means, noise.bounds) if minimize else means, table.variances)
-    out = rule.ruled_out(seen)
+    ruled_out = rule.ruled_out(seen)
     leads = rule.possible_leads(seen, picks)
-    leads = np.minimum(leads, leads[~out].max())
+    leads = np.minimum(leads, leads[~ruled_out].max())
     blocking = leads > epsilon * (1 + 1e-12)
-    more = rule.more_samples(seen, picks, blocking & ~out & ~is_empty)
+    more = rule.more_samples(seen, picks, blocking & ~ruled_out & ~is_empty)
     more[is_empty] = max(table.counts[order[0]], 1)
-    return Comparison(order, out, leads, more, is_settled=not (blocking | is_empty).any())
+    return Comparison(
+        order, ruled_out, possible_leads=leads, more_samples=more, is_settled=not (blocking | is_empty).any()
+    )
 
 
 def _best_first(counts: Ints, means: Floats, minimize: bool, leaders: Sequence[int]) -> Ints:

@@ -21,7 +21,7 @@ class Dispatcher:
         self._budget = budget
         self.open = dict.fromkeys(inherited)  # asked for and not told, in the order of asking
         self.inherited = set(self.open)  # from before a restart: nobody is known to be working on them
-        self.retried: dict[Key, None] = {}
+        self.retried: dict[Key, None] = {}  # given up for lost, and handed out before any other
         self._batch = 0  # requests since the last reward
         self._largest_batch = 0
         self.rewind()
@@ -64,6 +64,7 @@ class Dispatcher:
         self._largest_batch = max(self._largest_batch, self._batch)
 
     def rewind(self) -> None:
+        """Forget the requests that were proposed and not handed out."""
         self._next_pulls = [len(prefix) for prefix in self._told.prefixes]
         self._needs: dict[int, int] | None = None
 
@@ -77,7 +78,11 @@ class Dispatcher:
         self.retried.pop(key, None)
         self._batch = 0
 
+    def _is_under_way(self, key: Key) -> bool:
+        return key in self.open and key not in self.inherited
+
     def _follow_move(self) -> None:
+        """Queue the arms afresh if the agent has made a new move."""
         if self._needs is not self._game.needs:
             self._needs = self._game.needs
             self._move_size = sum(self._needs.values())
@@ -89,14 +94,15 @@ class Dispatcher:
         """Shares only grow during a move, so an entry of the queue is brought up to date when it comes first."""
         while True:
             share, arm = self._queue[0]
-            if share == (now := self._share(arm)):
+            now = self._share(arm)
+            if share == now:
                 return share, arm
             heapq.heapreplace(self._queue, (now, arm))
 
     def _share(self, arm: int) -> float:
         """How much of the arm's part in the move will have been asked for after its next request."""
         pull = self._next_pulls[arm]
-        while pull in self._told.by_pull[arm] or ((arm, pull) in self.open and (arm, pull) not in self.inherited):
+        while pull in self._told.by_pull[arm] or self._is_under_way((arm, pull)):
             pull += 1
         self._next_pulls[arm] = pull
         return (pull + 1 - int(self._game.stats.counts[arm])) / self._game.needs[arm]

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bandit_envs.evaluation.live.settings import Settings
 
@@ -21,7 +21,7 @@ class Request(NamedTuple):
 class Ending(NamedTuple):
     """An agent's answer, with what it claims for it."""
 
-    answer: Any
+    answer: str | list[str]
     claim: str
     stops_itself: bool  # or it plans for the whole budget
 
@@ -52,8 +52,9 @@ class History:
             return settings
         last = self.revisions[-1]
         if settings.minimize != last.minimize:
+            better = "lower" if last.minimize else "higher"
             raise ValueError(
-                f"its study has minimize={last.minimize}, so {'lower' if last.minimize else 'higher'} is better; give "
+                f"its study has minimize={last.minimize}, so {better} is better; give "
                 "the same. If the log is wrong, delete its rows whose event is 'settings'"
             )
         if changes := settings.changes_from(last):

@@ -27,6 +27,8 @@ from bandit_envs.stopping.rule import proved_rule
 
 
 class LiveGame:
+    """The agent's move waits until every reward that it needs has been told."""
+
     def __init__(self, settings: Settings, entrant: Entrant, told: ToldRewards) -> None:
         problem = settings.problem()
         self.claim, self.stops_itself = entrant.declare(problem)
@@ -62,6 +64,7 @@ class LiveGame:
         return both if both.sum() >= problem.k else racing
 
     def hear_of(self, arm: int) -> None:
+        """Take note that a reward of this arm was told."""
         if arm in self.short and self._covers(arm):
             self.short.remove(arm)
 
@@ -102,11 +105,14 @@ class RecordedGame:
     def __init__(self, settings: Settings, ending: Ending | None) -> None:
         self.tie_breaks = np.zeros(len(settings.arms))
         self.is_over = ending is not None
-        self.claim = (
-            read_guarantee(ending.claim) if ending else withheld(f"the agent {settings.agent} has not answered")
-        )
-        self.stops_itself = ending is None or ending.stops_itself
-        self.picks = np.flatnonzero(np.isin(np.array(settings.arms, object), ending.answer)) if ending else None
+        self.picks: Ints | None = None
+        if ending is None:
+            self.claim = withheld(f"the agent {settings.agent} has not answered")
+            self.stops_itself = True
+        else:
+            self.claim = read_guarantee(ending.claim)
+            self.stops_itself = ending.stops_itself
+            self.picks = np.flatnonzero(np.isin(np.array(settings.arms, object), ending.answer))
 
     def unbeaten(self) -> Bools:
         return np.ones(len(self.tie_breaks), bool)

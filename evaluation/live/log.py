@@ -30,7 +30,9 @@ class Log:
     def begin(self, settings: Settings) -> None:
         """Bring the file into today's form, and record the settings if they are new."""
         is_new = self.history.revisions[-1:] != [settings]
-        content = self._cells.as_bytes() + self._cells.encode(self._rows.settings(settings) if is_new else [])
+        content = self._cells.as_bytes()
+        if is_new:
+            content += self._cells.encode(self._rows.settings(settings))
         if content != self._found:
             self._file.replace(content)
         if is_new:
@@ -39,10 +41,9 @@ class Log:
         self._cells.rows.clear()
 
     def asked(self, requests: list[Request], redrawn: list[Request]) -> None:
-        self._write(
-            [self._rows.request("ask", each) for each in requests]
-            + [self._rows.request("redraw", each) for each in redrawn]
-        )
+        rows = [self._rows.request("ask", each) for each in requests]
+        rows += [self._rows.request("redraw", each) for each in redrawn]
+        self._write(rows)
 
     def told(self, request: Request, reward: float) -> None:
         self._write([self._rows.request("reward", request, reward)])

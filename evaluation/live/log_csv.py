@@ -27,7 +27,8 @@ class Cells:
 
     def encode(self, rows: Iterable[Row]) -> bytes:
         """New rows, to go below these."""
-        return _encoded([*(row.get(column, "") for column in COLUMNS), *[""] * len(self.notes)] for row in rows)
+        no_notes = [""] * len(self.notes)
+        return _encoded([row.get(column, "") for column in COLUMNS] + no_notes for row in rows)
 
 
 def is_log(start: bytes) -> bool:
@@ -39,8 +40,9 @@ def is_log(start: bytes) -> bool:
         return False
     if found is None:
         return False
-    header, *body = _split(text, found[0])[found[1] :]
-    column = [cell.strip().lower() for cell in header].index("format")
+    separator, place = found
+    header, *body = _split(text, separator)[place:]
+    column = _headings(header).index("format")
     return not any(letter.isalpha() for line in body[:1] for letter in _cell(line, column))
 
 
@@ -59,8 +61,16 @@ def read_cells(content: bytes) -> Cells:
         unended = _split(content[len(whole) :].decode(errors="replace"), separator)
     except (UnicodeError, csv.Error) as error:
         raise ValueError(f"it is no log in UTF-8 ({error}); a spreadsheet calls that format CSV UTF-8") from None
-    header = [cell.strip().lower() for cell in lines[place]]
-    lines += [line for line in unended if _cell(line, header.index("format")).strip("\0 ")]
+    last_column = _headings(lines[place]).index("format")
+    lines += [line for line in unended if _cell(line, last_column).strip("\0 ")]
+    cells = _arranged(lines, place)
+    _mend_decimal_commas(cells, separator)
+    return cells
+
+
+def _arranged(lines: list[list[str]], place: int) -> Cells:
+    """With our columns first, in their order, and then those of the user's that hold anything."""
+    header = _headings(lines[place])
     body = {number: line for number, line in enumerate(lines, 1) if number > place + 1 and "".join(line).strip()}
     ours = [header.index(column) if column in header else None for column in COLUMNS]
     width = max(map(len, [header, *body.values()]))
@@ -70,11 +80,15 @@ def read_cells(content: bytes) -> Cells:
         if column not in ours and any(_cell(line, column).strip() for line in [header, *body.values()])
     ]
     rows = {number: [_cell(line, column) for column in ours + theirs] for number, line in body.items()}
+    notes = [_cell(lines[place], column) for column in theirs]
+    return Cells(title=lines[:place], notes=notes, rows=rows)
+
+
+def _mend_decimal_commas(cells: Cells, separator: str) -> None:
     reward = COLUMNS.index("reward")
-    for row in rows.values():
+    for row in cells.rows.values():
         if "." not in row[reward] and (separator != "," or not _THOUSANDS.fullmatch(row[reward])):
             row[reward] = row[reward].replace(",", ".")
-    return Cells(lines[:place], [_cell(lines[place], column) for column in theirs], rows)
 
 
 def _find_header(text: str) -> tuple[str, int] | None:
@@ -82,9 +96,13 @@ def _find_header(text: str) -> tuple[str, int] | None:
     start = text[:HEADER_BYTES]
     for separator in _SEPARATORS:
         for place, line in enumerate(_split(start, separator)[:_LATEST_HEADER]):
-            if {cell.strip().lower() for cell in line} >= _ALWAYS:
+            if set(_headings(line)) >= _ALWAYS:
                 return separator, place
     return None
+
+
+def _headings(line: list[str]) -> list[str]:
+    return [cell.strip().lower() for cell in line]
 
 
 def _split(text: str, separator: str) -> list[list[str]]:

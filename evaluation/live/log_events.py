@@ -1,10 +1,9 @@
 """From a log's rows to a history, and from a study's events to rows. docs/stored-formats.md describes them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
 
 from bandit_envs.evaluation.live.history import Ending, History, Request, StudyWarning
 from bandit_envs.evaluation.live.log_csv import COLUMNS, Cells, Row
@@ -13,7 +12,7 @@ from bandit_envs.evaluation.report.escaping import as_text
 from bandit_envs.inputs import checks
 
 VERSION = 2
-_EVENTS = ("arm", "settings", "ask", "redraw", "reward", "answer")  # in the order in which they are read
+_EVENTS = ("arm", "settings", "ask", "redraw", "reward", "answer")
 _MOST_GAPS = 10**6
 
 
@@ -69,12 +68,13 @@ class RowReader:
         self._unnumbered: dict[str, list[str]] = {}
         self._ends: dict[str, int] = {}  # for each arm, the pull after its last one in version 1
         rows = _by_event(cells)
-        for event in _EVENTS:
-            for number, row in rows[event]:
-                with _blaming(number):
-                    getattr(self, f"_read_{event}")(row)
-            if event == "arm":
-                self._list_arms(given_arms)
+        _read_each(rows["arm"], self._read_arm)
+        self._list_arms(given_arms)
+        _read_each(rows["settings"], self._read_settings)
+        _read_each(rows["ask"], self._read_ask)
+        _read_each(rows["redraw"], self._read_redraw)
+        _read_each(rows["reward"], self._read_reward)
+        _read_each(rows["answer"], self._read_answer)
         self.history.revisions = [self._revisions[number] for number in sorted(self._revisions)]
         self._reopen_gaps()
 
@@ -112,9 +112,11 @@ class RowReader:
     def _read_reward(self, row: Row) -> None:
         request = self._request(row)
         reward = _number("reward", row)
-        self.repeats += request in self.history.rewards
-        self.history.rewards.setdefault(request, reward)
-        if not row["event"].strip():
+        if request in self.history.rewards:
+            self.repeats += 1
+        else:
+            self.history.rewards[request] = reward
+        if not row["event"].strip():  # version 1 had no events
             self.history.began_unrecorded = True
             self._ends[request.arm] = max(self._ends.get(request.arm, 0), request.pull + 1)
 
@@ -134,7 +136,8 @@ class RowReader:
         cell = row["arm"]
         names = self._unnumbered.get(cell) or self._unnumbered.get(as_text(cell))
         if names is None:
-            return Request(cell[1:] if as_text(cell[1:]) == cell else cell, pull)
+            is_escaped = as_text(cell[1:]) == cell
+            return Request(cell[1:] if is_escaped else cell, pull)
         if len(names) > 1:
             raise ValueError(f"{cell!r} could be either of the arms {names[0]!r} and {names[1]!r}")
         return Request(names[0], pull)
@@ -161,8 +164,15 @@ def _by_event(cells: Cells) -> dict[str, list[tuple[int, Row]]]:
         with _blaming(number):
             if row["format"].strip() and _whole("format", row) > VERSION:
                 raise ValueError(f"it has format version {row['format']}, and this release reads up to {VERSION}")
-            rows[checks.choice("event", row["event"].strip().lower() or "reward", _EVENTS)].append((number, row))
+            event = checks.choice("event", row["event"].strip().lower() or "reward", _EVENTS)
+        rows[event].append((number, row))
     return rows
+
+
+def _read_each(rows: list[tuple[int, Row]], read: Callable[[Row], None]) -> None:
+    for number, row in rows:
+        with _blaming(number):
+            read(row)
 
 
 @contextmanager
@@ -190,5 +200,5 @@ def _cell_of(name: str) -> str:
     return str(as_text(" ".join(name.splitlines())))
 
 
-def _row(event: str, **cells: Any) -> Row:
+def _row(event: str, **cells: object) -> Row:
     return {column: str(cell) for column, cell in cells.items()} | {"event": event, "format": str(VERSION)}

@@ -21,7 +21,9 @@ class AssumedNoise(NamedTuple):
     objection: str = ""  # if the table refutes it
 
 
-def noise_of(table: Table, bounds: Any, sigma: float | None, count_columns: Any = None) -> AssumedNoise:
+def noise_of(
+    table: Table, bounds: tuple[float, float] | None, sigma: float | None, count_columns: Any = None
+) -> AssumedNoise:
     if sigma is not None:
         if bounds is not None:
             raise ValueError("give bounds or sigma, not both")

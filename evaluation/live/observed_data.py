@@ -26,6 +26,8 @@ _LOGS_COLUMNS = {"arm_column": "arm", "reward_column": "reward"}
 
 @dataclass(frozen=True)
 class ObservedData:
+    """A table, with what a guarantee that rests on it must say of its source."""
+
     table: Table
     assumptions: list[str]
     conditions: list[str] = field(default_factory=list)
@@ -38,9 +40,10 @@ class ObservedData:
 
 
 def read_observed(options: TableArguments) -> ObservedData:
-    logs = [content for each in listed(options.data) if (content := _log_content(each)) is not None]
-    if logs and len(listed(options.data)) == 1 and _suits_a_log(options):
-        with blaming(title_of(listed(options.data)[0], "the log")):
+    sources = listed(options.data)
+    logs = [content for content in map(_log_content, sources) if content is not None]
+    if logs and len(sources) == 1 and _suits_a_log(options):
+        with blaming(title_of(sources[0], "the log")):
             return _from_log(logs[0])
     assumption = "that no observation is missing for a reason to do with its reward"
     conditions = ["no request of the study was open, which a log read as a plain table does not show"] if logs else []
@@ -70,20 +73,24 @@ def _from_log(content: bytes) -> ObservedData:
         warnings.warn(warning, stacklevel=4)
     history = reader.history
     rewarded = [name for name, _ in history.rewards]
-    names = list(dict.fromkeys([*(history.revisions[-1].arms if history.revisions else history.arms), *rewarded]))
+    declared = history.revisions[-1].arms if history.revisions else history.arms
+    names = list(dict.fromkeys([*declared, *rewarded]))
     if not names:
         raise ValueError("it holds no observations")
     places = {name: arm for arm, name in enumerate(names)}
     told = ToldRewards(len(names), None)
     for (name, pull), reward in history.rewards.items():
         told.add(places[name], pull, checks.reward(repr(name), reward, None))
-    counts = [len(prefix) for prefix in told.prefixes]
-    reading = f"Read a study's log: {len(names):,} arms and {told.paid:,} rewards."
-    if waiting := len(history.open_requests):
-        reading += f" Open requests: {waiting:,}."
-    if later := told.paid - sum(counts):
-        reading += f" Rewards that do not count until an earlier one of their arm is told: {later:,}."
-    arms = np.repeat(np.arange(len(names)), counts)
-    table = Table(names, arms, np.concatenate(told.prefixes), np.ones(len(arms), np.int64), reading)
+    arms = np.repeat(np.arange(len(names)), [len(prefix) for prefix in told.prefixes])
+    table = Table(names, arms, np.concatenate(told.prefixes), np.ones(len(arms), np.int64), _reading(history, told))
     assumptions = guarantees.request_assumptions(history.began_unrecorded, tests=1)
     return ObservedData(table, assumptions, guarantees.redraw_conditions(len(history.redrawn)), history)
+
+
+def _reading(history: History, told: ToldRewards) -> str:
+    reading = f"Read a study's log: {len(told.prefixes):,} arms and {told.paid:,} rewards."
+    if waiting := len(history.open_requests):
+        reading += f" Open requests: {waiting:,}."
+    if later := told.paid - sum(map(len, told.prefixes)):
+        reading += f" Rewards that do not count until an earlier one of their arm is told: {later:,}."
+    return reading

@@ -32,7 +32,9 @@ class Settings:
     @property
     def is_replayable(self) -> bool:
         """Whether the agent can be made again without running code, or opening a file, that a log names."""
-        name, parameters = parse_spec(self.agent) if not self.agent.startswith("<") else ("", {})
+        if self.agent.startswith("<"):
+            return False
+        name, parameters = parse_spec(self.agent)
         return name in AGENTS and "path" not in parameters
 
     def problem(self) -> Problem:

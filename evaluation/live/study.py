@@ -69,14 +69,14 @@ class Study:
         inherited = [(places[name], pull) for name, pull in history.open_requests if name in places]
         self._dispatcher = Dispatcher(self._game, self._state.told, settings.budget, inherited)
         self._lock = threading.RLock()
-        self._warned_of: set[Any] = set()
+        self._warned_of: set[str | Key] = set()
         self._advance()
 
     @overload
     def ask(self) -> Request | None: ...
     @overload
     def ask(self, count: int) -> list[Request]: ...
-    def ask(self, count: int | None = None) -> Any:
+    def ask(self, count: int | None = None) -> Request | list[Request] | None:
         """The next evaluation to make, or a list of up to `count`. If there is none, tell those that are pending."""
         wanted = 1 if count is None else checks.integer("count", count, 1)
         with self._lock:
@@ -102,7 +102,7 @@ class Study:
             key = self._untold(request)
             if key not in self._dispatcher.open:
                 raise ValueError(f"{request!r} is not pending")
-            self._record([], [key])
+            self._record(new=[], again=[key])
             self._dispatcher.retry(key)
 
     def close(self) -> None:
@@ -119,8 +119,7 @@ class Study:
     @property
     def done(self) -> bool:
         with self._lock:
-            is_spent = self._state.told.paid >= self._state.settings.budget
-            return self._game.is_over or (is_spent and not self._dispatcher.under_way)
+            return self._game.is_over or (self._state.is_spent and not self._dispatcher.under_way)
 
     @property
     def budget(self) -> int:
@@ -142,8 +141,8 @@ class Study:
             if len(keys) < count and dispatcher.is_stalled:
                 self._warn_of_stall()
             self._record(
-                [key for key in keys if key not in dispatcher.open],
-                [key for key in keys if key in dispatcher.inherited],
+                new=[key for key in keys if key not in dispatcher.open],
+                again=[key for key in keys if key in dispatcher.inherited],
             )
         except BaseException:
             dispatcher.rewind()
@@ -175,13 +174,14 @@ class Study:
 
     def _warn_of_stall(self) -> None:
         first, *others = self._dispatcher.awaited()
+        more = f" and {len(others):,} more" if others else ""
         self._warn_once(
             first,
-            f"the study waits for {self._state.request(*first)}{f' and {len(others):,} more' if others else ''}, and "
+            f"the study waits for {self._state.request(*first)}{more}, and "
             "asks for nothing new until then. Tell its reward, or call retry() on it if it is lost",
         )
 
-    def _warn_once(self, topic: Any, message: str) -> None:
+    def _warn_once(self, topic: str | Key, message: str) -> None:
         if topic not in self._warned_of:
             self._warned_of.add(topic)
             warnings.warn(message, StudyWarning, stacklevel=4)

@@ -1,7 +1,5 @@
 """From settings and rewards to a verdict. `Study` and `advise` both come here, so they agree on a log."""
 
-from typing import Any
-
 import numpy as np
 
 from bandit_envs.arrays import Bools, Ints
@@ -17,6 +15,8 @@ from bandit_envs.inputs import checks
 
 
 class StudyState:
+    """The rewards so far, and the game as far as they take it."""
+
     def __init__(self, settings: Settings, entrant: Entrant | None, history: History) -> None:
         """Without an entrant, the answer is the one that the history records."""
         self.settings = settings
@@ -47,6 +47,10 @@ class StudyState:
         return None if picks is None else Ending(self._named(picks), self.game.claim, self.game.stops_itself)
 
     @property
+    def is_spent(self) -> bool:
+        return self.told.paid >= self.settings.budget
+
+    @property
     def is_held_to_delta(self) -> bool:
         return self.game.stops_itself and self.game.claim.bounds_error
 
@@ -55,7 +59,12 @@ class StudyState:
         could_be_best = self._could_be_best(picks)
         ranked = self._ranked(could_be_best, picks)
         leader = self._named(ranked[: self.settings.k or 1])
-        outcome = "decided" if picks is not None else "undecided" if is_done else "running"
+        if picks is not None:
+            outcome = "decided"
+        elif is_done:
+            outcome = "undecided"
+        else:
+            outcome = "running"
         names = self.settings.arms
         return Decision(
             outcome=outcome,
@@ -85,11 +94,10 @@ class StudyState:
     def _ranked(self, could_be_best: Bools, picks: Ints | None) -> Ints:
         means = self.told.prefix_means()
         is_picked = np.isin(np.arange(len(means)), [] if picks is None else picks)
-        return np.lexsort(
-            (self.game.tie_breaks, means if self.settings.minimize else -means, ~could_be_best, ~is_picked)
-        )
+        costs = means if self.settings.minimize else -means
+        return np.lexsort((self.game.tie_breaks, costs, ~could_be_best, ~is_picked))  # the last key comes first
 
-    def _named(self, arms: Ints) -> Any:
+    def _named(self, arms: Ints) -> str | list[str]:
         names = [self.settings.arms[arm] for arm in arms]
         return names[0] if self.settings.k is None else names
 

@@ -11,8 +11,9 @@ _TICK_BITS = 1074  # every float is a whole number of these ticks, so sums are e
 
 
 class ToldRewards:
-    """An arm's *prefix* is its rewards up to its first missing pull. Only prefixes count, since a delay may depend on
-    the reward.
+    """An arm's *prefix* is its rewards up to its first missing pull.
+
+    Only prefixes count, since a delay may depend on the reward.
     """
 
     def __init__(self, n_arms: int, sigma: float | None) -> None:
@@ -40,7 +41,8 @@ class ToldRewards:
     def refuting_deviation(self) -> float | None:
         """The rewards' deviation, if it is too large for the stated sigma."""
         if self._sigma is not None and refutes_sigma(self._pooled_scatter, self._pooled_count, self._sigma, 1):
-            return math.sqrt(self._pooled_scatter / (self._pooled_count - sum(map(bool, self.prefixes))))
+            sampled_arms = sum(1 for prefix in self.prefixes if prefix)
+            return math.sqrt(self._pooled_scatter / (self._pooled_count - sampled_arms))
         return self._refuting_deviation or None
 
     def counts(self) -> list[int]:
@@ -58,6 +60,7 @@ class ToldRewards:
         prefix = self.prefixes[arm]
         prefix.append(reward)
         self._prefix_sums[arm] += _ticks(reward)
+        # Welford's update
         surprise = reward - self._prefix_means[arm]
         self._prefix_means[arm] += surprise / len(prefix)
         growth = surprise * (reward - self._prefix_means[arm])
