@@ -25,7 +25,7 @@ EXPERIMENTS = PAPERS | {
     "learned-vs-analytic": learned_sign.learned_vs_analytic,
     "learned-many-arms": learned_arms.learned_many_arms,
 }
-_GROUPS = (boundaries.NAMES, sign_tests.AGENTS, races.AGENTS, races.MODERN, top_k.AGENTS, learned_sign.NAMES)
+_COLOUR_GROUPS = (boundaries.NAMES, sign_tests.AGENTS, races.AGENTS, races.MODERN, top_k.AGENTS, learned_sign.NAMES)
 
 
 def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str], None]) -> Grid:
@@ -33,14 +33,15 @@ def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str],
     chosen = {checks.choice("experiment", name, EXPERIMENTS): EXPERIMENTS[name] for name in names or PAPERS}
     if "rte" in chosen:
         top_k.rte_files(context)  # a wrong folder shows before any work
-    context.open(Palette(_GROUPS))
+    context.open(Palette(_COLOUR_GROUPS))
     sections = []
     for name, experiment in chosen.items():
         say(f"{name}: {(experiment.__doc__ or '').splitlines()[0]}")
-        sections.append(experiment(context))
-        _save(name, sections[-1], context)
-        if not sections[-1].tables:
-            say(sections[-1].text)
+        section = experiment(context)
+        _save(name, section, context)
+        if not section.tables:  # it was not run, and its text says why
+            say(section.text)
+        sections.append(section)
     rows = [
         [Cell(claim.text), Cell(claim.measured), Cell(claim.verdict, is_flagged=claim.verdict == "does not hold")]
         for section in sections
@@ -48,12 +49,11 @@ def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str],
     ]
     claims = Grid("Claims", ["claim", "measured", "verdict"], rows)
     write_text(context.out / "claims.md", as_markdown(claims))
-    options = [
-        "--seed",
-        str(context.seed),
-        *["--quick"] * context.quick,
-        *["--data-dir", str(context.data_dir)] * bool(context.data_dir),
-    ]
+    options = ["--seed", str(context.seed)]
+    if context.quick:
+        options.append("--quick")
+    if context.data_dir:
+        options += ["--data-dir", str(context.data_dir)]
     write_page(
         context.out / "report.html",
         "reproduction.html",

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.agents import boundaries
+from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
 from bandit_envs.evaluation.report.grids import number
 from bandit_envs.evaluation.reproduce.claims import Claim, span
@@ -18,14 +19,20 @@ _DRAWN = 40  # walks
 
 def walks(context: ExperimentContext) -> Section:
     """Random walks against the Hoeffding and AH curves."""
-    length, count = context.size((10**5, 1000), (10**4, 100))
-    n, shown = np.arange(1, length + 1), np.unique(np.geomspace(1, length, 300).round().astype(int)) - 1
+    length = context.size(10**5, quick=10**4)
+    count = context.size(1000, quick=100)
+    n = np.arange(1, length + 1)
+    shown = np.unique(np.geomspace(1, length, 300).round().astype(int)) - 1
     curves = {"Hoeffding": boundaries.hoeffding(n), "AH": boundaries.ah(n), "AH × 0.65": 0.65 * boundaries.ah(n)}
     exact = {name: crossing_chances(curve) for name, curve in curves.items()}
-    rng, crossed, drawn = np.random.default_rng(context.seed), dict.fromkeys(curves, 0), []
+    rng = np.random.default_rng(context.seed)
+    crossed = dict.fromkeys(curves, 0)
+    drawn = []
     for _ in range(count):
         walk = rng.integers(2, size=length).cumsum() - n / 2
-        crossed = {name: crossed[name] + bool((walk >= curve).any()) for name, curve in curves.items()}
+        for name, curve in curves.items():
+            if (walk >= curve).any():
+                crossed[name] += 1
         drawn.append(walk[shown])
     charts: list[Chart] = []
     caption = f"{_DRAWN} fair walks, scaled by √n, and the boundaries at delta = {_DELTA}."
@@ -38,8 +45,20 @@ def walks(context: ExperimentContext) -> Section:
         for name, chances in exact.items():
             axes.plot(n[shown], np.where(chances > 0, chances, np.nan)[shown], **context.palette.line(name))
         axes.axhline(_DELTA, **REFERENCE, label="delta")
+    claims = _claims_on_walks(exact, crossed, count)
+    table = pd.DataFrame({"n": n[shown], **{f"crossed {name}": chances[shown] for name, chances in exact.items()}})
+    text = (
+        "Hoeffding's bound holds for one sample size. A walk that is watched at every step crosses it sooner or later, "
+        "and stays below the adaptive Hoeffding (AH) curve. The paper does not name its steps; these are ±1/2."
+    )
+    return Section("Random walks", text, {"": table}, charts, claims)
+
+
+def _claims_on_walks(exact: dict[str, Floats], crossed: dict[str, int], count: int) -> list[Claim]:
+    """From each boundary's exact chances by step, and how many of `count` simulated walks crossed it."""
+    length = len(exact["AH"])
     fixed, adaptive, lowered = (float(chances[-1]) for chances in exact.values())
-    claims = [
+    return [
         Claim(
             "Hoeffding's curve is crossed far more often than delta, by about 25% of walks",
             f"exactly {fixed:.1%} by step {length:,}; {crossed['Hoeffding']} of {count:,} simulated walks",
@@ -56,17 +75,12 @@ def walks(context: ExperimentContext) -> Section:
             [adaptive > _DELTA / 10],
         ),
     ]
-    table = pd.DataFrame({"n": n[shown], **{f"crossed {name}": chances[shown] for name, chances in exact.items()}})
-    text = (
-        "Hoeffding's bound holds for one sample size. A walk that is watched at every step crosses it sooner or later, "
-        "and stays below the adaptive Hoeffding (AH) curve. The paper does not name its steps; these are ±1/2."
-    )
-    return Section("Random walks", text, {"": table}, charts, claims)
 
 
 def compared(context: ExperimentContext) -> Section:
     """The AH boundary against three others that hold at all times."""
-    n, frames = np.unique(np.geomspace(10, 10**6, 100).round()), []
+    n = np.unique(np.geomspace(10, 10**6, 100).round())
+    frames = []
     charts: list[Chart] = []
     for delta in (0.1, 0.01):
         values = {name: boundary(n, delta) for name, boundary in {"AH": boundaries.ah, **_RIVALS}.items()}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ class Claim(NamedTuple):
         return "does not hold"
 
 
-def is_lower(ours: Any, theirs: Any, name: str) -> bool | None:
+def is_lower(ours: pd.Series, theirs: pd.Series, name: str) -> bool | None:
     """Whether one summary row's mean is below another's, at the level of their intervals."""
     reach = math.hypot(*(row[f"{name}_high"] - row[name] for row in (ours, theirs)))
     lead = theirs[name] - ours[name]
@@ -32,19 +32,27 @@ def is_lower(ours: Any, theirs: Any, name: str) -> bool | None:
 
 def beats_all(rows: pd.DataFrame, by: list[str], agent: str, rivals: Iterable[str], name: str) -> list[bool | None]:
     """For each setting: true if the agent is clearly lowest, and false if some rival is clearly lower."""
-    verdicts = []
+    verdicts: list[bool | None] = []
     for _, setting in rows.groupby(by, sort=False):
         of = setting.set_index("agent").loc
         duels = [is_lower(of[agent], of[rival], name) for rival in rivals]
-        verdicts.append(False if False in duels else all(duels) or None)
+        if False in duels:
+            verdicts.append(False)
+        elif all(duels):
+            verdicts.append(True)
+        else:
+            verdicts.append(None)
     return verdicts
 
 
 def tally(checks: list[bool | None]) -> str:
-    ahead, behind = checks.count(True), checks.count(False)
-    return f"ahead in {ahead}, behind in {behind} and level in {len(checks) - ahead - behind} of {len(checks)} settings"
+    ahead = checks.count(True)
+    behind = checks.count(False)
+    level = len(checks) - ahead - behind
+    return f"ahead in {ahead}, behind in {behind} and level in {level} of {len(checks)} settings"
 
 
-def span(values: Any) -> str:
-    low, high = number(float(min(values))), number(float(max(values)))
+def span(values: pd.Series) -> str:
+    low = number(float(min(values)))
+    high = number(float(max(values)))
     return low if low == high else f"{low} to {high}"

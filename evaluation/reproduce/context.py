@@ -21,6 +21,8 @@ Size = TypeVar("Size")
 
 @dataclass
 class Section:
+    """An experiment's part of the page."""
+
     title: str
     text: str
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # by what follows the experiment in the file's name
@@ -31,6 +33,8 @@ class Section:
 
 @dataclass
 class ExperimentContext:
+    """The options of one `reproduce`, and ways to play and to train that keep their work in its folder."""
+
     out: Path
     quick: bool = False
     seed: int = 0
@@ -39,7 +43,9 @@ class ExperimentContext:
     overwrite: bool = False
 
     def open(self, palette: Palette) -> None:
-        self.seed, self.palette = checks.integer("seed", self.seed, 0, 10**15), palette
+        """Check the options, and make the folder."""
+        self.seed = checks.integer("seed", self.seed, 0, 10**15)
+        self.palette = palette
         count_jobs(self.jobs)
         if (self.out / "report.html").exists() and not (self.overwrite or self._work.is_dir()):
             raise ValueError(f"{self.out / 'report.html'} is another run's; choose another folder, or give --overwrite")
@@ -50,7 +56,8 @@ class ExperimentContext:
 
     def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Results:
         """Each setting is an environment's arguments and its `episodes`. `seed` is added to the context's."""
-        entrants, assignments = entrants_of(agents), []
+        entrants = entrants_of(agents)
+        assignments = []
         for place, setting in enumerate(settings):
             task = Task(str(place), env_id, {key: value for key, value in setting.items() if key != "episodes"})
             assignments += [Assignment(task, entrant, setting["episodes"]) for entrant in entrants]
@@ -78,4 +85,5 @@ class ExperimentContext:
 
     @property
     def _work(self) -> Path:
-        return self.out / f"seed-{self.seed}{'-quick' * self.quick}"
+        suffix = "-quick" if self.quick else ""
+        return self.out / f"seed-{self.seed}{suffix}"

@@ -33,25 +33,49 @@ class Duel(NamedTuple):
 
 def learned_many_arms(context: ExperimentContext) -> Section:
     """PPO against tuned analytic rules for the best of five arms, under a shield, and for the top 5 of 20."""
-    priced, shielded = _FIVE_ARMS | {"budget": 1000}, _FIVE_ARMS | {"epsilon": 0.2, "budget": 50_000}
-    top_k_rivals = ["knowledge-gradient", "optmai", "uniform"]
+    priced = _FIVE_ARMS | {"budget": 1000}
     duels = [
-        Duel("priced", "Five arms, at 0.001 a pull", "BestArm-v0", priced, "bayes", 100_000, [_tuned(context, priced)]),
-        Duel("shielded", "Five arms, under the shield", "BestArm-v0", shielded, "guaranteed", 10_000, ["top-two"]),
-        Duel("top-5", "The top 5 of 20 arms", "TopK-v0", {"n_arms": 20, "k": 5}, "budget", 10_000, top_k_rivals),
+        Duel(
+            name="priced",
+            title="Five arms, at 0.001 a pull",
+            env_id="BestArm-v0",
+            arguments=priced,
+            track="bayes",
+            episodes=100_000,
+            rivals=[_tuned(context, priced)],
+        ),
+        Duel(
+            name="shielded",
+            title="Five arms, under the shield",
+            env_id="BestArm-v0",
+            arguments=_FIVE_ARMS | {"epsilon": 0.2, "budget": 50_000},
+            track="guaranteed",
+            episodes=10_000,
+            rivals=["top-two"],
+        ),
+        Duel(
+            name="top-5",
+            title="The top 5 of 20 arms",
+            env_id="TopK-v0",
+            arguments={"n_arms": 20, "k": 5},
+            track="budget",
+            episodes=10_000,
+            rivals=["knowledge-gradient", "optmai", "uniform"],
+        ),
     ]
     text = (
         "The five arms are Gaussian with sigma 1, and their means are drawn from N(0, 0.5²). With a price, all rules "
         "are tuned for the risk. Under the shield, both use the same proved stopping rule at epsilon = 0.2 and delta = "
         "0.05, and are ranked by samples. The 20 arms are Bernoulli with uniform means, and share 400 pulls."
     )
-    section, summaries = Section("Several arms", text), []
+    section = Section("Several arms", text)
+    summaries = []
     for duel in duels:
-        model = context.model(duel.name, duel.env_id, 10_000, shield=duel.track == "guaranteed", **duel.arguments)
+        shield = duel.track == "guaranteed"
+        model = context.model(duel.name, duel.env_id, quick_steps=10_000, shield=shield, **duel.arguments)
         agents = {"PPO": model, **{rival: rival for rival in duel.rivals}}
-        results = context.play(
-            duel.name, duel.env_id, agents, [duel.arguments | {"episodes": context.size(duel.episodes, 20)}]
-        )
+        setting = duel.arguments | {"episodes": context.size(duel.episodes, quick=20)}
+        results = context.play(duel.name, duel.env_id, agents, [setting])
         contest = Contest(duel.track, results._problems, results._entries, results._played)
         for _, row in compare(contest, list(agents)).query("agent == 'PPO'").iterrows():
             measured = f"{estimate(row, 'ratio')} times its {contest.metric}"
@@ -72,6 +96,6 @@ def _tuned(context: ExperimentContext, arguments: dict[str, Any]) -> str:
     agents = [
         f"top-two,sampler={sampler},threshold=falling,height={height},fall={fall}" for sampler, height, fall in grid
     ]
-    setting = arguments | {"episodes": context.size(20_000, 10)}
-    summary = context.play("tuning", "BestArm-v0", agents, [setting], _TUNING_SEED).summary
+    setting = arguments | {"episodes": context.size(20_000, quick=10)}
+    summary = context.play("tuning", "BestArm-v0", agents, [setting], seed=_TUNING_SEED).summary
     return str(summary.loc[summary["risk"].idxmin(), "agent"])

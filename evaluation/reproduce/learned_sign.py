@@ -13,27 +13,33 @@ from bandit_envs.evaluation.report.grids import Cell, Grid, number
 from bandit_envs.evaluation.reproduce.claims import Claim
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
-NAMES = OPTIMUM, LEARNED, CONSTANT, SCALED, FIXED, AH = (
-    "Bayes optimum",
-    "PPO",
-    "constant boundary",
-    "scaled AH boundary",
-    "fixed sample",
-    "AH test",
-)
+OPTIMUM = "Bayes optimum"
+LEARNED = "PPO"
+CONSTANT = "constant boundary"
+SCALED = "scaled AH boundary"
+FIXED = "fixed sample"
+AH = "AH test"
+NAMES = (OPTIMUM, LEARNED, CONSTANT, SCALED, FIXED, AH)
 _PROBLEM: dict[str, Any] = {"cost": 0.002, "budget": 500}
 _PRIOR = (0.05, 0.25)  # the gaps of the instance `gap`
 
 
 def learned_vs_analytic(context: ExperimentContext) -> Section:
     """PPO against the exact optimum and tuned analytic rules, on the sign of a mean."""
-    costs = context.size((0.008, 0.004, 0.002, 0.001, 0.0005), (0.002,))
-    models = {cost: context.model(f"sign-{cost}", "MeanSign-v0", 60_000, cost=cost, budget=500) for cost in costs}
-    frontier = _frontier(models, context.size(1, 4))
+    costs = context.size((0.008, 0.004, 0.002, 0.001, 0.0005), quick=(0.002,))
+    models = {
+        cost: context.model(f"sign-{cost}", "MeanSign-v0", quick_steps=60_000, cost=cost, budget=500) for cost in costs
+    }
+    frontier = _frontier(models, stride=context.size(1, quick=4))
     scaled = frontier[frontier["family"] == SCALED].sort_values("forced_risk")["agent"].iloc[0]
-    agents = dict(
-        zip(NAMES, ["bayes-optimal", models[0.002], "constant-test", scaled, "fixed-sample", "ah-test"], strict=True)
-    )
+    agents = {
+        OPTIMUM: "bayes-optimal",
+        LEARNED: models[0.002],
+        CONSTANT: "constant-test",
+        SCALED: scaled,
+        FIXED: "fixed-sample",
+        AH: "ah-test",
+    }
     scores = pd.DataFrame(
         [{"rule": name, **dataclasses.asdict(exact_score(agent, **_PROBLEM))} for name, agent in agents.items()]
     )
@@ -65,7 +71,7 @@ def learned_vs_analytic(context: ExperimentContext) -> Section:
     )
     tables = {"": scores, "-frontier": frontier, "-boundary": borders, "-by-gap": by_gap}
     charts = _charts(context, frontier, borders, by_gap)
-    return Section("The sign of a mean", text, tables, charts, claims, [_grid(scores, ratio)])
+    return Section("The sign of a mean", text, tables, charts, claims, grids=[_grid(scores, ratio)])
 
 
 def _frontier(models: dict[float, str], stride: int) -> pd.DataFrame:
@@ -112,12 +118,10 @@ def _charts(
     with chart(charts, caption, xlabel="mean samples", ylabel="error rate", xscale="log", yscale="log") as axes:
         for name, rules in frontier.groupby("family", sort=False):
             style = context.palette.line(name) if name == OPTIMUM else context.palette.points(name)
-            apart: dict[str, Any] = (
-                {"linestyle": "none"} if name in (LEARNED, CONSTANT) else {}
-            )  # they lie on the optimum's line
-            axes.plot(
-                rules["mean_samples"], rules["forced_error_rate"], **{**style, **apart}, zorder=2 + (name == LEARNED)
-            )
+            if name in (LEARNED, CONSTANT):  # they lie on the optimum's line
+                style = style | {"linestyle": "none"}
+            zorder = 3 if name == LEARNED else 2
+            axes.plot(rules["mean_samples"], rules["forced_error_rate"], **style, zorder=zorder)
     caption = "Where each rule stops. PPO looks only when its sample has grown by a tenth."
     with chart(charts, caption, xlabel="pulls, n", ylabel="|successes − n/2|", xscale="log", yscale="log") as axes:
         for name, border in borders[borders["lead"] > 0].groupby("rule", sort=False):

@@ -7,7 +7,9 @@ from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
-_RACE, _SPARSE = "ah-race,bonus=shrinking", "esah-race,bonus=shrinking"  # as printed
+# Both races as the paper prints them.
+_RACE = "ah-race,bonus=shrinking"
+_SPARSE = "esah-race,bonus=shrinking"
 _LIL = ["lil-lucb", "lil-ucb-ls", "lil-ucb"]
 _CONTROLS = ["ah-race", "ah-lucb", "lil-ucb,setting=heuristic"]
 _BATCH_METHODS = ["exp-gap", "distribution-elimination"]
@@ -18,7 +20,7 @@ AGENTS = [_RACE, _SPARSE, *_LIL, *_CONTROLS, *_BATCH_METHODS]
 def races(context: ExperimentContext) -> Section:
     """The races against their baselines, in units of H1."""
     settings = _settings(context)
-    few = [each | {"episodes": context.size(20, 3)} for each in settings]
+    few = [each | {"episodes": context.size(20, quick=3)} for each in settings]
     rows = pd.concat(
         [
             context.sweep("races", "BestArm-v0", [_RACE, _SPARSE, *_LIL, *_CONTROLS], settings),
@@ -83,5 +85,5 @@ def modern_races(context: ExperimentContext) -> Section:
 
 
 def _settings(context: ExperimentContext) -> list[dict[str, int]]:
-    sizes = context.size({10: 2000, 30: 1000, 100: 400, 300: 150, 1000: 60}, {5: 30, 10: 30})
+    sizes = context.size({10: 2000, 30: 1000, 100: 400, 300: 150, 1000: 60}, quick={5: 30, 10: 30})
     return [{"n_arms": n_arms, "budget": 10**17, "episodes": episodes} for n_arms, episodes in sizes.items()]

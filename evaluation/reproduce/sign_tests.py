@@ -17,16 +17,16 @@ def threshold(context: ExperimentContext) -> Section:
     """The sign test's accuracy and runtime at the full and the half threshold."""
     rows = _play(context, "sign-threshold", ["ah-test", _HALVED])
     charts: list[Chart] = []
-    with chart(
-        charts, "Wrong answers, which are 1 − accuracy.", xlabel=_GAP, ylabel="error rate", xscale="log"
-    ) as axes:
+    caption = "Wrong answers, which are 1 − accuracy."
+    with chart(charts, caption, xlabel=_GAP, ylabel="error rate", xscale="log") as axes:
         curves(axes, rows, "error_rate", context.palette)
         axes.axhline(0.05, **REFERENCE, label="delta")
     for name, caption in (("mean_samples", "Mean runtime."), ("p90_samples", "Runtime that 90% of runs stay within.")):
         with chart(charts, caption, xlabel=_GAP, ylabel="samples", xscale="log", yscale="log") as axes:
             curves(axes, rows, name, context.palette)
     samples = rows.pivot(index="x", columns="agent", values="mean_samples")
-    gain, halved = samples["ah-test"] / samples[_HALVED], rows[rows["agent"] == _HALVED]
+    gain = samples["ah-test"] / samples[_HALVED]
+    halved = rows[rows["agent"] == _HALVED]
     worst = halved.loc[halved["error_rate"].idxmax()]
     claim = Claim(
         "Halving the threshold is about 4 times faster, and breaks 95% accuracy",
@@ -44,7 +44,8 @@ def baselines(context: ExperimentContext) -> Section:
     with chart(charts, "Mean runtime.", xlabel=_GAP, ylabel="samples", xscale="log", yscale="log") as axes:
         curves(axes, rows, "mean_samples", context.palette)
     samples = rows.pivot(index="x", columns="agent", values="mean_samples")
-    gain, sparse = samples[_BATCH_TESTS].min(axis=1) / samples["ah-test"], samples["esah-test"] / samples["ah-test"]
+    gain = samples[_BATCH_TESTS].min(axis=1) / samples["ah-test"]
+    sparse = samples["esah-test"] / samples["ah-test"]
     claims = [
         Claim(
             "The AH test is at least 10 times faster than the batch tests",
@@ -62,7 +63,8 @@ def baselines(context: ExperimentContext) -> Section:
 
 
 def _play(context: ExperimentContext, name: str, agents: list[str]) -> pd.DataFrame:
-    gaps, episodes = context.size(((0.5, 0.25, 0.1, 0.05, 0.025, 0.01), 4000), ((0.25, 0.05, 0.01), 300))
+    gaps = context.size((0.5, 0.25, 0.1, 0.05, 0.025, 0.01), quick=(0.25, 0.05, 0.01))
+    episodes = context.size(4000, quick=300)
     settings = [{"means": 0.5 + gap, "budget": 10**9, "episodes": episodes} for gap in gaps]
     rows = context.sweep(name, "MeanSign-v0", agents, settings)
     return rows.assign(x=(rows["means"] - 0.5).round(6))

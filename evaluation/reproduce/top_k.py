@@ -18,17 +18,19 @@ _RTE_SOURCE = (
 
 def regret_by_k(context: ExperimentContext) -> Section:
     """OptMAI's regret against k, beside SAR, LUCB and uniform sampling."""
-    n_arms, sizes, each, episodes = context.size(
-        (1000, (10, 25, 50, 100, 250, 500), (20, 50, 100), 100), (100, (10, 50), (20,), 10)
-    )
+    n_arms = context.size(1000, quick=100)
+    sizes = context.size((10, 25, 50, 100, 250, 500), quick=(10, 50))
+    pulls_per_arm = context.size((20, 50, 100), quick=(20,))
+    episodes = context.size(100, quick=10)
     settings = [
         {"means": means, "n_arms": n_arms, "budget": pulls * n_arms, "k": k, "episodes": episodes}
-        for pulls, means, k in product(each, ("uniform", "two-level"), sizes)
+        for pulls, means, k in product(pulls_per_arm, ("uniform", "two-level"), sizes)
     ]
     rows = context.sweep("top-k", "TopK-v0", AGENTS, settings)
     charts: list[Chart] = []
     for (budget, means), part in rows.groupby(["budget", "means"], sort=False):
-        caption, scale = f"{means} means, a budget of {budget // n_arms}n.", "log" if means == "uniform" else "linear"
+        caption = f"{means} means, a budget of {budget // n_arms}n."
+        scale = "log" if means == "uniform" else "linear"
         with chart(charts, caption, xlabel="k", ylabel="aggregate regret", xscale="log", yscale=scale) as axes:
             curves(axes, part.assign(x=part["k"]), "mean_regret", context.palette)
     by = ["budget", "means", "k"]
@@ -44,7 +46,8 @@ def regret_by_k(context: ExperimentContext) -> Section:
 
 def million_coins(context: ExperimentContext) -> Section:
     """One good coin among up to a million, with 20 tosses a coin."""
-    sizes, episodes = context.size(((10**2, 10**3, 10**4, 10**5, 10**6), 100), ((10**2, 10**4), 30))
+    sizes = context.size((10**2, 10**3, 10**4, 10**5, 10**6), quick=(10**2, 10**4))
+    episodes = context.size(100, quick=30)
     settings = [{"means": "needle", "n_arms": n_arms, "k": 1, "episodes": episodes} for n_arms in sizes]
     rows = context.sweep("million-coins", "TopK-v0", ["optmai", "uniform"], settings)
     charts: list[Chart] = []
@@ -64,10 +67,12 @@ def million_coins(context: ExperimentContext) -> Section:
 
 def rte(context: ExperimentContext) -> Section:
     """The best crowd workers on the RTE labels, given --data-dir."""
-    title, files = "Crowd workers", rte_files(context)
+    title = "Crowd workers"
+    files = rte_files(context)
     if not files:
         return Section(title, f"Not run: give --data-dir, a folder with the data. {_RTE_SOURCE}")
-    sizes, episodes = context.size(((5, 10, 20, 30, 50, 80), 300), ((10, 30), 20))
+    sizes = context.size((5, 10, 20, 30, 50, 80), quick=(10, 30))
+    episodes = context.size(300, quick=20)
     rows = context.sweep("rte", "TopK-v0", AGENTS, [files | {"k": k, "episodes": episodes} for k in sizes])
     charts: list[Chart] = []
     views = {
@@ -96,7 +101,8 @@ def rte_files(context: ExperimentContext) -> dict[str, Path | int]:
     if context.data_dir is None:
         return {}
     for folder in (context.data_dir, context.data_dir / "crowd"):
-        data, gold = folder / "rte_crowd.txt", folder / "rte_truth.txt"
+        data = folder / "rte_crowd.txt"
+        gold = folder / "rte_truth.txt"
         if data.is_file() and gold.is_file():
             return {"data": data, "gold": gold}
     raise ValueError(f"{context.data_dir} does not hold both files. {_RTE_SOURCE}")
