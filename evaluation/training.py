@@ -39,9 +39,34 @@ def train(
     overwrite: bool = False,
     **arguments: Unpack[EnvKeywords],
 ) -> pd.DataFrame:
-    """Train a Stable-Baselines3 policy and save it to `out`, for the agent `sb3`. Returns the learning curve.
+    """Train a Stable-Baselines3 policy and save it, for the agent `sb3`.
 
-    The other keywords are the environment's. The curve is also saved beside the model, as CSV and SVG.
+    It needs the `learn` extra. The model plays only the question, number of arms and k that it was trained on.
+
+    Args:
+        env_id: MeanSign-v0, BestArm-v0 or TopK-v0.
+        out: The model's file. The learning curve is saved beside it, as `.curve.csv` and `.curve.svg`.
+        algorithm: "ppo" or "dqn".
+        shield: Whether to train under `Shield`, so that the policy learns only where to sample and its answers are
+            proved. It needs "ppo".
+        steps: The number of training steps. Default: from 400,000 to 4 million, by the question and `shield`.
+        seed: Seeds the network and its episodes, which are never those of `evaluate`.
+        overwrite: Whether to replace a file that is at `out` already.
+        **arguments: The environment's, such as `n_arms`, `cost` and `budget`.
+
+    Returns:
+        The learning curve: steps, episodes, and the mean risk and samples while exploring, each with a 95% interval.
+
+    Raises:
+        ValueError: If an argument is not valid, `out` exists, or the `learn` extra is missing.
+
+    Example:
+        >>> from bandit_envs.evaluation import evaluate, train
+        >>> curve = train("MeanSign-v0", "model.zip", steps=8192, cost=0.002, budget=50)
+        >>> list(curve.columns[:3])
+        ['steps', 'episodes', 'risk']
+        >>> len(evaluate("MeanSign-v0", "sb3,path=model.zip", episodes=5, jobs=1, budget=50).episodes)
+        5
     """
     out = Path(out)
     seed = checks.integer("seed", seed, 0)

@@ -15,26 +15,52 @@ _UNSTATED = Guarantee("", Kind.NONE)
 
 @dataclass(frozen=True, eq=False)
 class Advice:
-    """`str` gives it in plain words."""
+    """What `advise` says of the observations so far. `str` gives it in plain words.
+
+    Attributes:
+        leader: The name of the arm that leads.
+        decided: Whether one may stop, with the guarantee below.
+        shortfall: The most by which the best arm can beat the leader. NaN if nothing can be said.
+        ruled_out: The arms that cannot be best.
+        sample_next: The arms that need more observations, those that need most first.
+        more_samples: Roughly how many more observations it will take, if the means stay as they are. None if no number
+            would do, or none is known.
+        delta: The chance of a wrong verdict that was allowed.
+        epsilon: How far from the best the leader may be and still be right.
+        assumption: What the guarantee takes for granted about the data.
+        reading: How the data were read.
+        arms: A row for each arm, best first: arm, samples, mean, possible_lead, ruled_out and more_samples.
+        guarantee: What holds for these data, and what that assumes.
+        verdict: Whether one may stop, as a sentence.
+        answer: If decided, the leader, or the top k of a study that asked for them. Otherwise None.
+        is_tied: Whether the top means are equal.
+
+    Example:
+        >>> import pandas as pd
+        >>> from bandit_envs.evaluation import advise
+        >>> advice = advise(pd.DataFrame({"arm": list("aaabbb"), "reward": [1, 1, 0, 0, 1, 0]}))
+        >>> advice.leader, advice.decided, advice.answer
+        ('a', False, None)
+    """
 
     leader: str
-    decided: bool  # whether one may stop, with the guarantee below
-    shortfall: float  # the most by which the best arm can beat the leader; NaN if nothing can be said
+    decided: bool
+    shortfall: float
     ruled_out: list[str]
-    sample_next: list[str]  # the arms that need more observations, those that need most first
-    more_samples: int | None  # roughly, if the means stay as they are; None if no number would do, or none is known
+    sample_next: list[str]
+    more_samples: int | None
     delta: float
     epsilon: float
     assumption: str
     reading: str
-    arms: pd.DataFrame  # best first: arm, samples, mean, possible_lead, ruled_out, more_samples
-    guarantee: Guarantee = _UNSTATED  # what holds for these data, and what that assumes
-    verdict: str = ""  # whether one may stop, as a sentence
-    answer: Any = None  # if decided, the leader, or the top k of a study that asked for them
-    is_tied: bool = False  # whether the top means are equal
+    arms: pd.DataFrame
+    guarantee: Guarantee = _UNSTATED
+    verdict: str = ""
+    answer: Any = None
+    is_tied: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        """Ready for JSON, where a number that is not finite is None."""
+        """The fields, ready for JSON: `arms` is a list of rows, and a number that is not finite is None."""
         facts = {each.name: _finite(getattr(self, each.name)) for each in fields(self)}
         arms = [{key: _finite(value) for key, value in arm.items()} for arm in self.arms.to_dict("records")]
         return facts | {"arms": arms, "guarantee": str(self.guarantee)}

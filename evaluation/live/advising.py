@@ -36,9 +36,32 @@ def advise(
     sigma: float | None = None,
     **table_arguments: Unpack[ReadingKeywords],
 ) -> Advice:
-    """Who leads in a file or DataFrame of observations, and whether one may stop. It takes any shape of table.
+    """Say who leads in the observations so far, and whether one may stop.
 
-    On a study's log, it takes the study's settings and gives the study's verdict.
+    The verdict holds however the arms were chosen and however often one asks. On a study's log, it takes the study's
+    settings, but for those that are given, and gives the study's verdict.
+
+    Args:
+        data: A file, a DataFrame, or a list of those, in any shape of table. Or a study's log.
+        delta: The chance of a wrong verdict that is allowed.
+        epsilon: How far from the best the leader may be and still be right.
+        bounds: The lowest and highest possible reward. Rewards of 0 and 1 need none. For others, without this or
+            `sigma`, it warns and assumes the table's range.
+        sigma: The sub-Gaussian scale of the noise, in place of `bounds`.
+        **table_arguments: How to read the table, such as `arm_column`, `reward_column` and `minimize`.
+
+    Returns:
+        The advice, which `print` gives in plain words.
+
+    Raises:
+        ValueError: If an argument is not valid, the data cannot be read, or a reward lies outside the bounds.
+
+    Example:
+        >>> import pandas as pd
+        >>> from bandit_envs.evaluation import advise
+        >>> scores = pd.DataFrame({"arm": ["new", "old"] * 60, "reward": [5, 1, 4, 3, 5, 2] * 20})
+        >>> print(advise(scores, bounds=(1, 5)).verdict)
+        You may stop: with 95% confidence, it is the best (epsilon 0).
     """
     check_keywords(table_arguments, TABLE_KEYS)
     test: dict[str, Any] = {

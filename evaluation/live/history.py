@@ -8,11 +8,31 @@ from bandit_envs.evaluation.live.settings import Settings
 
 
 class StudyWarning(UserWarning):
-    """The study goes on, but it is held up, or its guarantee is weaker than was asked for."""
+    """The study goes on, but it is held up, or its guarantee is weaker than was asked for.
+
+    Example:
+        >>> import warnings
+        >>> from bandit_envs.evaluation import Study
+        >>> study = Study(["a", "b"], bounds=(0, 1))
+        >>> with warnings.catch_warnings(record=True, action="always") as caught:
+        ...     study.retry(study.ask())
+        >>> caught[0].category.__name__
+        'StudyWarning'
+    """
 
 
 class Request(NamedTuple):
-    """One evaluation to make. `pull` counts that arm's evaluations, from 0."""
+    """One evaluation to make. `Study.ask` gives it, and `Study.tell` takes it back with its reward.
+
+    Attributes:
+        arm: The name of the arm to evaluate.
+        pull: Which of that arm's evaluations this is, counted from 0.
+
+    Example:
+        >>> from bandit_envs.evaluation import Study
+        >>> Study(["a", "b"], bounds=(0, 1)).ask()
+        Request(arm='a', pull=0)
+    """
 
     arm: str
     pull: int

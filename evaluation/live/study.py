@@ -22,6 +22,34 @@ class Study:
 
     Rewards may be told late, in batches, in any order and from any thread. The agent is given each arm's rewards in the
     order in which they were asked for, so the guarantee holds even if a delay depends on the reward.
+
+    Args:
+        arms: The arms' names.
+        bounds: The lowest and highest possible reward. Give this or `sigma`, unless the log holds them.
+        sigma: The sub-Gaussian scale of the noise.
+        delta: The chance of a wrong answer that is allowed.
+        epsilon: How far from the best an answer may be and still be right.
+        budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million.
+        k: Asks for the top k arms, as a list, in place of the best one.
+        minimize: Whether lower is better, as for costs and losses.
+        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`, or `pair-race` with `k`.
+        seed: Seeds the agent and the tie-breaks.
+        log: A CSV file that keeps every request and reward. If it exists, the study goes on from it.
+
+    Raises:
+        ValueError: If an argument is not valid, or the log is another study's or is being written by another process.
+
+    Example:
+        >>> import numpy as np
+        >>> from bandit_envs.evaluation import Study
+        >>> rng = np.random.default_rng(0)
+        >>> rates = {"terse": 0.9, "polite": 0.4}
+        >>> study = Study(rates, bounds=(0, 1))
+        >>> while requests := study.ask(10):
+        ...     for request in requests:
+        ...         study.tell(request, rng.random() < rates[request.arm])
+        >>> study.result.answer
+        'terse'
     """
 
     def __init__(
@@ -77,7 +105,15 @@ class Study:
     @overload
     def ask(self, count: int) -> list[Request]: ...
     def ask(self, count: int | None = None) -> Request | list[Request] | None:
-        """The next evaluation to make, or a list of up to `count`. If there is none, tell those that are pending."""
+        """Ask which evaluation to make next.
+
+        Args:
+            count: Asks for a list of up to this many requests, in place of one.
+
+        Returns:
+            A request, or a list of them. None, or an empty list, means that the study is done, or that it waits for
+            the rewards of `pending`.
+        """
         wanted = 1 if count is None else checks.integer("count", count, 1)
         with self._lock:
             self._advance()
@@ -85,7 +121,16 @@ class Study:
         return requests if count is not None else next(iter(requests), None)
 
     def tell(self, request: Request, reward: float) -> None:
-        """Record a reward. It is in the log when this returns."""
+        """Record a reward. It is in the log when this returns.
+
+        Args:
+            request: What `ask` returned.
+            reward: The evaluation's result: any finite scalar, within the bounds if there are any.
+
+        Raises:
+            ValueError: If the request is not this study's or was told already, or the reward is not valid. Nothing
+                is recorded then.
+        """
         with self._lock:
             arm, pull = self._untold(request)
             request = self._state.request(arm, pull)
@@ -97,7 +142,16 @@ class Study:
             self._advance()
 
     def retry(self, request: Request) -> None:
-        """Give a pending request up for lost, so that `ask` hands it out again. The guarantee says so."""
+        """Give a pending request up for lost, so that `ask` hands it out again.
+
+        The guarantee then holds only if the loss had nothing to do with the reward, and it says so.
+
+        Args:
+            request: One of `pending`.
+
+        Raises:
+            ValueError: If the request is not pending.
+        """
         with self._lock:
             key = self._untold(request)
             if key not in self._dispatcher.open:
@@ -112,25 +166,29 @@ class Study:
 
     @property
     def pending(self) -> list[Request]:
-        """Asked for and not yet told, also before a restart."""
+        """The requests that were asked for and not yet told, also those from before a restart."""
         with self._lock:
             return [self._state.request(*key) for key in self._dispatcher.open]
 
     @property
     def done(self) -> bool:
+        """Whether the agent has ended, or the budget is spent and no request is under way."""
         with self._lock:
             return self._game.is_over or (self._state.is_spent and not self._dispatcher.under_way)
 
     @property
     def budget(self) -> int:
+        """The most rewards that the study pays for."""
         return self._state.settings.budget
 
     @property
     def leader(self) -> Any:
+        """The name of the arm that leads so far or, with `k`, a list of names. It has no guarantee."""
         return self.result.leader
 
     @property
     def result(self) -> Decision:
+        """Where the study stands. Reading it, however often, does not weaken the guarantee."""
         with self._lock:
             return self._state.decision(self.done)
 

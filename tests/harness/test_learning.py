@@ -1,5 +1,6 @@
 import base64
 import importlib.util
+import inspect
 import json
 import zipfile
 
@@ -276,6 +277,16 @@ def test_the_vec_env_takes_a_seed_once_and_serves_chosen_copies():
     assert envs.get_attr("num_envs", [0, 2]) == [3, 3]
     assert len(envs.env_method("action_masks", indices=1)) == 1
     assert envs.env_is_wrapped(gym.Wrapper) == [False] * 3
+
+
+def test_the_vec_env_shows_its_keywords_and_passes_them_on():
+    from bandit_envs.agents.learned.vec_env import BanditVecEnv
+
+    assert {"n_arms", "render_mode", "max_episode_steps"} <= inspect.signature(BanditVecEnv).parameters.keys()
+    envs = BanditVecEnv("BestArm-v0", 2, n_arms=3, render_mode="ansi", max_episode_steps=1)
+    envs.reset()
+    assert [info["TimeLimit.truncated"] for info in envs.step(np.zeros(2, int))[3]] == [True, True]
+    assert [type(image) for image in envs.get_images()] == [str, str]
 
 
 def test_what_is_wrong_with_a_model_is_named(cli, tmp_path, monkeypatch):

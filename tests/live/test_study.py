@@ -1,4 +1,5 @@
 import copy
+import inspect
 import pickle
 from decimal import Decimal
 
@@ -107,6 +108,12 @@ def test_delays_that_depend_on_the_reward_change_nothing_that_the_agent_sees():
     successes_first(Study(RATES, bounds=(0, 1), agent=late), 20)
     assert len(prompt.seen) > 10
     np.testing.assert_equal(late.seen, prompt.seen)
+
+
+def test_find_best_has_the_options_of_a_study():
+    _, *ours = inspect.signature(find_best).parameters.values()
+    _, *studys = inspect.signature(Study).parameters.values()
+    assert ours == studys
 
 
 def test_batches_leave_a_fixed_budget_agent_its_whole_budget():
