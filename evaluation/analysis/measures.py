@@ -1,19 +1,15 @@
 """What is recorded about an episode. Only here, after it has ended, are samples set beside the truth."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints, picked
 from bandit_envs.evaluation.analysis.lower_bounds import fewest_pulls, has_lower_bound
+from bandit_envs.evaluation.storage.columns import ALLOCATION_DTYPE, ANSWER_MEASURES, Row
 from bandit_envs.game.scenario import Scenario
-from bandit_envs.game.simulated import SimulatedGame
+from bandit_envs.game.simulated import SimulatedGame, Verdict
 
-# docs/stored-formats.md says what each means.
-COLUMNS = (
-    "episode", "samples", "outcome", "answer", "regret", "loss", "max_pulls",
-    "gap", "h1", "lower_bound", "precision", "shortfall", "allocation",
-)  # fmt: skip
 _RANK_BINS = 20
 
 
@@ -24,51 +20,85 @@ def rank_edges(n_arms: int) -> Ints:
     return np.unique(np.append(0, np.geomspace(1, n_arms, _RANK_BINS).round())).astype(np.int64)
 
 
+class Difficulty(NamedTuple):
+    """Of an instance. Each is NaN where it is not defined."""
+
+    gap: float  # that a perfect answer has to resolve
+    h1: float
+    lower_bound: float
+
+
 class Measurer:
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._edges = scenario, rank_edges(scenario.problem.n_arms)
-        self._fixed_difficulty: tuple[float, float, float] | None = None
+        self._scenario = scenario
+        self._edges = rank_edges(scenario.problem.n_arms)
+        self._fixed_difficulty: Difficulty | None = None
 
-    def rows(self, episodes: range, games: list[SimulatedGame]) -> list[tuple[Any, ...]]:
+    def rows(self, episodes: range, games: list[SimulatedGame]) -> list[Row]:
+        """A row for each game, all of which have ended. What NumPy can do for all at once, it does."""
         if not games:
             return []
-        means, counts = np.array([game.arms.means for game in games]), np.array([game.tally.counts for game in games])
         verdicts = [game.verdict for game in games if game.verdict is not None]
-        order = np.argsort(-means, axis=1)
-        by_rank = np.add.reduceat(picked(counts, order), self._edges[:-1], axis=1).astype("<f4")
-        picks = np.array([verdict.picks for verdict in verdicts])
-        own = self._scenario.question.answer_measures(self._scenario.problem, means, picks, self._scenario.rounding)
-        precision, shortfall = (
-            own[name].tolist() if name in own else [None] * len(games) for name in ("precision", "shortfall")
-        )
-        return [
-            (
-                episode, int(game.stats.total), verdict.outcome, self._answer(game, verdict.outcome, verdict.picks),
-                verdict.regret, verdict.loss, most, *self._difficulty(game.arms.means), hits, short,
-                pulls.tobytes() if len(pulls) > 1 else None,
+        means = np.array([game.arms.means for game in games])
+        counts = np.array([game.tally.counts for game in games])
+        max_pulls = counts.max(axis=1).tolist()
+        allocations = self._allocations(means, counts)
+        answer_measures = self._answer_measures(means, verdicts)
+        rows = []
+        for place, (game, verdict) in enumerate(zip(games, verdicts, strict=True)):
+            difficulty = self._difficulty(game.arms.means)
+            row = Row(
+                episode=episodes[place],
+                samples=int(game.stats.total),
+                outcome=verdict.outcome,
+                answer=self._answer(game, verdict),
+                regret=verdict.regret,
+                loss=verdict.loss,
+                max_pulls=max_pulls[place],
+                allocation=allocations[place],
+                gap=difficulty.gap,
+                h1=difficulty.h1,
+                lower_bound=difficulty.lower_bound,
+                **{name: values[place] for name, values in answer_measures.items()},
             )
-            for episode, game, verdict, most, hits, short, pulls in zip(
-                episodes, games, verdicts, counts.max(axis=1).tolist(), precision, shortfall, by_rank, strict=False
-            )
-        ]  # fmt: skip
+            rows.append(row)
+        return rows
 
-    def _answer(self, game: SimulatedGame, outcome: str, picks: Ints) -> Any:
-        if outcome == "undecided":
+    def _allocations(self, means: Floats, counts: Ints) -> list[bytes | None]:
+        """Each game's pulls in the bins of true rank, packed. With one arm, they would say nothing."""
+        if self._scenario.problem.n_arms == 1:
+            return [None] * len(counts)
+        by_rank = picked(counts, np.argsort(-means, axis=1))
+        by_bin = np.add.reduceat(by_rank, self._edges[:-1], axis=1)
+        return [pulls.tobytes() for pulls in by_bin.astype(ALLOCATION_DTYPE)]
+
+    def _answer_measures(self, means: Floats, verdicts: list[Verdict]) -> dict[str, list[float]]:
+        scenario = self._scenario
+        picks = np.array([verdict.picks for verdict in verdicts])
+        measures = scenario.question.answer_measures(scenario.problem, means, picks, scenario.rounding)
+        return {name: measures[name].tolist() for name in ANSWER_MEASURES if name in measures}
+
+    def _answer(self, game: SimulatedGame, verdict: Verdict) -> int | str | None:
+        if verdict.outcome == "undecided":
             return None
         encoding = self._scenario.question.encoding
-        return encoding.stored(encoding.describe(picks, game.arms.identities, self._scenario.names))
+        return encoding.stored(encoding.describe(verdict.picks, game.arms.identities, self._scenario.names))
 
-    def _difficulty(self, means: Floats) -> tuple[float, float, float]:
-        """The gap to resolve, H1 and the lower bound."""
-        if self._fixed_difficulty is not None:
-            return self._fixed_difficulty
-        scenario, fixed = self._scenario, self._scenario.instance.fixed
-        means = means if fixed is None else fixed  # not the shuffled ones, whose sums would round by episode
-        gap = scenario.question.margin(scenario.problem, means)
-        h1 = np.nan
-        if scenario.rounding < gap < np.inf:
-            h1 = scenario.question.complexity(means)
-        bound = fewest_pulls(scenario, means) if has_lower_bound(scenario) else np.nan
-        difficulty = (gap if gap < np.inf else np.nan, h1, bound if 0 < bound < np.inf else np.nan)
-        self._fixed_difficulty = None if fixed is None else difficulty
-        return difficulty
+    def _difficulty(self, means: Floats) -> Difficulty:
+        fixed = self._scenario.instance.fixed
+        if fixed is None:
+            return _difficulty_of(self._scenario, means)
+        if self._fixed_difficulty is None:
+            # Not of the shuffled means, whose sums would round differently in each episode.
+            self._fixed_difficulty = _difficulty_of(self._scenario, fixed)
+        return self._fixed_difficulty
+
+
+def _difficulty_of(scenario: Scenario, means: Floats) -> Difficulty:
+    gap = scenario.question.margin(scenario.problem, means)
+    bound = fewest_pulls(scenario, means) if has_lower_bound(scenario) else np.nan
+    return Difficulty(
+        gap=gap if gap < np.inf else np.nan,
+        h1=scenario.question.complexity(means) if scenario.rounding < gap < np.inf else np.nan,
+        lower_bound=bound if 0 < bound < np.inf else np.nan,
+    )

@@ -4,22 +4,16 @@ import os
 import sqlite3
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Floats
+from bandit_envs.evaluation.analysis.episodes import episode_table, read_episodes
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
-from bandit_envs.evaluation.analysis.measures import COLUMNS, rank_edges
 from bandit_envs.evaluation.analysis.summary import summarise
 from bandit_envs.evaluation.planning.repeat_command import command
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.storage.store import Store, opened
-from bandit_envs.game.simulated import OUTCOMES
-
-_MEASURED = ("gap", "h1", "lower_bound", "precision", "shortfall")
-_NEVER_NULL = {"samples": np.int64, "max_pulls": np.int64, "regret": float, "loss": float}
 
 
 @dataclass(frozen=True)
@@ -56,10 +50,7 @@ class Results:
 
     @cached_property
     def episodes(self) -> pd.DataFrame:
-        frames = [frame.assign(agent=agent, problem=problem) for (problem, agent), frame in self._played.items()]
-        columns = ["agent", *COLUMNS[:-1], "risk", "problem"]
-        table = pd.concat(frames, ignore_index=True)[columns] if frames else pd.DataFrame(columns=columns)
-        return table.drop(columns=[name for name in _MEASURED if table[name].isna().all()])
+        return episode_table(self._played)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -124,31 +115,9 @@ class Results:
         )
 
     def _read(self, store: Store, key: tuple[str, str]) -> None:
-        """The episodes up to the first that is missing: after a gap, the quick ones would be over-represented."""
-        problem, parts, pulls = self._problems[key[0]]["problem"], [], np.zeros(1)
-        query = f"SELECT {', '.join(COLUMNS)} FROM episodes WHERE entry = ? ORDER BY episode"
-        cursor, count = store.connection.execute(query, (self._entries[key]["id"],)), 0
-        while rows := [row for place, row in enumerate(cursor.fetchmany(50_000), count) if row[0] == place]:
-            columns: dict[str, Any] = dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
-            if (packed := columns.pop("allocation"))[0] is not None:
-                pulls = pulls + np.frombuffer(b"".join(packed), "<f4").reshape(len(rows), -1).sum(axis=0, dtype=float)
-            columns |= {name: np.array(columns[name], float) for name in _MEASURED}
-            columns |= {name: np.fromiter(columns[name], kind, len(rows)) for name, kind in _NEVER_NULL.items()}
-            _check_episodes(columns)
-            columns["answer"] = pd.Series(columns["answer"], dtype=object)
-            parts.append(pd.DataFrame(columns))
-            count += len(rows)
-        if parts:
-            frame = pd.concat(parts, ignore_index=True)
-            self._played[key] = frame.assign(risk=frame["loss"] + problem["cost"] * frame["samples"])
-            self._pulls_by_rank[key] = pulls / count / np.diff(rank_edges(problem["n_arms"]))
-
-
-def _check_episodes(columns: dict[str, Any]) -> None:
-    if not set(columns["outcome"]) <= set(OUTCOMES):
-        raise ValueError("an outcome is unknown")
-    if not all((np.isfinite(columns[name]) & (columns[name] >= 0)).all() for name in ("samples", "regret", "loss")):
-        raise ValueError("a count or a loss is impossible")
+        problem = self._problems[key[0]]["problem"]
+        if read := read_episodes(store.batches(self._entries[key]["id"]), problem["n_arms"], problem["cost"]):
+            self._played[key], self._pulls_by_rank[key] = read
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

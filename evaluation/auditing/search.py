@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from bandit_envs.evaluation.analysis import intervals
-from bandit_envs.evaluation.analysis.measures import COLUMNS
 from bandit_envs.evaluation.auditing.hard_instances import hard_instances
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
@@ -28,7 +27,6 @@ from bandit_envs.questions.registry import question_of
 
 FALSE_ALARM = 0.01
 _STAGES = 4
-_OUTCOME = COLUMNS.index("outcome")
 _EPISODE_SECONDS = 0.008  # the budget of an instance is raised until an episode would take longer
 _LARGEST_BUDGET = 10**12
 _MOST_EPISODES = 10**6  # of an instance in a stage
@@ -154,7 +152,7 @@ class _Search:
 
     def _receiver(self, works: dict[Work, Trial]) -> Callable[[Work, Chunk], None]:
         def receive(work: Work, chunk: Chunk) -> None:
-            trial, outcomes = works[work], [row[_OUTCOME] for row in chunk.rows]
+            trial, outcomes = works[work], [row.outcome for row in chunk.rows]
             if chunk.fault and not chunk.fault.is_refusal:
                 again = self.repeat(trial, replay=chunk.fault.episode)
                 account = f"{self.entrant.label} failed: {chunk.fault.message}. To replay that episode: {again}"

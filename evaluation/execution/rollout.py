@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba.core.event import install_timer
 from numpy.random import PCG64, Generator, SeedSequence
@@ -14,6 +14,7 @@ import bandit_envs
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.evaluation.analysis.measures import Measurer
+from bandit_envs.evaluation.storage.columns import Row
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.simulated import SimulatedGame
 
@@ -34,7 +35,7 @@ class Fault(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    rows: list[tuple[Any, ...]]  # in the order of `measures.COLUMNS`
+    rows: list[Row]
     seconds: float  # without any spent compiling
     fault: Fault | None = None
 
@@ -50,7 +51,7 @@ class Rollout:
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
         """Stops at the first episode that fails. `announce` is told each episode's number as it begins."""
-        rows: list[tuple[Any, ...]] = []
+        rows: list[Row] = []
         compiling: list[float] = []
         started, fault = time.perf_counter(), None
         size = max(1, min(MOST_GAMES, 10**6 // self.scenario.problem.n_arms))

@@ -4,18 +4,16 @@ Source cannot tell: a comment or a move changes it, and a new NumPy does not. So
 """
 
 from collections.abc import Callable
-from typing import Any
 
-from bandit_envs.evaluation.analysis.measures import COLUMNS
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import Receive
 from bandit_envs.evaluation.execution.schedule import Work
 from bandit_envs.evaluation.planning.plan import Assignment
+from bandit_envs.evaluation.storage.columns import COLUMNS, Row
 from bandit_envs.evaluation.storage.store import Store
 
 Play = Callable[[list[Work], Receive], None]
 _FIRST_EPISODES = 20
-_WITH_EXTREMES = ("samples", "outcome", "regret", "loss", "max_pulls", "gap")
 
 
 def differences(
@@ -31,8 +29,8 @@ def differences(
     def receive(work: Work, chunk: Chunk) -> None:
         entry = works[work]
         for row in chunk.rows:
-            if difference := _difference(stored[entry][row[0]], row):
-                found.append((row[0], entry, difference))
+            if difference := _difference(stored[entry][row.episode], row):
+                found.append((row.episode, entry, difference))
         if chunk.fault:
             found.append((chunk.fault.episode, entry, f"fails ({chunk.fault.message})"))
 
@@ -41,13 +39,14 @@ def differences(
     return {entry: f"episode {episode} {words}" for episode, entry, words in sorted(found, reverse=True)}
 
 
-def _telling_rows(store: Store, entry: int) -> dict[int, tuple[Any, ...]]:
+def _telling_rows(store: Store, entry: int) -> dict[int, Row]:
     """The first episodes, and the extreme ones, where a change to a rare case would show."""
     rows = store.rows_by(entry, "episode", _FIRST_EPISODES)
-    for column in _WITH_EXTREMES:
-        rows += store.rows_by(entry, column, 1) + store.rows_by(entry, f"{column} DESC", 1)
+    for name, column in COLUMNS.items():
+        if column.rechecks_extremes:
+            rows += store.rows_by(entry, name, 1) + store.rows_by(entry, f"{name} DESC", 1)
     rows += store.rows_by(entry, "outcome <> 'undecided'", 1)  # which sorts between the other two
-    return {row[0]: row for row in rows}
+    return {row.episode: row for row in rows}
 
 
 def _ranges(episodes: list[int]) -> list[range]:
@@ -58,8 +57,14 @@ def _ranges(episodes: list[int]) -> list[range]:
     return ranges
 
 
-def _difference(stored: tuple[Any, ...], played: tuple[Any, ...]) -> str | None:
-    for column, old, new in zip(COLUMNS, stored, played, strict=True):
-        if old != new and not (old is None and new != new):  # SQLite keeps NaN as NULL
-            return "has another allocation" if column == "allocation" else f"has {column} {new} in place of {old}"
-    return None
+def _difference(stored: Row, played: Row) -> str | None:
+    """In a column that users see, if there is one, since its values say more."""
+    changed = [name for name in COLUMNS if not _is_same(getattr(stored, name), getattr(played, name))]
+    for name in changed:
+        if COLUMNS[name].is_shown:
+            return f"has {name} {getattr(played, name)} in place of {getattr(stored, name)}"
+    return f"has another {changed[0]}" if changed else None
+
+
+def _is_same(stored: object, played: object) -> bool:
+    return stored == played or (stored is None and played != played)  # SQLite keeps NaN as NULL

@@ -13,9 +13,9 @@ from typing import Any
 
 from filelock import FileLock, SoftFileLock, Timeout
 
-from bandit_envs.evaluation.analysis.measures import COLUMNS
 from bandit_envs.evaluation.execution.rollout import Chunk, Fault
 from bandit_envs.evaluation.storage import records
+from bandit_envs.evaluation.storage.columns import COLUMNS, Row
 from bandit_envs.locks import can_lock
 
 VERSION = 1
@@ -29,9 +29,9 @@ CREATE TABLE entries (
     description TEXT NOT NULL, fingerprint TEXT NOT NULL, failure TEXT, UNIQUE (problem, agent)
 );
 CREATE TABLE episodes (
-    entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, episode INTEGER NOT NULL, samples INTEGER NOT NULL,
-    outcome TEXT NOT NULL, answer, regret REAL NOT NULL, loss REAL NOT NULL, max_pulls INTEGER NOT NULL, gap REAL,
-    h1 REAL, lower_bound REAL, precision REAL, shortfall REAL, allocation BLOB, PRIMARY KEY (entry, episode)
+    entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,
+    {", ".join(f"{name} {column.sql}" for name, column in COLUMNS.items())},
+    PRIMARY KEY (entry, episode)
 ) WITHOUT ROWID;
 PRAGMA user_version = {VERSION};
 COMMIT;
@@ -102,14 +102,22 @@ class Store:
             start = done + 1
         return gaps + [range(start, episodes)] * (start < episodes)
 
-    def rows_by(self, entry: int, order: str, count: int) -> list[tuple[Any, ...]]:
+    def rows_by(self, entry: int, order: str, count: int) -> list[Row]:
         query = f"SELECT {', '.join(COLUMNS)} FROM episodes WHERE entry = ? ORDER BY {order} LIMIT ?"
-        return self.connection.execute(query, (entry, count)).fetchall()
+        return [Row(*values) for values in self.connection.execute(query, (entry, count))]
+
+    def batches(self, entry: int) -> Iterator[dict[str, tuple[Any, ...]]]:
+        """An entry's episodes in their order, by column, and a batch at a time to bound the memory."""
+        query = f"SELECT {', '.join(COLUMNS)} FROM episodes WHERE entry = ? ORDER BY episode"
+        cursor = self.connection.execute(query, (entry,))
+        while rows := cursor.fetchmany(50_000):
+            yield dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
 
     def add(self, entry: int, chunk: Chunk) -> None:
         with self.connection:
             places = ", ".join("?" * len(COLUMNS))
-            self.connection.executemany(f"INSERT INTO episodes VALUES ({entry:d}, {places})", chunk.rows)
+            insert = f"INSERT INTO episodes (entry, {', '.join(COLUMNS)}) VALUES ({entry:d}, {places})"
+            self.connection.executemany(insert, chunk.rows)
             if chunk.fault is not None:
                 self._keep_earliest(entry, chunk.fault)
 

@@ -1,0 +1,69 @@
+"""Stored episodes, as DataFrames."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bandit_envs.arrays import Floats
+from bandit_envs.evaluation.analysis.measures import rank_edges
+from bandit_envs.evaluation.storage.columns import ALLOCATION_DTYPE, COLUMNS
+from bandit_envs.game.simulated import OUTCOMES
+
+_SHOWN = [name for name, column in COLUMNS.items() if column.is_shown]
+
+
+def read_episodes(
+    batches: Iterable[dict[str, tuple[Any, ...]]], n_arms: int, cost: float
+) -> tuple[pd.DataFrame, Floats] | None:
+    """One entry's episodes, if it has any, and the mean pulls of an arm in each bin of true rank.
+
+    They end before the first that is missing: after a gap, the quick ones would be over-represented.
+    """
+    parts = []
+    count = 0
+    pulls = np.zeros(1)
+    for batch in batches:
+        part = pd.DataFrame({name: _series(name, values) for name, values in batch.items()})
+        part = part[part["episode"] == count + part.index]
+        if part.empty:
+            break
+        _check(part)
+        pulls = pulls + _pulls_by_bin(part["allocation"].tolist())
+        parts.append(part[_SHOWN])
+        count += len(part)
+    if not parts:
+        return None
+    frame = pd.concat(parts, ignore_index=True)
+    frame["risk"] = frame["loss"] + cost * frame["samples"]
+    return frame, pulls / count / np.diff(rank_edges(n_arms))
+
+
+def episode_table(played: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
+    """The episodes of every problem and agent, as users see them."""
+    frames = [frame.assign(agent=agent, problem=problem) for (problem, agent), frame in played.items()]
+    names = ["agent", *_SHOWN, "risk", "problem"]
+    table = pd.concat(frames, ignore_index=True)[names] if frames else pd.DataFrame(columns=names)
+    unused = [name for name in _SHOWN if COLUMNS[name].is_optional and table[name].isna().all()]
+    return table.drop(columns=unused)
+
+
+def _series(name: str, values: tuple[Any, ...]) -> pd.Series:
+    dtype = COLUMNS[name].dtype
+    return pd.Series(values if dtype is None else np.array(values, dtype), dtype=dtype)
+
+
+def _pulls_by_bin(allocations: list[Any]) -> Floats:
+    if allocations[0] is None:
+        return np.zeros(1)
+    pulls = np.frombuffer(b"".join(allocations), ALLOCATION_DTYPE).reshape(len(allocations), -1)
+    return pulls.sum(axis=0, dtype=float)
+
+
+def _check(episodes: pd.DataFrame) -> None:
+    if not episodes["outcome"].isin(OUTCOMES).all():
+        raise ValueError("an outcome is unknown")
+    amounts = episodes[[name for name, column in COLUMNS.items() if column.is_amount]].to_numpy(float)
+    if not (np.isfinite(amounts) & (amounts >= 0)).all():
+        raise ValueError("a count or a loss is impossible")
