@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from bandit_envs.evaluation.analysis.results import Results
+from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
@@ -54,7 +55,7 @@ def evaluate(
     An agent that fails is listed in `failures`, with a warning; if no agent has results, `AgentError` is raised.
     """
     plan = make_plan(env_id, agents, episodes, seed, arguments)
-    results = run_plan(plan, jobs=jobs, out=out, timeout=timeout, scheduler=scheduler, overwrite=overwrite)
+    results = Results(run_plan(plan, jobs=jobs, out=out, timeout=timeout, scheduler=scheduler, overwrite=overwrite))
     if results.summary.empty:
         raise AgentError("\n\n".join(map(str, results.failures)))
     for failure in results.failures:
@@ -80,7 +81,7 @@ def run_plan(
     scheduler: str | None = None,
     overwrite: bool = False,
     report: bool = True,
-) -> Results:
+) -> Run:
     count_jobs(jobs)
     timeout = None if timeout is None else checks.number("timeout", timeout, 0, 1e9, strict=True)
     if out is not None and not overwrite and not Path(out, FILE).exists():
@@ -97,12 +98,12 @@ def run_plan(
         finally:
             for key, after in (fingerprints(plan) if prints else {}).items():
                 fingerprint.note_played(prints[key], after)
-        results = Results(store)
+        run = Run(store)
         if out is not None and report:
             from bandit_envs.evaluation.report.page import write_report  # loads matplotlib
 
-            write_report(results, Path(out))
-    return results
+            write_report(run, Path(out))
+    return run
 
 
 def _play_missing(

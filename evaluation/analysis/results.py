@@ -1,128 +1,98 @@
-"""A store's content, as tables."""
+"""What users get from a run."""
 
 import os
-import sqlite3
-from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
-from bandit_envs.arrays import Floats
-from bandit_envs.evaluation.analysis.episodes import episode_table, read_episodes
-from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
-from bandit_envs.evaluation.analysis.summary import summarise
-from bandit_envs.evaluation.planning.repeat_command import command
+from bandit_envs.evaluation.analysis.run import Failure, Run, load_run
 from bandit_envs.evaluation.report.escaping import printable
-from bandit_envs.evaluation.storage.store import Store, opened
 
-
-@dataclass(frozen=True)
-class Failure:
-    agent: str
-    problem: str
-    episode: int
-    seed: int
-    message: str
-    traceback: str
-    replay: str  # the command or call that plays this episode again
-
-    def __str__(self) -> str:
-        where = f"{self.agent} failed on {self.problem}, episode {self.episode}, seed {self.seed}: {self.message}"
-        return printable(f"{where}\n{self.traceback}To replay that episode: {self.replay}")
+__all__ = ["Failure", "Results", "load_results"]
+_PRINTED = ["agent", "episodes", "mean_samples", "p90_samples", "error_rate", "undecided_rate", "mean_regret", "risk"]
 
 
 class Results:
-    """`summary` has a row for each problem and agent, `episodes` one for each episode, and `failures` the rest."""
+    """The tables of a run, from `evaluate` or `load_results`.
 
-    def __init__(self, store: Store) -> None:
-        store.connection.execute("BEGIN")  # one snapshot, even if a run is adding to it
-        self._run, self._problems, self._entries = store.run(), store.problems(), store.entries()
-        self._played: dict[tuple[str, str], pd.DataFrame] = {}
-        self._pulls_by_rank: dict[tuple[str, str], Floats] = {}
-        order = list(self._problems)
-        for key in sorted(self._entries, key=lambda key: order.index(key[0])):
-            if self._entries[key]["failure"] is None:
-                try:
-                    self._read(store, key)
-                except (TypeError, ValueError) as error:
-                    raise sqlite3.DatabaseError(f"the episodes of {key[1]!r} cannot be read ({error})") from None
-        store.connection.rollback()
+    Beside an estimate `x` stand `x_low` and `x_high`, the ends of its 95% interval.
+
+    Attributes:
+        summary: A row for each problem and agent.
+        episodes: A row for each episode.
+        leaderboard: A row for each agent, best first.
+        comparisons: A row for each pair of agents.
+        failures: The agents that failed, and where.
+        command: What repeats the run.
+
+    Example:
+        >>> from bandit_envs.evaluation import evaluate
+        >>> results = evaluate("BestArm-v0", "uniform,pulls=5", means=[9, 0], episodes=3, jobs=1)
+        >>> results.episodes[["episode", "samples", "outcome"]]
+           episode  samples  outcome
+        0        0       10  correct
+        1        1       10  correct
+        2        2       10  correct
+        >>> results.command
+        'bandit-envs run BestArm-v0 --means 9,0 --agent uniform,pulls=5 --episodes 3 --seed 0'
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
 
     @cached_property
     def episodes(self) -> pd.DataFrame:
-        return episode_table(self._played)
+        """A row for each episode. A measure that no episode has, such as `precision` for a best arm, is left out."""
+        return self._run.episodes
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        rows = [
-            {"agent": agent}
-            | summarise(frame, self._problems[problem]["problem"])
-            | {key: self._entries[problem, agent][key] for key in ("guarantee", "claims_delta")}
-            | {"delta": self._problems[problem]["problem"]["delta"], "problem": problem}
-            for (problem, agent), frame in self._played.items()
-        ]
-        return pd.DataFrame(rows, columns=None if rows else ["agent", "episodes", "problem"])
+        """A row for each problem and agent. Undecided episodes count in every average."""
+        return self._run.summary
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """One score an agent over all the problems, best first."""
-        return rank(self._contest)
+        """One score an agent over all the problems, best first. A flagged agent has no place."""
+        return self._run.leaderboard
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         """Each pair of agents on the same episodes: the ratio of their scores, and whether one really wins."""
-        return compare(self._contest, list(self.leaderboard["agent"]))
+        return self._run.comparisons
 
     @cached_property
     def failures(self) -> list[Failure]:
-        failed = {key: entry["failure"] for key, entry in self._entries.items() if entry["failure"]}
-        for agent in dict.fromkeys(agent for _, agent in self._played):
-            keys = [key for key in self._played if key[1] == agent and not self._problems[key[0]]["is_tied"]]
-            silent = all((self._played[key]["outcome"] == "undecided").all() for key in keys)
-            if keys and silent and not self._entries[keys[0]]["is_built_in"]:
-                message = "it never answered: every episode ran to the budget and counts as undecided"
-                failed[keys[0]] = {"episode": 0, "message": message, "traceback": ""}
-        return [
-            Failure(
-                agent, problem, seed=self._run["seed"], replay=self._replay(problem, agent, each["episode"]), **each
-            )
-            for (problem, agent), each in failed.items()
-        ]
+        """The first failure of each agent on each problem. A user's agent that never answered is listed too."""
+        return self._run.failures
 
     @property
     def command(self) -> str:
-        """What repeats the run."""
-        entries, suite = self._entries.items(), self._run["suite"]
-        agents = {agent: entry["spec"] for (_, agent), entry in entries if not entry["is_reference"]}
-        if suite is not None:
-            return command(suite, agents, {}, episodes=self._run.get("episodes"), seed=self._run["seed"])
-        (problem,), episodes = self._problems.values(), max(entry["episodes"] for _, entry in entries)
-        return command(problem["env"], agents, problem["arguments"], episodes=episodes, seed=self._run["seed"])
+        """The command that repeats the run, or the Python call if no command can."""
+        return self._run.command
 
     def __repr__(self) -> str:
-        shown = ["problem"] * (len(self._problems) > 1) + ["agent", "episodes", "mean_samples", "p90_samples"]
-        shown += ["error_rate", "undecided_rate", "mean_regret", "risk"]
+        shown = ["problem", *_PRINTED] if len(self._run.problems) > 1 else _PRINTED
         return printable(repr(self.summary.reindex(columns=shown)))
-
-    @cached_property
-    def _contest(self) -> Contest:
-        return Contest(self._run["track"], self._problems, self._entries, self._played)
-
-    def _replay(self, problem: str, agent: str, episode: int) -> str:
-        env, arguments = self._problems[problem]["env"], self._problems[problem]["arguments"]
-        return command(
-            env, {agent: self._entries[problem, agent]["spec"]}, arguments, seed=self._run["seed"], replay=episode
-        )
-
-    def _read(self, store: Store, key: tuple[str, str]) -> None:
-        problem = self._problems[key[0]]["problem"]
-        if read := read_episodes(store.batches(self._entries[key]["id"]), problem["n_arms"], problem["cost"]):
-            self._played[key], self._pulls_by_rank[key] = read
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
-    """The results that a run has stored in a folder, even if it was interrupted or is still going."""
-    with opened(folder, create=False, lock=False) as store:
-        if not store.run():
-            raise ValueError(f"{folder} holds no results yet")
-        return Results(store)
+    """The results that a run has stored in a folder, even if it was interrupted or is still going.
+
+    The folder may be read-only, and may come from any earlier release.
+
+    Args:
+        folder: What the run was given as `out`.
+
+    Returns:
+        For each agent and problem, the episodes up to the first that is missing.
+
+    Raises:
+        ValueError: If the folder holds no results, damaged ones, or those of a later release.
+
+    Example:
+        >>> from bandit_envs.evaluation import evaluate, load_results
+        >>> _ = evaluate("BestArm-v0", "uniform,pulls=5", episodes=3, jobs=1, out="first-run")
+        >>> load_results("first-run").episodes["samples"].tolist()
+        [50, 50, 50]
+    """
+    return Results(load_run(folder))

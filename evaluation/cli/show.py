@@ -9,22 +9,22 @@ from bandit_envs.evaluation.cli.printing import complain, print_grid, say
 from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
 
 
-def results(results: Any, folder: Path | None) -> None:
+def results(run: Any, folder: Path | None) -> None:
     from bandit_envs.evaluation.report import contents
 
-    if results._run["suite"] is not None:
-        print_grid(contents.leaderboard_grid(results))
-        say(contents.score_meaning(results))
+    if run.record["suite"] is not None:
+        print_grid(contents.leaderboard_grid(run))
+        say(contents.score_meaning(run))
     else:
-        (problem,) = results._problems
-        for grid in contents.summary_grids(results, problem):
+        (problem,) = run.problems
+        for grid in contents.summary_grids(run, problem):
             print_grid(grid)
-        say("\nBrackets hold 95% intervals." if len(results.summary) else "")
-        for note in contents.notes_on(results, problem):
+        say("\nBrackets hold 95% intervals." if len(run.summary) else "")
+        for note in contents.notes_on(run, problem):
             say(one_line(note))
-        for row in results.summary.itertuples():
+        for row in run.summary.itertuples():
             say(one_line(f"{row.agent} is {row.guarantee}."))
-    for failure in results.failures:
+    for failure in run.failures:
         complain(f"\n{failure}")
     say(f"Report: {folder / 'report.html'}" if folder else "Give --out FOLDER to keep the results and get a report.")
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD, is_guaranteed, is_told_more
-from bandit_envs.evaluation.analysis.results import Results
+from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, number, one_line
 from bandit_envs.game.problem import problem_from
 from bandit_envs.questions.encodings import Encoding
@@ -29,19 +29,19 @@ _STOPPING = {
 }
 
 
-def rows_of(results: Results, problem: str) -> pd.DataFrame:
-    return results.summary[results.summary["problem"] == problem]
+def rows_of(run: Run, problem: str) -> pd.DataFrame:
+    return run.summary[run.summary["problem"] == problem]
 
 
-def summary_grids(results: Results, problem: str) -> list[Grid]:
+def summary_grids(run: Run, problem: str) -> list[Grid]:
     """Agents with a guarantee are ranked by samples and the others by risk or regret, in tables of their own.
 
     A suite that holds nobody to delta ranks all by its own measure. Agents that are told more always stand apart.
     """
-    rows, known = rows_of(results, problem), results._problems[problem]["problem"]
+    rows, known = rows_of(run, problem), run.problems[problem]["problem"]
     if rows.empty:
         return []
-    contest = results._contest
+    contest = run.contest
     rows = rows.assign(claims_delta=rows["claims_delta"] & contest.holds_claims)
     guaranteed = rows["guarantee"].map(is_guaranteed).astype(bool)
     error = {"error_rate": f"error (delta {known['delta']:g})", "undecided_rate": "undecided"}
@@ -57,7 +57,7 @@ def summary_grids(results: Results, problem: str) -> list[Grid]:
         ]
     if not contest.holds_claims:
         groups = [(f"Ranked by {contest.metric}", rows, [MEASURES[contest.metric]])]
-    told = [agent for agent in rows["agent"] if is_told_more(results._entries[problem, agent])]
+    told = [agent for agent in rows["agent"] if is_told_more(run.entries[problem, agent])]
     groups = [(title, group[~group["agent"].isin(told)], order) for title, group, order in groups]
     groups.append((f"For reference: {TOLD}", rows[rows["agent"].isin(told)], ["agent"]))
     columns = {name: title for name, title in columns.items() if name in rows and rows[name].notna().any()}
@@ -65,7 +65,7 @@ def summary_grids(results: Results, problem: str) -> list[Grid]:
         Grid(
             title,
             ["agent", "guarantee", "episodes", *columns.values()],
-            [_summary_row(row, rows, columns, len(results.summary)) for _, row in group.sort_values(order).iterrows()],
+            [_summary_row(row, rows, columns, len(run.summary)) for _, row in group.sort_values(order).iterrows()],
         )
         for title, group, order in groups
         if len(group)
@@ -94,11 +94,11 @@ def kind_of(guarantee: str) -> str:
     return one_line(guarantee.partition(":")[0], 30)
 
 
-def leaderboard_grid(results: Results) -> Grid:
+def leaderboard_grid(run: Run) -> Grid:
     def place(value: Any) -> Cell:
         return Cell("–" if pd.isna(value) else str(value), is_number=True)
 
-    board = results.leaderboard
+    board = run.leaderboard
     places = {"place": "place"}
     if board["place_with_guarantee"].notna().any():
         places["place_with_guarantee"] = "among guaranteed"
@@ -115,8 +115,8 @@ def leaderboard_grid(results: Results) -> Grid:
     return Grid("Leaderboard", [*places.values(), "agent", "score", "guarantee", "flags"], rows)
 
 
-def score_meaning(results: Results) -> str:
-    contest = results._contest
+def score_meaning(run: Run) -> str:
+    contest = run.contest
     bounded = sum(each.name == "the lower bound" for each in contest.yardsticks.values())
     against = "that of the best reference agent"
     if bounded == len(contest.yardsticks):
@@ -132,14 +132,14 @@ def score_meaning(results: Results) -> str:
     )
 
 
-def comparison_grid(results: Results) -> Grid:
+def comparison_grid(run: Run) -> Grid:
     """Each agent against the next in the ranking, and each of the user's own against all."""
 
     def name(agent: str) -> Cell:
-        return Cell(f"{agent} ({TOLD})" if results._contest.is_told_more(agent) else agent)
+        return Cell(f"{agent} ({TOLD})" if run.contest.is_told_more(agent) else agent)
 
-    order = list(results.leaderboard["agent"])
-    newcomers = {agent for (_, agent), entry in results._entries.items() if not entry["is_built_in"]}
+    order = list(run.leaderboard["agent"])
+    newcomers = {agent for (_, agent), entry in run.entries.items() if not entry["is_built_in"]}
     rows = [
         [
             name(row["agent"]),
@@ -147,10 +147,10 @@ def comparison_grid(results: Results) -> Grid:
             estimate(row, "ratio", column=[1]),
             Cell(row["winner"] or "no clear difference"),
         ]
-        for _, row in results.comparisons.iterrows()
+        for _, row in run.comparisons.iterrows()
         if order.index(row["rival"]) - order.index(row["agent"]) == 1 or {row["agent"], row["rival"]} & newcomers
     ]
-    return Grid("Paired differences", ["agent", "against", f"ratio of {results._contest.metric}", "winner"], rows)
+    return Grid("Paired differences", ["agent", "against", f"ratio of {run.contest.metric}", "winner"], rows)
 
 
 def setup_of(problem: dict[str, Any]) -> list[tuple[str, str]]:
@@ -174,8 +174,8 @@ def setup_of(problem: dict[str, Any]) -> list[tuple[str, str]]:
     return [(key, value) for key, value in items.items() if value is not None]
 
 
-def notes_on(results: Results, problem: str) -> list[str]:
-    rows, described, notes = rows_of(results, problem), results._problems[problem], []
+def notes_on(run: Run, problem: str) -> list[str]:
+    rows, described, notes = rows_of(run, problem), run.problems[problem], []
     if "lower_bound" in rows and rows["lower_bound"].notna().any():
         model = described["problem"]["family"].capitalize()
         bound = number(rows.sort_values("episodes")["lower_bound"].iloc[-1])
@@ -183,7 +183,7 @@ def notes_on(results: Results, problem: str) -> list[str]:
             f"Lower bound: any method that keeps delta on all {model} instances needs {bound} samples on average."
         )
     for _, row in rows.iterrows():
-        planned = results._entries[problem, row["agent"]]["episodes"]
+        planned = run.entries[problem, row["agent"]]["episodes"]
         if row["episodes"] < planned:
             notes.append(
                 f"{row['agent']} has {row['episodes']:,} of its {planned:,} episodes; the same command resumes."

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bandit_envs.evaluation.analysis.measures import rank_edges
-from bandit_envs.evaluation.analysis.results import Results
+from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, Palette, chart
 from bandit_envs.evaluation.report.contents import MEASURES, rows_of
 from bandit_envs.evaluation.report.grids import one_line
@@ -17,8 +17,8 @@ _MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw 
 _AXES = {"n_arms": "arms", "means": "gap to resolve"}
 
 
-def problem_charts(results: Results, problem: str, palette: Palette) -> list[Chart]:
-    rows, known = rows_of(results, problem), results._problems[problem]["problem"]
+def problem_charts(run: Run, problem: str, palette: Palette) -> list[Chart]:
+    rows, known = rows_of(run, problem), run.problems[problem]["problem"]
     charts: list[Chart] = []
     if rows.empty:
         return charts
@@ -27,12 +27,12 @@ def problem_charts(results: Results, problem: str, palette: Palette) -> list[Cha
         with chart(
             charts, "The distribution of regret.", xlabel="aggregate regret", ylabel="share of episodes"
         ) as axes:
-            _distributions(axes, results, problem, "regret", palette)
+            _distributions(axes, run, problem, "regret", palette)
     caption = "Stopping times. A curve that ends below 1 has undecided episodes."
     with chart(
         charts, caption, xlabel="samples", ylabel="share answered", xscale="linear" if fixed_budget else "log"
     ) as axes:
-        _distributions(axes, results, problem, "samples", palette)
+        _distributions(axes, run, problem, "samples", palette)
         if fixed_budget:
             axes.set_xlim(0, 1.03 * known["budget"])
         if "lower_bound" in rows and rows["lower_bound"].notna().any():
@@ -56,16 +56,14 @@ def problem_charts(results: Results, problem: str, palette: Palette) -> list[Cha
             charts, "Where the pulls went.", xscale="log" if known["n_arms"] > 20 else "linear", **labels
         ) as axes:
             for agent in rows["agent"][rows["mean_samples"] > 0]:
-                axes.plot(
-                    (edges[:-1] + 1 + edges[1:]) / 2, results._pulls_by_rank[problem, agent], **palette.points(agent)
-                )
+                axes.plot((edges[:-1] + 1 + edges[1:]) / 2, run.pulls_by_rank[problem, agent], **palette.points(agent))
             if known["n_arms"] <= 20:
                 axes.set_xticks(edges[1:])
     return charts
 
 
-def leaderboard_charts(results: Results, palette: Palette) -> list[Chart]:
-    board = results.leaderboard[(results.leaderboard["flags"] == "") & (results.leaderboard["score"] > 0)]
+def leaderboard_charts(run: Run, palette: Palette) -> list[Chart]:
+    board = run.leaderboard[(run.leaderboard["flags"] == "") & (run.leaderboard["score"] > 0)]
     charts: list[Chart] = []
     if len(board):
         caption = "Scores of the agents that have a place, with 95% intervals."
@@ -75,20 +73,20 @@ def leaderboard_charts(results: Results, palette: Palette) -> list[Chart]:
     return charts
 
 
-def scaling_charts(results: Results, palette: Palette) -> list[Chart]:
+def scaling_charts(run: Run, palette: Palette) -> list[Chart]:
     """A chart for each swept argument, with the sweep's other arguments held."""
     series: dict[tuple[str, str], dict[str, float]] = {}
-    for label, problem in results._problems.items():
+    for label, problem in run.problems.items():
         for key, value in problem["swept"].items():
             held = ", ".join([problem["family"], *(f"{k}={v}" for k, v in problem["swept"].items() if k != key)])
-            gaps = [frame["gap"].mean() for (played, _), frame in results._played.items() if played == label]
+            gaps = [frame["gap"].mean() for (played, _), frame in run.played.items() if played == label]
             x = gaps[0] if key == "means" and gaps else value
             if isinstance(x, int | float) and x > 0:
                 series.setdefault((held, key), {})[label] = x
     charts: list[Chart] = []
-    measure = MEASURES[results._contest.metric]
+    measure = MEASURES[run.contest.metric]
     for (held, key), places in series.items():
-        rows = results.summary[results.summary["problem"].isin(places)]
+        rows = run.summary[run.summary["problem"].isin(places)]
         if len(set(places.values())) > 1 and len(rows) and rows[measure].any():
             xlabel, ylabel = _AXES.get(key, key), measure.replace("_", " ")
             with chart(
@@ -118,9 +116,9 @@ def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
         axes.autoscale(axis="x")
 
 
-def _distributions(axes: Axes, results: Results, problem: str, column: str, palette: Palette) -> None:
-    for agent in rows_of(results, problem)["agent"]:
-        frame = results._played[problem, agent]
+def _distributions(axes: Axes, run: Run, problem: str, column: str, palette: Palette) -> None:
+    for agent in rows_of(run, problem)["agent"]:
+        frame = run.played[problem, agent]
         counted = frame[column] if column == "regret" else frame[column][frame["outcome"] != "undecided"].clip(lower=1)
         ordered = np.sort(counted.to_numpy())
         steps = np.unique(np.linspace(0, len(ordered) - 1, min(_MOST_STEPS, len(ordered))).astype(int))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from bandit_envs.evaluation.analysis.results import Results
+from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.execution.runner import count_jobs
 from bandit_envs.evaluation.harness import AgentError, run_plan
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
@@ -54,7 +54,7 @@ class ExperimentContext:
     def size(self, full: Size, quick: Size) -> Size:
         return quick if self.quick else full
 
-    def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Results:
+    def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Run:
         """Each setting is an environment's arguments and its `episodes`. `seed` is added to the context's."""
         entrants = entrants_of(agents)
         assignments = []

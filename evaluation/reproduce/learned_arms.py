@@ -76,7 +76,7 @@ def learned_many_arms(context: ExperimentContext) -> Section:
         agents = {"PPO": model, **{rival: rival for rival in duel.rivals}}
         setting = duel.arguments | {"episodes": context.size(duel.episodes, quick=20)}
         results = context.play(duel.name, duel.env_id, agents, [setting])
-        contest = Contest(duel.track, results._problems, results._entries, results._played)
+        contest = Contest(duel.track, results.problems, results.entries, results.played)
         for _, row in compare(contest, list(agents)).query("agent == 'PPO'").iterrows():
             measured = f"{estimate(row, 'ratio')} times its {contest.metric}"
             check = row["winner"] == "PPO" if row["winner"] else None

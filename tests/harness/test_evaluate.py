@@ -1,6 +1,8 @@
+import copy
 import gc
 import json
 import math
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -107,6 +109,19 @@ def test_the_summary_is_made_of_the_episodes():
     assert (row["error_rate_low"], row["error_rate_high"]) == pytest.approx(
         stats.binomtest(int(wrong.sum()), 200).proportion_ci()
     )
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_results_can_be_copied_and_pickled(duplicate):
+    results = evaluate("BestArm-v0", [Sweep(1), "random"], episodes=3, jobs=1)
+    twin = duplicate(results)
+    pd.testing.assert_frame_equal(twin.leaderboard, results.leaderboard)
+    assert (twin.command, repr(twin)) == (results.command, repr(results))
+
+
+def test_results_show_their_tables_and_nothing_else():
+    names = {name for name in dir(evaluate("BestArm-v0", "random", episodes=1, jobs=1)) if not name.startswith("_")}
+    assert names == {"command", "comparisons", "episodes", "failures", "leaderboard", "summary"}
 
 
 @pytest.mark.parametrize(("count", "share"), [(50, 0.5), (100, 0.9), (1000, 0.9)])
