@@ -13,11 +13,12 @@ from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
 from bandit_envs.evaluation.execution.schedule import Work
-from bandit_envs.evaluation.planning.plan import Assignment, Plan, plan_one
+from bandit_envs.evaluation.planning.plan import Plan, plan_one
 from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
 from bandit_envs.evaluation.storage import fingerprint
+from bandit_envs.evaluation.storage.fingerprint import Fingerprints
 from bandit_envs.evaluation.storage.rechecking import Play, differences
-from bandit_envs.evaluation.storage.resume import enrol, fingerprints
+from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import FILE, Store, opened
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
@@ -84,20 +85,18 @@ def run_plan(
 ) -> Run:
     count_jobs(jobs)
     timeout = None if timeout is None else checks.number("timeout", timeout, 0, 1e9, strict=True)
-    if out is not None and not overwrite and not Path(out, FILE).exists():
-        for name in _OUTPUTS:
-            if Path(out, name).exists():
-                raise ValueError(f"{Path(out, name)} exists already; choose another folder, or give --overwrite")
-    prints = {} if out is None else fingerprints(plan)
+    if out is not None and not overwrite:
+        _refuse_foreign_files(Path(out))
+    prints = Fingerprints({}, {}) if out is None else fingerprint.of_plan(plan)  # only a folder can be resumed
     with opened(out, create=True) as store:
         play = partial(run_works, jobs=jobs, scheduler=scheduler)
         recheck = partial(differences, store, seed=plan.seed, timeout=timeout, play=play)
         try:
-            entries = enrol(store, plan, prints, overwrite, recheck)
-            _play_missing(store, dict(zip(entries, plan.assignments, strict=True)), plan.seed, timeout, play)
+            enrol(store, plan, prints, overwrite, recheck)
+            _play_missing(store, plan, timeout, play)
         finally:
-            for key, after in (fingerprints(plan) if prints else {}).items():
-                fingerprint.note_played(prints[key], after)
+            if out is not None:
+                fingerprint.note_played(prints, fingerprint.of_plan(plan))
         run = Run(store)
         if out is not None and report:
             from bandit_envs.evaluation.report.page import write_report  # loads matplotlib
@@ -106,22 +105,27 @@ def run_plan(
     return run
 
 
-def _play_missing(
-    store: Store, assignments: dict[int, Assignment], seed: int, timeout: float | None, play: Play
-) -> None:
-    entries = {
-        Work(assignment, seed, store.missing(entry, assignment.episodes), timeout): entry
-        for entry, assignment in assignments.items()
+def _refuse_foreign_files(folder: Path) -> None:
+    """Files with the names of a run's, and no store beside them, are somebody else's."""
+    if (folder / FILE).exists():
+        return
+    for name in _OUTPUTS:
+        if (folder / name).exists():
+            raise ValueError(f"{folder / name} exists already; choose another folder, or give --overwrite")
+
+
+def _play_missing(store: Store, plan: Plan, timeout: float | None, play: Play) -> None:
+    keys = {
+        Work(assignment, plan.seed, store.missing(key, assignment.episodes), timeout): key
+        for key, assignment in assignments_by_key(plan).items()
     }
-    works = [work for work in entries if work.missing]
-    total, left = (
-        sum(assignment.episodes for assignment in assignments.values()),
-        sum(len(part) for work in works for part in work.missing),
-    )
+    works = [work for work in keys if work.missing]
+    total = sum(assignment.episodes for assignment in plan.assignments)
+    left = sum(len(episodes) for work in works for episodes in work.missing)
     with progress_bar(total, total - left) as advance:
 
         def receive(work: Work, chunk: Chunk) -> None:
-            store.add(entries[work], chunk)
+            store.add(keys[work], chunk)
             advance(len(chunk.rows), work.assignment.entrant.label)
 
         play(works, receive)

@@ -9,6 +9,7 @@ import pandas as pd
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis.measures import rank_edges
 from bandit_envs.evaluation.storage.columns import ALLOCATION_DTYPE, COLUMNS
+from bandit_envs.evaluation.storage.records import EntryKey
 from bandit_envs.game.simulated import OUTCOMES
 
 _SHOWN = [name for name, column in COLUMNS.items() if column.is_shown]
@@ -40,9 +41,9 @@ def read_episodes(
     return frame, pulls / count / np.diff(rank_edges(n_arms))
 
 
-def episode_table(played: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
+def episode_table(played: Mapping[EntryKey, pd.DataFrame]) -> pd.DataFrame:
     """The episodes of every problem and agent, as users see them."""
-    frames = [frame.assign(agent=agent, problem=problem) for (problem, agent), frame in played.items()]
+    frames = [frame.assign(agent=key.agent, problem=key.problem) for key, frame in played.items()]
     names = ["agent", *_SHOWN, "risk", "problem"]
     table = pd.concat(frames, ignore_index=True)[names] if frames else pd.DataFrame(columns=names)
     unused = [name for name in _SHOWN if COLUMNS[name].is_optional and table[name].isna().all()]

@@ -5,9 +5,8 @@ delta method, episode by episode: all agents and problems share their seeds, so 
 """
 
 import math
-import re
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,151 +15,197 @@ from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import ALPHA, Estimate
 from bandit_envs.evaluation.planning.plan import TRACKS
-from bandit_envs.game.guarantee import read_guarantee
-from bandit_envs.game.problem import problem_from
+from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
+from bandit_envs.game.guarantee import Guarantee
 
 FLAG_ALPHA = 0.01  # the chance that an agent which keeps its promise is flagged in a run
 TOLD = "told more than the problem says"
-
-
-class Contest:
-    def __init__(
-        self,
-        track: str | None,
-        problems: dict[str, dict[str, Any]],
-        entries: dict[tuple[str, str], dict[str, Any]],
-        played: dict[tuple[str, str], pd.DataFrame],
-    ) -> None:
-        self.problems, self.entries, self.played, self._is_suite = problems, entries, played, track is not None
-        self.track = track or self._track_of_one_problem()
-        self.metric = TRACKS[self.track]
-        self.holds_claims = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
-        self.agents = list(dict.fromkeys(agent for _, agent in played))
-        self.flags = {agent: self._flags(agent) for agent in self.agents}
-        yardsticks = {problem: self._yardstick(problem) for problem in problems}
-        self.yardsticks = {problem: each for problem, each in yardsticks.items() if each is not None}
-
-    def values(self, problem: str, agent: str) -> Floats:
-        return self.played[problem, agent][self.metric].to_numpy(float)
-
-    def scored(self, agent: str) -> list[str]:
-        return [problem for problem in self.yardsticks if (problem, agent) in self.played]
-
-    def guarantee(self, agent: str) -> str:
-        """Its weakest, if they differ from problem to problem."""
-        return min((self.entries[key]["guarantee"] for key in self.played if key[1] == agent), key=is_guaranteed)
-
-    def is_told_more(self, agent: str) -> bool:
-        return any(is_told_more(self.entries[key]) for key in self.played if key[1] == agent)
-
-    def _track_of_one_problem(self) -> str:
-        if all(problem_from(each["problem"]).fixed_budget for each in self.problems.values()):
-            return "budget"
-        return "guaranteed" if all(is_guaranteed(self.entries[key]["guarantee"]) for key in self.played) else "bayes"
-
-    def _flags(self, agent: str) -> list[str]:
-        keys = [key for key in self.played if key[1] == agent]
-        everyone_is_held = self._is_suite and self.track == "guaranteed"
-        held = [key for key in keys if everyone_is_held or (self.holds_claims and self.entries[key]["claims_delta"])]
-        groups = {f"on {key[0]}" if self._is_suite else "": [key] for key in held}
-        for delta in dict.fromkeys(map(self._delta, held)):
-            if len(alike := [key for key in held if self._delta(key) == delta]) > 1:
-                groups[f"over the problems with delta {delta:g}"] = alike
-        flags = []
-        for where, group in groups.items():
-            outcomes = pd.concat([self.played[key]["outcome"] for key in group])
-            wrong, delta = int((outcomes == "wrong").sum()), self._delta(group[0])
-            if intervals.chance_of_as_many(wrong, len(outcomes), delta) < FLAG_ALPHA / len(groups):
-                flags.append(
-                    (wrong / len(outcomes) / delta, f"error {wrong / len(outcomes):.3g} is above delta {where}")
-                )
-        notes = [max(flags)[1].strip() + (f" (and {len(flags) - 1} more)" if len(flags) > 1 else "")] if flags else []
-        if undecided := sum(int((self.played[key]["outcome"] == "undecided").sum()) for key in keys):
-            notes.append(f"undecided in {undecided:,} of {sum(len(self.played[key]) for key in keys):,} episodes")
-        if any(entry["failure"] for (_, label), entry in self.entries.items() if label == agent):
-            notes.append("failed on some problems")
-        return notes + [TOLD] * self.is_told_more(agent)
-
-    def _delta(self, key: tuple[str, str]) -> float:
-        return float(self.problems[key[0]]["problem"]["delta"])
-
-    def _yardstick(self, problem: str) -> "Yardstick | None":
-        agents = [agent for agent in self.agents if (problem, agent) in self.played]
-        if agents and self.track == "guaranteed":
-            bounds = max((self.played[problem, agent]["lower_bound"] for agent in agents), key=len)
-            if bounds.notna().all():
-                return Yardstick("the lower bound", bounds.to_numpy())
-        agents = [agent for agent in agents if self.entries[problem, agent]["is_reference"]] or agents
-        agents = [agent for agent in agents if not self.flags[agent]] or agents
-        best = min(agents, key=lambda agent: self.values(problem, agent).mean(), default=None)
-        # No ratio to 0 has a meaning, so such a problem is shown but not scored.
-        return Yardstick(best, self.values(problem, best)) if best and self.values(problem, best).any() else None
+_LONGEST_REACH = 50.0  # of an interval on the log scale, so that its ends stay finite
 
 
 class Yardstick(NamedTuple):
-    name: str
-    values: Floats
+    values: Floats  # one an episode
+    is_lower_bound: bool  # or else they are an agent's
 
 
-def is_guaranteed(stored: str) -> bool:
-    return read_guarantee(stored).bounds_error
+class Contest:
+    """What a ranking rests on: its measure, each problem's yardstick, and the flags that cost an agent its place."""
+
+    def __init__(
+        self,
+        track: str | None,
+        problems: dict[str, ProblemRecord],
+        entries: dict[EntryKey, EntryRecord],
+        played: dict[EntryKey, pd.DataFrame],
+    ) -> None:
+        self.problems = problems
+        self._entries = entries
+        self._played = played
+        self._is_suite = track is not None
+        self.track = track or self._track_of_one_problem()
+        self.metric = TRACKS[self.track]
+        self.holds_claims = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
+        self.agents = list(dict.fromkeys(key.agent for key in played))
+        self.flags = {agent: self._flags(agent) for agent in self.agents}
+        self.yardsticks = {problem: yardstick for problem in problems if (yardstick := self._yardstick(problem))}
+
+    def has_played(self, problem: str, agent: str) -> bool:
+        return EntryKey(problem, agent) in self._played
+
+    def values(self, problem: str, agent: str) -> Floats:
+        return self._played[EntryKey(problem, agent)][self.metric].to_numpy(float)
+
+    def guarantee(self, agent: str) -> Guarantee:
+        """Its weakest, if they differ from problem to problem."""
+        return min(self._guarantees(agent), key=lambda guarantee: guarantee.bounds_error)
+
+    def is_told_more(self, agent: str) -> bool:
+        return any(guarantee.is_told_more for guarantee in self._guarantees(agent))
+
+    def _keys(self, agent: str) -> list[EntryKey]:
+        return [key for key in self._played if key.agent == agent]
+
+    def _guarantees(self, agent: str) -> list[Guarantee]:
+        return [self._entries[key].guarantee for key in self._keys(agent)]
+
+    def _track_of_one_problem(self) -> str:
+        if all(each.problem.fixed_budget for each in self.problems.values()):
+            return "budget"
+        if all(self._entries[key].guarantee.bounds_error for key in self._played):
+            return "guaranteed"
+        return "bayes"
+
+    def _flags(self, agent: str) -> list[str]:
+        keys = self._keys(agent)
+        flags = []
+        if too_wrong := self._error_flag([key for key in keys if self._is_held_to_delta(key)]):
+            flags.append(too_wrong)
+        undecided, episodes = self._count("undecided", keys)
+        if undecided:
+            flags.append(f"undecided in {undecided:,} of {episodes:,} episodes")
+        if any(entry.failure for key, entry in self._entries.items() if key.agent == agent):
+            flags.append("failed on some problems")
+        if self.is_told_more(agent):
+            flags.append(TOLD)
+        return flags
+
+    def _is_held_to_delta(self, key: EntryKey) -> bool:
+        return self.holds_claims and (self._is_suite or self._entries[key].claims_delta)
+
+    def _error_flag(self, keys: list[EntryKey]) -> str | None:
+        """Each problem is tested, and so are those with the same delta together. The worst excess is named."""
+        groups = {f" on {key.problem}" if self._is_suite else "": [key] for key in keys}
+        for delta in dict.fromkeys(map(self._delta, keys)):
+            alike = [key for key in keys if self._delta(key) == delta]
+            if len(alike) > 1:
+                groups[f" over the problems with delta {delta:g}"] = alike
+        excesses = []
+        for where, group in groups.items():
+            wrong, episodes = self._count("wrong", group)
+            delta = self._delta(group[0])
+            if intervals.chance_of_as_many(wrong, episodes, delta) < FLAG_ALPHA / len(groups):
+                error = wrong / episodes
+                excesses.append((error / delta, f"error {error:.3g} is above delta{where}"))
+        if not excesses:
+            return None
+        _, worst = max(excesses)
+        return worst if len(excesses) == 1 else f"{worst} (and {len(excesses) - 1} more)"
+
+    def _count(self, outcome: str, keys: list[EntryKey]) -> tuple[int, int]:
+        """The episodes with this outcome, and all of them."""
+        outcomes = [self._played[key]["outcome"] for key in keys]
+        return sum(int((each == outcome).sum()) for each in outcomes), sum(map(len, outcomes))
+
+    def _delta(self, key: EntryKey) -> float:
+        return self.problems[key.problem].problem.delta
+
+    def _yardstick(self, problem: str) -> Yardstick | None:
+        keys = [EntryKey(problem, agent) for agent in self.agents if self.has_played(problem, agent)]
+        if not keys:
+            return None
+        if self.track == "guaranteed":
+            bounds = max((self._played[key]["lower_bound"] for key in keys), key=len)
+            if bounds.notna().all():
+                return Yardstick(bounds.to_numpy(), is_lower_bound=True)
+        keys = [key for key in keys if self._entries[key].is_reference] or keys
+        keys = [key for key in keys if not self.flags[key.agent]] or keys
+        best = min((self.values(problem, key.agent) for key in keys), key=lambda values: values.mean())
+        # No ratio to 0 has a meaning, so such a problem is shown but not scored.
+        return Yardstick(best, is_lower_bound=False) if best.any() else None
 
 
-def is_told_more(entry: dict[str, Any]) -> bool:
-    """Its guarantee says so. In a user's, whose words may mean anything, only the part before the colon counts."""
-    label = entry["guarantee"] if entry.get("is_built_in") else entry["guarantee"].partition(":")[0]
-    return re.search(r"\btold\b", label) is not None
+class _Score(NamedTuple):
+    agent: str
+    score: float
+    score_low: float
+    score_high: float
+    guarantee: str
+    flags: str
 
 
 def rank(contest: Contest) -> pd.DataFrame:
     """An agent that is flagged, or has not played every problem, has no place and comes last."""
-    rows = []
-    for agent in contest.agents:
-        problems = contest.scored(agent)
-        score = _mean_ratio(
-            [(contest.values(each, agent), contest.yardsticks[each].values) for each in problems], ALPHA
-        )
-        flags = list(contest.flags[agent])
-        if len(problems) < len(contest.yardsticks):
-            flags.append(f"played {len(problems)} of {len(contest.yardsticks)} problems")
-        rows.append([agent, *score, contest.guarantee(agent), "; ".join(flags)])
-    rows.sort(key=lambda row: (bool(row[-1]), row[1]))
-    table = pd.DataFrame(rows, columns=["agent", "score", "score_low", "score_high", "guarantee", "flags"])
-    placed = (table["flags"] == "").to_numpy(bool)
-    with_guarantee = placed & np.array([is_guaranteed(each) for each in table["guarantee"]], bool)
-    for name, counted in (("place_with_guarantee", with_guarantee), ("place", placed)):
+    scores = [_score(contest, agent) for agent in contest.agents]
+    scores.sort(key=lambda each: (bool(each.flags), each.score))
+    table = pd.DataFrame(scores, columns=list(_Score._fields))
+    has_place = np.array([not each.flags for each in scores], bool)
+    has_guarantee = np.array([contest.guarantee(each.agent).bounds_error for each in scores], bool)
+    for name, counted in (("place_with_guarantee", has_place & has_guarantee), ("place", has_place)):
         table.insert(0, name, table["score"].where(counted).rank(method="min").astype("Int64"))
     return table
 
 
+def _score(contest: Contest, agent: str) -> _Score:
+    pairs = [
+        (contest.values(problem, agent), yardstick.values)
+        for problem, yardstick in contest.yardsticks.items()
+        if contest.has_played(problem, agent)
+    ]
+    flags = list(contest.flags[agent])
+    if len(pairs) < len(contest.yardsticks):
+        flags.append(f"played {len(pairs)} of {len(contest.yardsticks)} problems")
+    return _Score(agent, *_mean_ratio(pairs, ALPHA), guarantee=str(contest.guarantee(agent)), flags="; ".join(flags))
+
+
 def compare(contest: Contest, agents: list[str]) -> pd.DataFrame:
     """`winner` allows for the number of pairs, by Bonferroni's correction. It is empty for a tie."""
-    pairs, rows = list(combinations(agents, 2)), []
-    for agent, rival in pairs:
-        shared = [
-            each for each in contest.problems if (each, agent) in contest.played and (each, rival) in contest.played
+    matches = list(combinations(agents, 2))
+    rows = []
+    for agent, rival in matches:
+        pairs = [
+            (contest.values(problem, agent), contest.values(problem, rival))
+            for problem in contest.problems
+            if contest.has_played(problem, agent) and contest.has_played(problem, rival)
         ]
-        values = [(contest.values(each, agent), contest.values(each, rival)) for each in shared]
-        values = [(ours, theirs) for ours, theirs in values if ours.any() and theirs.any()]
-        if values:
-            strict = _mean_ratio(values, ALPHA / len(pairs))
-            winner = agent if strict.high < 1 else rival if strict.low > 1 else ""
-            rows.append([agent, rival, *_mean_ratio(values, ALPHA), winner])
+        pairs = [(ours, theirs) for ours, theirs in pairs if ours.any() and theirs.any()]
+        if not pairs:
+            continue
+        corrected = _mean_ratio(pairs, ALPHA / len(matches))
+        winner = ""
+        if corrected.high < 1:
+            winner = agent
+        elif corrected.low > 1:
+            winner = rival
+        rows.append([agent, rival, *_mean_ratio(pairs, ALPHA), winner])
     return pd.DataFrame(rows, columns=["agent", "rival", "ratio", "ratio_low", "ratio_high", "winner"])
 
 
 def _mean_ratio(pairs: list[tuple[Floats, Floats]], alpha: float) -> Estimate:
     """The geometric mean of the ratios of means, each over the episodes that both sides have."""
+    if not pairs:
+        return Estimate(math.nan, math.nan, math.nan)
     counts = [min(len(ours), len(theirs)) for ours, theirs in pairs]
-    log_ratio, influence = 0.0, np.zeros(max(counts, default=0))
-    for (ours, theirs), count in zip(pairs, counts, strict=True):
-        if not ours[:count].any() or not theirs[:count].any():
-            return Estimate(math.inf if ours[:count].any() else 0.0, math.nan, math.nan)
-        our_sum, their_sum = ours[:count].sum(), theirs[:count].sum()
-        log_ratio += math.log(our_sum / their_sum) / len(pairs)
-        correction = math.sqrt(count / max(count - 1, 1))
-        influence[:count] += (ours[:count] / our_sum - theirs[:count] / their_sum) * correction / len(pairs)
-    if min(counts, default=0) < 2:
-        return Estimate(math.exp(log_ratio) if pairs else math.nan, math.nan, math.nan)
-    reach = min(intervals.student(min(counts), alpha) * math.sqrt(influence @ influence), 50.0)
+    log_ratio = 0.0
+    influence = np.zeros(max(counts))  # of each episode on the log ratio
+    for (all_ours, all_theirs), count in zip(pairs, counts, strict=True):
+        ours = all_ours[:count]
+        theirs = all_theirs[:count]
+        if not ours.any() or not theirs.any():
+            return Estimate(math.inf if ours.any() else 0.0, math.nan, math.nan)
+        log_ratio += math.log(ours.sum() / theirs.sum()) / len(pairs)
+        bessel = math.sqrt(count / max(count - 1, 1))
+        influence[:count] += (ours / ours.sum() - theirs / theirs.sum()) * bessel / len(pairs)
+    if min(counts) < 2:
+        return Estimate(math.exp(log_ratio), math.nan, math.nan)
+    reach = min(intervals.student(min(counts), alpha) * math.sqrt(influence @ influence), _LONGEST_REACH)
     return Estimate(math.exp(log_ratio), math.exp(log_ratio - reach), math.exp(log_ratio + reach))

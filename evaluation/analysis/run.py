@@ -4,6 +4,7 @@ import os
 import sqlite3
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.analysis.summary import summarise
 from bandit_envs.evaluation.planning.repeat_command import command
 from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.storage.records import EntryKey, FailureRecord
 from bandit_envs.evaluation.storage.store import Store, opened
 
 
@@ -58,18 +60,18 @@ class Run:
     """All that the report and the command line may read. Users get `Results`, which shows a part of it."""
 
     def __init__(self, store: Store) -> None:
-        store.connection.execute("BEGIN")  # one snapshot, even if a run is adding to it
-        self.record, self.problems, self.entries = store.run(), store.problems(), store.entries()
-        self.played: dict[tuple[str, str], pd.DataFrame] = {}
-        self.pulls_by_rank: dict[tuple[str, str], Floats] = {}
-        order = list(self.problems)
-        for key in sorted(self.entries, key=lambda key: order.index(key[0])):
-            if self.entries[key]["failure"] is None:
-                try:
+        self.played: dict[EntryKey, pd.DataFrame] = {}  # of the entries that have episodes and no failure
+        self.pulls_by_rank: dict[EntryKey, Floats] = {}
+        with store.transaction():
+            record = store.run()
+            assert record is not None  # a run is enrolled before it is read
+            self.record = record
+            self.problems = store.problems()
+            self.entries = store.entries()
+            order = list(self.problems)
+            for key in sorted(self.entries, key=lambda key: order.index(key.problem)):
+                if self.entries[key].failure is None:
                     self._read(store, key)
-                except (TypeError, ValueError) as error:
-                    raise sqlite3.DatabaseError(f"the episodes of {key[1]!r} cannot be read ({error})") from None
-        store.connection.rollback()
 
     @cached_property
     def episodes(self) -> pd.DataFrame:
@@ -77,70 +79,88 @@ class Run:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        rows = [
-            {"agent": agent}
-            | summarise(frame, self.problems[problem]["problem"])
-            | {key: self.entries[problem, agent][key] for key in ("guarantee", "claims_delta")}
-            | {"delta": self.problems[problem]["problem"]["delta"], "problem": problem}
-            for (problem, agent), frame in self.played.items()
-        ]
-        return pd.DataFrame(rows, columns=None if rows else ["agent", "episodes", "problem"])
+        if not self.played:
+            return pd.DataFrame([], columns=["agent", "episodes", "problem"])
+        return pd.DataFrame([self._summary_row(key) for key in self.played])
+
+    def summary_of(self, problem: str) -> pd.DataFrame:
+        return self.summary[self.summary["problem"] == problem]
+
+    @cached_property
+    def contest(self) -> Contest:
+        return Contest(self.record.track, self.problems, self.entries, self.played)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """One score an agent over all the problems, best first."""
         return rank(self.contest)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Each pair of agents on the same episodes: the ratio of their scores, and whether one really wins."""
         return compare(self.contest, list(self.leaderboard["agent"]))
 
     @cached_property
     def failures(self) -> list[Failure]:
-        failed = {key: entry["failure"] for key, entry in self.entries.items() if entry["failure"]}
-        for agent in dict.fromkeys(agent for _, agent in self.played):
-            keys = [key for key in self.played if key[1] == agent and not self.problems[key[0]]["is_tied"]]
-            silent = all((self.played[key]["outcome"] == "undecided").all() for key in keys)
-            if keys and silent and not self.entries[keys[0]]["is_built_in"]:
-                message = "it never answered: every episode ran to the budget and counts as undecided"
-                failed[keys[0]] = {"episode": 0, "message": message, "traceback": ""}
-        return [
-            Failure(
-                agent, problem, seed=self.record["seed"], replay=self._replay(problem, agent, each["episode"]), **each
-            )
-            for (problem, agent), each in failed.items()
-        ]
+        failed = {key: entry.failure for key, entry in self.entries.items() if entry.failure}
+        return [self._failure(key, record) for key, record in (failed | self._never_answered()).items()]
 
     @property
     def command(self) -> str:
-        """What repeats the run."""
-        entries, suite = self.entries.items(), self.record["suite"]
-        agents = {agent: entry["spec"] for (_, agent), entry in entries if not entry["is_reference"]}
-        if suite is not None:
-            return command(suite, agents, {}, episodes=self.record.get("episodes"), seed=self.record["seed"])
-        (problem,), episodes = self.problems.values(), max(entry["episodes"] for _, entry in entries)
-        return command(problem["env"], agents, problem["arguments"], episodes=episodes, seed=self.record["seed"])
+        record = self.record
+        agents = {key.agent: entry.spec for key, entry in self.entries.items() if not entry.is_reference}
+        if record.suite is not None:
+            return command(record.suite, agents, {}, episodes=record.episodes, seed=record.seed)
+        (problem,) = self.problems.values()
+        episodes = max(entry.episodes for entry in self.entries.values())
+        return command(problem.env, agents, problem.arguments, episodes=episodes, seed=record.seed)
 
-    @cached_property
-    def contest(self) -> Contest:
-        return Contest(self.record["track"], self.problems, self.entries, self.played)
-
-    def _replay(self, problem: str, agent: str, episode: int) -> str:
-        env, arguments = self.problems[problem]["env"], self.problems[problem]["arguments"]
-        return command(
-            env, {agent: self.entries[problem, agent]["spec"]}, arguments, seed=self.record["seed"], replay=episode
-        )
-
-    def _read(self, store: Store, key: tuple[str, str]) -> None:
-        problem = self.problems[key[0]]["problem"]
-        if read := read_episodes(store.batches(self.entries[key]["id"]), problem["n_arms"], problem["cost"]):
+    def _read(self, store: Store, key: EntryKey) -> None:
+        problem = self.problems[key.problem].problem
+        try:
+            read = read_episodes(store.batches(key), problem.n_arms, problem.cost)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise sqlite3.DatabaseError(f"the episodes of {key.agent!r} cannot be read ({error})") from None
+        if read is not None:
             self.played[key], self.pulls_by_rank[key] = read
+
+    def _summary_row(self, key: EntryKey) -> dict[str, Any]:
+        problem = self.problems[key.problem].problem
+        entry = self.entries[key]
+        return {
+            "agent": key.agent,
+            **summarise(self.played[key], problem),
+            "guarantee": str(entry.guarantee),
+            "claims_delta": entry.claims_delta,
+            "delta": problem.delta,
+            "problem": key.problem,
+        }
+
+    def _never_answered(self) -> dict[EntryKey, FailureRecord]:
+        """A user's agent has failed if it is undecided throughout, even where there is no tie."""
+        message = "it never answered: every episode ran to the budget and counts as undecided"
+        failed = {}
+        for agent in dict.fromkeys(key.agent for key in self.played):
+            keys = [key for key in self.played if key.agent == agent and not self.problems[key.problem].is_tied]
+            is_silent = all((self.played[key]["outcome"] == "undecided").all() for key in keys)
+            if keys and is_silent and not self.entries[keys[0]].is_built_in:
+                failed[keys[0]] = FailureRecord(episode=0, message=message, traceback="")
+        return failed
+
+    def _failure(self, key: EntryKey, record: FailureRecord) -> Failure:
+        problem = self.problems[key.problem]
+        agents = {key.agent: self.entries[key].spec}
+        return Failure(
+            agent=key.agent,
+            problem=key.problem,
+            episode=record.episode,
+            seed=self.record.seed,
+            message=record.message,
+            traceback=record.traceback,
+            replay=command(problem.env, agents, problem.arguments, seed=self.record.seed, replay=record.episode),
+        )
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
-    """The results that a run has stored in a folder, even if it was interrupted or is still going."""
     with opened(folder, create=False, lock=False) as store:
-        if not store.run():
+        if store.run() is None:
             raise ValueError(f"{folder} holds no results yet")
         return Run(store)

@@ -7,14 +7,22 @@ import pandas as pd
 
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import Estimate
+from bandit_envs.game.problem import Problem
 from bandit_envs.questions.ties import allowed_rounding
 
+MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}  # the summary's column for a measure
 
-def summarise(episodes: pd.DataFrame, problem: dict[str, Any]) -> dict[str, Any]:
+
+def has_values(rows: pd.DataFrame, name: str) -> bool:
+    return name in rows and bool(rows[name].notna().any())
+
+
+def summarise(episodes: pd.DataFrame, problem: Problem) -> dict[str, Any]:
     """Undecided episodes count in every average, so a mean of samples that has any is a lower bound."""
-    count, samples = len(episodes), episodes["samples"].to_numpy(float)
+    count = len(episodes)
+    samples = episodes["samples"].to_numpy(float)
 
-    def share(hits: Any) -> Estimate:
+    def share(hits: pd.Series) -> Estimate:
         return intervals.rate(int(hits.sum()), count)
 
     ordered = np.sort(samples)
@@ -32,12 +40,13 @@ def summarise(episodes: pd.DataFrame, problem: dict[str, Any]) -> dict[str, Any]
     if episodes["h1"].notna().all():
         estimates["samples_per_h1"] = intervals.mean(samples / episodes["h1"].to_numpy())
     if episodes["lower_bound"].notna().all():
-        extras["lower_bound"] = bound = float(episodes["lower_bound"].mean())
+        bound = float(episodes["lower_bound"].mean())
+        extras["lower_bound"] = bound
         estimates["ratio_to_bound"] = Estimate(*(each / bound for each in estimates["mean_samples"]))
     if episodes["precision"].notna().all():
-        estimates["precision"] = intervals.mean(episodes["precision"].to_numpy(), 1.0)
+        estimates["precision"] = intervals.mean(episodes["precision"].to_numpy(), most=1.0)
         estimates["misidentification_rate"] = share(episodes["precision"] < 1)
-        tolerance = problem["epsilon"] + allowed_rounding(0.0, problem["sigma"])
+        tolerance = problem.epsilon + allowed_rounding(0.0, problem.sigma)
         estimates["explore_k_rate"] = share((episodes["shortfall"] <= tolerance) | (episodes["precision"] == 1))
     answers = episodes["answer"].value_counts(sort=False)
     if len(answers):

@@ -12,7 +12,7 @@ from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
 def results(run: Any, folder: Path | None) -> None:
     from bandit_envs.evaluation.report import contents
 
-    if run.record["suite"] is not None:
+    if run.record.suite is not None:
         print_grid(contents.leaderboard_grid(run))
         say(contents.score_meaning(run))
     else:

@@ -1,18 +1,20 @@
 """What a report says, for the page and the terminal alike."""
 
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from bandit_envs.evaluation.analysis import intervals
-from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD, is_guaranteed, is_told_more
+from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD
 from bandit_envs.evaluation.analysis.run import Run
-from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, number, one_line
-from bandit_envs.game.problem import problem_from
+from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
+from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell, number, one_line
+from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS
 
-_TOP_K = {
+# The summary's columns that are shown, with their titles.
+_FIXED_BUDGET = {
     "mean_regret": "regret",
     "precision": "precision",
     "misidentification_rate": "misidentified",
@@ -20,8 +22,7 @@ _TOP_K = {
     "mean_max_pulls": "busiest arm",
     "mean_samples": "mean samples",
 }
-MEASURES = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}  # the summary's column for each
-_STOPPING = {
+_STOPPING_TIMES = {
     "mean_samples": "mean samples",
     "p90_samples": "90% stop by",
     "samples_per_h1": "samples / H1",
@@ -29,85 +30,94 @@ _STOPPING = {
 }
 
 
-def rows_of(run: Run, problem: str) -> pd.DataFrame:
-    return run.summary[run.summary["problem"] == problem]
+class _Group(NamedTuple):
+    """Agents that are ranked together."""
+
+    title: str
+    agents: list[str]
+    ranked_by: list[str]
 
 
 def summary_grids(run: Run, problem: str) -> list[Grid]:
+    rows = run.summary_of(problem)
+    if rows.empty:
+        return []
+    rows = rows.assign(claims_delta=rows["claims_delta"] & run.contest.holds_claims)
+    titles = {name: title for name, title in _titles(run, problem, rows).items() if has_values(rows, name)}
+    flag_level = FLAG_ALPHA / len(run.summary)
+    grids = []
+    for group in _groups(run, problem, list(rows["agent"])):
+        if group.agents:
+            ranked = rows[rows["agent"].isin(group.agents)].sort_values(group.ranked_by)
+            cells = [_cells(row, rows, list(titles), flag_level) for _, row in ranked.iterrows()]
+            grids.append(Grid(group.title, ["agent", "guarantee", "episodes", *titles.values()], cells))
+    return grids
+
+
+def _groups(run: Run, problem: str, agents: list[str]) -> list[_Group]:
     """Agents with a guarantee are ranked by samples and the others by risk or regret, in tables of their own.
 
     A suite that holds nobody to delta ranks all by its own measure. Agents that are told more always stand apart.
     """
-    rows, known = rows_of(run, problem), run.problems[problem]["problem"]
-    if rows.empty:
-        return []
-    contest = run.contest
-    rows = rows.assign(claims_delta=rows["claims_delta"] & contest.holds_claims)
-    guaranteed = rows["guarantee"].map(is_guaranteed).astype(bool)
-    error = {"error_rate": f"error (delta {known['delta']:g})", "undecided_rate": "undecided"}
-    if problem_from(known).fixed_budget:
-        columns = _TOP_K | (error if rows["claims_delta"].any() or rows["samples_are_lower_bound"].any() else {})
-        columns |= {"risk": "risk"} if contest.metric == "risk" and not contest.holds_claims else {}
-        groups = [("Ranked by regret", rows, ["mean_regret"])]
+    guarantees = {agent: run.entries[EntryKey(problem, agent)].guarantee for agent in agents}
+    told = [agent for agent in agents if guarantees[agent].is_told_more]
+    rivals = [agent for agent in agents if agent not in told]
+    if not run.contest.holds_claims:
+        groups = [_Group(f"Ranked by {run.contest.metric}", rivals, [MEAN_OF[run.contest.metric]])]
+    elif run.problems[problem].problem.fixed_budget:
+        groups = [_Group("Ranked by regret", rivals, ["mean_regret"])]
     else:
-        columns = _STOPPING | error | {"mean_regret": "regret", "risk": "risk"}
+        guaranteed = [agent for agent in rivals if guarantees[agent].bounds_error]
+        others = [agent for agent in rivals if agent not in guaranteed]
         groups = [
-            ("With a guarantee, ranked by samples", rows[guaranteed], ["samples_are_lower_bound", "mean_samples"]),
-            ("Without a guarantee, ranked by risk", rows[~guaranteed], ["risk"]),
+            _Group("With a guarantee, ranked by samples", guaranteed, ["samples_are_lower_bound", "mean_samples"]),
+            _Group("Without a guarantee, ranked by risk", others, ["risk"]),
         ]
-    if not contest.holds_claims:
-        groups = [(f"Ranked by {contest.metric}", rows, [MEASURES[contest.metric]])]
-    told = [agent for agent in rows["agent"] if is_told_more(run.entries[problem, agent])]
-    groups = [(title, group[~group["agent"].isin(told)], order) for title, group, order in groups]
-    groups.append((f"For reference: {TOLD}", rows[rows["agent"].isin(told)], ["agent"]))
-    columns = {name: title for name, title in columns.items() if name in rows and rows[name].notna().any()}
-    return [
-        Grid(
-            title,
-            ["agent", "guarantee", "episodes", *columns.values()],
-            [_summary_row(row, rows, columns, len(run.summary)) for _, row in group.sort_values(order).iterrows()],
-        )
-        for title, group, order in groups
-        if len(group)
-    ]
+    return [*groups, _Group(f"For reference: {TOLD}", told, ["agent"])]
 
 
-def _summary_row(row: Any, rivals: pd.DataFrame, columns: dict[str, str], tests: int) -> list[Cell]:
-    cut_off, wrong = row["samples_are_lower_bound"], round(row["error_rate"] * row["episodes"])
-    too_wrong = intervals.chance_of_as_many(wrong, row["episodes"], row["delta"]) < FLAG_ALPHA / tests
-    flagged = {"error_rate": too_wrong and row["claims_delta"], "undecided_rate": cut_off}
-    at_least = {name for name in _STOPPING if cut_off and (name != "p90_samples" or row["undecided_rate"] > 0.1)}
-    return [
-        Cell(row["agent"]),
-        Cell(kind_of(row["guarantee"])),
-        Cell(f"{row['episodes']:,}", is_number=True),
-        *(
-            estimate(
-                row, name, prefix="≥ " * (name in at_least), is_flagged=flagged.get(name, False), column=rivals[name]
-            )
-            for name in columns
-        ),
-    ]
+def _titles(run: Run, problem: str, rows: pd.DataFrame) -> dict[str, str]:
+    known = run.problems[problem].problem
+    errors = {"error_rate": f"error (delta {known.delta:g})", "undecided_rate": "undecided"}
+    if not known.fixed_budget:
+        return _STOPPING_TIMES | errors | {"mean_regret": "regret", "risk": "risk"}
+    titles = dict(_FIXED_BUDGET)
+    if rows["claims_delta"].any() or rows["samples_are_lower_bound"].any():
+        titles |= errors
+    if run.contest.metric == "risk" and not run.contest.holds_claims:
+        titles["risk"] = "risk"
+    return titles
 
 
-def kind_of(guarantee: str) -> str:
-    return one_line(guarantee.partition(":")[0], 30)
+def _cells(row: pd.Series, rivals: pd.DataFrame, names: list[str], flag_level: float) -> list[Cell]:
+    wrong = round(row["error_rate"] * row["episodes"])
+    is_too_wrong = intervals.chance_of_as_many(wrong, row["episodes"], row["delta"]) < flag_level
+    flagged = {"error_rate": is_too_wrong and row["claims_delta"], "undecided_rate": row["samples_are_lower_bound"]}
+    cells = [Cell(row["agent"]), guarantee_cell(row["guarantee"]), Cell(f"{row['episodes']:,}", is_number=True)]
+    for name in names:
+        prefix = "≥ " if _is_lower_bound(row, name) else ""
+        cells.append(estimate(row, name, prefix=prefix, is_flagged=flagged.get(name, False), column=rivals[name]))
+    return cells
+
+
+def _is_lower_bound(row: pd.Series, name: str) -> bool:
+    """Whether episodes that the budget cut short count in this column."""
+    if name == "p90_samples":
+        return bool(row["undecided_rate"] > 0.1)
+    return name in _STOPPING_TIMES and bool(row["samples_are_lower_bound"])
 
 
 def leaderboard_grid(run: Run) -> Grid:
-    def place(value: Any) -> Cell:
-        return Cell("–" if pd.isna(value) else str(value), is_number=True)
-
     board = run.leaderboard
     places = {"place": "place"}
-    if board["place_with_guarantee"].notna().any():
+    if has_values(board, "place_with_guarantee"):
         places["place_with_guarantee"] = "among guaranteed"
     rows = [
         [
-            *(place(row[name]) for name in places),
+            *(Cell("–" if pd.isna(row[name]) else str(row[name]), is_number=True) for name in places),
             Cell(row["agent"]),
             estimate(row, "score", column=board["score"]),
-            Cell(kind_of(row["guarantee"])),
+            guarantee_cell(row["guarantee"]),
             Cell(row["flags"], is_flagged=bool(row["flags"])),
         ]
         for _, row in board.iterrows()
@@ -117,88 +127,88 @@ def leaderboard_grid(run: Run) -> Grid:
 
 def score_meaning(run: Run) -> str:
     contest = run.contest
-    bounded = sum(each.name == "the lower bound" for each in contest.yardsticks.values())
+    are_bounds = [yardstick.is_lower_bound for yardstick in contest.yardsticks.values()]
     against = "that of the best reference agent"
-    if bounded == len(contest.yardsticks):
+    if all(are_bounds):
         against = "the lower bound"
-    elif bounded:
+    elif any(are_bounds):
         against = f"the lower bound or, where there is none, to {against}"
-    unscored = [problem for problem in contest.problems if problem not in contest.yardsticks]
-    return (
+    sentences = [
         f"The score is the geometric mean, over {len(contest.yardsticks)} problems, of the ratio of an agent's mean "
         f"{contest.metric} to {against}. Lower is better. A flagged agent has no place."
-        + ("" if contest.holds_claims else " This track holds nobody to delta.")
-        + (f" Not scored, for want of a yardstick above 0: {'; '.join(unscored)}." if unscored else "")
-    )
+    ]
+    if not contest.holds_claims:
+        sentences.append("This track holds nobody to delta.")
+    if unscored := [problem for problem in contest.problems if problem not in contest.yardsticks]:
+        sentences.append(f"Not scored, for want of a yardstick above 0: {'; '.join(unscored)}.")
+    return " ".join(sentences)
 
 
 def comparison_grid(run: Run) -> Grid:
     """Each agent against the next in the ranking, and each of the user's own against all."""
-
-    def name(agent: str) -> Cell:
-        return Cell(f"{agent} ({TOLD})" if run.contest.is_told_more(agent) else agent)
-
     order = list(run.leaderboard["agent"])
-    newcomers = {agent for (_, agent), entry in run.entries.items() if not entry["is_built_in"]}
-    rows = [
-        [
-            name(row["agent"]),
-            name(row["rival"]),
-            estimate(row, "ratio", column=[1]),
-            Cell(row["winner"] or "no clear difference"),
-        ]
-        for _, row in run.comparisons.iterrows()
-        if order.index(row["rival"]) - order.index(row["agent"]) == 1 or {row["agent"], row["rival"]} & newcomers
-    ]
+    users_own = {key.agent for key, entry in run.entries.items() if not entry.is_built_in}
+    rows = []
+    for _, row in run.comparisons.iterrows():
+        pair = [row["agent"], row["rival"]]
+        are_neighbours = order.index(row["rival"]) == order.index(row["agent"]) + 1
+        if are_neighbours or users_own.intersection(pair):
+            names = [Cell(f"{agent} ({TOLD})" if run.contest.is_told_more(agent) else agent) for agent in pair]
+            rows.append([*names, estimate(row, "ratio", column=[1]), Cell(row["winner"] or "no clear difference")])
     return Grid("Paired differences", ["agent", "against", f"ratio of {run.contest.metric}", "winner"], rows)
 
 
-def setup_of(problem: dict[str, Any]) -> list[tuple[str, str]]:
-    known, arguments = problem["problem"], problem["arguments"]
-    own = QUESTIONS[known["question"]].own_arguments if known["question"] in QUESTIONS else ()
-    noise = f"{known['family']}, sigma {known['sigma']:g}"
-    source = next((arguments[key] for key in ("data", "arms", "means") if key in arguments), problem["means"])
-    items = {
-        "environment": problem["env"],
-        "arms": f"{known['n_arms']:,}",
-        "k": f"{known['k']:,}" if "k" in own else None,
-        "data" if "data" in arguments else "means": one_line(
-            source["python"] if isinstance(source, dict) else source, 150
-        ),
-        "rewards": noise
-        + (f", from {known['bounds'][0]:.15g} to {known['bounds'][1]:.15g}" if known["bounds"] else ""),
-        "threshold": f"{known['threshold']:.15g}" if "threshold" in own else None,
-        **{key: f"{known[key]:.15g}" for key in ("delta", "epsilon", "cost")},
-        "budget": f"{known['budget']:,}",
-    }
-    return [(key, value) for key, value in items.items() if value is not None]
+_LEAST_SHARE = 0.2  # of an agent's episodes, for its commonest answer to be named
+
+
+def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
+    problem = record.problem
+    question = QUESTIONS.get(problem.question)  # a user's own may be unknown to this process
+    own_arguments = question.own_arguments if question else ()
+    setup = {"environment": record.env, "arms": f"{problem.n_arms:,}"}
+    if "k" in own_arguments:
+        setup["k"] = f"{problem.k:,}"
+    setup["data" if "data" in record.arguments else "means"] = _source_of_arms(record)
+    setup["rewards"] = f"{problem.family}, sigma {problem.sigma:g}"
+    if problem.bounds:
+        low, high = problem.bounds
+        setup["rewards"] += f", from {low:.15g} to {high:.15g}"
+    if "threshold" in own_arguments:
+        setup["threshold"] = f"{problem.threshold:.15g}"
+    setup["delta"] = f"{problem.delta:.15g}"
+    setup["epsilon"] = f"{problem.epsilon:.15g}"
+    setup["cost"] = f"{problem.cost:.15g}"
+    setup["budget"] = f"{problem.budget:,}"
+    return list(setup.items())
+
+
+def _source_of_arms(record: ProblemRecord) -> str:
+    given = [record.arguments[key] for key in ("data", "arms", "means") if key in record.arguments]
+    source = given[0] if given else record.means
+    return one_line(source["python"] if isinstance(source, dict) else source, 150)
 
 
 def notes_on(run: Run, problem: str) -> list[str]:
-    rows, described, notes = rows_of(run, problem), run.problems[problem], []
-    if "lower_bound" in rows and rows["lower_bound"].notna().any():
-        model = described["problem"]["family"].capitalize()
+    rows = run.summary_of(problem)
+    record = run.problems[problem]
+    notes = []
+    if has_values(rows, "lower_bound"):
+        family = record.problem.family.capitalize()
         bound = number(rows.sort_values("episodes")["lower_bound"].iloc[-1])
         notes.append(
-            f"Lower bound: any method that keeps delta on all {model} instances needs {bound} samples on average."
+            f"Lower bound: any method that keeps delta on all {family} instances needs {bound} samples on average."
         )
     for _, row in rows.iterrows():
-        planned = run.entries[problem, row["agent"]]["episodes"]
+        agent = row["agent"]
+        planned = run.entries[EntryKey(problem, agent)].episodes
         if row["episodes"] < planned:
-            notes.append(
-                f"{row['agent']} has {row['episodes']:,} of its {planned:,} episodes; the same command resumes."
-            )
-        if described["has_fixed_arms"] and row.get("top_answer_rate", 0) >= 0.2:
-            answer = _answer_text(row["top_answer"], described["problem"]["question"])
-            notes.append(f"{row['agent']} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
+            notes.append(f"{agent} has {row['episodes']:,} of its {planned:,} episodes; the same command resumes.")
+        if record.has_fixed_arms and row.get("top_answer_rate", 0) >= _LEAST_SHARE:
+            question = QUESTIONS.get(record.problem.question)
+            encoding = question.encoding if question else Encoding()
+            answer = one_line(encoding.in_words(row["top_answer"]), 200)
+            notes.append(f"{agent} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
     if len(rows) and rows["samples_are_lower_bound"].any():
-        advice = (
-            "; this problem has a tie, so give an epsilon" if described["is_tied"] else "; a larger budget would help"
-        )
-        notes.append(f"≥ marks a lower bound: undecided episodes count with the whole budget{advice}.")
+        advice = "this problem has a tie, so give an epsilon" if record.is_tied else "a larger budget would help"
+        notes.append(f"≥ marks a lower bound: undecided episodes count with the whole budget; {advice}.")
     return notes
-
-
-def _answer_text(answer: Any, question: str) -> str:
-    encoding = QUESTIONS[question].encoding if question in QUESTIONS else Encoding()  # it may be a user's own
-    return one_line(encoding.in_words(answer), 200)

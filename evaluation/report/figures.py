@@ -6,60 +6,82 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis.measures import rank_edges
 from bandit_envs.evaluation.analysis.run import Run
+from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, Palette, chart
-from bandit_envs.evaluation.report.contents import MEASURES, rows_of
 from bandit_envs.evaluation.report.grids import one_line
-from bandit_envs.game.problem import problem_from
+from bandit_envs.evaluation.storage.records import EntryKey
+from bandit_envs.game.problem import Problem
 
 _MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw as fast as a hundred
+_MOST_TICKS = 20  # arms that get a tick each; more lie on a log scale
 _AXES = {"n_arms": "arms", "means": "gap to resolve"}
 
 
-def problem_charts(run: Run, problem: str, palette: Palette) -> list[Chart]:
-    rows, known = rows_of(run, problem), run.problems[problem]["problem"]
-    charts: list[Chart] = []
+def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
+    rows = run.summary_of(label)
     if rows.empty:
-        return charts
-    fixed_budget = problem_from(known).fixed_budget
-    if fixed_budget:
-        with chart(
-            charts, "The distribution of regret.", xlabel="aggregate regret", ylabel="share of episodes"
-        ) as axes:
-            _distributions(axes, run, problem, "regret", palette)
-    caption = "Stopping times. A curve that ends below 1 has undecided episodes."
-    with chart(
-        charts, caption, xlabel="samples", ylabel="share answered", xscale="linear" if fixed_budget else "log"
-    ) as axes:
-        _distributions(axes, run, problem, "samples", palette)
-        if fixed_budget:
-            axes.set_xlim(0, 1.03 * known["budget"])
-        if "lower_bound" in rows and rows["lower_bound"].notna().any():
-            axes.axvline(rows["lower_bound"].max(), **REFERENCE, label="lower bound on the mean")
-    if not fixed_budget or rows["claims_delta"].any():
+        return []
+    problem = run.problems[label].problem
+    played = {agent: run.played[EntryKey(label, agent)] for agent in rows["agent"]}
+    charts: list[Chart] = []
+    if problem.fixed_budget:
+        _add_regrets(charts, played, palette)
+    _add_stopping_times(charts, problem, rows, played, palette)
+    if not problem.fixed_budget or rows["claims_delta"].any():
         caption = "Observed error beside delta, with exact 95% intervals."
         with chart(charts, caption, height=_height(rows), xlabel="share of wrong answers") as axes:
             dots(axes, rows, "error_rate", palette)
-            axes.axvline(known["delta"], **REFERENCE, label=f"delta = {known['delta']:g}")
+            axes.axvline(problem.delta, **REFERENCE, label=f"delta = {problem.delta:g}")
     if rows["mean_regret"].any():
         with chart(charts, "Mean regret, with 95% intervals.", height=_height(rows), xlabel="regret") as axes:
             dots(axes, rows, "mean_regret", palette)
-    if known["n_arms"] > 1 and rows["mean_samples"].any():
-        edges = rank_edges(known["n_arms"])
-        labels: dict[str, Any] = {
-            "xlabel": "true rank of the arm (1 is the best)",
-            "ylabel": "mean pulls of an arm",
-            "yscale": "log",
-        }
-        with chart(
-            charts, "Where the pulls went.", xscale="log" if known["n_arms"] > 20 else "linear", **labels
-        ) as axes:
-            for agent in rows["agent"][rows["mean_samples"] > 0]:
-                axes.plot((edges[:-1] + 1 + edges[1:]) / 2, run.pulls_by_rank[problem, agent], **palette.points(agent))
-            if known["n_arms"] <= 20:
-                axes.set_xticks(edges[1:])
+    if problem.n_arms > 1 and rows["mean_samples"].any():
+        pulls = {agent: run.pulls_by_rank[EntryKey(label, agent)] for agent in rows["agent"][rows["mean_samples"] > 0]}
+        _add_allocations(charts, problem.n_arms, pulls, palette)
     return charts
+
+
+def _add_regrets(charts: list[Chart], played: dict[str, pd.DataFrame], palette: Palette) -> None:
+    with chart(charts, "The distribution of regret.", xlabel="aggregate regret", ylabel="share of episodes") as axes:
+        for agent, episodes in played.items():
+            regrets = episodes["regret"]
+            _distribution(axes, regrets, len(episodes), end=regrets.max(), style=palette.line(agent))
+
+
+def _add_stopping_times(
+    charts: list[Chart], problem: Problem, rows: pd.DataFrame, played: dict[str, pd.DataFrame], palette: Palette
+) -> None:
+    caption = "Stopping times. A curve that ends below 1 has undecided episodes."
+    scale = "linear" if problem.fixed_budget else "log"
+    with chart(charts, caption, xlabel="samples", ylabel="share answered", xscale=scale) as axes:
+        for agent, episodes in played.items():
+            samples = episodes["samples"].clip(lower=1)  # a log scale has no 0
+            answered = samples[episodes["outcome"] != "undecided"]
+            _distribution(axes, answered, len(episodes), end=samples.max(), style=palette.line(agent))
+        if problem.fixed_budget:
+            axes.set_xlim(0, 1.03 * problem.budget)
+        if has_values(rows, "lower_bound"):
+            axes.axvline(rows["lower_bound"].max(), **REFERENCE, label="lower bound on the mean")
+
+
+def _add_allocations(charts: list[Chart], n_arms: int, pulls: dict[str, Floats], palette: Palette) -> None:
+    edges = rank_edges(n_arms)
+    middles = (edges[:-1] + 1 + edges[1:]) / 2
+    with chart(
+        charts,
+        "Where the pulls went.",
+        xlabel="true rank of the arm (1 is the best)",
+        ylabel="mean pulls of an arm",
+        xscale="log" if n_arms > _MOST_TICKS else "linear",
+        yscale="log",
+    ) as axes:
+        for agent, by_rank in pulls.items():
+            axes.plot(middles, by_rank, **palette.points(agent))
+        if n_arms <= _MOST_TICKS:
+            axes.set_xticks(edges[1:])
 
 
 def leaderboard_charts(run: Run, palette: Palette) -> list[Chart]:
@@ -75,25 +97,31 @@ def leaderboard_charts(run: Run, palette: Palette) -> list[Chart]:
 
 def scaling_charts(run: Run, palette: Palette) -> list[Chart]:
     """A chart for each swept argument, with the sweep's other arguments held."""
-    series: dict[tuple[str, str], dict[str, float]] = {}
-    for label, problem in run.problems.items():
-        for key, value in problem["swept"].items():
-            held = ", ".join([problem["family"], *(f"{k}={v}" for k, v in problem["swept"].items() if k != key)])
-            gaps = [frame["gap"].mean() for (played, _), frame in run.played.items() if played == label]
-            x = gaps[0] if key == "means" and gaps else value
-            if isinstance(x, int | float) and x > 0:
-                series.setdefault((held, key), {})[label] = x
     charts: list[Chart] = []
-    measure = MEASURES[run.contest.metric]
-    for (held, key), places in series.items():
+    measure = MEAN_OF[run.contest.metric]
+    ylabel = measure.replace("_", " ")
+    for (held, argument), places in _sweeps(run).items():
         rows = run.summary[run.summary["problem"].isin(places)]
         if len(set(places.values())) > 1 and len(rows) and rows[measure].any():
-            xlabel, ylabel = _AXES.get(key, key), measure.replace("_", " ")
-            with chart(
-                charts, f"{held}: {ylabel} against {xlabel}.", xlabel=xlabel, ylabel=ylabel, xscale="log", yscale="log"
-            ) as axes:
+            xlabel = _AXES.get(argument, argument)
+            caption = f"{held}: {ylabel} against {xlabel}."
+            with chart(charts, caption, xlabel=xlabel, ylabel=ylabel, xscale="log", yscale="log") as axes:
                 curves(axes, rows.assign(x=rows["problem"].map(places)), measure, palette)
     return charts
+
+
+def _sweeps(run: Run) -> dict[tuple[str, str], dict[str, float]]:
+    """By what is held and the argument that varies: each problem's place on the x axis."""
+    sweeps: dict[tuple[str, str], dict[str, float]] = {}
+    for label, problem in run.problems.items():
+        played = [episodes for key, episodes in run.played.items() if key.problem == label]
+        for argument, value in problem.swept.items():
+            others = [f"{name}={each}" for name, each in problem.swept.items() if name != argument]
+            held = ", ".join([problem.family, *others])
+            place = played[0]["gap"].mean() if argument == "means" and played else value
+            if isinstance(place, int | float) and place > 0:
+                sweeps.setdefault((held, argument), {})[label] = place
+    return sweeps
 
 
 def curves(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
@@ -116,19 +144,21 @@ def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
         axes.autoscale(axis="x")
 
 
-def _distributions(axes: Axes, run: Run, problem: str, column: str, palette: Palette) -> None:
-    for agent in rows_of(run, problem)["agent"]:
-        frame = run.played[problem, agent]
-        counted = frame[column] if column == "regret" else frame[column][frame["outcome"] != "undecided"].clip(lower=1)
-        ordered = np.sort(counted.to_numpy())
+def _distribution(axes: Axes, values: pd.Series, episodes: int, end: float, style: dict[str, Any]) -> None:
+    """The share of all the episodes that have a value up to x, drawn as far as `end`."""
+    ordered = np.sort(values.to_numpy())
+    x = [end]
+    y = [len(ordered) / episodes]
+    if len(ordered):
         steps = np.unique(np.linspace(0, len(ordered) - 1, min(_MOST_STEPS, len(ordered))).astype(int))
-        x, y = np.append(ordered[:1], ordered[steps]), np.append([0.0][: len(ordered)], (steps + 1) / len(frame))
-        x, y = np.append(x, max(frame[column].max(), column == "samples")), np.append(y, len(ordered) / len(frame))
-        axes.step(x, y, where="post", **palette.line(agent))
+        x = [ordered[0], *ordered[steps], *x]
+        y = [0.0, *((steps + 1) / episodes), *y]
+    axes.step(x, y, where="post", **style)
     axes.set_ylim(-0.02, 1.02)
 
 
-def _reach(rows: pd.DataFrame, name: str) -> Any:
+def _reach(rows: pd.DataFrame, name: str) -> Floats:
+    """How far each interval reaches down, and up."""
     return np.nan_to_num([rows[name] - rows[f"{name}_low"], rows[f"{name}_high"] - rows[name]]).clip(0)
 
 

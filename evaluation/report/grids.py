@@ -61,6 +61,11 @@ def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False,
     return Cell(prefix + _with_digits(value, digits), interval, True, is_flagged)
 
 
+def guarantee_cell(guarantee: str) -> Cell:
+    """The sentence's opening words. A report gives all of it further down."""
+    return Cell(one_line(guarantee.partition(":")[0], 30))
+
+
 def one_line(text: Any, longest: int = 10**6) -> str:
     """With no line breaks and no control characters, which could drive a terminal."""
     line = " ".join("".join(each if each.isprintable() else " " for each in str(text)).split())

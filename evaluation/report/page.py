@@ -6,46 +6,55 @@ from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.report import contents, figures
 from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.files import write_csv, write_page, write_text
-from bandit_envs.evaluation.report.grids import as_latex, as_markdown
+from bandit_envs.evaluation.report.grids import Grid, as_latex, as_markdown
 
 _MOST_ILLUSTRATED = 40  # problems; each one's figures take about a second
 
 
 def write_report(run: Run, folder: Path) -> Path:
-    write_csv(folder / "episodes.csv", run.episodes)
-    write_csv(folder / "summary.csv", run.summary)
-    write_csv(folder / "comparisons.csv", run.comparisons)
-    is_suite, palette = run.record["suite"] is not None, Palette([run.summary["agent"]])
+    board = None if run.record.suite is None else contents.leaderboard_grid(run)
+    _write_tables(run, board, folder)
+    palette = Palette([run.summary["agent"]])
     problems = [
         {
             "label": label,
             "setup": contents.setup_of(problem),
-            "reading": problem["reading"],
+            "reading": problem.reading,
             "grids": contents.summary_grids(run, label),
             "notes": contents.notes_on(run, label),
             "charts": figures.problem_charts(run, label, palette) if place < _MOST_ILLUSTRATED else [],
         }
         for place, (label, problem) in enumerate(run.problems.items())
     ]
-    board = contents.leaderboard_grid(run) if is_suite else None
-    name, exported = ("leaderboard", [board]) if board else ("summary", problems[0]["grids"])
-    write_text(folder / f"{name}.md", "\n".join(map(as_markdown, exported)))
-    write_text(folder / f"{name}.tex", "\n".join(map(as_latex, exported)))
-    if is_suite:
-        write_csv(folder / "leaderboard.csv", run.leaderboard)
     write_page(
         folder / "report.html",
         "report.html",
-        title=run.record["title"],
+        title=run.record.title,
         run=run.record,
         command=run.command,
         failures=run.failures,
         board=board,
         score_meaning=contents.score_meaning(run),
-        board_charts=figures.leaderboard_charts(run, palette) if is_suite else [],
+        board_charts=figures.leaderboard_charts(run, palette) if board else [],
         comparisons=contents.comparison_grid(run),
         scaling=figures.scaling_charts(run, palette)[:_MOST_ILLUSTRATED],
         problems=problems,
-        guarantees=list(dict.fromkeys((agent, entry["guarantee"]) for (_, agent), entry in run.entries.items())),
+        guarantees=list(dict.fromkeys((key.agent, entry.guarantee) for key, entry in run.entries.items())),
     )
     return folder / "report.html"
+
+
+def _write_tables(run: Run, board: Grid | None, folder: Path) -> None:
+    write_csv(folder / "episodes.csv", run.episodes)
+    write_csv(folder / "summary.csv", run.summary)
+    write_csv(folder / "comparisons.csv", run.comparisons)
+    if board:
+        write_csv(folder / "leaderboard.csv", run.leaderboard)
+        _write_grids([board], folder / "leaderboard")
+    else:
+        _write_grids(contents.summary_grids(run, next(iter(run.problems))), folder / "summary")
+
+
+def _write_grids(grids: list[Grid], stem: Path) -> None:
+    write_text(stem.with_suffix(".md"), "\n".join(map(as_markdown, grids)))
+    write_text(stem.with_suffix(".tex"), "\n".join(map(as_latex, grids)))

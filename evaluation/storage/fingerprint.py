@@ -10,14 +10,14 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import bandit_envs
 from bandit_envs import agents, evaluation
 from bandit_envs.evaluation.execution.pickling import is_users
-from bandit_envs.evaluation.planning.plan import Entrant, Task
+from bandit_envs.evaluation.planning.plan import Entrant, Plan, Task
 from bandit_envs.game.problem import problem_record
 from bandit_envs.inputs.specs import parse_spec
 
@@ -27,6 +27,21 @@ Fingerprint = dict[str, Any]
 DIGEST = "sha256:"
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 _before_playing: dict[str, str] = {}  # playing changes an agent's state, which is no change by its user
+
+
+class Fingerprints(NamedTuple):
+    """By label."""
+
+    problems: dict[str, Fingerprint]
+    agents: dict[str, Fingerprint]
+
+
+def of_plan(plan: Plan) -> Fingerprints:
+    entrants = {assignment.entrant.label: assignment.entrant for assignment in plan.assignments}
+    return Fingerprints(
+        problems={task.label: of_task(task, plan.seed) for task in plan.tasks},
+        agents={label: of_entrant(entrant) for label, entrant in entrants.items()},
+    )
 
 
 def of_task(task: Task, seed: int) -> Fingerprint:
@@ -62,8 +77,14 @@ def of_code() -> str:
     return _digest((of_source(), *map(version, ("numpy", "numba", "scipy"))))
 
 
-def note_played(before: Fingerprint, after: Fingerprint) -> None:
-    _before_playing.update({after[key]: before[key] for key in before if after.get(key, before[key]) != before[key]})
+def note_played(before: Fingerprints, after: Fingerprints) -> None:
+    """From now on, what playing has turned an object into gets the digest that the object had before."""
+    pairs = [(old, after.problems[label]) for label, old in before.problems.items()]
+    pairs += [(old, after.agents[label]) for label, old in before.agents.items()]
+    for old, new in pairs:
+        for part in old:
+            if part in new and new[part] != old[part]:
+                _before_playing[new[part]] = old[part]
 
 
 def changes(old: Fingerprint, new: Fingerprint) -> list[str]:

@@ -10,6 +10,7 @@ from bandit_envs.evaluation.execution.runner import Receive
 from bandit_envs.evaluation.execution.schedule import Work
 from bandit_envs.evaluation.planning.plan import Assignment
 from bandit_envs.evaluation.storage.columns import COLUMNS, Row
+from bandit_envs.evaluation.storage.records import EntryKey
 from bandit_envs.evaluation.storage.store import Store
 
 Play = Callable[[list[Work], Receive], None]
@@ -17,35 +18,36 @@ _FIRST_EPISODES = 20
 
 
 def differences(
-    store: Store, assignments: dict[int, Assignment], seed: int, timeout: float | None, play: Play
-) -> dict[int, str]:
+    store: Store, assignments: dict[EntryKey, Assignment], seed: int, timeout: float | None, play: Play
+) -> dict[EntryKey, str]:
     """For each entry whose episodes come out differently, the earliest difference, in words."""
-    stored = {entry: _telling_rows(store, entry) for entry in assignments}
-    works = {
-        Work(assignments[entry], seed, _ranges(sorted(rows)), timeout): entry for entry, rows in stored.items() if rows
-    }
-    found: list[tuple[int, int, str]] = []
+    stored = {key: _telling_rows(store, key) for key in assignments}
+    keys = {Work(assignments[key], seed, _ranges(sorted(rows)), timeout): key for key, rows in stored.items() if rows}
+    found: list[tuple[int, EntryKey, str]] = []
 
     def receive(work: Work, chunk: Chunk) -> None:
-        entry = works[work]
+        key = keys[work]
         for row in chunk.rows:
-            if difference := _difference(stored[entry][row.episode], row):
-                found.append((row.episode, entry, difference))
+            if difference := _difference(stored[key][row.episode], row):
+                found.append((row.episode, key, difference))
         if chunk.fault:
-            found.append((chunk.fault.episode, entry, f"fails ({chunk.fault.message})"))
+            found.append((chunk.fault.episode, key, f"fails ({chunk.fault.message})"))
 
-    if works:
-        play(list(works), receive)
-    return {entry: f"episode {episode} {words}" for episode, entry, words in sorted(found, reverse=True)}
+    if keys:
+        play(list(keys), receive)
+    earliest: dict[EntryKey, str] = {}
+    for episode, key, words in sorted(found):
+        earliest.setdefault(key, f"episode {episode} {words}")
+    return earliest
 
 
-def _telling_rows(store: Store, entry: int) -> dict[int, Row]:
+def _telling_rows(store: Store, key: EntryKey) -> dict[int, Row]:
     """The first episodes, and the extreme ones, where a change to a rare case would show."""
-    rows = store.rows_by(entry, "episode", _FIRST_EPISODES)
+    rows = store.rows_by(key, "episode", _FIRST_EPISODES)
     for name, column in COLUMNS.items():
         if column.rechecks_extremes:
-            rows += store.rows_by(entry, name, 1) + store.rows_by(entry, f"{name} DESC", 1)
-    rows += store.rows_by(entry, "outcome <> 'undecided'", 1)  # which sorts between the other two
+            rows += store.rows_by(key, name, 1) + store.rows_by(key, f"{name} DESC", 1)
+    rows += store.rows_by(key, "outcome <> 'undecided'", 1)  # which sorts between the other two
     return {row.episode: row for row in rows}
 
 

@@ -1,54 +1,120 @@
-"""The JSON in a store, checked as it is read, so that damage is named there and not met later as a strange error."""
+"""The JSON in a store. It is checked as it is read, so damage is named there and not met later as a strange error."""
 
 import json
 from sqlite3 import DatabaseError
-from typing import Any
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, Field, PlainSerializer, PlainValidator, ValidationError
 
 from bandit_envs.evaluation.planning.plan import TRACKS
+from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
 
-# A shape is a type, a list of the values allowed, or a dict of the shapes of the keys that version 1 always had.
-_NUMBER = int | float
-RUN = {"title": str, "seed": int, "suite": str | None, "track": [None, *TRACKS], "version": str}
-PROBLEM = {
-    "env": str,
-    "arguments": dict,
-    "problem": {
-        "question": str,
-        "family": str,
-        "bounds": list | None,
-        **dict.fromkeys(("n_arms", "k", "budget"), int),
-        **dict.fromkeys(("delta", "epsilon", "cost", "threshold", "sigma"), _NUMBER),
-    },
-    "means": str | None,
-    "reading": str,
-    "family": str,
-    "swept": dict,
-    **dict.fromkeys(("is_tied", "has_lower_bound", "has_fixed_arms"), bool),
-}
-ENTRY = {
-    "spec": str | None,
-    "guarantee": str,
-    "episodes": int,
-    **dict.fromkeys(("claims_delta", "is_built_in", "is_reference"), bool),
-}
-FAILURE = {"episode": int, "message": str, "traceback": str}
+Json = dict[str, Any]
 
 
-def decoded(text: Any, shape: Any, what: str) -> Any:
+class EntryKey(NamedTuple):
+    """The labels of an entry, which is one agent on one problem."""
+
+    problem: str
+    agent: str
+
+
+class Record(BaseModel):
+    """A field that is excluded from the JSON has a column of its own."""
+
+    def to_json(self) -> str:
+        # Not pydantic's own JSON, which refuses the lone surrogates that stand for odd bytes in a file's name.
+        return json.dumps(self.model_dump())
+
+    @classmethod
+    def checked(cls, values: Json, what: str) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = ".".join(map(str, first["loc"]))
+            if first["type"] == "missing":
+                raise DatabaseError(f"{what} has no {field}") from None
+            raise DatabaseError(f"the {field} in {what} cannot be {first['input']!r:.50}") from None
+
+
+def parsed(text: str, what: str) -> Json:
     try:
-        record = json.loads(text)
+        values = json.loads(text)
     except (TypeError, ValueError):
         raise DatabaseError(f"{what} is no JSON") from None
-    _check(record, shape, what)
-    return record
+    if not isinstance(values, dict):
+        raise DatabaseError(f"{what} cannot be {values!r:.50}")
+    return values
 
 
-def _check(value: Any, shape: Any, what: str) -> None:
-    if isinstance(shape, dict):
-        _check(value, dict, what)
-        for key, inner in shape.items():
-            if key not in value:
-                raise DatabaseError(f"{what} has no {key}")
-            _check(value[key], inner, f"the {key} in {what}")
-    elif not (value in shape if isinstance(shape, list) else isinstance(value, shape)):
-        raise DatabaseError(f"{what} cannot be {value!r:.50}")
+def _one_of(names: list[str]) -> AfterValidator:
+    return AfterValidator(lambda name: checks.choice("name", name, names))
+
+
+class RunRecord(Record):
+    title: str
+    seed: int
+    suite: str | None
+    track: Annotated[str, _one_of(list(TRACKS))] | None
+    episodes: int | None = None  # if given in place of a suite's own
+    version: str  # of the package
+    results_version: int = 1
+
+
+class ProblemRecord(Record):
+    env: str
+    arguments: Json  # as `repeat_command.typable` gives them
+    problem: Problem
+    means: str | None  # the named instance, if it is one
+    reading: str  # what was read from a table
+    family: str  # the name that the problems of one sweep share
+    swept: Json
+    is_tied: bool
+    has_lower_bound: bool
+    has_fixed_arms: bool
+    fingerprint: Json = Field(exclude=True)
+
+
+class _GuaranteeRecord(BaseModel):
+    text: str
+    kind: Kind
+    assumptions: list[Annotated[str, _one_of([each.name for each in Assumption])]]
+    is_told_more: bool
+
+
+def guarantee_json(guarantee: Guarantee) -> Json:
+    return {
+        "text": str(guarantee),
+        "kind": guarantee.kind.value,
+        "assumptions": sorted(each.name for each in guarantee.assumptions),
+        "is_told_more": guarantee.is_told_more,
+    }
+
+
+def _guarantee_from(value: object) -> Guarantee:
+    if isinstance(value, Guarantee):
+        return value
+    record = _GuaranteeRecord.model_validate(value)
+    assumptions = [Assumption[name] for name in record.assumptions]
+    return Guarantee(record.text, record.kind, assumptions, record.is_told_more)
+
+
+class FailureRecord(Record):
+    episode: int
+    message: str
+    traceback: str
+
+
+class EntryRecord(Record):
+    spec: str | None  # None for an agent that was given as an object
+    guarantee: Annotated[Guarantee, PlainValidator(_guarantee_from), PlainSerializer(guarantee_json)]
+    claims_delta: bool
+    is_built_in: bool
+    is_reference: bool
+    episodes: int  # that are planned
+    code: str | None = None  # a digest of the code that last played or checked its episodes
+    fingerprint: Json = Field(exclude=True)
+    failure: FailureRecord | None = Field(default=None, exclude=True)

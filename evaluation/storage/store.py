@@ -9,18 +9,29 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, SoftFileLock, Timeout
 
 from bandit_envs.evaluation.execution.rollout import Chunk, Fault
-from bandit_envs.evaluation.storage import records
 from bandit_envs.evaluation.storage.columns import COLUMNS, Row
+from bandit_envs.evaluation.storage.migrations import VERSION, migrated
+from bandit_envs.evaluation.storage.records import (
+    EntryKey,
+    EntryRecord,
+    FailureRecord,
+    ProblemRecord,
+    Record,
+    RunRecord,
+    parsed,
+)
 from bandit_envs.locks import can_lock
 
-VERSION = 1
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 FILE = "results.sqlite"
-_SCHEMA = f"""
+_NAMES = ", ".join(COLUMNS)
+_BATCH_SIZE = 50_000
+SCHEMA = f"""
 BEGIN;
 CREATE TABLE run (description TEXT NOT NULL);
 CREATE TABLE problems (label TEXT PRIMARY KEY, description TEXT NOT NULL, fingerprint TEXT NOT NULL);
@@ -39,102 +50,151 @@ COMMIT;
 
 
 class Store:
-    """Each write is one transaction, so a crash or a full disk loses at most the chunk being written."""
+    """Each write is one transaction, so a crash or a full disk loses at most the chunk being written.
+
+    A store of an earlier version is read as it is, and needs `upgrade` before anything is written to it.
+    """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+        self._connection = connection
 
-    def run(self) -> dict[str, Any]:
-        row = self.connection.execute("SELECT description FROM run").fetchone()
-        return records.decoded(row[0], records.RUN, "the run's description") if row else {}
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Reads within it see one snapshot, even if a run is adding to it. An exception undoes its writes."""
+        with self._connection:
+            self._connection.execute("BEGIN")
+            yield
 
-    def problems(self) -> dict[str, dict[str, Any]]:
-        rows = self.connection.execute("SELECT label, description, fingerprint FROM problems ORDER BY rowid")
-        return {
-            label: _described(text, digests, records.PROBLEM, f"problem {label!r}") for label, text, digests in rows
-        }
+    def upgrade(self) -> None:
+        if version_of(self._connection) == VERSION:
+            return
+        if run := self.run():
+            self.set_run(run)
+        for label, problem in self.problems().items():
+            self.set_problem(label, problem)
+        for key, entry in self.entries().items():
+            self.set_entry(key, entry)
+        self._connection.execute(f"PRAGMA user_version = {VERSION}")
 
-    def entries(self) -> dict[tuple[str, str], dict[str, Any]]:
-        rows = self.connection.execute("SELECT id, problem, agent, description, fingerprint, failure FROM entries")
-        return {
-            (problem, agent): {
-                **_described(text, digests, records.ENTRY, f"agent {agent!r}"),
-                "id": key,
-                "failure": _failure(failure, agent),
-            }
-            for key, problem, agent, text, digests, failure in sorted(rows)
-        }
+    # The records.
 
-    def set_run(self, description: dict[str, Any]) -> None:
-        self.connection.execute("DELETE FROM run")
-        self.connection.execute("INSERT INTO run VALUES (?)", (json.dumps(description),))
+    def run(self) -> RunRecord | None:
+        row = self._connection.execute("SELECT description FROM run").fetchone()
+        return self._read(RunRecord, row[0], "the run's description") if row else None
 
-    def set_problem(self, label: str, description: dict[str, Any], fingerprint: dict[str, Any]) -> None:
-        row = (json.dumps(description), json.dumps(fingerprint), label)
-        update = "UPDATE problems SET description = ?, fingerprint = ? WHERE label = ?"
-        if not self.connection.execute(update, row).rowcount:
-            self.connection.execute("INSERT INTO problems (description, fingerprint, label) VALUES (?, ?, ?)", row)
+    def problems(self) -> dict[str, ProblemRecord]:
+        problems = {}
+        query = "SELECT label, description, fingerprint FROM problems ORDER BY rowid"
+        for label, description, fingerprint in self._connection.execute(query).fetchall():
+            problems[label] = self._read(
+                ProblemRecord,
+                description,
+                f"the description of problem {label!r}",
+                fingerprint=parsed(fingerprint, f"the fingerprint of problem {label!r}"),
+            )
+        return problems
 
-    def set_entry(self, problem: str, agent: str, description: dict[str, Any], fingerprint: dict[str, Any]) -> None:
-        row = (json.dumps(description), json.dumps(fingerprint), problem, agent)
-        update = "UPDATE entries SET description = ?, fingerprint = ?, failure = NULL WHERE problem = ? AND agent = ?"
-        if not self.connection.execute(update, row).rowcount:
-            insert = "INSERT INTO entries (description, fingerprint, problem, agent) VALUES (?, ?, ?, ?)"
-            self.connection.execute(insert, row)
+    def entries(self) -> dict[EntryKey, EntryRecord]:
+        entries = {}
+        query = "SELECT problem, agent, description, fingerprint, failure FROM entries ORDER BY id"
+        for problem, agent, description, fingerprint, failure in self._connection.execute(query).fetchall():
+            entries[EntryKey(problem, agent)] = self._read(
+                EntryRecord,
+                description,
+                f"the description of agent {agent!r}",
+                fingerprint=parsed(fingerprint, f"the fingerprint of agent {agent!r}"),
+                failure=self._failure(failure, agent),
+            )
+        return entries
 
-    def vouch_for(self, entry: int, code: str) -> None:
-        (text,) = self.connection.execute("SELECT description FROM entries WHERE id = ?", (entry,)).fetchone()
-        description = json.dumps(json.loads(text) | {"code": code})
-        self.connection.execute("UPDATE entries SET description = ? WHERE id = ?", (description, entry))
+    def set_run(self, run: RunRecord) -> None:
+        self._connection.execute("DELETE FROM run")
+        self._connection.execute("INSERT INTO run VALUES (?)", (run.to_json(),))
+
+    def set_problem(self, label: str, problem: ProblemRecord) -> None:
+        self._update_or_insert(
+            "UPDATE problems SET description = ?, fingerprint = ? WHERE label = ?",
+            "INSERT INTO problems (description, fingerprint, label) VALUES (?, ?, ?)",
+            (problem.to_json(), json.dumps(problem.fingerprint), label),
+        )
+
+    def set_entry(self, key: EntryKey, entry: EntryRecord) -> None:
+        failure = entry.failure.to_json() if entry.failure else None
+        self._update_or_insert(
+            "UPDATE entries SET description = ?, fingerprint = ?, failure = ? WHERE problem = ? AND agent = ?",
+            "INSERT INTO entries (description, fingerprint, failure, problem, agent) VALUES (?, ?, ?, ?, ?)",
+            (entry.to_json(), json.dumps(entry.fingerprint), failure, key.problem, key.agent),
+        )
 
     def forget_problem(self, label: str) -> None:
-        self.connection.execute("DELETE FROM problems WHERE label = ?", (label,))
+        self._connection.execute("DELETE FROM problems WHERE label = ?", (label,))
 
-    def forget_entry(self, entry: int) -> None:
-        self.connection.execute("DELETE FROM entries WHERE id = ?", (entry,))
+    def forget_entry(self, key: EntryKey) -> None:
+        self._connection.execute("DELETE FROM entries WHERE id = ?", (self._id(key),))
 
-    def missing(self, entry: int, episodes: int) -> list[range]:
-        gaps, start = [], 0
+    # The episodes.
+
+    def missing(self, key: EntryKey, episodes: int) -> list[range]:
+        gaps = []
+        start = 0
         query = "SELECT episode FROM episodes WHERE entry = ? AND episode < ? ORDER BY episode"
-        for (done,) in self.connection.execute(query, (entry, episodes)):
+        for (done,) in self._connection.execute(query, (self._id(key), episodes)):
             if done > start:
                 gaps.append(range(start, done))
             start = done + 1
-        return gaps + [range(start, episodes)] * (start < episodes)
+        if start < episodes:
+            gaps.append(range(start, episodes))
+        return gaps
 
-    def rows_by(self, entry: int, order: str, count: int) -> list[Row]:
-        query = f"SELECT {', '.join(COLUMNS)} FROM episodes WHERE entry = ? ORDER BY {order} LIMIT ?"
-        return [Row(*values) for values in self.connection.execute(query, (entry, count))]
+    def rows_by(self, key: EntryKey, order: str, count: int) -> list[Row]:
+        query = f"SELECT {_NAMES} FROM episodes WHERE entry = ? ORDER BY {order} LIMIT ?"
+        return [Row(*values) for values in self._connection.execute(query, (self._id(key), count))]
 
-    def batches(self, entry: int) -> Iterator[dict[str, tuple[Any, ...]]]:
+    def batches(self, key: EntryKey) -> Iterator[dict[str, tuple[Any, ...]]]:
         """An entry's episodes in their order, by column, and a batch at a time to bound the memory."""
-        query = f"SELECT {', '.join(COLUMNS)} FROM episodes WHERE entry = ? ORDER BY episode"
-        cursor = self.connection.execute(query, (entry,))
-        while rows := cursor.fetchmany(50_000):
+        query = f"SELECT {_NAMES} FROM episodes WHERE entry = ? ORDER BY episode"
+        cursor = self._connection.execute(query, (self._id(key),))
+        while rows := cursor.fetchmany(_BATCH_SIZE):
             yield dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
 
-    def add(self, entry: int, chunk: Chunk) -> None:
-        with self.connection:
-            places = ", ".join("?" * len(COLUMNS))
-            insert = f"INSERT INTO episodes (entry, {', '.join(COLUMNS)}) VALUES ({entry:d}, {places})"
-            self.connection.executemany(insert, chunk.rows)
+    def add(self, key: EntryKey, chunk: Chunk) -> None:
+        places = ", ".join("?" * len(COLUMNS))
+        insert = f"INSERT INTO episodes (entry, {_NAMES}) VALUES ({self._id(key):d}, {places})"
+        with self.transaction():
+            self._connection.executemany(insert, chunk.rows)
             if chunk.fault is not None:
-                self._keep_earliest(entry, chunk.fault)
+                self._keep_earliest(key, chunk.fault)
 
-    def _keep_earliest(self, entry: int, fault: Fault) -> None:
-        (earlier,) = self.connection.execute("SELECT failure FROM entries WHERE id = ?", (entry,)).fetchone()
-        if earlier is None or json.loads(earlier)["episode"] > fault.episode:
-            failure = {key: getattr(fault, key) for key in ("episode", "message", "traceback")}
-            self.connection.execute("UPDATE entries SET failure = ? WHERE id = ?", (json.dumps(failure), entry))
+    def _keep_earliest(self, key: EntryKey, fault: Fault) -> None:
+        entry = self._id(key)
+        (text,) = self._connection.execute("SELECT failure FROM entries WHERE id = ?", (entry,)).fetchone()
+        stored = self._failure(text, key.agent)
+        if stored is None or fault.episode < stored.episode:
+            failure = FailureRecord(episode=fault.episode, message=fault.message, traceback=fault.traceback)
+            self._connection.execute("UPDATE entries SET failure = ? WHERE id = ?", (failure.to_json(), entry))
+
+    def _id(self, key: EntryKey) -> int:
+        row = self._connection.execute("SELECT id FROM entries WHERE problem = ? AND agent = ?", key).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError(f"the entry of {key.agent!r} cannot be found")
+        return int(row[0])
+
+    def _read(self, kind: type[AnyRecord], text: str, what: str, **own_columns: object) -> AnyRecord:
+        description = migrated(kind, parsed(text, what), version_of(self._connection))
+        return kind.checked(description | own_columns, what)
+
+    def _failure(self, text: str | None, agent: str) -> FailureRecord | None:
+        return None if text is None else self._read(FailureRecord, text, f"the failure of {agent!r}")
+
+    def _update_or_insert(self, update: str, insert: str, values: tuple[str | None, ...]) -> None:
+        """REPLACE would delete the row first, and its episodes with it."""
+        if not self._connection.execute(update, values).rowcount:
+            self._connection.execute(insert, values)
 
 
-def _described(text: Any, digests: Any, shape: Any, owner: str) -> dict[str, Any]:
-    fingerprint = records.decoded(digests, dict, f"the fingerprint of {owner}")
-    return {**records.decoded(text, shape, f"the description of {owner}"), "fingerprint": fingerprint}
-
-
-def _failure(text: Any, agent: str) -> Any:
-    return None if text is None else records.decoded(text, records.FAILURE, f"the failure of {agent!r}")
+def version_of(connection: sqlite3.Connection) -> int:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    return int(version)
 
 
 @contextmanager
@@ -178,13 +238,13 @@ def _reserved(folder: Path, has_locks: bool) -> AbstractContextManager[Any]:
 
 def _prepare(connection: sqlite3.Connection, path: Path | None, create: bool) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    version = version_of(connection)
     if version > VERSION:
         raise ValueError(f"{path} has format version {version}, and this release reads up to {VERSION}; upgrade it")
-    if version == 0:
+    if version < 1:
         if not create or connection.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise ValueError(f"{path} holds no results of bandit-envs")
-        connection.executescript(_SCHEMA)
+        connection.executescript(SCHEMA)
     else:
         _check_intact(connection)
 

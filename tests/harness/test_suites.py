@@ -1,4 +1,5 @@
 import hashlib
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,12 @@ from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.harness import make_plan
 from bandit_envs.evaluation.planning.suites import SUITES
+from bandit_envs.evaluation.storage.records import EntryKey
+from bandit_envs.game.guarantee import PROVED
 from support import Sweep, assert_rate
 
-ENTRY = {"guarantee": "proved", "claims_delta": True, "failure": None, "is_reference": True}
+ENTRY = SimpleNamespace(guarantee=PROVED, claims_delta=True, failure=None, is_reference=True)
+PROBLEM = SimpleNamespace(problem=SimpleNamespace(delta=0.05))
 DIGESTS = {
     "bayes-best-arm-v1": "3c364c9cee046aff",
     "bayes-v1": "cf15814fa9421b53",
@@ -88,10 +92,10 @@ def test_equal_agents_tie():
 
 def test_a_scores_interval_covers_the_truth_although_problems_share_their_seeds():
     rng, covered = np.random.default_rng(0), []
-    problems = {label: {"problem": {"delta": 0.05}} for label in "pq"}
+    problems = dict.fromkeys("pq", PROBLEM)
     for _ in range(600):
-        tie_breaks = rng.gamma(4, size=200)
-        samples = {("p", "agent"): tie_breaks, ("q", "agent"): tie_breaks * rng.gamma(8, size=200)}
+        shared = rng.gamma(4, size=200)
+        samples = {EntryKey("p", "agent"): shared, EntryKey("q", "agent"): shared * rng.gamma(8, size=200)}
         played = {
             key: pd.DataFrame({"samples": each, "outcome": "correct", "lower_bound": bound})
             for (key, each), bound in zip(samples.items(), (2.0, 4.0), strict=True)
@@ -121,8 +125,8 @@ def test_a_mistake_in_a_suite_is_named(old, new, message, suite):
 
 
 def contest_of(**agents):
-    played = {("p", agent): pd.DataFrame({"lower_bound": 1.0, **columns}) for agent, columns in agents.items()}
-    return Contest("guaranteed", {"p": {"problem": {"delta": 0.05}}}, dict.fromkeys(played, ENTRY), played)
+    played = {EntryKey("p", agent): pd.DataFrame({"lower_bound": 1.0, **columns}) for agent, columns in agents.items()}
+    return Contest("guaranteed", {"p": PROBLEM}, dict.fromkeys(played, ENTRY), played)
 
 
 def test_an_error_is_flagged_from_the_one_percent_level():
