@@ -17,9 +17,10 @@ from bandit_envs.evaluation.planning.plan import Plan, plan_one
 from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprints
+from bandit_envs.evaluation.storage.opening import FILE, opened
 from bandit_envs.evaluation.storage.rechecking import Play, differences
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
-from bandit_envs.evaluation.storage.store import FILE, Store, opened
+from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 

@@ -14,8 +14,9 @@ from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.analysis.summary import summarise
 from bandit_envs.evaluation.planning.repeat_command import command
 from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.storage.opening import opened
 from bandit_envs.evaluation.storage.records import EntryKey, FailureRecord
-from bandit_envs.evaluation.storage.store import Store, opened
+from bandit_envs.evaluation.storage.store import Store
 
 
 @dataclass(frozen=True)

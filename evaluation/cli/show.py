@@ -10,17 +10,17 @@ from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
 
 
 def results(run: Any, folder: Path | None) -> None:
-    from bandit_envs.evaluation.report import contents
+    from bandit_envs.evaluation.report import notes, rankings, summaries
 
     if run.record.suite is not None:
-        print_grid(contents.leaderboard_grid(run))
-        say(contents.score_meaning(run))
+        print_grid(rankings.leaderboard_grid(run))
+        say(rankings.score_meaning(run))
     else:
         (problem,) = run.problems
-        for grid in contents.summary_grids(run, problem):
+        for grid in summaries.summary_grids(run, problem):
             print_grid(grid)
         say("\nBrackets hold 95% intervals." if len(run.summary) else "")
-        for note in contents.notes_on(run, problem):
+        for note in notes.notes_on(run, problem):
             say(one_line(note))
         for row in run.summary.itertuples():
             say(one_line(f"{row.agent} is {row.guarantee}."))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bandit_envs.evaluation.analysis.run import Run
-from bandit_envs.evaluation.report import contents, figures
+from bandit_envs.evaluation.report import figures, notes, rankings, summaries
 from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.files import write_csv, write_page, write_text
 from bandit_envs.evaluation.report.grids import Grid, as_latex, as_markdown
@@ -12,16 +12,16 @@ _MOST_ILLUSTRATED = 40  # problems; each one's figures take about a second
 
 
 def write_report(run: Run, folder: Path) -> Path:
-    board = None if run.record.suite is None else contents.leaderboard_grid(run)
+    board = None if run.record.suite is None else rankings.leaderboard_grid(run)
     _write_tables(run, board, folder)
     palette = Palette([run.summary["agent"]])
     problems = [
         {
             "label": label,
-            "setup": contents.setup_of(problem),
+            "setup": notes.setup_of(problem),
             "reading": problem.reading,
-            "grids": contents.summary_grids(run, label),
-            "notes": contents.notes_on(run, label),
+            "grids": summaries.summary_grids(run, label),
+            "notes": notes.notes_on(run, label),
             "charts": figures.problem_charts(run, label, palette) if place < _MOST_ILLUSTRATED else [],
         }
         for place, (label, problem) in enumerate(run.problems.items())
@@ -34,9 +34,9 @@ def write_report(run: Run, folder: Path) -> Path:
         command=run.command,
         failures=run.failures,
         board=board,
-        score_meaning=contents.score_meaning(run),
+        score_meaning=rankings.score_meaning(run),
         board_charts=figures.leaderboard_charts(run, palette) if board else [],
-        comparisons=contents.comparison_grid(run),
+        comparisons=rankings.comparison_grid(run),
         scaling=figures.scaling_charts(run, palette)[:_MOST_ILLUSTRATED],
         problems=problems,
         guarantees=list(dict.fromkeys((key.agent, entry.guarantee) for key, entry in run.entries.items())),
@@ -52,7 +52,7 @@ def _write_tables(run: Run, board: Grid | None, folder: Path) -> None:
         write_csv(folder / "leaderboard.csv", run.leaderboard)
         _write_grids([board], folder / "leaderboard")
     else:
-        _write_grids(contents.summary_grids(run, next(iter(run.problems))), folder / "summary")
+        _write_grids(summaries.summary_grids(run, next(iter(run.problems))), folder / "summary")
 
 
 def _write_grids(grids: list[Grid], stem: Path) -> None:

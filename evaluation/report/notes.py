@@ -1,0 +1,63 @@
+"""What a report says of a problem beside its tables: its setup, and notes on its results."""
+
+from bandit_envs.evaluation.analysis.run import Run
+from bandit_envs.evaluation.analysis.summary import has_values
+from bandit_envs.evaluation.report.grids import number, one_line
+from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
+from bandit_envs.questions.encodings import Encoding
+from bandit_envs.questions.registry import QUESTIONS
+
+_LEAST_SHARE = 0.2  # of an agent's episodes, for its commonest answer to be named
+
+
+def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
+    problem = record.problem
+    question = QUESTIONS.get(problem.question)  # a user's own may be unknown to this process
+    own_arguments = question.own_arguments if question else ()
+    setup = {"environment": record.env, "arms": f"{problem.n_arms:,}"}
+    if "k" in own_arguments:
+        setup["k"] = f"{problem.k:,}"
+    setup["data" if "data" in record.arguments else "means"] = _source_of_arms(record)
+    setup["rewards"] = f"{problem.family}, sigma {problem.sigma:g}"
+    if problem.bounds:
+        low, high = problem.bounds
+        setup["rewards"] += f", from {low:.15g} to {high:.15g}"
+    if "threshold" in own_arguments:
+        setup["threshold"] = f"{problem.threshold:.15g}"
+    setup["delta"] = f"{problem.delta:.15g}"
+    setup["epsilon"] = f"{problem.epsilon:.15g}"
+    setup["cost"] = f"{problem.cost:.15g}"
+    setup["budget"] = f"{problem.budget:,}"
+    return list(setup.items())
+
+
+def _source_of_arms(record: ProblemRecord) -> str:
+    given = [record.arguments[key] for key in ("data", "arms", "means") if key in record.arguments]
+    source = given[0] if given else record.means
+    return one_line(source["python"] if isinstance(source, dict) else source, 150)
+
+
+def notes_on(run: Run, problem: str) -> list[str]:
+    rows = run.summary_of(problem)
+    record = run.problems[problem]
+    notes = []
+    if has_values(rows, "lower_bound"):
+        family = record.problem.family.capitalize()
+        bound = number(rows.sort_values("episodes")["lower_bound"].iloc[-1])
+        notes.append(
+            f"Lower bound: any method that keeps delta on all {family} instances needs {bound} samples on average."
+        )
+    for _, row in rows.iterrows():
+        agent = row["agent"]
+        planned = run.entries[EntryKey(problem, agent)].episodes
+        if row["episodes"] < planned:
+            notes.append(f"{agent} has {row['episodes']:,} of its {planned:,} episodes; the same command resumes.")
+        if record.has_fixed_arms and row.get("top_answer_rate", 0) >= _LEAST_SHARE:
+            question = QUESTIONS.get(record.problem.question)
+            encoding = question.encoding if question else Encoding()
+            answer = one_line(encoding.in_words(row["top_answer"]), 200)
+            notes.append(f"{agent} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
+    if len(rows) and rows["samples_are_lower_bound"].any():
+        advice = "this problem has a tie, so give an epsilon" if record.is_tied else "a larger budget would help"
+        notes.append(f"≥ marks a lower bound: undecided episodes count with the whole budget; {advice}.")
+    return notes

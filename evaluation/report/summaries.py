@@ -1,0 +1,105 @@
+"""The tables of one problem's summary, for the page and the terminal alike."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from bandit_envs.evaluation.analysis import intervals
+from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD
+from bandit_envs.evaluation.analysis.run import Run
+from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
+from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell
+from bandit_envs.evaluation.storage.records import EntryKey
+
+# The summary's columns that are shown, with their titles.
+_FIXED_BUDGET = {
+    "mean_regret": "regret",
+    "precision": "precision",
+    "misidentification_rate": "misidentified",
+    "explore_k_rate": "Explore-K met",
+    "mean_max_pulls": "busiest arm",
+    "mean_samples": "mean samples",
+}
+_STOPPING_TIMES = {
+    "mean_samples": "mean samples",
+    "p90_samples": "90% stop by",
+    "samples_per_h1": "samples / H1",
+    "ratio_to_bound": "/ lower bound",
+}
+
+
+class _Group(NamedTuple):
+    """Agents that are ranked together."""
+
+    title: str
+    agents: list[str]
+    ranked_by: list[str]
+
+
+def summary_grids(run: Run, problem: str) -> list[Grid]:
+    rows = run.summary_of(problem)
+    if rows.empty:
+        return []
+    rows = rows.assign(claims_delta=rows["claims_delta"] & run.contest.holds_claims)
+    titles = {name: title for name, title in _titles(run, problem, rows).items() if has_values(rows, name)}
+    flag_level = FLAG_ALPHA / len(run.summary)
+    grids = []
+    for group in _groups(run, problem, list(rows["agent"])):
+        if group.agents:
+            ranked = rows[rows["agent"].isin(group.agents)].sort_values(group.ranked_by)
+            cells = [_cells(row, rows, list(titles), flag_level) for _, row in ranked.iterrows()]
+            grids.append(Grid(group.title, ["agent", "guarantee", "episodes", *titles.values()], cells))
+    return grids
+
+
+def _groups(run: Run, problem: str, agents: list[str]) -> list[_Group]:
+    """Agents with a guarantee are ranked by samples and the others by risk or regret, in tables of their own.
+
+    A suite that holds nobody to delta ranks all by its own measure. Agents that are told more always stand apart.
+    """
+    guarantees = {agent: run.entries[EntryKey(problem, agent)].guarantee for agent in agents}
+    told = [agent for agent in agents if guarantees[agent].is_told_more]
+    rivals = [agent for agent in agents if agent not in told]
+    if not run.contest.holds_claims:
+        groups = [_Group(f"Ranked by {run.contest.metric}", rivals, [MEAN_OF[run.contest.metric]])]
+    elif run.problems[problem].problem.fixed_budget:
+        groups = [_Group("Ranked by regret", rivals, ["mean_regret"])]
+    else:
+        guaranteed = [agent for agent in rivals if guarantees[agent].bounds_error]
+        others = [agent for agent in rivals if agent not in guaranteed]
+        groups = [
+            _Group("With a guarantee, ranked by samples", guaranteed, ["samples_are_lower_bound", "mean_samples"]),
+            _Group("Without a guarantee, ranked by risk", others, ["risk"]),
+        ]
+    return [*groups, _Group(f"For reference: {TOLD}", told, ["agent"])]
+
+
+def _titles(run: Run, problem: str, rows: pd.DataFrame) -> dict[str, str]:
+    known = run.problems[problem].problem
+    errors = {"error_rate": f"error (delta {known.delta:g})", "undecided_rate": "undecided"}
+    if not known.fixed_budget:
+        return _STOPPING_TIMES | errors | {"mean_regret": "regret", "risk": "risk"}
+    titles = dict(_FIXED_BUDGET)
+    if rows["claims_delta"].any() or rows["samples_are_lower_bound"].any():
+        titles |= errors
+    if run.contest.metric == "risk" and not run.contest.holds_claims:
+        titles["risk"] = "risk"
+    return titles
+
+
+def _cells(row: pd.Series, rivals: pd.DataFrame, names: list[str], flag_level: float) -> list[Cell]:
+    wrong = round(row["error_rate"] * row["episodes"])
+    is_too_wrong = intervals.chance_of_as_many(wrong, row["episodes"], row["delta"]) < flag_level
+    flagged = {"error_rate": is_too_wrong and row["claims_delta"], "undecided_rate": row["samples_are_lower_bound"]}
+    cells = [Cell(row["agent"]), guarantee_cell(row["guarantee"]), Cell(f"{row['episodes']:,}", is_number=True)]
+    for name in names:
+        prefix = "≥ " if _is_lower_bound(row, name) else ""
+        cells.append(estimate(row, name, prefix=prefix, is_flagged=flagged.get(name, False), column=rivals[name]))
+    return cells
+
+
+def _is_lower_bound(row: pd.Series, name: str) -> bool:
+    """Whether episodes that the budget cut short count in this column."""
+    if name == "p90_samples":
+        return bool(row["undecided_rate"] > 0.1)
+    return name in _STOPPING_TIMES and bool(row["samples_are_lower_bound"])
