@@ -132,6 +132,10 @@ class Plan:
                 )
 
 
+def checked_timeout(timeout: float | None) -> float | None:
+    return None if timeout is None else checks.number("timeout", timeout, 0, 1e9, strict=True)
+
+
 def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: Mapping[str, Any]) -> Plan:
     question, entrants = question_of(env_id), entrants_of(agents)
     if not entrants:

@@ -1,0 +1,129 @@
+"""Playing an agent on the audit's instances, and counting how it does."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bandit_envs.evaluation.analysis import intervals
+from bandit_envs.evaluation.execution.rollout import Chunk
+from bandit_envs.evaluation.execution.runner import run_works
+from bandit_envs.evaluation.execution.schedule import Work
+from bandit_envs.evaluation.harness import AgentError
+from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Task
+from bandit_envs.evaluation.planning.repeat_command import command, typable
+from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
+
+_EPISODE_SECONDS = 0.008  # the budget of an instance is raised until an episode would take longer
+_LARGEST_BUDGET = 10**12
+_BUDGET_STEP = 10  # the factor by which it is raised
+_SIZING_EPISODES = 4
+
+
+def cost_of(chunk: Chunk) -> float:
+    """In seconds. The clock enters an audit only here, so with a fixed cost an audit repeats exactly."""
+    return chunk.seconds
+
+
+@dataclass
+class Counts:
+    episodes: int = 0
+    wrong: int = 0
+    undecided: int = 0
+    seconds: float = 0.0
+
+    def add(self, chunk: Chunk) -> None:
+        outcomes = [row.outcome for row in chunk.rows]
+        self.episodes += len(outcomes)
+        self.wrong += outcomes.count("wrong")
+        self.undecided += outcomes.count("undecided")
+        self.seconds += cost_of(chunk)
+
+
+@dataclass
+class Trial:
+    """An instance, and the episodes played on it."""
+
+    arguments: dict[str, Any]
+    last: Counts = field(default_factory=Counts)  # of the last stage that played it
+    total: Counts = field(default_factory=Counts)  # of all stages, at its present budget
+    seed: int = 0  # of that last stage
+    delta: float = 0.05
+    refusal: str | None = None
+    may_need_budget: bool = False  # whether a larger budget could overcome the refusal
+
+    @property
+    def pace(self) -> float:
+        """Seconds an episode."""
+        return self.last.seconds / max(self.last.episodes, 1)
+
+    @property
+    def p_value(self) -> float:
+        return intervals.chance_of_as_many(self.last.wrong, self.last.episodes, self.delta)
+
+
+@dataclass
+class Auditor:
+    env_id: str
+    entrant: Entrant
+    jobs: int | None
+    timeout: float | None
+
+    def size_up(self, trials: list[Trial], budget_is_held: bool) -> None:
+        """Errors on near ties come late, so each instance gets the largest budget that the agent's speed allows."""
+        growing = trials
+        while growing:
+            paces = [trial.pace for trial in growing]
+            self.play(growing, [_SIZING_EPISODES] * len(growing), seed=0)
+            if budget_is_held:
+                return
+            growing = [trial for trial, pace in zip(growing, paces, strict=True) if _wants_more_budget(trial, pace)]
+            for trial in growing:
+                trial.arguments = trial.arguments | {"budget": _BUDGET_STEP * trial.arguments["budget"]}
+                trial.total = Counts()
+
+    def play(self, trials: list[Trial], sizes: list[int], seed: int) -> None:
+        """One stage, with this many episodes of each instance."""
+        works = {}
+        for trial, size in zip(trials, sizes, strict=True):
+            task = Task(self.env_id, self.env_id, trial.arguments)
+            trial.last = Counts()
+            trial.seed = seed
+            trial.delta = task.scenario.problem.delta
+            trial.refusal = None
+            try:
+                works[Work(Assignment(task, self.entrant, size), seed, [range(size)], self.timeout)] = trial
+            except WrongQuestion:
+                raise
+            except Refusal as error:
+                trial.refusal = str(error)
+                trial.may_need_budget = isinstance(error, BudgetTooSmall)
+        run_works(list(works), lambda work, chunk: self._receive(works[work], chunk), self.jobs)
+
+    def command_for(self, trial: Trial, **options: int) -> str:
+        arguments = {key: typable(value) for key, value in trial.arguments.items()}
+        return command(self.env_id, {self.entrant.label: self.entrant.spec}, arguments, seed=trial.seed, **options)
+
+    def _receive(self, trial: Trial, chunk: Chunk) -> None:
+        if fault := chunk.fault:
+            if not fault.is_refusal:
+                replay = self.command_for(trial, replay=fault.episode)
+                account = f"{self.entrant.label} failed: {fault.message}. To replay that episode: {replay}"
+                raise AgentError(printable(account))
+            trial.refusal = fault.message
+            trial.may_need_budget = True  # a user's own ValueError does not say what it wants
+        trial.last.add(chunk)
+        trial.total.add(chunk)
+
+
+def accepted(trials: list[Trial]) -> list[Trial]:
+    return [trial for trial in trials if not trial.refusal]
+
+
+def _wants_more_budget(trial: Trial, earlier_pace: float) -> bool:
+    if trial.arguments["budget"] >= _LARGEST_BUDGET:
+        return False
+    if trial.refusal:
+        return trial.may_need_budget
+    # The next step should slow it as the last one did.
+    slowdown = min(max(trial.pace / earlier_pace, 1), _BUDGET_STEP) if earlier_pace else _BUDGET_STEP / 2
+    return trial.last.undecided > 0 and trial.pace * slowdown < _EPISODE_SECONDS
