@@ -7,6 +7,17 @@ from scipy import stats
 
 from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import audit, load_results
+from bandit_envs.evaluation.auditing import trials
+
+
+def charge(monkeypatch, seconds_for):
+    """An episode costs by its samples and not by the clock. Powers of two add up exactly, however chunks are cut."""
+    monkeypatch.setattr(trials, "cost_of", lambda chunk: sum(seconds_for(row.samples) for row in chunk.rows))
+
+
+@pytest.fixture(autouse=True)
+def cost_of_single_pulls(monkeypatch):
+    charge(monkeypatch, lambda samples: 2**-11 + samples * 2**-25)
 
 
 class Peeker:
@@ -40,8 +51,9 @@ class DeafToSigma:
 
 
 @pytest.mark.parametrize(("env_id", "agent"), [("MeanSign-v0", Peeker()), ("BestArm-v0", DeafToSigma())])
-def test_it_catches_a_users_faulty_agent(env_id, agent):
-    finding = audit(env_id, agent, seconds=20)
+def test_it_catches_a_users_faulty_agent(env_id, agent, monkeypatch):
+    charge(monkeypatch, lambda samples: samples.bit_length() * 2**-14)  # their batches grow geometrically
+    finding = audit(env_id, agent, seconds=20, jobs=1)
     assert finding.violated
     wrong, episodes = (int(each.replace(",", "")) for each in re.search(r"in (\S+) of (\S+)", str(finding)).groups())
     # At least two instances are tested in each of four stages, and all share a level of 1%.
@@ -64,3 +76,8 @@ def test_it_passes_a_proved_agent_and_says_what_it_could_have_seen(line, held, c
     assert status == 0
     assert all(words in out for words in ("no violation found", "would have been caught", f"Held fixed: {held}."))
     assert "proved" not in out
+
+
+def test_with_fixed_costs_an_audit_repeats_exactly():
+    first, second = (audit("MeanSign-v0", "ah-test", means=0.6, seconds=1, jobs=1) for _ in range(2))
+    assert first == second
