@@ -13,7 +13,7 @@ from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
 from bandit_envs.evaluation.execution.schedule import Work
-from bandit_envs.evaluation.planning.plan import Plan, plan_one
+from bandit_envs.evaluation.planning.plan import Plan, checked_timeout, plan_one
 from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprints
@@ -21,7 +21,6 @@ from bandit_envs.evaluation.storage.opening import FILE, opened
 from bandit_envs.evaluation.storage.rechecking import Play, differences
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import Store
-from bandit_envs.inputs import checks
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 
 DEFAULT_EPISODES = 100
@@ -29,11 +28,38 @@ _OUTPUTS = ("episodes.csv", "summary.csv", "report.html")
 
 
 class AgentError(ValueError):
-    """An agent raised an exception, broke a rule or killed its worker."""
+    """An agent raised an exception, broke a rule or killed its worker.
+
+    `evaluate` raises it only if no agent has results. `audit` and `check_agent` raise it at the first failure.
+
+    Example:
+        >>> from bandit_envs import Answer
+        >>> from bandit_envs.evaluation import AgentError, evaluate
+        >>> class OutOfRange:
+        ...     def reset(self, problem, rng): pass
+        ...     def act(self, stats): return Answer(99)
+        >>> try:
+        ...     evaluate("BestArm-v0", OutOfRange, jobs=1)
+        ... except AgentError as error:
+        ...     print(str(error).partition(":")[0])
+        OutOfRange failed on BestArm-v0, episode 0, seed 0
+    """
 
 
 class AgentWarning(UserWarning):
-    """An agent failed, and the others' results are kept."""
+    """An agent failed, and the others' results are kept. `Results.failures` has the details.
+
+    Example:
+        >>> import warnings
+        >>> from bandit_envs.evaluation import evaluate
+        >>> class Broken:
+        ...     def reset(self, problem, rng): pass
+        ...     def act(self, stats): raise RuntimeError("no idea")
+        >>> with warnings.catch_warnings(record=True, action="always") as caught:
+        ...     results = evaluate("BestArm-v0", [Broken, "random"], episodes=2, jobs=1)
+        >>> caught[-1].category.__name__, results.summary["agent"].tolist()
+        ('AgentWarning', ['random'])
+    """
 
 
 @spelled_out
@@ -50,11 +76,39 @@ def evaluate(
     overwrite: bool = False,
     **arguments: Unpack[EnvKeywords],
 ) -> Results:
-    """Play agents on the same episodes of an environment, or of a suite that is given by its name or TOML file.
+    """Play agents on the same episodes of an environment or a suite.
 
-    `agents` are specs, objects or classes, or a dict from labels to those. The other keywords are the environment's.
-    With `out`, results are stored in that folder as they arrive, the same call resumes, and a report is written there.
-    An agent that fails is listed in `failures`, with a warning; if no agent has results, `AgentError` is raised.
+    An episode depends on the seed and its number alone, so neither `jobs` nor the other agents change a result. An
+    agent that fails is listed in the results' `failures`, with an `AgentWarning`.
+
+    Args:
+        env_id: An environment's id, a standard suite's name, or a suite's TOML file.
+        agents: Specs such as "optmai,beta=0.9", agents or their classes: one, a list, or a dict from labels to those.
+            They join a suite's own.
+        episodes: For each agent and problem. The default is 100, or the suite's.
+        seed: What everything random follows from.
+        jobs: The processes to use. The default is one for each core, but an agent that is given as an object stays in
+            this process unless you ask for more.
+        out: A folder in which results are stored as they arrive, and a report is written. The same call resumes.
+        timeout: The most seconds that one episode may take.
+        scheduler: The address of a Dask scheduler to run on.
+        overwrite: Whether to replace stored results that this run contradicts.
+        **arguments: The environment's. A suite sets its own.
+
+    Returns:
+        The results, with all that `out` held before.
+
+    Raises:
+        AgentError: If no agent has results.
+        ValueError: If an agent cannot play the problem, or `out` holds results that were made differently.
+
+    Example:
+        >>> from bandit_envs.evaluation import evaluate
+        >>> results = evaluate("BestArm-v0", ["uniform,pulls=5", "uniform,pulls=50"], episodes=20, jobs=1)
+        >>> results.summary[["agent", "episodes", "mean_samples"]]
+                      agent  episodes  mean_samples
+        0   uniform,pulls=5        20          50.0
+        1  uniform,pulls=50        20         500.0
     """
     plan = make_plan(env_id, agents, episodes, seed, arguments)
     results = Results(run_plan(plan, jobs=jobs, out=out, timeout=timeout, scheduler=scheduler, overwrite=overwrite))
@@ -85,7 +139,7 @@ def run_plan(
     report: bool = True,
 ) -> Run:
     count_jobs(jobs)
-    timeout = None if timeout is None else checks.number("timeout", timeout, 0, 1e9, strict=True)
+    timeout = checked_timeout(timeout)
     if out is not None and not overwrite:
         _refuse_foreign_files(Path(out))
     prints = Fingerprints({}, {}) if out is None else fingerprint.of_plan(plan)  # only a folder can be resumed

@@ -20,7 +20,25 @@ _SCOPE = (
 
 @spelled_out
 def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
-    """T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016), for a sign or best-arm problem with fixed means."""
+    """The fewest pulls that any method needs on average, if it keeps delta on every instance.
+
+    This is T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016).
+
+    Args:
+        env_id: "MeanSign-v0" or "BestArm-v0".
+        **arguments: The environment's, with fixed Gaussian or Bernoulli means, an epsilon of 0 and a delta below 0.5.
+
+    Returns:
+        The bound, which is infinite for a tie.
+
+    Raises:
+        ValueError: If no bound is known for that problem.
+
+    Example:
+        >>> from bandit_envs.evaluation import lower_bound
+        >>> round(lower_bound("BestArm-v0", means=[1, 0], sigma=1, delta=0.05), 1)
+        21.2
+    """
     scenario = make_scenario(question_of(env_id), arguments)
     if not scenario.question.has_lower_bound(replace(scenario.problem, epsilon=0.0)):
         raise WrongQuestion(f"there is no lower bound for {scenario.question.env_id}; {_SCOPE}")

@@ -23,8 +23,24 @@ _MOVES_COMPARED = 500
 def check_agent(agent: Any, env_id: str | None = None, **arguments: Unpack[EnvKeywords]) -> None:
     """Raise `AgentError` unless the agent moves legally, answers, repeats itself for a seed and can be sent to workers.
 
-    It plays an easy instance of `env_id`, or the one that the arguments give. Without an id it plays each question that
-    the agent declares, or else BestArm-v0. For its promise about delta, use `audit`.
+    For its promise about delta, use `audit`.
+
+    Args:
+        agent: A spec, an agent or its class.
+        env_id: The environment to play. The default is each question that the agent declares, or else BestArm-v0.
+        **arguments: The environment's. Unless they give the arms, it plays an easy instance.
+
+    Raises:
+        AgentError: With the first fault that was found.
+
+    Example:
+        >>> from bandit_envs import Answer, Pull
+        >>> from bandit_envs.evaluation import check_agent
+        >>> class TenEach:
+        ...     def reset(self, problem, rng): pass
+        ...     def act(self, stats):
+        ...         return Answer(int(stats.means.argmax())) if stats.total else Pull(range(len(stats.means)), 10)
+        >>> check_agent(TenEach)
     """
     (entrant,) = entrants_of([agent])
     declared = getattr(entrant.agent, "questions", ("best_arm",))

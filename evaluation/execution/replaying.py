@@ -22,8 +22,22 @@ def replay(
 ) -> list[Move]:
     """The agent's moves in one episode of `evaluate`. Whatever it raises is raised here.
 
-    The arms are numbered as the agent saw them, shuffled. With `named`, they are as in `results.episodes`: by your
-    names or, if you gave none, your indices.
+    Args:
+        env_id: The environment, such as "BestArm-v0".
+        agent: A spec, an agent or its class. It plays in this process, where a debugger can follow it.
+        episode: The episode's number, from 0.
+        seed: The run's seed.
+        named: Whether arms are as in `results.episodes`: by your names or, if you gave none, your indices. Otherwise
+            they are numbered as the agent saw them, shuffled.
+        **arguments: The environment's, as they were in the run.
+
+    Returns:
+        Each `Pull`, and then the `Answer` if there was one.
+
+    Example:
+        >>> from bandit_envs.evaluation import replay
+        >>> replay("BestArm-v0", "uniform,pulls=5", episode=3, means=[0, 9, 0], named=True)[-1]
+        Answer(choice=1)
     """
     checks.flag("named", named)
     plan = plan_one(env_id, [agent], 1, seed, arguments)

@@ -25,7 +25,16 @@ TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and w
 
 
 class SetupWarning(UserWarning):
-    """The run goes ahead, but is unlikely to give what its user wants."""
+    """The run goes ahead, but is unlikely to give what its user wants.
+
+    Example:
+        >>> import warnings
+        >>> from bandit_envs.evaluation import evaluate
+        >>> with warnings.catch_warnings(record=True, action="always") as caught:
+        ...     results = evaluate("BestArm-v0", "random", means=[1, 1], episodes=1, jobs=1)
+        >>> caught[0].category.__name__, str(caught[0].message).partition(",")[0]
+        ('SetupWarning', 'BestArm-v0 has a tie that no sample can settle')
+    """
 
 
 @dataclass
