@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from typing import Any
+from collections.abc import Callable
 
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.arms.instances import NAMED
@@ -31,13 +31,13 @@ def _agent(name: str) -> list[str]:
     guarantee = (kind if needs_parameters else kind()).guarantee
     plays = ", ".join(QUESTIONS[question].env_id for question in kind.questions)
     parameters = _parameters(kind)
-    return [name, _summary(kind), f"{plays}; {guarantee}", parameters and f"parameters: {parameters}"]
+    return [name, _summary(kind), f"{plays}; {guarantee}", f"parameters: {parameters}" if parameters else ""]
 
 
-def _parameters(function: Any, skip: int = 0) -> str:
+def _parameters(function: Callable[..., object], skip: int = 0) -> str:
     listed = list(inspect.signature(function).parameters.values())[skip:]
     return ", ".join(f"{each.name}={'...' if each.default is each.empty else each.default}" for each in listed)
 
 
-def _summary(thing: Any) -> str:
+def _summary(thing: object) -> str:
     return (inspect.getdoc(thing) or "").partition("\n")[0]

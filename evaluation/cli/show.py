@@ -3,13 +3,22 @@
 import traceback
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bandit_envs.evaluation.cli.printing import complain, print_grid, say
 from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
 
+if TYPE_CHECKING:  # each command imports its own machinery, so that the others start quickly
+    from bandit_envs.evaluation.analysis.run import Run
+    from bandit_envs.evaluation.live.advice import Advice
+    from bandit_envs.evaluation.planning.plan import Plan
+    from bandit_envs.game.moves import Move
 
-def results(run: Any, folder: Path | None) -> None:
+_LAST_MOVES = 10  # that a replay shows
+_TOP_ARMS = 15  # that advice shows
+
+
+def results(run: "Run", folder: Path | None) -> None:
     from bandit_envs.evaluation.report import notes, rankings, summaries
 
     if run.record.suite is not None:
@@ -29,12 +38,13 @@ def results(run: Any, folder: Path | None) -> None:
     say(f"Report: {folder / 'report.html'}" if folder else "Give --out FOLDER to keep the results and get a report.")
 
 
-def replay(plan: Any, episode: int) -> int:
+def replay(plan: "Plan", episode: int) -> int:
     from bandit_envs.evaluation.execution.replaying import game_of, moves_of, users_arms
 
     if len(plan.assignments) != 1:
         raise ValueError("--replay plays one agent on one problem")
-    game, last = game_of(plan, episode), deque[tuple[int, Any]](maxlen=10)
+    game = game_of(plan, episode)
+    last: deque[tuple[int, Move]] = deque(maxlen=_LAST_MOVES)
     say(f"Episode {episode} of seed {plan.seed}. True means: {game.arms.means}")
     if game.problem.n_arms > 1:
         say(f"The arms are shuffled. The agent's 0, 1, ... are your {users_arms(game)}")
@@ -48,25 +58,35 @@ def replay(plan: Any, episode: int) -> int:
     return 0 if game.verdict else 1
 
 
-def advice(advice: Any) -> None:
+def advice(advice: "Advice") -> None:
     from bandit_envs.evaluation.live.advice import mean_text
 
     say(f"{advice.reading}\n\n{advice}")
-    shown = advice.arms.head(15)
-    unknown = "∞" if advice.is_tied else "–"
+    shown = advice.arms.head(_TOP_ARMS)
     rows = [
         [
             Cell(one_line(arm.arm, 60)),
             Cell(f"{arm.samples:,}", is_number=True),
             Cell(mean_text(arm.mean, shown["mean"]), is_number=True),
-            Cell(
-                "leader" if place == 0 else "ruled out" if arm.ruled_out else number(arm.possible_lead), is_number=True
-            ),
-            Cell(unknown if arm.more_samples is None else f"{float(f'{arm.more_samples:.2g}'):,.0f}", is_number=True),
+            Cell(_lead_text(arm, is_leader=place == 0), is_number=True),
+            Cell(_need_text(arm.more_samples, advice.is_tied), is_number=True),
         ]
         for place, arm in enumerate(shown.itertuples())
     ]
-    title = (
-        f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)" if len(rows) < len(advice.arms) else "Arms"
-    )
+    title = "Arms"
+    if len(rows) < len(advice.arms):
+        title = f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)"
     print_grid(Grid(title, ["arm", "observations", "mean", "if best, leads by at most", "needs about"], rows))
+
+
+def _lead_text(arm: Any, is_leader: bool) -> str:
+    if is_leader:
+        return "leader"
+    return "ruled out" if arm.ruled_out else number(arm.possible_lead)
+
+
+def _need_text(more_samples: float | None, is_tied: bool) -> str:
+    if more_samples is None:
+        return "∞" if is_tied else "–"
+    two_digits = float(f"{more_samples:.2g}")
+    return f"{two_digits:,.0f}"

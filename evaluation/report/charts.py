@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
@@ -18,6 +20,7 @@ from bandit_envs.evaluation.report.grids import one_line
 # Okabe and Ito's colour-blind-safe palette without its yellow, then three of Paul Tol's.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#882255", "#999933", "#332288")
 _MARKERS = "osD^vP*X<>h"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DASHES = ("-", "--", "-.")
 REFERENCE: dict[str, Any] = {"color": "#777777", "linestyle": ":", "linewidth": 1.6}
 _STYLE: dict[Any, Any] = {
@@ -59,7 +62,8 @@ class Palette:
 
 class Chart:
     def __init__(self, figure: Figure, caption: str) -> None:
-        self.figure, self.caption = figure, caption
+        self.figure = figure
+        self.caption = caption
 
     def render(self, format: str) -> bytes:
         buffer = io.BytesIO()
@@ -88,16 +92,25 @@ def chart(charts: list[Chart], caption: str, *, height: float = 3.3, **labels: A
                 _label_log_axis(axis)
         names = axes.get_legend_handles_labels()[1]
         if names:
-            longest = max(map(len, names))
-            columns = 3 if longest < 22 else 2 if longest < 38 else 1
+            columns = _legend_columns(max(map(len, names)))
             figure.legend(loc="outside lower center", ncols=columns)
-            figure.set_figheight(height + 0.17 * -(-len(names) // columns))
+            figure.set_figheight(height + 0.17 * math.ceil(len(names) / columns))
     charts.append(Chart(figure, caption))
 
 
-def _label_log_axis(axis: Any) -> None:
+def _legend_columns(longest_name: int) -> int:
+    if longest_name < 22:
+        return 3
+    return 2 if longest_name < 38 else 1
+
+
+def _label_log_axis(axis: Axis) -> None:
     low, high = sorted(axis.get_view_interval())
-    steps = range(1, 10) if high < 4 * low else (1, 2, 5) if high < 150 * low else (1,)
+    steps = [1]  # the multiples of each power of ten that get a tick
+    if high < 4 * low:
+        steps = list(range(1, 10))
+    elif high < 150 * low:
+        steps = [1, 2, 5]
     axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=8 if len(steps) == 1 else 30))
     axis.set_major_formatter(FuncFormatter(_tick))
     axis.set_minor_formatter(NullFormatter())
@@ -107,6 +120,5 @@ def _tick(value: float, place: int) -> str:
     if 1e-4 <= value < 1e6:
         return f"{value:,g}"
     digits, power = f"{value:.0e}".split("e")
-    return (
-        f"{digits}×".removeprefix("1×") + "10" + str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
-    )
+    factor = "" if digits == "1" else f"{digits}×"
+    return f"{factor}10{str(int(power)).translate(_SUPERSCRIPTS)}"

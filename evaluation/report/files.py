@@ -40,10 +40,11 @@ def write_page(path: Path, template: str, **content: Any) -> None:
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name].dtype)]
-    changes = {
-        name: {cell: as_text(cell) for cell in table[name].unique() if as_text(cell) is not cell} for name in texts
-    }
-    safe = table.assign(**{name: table[name].replace(change) for name, change in changes.items() if change})
+    safe = table.copy(deep=False)
+    for name in table:
+        if not pd.api.types.is_numeric_dtype(table[name].dtype):
+            escaped = {cell: as_text(cell) for cell in table[name].unique() if as_text(cell) is not cell}
+            if escaped:
+                safe[name] = table[name].replace(escaped)
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, encoding="utf-8")

@@ -52,13 +52,16 @@ def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False,
 
     Its digits tell the interval's ends apart, and the value from those in its `column` that lie outside the interval.
     """
-    value, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
-    outside = [each for each in column if not low <= each <= high]
-    is_narrow = _digits_apart(low, [high]) > _LEAST_DIGITS
-    digits = _digits_apart(value, outside + [low, high] * is_narrow)
+    value = row[name]
+    low = row[f"{name}_low"]
+    high = row[f"{name}_high"]
+    unlike = [each for each in column if not low <= each <= high]
+    if _digits_apart(low, [high]) > _LEAST_DIGITS:  # a narrow interval
+        unlike += [low, high]
+    digits = _digits_apart(value, unlike)
     has_width = low < high and not math.isclose(low, high, rel_tol=_ROUNDING)
     interval = f"[{_with_digits(low, digits)}, {_with_digits(high, digits)}]" if has_width else ""
-    return Cell(prefix + _with_digits(value, digits), interval, True, is_flagged)
+    return Cell(prefix + _with_digits(value, digits), interval, is_number=True, is_flagged=is_flagged)
 
 
 def guarantee_cell(guarantee: str) -> Cell:
@@ -66,21 +69,22 @@ def guarantee_cell(guarantee: str) -> Cell:
     return Cell(one_line(guarantee.partition(":")[0], 30))
 
 
-def one_line(text: Any, longest: int = 10**6) -> str:
+def one_line(text: object, longest: int = 10**6) -> str:
     """With no line breaks and no control characters, which could drive a terminal."""
     line = " ".join("".join(each if each.isprintable() else " " for each in str(text)).split())
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
-def as_markdown(grid: Grid) -> str:
-    def line(cells: list[Any]) -> str:
-        return (
-            "| "
-            + " | ".join(re.sub(r"([\\`*_|<>&$!~]|\](?=[(\[]))", r"\\\1", one_line(cell)) for cell in cells)
-            + " |\n"
-        )
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_|<>&$!~]|\](?=[(\[])")  # a bracket only where it could make a link
 
-    return line(grid.header) + "|" + "---|" * len(grid.header) + "\n" + "".join(map(line, grid.rows))
+
+def as_markdown(grid: Grid) -> str:
+    def line(cells: Iterable[str | Cell]) -> str:
+        texts = [_MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(cell)) for cell in cells]
+        return f"| {' | '.join(texts)} |\n"
+
+    rule = "|" + "---|" * len(grid.header) + "\n"
+    return line(grid.header) + rule + "".join(map(line, grid.rows))
 
 
 _LATEX = {
@@ -92,7 +96,7 @@ _LATEX = {
 
 
 def as_latex(grid: Grid) -> str:
-    def line(cells: list[Any]) -> str:
+    def line(cells: Iterable[str | Cell]) -> str:
         return " & ".join(one_line(cell).translate(str.maketrans(_LATEX)) for cell in cells) + " \\\\\n"
 
     columns = "l" * len(grid.header)
