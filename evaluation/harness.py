@@ -13,7 +13,7 @@ from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
 from bandit_envs.evaluation.execution.schedule import Work
-from bandit_envs.evaluation.planning.plan import Plan, checked_timeout, plan_one
+from bandit_envs.evaluation.planning.plan import DEFAULT_EPISODES, Plan, checked_timeout, plan_one
 from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprints
@@ -23,7 +23,6 @@ from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 
-DEFAULT_EPISODES = 100
 _OUTPUTS = ("episodes.csv", "summary.csv", "report.html")
 
 

@@ -20,6 +20,7 @@ from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.inputs.user_code import load_object
 from bandit_envs.questions.registry import question_of
 
+DEFAULT_EPISODES = 100
 MOST_EPISODES = 10**7  # in one run, over all its problems and agents
 TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by
 
@@ -119,12 +120,8 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.seed = checks.integer("seed", self.seed, 0, 2**63 - 1)
-        checks.integer(
-            "the number of episodes in one run",
-            sum(assignment.episodes for assignment in self.assignments),
-            1,
-            MOST_EPISODES,
-        )
+        episodes = sum(assignment.episodes for assignment in self.assignments)
+        checks.integer("the number of episodes in one run", episodes, 1, MOST_EPISODES)
 
     @property
     def tasks(self) -> list[Task]:
@@ -146,7 +143,8 @@ def checked_timeout(timeout: float | None) -> float | None:
 
 
 def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: Mapping[str, Any]) -> Plan:
-    question, entrants = question_of(env_id), entrants_of(agents)
+    question = question_of(env_id)
+    entrants = entrants_of(agents)
     if not entrants:
         raise ValueError("give at least one agent, such as auto; `bandit-envs list` names them")
     task = Task(question.env_id, env_id, arguments)
@@ -163,7 +161,8 @@ def entrants_of(agents: Any) -> list[Entrant]:
         entrant = _entrant(agent, None)
         if entrant.label in entrants and entrant.spec is not None:
             raise ValueError(f"the agent {entrant.label} is given twice")
-        name, number = entrant.label, 1
+        name = entrant.label
+        number = 1
         while entrant.label in entrants:
             number += 1
             entrant.label = f"{name} #{number}"

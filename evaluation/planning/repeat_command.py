@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_MOST_NUMBERS = 200  # that a command spells out
+
 
 def command(target: str, agents: dict[str, str | None], arguments: dict[str, Any], **options: Any) -> str:
     """`agents` maps each label to its spec, or to None for an object. Options that are None are left out."""
@@ -23,13 +25,15 @@ def typable(value: Any) -> Any:
     """An argument as JSON. One that no command line can give becomes {"python": its name}."""
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, str | int | float | os.PathLike):
-        return os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, str | int | float):
+        return value
     if isinstance(value, dict):
         return ",".join(f"{name}={reward}" for name, reward in value.items())
     if isinstance(value, list | tuple) and value and all(isinstance(each, str | os.PathLike) for each in value):
         return [os.fspath(each) for each in value]
-    if isinstance(value, list | tuple | np.ndarray) and len(value) <= 200 and all(map(_is_number, value)):
+    if isinstance(value, list | tuple | np.ndarray) and len(value) <= _MOST_NUMBERS and all(map(_is_number, value)):
         return [float(each) for each in value]
     return {"python": getattr(value, "__name__", type(value).__name__)}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bandit_envs.agents.registry import make_agent
-from bandit_envs.evaluation.planning.plan import TRACKS, Assignment, Entrant, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import DEFAULT_EPISODES, TRACKS, Assignment, Entrant, Plan, Task, entrants_of
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS
 from bandit_envs.questions.registry import QUESTIONS
@@ -25,10 +25,8 @@ def is_suite(target: Any) -> bool:
     if isinstance(target, os.PathLike) or str(target).lower().endswith(".toml"):
         return True
     env_ids = [question.env_id for question in QUESTIONS.values()]
-    return (
-        checks.choice("environment or suite", str(target).removeprefix("bandit_envs:"), env_ids + list(SUITES))
-        in SUITES
-    )
+    name = checks.choice("environment or suite", str(target).removeprefix("bandit_envs:"), [*env_ids, *SUITES])
+    return name in SUITES
 
 
 def read_suite(path: Path) -> dict[str, Any]:
@@ -48,7 +46,8 @@ def read_suite(path: Path) -> dict[str, Any]:
 
 def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, arguments: Mapping[str, Any]) -> Plan:
     """`agents` join the suite's own. One that cannot play a problem sits it out."""
-    name, newcomers = os.fspath(target), entrants_of(agents)
+    name = os.fspath(target)
+    newcomers = entrants_of(agents)
     if given := [key for key, value in arguments.items() if value is not None and value is not False]:
         raise ValueError(
             f"a suite sets its own arguments, so leave out {', '.join(given)}, or write a suite of your own"
@@ -61,51 +60,65 @@ def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, argume
         track = checks.choice("track", suite.get("track", "budget" if fixed_budget else "guaranteed"), TRACKS)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
-    return Plan(str(suite.get("title", path.stem)), assignments, seed, name, track, episodes)
+    title = str(suite.get("title", path.stem))
+    return Plan(title, assignments, seed, suite=name, track=track, episodes=episodes)
 
 
 def _assignments(
     suite: dict[str, Any], folder: Path, newcomers: list[Entrant], episodes: int | None
 ) -> list[Assignment]:
-    defaults = {key: value for key, value in suite.items() if key not in _SUITE_KEYS}
-    tables = [{"name": f"problem {number}", **defaults, **table} for number, table in enumerate(suite["problems"], 1)]
-    checks.integer(
-        "the number of problems", sum(math.prod(map(len, _sweep(table).values())) for table in tables), 1, MOST_PROBLEMS
-    )
-    known: dict[str, Entrant] = {}
-    assignments: dict[tuple[str, str], Assignment] = {}
+    own_entrants: dict[str, Entrant] = {}
+    assignments: list[Assignment] = []
     refusals: dict[str, ValueError] = {}
-    for table in tables:
-        specs = table.get("agents", [])
-        if not isinstance(specs, list) or not all(isinstance(spec, str) for spec in specs):
-            raise ValueError('agents must be a list of specs, as in agents = ["ah-race", "top-two"]')
+    for table in _problem_tables(suite):
+        specs = _specs(table)
         for spec in specs:
-            located = _located(spec, folder) if ".py:" in spec else spec
-            known[spec] = known.get(spec) or Entrant(spec, make_agent(located), located)
-        entrants = {entrant.label: entrant for entrant in [*(known[spec] for spec in specs), *newcomers]}
+            if spec not in own_entrants:
+                located = _located(spec, folder) if ".py:" in spec else spec
+                own_entrants[spec] = Entrant(spec, make_agent(located), located)
+        entrants = {spec: own_entrants[spec] for spec in specs} | {each.label: each for each in newcomers}
+        wanted = table.get("episodes", DEFAULT_EPISODES) if episodes is None else episodes
         for task in _tasks(table, folder):
-            if any(label == task.label for label, _ in assignments):
+            if any(each.task.label == task.label for each in assignments):
                 raise ValueError(f"two problems are called {task.label!r}; give each its own name")
-            count = checks.integer("episodes", table.get("episodes", 100) if episodes is None else episodes, 1)
+            count = checks.integer("episodes", wanted, 1)
             for label, entrant in entrants.items():
                 try:
-                    assignments[task.label, label] = Assignment(task, entrant, count, is_reference=label in specs)
+                    assignments.append(Assignment(task, entrant, count, is_reference=label in specs))
                 except ValueError as error:
                     refusals.setdefault(label, error)
     for label, refusal in refusals.items():
-        if all(label != playing for _, playing in assignments):
+        if all(each.entrant.label != label for each in assignments):
             raise refusal
     if not assignments:
         raise ValueError("it names no agents; list some in it, or give --agent")
-    return list(assignments.values())
+    return assignments
+
+
+def _problem_tables(suite: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each with a name, and the defaults from the top of the file."""
+    defaults = {key: value for key, value in suite.items() if key not in _SUITE_KEYS}
+    tables = [{"name": f"problem {number}", **defaults, **table} for number, table in enumerate(suite["problems"], 1)]
+    problems = sum(math.prod(map(len, _sweep(table).values())) for table in tables)
+    checks.integer("the number of problems", problems, 1, MOST_PROBLEMS)
+    return tables
+
+
+def _specs(table: dict[str, Any]) -> list[str]:
+    specs = table.get("agents", [])
+    if not isinstance(specs, list) or not all(isinstance(spec, str) for spec in specs):
+        raise ValueError('agents must be a list of specs, as in agents = ["ah-race", "top-two"]')
+    return specs
 
 
 def _tasks(table: dict[str, Any], folder: Path) -> list[Task]:
     for key in table:
         checks.choice("key", key, ("name", "sweep", *_PROBLEM_KEYS))
-    name, sweep, tasks = str(table["name"]), _sweep(table), []
+    name = str(table["name"])
+    sweep = _sweep(table)
     if "env" not in table:
         raise ValueError(f'{name} needs an env, as in env = "BestArm-v0"')
+    tasks = []
     for values in itertools.product(*sweep.values()):
         swept = dict(zip(sweep, values, strict=True))
         arguments = {key: value for key, value in table.items() if key in KEYS} | swept
@@ -114,7 +127,7 @@ def _tasks(table: dict[str, Any], folder: Path) -> list[Task]:
             arguments["arms"] = _located(str(arguments["arms"]), folder)
         label = ", ".join([name, *(f"{key}={value}" for key, value in swept.items())])
         try:
-            tasks.append(Task(label, table["env"], arguments, name, swept))
+            tasks.append(Task(label, table["env"], arguments, family=name, swept=swept))
         except ValueError as error:
             raise ValueError(f"{label}: {error}") from None
     return tasks
@@ -129,11 +142,14 @@ def _sweep(table: dict[str, Any]) -> dict[str, list[Any]]:
 
 def _located(reference: str, folder: Path) -> str:
     """Code is named by its module, or by its file."""
-    return reference if ":" in reference and ".py:" not in reference else str(_beside(reference, folder))
+    is_in_module = ":" in reference and ".py:" not in reference
+    return reference if is_in_module else str(_beside(reference, folder))
 
 
 def _beside(files: Any, folder: Path) -> str | list[Any]:
     """Files are named relative to the suite."""
     if isinstance(files, list):
         return [_beside(each, folder) for each in files]
-    return files if files == "-" else os.path.join(folder, os.path.expanduser(str(files))).removeprefix("./")
+    if files == "-":  # standard input
+        return "-"
+    return os.path.join(folder, os.path.expanduser(str(files))).removeprefix("./")
