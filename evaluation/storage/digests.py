@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ _before_playing: dict[str, str] = {}  # playing changes an agent's state, which 
 
 
 def note_alias(played: str, before: str) -> None:
+    """What would get the digest `played` gets `before` from now on."""
     _before_playing[played] = before
 
 
@@ -25,7 +27,9 @@ def file_digest(path: str) -> str:
 
 def digest(thing: Any) -> str:
     """Unlike a pickle's, it covers the user's code and is the same in every process."""
-    hasher, seen, waiting = hashlib.sha256(), {}, [thing]
+    hasher = hashlib.sha256()
+    seen = {}
+    waiting = [thing]
     while waiting:
         thing = waiting.pop()
         if thing is None or isinstance(thing, int | float | complex | str | bytes | np.generic):
@@ -53,19 +57,9 @@ def _parts(thing: Any) -> list[Any]:
     if isinstance(thing, CodeType):
         return [thing.co_code, thing.co_consts, thing.co_names]
     if isinstance(thing, ModuleType):
-        return (
-            [_without_bookkeeping(vars(thing), "__")]
-            if is_users(thing)
-            else [_place(thing.__name__), thing.__name__.split(".")[-1]]
-        )
+        return _module_parts(thing)
     if isinstance(thing, type | FunctionType):
-        if not is_users(sys.modules.get(thing.__module__)):
-            return [_place(thing.__module__), thing.__qualname__]
-        if isinstance(thing, type):
-            return [thing.__name__, thing.__bases__, _without_bookkeeping(vars(thing), "__dataclass")]
-        used = {key: thing.__globals__[key] for key in _names(thing.__code__) if key in thing.__globals__}
-        cells = [cell.cell_contents for cell in thing.__closure__ or () if "empty" not in repr(cell)[-8:]]
-        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, used, cells]
+        return _definition_parts(thing)
     if isinstance(thing, MethodType | staticmethod | classmethod):
         return [thing.__func__, getattr(thing, "__self__", None)]
     if isinstance(thing, property):
@@ -74,15 +68,39 @@ def _parts(thing: Any) -> list[Any]:
         return [thing.__wrapped__]
     if type(thing).__module__.startswith("torch") and hasattr(thing, "detach"):
         return [thing.detach().cpu().numpy()]
+    return _pickled_parts(thing)
+
+
+def _module_parts(module: ModuleType) -> list[Any]:
+    if is_users(module):
+        return [_without_bookkeeping(vars(module), "__")]
+    return [_place(module.__name__), module.__name__.split(".")[-1]]
+
+
+def _definition_parts(definition: type | FunctionType) -> list[Any]:
+    if not is_users(sys.modules.get(definition.__module__)):
+        return [_place(definition.__module__), definition.__qualname__]
+    if isinstance(definition, type):
+        return [definition.__name__, definition.__bases__, _without_bookkeeping(vars(definition), "__dataclass")]
+    namespace = definition.__globals__
+    used = {name: namespace[name] for name in _names(definition.__code__) if name in namespace}
+    captured = []
+    for cell in definition.__closure__ or ():
+        with suppress(ValueError):  # its variable has no value yet
+            captured.append(cell.cell_contents)
+    return [definition.__code__, definition.__defaults__, definition.__kwdefaults__, used, captured]
+
+
+def _pickled_parts(thing: Any) -> list[Any]:
     try:
         recipe = thing.__reduce_ex__(4)
     except Exception:  # a lock, a file or a connection holds nothing that could be compared
         return []
-    return (
-        [recipe]
-        if isinstance(recipe, str)
-        else [type(thing), *recipe[1:3], *(list(rest or ()) for rest in recipe[3:5])]
-    )
+    if isinstance(recipe, str):  # the name of a global
+        return [recipe]
+    arguments_and_state = recipe[1:3]
+    elements_and_items = [list(iterator or ()) for iterator in recipe[3:5]]
+    return [type(thing), *arguments_and_state, *elements_and_items]
 
 
 def _place(module: str | None) -> str:

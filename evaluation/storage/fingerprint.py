@@ -20,6 +20,8 @@ from bandit_envs.inputs.specs import parse_spec
 # Raise it with any change that can alter a stored row. A test of seeded results guards it.
 RESULTS_VERSION = 2
 Fingerprint = dict[str, Any]
+_SOURCE = "its source"
+_PARAMETERS = "its parameters"
 
 
 class Fingerprints(NamedTuple):
@@ -54,7 +56,7 @@ def of_entrant(entrant: Entrant) -> Fingerprint:
     parts = {f"the file {path}": file_digest(path) for path in paths if os.path.isfile(path)}
     if entrant.is_built_in:
         return {"its spec": entrant.spec, **parts}
-    return {"its source": digest(type(agent)), "its parameters": digest(agent), **parts}
+    return {_SOURCE: digest(type(agent)), _PARAMETERS: digest(agent), **parts}
 
 
 @cache
@@ -81,12 +83,13 @@ def note_played(before: Fingerprints, after: Fingerprints) -> None:
 
 
 def changes(old: Fingerprint, new: Fingerprint) -> list[str]:
-    keys = [key for key in {**new, **old} if old.get(key) != new.get(key)]
-    if "its source" in keys:  # which is part of the other digest too
-        keys = [key for key in keys if key != "its parameters"]
-    return [
-        f"{key} changed"
-        if key not in old or key not in new or str(new[key]).startswith(DIGEST)
-        else f"{key} changed from {old[key]} to {new[key]}"
-        for key in keys
-    ]
+    parts = [part for part in new | old if old.get(part) != new.get(part)]
+    if _SOURCE in parts:  # which the other digest covers too
+        parts = [part for part in parts if part != _PARAMETERS]
+    return [_change(part, old, new) for part in parts]
+
+
+def _change(part: str, old: Fingerprint, new: Fingerprint) -> str:
+    if part in old and part in new and not str(new[part]).startswith(DIGEST):
+        return f"{part} changed from {old[part]} to {new[part]}"
+    return f"{part} changed"
