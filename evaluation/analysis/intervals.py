@@ -1,4 +1,4 @@
-"""Estimates with their intervals."""
+"""Estimates with their intervals. They use scipy.special, because scipy.stats is slow to import."""
 
 import math
 from typing import NamedTuple
@@ -45,9 +45,14 @@ def student(count: int, alpha: float = ALPHA) -> float:
 def quantile(ordered: Floats, share: float) -> Estimate:
     """The least value that this share do not exceed, between two order statistics that hold for any distribution."""
     count = len(ordered)
-    low, high = (math.ceil(np.nan_to_num(special.bdtrik(tail, count, share))) for tail in (ALPHA / 2, 1 - ALPHA / 2))
-    bounded = high < count and share**count < ALPHA / 2
     value = ordered[math.ceil(share * count - 1e-9) - 1]
-    return Estimate(
-        float(value), float(ordered[low - 1]) if low else 0.0, float(ordered[high]) if bounded else math.inf
-    )
+    low_rank = _binomial_quantile(ALPHA / 2, count, share)
+    high_rank = _binomial_quantile(1 - ALPHA / 2, count, share) + 1
+    has_high = high_rank <= count and share**count < ALPHA / 2
+    low = ordered[low_rank - 1] if low_rank else 0.0
+    high = ordered[high_rank - 1] if has_high else math.inf
+    return Estimate(float(value), float(low), float(high))
+
+
+def _binomial_quantile(level: float, trials: int, probability: float) -> int:
+    return math.ceil(np.nan_to_num(special.bdtrik(level, trials, probability)))

@@ -58,7 +58,9 @@ def fewest_pulls(scenario: Scenario, means: Floats) -> float:
     family = scenario.likelihood
     assert family is not None
     margin = scenario.question.margin(problem, means)
-    if not scenario.rounding < margin < np.inf:
-        return np.inf if margin <= scenario.rounding else 0.0
+    if margin <= scenario.rounding:
+        return np.inf
+    if not margin < np.inf:  # no answer is wrong
+        return 0.0
     time = scenario.question.characteristic_time(problem, family, means)
     return time * bernoulli_divergence(problem.delta, 1 - problem.delta)

@@ -12,11 +12,13 @@ from bandit_envs.evaluation.execution.pickling import pack
 from bandit_envs.evaluation.execution.replaying import game_of, moves_of
 from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
+from bandit_envs.game.moves import Move
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 
 _PATIENCE_SECONDS = 1.0
 _MOVES_COMPARED = 500
+_DESCRIBE_ARMS = {"means", "data", "arms", "n_arms", "k"}
 
 
 @spelled_out
@@ -50,35 +52,35 @@ def check_agent(agent: Any, env_id: str | None = None, **arguments: Unpack[EnvKe
         pickle.loads(pack(entrant.agent))
     except Exception as error:
         raise AgentError(f"{entrant.label} cannot be sent to a worker process: {error}") from error
-    for each in [env_id] if env_id else [QUESTIONS[name].env_id for name in declared]:
-        question = Task(each, each, arguments).scenario.question
-        easy = {**question.easy_instance, "distribution": "bernoulli"}
-        task = Task(
-            each,
-            each,
-            arguments if arguments.keys() & {"means", "data", "arms", "n_arms", "k"} else {**easy, **arguments},
-        )
-        _check(Plan(each, [Assignment(task, copy.deepcopy(entrant), 1)], 0))
+    env_ids = [env_id] if env_id else [QUESTIONS[name].env_id for name in declared]
+    for each in env_ids:
+        task = Task(each, each, arguments)
+        if not arguments.keys() & _DESCRIBE_ARMS:
+            easy = {**task.scenario.question.easy_instance, "distribution": "bernoulli"}
+            task = Task(each, each, {**easy, **arguments})
+        _check(Plan(each, [Assignment(task, copy.deepcopy(entrant), episodes=1)], seed=0))
 
 
 def _check(plan: Plan) -> None:
     label = f"{plan.assignments[0].entrant.label} on {plan.title}"
     try:
-        first, _, again = [_play(plan, episode) for episode in (0, 1, 0)]
+        first = _play(plan, episode=0)
+        _play(plan, episode=1)  # which would leave its mark on an agent that does not forget
+        again = _play(plan, episode=0)
     except Exception as error:
         raise AgentError(f"{label}: {type(error).__name__}: {error}") from error
-    if not all(
-        np.array_equal(one, other)
-        for pair in zip(first, again, strict=False)
-        for one, other in zip(*pair, strict=False)
-    ):
+    if not all(map(_is_same_move, first, again)):
         raise AgentError(
             f"{label}: the same seed gave other moves. Its reset must clear all memory of earlier episodes, and all "
             "its chance must come from the rng that reset is given"
         )
 
 
-def _play(plan: Plan, episode: int) -> list[Any]:
+def _is_same_move(one: Move, other: Move) -> bool:
+    return all(map(np.array_equal, one, other))
+
+
+def _play(plan: Plan, episode: int) -> list[Move]:
     game = game_of(plan, episode)
     moves = moves_of(plan, game, episode)
     first = list(islice(moves, _MOVES_COMPARED))

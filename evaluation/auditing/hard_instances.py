@@ -48,7 +48,8 @@ def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, A
 
 
 def _noises(held: dict[str, Any]) -> list[_Noise]:
-    wanted = held.get("distribution", "gaussian" if held.get("sigma", 0.5) != 0.5 else None)
+    suits_bernoulli = held.get("sigma", 0.5) == 0.5
+    wanted = held.get("distribution", None if suits_bernoulli else "gaussian")
     noises = [noise for noise in _NOISES if wanted in (None, noise.distribution)] or _NOISES[:1]
     return [
         noise._replace(sigma=held.get("sigma", noise.sigma), centre=held.get("threshold", noise.centre))

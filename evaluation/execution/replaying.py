@@ -58,9 +58,8 @@ def users_arms(game: SimulatedGame) -> NDArray[Any]:
 
 def game_of(plan: Plan, episode: int) -> SimulatedGame:
     assignment = plan.assignments[0]
-    return Rollout(assignment.task.scenario, assignment.entrant.agent, plan.seed).game(
-        checks.integer("episode", episode, 0)
-    )
+    rollout = Rollout(assignment.task.scenario, assignment.entrant.agent, plan.seed)
+    return rollout.game(checks.integer("episode", episode, 0))
 
 
 def moves_of(plan: Plan, game: SimulatedGame, episode: int) -> Iterator[Move]:

@@ -21,10 +21,9 @@ from bandit_envs.game.simulated import SimulatedGame
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"
 MOST_GAMES = 1024  # that are kept, and measured, at once
-_OWN_FOLDERS = tuple(
-    f"{folder}{os.sep}" for name in ("", "agents", "evaluation") for link in [Path(bandit_envs.__file__).parent / name]
-    for folder in (link, link.resolve())
-)  # fmt: skip
+_MOST_ARMS = 10**6  # likewise, over all those games
+_PACKAGES = [Path(bandit_envs.__file__).parent / name for name in ("", "agents", "evaluation")]
+_OWN_FOLDERS = tuple(f"{folder}{os.sep}" for link in _PACKAGES for folder in (link, link.resolve()))
 
 
 class Fault(NamedTuple):
@@ -46,22 +45,27 @@ def stream(seed: int, episode: int, role: int) -> Generator:
 
 class Rollout:
     def __init__(self, scenario: Scenario, agent: Agent, seed: int) -> None:
-        self.scenario, self.player, self.seed = scenario, Player(agent), seed
-        self._measurer, self.plays_together = Measurer(scenario), hasattr(agent, "act_many")
+        self.scenario = scenario
+        self.player = Player(agent)
+        self.seed = seed
+        self.plays_together = hasattr(agent, "act_many")
+        self._measurer = Measurer(scenario)
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
         """Stops at the first episode that fails. `announce` is told each episode's number as it begins."""
         rows: list[Row] = []
         compiling: list[float] = []
-        started, fault = time.perf_counter(), None
-        size = max(1, min(MOST_GAMES, 10**6 // self.scenario.problem.n_arms))
+        fault = None
+        started = time.perf_counter()
+        size = max(1, min(MOST_GAMES, _MOST_ARMS // self.scenario.problem.n_arms))
         with install_timer(COMPILING, compiling.append):
             for first in range(0, len(episodes), size):
                 games, fault = self._play_block(episodes[first : first + size], announce)
                 rows += self._measurer.rows(episodes[first:], games)
                 if fault:
                     break
-        return Chunk(rows, max(time.perf_counter() - started - sum(compiling), 1e-6), fault)
+        seconds = time.perf_counter() - started - sum(compiling)
+        return Chunk(rows, max(seconds, 1e-6), fault)
 
     def game(self, episode: int) -> SimulatedGame:
         return SimulatedGame(self.scenario, stream(self.seed, episode, GAME), shuffle=True)
@@ -87,10 +91,11 @@ class Rollout:
 
 def _fault(episode: int, error: BaseException, in_reset: bool) -> Fault:
     account = traceback.TracebackException.from_exception(error)
-    own = [place for place, frame in enumerate(account.stack) if not frame.filename.startswith(_OWN_FOLDERS)]
-    if own:  # the user needs their own frames, not the way there
-        del account.stack[: own[0]]
+    users = [place for place, frame in enumerate(account.stack) if not frame.filename.startswith(_OWN_FOLDERS)]
+    if users:  # the user needs their own frames, not the way there
+        del account.stack[: users[0]]
     message = f"{type(error).__name__}: {error}"
+    # NumPy and Python give these two errors no type of their own. Only the hint depends on their words.
     if "read-only" in message or ("Stats' object" in message and "setter" in message):
         message += " (an agent may not write to stats; copy what you want to change)"
     return Fault(episode, message, "".join(account.format()), is_refusal=in_reset and isinstance(error, ValueError))
