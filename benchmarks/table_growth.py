@@ -11,8 +11,8 @@ import openpyxl
 import pandas as pd
 
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.tables.entries import TableWarning
 from bandit_envs.tables.reader import read_table
+from bandit_envs.warning_types import TableWarning
 from timing import Figure, Work, relative_rate
 
 _LAST_ROW = 1_048_576
