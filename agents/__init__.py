@@ -3,8 +3,8 @@
 from bandit_envs.agents import boundaries
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.registry import make_agent
-from bandit_envs.agents.runtime.policy import as_policy
+from bandit_envs.agents.runtime.policy import Policy, as_policy
 from bandit_envs.agents.runtime.with_stopping import with_stopping
 from bandit_envs.game.guarantee import Guarantee
 
-__all__ = ["Agent", "Guarantee", "as_policy", "boundaries", "make_agent", "with_stopping"]
+__all__ = ["Agent", "Guarantee", "Policy", "as_policy", "boundaries", "make_agent", "with_stopping"]

@@ -22,6 +22,7 @@ from bandit_envs.evaluation.storage.rechecking import Play, differences
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.warning_types import BanditWarning
 
 _OUTPUTS = ("episodes.csv", "summary.csv", "report.html")
 
@@ -45,7 +46,7 @@ class AgentError(ValueError):
     """
 
 
-class AgentWarning(UserWarning):
+class AgentWarning(BanditWarning):
     """An agent failed, and the others' results are kept. `Results.failures` has the details.
 
     Example:

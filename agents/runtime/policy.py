@@ -18,7 +18,16 @@ State = tuple[UnrolledEpisode, ...]  # one for each copy of the env
 
 
 class Policy:
-    """An agent that takes one action at a time. `as_policy` makes one."""
+    """An agent that takes one action at a time. `as_policy` makes one.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from bandit_envs.agents import as_policy
+        >>> env = gym.make("MeanSign-v0")
+        >>> action, state = as_policy("auto", env).predict(env.reset(seed=0)[0])
+        >>> int(action)  # the pull
+        0
+    """
 
     def __init__(self, agent: Agent, env: AnyEnv, seed: int | None) -> None:
         self._agent = agent

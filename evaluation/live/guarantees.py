@@ -61,7 +61,7 @@ def redraw_conditions(count: int) -> list[str]:
 
 
 def assumption(*clauses: str) -> str:
-    *first, last = _INDEPENDENCE, *clauses
+    *first, last = (_INDEPENDENCE, *clauses)
     return f"{'; '.join(first)}; and {last}"
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bandit_envs.evaluation.live.settings import Settings
+from bandit_envs.warning_types import BanditWarning
 
 
-class StudyWarning(UserWarning):
+class StudyWarning(BanditWarning):
     """The study goes on, but it is held up, or its guarantee is weaker than was asked for.
 
     Example:

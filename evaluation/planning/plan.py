@@ -19,13 +19,14 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.inputs.user_code import load_object
 from bandit_envs.questions.registry import question_of
+from bandit_envs.warning_types import BanditWarning
 
 DEFAULT_EPISODES = 100
 MOST_EPISODES = 10**7  # in one run, over all its problems and agents
 TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by
 
 
-class SetupWarning(UserWarning):
+class SetupWarning(BanditWarning):
     """The run goes ahead, but is unlikely to give what its user wants.
 
     Example:
