@@ -3,14 +3,22 @@ from typing import NamedTuple
 
 import gymnasium as gym
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from bandit_envs.arms.family import FAMILIES
+from bandit_envs.evaluation.auditing import conformance
 from bandit_envs.evaluation.cli import main
 from bandit_envs.questions.registry import QUESTIONS
 
 pytest.register_assert_rewrite("support")
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -30,6 +38,12 @@ def cli(capsys, tmp_path, monkeypatch):
         return Finished(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def check_agent_counts_only_moves(monkeypatch):
+    """So that no agent passes only because the machine is fast."""
+    monkeypatch.setattr(conformance, "_PATIENCE_SECONDS", 0.0)
 
 
 @pytest.fixture

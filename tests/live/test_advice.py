@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bandit_envs.evaluation import advise
@@ -34,7 +34,6 @@ def test_it_gains_from_low_variance():
     assert on_counts([600, 400], 20_000, bounds=(0, 1.0001)).decided
 
 
-@settings(suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(st.tuples(st.floats(0, 1), st.integers(1, 5000)), min_size=2, max_size=4), st.floats(0.001, 0.3))
 def test_the_printed_bounds_are_those_behind_the_verdict(arms, epsilon):
     counts = [round(rate * views) for rate, views in arms], [views for _, views in arms]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -144,5 +144,5 @@ class Machine(RuleBasedStateMachine):
 def test_no_reward_is_lost_or_paid_twice_and_advice_agrees():
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(is asked for again|waits for)")
-        untimed = settings(max_examples=40, stateful_step_count=20, suppress_health_check=[HealthCheck.too_slow])
+        untimed = settings(max_examples=40, stateful_step_count=20)
         run_state_machine_as_test(Machine, settings=untimed)
