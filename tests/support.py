@@ -24,14 +24,14 @@ DATA = ROOT.parent / "shared" / "data"
 ENV_IDS = [question.env_id for question in QUESTIONS.values()]
 COMMAND = [str(Path(sys.executable).with_name("bandit-envs"))]
 
-# The ladder of bets, written out apart from the code under test.
+# The mixture e-process, written out apart from the code under test.
 WEIGHTS = np.array([0.1] * 9 + [0.1 / (j * (j + 1)) for j in range(1, 12)])
 HALVINGS = 0.5 ** np.arange(20)
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real data sets are not in ../shared/data")
 
 
-def log_ladder(total, spread):
+def log_mixture(total, spread):
     return special.logsumexp(2 * HALVINGS * total - 2 * HALVINGS**2 * spread, b=WEIGHTS)
 
 

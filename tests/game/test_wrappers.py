@@ -145,7 +145,7 @@ def test_training_and_play_see_what_the_wrappers_show(env_id, shield):
 
 
 @pytest.mark.parametrize(("mean", "null"), [(1.0, 0.7), (0.0, 0.1)])
-def test_the_shield_lets_a_sign_go_when_the_ladder_reaches_one_over_delta(mean, null):
+def test_the_shield_lets_a_sign_go_when_the_mixture_reaches_one_over_delta(mean, null):
     """`null` is the chance of the observed reward at the threshold, moved by epsilon."""
     pulls = np.arange(1, 100)[:, None]
     wealth = (WEIGHTS / (null + (1 - null) * np.exp(-4 * HALVINGS)) ** pulls).sum(axis=1)

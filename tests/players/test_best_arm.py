@@ -9,7 +9,7 @@ from bandit_envs import Answer
 from bandit_envs.agents import boundaries, make_agent, with_stopping
 from bandit_envs.evaluation import evaluate, lower_bound, replay
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
-from support import DATA, HALVINGS, WEIGHTS, assert_mean, first, log_ladder, needs_data, new_game, play
+from support import DATA, HALVINGS, WEIGHTS, assert_mean, first, log_mixture, needs_data, new_game, play
 
 PROVED = [
     "ah-race",
@@ -106,7 +106,7 @@ def test_the_races_name_the_best_code_model():
 
 @pytest.mark.parametrize(("gap", "epsilon"), [(0.2, 0), (0.05, 0.15)])
 def test_the_champion_race_of_two_arms_is_the_mixture_on_their_difference(gap, epsilon):
-    rounds = first(lambda n: log_ladder(n * (gap + epsilon) / 2 / 2, n / 2) >= math.log(20))
+    rounds = first(lambda n: log_mixture(n * (gap + epsilon) / 2 / 2, n / 2) >= math.log(20))
     game = play("champion-race,growth=0", "BestArm-v0", noise_free=True, means=[0, gap], sigma=2, epsilon=epsilon)
     assert game.stats.counts.tolist() == [rounds + 1] * 2
 
@@ -174,7 +174,7 @@ def test_distribution_eliminations_fraction_tests():
 
 def test_the_pair_mixture_stops_a_users_sampler_where_its_formula_says():
     def evidence(n):
-        both = optimize.minimize_scalar(lambda x: log_ladder(n * (0.6 - x), n) + log_ladder(n * x, n), bounds=(-1, 2))
+        both = optimize.minimize_scalar(lambda x: log_mixture(n * (0.6 - x), n) + log_mixture(n * x, n), bounds=(-1, 2))
         return both.fun
 
     agent = with_stopping(lambda stats: stats.counts.argmin())

@@ -9,7 +9,7 @@ from scipy import stats
 from bandit_envs import Pull, Stats
 from bandit_envs.agents import boundaries, make_agent
 from bandit_envs.evaluation import evaluate, exact_score
-from support import HALVINGS, WEIGHTS, assert_mean, assert_rate, first, log_ladder, play
+from support import HALVINGS, WEIGHTS, assert_mean, assert_rate, first, log_mixture, play
 
 PRICED = {"cost": 0.002, "budget": 500}
 
@@ -73,7 +73,7 @@ def test_a_long_walk_batches_its_pulls_and_still_stops_at_the_first_crossing(thr
 
 
 def mixture(z, n):
-    return log_ladder(z * n, n) >= math.log(20)
+    return log_mixture(z * n, n) >= math.log(20)
 
 
 def half_normal(z, n):

@@ -1,4 +1,4 @@
-"""Each certificate against its formula, written out afresh, and against the property that its proof needs."""
+"""Each e-process against its formula, written out afresh, and against the property that its proof needs."""
 
 import itertools
 import math
@@ -26,7 +26,7 @@ from bandit_envs.stopping.mixture import (
 )
 from bandit_envs.stopping.pair import beats, glr
 from bandit_envs.stopping.rule import proved_rule
-from support import WEIGHTS, log_ladder, new_game
+from support import WEIGHTS, log_mixture, new_game
 
 
 def record_from(family, rewards):
@@ -34,15 +34,15 @@ def record_from(family, rewards):
     return summary_of.py_func(Units(family, 0.0, 1.0), seen, 0)
 
 
-def test_the_ladder_stakes_no_more_than_it_has():
+def test_the_mixture_stakes_no_more_than_it_has():
     assert mixture.WEIGHTS.tolist() == pytest.approx(WEIGHTS)
     assert mixture.WEIGHTS.sum() < 1
 
 
 @given(st.floats(0, 12), st.floats(0.5, 1e9), st.floats(0.05, 30))
-def test_the_shortcut_never_changes_the_ladders_verdict(z, spread, level):
+def test_the_shortcut_never_changes_the_mixtures_verdict(z, spread, level):
     total = z * math.sqrt(spread)
-    assert sum_is_high(total, spread, level) == (log_ladder(total, spread) >= level)
+    assert sum_is_high(total, spread, level) == (log_mixture(total, spread) >= level)
 
 
 @pytest.mark.parametrize("mean", [0.02, 0.5, 0.9])
