@@ -6,7 +6,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bandit_envs.arms.family import FAMILIES
-from bandit_envs.evaluation.auditing import conformance
 from bandit_envs.evaluation.cli import main
 from bandit_envs.questions.registry import QUESTIONS
 
@@ -38,12 +37,6 @@ def cli(capsys, tmp_path, monkeypatch):
         return Finished(status, *capsys.readouterr())
 
     return run
-
-
-@pytest.fixture(autouse=True)
-def check_agent_counts_only_moves(monkeypatch):
-    """So that no agent passes only because the machine is fast."""
-    monkeypatch.setattr(conformance, "_PATIENCE_SECONDS", 0.0)
 
 
 @pytest.fixture

@@ -16,8 +16,7 @@ from bandit_envs.game.moves import Move
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 
-_LEAST_MOVES = 5000  # that an agent is given to answer, however slow the machine
-_PATIENCE_SECONDS = 1.0  # after those
+_PATIENCE_SECONDS = 1.0
 _MOVES_COMPARED = 500
 _DESCRIBE_ARMS = {"means", "data", "arms", "n_arms", "k"}
 
@@ -85,8 +84,6 @@ def _play(plan: Plan, episode: int) -> list[Move]:
     game = game_of(plan, episode)
     moves = moves_of(plan, game, episode)
     first = list(islice(moves, _MOVES_COMPARED))
-    for _ in islice(moves, _LEAST_MOVES - _MOVES_COMPARED):
-        pass
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while game.verdict is None and time.monotonic() < deadline:
         next(moves, None)

@@ -1,5 +1,6 @@
 """What holds for every built-in agent."""
 
+import math
 import pickle
 
 import gymnasium as gym
@@ -11,6 +12,7 @@ from bandit_envs.agents import as_policy, make_agent
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.evaluation import check_agent, evaluate
+from bandit_envs.evaluation.auditing import conformance
 from bandit_envs.questions.registry import QUESTIONS
 from support import Sweep, assert_mean, assert_rate, new_game, play
 
@@ -41,7 +43,8 @@ CASES = [
 
 
 @pytest.mark.parametrize(("spec", "env_id", "arguments"), CASES)
-def test_conforms_and_states_its_guarantee(spec, env_id, arguments):
+def test_conforms_and_states_its_guarantee(spec, env_id, arguments, monkeypatch):
+    monkeypatch.setattr(conformance, "_PATIENCE_SECONDS", math.inf)  # the budget ends it, whatever the machine's speed
     agent = make_agent(spec)
     if spec != "pair-race" or env_id != "TopK-v0":  # a proof needs more than the default budget
         check_agent(agent, env_id, **arguments)
