@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests import a small part of torch, so Python compiles and caches that part, and pip compiles none of it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test benchmarks
+.PHONY: demo test quick reference benchmarks
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,12 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+quick: .venv/.test
+	$(BIN)/pytest -m 'not slow' --numprocesses auto --maxprocesses 4 --dist worksteal
+
+reference: .venv/.test
+	$(BIN)/python docs/write_reference.py
 
 benchmarks: .venv/.base
 	$(BIN)/python benchmarks/run.py
