@@ -90,6 +90,7 @@ def test_the_vector_env():
     assert_mean(rewards > 4.0, math.exp(-1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"jobs": 1}, {"jobs": 2, "timeout": 600}], ids=["here", "in workers"])
 def test_evaluate_and_the_report(options, tmp_path):
     results = evaluate("BestArm-v0", ["uniform,pulls=1", Sweep], episodes=400, out=tmp_path, **WAITS, **options)
@@ -171,6 +172,7 @@ def test_each_copy_of_the_vector_env_has_a_memory_of_its_own():
     assert len(set(seen)) == 6
 
 
+@pytest.mark.slow
 def test_both_loops_hand_a_source_its_memory():
     arguments = {"distribution": "shocked", "means": [0, 1], "budget": 100}
     compiled, plain = (play("lil-ucb", "BestArm-v0", compiled=each, **arguments) for each in (True, False))

@@ -95,6 +95,7 @@ def test_evaluate(options):
     assert results.summary["error_rate"].tolist() == [0, 0]
 
 
+@pytest.mark.slow
 def test_the_report_is_written_and_reads_again_where_the_question_is_unknown(tmp_path):
     evaluate("WorstArm-v0", LowestOfFive, means=MEANS, episodes=4, jobs=1, out=tmp_path)
     page = (tmp_path / "report.html").read_text()

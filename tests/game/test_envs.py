@@ -39,6 +39,7 @@ def test_a_copy_goes_on_from_mid_episode(env_id, duplicate):
         assert data_equivalence(env.step(step % n_arms), twin.step(step % n_arms), exact=True)
 
 
+@pytest.mark.slow
 def test_works_in_spawned_processes():
     options = {"vectorization_mode": "async", "vector_kwargs": {"context": "spawn"}}
     envs = gym.make_vec("bandit_envs:BestArm-v0", 2, **options)

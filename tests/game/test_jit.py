@@ -12,6 +12,8 @@ from numba.core.caching import FunctionCache
 
 from bandit_envs.jit import allocating_kernel, kernel
 
+pytestmark = pytest.mark.slow
+
 DOUBLE = """
 from bandit_envs.jit import kernel
 

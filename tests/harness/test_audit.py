@@ -9,6 +9,8 @@ from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import audit, load_results
 from bandit_envs.evaluation.auditing import trials
 
+pytestmark = pytest.mark.slow
+
 
 def charge(monkeypatch, seconds_for):
     """An episode costs by its samples and not by the clock. Powers of two add up exactly, however chunks are cut."""

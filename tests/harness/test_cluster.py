@@ -12,6 +12,8 @@ import pytest
 from bandit_envs.evaluation import load_results
 from support import COMMAND
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 # On the worker that is doomed, it says that it has begun and then waits to be killed.

@@ -17,6 +17,8 @@ from bandit_envs.evaluation import AgentError, check_agent, evaluate, load_resul
 from bandit_envs.evaluation.harness import AgentWarning
 from support import Sweep
 
+pytestmark = pytest.mark.slow
+
 FAULTY = """
 import ctypes, os, sys
 from bandit_envs import Answer, Pull

@@ -22,6 +22,8 @@ from bandit_envs.questions.registry import question_of
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
 from support import STORED, assert_mean, new_game, play
 
+pytestmark = pytest.mark.slow
+
 PRICED = {"cost": 0.002, "budget": 500}
 THREE_ARMS = {"means": [0.2, 0.9, 0.4], "budget": 30}
 STORED_MODEL = f"sb3,path={STORED / 'model-v1.zip'}"

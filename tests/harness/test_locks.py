@@ -13,6 +13,8 @@ from bandit_envs.evaluation import load_results
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from support import Sweep
 
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 import errno, fcntl, pathlib, sys, time
 

@@ -5,6 +5,8 @@ from bandit_envs.evaluation.reproduce import PAPERS
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all
 from support import DATA, needs_data
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_quick_run_draws_everything_but_rte_and_says_where_to_get_that(cli, tmp_path):
     status, out, _ = cli("reproduce --quick --jobs 1 --out papers")

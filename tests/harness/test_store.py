@@ -18,6 +18,8 @@ from bandit_envs.evaluation import evaluate, load_results
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from support import COMMAND, STORED, Sweep
 
+pytestmark = pytest.mark.slow
+
 # While the file `hold` exists, it plays 150 episodes in a process and then waits.
 HELD_AGENT = """
 import os, time

@@ -15,6 +15,8 @@ from bandit_envs.evaluation.storage.records import EntryKey
 from bandit_envs.game.guarantee import PROVED
 from support import Sweep, assert_rate
 
+pytestmark = pytest.mark.slow
+
 ENTRY = SimpleNamespace(guarantee=PROVED, claims_delta=True, failure=None, is_reference=True)
 PROBLEM = SimpleNamespace(problem=SimpleNamespace(delta=0.05))
 DIGESTS = {

@@ -17,6 +17,8 @@ from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage.fingerprint import RESULTS_VERSION
 from support import ROOT, STORED, Sweep
 
+pytestmark = pytest.mark.slow
+
 SIGN = "auto random ah-test esah-test boundary-test exp-gap-test karp-kleinberg mixture-test sprt,gap=0.1 bayes-optimal"
 BEST_ARM = "auto uniform ah-race esah-race lil-ucb lil-ucb-ls lil-lucb ah-lucb top-two track-and-stop kl-lucb"
 TABLE = pd.DataFrame({"arm": list("aabbcc"), "reward": [0.9, 0.7, 0.1, 0.6, 0.2, 0.3]})

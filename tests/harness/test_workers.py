@@ -14,6 +14,8 @@ from bandit_envs.evaluation.execution.worker import LocalWorker
 from bandit_envs.evaluation.harness import make_plan
 from support import Sweep
 
+pytestmark = pytest.mark.slow
+
 RUN = """
 import ctypes, os
 from bandit_envs.evaluation import evaluate

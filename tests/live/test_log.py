@@ -46,6 +46,7 @@ def test_the_same_call_resumes_and_pays_for_nothing_twice(error, crash_at, log):
     assert pd.read_csv(log)["reward"].count() == resumed.samples
 
 
+@pytest.mark.slow
 def test_a_killed_process_has_logged_every_reward_that_it_paid_for(log):
     script = (
         "import itertools, os\nfrom bandit_envs.evaluation import find_best\ncalls = itertools.count()\n"
@@ -119,6 +120,7 @@ def test_a_reward_can_be_told_again_after_the_disk_was_full(log, monkeypatch):
     assert Study(RATES, log=log).result == study.result
 
 
+@pytest.mark.slow
 def test_a_second_process_is_turned_away_until_the_first_lets_go(log):
     study = begun(log, ["a", "b"])
     script = "from bandit_envs.evaluation import Study; Study(['a', 'b'], log='log.csv')"

@@ -92,6 +92,7 @@ def test_advice_does_not_count_rewards_behind_an_open_request(tmp_path):
     assert f"Open requests: {len(study.pending)}" in advice.reading
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unsynced")
 @pytest.mark.parametrize("restarts", [False, True])
 def test_slow_zeros_do_not_raise_the_error_rate(restarts, tmp_path):

@@ -140,6 +140,7 @@ class Machine(RuleBasedStateMachine):
         self.told.add(request)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unsynced")
 def test_no_reward_is_lost_or_paid_twice_and_advice_agrees():
     with warnings.catch_warnings():

@@ -11,6 +11,8 @@ from bandit_envs.evaluation import evaluate, lower_bound, replay
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 from support import DATA, HALVINGS, WEIGHTS, assert_mean, first, log_mixture, needs_data, new_game, play
 
+pytestmark = pytest.mark.slow
+
 PROVED = [
     "ah-race",
     "esah-race",

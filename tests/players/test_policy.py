@@ -10,6 +10,8 @@ from gymnasium import wrappers
 from bandit_envs.agents import as_policy
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, Shield, StopAction
 
+pytestmark = pytest.mark.slow
+
 
 def make(**arguments):
     return gym.make("BestArm-v0", means=[0.0, 1.0, 0.3], **arguments)

@@ -16,6 +16,8 @@ from bandit_envs.evaluation.auditing import conformance
 from bandit_envs.questions.registry import QUESTIONS
 from support import Sweep, assert_mean, assert_rate, new_game, play
 
+pytestmark = pytest.mark.slow
+
 PARAMETERS = {"sprt": ",gap=0.1"}
 PROBLEMS = {
     "sign": {"means": 0.6},

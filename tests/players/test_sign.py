@@ -11,6 +11,8 @@ from bandit_envs.agents import boundaries, make_agent
 from bandit_envs.evaluation import evaluate, exact_score
 from support import HALVINGS, WEIGHTS, assert_mean, assert_rate, first, log_mixture, play
 
+pytestmark = pytest.mark.slow
+
 PRICED = {"cost": 0.002, "budget": 500}
 
 

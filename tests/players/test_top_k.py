@@ -9,6 +9,8 @@ from bandit_envs.agents import boundaries
 from bandit_envs.evaluation import evaluate, replay
 from support import DATA, assert_mean, needs_data, play
 
+pytestmark = pytest.mark.slow
+
 FIXED_BUDGET = ["optmai", "optmai,variant=slides", "optmai,beta=0.95", "sar", "sequential-halving", "uniform"]
 
 

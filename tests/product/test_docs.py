@@ -23,6 +23,7 @@ def blocks_of(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_examples_run(page, cli, registries, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
@@ -54,6 +55,7 @@ def test_every_agent_and_argument_is_documented():
     assert [key for key in KEYS if f"`{key}`" not in manual and f"--{key.replace('_', '-')}" not in manual] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "words"),
     [

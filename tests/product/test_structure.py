@@ -80,6 +80,7 @@ def test_importing_loads_and_compiles_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
+@pytest.mark.slow
 def test_a_run_compiles_only_its_agents_and_keeps_them_until_any_source_changes(tmp_path):
     for name in ("bandit_envs", "agents", "evaluation"):
         shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))

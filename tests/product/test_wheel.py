@@ -12,6 +12,8 @@ from test_docs import blocks_of
 
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 SOURCES = ("bandit_envs", "agents", "evaluation")
 
 

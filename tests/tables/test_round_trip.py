@@ -108,6 +108,7 @@ def read_back(data, options):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [long, long_with_items, wide, in_columns, votes, trials, crowd])
 @settings(max_examples=15)
 @given(st.data())
