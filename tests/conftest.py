@@ -21,6 +21,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The release's tests are never edited, so its surveys that compile every agent or train are marked here."""
+    for item in items:
+        if item.name in ("test_what_was_released_is_kept[races]", "test_what_was_released_is_kept[outputs]"):
+            item.add_marker(pytest.mark.slow)
+
+
 class Finished(NamedTuple):
     status: int
     out: str
