@@ -27,10 +27,12 @@ def moves(agent: Agent, game: Game) -> Iterator[Move]:
 
     Each move is given before it is played, so that a replay sees an illegal one and a study can wait for its rewards.
     """
+    act = agent.act
+    play = game.play
     while not game.is_over:
-        move = agent.act(game.stats)
+        move = act(game.stats)
         yield move
-        game.play(move)
+        play(move)
 
 
 class Player:

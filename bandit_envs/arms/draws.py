@@ -17,9 +17,10 @@ class SimulatedArms(NamedTuple):
     sigma: float
 
     def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
+        source, means, identities, memory, _ = self
         if times == 1:
-            return draw(self.source, self.means[arm], self.identities[arm], pulls, self.memory, rng), 0.0
-        return draw_batch(self.source, self.means[arm], self.identities[arm], pulls, times, self.memory, rng)
+            return draw(source, means[arm], identities[arm], pulls, memory, rng), 0.0
+        return draw_batch(source, means[arm], identities[arm], pulls, times, memory, rng)
 
 
 @jit_method

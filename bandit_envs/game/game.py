@@ -80,18 +80,19 @@ class Game:
 
     def play(self, move: Any) -> None:
         """`move` is whatever an agent returned."""
-        left = self.problem.budget - self.progress.total
+        problem = self.problem
+        left = problem.budget - self.progress.total
         if type(move) is Pull:
             arm: Any = move.arm
             times: Any = move.times
             is_plain = type(arm) in _INTEGERS and type(times) in _INTEGERS
-            if is_plain and 0 <= arm < self.problem.n_arms and 0 < times <= left:
+            if is_plain and 0 <= arm < problem.n_arms and 0 < times <= left:
                 self.pull(arm, int(times))  # the commonest move needs no arrays
                 return
         if isinstance(move, Answer):
-            self.finish(self.question.encoding.picks(self.problem, move.choice))
+            self.finish(self.question.encoding.picks(problem, move.choice))
             return
-        which, repeats = read_pull(move, self.problem.n_arms)
+        which, repeats = read_pull(move, problem.n_arms)
         sums = np.zeros(len(which))
         is_worth_compiling = self.compiles and len(which) > _FEW_ENTRIES
         pull_all = _pull_entries_for_python if is_worth_compiling else uncompiled(pull_entries)
@@ -103,9 +104,14 @@ class Game:
 
     def pull(self, arm: int, times: int) -> None:
         """Make a pull that is known to be legal and within the budget."""
-        self._one_sum[0] = pull(self.arms, self.tally, arm, times, self.rng)
-        self.progress.total += times
-        self.progress.last_sums = self._one_sum_view
+        # Not through the function `pull`: its two layers of calls would cost a Python agent a tenth of its speed.
+        counts, sums, means, variances = self.tally
+        total, scatter = self.arms.sample(arm, counts[arm], times, self.rng)
+        record(counts, sums, means, variances, self.problem.sigma, arm, times, total, scatter)
+        self._one_sum[0] = total
+        progress = self.progress
+        progress.total += times
+        progress.last_sums = self._one_sum_view
 
     def finish(self, picks: Ints | None) -> None:
         """End with an answer or, given None, undecided."""

@@ -15,6 +15,9 @@ def read_only(array: Array) -> Array:
     return view
 
 
+_NO_SUMS: Floats = read_only(np.zeros(0))
+
+
 class Stats:
     """A read-only view of the running statistics. It changes as the episode goes on: copy what you keep.
 
@@ -83,7 +86,7 @@ class Progress:
 
     def __init__(self) -> None:
         self.total = 0
-        self.last_sums: Floats = read_only(np.zeros(0))
+        self.last_sums = _NO_SUMS
 
 
 class RunningStats(Stats):
@@ -110,7 +113,7 @@ class StatArrays(NamedTuple):
     counts: Ints
     means: Floats
     variances: Floats
-    last_sums: Floats = read_only(np.zeros(0))  # only compiled agents read it
+    last_sums: Floats = _NO_SUMS  # only compiled agents read it
 
 
 STATISTICS = ("counts", "means", "variances")  # those that an observation shows

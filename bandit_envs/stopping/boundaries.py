@@ -37,10 +37,12 @@ def union(delta: float) -> Boundary:
     return Boundary(math.log(2 / delta) / 2, g=1.0)
 
 
+@lru_cache  # every episode asks for its agent's boundary
 def ah(delta: float, a: float = 0.6, c: float = 1.1) -> Boundary:
     return Boundary(c / 2 * math.log(_zeta(2 * a / c) / delta), a, 1 / math.log(c))
 
 
+@lru_cache
 def esah(delta: float, a: float = 0.55, c: float = 1.05) -> Boundary:
     return Boundary(math.log(_zeta(2 * a) / delta) / 2, a, 1 / math.log(c), grid=c)
 
