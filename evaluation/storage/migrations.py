@@ -7,16 +7,8 @@ on as it is, for the records' checks to name.
 import re
 from collections.abc import Callable
 
-from bandit_envs.evaluation.storage.records import EntryRecord, Json, ProblemRecord, Record, guarantee_json
+from bandit_envs.evaluation.storage.records import EntryRecord, Json, Record, guarantee_json
 from bandit_envs.game.guarantee import Assumption, read_guarantee
-
-
-def _add_fixed_budget(description: Json) -> Json:
-    """Version 1 could leave it out, because top-K alone had a fixed budget."""
-    problem = description.get("problem")
-    if not isinstance(problem, dict):
-        return description
-    return description | {"problem": {"fixed_budget": problem.get("question") == "top_k"} | problem}
 
 
 def _add_guarantees_facts(description: Json) -> Json:
@@ -34,7 +26,7 @@ def _add_guarantees_facts(description: Json) -> Json:
 
 # By the version that each starts from.
 _MIGRATIONS: dict[int, dict[type[Record], Callable[[Json], Json]]] = {
-    1: {ProblemRecord: _add_fixed_budget, EntryRecord: _add_guarantees_facts},
+    1: {EntryRecord: _add_guarantees_facts},
 }
 VERSION = max(_MIGRATIONS) + 1
 

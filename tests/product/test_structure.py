@@ -116,7 +116,6 @@ def test_nothing_branches_on_the_name_of_a_question_or_a_family():
         f"{path.name}:{node.lineno}"
         for path, node in nodes_in("bandit_envs", "agents", "evaluation")
         if isinstance(node, ast.Compare)
-        and path.name != "migrations.py"  # which says what old files meant
         and any(isinstance(part, ast.Constant) and part.value in names for part in ast.walk(node))
     ]
     assert branches == []
