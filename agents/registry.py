@@ -93,6 +93,12 @@ def built_in(name: str) -> Any:
     return getattr(importlib.import_module(f"bandit_envs.agents.{module}"), attribute)
 
 
+def is_self_contained(spec: str) -> bool:
+    """Whether the agent can be made without running anybody's code or opening a file, so that a stored spec is safe."""
+    name, parameters = parse_spec(spec)
+    return name in AGENTS and "path" not in parameters
+
+
 def checked_agent(agent: object, name: str) -> Agent:
     for method in ("reset", "act"):
         if not callable(getattr(agent, method, None)):

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from bandit_envs.agents.registry import AGENTS
+from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.arms.stated import stated_noise
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.scenario import make_problem
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments
-from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.top_k import TopK
 
@@ -32,10 +31,7 @@ class Settings:
     @property
     def is_replayable(self) -> bool:
         """Whether the agent can be made again without running code, or opening a file, that a log names."""
-        if self.agent.startswith("<"):
-            return False
-        name, parameters = parse_spec(self.agent)
-        return name in AGENTS and "path" not in parameters
+        return not self.agent.startswith("<") and is_self_contained(self.agent)
 
     def problem(self) -> Problem:
         question = BestArm() if self.k is None else TopK()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from importlib.metadata import version
 
-from bandit_envs.agents.registry import AGENTS
+from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.evaluation.analysis.lower_bounds import has_lower_bound
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.evaluation.planning.repeat_command import typable
@@ -11,7 +11,6 @@ from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import RESULTS_VERSION, Fingerprint, Fingerprints
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord, RunRecord
 from bandit_envs.evaluation.storage.store import Store
-from bandit_envs.inputs.specs import parse_spec
 
 # Plays some of each entry's episodes again, and says what differs.
 Recheck = Callable[[dict[EntryKey, Assignment]], dict[EntryKey, str]]
@@ -106,8 +105,7 @@ def _forget_other_behaviour(store: Store, plan: Plan, code: str, recheck: Rechec
 
 def _rebuilt(task: Task, agent: str, spec: str | None) -> Assignment | None:
     """Only an agent that its spec alone describes: a store must not make a run load anybody's code or files."""
-    name, parameters = parse_spec(spec or "")
-    if name not in AGENTS or "path" in parameters:
+    if spec is None or not is_self_contained(spec):
         return None
     try:
         (entrant,) = entrants_of({agent: spec})
