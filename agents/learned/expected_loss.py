@@ -7,6 +7,7 @@ from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import summing_kernel
+from bandit_envs.questions.sign import BELOW
 
 _POINTS = 80  # of the grid
 _LEAST_LOG_WEIGHT = -60
@@ -46,7 +47,7 @@ class ExpectedLoss:
 
     def chance_of_wrong_sign(self, rows: Ints, picks: Ints) -> Floats:
         excess = self._grid - (self._problem.threshold - self._origin)
-        wrong = np.where(picks == 0, excess, -excess) > self._tolerance  # the pick 0 says "below"
+        wrong = np.where(picks == BELOW, excess, -excess) > self._tolerance
         return (self._posteriors[rows, 0] * wrong).sum(axis=1)
 
     def chance_of_better_arm(self, rows: Ints, picks: Ints) -> Floats:

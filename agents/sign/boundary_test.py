@@ -10,11 +10,11 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
-from bandit_envs.agents.sign.sides import ABOVE, BELOW
 from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
+from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.boundaries import BOUNDARIES, ConfidenceRadius, radii, radius, step_from
 
 _GUARANTEES = {

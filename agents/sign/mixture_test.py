@@ -7,12 +7,12 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
-from bandit_envs.agents.sign.sides import ABOVE, BELOW
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import kernel
+from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.mixture import sum_is_high
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
-from bandit_envs.agents.sign.sides import ABOVE, BELOW
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
+from bandit_envs.questions.sign import ABOVE, BELOW
 
 _NO_HORIZON = -1
 _IF_THE_GAP_HOLDS = heuristic(

@@ -12,7 +12,7 @@ from bandit_envs.questions.registry import QUESTIONS
 
 
 class Encoding:
-    """Between picks and the other forms of an answer. Unless a subclass says otherwise, a pick is an arm."""
+    """Between picks and the other forms of an answer. Unless a subclass says otherwise, it is one arm."""
 
     several_picks: ClassVar[bool] = False  # whether an answer is made in several steps
 
@@ -52,10 +52,6 @@ class Encoding:
 
     def in_words(self, stored: Any) -> str:
         return stored if isinstance(stored, str) else f"arm {stored:.0f}"
-
-
-class OneArm(Encoding):
-    """An arm."""
 
 
 class ArmOrder(Encoding):

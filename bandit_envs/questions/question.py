@@ -10,7 +10,7 @@ from bandit_envs.arms.family import ExponentialFamily
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import WrongQuestion
-from bandit_envs.questions.encodings import Encoding, OneArm
+from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS, ids_that_take, register_question
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Question(ABC):
 
     name: ClassVar[str]
     env_id: ClassVar[str]
-    encoding: ClassVar[Encoding] = OneArm()
+    encoding: ClassVar[Encoding] = Encoding()
     own_arguments: ClassVar[tuple[str, ...]] = ()  # those of `k` and `threshold` that it takes
     has_one_arm: ClassVar[bool] = False
     default_means: ClassVar[str] = "linear"

@@ -17,15 +17,18 @@ if TYPE_CHECKING:
     from bandit_envs.stopping.rule import StoppingRule
 
 
+BELOW, ABOVE = range(2)  # the picks
+
+
 class Sign(Encoding):
-    """Pick 0 is "below", which an `Answer` gives as -1. Pick 1 is "above", or +1."""
+    """An `Answer` gives the pick `BELOW` as -1, and `ABOVE` as +1."""
 
     def n_choices(self, problem: Problem) -> int:
         return 2
 
     def choices_by_place(self, problem: Problem, means: Floats, order: Ints) -> Ints:
         """The leading sign, then the other."""
-        return np.where(means > problem.threshold, [1, 0], [0, 1])
+        return np.where(means > problem.threshold, [ABOVE, BELOW], [BELOW, ABOVE])
 
     def picks(self, problem: Problem, choice: Any) -> Ints:
         sign = whole_numbers("Answer's choice", choice)

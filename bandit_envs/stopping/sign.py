@@ -8,6 +8,7 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel
 from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.sign import BELOW
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, log_e_value, mirrored, summary_of, units_of
 from bandit_envs.stopping.rule import Review, StoppingRule, row_of
 
@@ -30,7 +31,7 @@ def _mark_unproved(
     for row in range(len(review.picks)):
         summary = summary_of(units, row_of(seen, row), 0)
         null = (threshold - units.origin) / units.width
-        if review.picks[row, 0] == 0:
+        if review.picks[row, 0] == BELOW:
             summary = mirrored(summary)
             null = 1 - null
         null -= epsilon / units.width
