@@ -10,6 +10,8 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
 from bandit_envs.stopping.order import OrderTest, mark_unproved
 from bandit_envs.stopping.pair import beats, glr
+from bandit_envs.stopping.rule import proved_rule
+from support import new_game
 
 
 def unproved_by_all_pairs(proof, seen, order):
@@ -45,3 +47,11 @@ def test_sorting_keeps_ties_however_far_the_arms_move(n_arms):
     expected = sorted(ranked, key=lambda arm: -means[arm])
     sort_by_mean(ranked, means)
     assert ranked.tolist() == expected
+
+
+@pytest.mark.parametrize(("counts", "holds_it_up"), [([900, 900, 900], None), ([900, 2, 900], 1)])
+def test_a_rule_that_only_reviews_can_check_one_episode(counts, holds_it_up):
+    rule = proved_rule(new_game("Ranking-v0", n_arms=3).problem)
+    seen = StatArrays(np.array(counts), np.array([0.1, 0.5, 0.9]), np.zeros(3))
+    picks, arm = rule.check(seen, sum(counts), np.arange(3))
+    assert (picks.tolist(), arm) == ([2, 1, 0], holds_it_up)
