@@ -9,9 +9,10 @@ from bandit_envs.arrays import Ints
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import Entries
 from bandit_envs.tables.files import open_sheets
+from bandit_envs.tables.items import Items
 from bandit_envs.tables.layout import Expected, Rows, recurs
 from bandit_envs.tables.numbers import is_number
-from bandit_envs.tables.rows import MISSING_AS, item_places, rows_of
+from bandit_envs.tables.rows import item_places, rows_of
 from bandit_envs.tables.shapes import given_names
 from bandit_envs.tables.sheet import Sheet, keys_of
 from bandit_envs.tables.words import TASKS, WORKERS, quoted, word
@@ -76,9 +77,11 @@ def read_crowd(sheet: Sheet, options: TableArguments, gold: Gold) -> Entries:
         sheet.warn(f"labels that are no task's gold label count as wrong: {quoted(strange, 5)}")
     rows.set_aside_notes(labels >= 0)
     if options.missing_as is None:
-        rows.leave_out_empty(labels < 0, "has no label", MISSING_AS)
+        rows.leave_out_unscored(labels < 0, "has no label")
     rows.leave_out_empty(truth < 0, "has a task with no gold label")
     values = rows.fill(np.where(labels < 0, np.nan, given == truth)[:, None], options.missing_as)
+    if sheet.is_grid:
+        return rows.entries_on_labels(Items(np.where(truth < 0, -1, tasks), task_names), values)
     return rows.entries(values, items=keys_of([*task_names, ""])[tasks][:, None])
 
 

@@ -41,3 +41,5 @@ class Entries:
     matches: Keys | None = None  # the occasion on which the entry's arm met others
     suspected: list[str] = field(default_factory=list)  # the columns behind `items`, if they are only a guess
     counts_both_sides: bool = False  # whether each win that is counted is also counted as a loss
+    item_labels: list[str] = field(default_factory=list)  # for a grid: all items, also those without an entry
+    item_places: Ints | None = None  # for a grid: where each entry's item is among those

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from bandit_envs.arrays import Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables import crowd, shapes, wide
@@ -16,7 +17,7 @@ from bandit_envs.tables.dependence import averaged, dependence_of
 from bandit_envs.tables.entries import Account, Entries, Keys, warn
 from bandit_envs.tables.files import open_sheets
 from bandit_envs.tables.layout import Expected
-from bandit_envs.tables.reading import describe, warn_of_similar_names
+from bandit_envs.tables.reading import describe, warn_of_slips
 from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.sources import blaming, named_sources, title_of
 from bandit_envs.tables.table import Table
@@ -26,15 +27,11 @@ Shape = tuple[Expected, Callable[[Sheet, TableArguments], Entries]]
 
 def read_table(options: TableArguments, *, one_arm: bool = False) -> Table:
     """With `one_arm`, a long table needs no column of names."""
-    _check(options)
-    parts, accounts = zip(*_read_sheets(options, _shape(options, one_arm)), strict=True)
-    entries = _joined(list(parts))
+    entries, accounts = read_entries(options, one_arm=one_arm)
     if not len(entries.arms):
         flags = "--header-row" if options.leave_out is None else "--header-row, and --leave-out"
         raise ValueError(f"{title_of(options.data, 'the table')}: it holds no observations; check {flags}")
-    if options.leave_out is not None and not any("matches --leave-out" in each.rows_left_out for each in accounts):
-        warn(f"--leave-out {options.leave_out!r} matches no cell; it must match a whole one, as 'Total*' does")
-    warn_of_similar_names(entries.names)
+    warn_of_slips(entries.names, accounts, options)
     table = Table(entries.names, entries.arms, entries.values, entries.weights)
     means = averaged(entries)
     if means is not None:
@@ -42,7 +39,16 @@ def read_table(options: TableArguments, *, one_arm: bool = False) -> Table:
     dependence, advice = dependence_of(entries)
     if dependence:
         warn(f"{dependence}; {advice}")
-    return replace(table, reading=describe(table, list(accounts), options), dependence=dependence)
+    return replace(table, reading=describe(table, accounts, options), dependence=dependence)
+
+
+def read_entries(
+    options: TableArguments, *, one_arm: bool = False, is_grid: bool = False
+) -> tuple[Entries, list[Account]]:
+    """The entries of all sheets, and an account of each."""
+    _check(options)
+    parts, accounts = zip(*_read_sheets(options, _shape(options, one_arm), is_grid), strict=True)
+    return _joined(list(parts)), list(accounts)
 
 
 def _check(options: TableArguments) -> None:
@@ -83,7 +89,7 @@ def _shape(options: TableArguments, one_arm: bool) -> Shape:
     return shapes.expect_long(options), partial(shapes.read_long, one_arm=one_arm)
 
 
-def _read_sheets(options: TableArguments, shape: Shape) -> Iterator[tuple[Entries, Account]]:
+def _read_sheets(options: TableArguments, shape: Shape, is_grid: bool) -> Iterator[tuple[Entries, Account]]:
     expected, read = shape
     sources = named_sources(options.data)
     for stem, source in sources.items():
@@ -94,14 +100,17 @@ def _read_sheets(options: TableArguments, shape: Shape) -> Iterator[tuple[Entrie
             with blaming(title if sheet.name is None else f"{title}, sheet {sheet.name!r}"):
                 if len(sources) > 1:
                     sheet.name = stem if sheet.name is None else f"{stem}/{sheet.name}"
+                sheet.is_grid = is_grid
                 yield read(sheet, options), sheet.account
 
 
 def _joined(parts: list[Entries]) -> Entries:
-    """Arms of the same name are one arm."""
+    """Arms of the same name are one arm, and so it is with a grid's items."""
     if len(parts) == 1:
         return parts[0]
-    codes = {name: code for code, name in enumerate(dict.fromkeys(name for part in parts for name in part.names))}
+    names, arms = _renumbered([(part.names, part.arms) for part in parts])
+    items = [(part.item_labels, part.item_places) for part in parts if part.item_places is not None]
+    labels, places = _renumbered(items) if items else ([], None)
 
     def keys(arrays: list[Keys | None]) -> Keys | None:
         filled = [
@@ -111,12 +120,21 @@ def _joined(parts: list[Entries]) -> Entries:
         return None if all(each is None for each in arrays) else np.concatenate(filled)
 
     return Entries(
-        list(codes),
-        np.concatenate([np.array([codes[name] for name in part.names], np.int64)[part.arms] for part in parts]),
+        names,
+        arms,
         np.concatenate([part.values for part in parts]),
         np.concatenate([part.weights for part in parts]),
         keys([part.items for part in parts]),
         keys([part.matches for part in parts]),
         list(dict.fromkeys(name for part in parts for name in part.suspected)),
         any(part.counts_both_sides for part in parts),
+        labels,
+        places,
     )
+
+
+def _renumbered(parts: list[tuple[list[str], Ints]]) -> tuple[list[str], Ints]:
+    """Each part has names, and places among them. These become one list of names, and places in that."""
+    codes = {name: code for code, name in enumerate(dict.fromkeys(name for names, _ in parts for name in names))}
+    places = [np.array([codes[name] for name in names], np.int64)[among] for names, among in parts]
+    return list(codes), np.concatenate(places)

@@ -13,10 +13,10 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
     written = table.unaveraged or table
     left_out = sum((each.rows_left_out for each in accounts), Counter[str]())
     reasons = "; ".join(f"{count:,} that {_agreeing(reason, count)}" for reason, count in left_out.items())
+    span = f", from {written.values.min():g} to {written.values.max():g}," if len(written.values) else ""
     sentences = [
-        f"Read {_counted(len(table.names), 'arm')} and {_counted(int(written.weights.sum()), 'reward')}, from "
-        f"{written.values.min():g} to {written.values.max():g}, in "
-        + _counted(sum(each.rows_used for each in accounts), "row")
+        f"Read {counted(len(table.names), 'arm')} and {counted(int(written.weights.sum()), 'reward')}{span} in "
+        + counted(sum(each.rows_used for each in accounts), "row")
         + (f" of {len(accounts):,} tables" if len(accounts) > 1 else ""),
         "Took " + "; ".join(dict.fromkeys(taken for each in accounts for taken in each.taken)),
         f"Rows left out: {reasons or 'none'}",
@@ -29,14 +29,20 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
         sentences.append(f"Missing cells read as {options.missing_as:g}: {cells:,}")
     if table.unaveraged is not None:
         sentences.append(
-            f"An arm's repeats of an item count once, as their mean, which leaves {_counted(len(table.arms), 'reward')}"
+            f"An arm's repeats of an item count once, as their mean, which leaves {counted(len(table.arms), 'reward')}"
         )
     if table.empty_arms:
         sentences.append(f"Arms without a reward: {quoted(table.empty_arms)} (--leave-out drops what is no arm)")
     return ". ".join(sentences) + "."
 
 
-def warn_of_similar_names(names: list[str]) -> None:
+def warn_of_slips(names: list[str], accounts: list[Account], options: TableArguments) -> None:
+    if options.leave_out is not None and not any("matches --leave-out" in each.rows_left_out for each in accounts):
+        warn(f"--leave-out {options.leave_out!r} matches no cell; it must match a whole one, as 'Total*' does")
+    _warn_of_similar_names(names)
+
+
+def _warn_of_similar_names(names: list[str]) -> None:
     alike = defaultdict(list)
     for name in names:
         alike["".join(unicodedata.normalize("NFKC", name).split()).casefold().rstrip(".")].append(name)
@@ -54,5 +60,5 @@ def _agreeing(reason: str, count: int) -> str:
     return reason if count == 1 else f"{irregular.get(verb, verb.removesuffix('s'))} {rest}"
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

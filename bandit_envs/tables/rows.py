@@ -1,6 +1,6 @@
 """From a sheet's rows to `Entries`: naming the arms, and accounting for every row and cell that is left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import Entries, Keys
+from bandit_envs.tables.items import Items, items_in
 from bandit_envs.tables.numbers import is_number
 from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.totals import find_totals
@@ -26,11 +27,13 @@ class Rows:
     arms: Ints
     names: list[str]
     named: Bools | None = None  # once rows are left out for being empty: the arms that the table names
+    asides: list[Bools] = field(default_factory=list)  # totals and notes, whose labels are no items
 
     def set_aside_summaries(self, values: Floats, *, are_counts: bool = False) -> None:
         """Leave out totals and the notes below the table, and refuse an observation that has no arm."""
         for rows, reason in find_totals(self.sheet, self.place, self.arms, self.names, values, are_counts):
             self._leave_out(rows, reason)
+            self.asides.append(rows & ~blank_rows(values))
             values = np.where(rows[:, None], np.nan, values)
         self.set_aside_notes(~blank_rows(np.where(values > 0, values, np.nan) if are_counts else values))
 
@@ -40,7 +43,8 @@ class Rows:
             raise self.sheet.error(unnamed.argmax(), self.place, fault)
         if filled.any() and not filled[-1]:
             end = len(filled) - int(filled[::-1].argmax())
-            self._leave_out(self._notes(end) & (self.arms >= 0), "looks like a note")
+            self.asides.append(self._notes(end))
+            self._leave_out(self.asides[-1] & (self.arms >= 0), "looks like a note")
 
     def fill(self, values: Floats, missing_as: float | None) -> Floats:
         if missing_as is None:
@@ -55,8 +59,15 @@ class Rows:
             self.named = self._present() if self.named is None else self.named
             self._leave_out(rows & (self.arms >= 0), reason, advice)
 
+    def leave_out_unscored(self, rows: Bools, reason: str, advice: str = MISSING_AS) -> None:
+        """In a grid they stay, as cells that are still to be scored."""
+        if not self.sheet.is_grid:
+            self.leave_out_empty(rows, reason, advice)
+
     def note_gaps(self, values: Floats, places: list[int]) -> None:
-        """The missing cells of rows that are used."""
+        """The missing cells of rows that are used. A grid counts its own."""
+        if self.sheet.is_grid:
+            return
         gaps = np.isnan(values) & (self.arms >= 0)[:, None]
         if count := int(np.count_nonzero(gaps)):
             self.sheet.account.cells_left_out += count
@@ -68,7 +79,7 @@ class Rows:
                 f"{gaps[row].sum():,} of its {len(places):,} ({columns}){MISSING_AS}"
             )
 
-    def entries(self, values: Floats, weights: Ints | None = None, **keys: Keys | None) -> Entries:
+    def entries(self, values: Floats, weights: Ints | None = None, **keys: Keys | Ints | None) -> Entries:
         """`values` has a row for each of the sheet's, with NaN for no observation. The rest is broadcast to it."""
         self.sheet.account.rows_used = int(np.count_nonzero(self.arms >= 0))
         used = (self.arms >= 0)[:, None] & ~np.isnan(values) & (True if weights is None else weights > 0)
@@ -97,18 +108,36 @@ class Rows:
         places = item_places(sheet, options)
         if set(places) & set(others):
             raise ValueError("--item-column needs a column of its own")
+        if sheet.is_grid:
+            return self.entries_on_columns(places, values, weights)
         suspected = [] if options.item_column is not None else sheet.called(ITEMS, others)
         items = sheet.keys(places or suspected) if places or suspected else None
         if places and items is not None:
-            sheet.account.taken.append(f"items from {quoted(sheet.header[place] for place in places)}")
-            if (lacking := (items == 0) & (self.arms >= 0)).any():
-                fault = "the item is missing; check --item-column, or drop such rows with --leave-out"
-                raise sheet.error(lacking.argmax(), places[0], fault)
+            self._take_items(places, lacking=items == 0)
         occasions = sheet.called(MATCHES, others)
         matches = sheet.keys(occasions)[:, None] if occasions else None
         entries = self.entries(values, weights, items=None if items is None else items[:, None], matches=matches)
         entries.suspected = [sheet.header[place] for place in suspected]
         return entries
+
+    def entries_on_columns(self, places: list[int], values: Floats, weights: Ints | None = None) -> Entries:
+        """For a grid, whose items these columns name together."""
+        items = items_in(self.sheet, places)
+        self._take_items(places, lacking=(items.places < 0) & ~blank_rows(values))
+        return self.entries_on_labels(items, values, weights)
+
+    def entries_on_labels(self, items: Items, values: Floats, weights: Ints | None = None) -> Entries:
+        """For a grid. A row lists its item even if it has neither an arm nor a reward."""
+        items = items.without(self.asides)
+        entries = self.entries(values, weights, item_places=items.places[:, None])
+        entries.item_labels = items.labels
+        return entries
+
+    def _take_items(self, places: list[int], lacking: Bools) -> None:
+        self.sheet.account.taken.append(f"items from {quoted(self.sheet.header[place] for place in places)}")
+        if (lacking := lacking & (self.arms >= 0)).any():
+            fault = "the item is missing; check --item-column, or drop such rows with --leave-out"
+            raise self.sheet.error(lacking.argmax(), places[0], fault)
 
     def _present(self) -> Bools:
         present = np.zeros(len(self.names) + 1, bool)

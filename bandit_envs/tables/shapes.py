@@ -13,9 +13,10 @@ from bandit_envs.inputs.specs import parse_value
 from bandit_envs.tables import layout
 from bandit_envs.tables.entries import Entries
 from bandit_envs.tables.guesses import check_guessed_arms, warn_of_merged_arms
+from bandit_envs.tables.items import no_items_error
 from bandit_envs.tables.layout import Expected, extent, recurs
 from bandit_envs.tables.numbers import is_missing, is_number, is_value
-from bandit_envs.tables.rows import MISSING_AS, Rows, item_places, rows_of
+from bandit_envs.tables.rows import Rows, item_places, rows_of
 from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.words import ARMS, REWARDS, listed, quoted, word
 
@@ -27,6 +28,7 @@ def expect_long(options: TableArguments) -> Expected:
 
 def read_long(sheet: Sheet, options: TableArguments, *, one_arm: bool) -> Entries:
     """With `one_arm`, it needs no column of names."""
+    _require_items(sheet, options)
     stated_arm = _stated(sheet, options.arm_column, "arm")
     stated_reward = _stated(sheet, options.reward_column, "reward")
     arm, reward = _long_places(sheet, options, stated_arm, stated_reward, one_arm or sheet.name is not None)
@@ -38,7 +40,7 @@ def read_long(sheet: Sheet, options: TableArguments, *, one_arm: bool) -> Entrie
         check_guessed_arms(rows, values, "--arm-column and --reward-column", may_be_numbered=False)
     rows.set_aside_summaries(values)
     values = rows.fill(values, options.missing_as)
-    rows.leave_out_empty(np.isnan(values[:, 0]), "has no reward", MISSING_AS)
+    rows.leave_out_unscored(np.isnan(values[:, 0]), "has no reward")
     return rows.entries_on_items(options, [reward], values)
 
 
@@ -54,6 +56,7 @@ def expect_counts(options: TableArguments) -> Expected:
 
 def read_counts(sheet: Sheet, options: TableArguments) -> Entries:
     """Each row counts how often an arm paid each reward. An arm's rows are added up."""
+    _require_items(sheet, options)
     columns, rewards = _counted(options)
     places = [sheet.find(name) for name in columns]
     if len(set(places)) < len(places):
@@ -71,7 +74,7 @@ def read_counts(sheet: Sheet, options: TableArguments) -> Entries:
     if options.count_columns is None:
         counts[:, 1] = _failures(sheet, places, counts)
     weights = np.nan_to_num(counts).astype(np.int64)
-    rows.leave_out_empty(weights.sum(axis=1) == 0, "counts nothing")
+    rows.leave_out_unscored(weights.sum(axis=1) == 0, "counts nothing", advice="")
     rows.note_gaps(counts, places)
     entries = rows.entries_on_items(options, places, np.broadcast_to(rewards, weights.shape), weights)
     totals = weights.sum(axis=0)
@@ -91,6 +94,11 @@ def counted_rewards(given: Any) -> dict[str, float]:
 
 def given_names(*names: Any) -> list[str]:
     return [str(name) for each in names for name in listed(each)]
+
+
+def _require_items(sheet: Sheet, options: TableArguments) -> None:
+    if sheet.is_grid and not item_places(sheet, options):
+        raise no_items_error(sheet)
 
 
 def _stated(sheet: Sheet, given: Any, usual: str) -> int | None:

@@ -25,6 +25,7 @@ class Sheet:
     as_written: Callable[[int], pd.Series] | None = None  # a text file's column, with 3.10 and 007 as they stand
     account: Account = field(default_factory=Account)
     name: str | None = None  # if it is one of several
+    is_grid: bool = False  # whether it is read as arms by shared items, where a missing cell is no fault
 
     def __post_init__(self) -> None:
         """Cells beyond the header mean that a row has slipped, as when a comma in a cell is not quoted."""

@@ -9,9 +9,10 @@ from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables import layout
 from bandit_envs.tables.entries import Entries
 from bandit_envs.tables.guesses import check_guessed_arms, warn_of_odd_columns
+from bandit_envs.tables.items import column_of_labels, items_of_header, numbered_rows
 from bandit_envs.tables.layout import Expected, extent
 from bandit_envs.tables.numbers import is_missing, is_number, is_value
-from bandit_envs.tables.rows import MISSING_AS, blank_rows, item_places, rows_of
+from bandit_envs.tables.rows import blank_rows, item_places, rows_of
 from bandit_envs.tables.shapes import given_names
 from bandit_envs.tables.sheet import Sheet, keys_of
 from bandit_envs.tables.words import ARMS, ITEMS, OCCASIONS, TOTALS, matching, plain, quoted, word
@@ -40,11 +41,16 @@ def read_wide(sheet: Sheet, options: TableArguments) -> Entries:
     if options.columns is None:
         warn_of_odd_columns(sheet, places, values[rows.arms >= 0], by_name=True)
     values = rows.fill(values, options.missing_as)
-    rows.leave_out_empty(blank_rows(values), "has no rewards", MISSING_AS)
+    rows.leave_out_unscored(blank_rows(values), "has no rewards")
     rows.note_gaps(values, places)
     repeats = np.bincount(rows.arms[rows.arms >= 0], minlength=1)
     if repeats.max() > 1:
         sheet.warn(f"{rows.names[repeats.argmax()]!r} has several rows; they are read as one arm")
+    if sheet.is_grid:
+        items = items_of_header(sheet, places)
+        entries = rows.entries(values, item_places=items.places)
+        entries.item_labels = items.labels
+        return entries
     names = [sheet.header[place] for place in places]
     are_items = len(set(names)) == len(names) and all(_ITEM.fullmatch(word(name)) for name in names)
     return rows.entries(values, items=keys_of(names) if are_items else None, matches=keys_of(names))
@@ -58,7 +64,10 @@ def read_arms_in_columns(sheet: Sheet, options: TableArguments) -> Entries:
     rows = rows_of(sheet, None, options, one_arm="")
     unnamed = [place for place, name in enumerate(sheet.header) if not name]
     labels = unnamed + sheet.called(OCCASIONS) + [0] * _holds_only_labels(sheet, 0)
-    places = _reward_places(sheet, options, item_places(sheet, options), labels)
+    items = item_places(sheet, options)
+    if sheet.is_grid and not items:
+        items = column_of_labels(sheet, labels)
+    places = _reward_places(sheet, options, items, labels)
     names = [sheet.header[sheet.find(sheet.header[place])] for place in places]  # which refuses a name given twice
     sheet.account.taken.append(f"an arm from each of {quoted(names)}")
     values = sheet.numbers(places, "--columns, --item-column")
@@ -66,9 +75,14 @@ def read_arms_in_columns(sheet: Sheet, options: TableArguments) -> Entries:
     if options.columns is None:
         warn_of_odd_columns(sheet, places, values[rows.arms >= 0], by_name=False)
     values = rows.fill(values, options.missing_as)
-    rows.leave_out_empty(blank_rows(values), "has no rewards", MISSING_AS)
+    rows.leave_out_unscored(blank_rows(values), "has no rewards")
     rows.note_gaps(values, places)
-    entries = rows.entries_on_items(options, places, values)
+    if not sheet.is_grid:
+        entries = rows.entries_on_items(options, places, values)
+    elif items:
+        entries = rows.entries_on_columns(items, values)
+    else:
+        entries = rows.entries_on_labels(numbered_rows(sheet), values)
     at, entries.arms = np.nonzero((rows.arms >= 0)[:, None] & ~np.isnan(values))
     entries.names = names
     entries.matches = keys_of([sheet.name or ""]) + at.astype(np.uint64)

@@ -1,0 +1,134 @@
+"""A table as a grid of arms by the items that they share. docs/tables.md has the rules."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.inputs.arguments import TableArguments
+from bandit_envs.tables.entries import Entries, warn
+from bandit_envs.tables.reader import read_entries
+from bandit_envs.tables.reading import counted, describe, warn_of_slips
+from bandit_envs.tables.sources import blaming, title_of
+from bandit_envs.tables.table import Table
+from bandit_envs.tables.words import quoted
+
+MOST_CELLS = 5 * 10**7
+_MISSING_AS = "--missing-as gives each missing cell a score instead"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`scores` has a row for each arm and a column for each item, with NaN for a missing cell."""
+
+    names: list[str]
+    items: list[str]
+    scores: Floats
+    reading: str = ""  # what was read, in words
+    unaveraged: Table | None = None  # the scores as they were written, if some cells are the means of repeats
+
+    @cached_property
+    def table(self) -> Table:
+        """The filled cells, without their items."""
+        is_filled = ~np.isnan(self.scores)
+        arms = np.repeat(np.arange(len(self.names)), is_filled.sum(axis=1))
+        weights = np.broadcast_to(np.int64(1), len(arms))
+        return Table(self.names, arms, self.scores[is_filled], weights, self.reading, unaveraged=self.unaveraged)
+
+    def checked_bounds(self, stated: tuple[float, float] | None) -> tuple[float, float]:
+        """The stated bounds, if all scores lie within them; without any, the scores' range."""
+        return self.table.checked_bounds(stated) if len(self.table.values) else stated or (0.0, 1.0)
+
+    def complete(self) -> "Grid":
+        """For a replay: the arms that have a score, on the items that all of those have."""
+        is_filled = ~np.isnan(self.scores)
+        if is_filled.all():
+            return self
+        has_scores = is_filled.any(axis=1)
+        if not has_scores.any():
+            raise ValueError("the table holds no scores, so there is nothing to replay")
+        names = [self.names[arm] for arm in np.flatnonzero(has_scores)]
+        is_shared = is_filled[has_scores].all(axis=0)
+        counts = is_filled[has_scores].sum(axis=1)
+        sparsest = f"{names[counts.argmin()]!r} has the fewest, {counts.min():,} of {len(self.items):,}"
+        if not is_shared.any():
+            raise ValueError(
+                f"the arms share no item: none has a score from all {len(names):,} ({sparsest}). "
+                f"Drop such arms with --leave-out or --columns; {_MISSING_AS}"
+            )
+        reading = self.reading
+        if not has_scores.all():
+            warn(f"arms without a reward are left out of the replay: {quoted(self.table.empty_arms)}")
+        if not is_shared.all():
+            loss = (
+                f"the replay keeps the {counted(int(is_shared.sum()), 'item')} that all arms have and leaves out "
+                f"{np.count_nonzero(~is_shared):,}, which redefines the target: an arm's mean is now over those kept"
+            )
+            warn(f"{loss} ({sparsest}); {_MISSING_AS}")
+            reading += f" T{loss[1:]}; {_MISSING_AS}."
+        items = [self.items[item] for item in np.flatnonzero(is_shared)]
+        return Grid(names, items, self.scores[np.ix_(has_scores, is_shared)], reading, self.unaveraged)
+
+
+def read_grid(options: TableArguments) -> Grid:
+    """Any number of cells may be missing, even all. Arms and items come in the order of their first mention."""
+    entries, accounts = read_entries(options, is_grid=True)
+    with blaming(title_of(options.data, "the table")):
+        _check_shape(entries)
+    warn_of_slips(entries.names, accounts, options)
+    assert entries.item_places is not None
+    shape = (len(entries.names), len(entries.item_labels))
+    cells = entries.arms * shape[1] + entries.item_places
+    values = entries.values
+    weights = entries.weights
+    if options.missing_as is not None:  # also where a long table has no row
+        absent = np.flatnonzero(np.bincount(cells, minlength=shape[0] * shape[1]) == 0)
+        accounts[0].cells_filled += len(absent)
+        cells = np.append(cells, absent)
+        values = np.append(values, np.full(len(absent), float(options.missing_as)))
+        weights = np.append(weights, np.ones(len(absent), np.int64))
+    scores = np.full(shape, np.nan)
+    scores.flat[cells] = values
+    filled = np.count_nonzero(~np.isnan(scores))
+    written = None
+    if filled < weights.sum():
+        written = Table(entries.names, cells // shape[1], values, weights)
+        _average(scores, cells, values, weights)
+    grid = Grid(entries.names, entries.item_labels, scores, unaveraged=written)
+    share = "every cell has a score" if filled == scores.size else f"{filled:,} of its {scores.size:,} cells are filled"
+    size = f"The grid has {counted(shape[0], 'arm')} by {counted(shape[1], 'item')}, and {share}."
+    return replace(grid, reading=f"{describe(grid.table, accounts, options)} {size}")
+
+
+def _check_shape(entries: Entries) -> None:
+    arms = len(entries.names)
+    items = len(entries.item_labels)
+    if not arms or not items:
+        raise ValueError(f"it lists no {'items' if arms else 'arms'}; check --header-row, and any --leave-out")
+    assert entries.item_places is not None
+    owners = np.full(items, -1)
+    owners[entries.item_places] = entries.arms
+    if owners.min() >= 0 and owners.min() < owners.max() and (owners[entries.item_places] == entries.arms).all():
+        examples = (
+            f"{entries.names[owners[item]]!r} has {entries.item_labels[item]!r}"
+            for item in (owners.argmin(), owners.argmax())
+        )
+        raise ValueError(
+            f"the arms share no item: each item has a score from one arm alone ({' and '.join(examples)}). "
+            "An item needs the same label for every arm; check --item-column, or leave out --paired"
+        )
+    if arms * items > MOST_CELLS:
+        raise ValueError(
+            f"{arms:,} arms by {items:,} items are more than the limit of {MOST_CELLS:,} cells; "
+            "check --arm-column and --item-column, or take a random sample of the items"
+        )
+
+
+def _average(scores: Floats, cells: Ints, values: Floats, weights: Ints) -> None:
+    """Sorted first, so that not even a mean's last digit depends on the order of the rows."""
+    order = np.lexsort((weights, values, cells))
+    cells, values, weights = cells[order], values[order], weights[order]
+    starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    means = np.add.reduceat(weights * values, starts) / np.add.reduceat(weights, starts)
+    scores.flat[cells[starts]] = means.clip(values[starts], np.maximum.reduceat(values, starts))

@@ -1,0 +1,98 @@
+"""The items of a sheet that is read as a grid, by the labels that its owner gave them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bandit_envs.arrays import Bools, Ints
+from bandit_envs.tables.sheet import Sheet
+from bandit_envs.tables.words import ITEMS, OCCASIONS, quoted, word
+
+
+class Items(NamedTuple):
+    places: Ints  # of each row's or column's item among the labels; -1 for none
+    labels: list[str]
+
+    def without(self, asides: list[Bools]) -> "Items":
+        """Only the items that other rows than these have."""
+        places = self.places
+        for rows in asides:
+            places = np.where(rows, -1, places)
+        is_kept = np.bincount(places + 1, minlength=len(self.labels) + 1)[1:] > 0
+        labels = [label for label, kept in zip(self.labels, is_kept, strict=True) if kept]
+        return Items(np.append(is_kept.cumsum() - 1, -1)[places], labels)
+
+
+def items_in(sheet: Sheet, columns: list[int]) -> Items:
+    """Several columns name an item together, and its label is then theirs as a line of CSV."""
+    parts = [_merged(*sheet.labels(column)) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    combinations, places = np.unique([part.places for part in parts], axis=1, return_inverse=True)
+    texts = [[*map(_as_field, part.labels), ""] for part in parts]
+    labels = [
+        ",".join(each[at] for each, at in zip(texts, combination, strict=True)) if max(combination) >= 0 else ""
+        for combination in combinations.T.tolist()
+    ]
+    return _merged(places.ravel(), labels)
+
+
+def items_of_header(sheet: Sheet, columns: list[int]) -> Items:
+    items = _merged(np.arange(len(columns)), [sheet.header[column] for column in columns])
+    if (items.places < 0).any():
+        raise ValueError(
+            f"column {columns[items.places.argmin()] + 1} has no name, so it is no item; name it, or give --columns"
+        )
+    return items
+
+
+def column_of_labels(sheet: Sheet, candidates: list[int]) -> list[int]:
+    """For rows that are items in any case: a column that gives each a label of its own, if there is one."""
+    if sheet.name is not None:
+        raise no_items_error(sheet)  # row 2 of one table need not be row 2 of another
+    filled = sheet.cells.notna().any(axis="columns").to_numpy()
+    for column in sorted(candidates, key=lambda column: not sheet.header[column]):  # an unnamed index comes last
+        items = items_in(sheet, [column])
+        if len(items.labels) == np.count_nonzero(filled):
+            return [column]
+        name = sheet.header[column]
+        if word(name) in ITEMS and len(items.labels) < np.count_nonzero(items.places >= 0):
+            raise ValueError(
+                f"each row would be an item, but {name!r} has repeats; give --item-column {name!r} to count each once, "
+                "or several columns that name an item together"
+            )
+    return []
+
+
+def numbered_rows(sheet: Sheet) -> Items:
+    sheet.account.taken.append("an item from each row, called by its number")
+    filled = sheet.cells.notna().any(axis="columns").to_numpy()
+    if not filled.all():
+        sheet.warn(
+            f"row {sheet.cells.index[filled.argmin()]} is empty, so it is no item, nor is any like it; to list items "
+            "that no arm has yet, label all rows in a column, and give --item-column"
+        )
+    return Items(np.where(filled, np.arange(len(filled)), -1), [f"row {number}" for number in sheet.cells.index])
+
+
+def no_items_error(sheet: Sheet) -> ValueError:
+    if likely := sheet.called((*OCCASIONS, "id")):
+        return ValueError(
+            "--paired needs items to pair on; if "
+            f"{sheet.header[likely[0]]!r} names them, give --item-column {sheet.header[likely[0]]!r}"
+        )
+    return ValueError(
+        f"--paired needs items to pair on; name their column with --item-column, from: {quoted(sheet.header)}. "
+        "If each column is an item, give --wide; if each row of a single table is one, --arms-in-columns"
+    )
+
+
+def _merged(codes: Ints, texts: list[str]) -> Items:
+    """Texts that differ only in the spaces around them are one label."""
+    places, labels = pd.factorize(np.array([text.strip() or None for text in texts], object))
+    return Items(np.append(places, -1)[codes], list(labels))
+
+
+def _as_field(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
