@@ -1,6 +1,6 @@
-"""Array types, and one way of indexing, used throughout."""
+"""Array types, and two ways of viewing an array, used throughout."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,15 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
 
 def picked(values: NDArray[Any], places: Ints) -> NDArray[Any]:
     """Each row's values at that row's places."""
     return values[np.arange(len(values))[:, None], places]
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.setflags(write=False)
+    return view

@@ -27,6 +27,7 @@ class Episode:
 
     def __init__(self, scenario: Scenario, game: SimulatedGame | None = None) -> None:
         self.game = game
+        self.cells = None if game is None or game.cells is None else (game.cells,)  # as a stopping rule takes them
         self.counters = np.zeros(2, np.int64)
         self.chosen = np.zeros(scenario.question.encoding.n_choices(scenario.problem))
         self.picks = np.zeros(scenario.problem.k, np.int64)
@@ -54,6 +55,7 @@ class BanditEnv(gym.Env[Observation, Any]):
         self.observation_space = actions.observation_space(self.scenario)
         self.action_space = space = actions.action_space(self.scenario)
         self._n_actions = int(space.n)
+        self._items = actions.items_of(self.problem)
         self.batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
         self.episode = Episode(self.scenario)
 
@@ -75,9 +77,15 @@ class BanditEnv(gym.Env[Observation, Any]):
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         index = checked_action(action, self._n_actions)
         times = self.batch_size(game.tally.counts[index]) if self.batch_size and index < problem.n_arms else 1
-        event, units = actions.advance(
-            index, times, problem.n_arms, problem.budget, episode.counters, episode.chosen, episode.picks
-        )
+        if game.cells is None:  # the same rule, with less to hand to the kernel
+            event, units = actions.advance(
+                index, times, problem.n_arms, problem.budget, episode.counters, episode.chosen, episode.picks
+            )
+        else:
+            counts = game.tally.counts
+            event, units = actions.advance_on_items(
+                index, times, counts, self._items, problem.budget, episode.counters, episode.chosen, episode.picks
+            )
         if event == actions.PULLED:
             game.pull(index, units)
         observation = actions.observe(self.scenario, game.tally, episode.chosen)
@@ -96,7 +104,9 @@ class BanditEnv(gym.Env[Observation, Any]):
         return observation, 0.0 - verdict.loss, True, False, info
 
     def action_masks(self) -> Bools:
-        return actions.useful_actions(self.scenario, self.episode.counters, self.episode.chosen)
+        episode = self.episode
+        counts = np.zeros(self.problem.n_arms, np.int64) if episode.game is None else episode.tally.counts
+        return actions.useful_actions(self.scenario, counts, episode.counters, episode.chosen)
 
     @property
     def pulls_singly(self) -> bool:

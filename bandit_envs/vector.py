@@ -19,7 +19,7 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 
-MOST_CELLS = 10**8  # copies times arms
+MOST_CELLS = 10**8  # copies times arms, or times what an episode on shared items keeps
 _OUTCOMES = np.array(OUTCOMES, object)
 _MASKS = ("_outcome", "_is_success", "_regret", "_samples", "_true_means")  # which copies have each entry of an info
 
@@ -48,7 +48,8 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         self.scenario = make_scenario(QUESTIONS[question], arguments)
         self.problem = self.scenario.problem
         self.arm_names = self.scenario.names
-        self.num_envs = checks.integer("num_envs", num_envs, 1, MOST_CELLS // self.problem.n_arms)
+        size = max(self.problem.n_arms, self.scenario.new_memory(np.random.default_rng(0), 1).size)
+        self.num_envs = checks.integer("num_envs", num_envs, 1, MOST_CELLS // size)
         self.single_observation_space = rules.observation_space(self.scenario)
         self.single_action_space = space = rules.action_space(self.scenario)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -98,7 +99,8 @@ class BanditVectorEnv(VectorEnv[Observation, Any, Any]):
         return self.plain_observation, rewards, terminated, truncated, info
 
     def action_masks(self) -> Bools:
-        return rules.useful_actions(self.scenario, self._games.counters, self._games.chosen)
+        games = self._games
+        return rules.useful_actions(self.scenario, games.tally.counts, games.counters, games.chosen)
 
     @property
     def plain_observation(self) -> Observation:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bandit_envs.agents.learned.hyperparameters import RECIPES, recipe_for
 from bandit_envs.agents.learned.model_file import require_learn_extra, save_model
+from bandit_envs.arms.family import check_pairing
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
@@ -107,6 +108,7 @@ def _checked_scenario(env_id: str, arguments: Mapping[str, Any], algorithm: str,
     if problem.question not in RECIPES:
         *first, last = (QUESTIONS[name].env_id for name in RECIPES)
         raise WrongQuestion(f"there is no recipe for {task.env_id}; train on {', '.join(first)} or {last}")
+    check_pairing(problem, needs_shared_items=False, subject="training")
     checks.integer("the number of arms to train on", problem.n_arms, 1, MOST_ARMS)
     if shield:
         if algorithm == "dqn":

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bandit_envs.arms.source import Memory, RewardSource
 from bandit_envs.arrays import Floats
-from bandit_envs.game.guarantee import Assumption, Guarantee
+from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import UnmetAssumption
 
@@ -94,12 +94,21 @@ def distributions() -> dict[str, Distribution]:
 
 def check_assumptions(guarantee: Guarantee, problem: Problem) -> None:
     """Refuse a promise whose proof does not cover this problem's rewards."""
-    for assumption in guarantee.assumptions:
+    if guarantee.kind not in (Kind.HEURISTIC, Kind.NONE):
+        check_pairing(problem, Assumption.SHARED_ITEMS in guarantee.assumptions, "its guarantee")
+    for assumption in guarantee.assumptions - {Assumption.SHARED_ITEMS}:
         if not _GRANTS[assumption](problem):
             raise UnmetAssumption(
                 f"its guarantee needs {assumption.value}, and these rewards are {problem.family}; "
                 "only agents that claim no proof can play them"
             )
+
+
+def check_pairing(problem: Problem, needs_shared_items: bool, subject: str) -> None:
+    if problem.paired and not needs_shared_items:
+        raise UnmetAssumption(f"{subject} needs independent arms, and these share items; for those, use auto")
+    if needs_shared_items and not problem.paired:
+        raise UnmetAssumption(f"{subject} needs arms that share items; give paired=True (--paired), or use auto")
 
 
 _GRANTS: dict[Assumption, Callable[[Problem], bool]] = {

@@ -74,9 +74,12 @@ class Instance:
     source: Any
     shape: Shape
     bounds: tuple[float, float] | None
+    n_items: int | None = None  # if the means are shares of this many items, to which they are then rounded
+    is_named: bool = False  # also for an array that a name stood for
 
     def __post_init__(self) -> None:
         built = self.source
+        self.is_named |= isinstance(built, str)
         if isinstance(built, str):
             name, parameters = parse_spec(built)
             recipe = NAMED[checks.choice("instance", name, NAMED)]
@@ -94,14 +97,14 @@ class Instance:
         self.largest_mean = float(np.abs(typical).max())  # in size; for a function, of one draw
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Instance, (self.source, self.shape, self.bounds)
+        return Instance, (self.source, self.shape, self.bounds, self.n_items, self.is_named)
 
     def draw(self, rng: Generator, episodes: int, shuffle: bool) -> tuple[Floats, Ints]:
         """Each episode's means, and where each arm stood before the shuffle. Named instances are always shuffled."""
         identities = self._places.repeat(episodes, axis=0)
         if self._prior is not None:  # independent draws need no shuffle
-            return self._prior(rng.random(identities.shape)), identities
-        if self.shape.n_arms > 1 and (shuffle or isinstance(self.source, str)):
+            return self._rounded(self._prior(rng.random(identities.shape))), identities
+        if self.shape.n_arms > 1 and (shuffle or self.is_named):
             rng.permuted(identities, axis=1, out=identities)
         if self.fixed is not None:
             return self.fixed[identities], identities
@@ -126,7 +129,10 @@ class Instance:
         if not inside.all():
             culprit = checks.number("each of the means", float(means[~inside][0]))
             raise ValueError(f"a mean of {culprit:g} is impossible: these arms' rewards lie from {low:g} to {high:g}")
-        return means
+        return self._rounded(means)
+
+    def _rounded(self, means: Floats) -> Floats:
+        return means if self.n_items is None else np.round(means * self.n_items) / self.n_items
 
 
 def as_source(means: Any) -> MeansSource:

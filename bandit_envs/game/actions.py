@@ -1,11 +1,12 @@
 """The game in Gymnasium's terms: its spaces, and what each discrete action does."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.problem import POPULATION, Problem
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import kernel
@@ -13,6 +14,11 @@ from bandit_envs.jit import kernel
 PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
 SPENT, N_PICKS = range(2)  # the entries of an episode's `counters`
 _HUGE = 1e30  # infinite bounds upset Gymnasium's checker
+
+
+class Items(NamedTuple):
+    number: int
+    can_run_out: bool  # whether an arm's mean is still unknown after the last
 
 
 @kernel
@@ -26,17 +32,38 @@ def advance(
         picks[counters[N_PICKS]] = choice
         counters[N_PICKS] += 1
         return ANSWERED if counters[N_PICKS] == len(picks) else PICKED, 0
-    units = min(times if choice < 0 else 1, budget - counters[SPENT])
+    is_pull = choice < 0 and times > 0
+    units = min(times if is_pull else 1, budget - counters[SPENT])
     if units == 0:
         return EXHAUSTED, 0
     counters[SPENT] += units
-    return PULLED if choice < 0 else REPEATED, units
+    return PULLED if is_pull else REPEATED, units
 
 
-def useful_actions(scenario: Scenario, counters: Ints, chosen: Floats) -> Bools:
-    """Pulls while there is budget, and the choices not yet made."""
-    may_pull = counters[..., SPENT, None] < scenario.problem.budget
-    return np.concatenate([may_pull.repeat(scenario.problem.n_arms, axis=-1), chosen == 0], axis=-1)
+@kernel
+def advance_on_items(
+    action: int, times: int, counts: Ints, items: Items, budget: int, counters: Ints, chosen: Floats, picks: Ints
+) -> tuple[int, int]:
+    """`advance`, where an arm can be finished. To pull one is a wasted move on a table, and ends a population."""
+    if action < len(counts):
+        times = min(times, items.number - counts[action])
+        if times == 0 and items.can_run_out:
+            return EXHAUSTED, 0
+    return advance(action, times, len(counts), budget, counters, chosen, picks)
+
+
+def items_of(problem: Problem) -> Items:
+    """Independent arms have items without end."""
+    return Items(problem.n_items or np.iinfo(np.int64).max, can_run_out=problem.target == POPULATION)
+
+
+def useful_actions(scenario: Scenario, counts: Ints, counters: Ints, chosen: Floats) -> Bools:
+    """Pulls of unfinished arms while there is budget, and the choices not yet made."""
+    problem = scenario.problem
+    may_pull = (counters[..., SPENT, None] < problem.budget).repeat(problem.n_arms, axis=-1)
+    if problem.paired:
+        may_pull &= counts != problem.n_items
+    return np.concatenate([may_pull, chosen == 0], axis=-1)
 
 
 def action_space(scenario: Scenario) -> spaces.Discrete:

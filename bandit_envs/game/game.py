@@ -5,10 +5,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.moves import Answer, Pull, read_pull
+from bandit_envs.arrays import Floats, Ints, read_only
+from bandit_envs.game.cells import Cells
+from bandit_envs.game.moves import Answer, Pull, read_pull, within_items
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Progress, RunningStats, read_only
+from bandit_envs.game.stats import Progress, RunningStats
 from bandit_envs.game.tally import Tally, new_tally, record
 from bandit_envs.jit import allocating_kernel, jit_method, jitable, kernel, uncompiled
 from bandit_envs.questions.registry import QUESTIONS
@@ -64,7 +65,7 @@ def _pull_entries_for_python(
 
 
 class Game:
-    """Play moves until it `is_over`. `picks` are then the answer, or None if the budget ran out."""
+    """Play moves until it `is_over`. `picks` are then the answer, or None if the budget or the items ran out."""
 
     def __init__(self, problem: Problem, arms: Arms, rng: Generator, *, compiles: bool = False) -> None:
         self.problem = problem
@@ -73,7 +74,8 @@ class Game:
         self.rng = rng
         self.compiles = compiles  # whether kernels can take the arms
         self.tally = new_tally(problem.n_arms)
-        self.progress = Progress()
+        self.cells = Cells(problem.n_arms) if problem.paired else None
+        self.progress = Progress(self.cells)
         self.is_over = False
         self.picks: Ints | None = None
         self._open_views()
@@ -93,17 +95,16 @@ class Game:
             self.finish(self.question.encoding.picks(problem, move.choice))
             return
         which, repeats = read_pull(move, problem.n_arms)
-        sums = np.zeros(len(which))
-        is_worth_compiling = self.compiles and len(which) > _FEW_ENTRIES
-        pull_all = _pull_entries_for_python if is_worth_compiling else uncompiled(pull_entries)
-        made, is_whole = pull_all(self.arms, self.tally, which, repeats, len(which), sums, left, self.rng)
-        self.progress.total += int(made)
-        self.progress.last_sums = read_only(sums)
-        if not is_whole:
-            self.finish(None)
+        if self.cells is None:
+            self._pull_all(which, repeats)
+        else:
+            self._score_all(self.cells, which, repeats)
 
     def pull(self, arm: int, times: int) -> None:
         """Make a pull that is known to be legal and within the budget."""
+        if self.cells is not None:
+            self._score_all(self.cells, np.array([arm]), np.array([times]))
+            return
         # Not through the function `pull`: its two layers of calls would cost a Python agent a tenth of its speed.
         counts, sums, means, variances = self.tally
         total, scatter = self.arms.sample(arm, counts[arm], times, self.rng)
@@ -117,6 +118,34 @@ class Game:
         """End with an answer or, given None, undecided."""
         self.is_over = True
         self.picks = picks
+
+    def _pull_all(self, which: Ints, times: Ints) -> None:
+        left = self.problem.budget - self.progress.total
+        sums = np.zeros(len(which))
+        is_worth_compiling = self.compiles and len(which) > _FEW_ENTRIES
+        pull_all = _pull_entries_for_python if is_worth_compiling else uncompiled(pull_entries)
+        made, is_whole = pull_all(self.arms, self.tally, which, times, len(which), sums, left, self.rng)
+        self.progress.total += int(made)
+        self.progress.last_sums = read_only(sums)
+        if not is_whole:
+            self.finish(None)
+
+    def _score_all(self, cells: Cells, which: Ints, times: Ints) -> None:
+        """Pull on shared items. Each cell is an entry of its own, so that its score is kept."""
+        times = within_items(self.problem, self.tally.counts, which, times)
+        entries = np.arange(len(which)).repeat(times)
+        if not len(entries):
+            self.finish(None)
+            return
+        before = self.progress.total
+        self._pull_all(which[entries], np.ones(len(entries), np.int64))
+        scores = self.progress.last_sums[: self.progress.total - before]
+        start = 0
+        for arm, count in zip(which.tolist(), times.tolist(), strict=True):
+            cells.extend(arm, scores[start : start + count])
+            start += count
+        sums = np.bincount(entries, self.progress.last_sums, len(which))
+        self.progress.last_sums = read_only(sums.astype(float, copy=False))
 
     def _open_views(self) -> None:
         self.stats = RunningStats(self.tally.counts, self.tally.means, self.tally.variances, self.progress)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, Self
 
+from bandit_envs.game.problem import POPULATION, TABLE
+
 
 class Kind(StrEnum):
     PROVED = "proved"  # in docs/proofs.md
@@ -19,6 +21,7 @@ class Assumption(StrEnum):
 
     SUB_GAUSSIAN = "sub-Gaussian noise"
     BOUNDED = "bounded rewards"
+    SHARED_ITEMS = "shared items"  # a proof that does not name them is taken to need independent arms
 
 
 class Guarantee(str):
@@ -29,8 +32,8 @@ class Guarantee(str):
     Args:
         text: The sentence.
         kind: "proved", "published" (by its authors' proof), "conditional", "heuristic" or "none".
-        assumptions: What its proof needs, of "sub-Gaussian noise" and "bounded rewards". An agent is refused a problem
-            that does not grant them.
+        assumptions: What its proof needs, of "sub-Gaussian noise", "bounded rewards" and "shared items". An agent is
+            refused a problem that does not grant them. A proof without "shared items" needs independent arms.
         is_told_more: Whether its agent knows more than the problem says, and so is a reference and no competitor.
 
     Example:
@@ -96,3 +99,14 @@ PUBLISHED = Guarantee(
     [Assumption.SUB_GAUSSIAN],
 )
 FIXED_BUDGET = heuristic("it spends a fixed budget and makes no claim about delta")
+PROVED_ON_ITEMS = {
+    TABLE: proved(
+        "wrong with probability at most delta about the mean over these items, if the scores lie within the bounds",
+        Assumption.SHARED_ITEMS,
+    ),
+    POPULATION: proved(
+        "wrong with probability at most delta about the population behind the items, if they are independent draws "
+        "from it and the scores lie within the bounds",
+        Assumption.SHARED_ITEMS,
+    ),
+}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Ints
+from bandit_envs.game.problem import TABLE, Problem
 
 Indices = int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]]
 
@@ -76,3 +77,23 @@ def check_arms(arms: Ints, n_arms: int) -> None:
     outside = arms.view(np.uint64) >= n_arms  # as unsigned, a negative index is huge
     if outside.any():
         raise ValueError(f"illegal move: there is no arm {arms[outside][0]}; the arms are 0 to {n_arms - 1}")
+
+
+def within_items(problem: Problem, counts: Ints, arms: Ints, times: Ints) -> Ints:
+    """A pull's `times`, cut to the shared items that each arm has left.
+
+    If all are 0, the items have run out. A table then has its exact means, so a move that asks for more is illegal.
+    """
+    assert problem.n_items is not None
+    left: dict[int, int] = {}
+    allowed = []
+    for arm, wanted in zip(arms.tolist(), times.tolist(), strict=True):
+        room = left.get(arm, problem.n_items - counts.item(arm))
+        allowed.append(min(wanted, room))
+        left[arm] = room - allowed[-1]
+    if not any(allowed) and problem.target == TABLE and counts.sum() < problem.budget:
+        raise ValueError(
+            f"illegal move: arm {arms[times > 0][0]} has been scored on all {problem.n_items:,} items, "
+            "so this Pull draws nothing"
+        )
+    return np.array(allowed, np.int64)

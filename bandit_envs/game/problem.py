@@ -5,6 +5,9 @@ from typing import Any
 
 from bandit_envs.questions.registry import QUESTIONS
 
+TABLE = "table"
+POPULATION = "population"
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -24,6 +27,10 @@ class Problem:
         bounds: The lowest and highest possible reward, or None.
         fixed_budget: Whether the budget is there to be spent, and answers are judged by their regret. Left out, it is
             the question's default: True for top-K alone.
+        n_items: The number of items that the arms share, or None if the arms are independent. An arm's pulls score it
+            on these items, in one order for all arms, so it has this many pulls at most.
+        target: With shared items, what an arm's mean is over: "table", these items, or "population", all that they
+            were drawn from.
 
     Example:
         >>> import gymnasium as gym
@@ -45,11 +52,18 @@ class Problem:
     sigma: float
     bounds: tuple[float, float] | None
     fixed_budget: bool | None = None
+    n_items: int | None = None
+    target: str = TABLE
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:
             is_default = self.question in QUESTIONS and QUESTIONS[self.question].default_fixed_budget
             object.__setattr__(self, "fixed_budget", is_default)
+
+    @property
+    def paired(self) -> bool:
+        """Whether the arms share items."""
+        return self.n_items is not None
 
 
 def problem_record(problem: Problem) -> dict[str, Any]:

@@ -1,19 +1,13 @@
 """What an agent sees."""
 
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bandit_envs.arrays import Floats, Ints
-
-Array = TypeVar("Array", bound=np.ndarray[Any, Any])
-
-
-def read_only(array: Array) -> Array:
-    view = array.view()
-    view.setflags(write=False)
-    return view
-
+from bandit_envs.arrays import Floats, Ints, read_only
+from bandit_envs.game.cells import Cells
 
 _NO_SUMS: Floats = read_only(np.zeros(0))
 
@@ -29,6 +23,7 @@ class Stats:
         variances: Each arm's mean squared deviation.
         total: Pulls of all arms.
         last_sums: The sum of the rewards for each entry of the last `Pull`.
+        scores: With shared items, each arm's scores so far.
 
     Example:
         >>> import numpy as np
@@ -38,9 +33,18 @@ class Stats:
         1
     """
 
-    __slots__ = ("_counts", "_last_sums", "_means", "_total", "_variances")
+    __slots__ = ("_cells", "_counts", "_last_sums", "_means", "_total", "_variances")
 
-    def __init__(self, counts: Ints, means: Floats, variances: Floats, total: int, last_sums: Floats) -> None:
+    def __init__(
+        self,
+        counts: Ints,
+        means: Floats,
+        variances: Floats,
+        total: int,
+        last_sums: Floats,
+        scores: Sequence[ArrayLike] | Cells | None = None,
+    ) -> None:
+        self._cells = scores if scores is None or isinstance(scores, Cells) else Cells.of(scores)
         self._counts = read_only(counts)
         self._means = read_only(means)
         self._variances = read_only(variances)
@@ -72,8 +76,19 @@ class Stats:
         """The sum of the rewards for each entry of the last `Pull`."""
         return self._last_sums
 
+    def scores(self, arm: int) -> Floats:
+        """With shared items, an arm's scores so far. Entry i is of the same item for every arm.
+
+        Args:
+            arm: The arm's index.
+
+        Raises:
+            ValueError: If the arms share no items.
+        """
+        return cells_of(self).scores(arm)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stats, (self.counts, self.means, self.variances, self.total, self.last_sums)
+        return Stats, (self.counts, self.means, self.variances, self.total, self.last_sums, self._cells)
 
     def __repr__(self) -> str:
         return f"Stats(counts={self.counts}, means={self.means}, total={self.total})"
@@ -82,9 +97,10 @@ class Stats:
 class Progress:
     """The part of the statistics that is no array of fixed size. A game writes it, and its `RunningStats` reads it."""
 
-    __slots__ = ("last_sums", "total")
+    __slots__ = ("cells", "last_sums", "total")
 
-    def __init__(self) -> None:
+    def __init__(self, cells: Cells | None) -> None:
+        self.cells = cells  # None unless the arms share items
         self.total = 0
         self.last_sums = _NO_SUMS
 
@@ -95,7 +111,7 @@ class RunningStats(Stats):
     __slots__ = ("_progress",)
 
     def __init__(self, counts: Ints, means: Floats, variances: Floats, progress: Progress) -> None:
-        super().__init__(counts, means, variances, progress.total, progress.last_sums)
+        super().__init__(counts, means, variances, progress.total, progress.last_sums, progress.cells)
         self._progress = progress
 
     @property
@@ -114,6 +130,7 @@ class StatArrays(NamedTuple):
     means: Floats
     variances: Floats
     last_sums: Floats = _NO_SUMS  # only compiled agents read it
+    cells: tuple[Cells, ...] | None = None  # of each episode, where arms share items; no kernel can take them
 
 
 STATISTICS = ("counts", "means", "variances")  # those that an observation shows
@@ -121,3 +138,15 @@ STATISTICS = ("counts", "means", "variances")  # those that an observation shows
 
 def arrays_of(stats: Stats) -> StatArrays:
     return StatArrays(stats.counts, stats.means, stats.variances, stats.last_sums)
+
+
+def evidence_of(stats: Stats) -> StatArrays:
+    """All that a stopping rule may need, which includes any cells."""
+    cells = None if stats._cells is None else (stats._cells,)
+    return StatArrays(stats.counts, stats.means, stats.variances, stats.last_sums, cells)
+
+
+def cells_of(stats: Stats) -> Cells:
+    if stats._cells is None:
+        raise ValueError("single scores are kept only where the arms share items (paired=True); see stats.last_sums")
+    return stats._cells

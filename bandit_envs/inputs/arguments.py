@@ -52,8 +52,13 @@ class Arguments(TableArguments):
     delta: Any = _argument("The chance of a wrong answer that is allowed. Default: 0.05.", 0.05)
     epsilon: Any = _argument("How far from the best an answer may be and still be right. Default: 0.", 0.0)
     threshold: Any = _argument("What MeanSign-v0 compares the mean with. Default: 0.5 for Bernoulli arms, else 0.")
-    budget: Any = _argument("The most pulls. Default: 20 an arm for top-K, else 10,000 an arm and at least a million.")
+    budget: Any = _argument(
+        "The most pulls. Default: all cells if paired, 20 an arm for top-K, else 10,000 an arm and at least a million."
+    )
     cost: Any = _argument("The price of one pull. Default: 0 for top-K, else 0.001.")
+    paired: bool = _argument("The arms share items: a pull scores an arm on its next one, in a random order.", False)
+    target: Any = _argument("With paired: table (the default), the mean over these items, or population, behind them.")
+    n_items: Any = _argument("With paired: the number of items to draw. A table sets it, unless target is population.")
 
 
 TABLE_KEYS = tuple(each.name for each in fields(TableArguments))
@@ -76,3 +81,7 @@ def check_keywords(given: Iterable[str], known: Collection[str]) -> None:
 def read_arguments(given: Mapping[str, Any]) -> Arguments:
     check_keywords(given, KEYS)
     return Arguments(**{key: value for key, value in given.items() if value is not None})
+
+
+def or_default(value: Any, default: Any) -> Any:
+    return default if value is None else value

@@ -57,6 +57,9 @@ class EnvKeywords(ReadingKeywords, total=False):
     threshold: "float | None"
     budget: "int | None"
     cost: "float | None"
+    paired: "bool"
+    target: "str | None"
+    n_items: "int | None"
 
 
 def spelled_out(function: Function) -> Function:

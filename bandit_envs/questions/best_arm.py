@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class BestArm(Question):
     name = "best_arm"
     env_id = "BestArm-v0"
+    own_arguments = ("paired",)
     default_means = "power"
     default_n_arms = 10
     easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.3, 0.1]}

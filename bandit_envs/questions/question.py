@@ -45,7 +45,7 @@ class Question(ABC):
     name: ClassVar[str]
     env_id: ClassVar[str]
     encoding: ClassVar[Encoding] = Encoding()
-    own_arguments: ClassVar[tuple[str, ...]] = ()  # those of `k` and `threshold` that it takes
+    own_arguments: ClassVar[tuple[str, ...]] = ()  # those of `k`, `threshold` and `paired` that it takes
     has_one_arm: ClassVar[bool] = False
     default_means: ClassVar[str] = "linear"
     default_n_arms: ClassVar[int] = 10

@@ -20,7 +20,7 @@ class TopK(Question):
     name = "top_k"
     env_id = "TopK-v0"
     encoding = ArmSet()
-    own_arguments = ("k",)
+    own_arguments = ("k", "paired")
     default_means = "uniform"
     default_n_arms = 100
     default_distribution = "bernoulli"

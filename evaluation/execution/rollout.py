@@ -21,7 +21,7 @@ from bandit_envs.game.simulated import SimulatedGame
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"
 MOST_GAMES = 1024  # that are kept, and measured, at once
-_MOST_ARMS = 10**6  # likewise, over all those games
+_MOST_ARMS = 10**6  # or cells of shared items; likewise, over all those games
 _PACKAGES = [Path(bandit_envs.__file__).parent / name for name in ("", "agents", "evaluation")]
 _OWN_FOLDERS = tuple(f"{folder}{os.sep}" for link in _PACKAGES for folder in (link, link.resolve()))
 
@@ -57,7 +57,8 @@ class Rollout:
         compiling: list[float] = []
         fault = None
         started = time.perf_counter()
-        size = max(1, min(MOST_GAMES, _MOST_ARMS // self.scenario.problem.n_arms))
+        problem = self.scenario.problem
+        size = max(1, min(MOST_GAMES, _MOST_ARMS // (problem.n_arms * (problem.n_items or 1))))
         with install_timer(COMPILING, compiling.append):
             for first in range(0, len(episodes), size):
                 games, fault = self._play_block(episodes[first : first + size], announce)

@@ -12,7 +12,7 @@ from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delt
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
 from bandit_envs.arms.family import check_assumptions
 from bandit_envs.game.guarantee import Guarantee
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import TABLE, Problem
 from bandit_envs.game.refusals import Refusal, WrongQuestion
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
@@ -63,6 +63,8 @@ class Task:
         """Whether no amount of sampling could prove an answer."""
         scenario = self.scenario
         if scenario.problem.epsilon > 0 or scenario.problem.fixed_budget:
+            return False
+        if scenario.problem.paired and scenario.problem.target == TABLE:  # paying for every cell settles it
             return False
         means = scenario.instance.draw(np.random.default_rng(0), 1, False)[0][0]
         return scenario.question.margin(scenario.problem, means) <= scenario.rounding

@@ -1,0 +1,62 @@
+"""The cells that were paid for, where arms share items."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandit_envs.arrays import Floats, Ints, read_only
+
+_LEAST_ROOM = 8
+
+
+class Prefixes(NamedTuple):
+    """`Cells` as kernels take them. Arm a's scores are the `counts[a]` values from `starts[a]` on."""
+
+    values: Floats
+    starts: Ints
+    counts: Ints
+
+
+class Cells:
+    """Each arm's scores, in the order of the items. Its memory grows with the cells paid, not with the table."""
+
+    def __init__(self, n_arms: int) -> None:
+        self.values: Floats = np.zeros(0)
+        self.starts: Ints = np.zeros(n_arms, np.int64)
+        self.counts: Ints = np.zeros(n_arms, np.int64)
+        self._rooms = [0] * n_arms
+        self._end = 0  # of the values that some arm has room in
+
+    @classmethod
+    def of(cls, scores: Sequence[ArrayLike]) -> "Cells":
+        cells = cls(len(scores))
+        for arm, own in enumerate(scores):
+            cells.extend(arm, np.asarray(own, float))
+        return cells
+
+    def scores(self, arm: int) -> Floats:
+        start = self.starts[arm]
+        return read_only(self.values[start : start + self.counts[arm]])
+
+    def prefixes(self, depths: Ints | None = None) -> Prefixes:
+        """All scores, or each arm's as far as its depth."""
+        return Prefixes(self.values, self.starts, self.counts if depths is None else depths)
+
+    def extend(self, arm: int, scores: Floats) -> None:
+        before = self.counts.item(arm)
+        after = before + len(scores)
+        if after > self._rooms[arm]:
+            self._move_to_the_end(arm, room=max(after, 2 * before, _LEAST_ROOM))
+        start = self.starts.item(arm)
+        self.values[start + before : start + after] = scores
+        self.counts[arm] = after
+
+    def _move_to_the_end(self, arm: int, room: int) -> None:
+        if self._end + room > len(self.values):
+            self.values = np.concatenate([self.values, np.zeros(max(room, len(self.values)))])
+        self.values[self._end : self._end + self.counts[arm]] = self.scores(arm)
+        self.starts[arm] = self._end
+        self._rooms[arm] = room
+        self._end += room

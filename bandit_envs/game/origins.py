@@ -1,0 +1,138 @@
+"""Where a scenario's arms come from: means, a table or a simulator, with or without shared items."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_envs.arms.costs import as_rewards
+from bandit_envs.arms.family import Bounds, Rewards, distributions
+from bandit_envs.arms.instances import MeansSource, Shape, as_means, as_source
+from bandit_envs.arms.named_tables import named_table, names_a_table
+from bandit_envs.arms.replay import replayed
+from bandit_envs.arms.shared_items import drawn_items, replayed_items
+from bandit_envs.arms.simulator import simulated
+from bandit_envs.game.problem import POPULATION
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, or_default
+from bandit_envs.questions.question import Question
+
+MAX_ARMS = 10**7
+MAX_DRAWN = 10**7  # the items, or the cells of a named instance, that an episode draws
+
+
+class Origin(NamedTuple):
+    means: MeansSource
+    rewards: Rewards
+    names: list[str] | None = None
+    reading: str = ""
+    n_items: int | None = None
+    has_whole_scores: bool = False  # whether each mean has to be a whole number of items
+    is_named: bool = False  # whether a name stood for these means
+
+
+def origin_of(question: Question, arguments: Arguments, given: set[str]) -> Origin:
+    origins = sorted(given & {"means", "data", "arms"})
+    if len(origins) > 1:
+        raise ValueError(f"give one of means, data and arms, not {' and '.join(origins)}")
+    if "distribution" in given and given & {"data", "arms"}:
+        raise ValueError(f"distribution does not go with {origins[0]}, which has rewards of its own")
+    sigma = None if arguments.sigma is None else checks.number("sigma", arguments.sigma, 0, strict=True)
+    bounds = None if arguments.bounds is None else checks.interval("bounds", arguments.bounds)
+    if arguments.paired and sigma is not None:
+        raise ValueError("paired needs bounded scores, and has no use for sigma; give bounds alone")
+    if arguments.data is not None:
+        return _from_grid(arguments, bounds) if arguments.paired else _from_table(question, arguments, sigma, bounds)
+    for key in TABLE_KEYS:
+        if key in given and getattr(arguments, key) is not False:
+            raise ValueError(f"{key} describes a table, so it needs data")
+    if arguments.paired:
+        return _from_drawn_items(question, arguments, bounds)
+    if names_a_table(arguments.means):
+        raise ValueError(f"{arguments.means} is a table of shared items, so it needs paired and n_items")
+    if arguments.arms is not None:
+        return _from_simulator(arguments.arms, sigma, bounds)
+    known = distributions()
+    name = checks.choice("distribution", or_default(arguments.distribution, question.default_distribution), known)
+    means = as_source(or_default(arguments.means, question.default_means))
+    return Origin(means, known[name].rewards(sigma, bounds))
+
+
+def count_arms(question: Question, arguments: Arguments, means: MeansSource) -> int:
+    listed = len(means) if isinstance(means, np.ndarray) else None
+    n_arms = checks.integer("n_arms", or_default(arguments.n_arms, listed or question.default_n_arms), 1, MAX_ARMS)
+    if listed not in (None, n_arms):
+        raise ValueError(f"n_arms is {n_arms}, but {listed} arms were given; leave n_arms out")
+    return n_arms
+
+
+def _from_table(question: Question, arguments: Arguments, sigma: float | None, bounds: Bounds | None) -> Origin:
+    from bandit_envs.tables.entries import warn
+    from bandit_envs.tables.reader import read_table  # loads pandas
+    from bandit_envs.tables.words import quoted
+
+    table = read_table(arguments, one_arm=question.has_one_arm)
+    limits = table.checked_bounds(bounds)
+    reading = _with_bounds(table.reading, limits, bounds)
+    if table.empty_arms:
+        warn(f"a replay cannot pull an arm without a reward, so it leaves out {quoted(table.empty_arms)}")
+        table = table.without_empty_arms()
+        reading += f" The replay leaves out the arms without a reward, and has {len(table.names):,}."
+    if arguments.minimize:
+        table = table.mirrored(limits)
+    return Origin(table.means.clip(*limits), replayed(table, sigma, limits), table.names, reading)
+
+
+def _from_grid(arguments: Arguments, bounds: Bounds | None) -> Origin:
+    from bandit_envs.tables.grid import read_grid  # loads pandas
+
+    grid = read_grid(arguments).complete()
+    limits = grid.checked_bounds(bounds)
+    is_population = arguments.target == POPULATION
+    n_items = checks.integer("n_items", or_default(arguments.n_items, len(grid.items)), 1, MAX_DRAWN)
+    if n_items != len(grid.items) and not is_population:
+        raise ValueError(
+            f"n_items is {n_items:,}, but the table has {len(grid.items):,}; leave n_items out, "
+            "or give target='population' to draw that many with replacement"
+        )
+    scores = as_rewards(grid.scores, limits) if arguments.minimize else grid.scores
+    rewards = replayed_items(scores, limits, n_items, is_population=is_population)
+    reading = _with_bounds(grid.reading, limits, bounds)
+    return Origin(scores.mean(axis=1).clip(*limits), rewards, grid.names, reading, n_items)
+
+
+def _with_bounds(reading: str, limits: Bounds, stated: Bounds | None) -> str:
+    return f"{reading} Bounds: {limits[0]:g} to {limits[1]:g}, {'as stated' if stated else 'its range'}."
+
+
+def _from_drawn_items(question: Question, arguments: Arguments, bounds: Bounds | None) -> Origin:
+    if arguments.arms is not None:
+        raise ValueError("paired has no items to pair on, since a simulator draws afresh; give its scores as data")
+    if arguments.n_items is None:
+        raise ValueError("paired has no items to pair on: give data with item_column, or n_items to draw a table")
+    known = distributions()
+    if arguments.distribution and not known[checks.choice("distribution", arguments.distribution, known)].is_binary:
+        raise ValueError(f"paired needs bounded scores, and draws 0s and 1s, not {arguments.distribution} rewards")
+    if bounds not in (None, (0.0, 1.0)):
+        raise ValueError("a drawn table's scores lie from 0 to 1; leave bounds out")
+    means = as_source(or_default(arguments.means, question.default_means))
+    n_arms = count_arms(question, arguments, means)
+    n_items = checks.integer(f"n_items, for {n_arms:,} arms,", arguments.n_items, 1, MAX_DRAWN // n_arms)
+    is_population = arguments.target == POPULATION
+    if not names_a_table(means):
+        rewards = drawn_items(n_items, is_population=is_population)
+        return Origin(means, rewards, n_items=n_items, has_whole_scores=not is_population)
+    shape = Shape(n_arms, question.answer_size(n_arms, arguments.k), threshold=0.0)
+    scores = named_table(arguments.means, shape, n_items)
+    rewards = replayed_items(scores, (0.0, 1.0), n_items, is_population=is_population)
+    return Origin(scores.mean(axis=1), rewards, n_items=n_items, is_named=True)
+
+
+def _from_simulator(simulator: Any, sigma: float | None, bounds: Bounds | None) -> Origin:
+    rewards = simulated(simulator, sigma, bounds)
+    means = as_means(simulator.means)
+    names = getattr(simulator, "names", None)
+    if names is None:
+        return Origin(means, rewards)
+    if len(names) != len(means):
+        raise ValueError(f"the simulator has {len(names)} names for {len(means)} means")
+    return Origin(means, rewards, [str(name) for name in names])
