@@ -45,7 +45,7 @@ class StoppingRule(ABC):
 
     def check(self, seen: StatArrays, total: int, tie_order: Ints) -> tuple[Ints, int | None]:
         """The answer, and an arm that holds up its proof, or None. It is called after every move."""
-        as_a_row = StatArrays(seen.counts[None], seen.means[None], seen.variances[None])
+        as_a_row = StatArrays(seen.counts[None], seen.means[None], seen.variances[None], cells=seen.cells)
         tie_breaks = tie_order.argsort() / len(tie_order)
         review = self.review(np.zeros(1, np.int64), as_a_row, tie_breaks[None])
         if not review.needed.any():
@@ -66,7 +66,11 @@ class StoppingRule(ABC):
 
 
 def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> StoppingRule:
-    """The question's own rule. A question without one, or rewards outside its proof, are refused."""
+    """The question's own rule, or that of shared items. Where there is none, or its proof fails, it is refused."""
+    if problem.paired:
+        from bandit_envs.stopping.paired import PairedRule
+
+        return PairedRule(problem, episodes, late=late)
     kind = QUESTIONS[problem.question].stopping_rule(problem)
     return kind(problem, episodes, late=late)
 
@@ -78,4 +82,4 @@ def least_sampled(arms: Bools, counts: Ints) -> Ints:
 
 @allocating_kernel
 def row_of(seen: StatArrays, row: int) -> StatArrays:
-    return StatArrays(seen.counts[row], seen.means[row], seen.variances[row], seen.last_sums)
+    return StatArrays(seen.counts[row], seen.means[row], seen.variances[row], seen.last_sums, None)

@@ -26,8 +26,9 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     @property
     def _seen(self) -> StatArrays:
-        tally = self._base.episode.tally
-        return StatArrays(tally.counts[None], tally.means[None], tally.variances[None])
+        episode = self._base.episode
+        tally = episode.tally
+        return StatArrays(tally.counts[None], tally.means[None], tally.variances[None], cells=episode.cells)
 
     @property
     def _tie_breaks(self) -> Floats:

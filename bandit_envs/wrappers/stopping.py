@@ -54,7 +54,9 @@ class StopAction(BanditWrapper):
         return observation, spent + float(reward), terminated, truncated, info
 
     def action_masks(self) -> Bools:
-        return np.ones(self.problem.n_arms + 1, bool)
+        if not self.problem.paired:
+            return np.ones(self.problem.n_arms + 1, bool)
+        return np.append(super().action_masks()[: self.problem.n_arms], True)
 
     def _pull(self, arm: int) -> Any:
         return self.env.step(arm)
@@ -73,7 +75,8 @@ class Shield(StopAction):
 
     A stop that comes too early pulls the least sampled arm that the proof needs. An episode whose budget ends without
     a proof is undecided. A policy that keeps to `action_masks()` also starves no such arm, so it ends. It assumes
-    independent rewards that respect the problem's bounds or, without any, its sigma.
+    independent rewards that respect the problem's bounds or, without any, its sigma. On shared items it uses their
+    own rule, and takes the pull of a finished arm for a stop.
 
     Args:
         env: One of this package's single environments, which may be wrapped.
@@ -99,7 +102,10 @@ class Shield(StopAction):
 
     def step(self, action: Any) -> Any:
         index = checked_action(action, self.problem.n_arms + 1)
-        return super().step(int(shielded(np.array([index]), self._seen.counts, self._last_review)[0]))
+        counts = self._seen.counts
+        if index < self.problem.n_arms and counts[0, index] == self.problem.n_items:
+            index = self.problem.n_arms
+        return super().step(int(shielded(np.array([index]), counts, self._last_review)[0]))
 
     def action_masks(self) -> Bools:
         return shield_masks(self._seen.counts, self._last_review)[0]

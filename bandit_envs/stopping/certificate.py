@@ -1,0 +1,205 @@
+"""The proof of an answer on shared items. It holds under any sampler; docs/proofs.md says why."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.cells import Prefixes
+from bandit_envs.game.problem import TABLE, Problem
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit import allocating_kernel
+from bandit_envs.questions.ties import ROUNDING
+
+_ODDS = 9 / 3.0 ** np.arange(8)
+_WEIGHTS = 0.6 ** np.arange(8) / (0.6 ** np.arange(8)).sum()
+_CEILINGS_SHARE = 7 / 8  # of the risk that the pairs leave; the floors have the rest
+_STEPS = 2**18  # floors and margins lie on this grid, so they do not depend on when one looked before
+TIE = ROUNDING / 4  # means in units of the bounds' width. Two such allowances still count as no regret.
+_NEVER = -1  # the depth at which an arm was last tested, before its first test
+
+
+class _Terms(NamedTuple):
+    """Scores and epsilon are in units of `width`, from `low`."""
+
+    low: float
+    width: float
+    epsilon: float
+    table_size: int  # 0 for a population
+    floor_risk: float
+    ceiling_risk: float
+    pair_risk: float
+
+
+@dataclass
+class _Standing:
+    """What an arm had proved when it last led."""
+
+    settled: Bools
+    depths: Ints
+    floor: float = 0.0
+
+
+class Certificate:
+    """Arm a *settles* arm b once it is shown that b is not better by more than epsilon.
+
+    k arms may be answered once each settles every other arm. One object follows one episode, and `seen` has its cells.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        assert problem.bounds is not None
+        assert problem.n_items is not None
+        low, high = problem.bounds
+        outsiders = max(problem.n_arms - problem.k, 1)
+        pairs_share = 1 / math.sqrt(max(problem.n_arms, 2))
+        singles_risk = (1 - pairs_share) * problem.delta
+        self._k = problem.k
+        self._terms = _Terms(
+            low=float(low),
+            width=float(high - low),
+            epsilon=problem.epsilon / (high - low),
+            table_size=problem.n_items if problem.target == TABLE else 0,
+            floor_risk=(1 - _CEILINGS_SHARE) * singles_risk / outsiders,
+            ceiling_risk=_CEILINGS_SHARE * singles_risk / problem.k,
+            pair_risk=pairs_share * problem.delta / (problem.k * outsiders),
+        )
+        self._standings: dict[int, _Standing] = {}
+
+    def standard_errors(self, seen: StatArrays) -> Floats:
+        """Of the means, with a prior so that few equal scores do not look sure. They prove nothing."""
+        terms = self._terms
+        counts = seen.counts
+        variances = (seen.variances * counts + 0.5 * terms.width**2) / (counts + 2)
+        unseen = 1 - counts / terms.table_size if terms.table_size else 1.0
+        return np.where(counts > 0, np.sqrt(variances * unseen / np.maximum(counts, 1)), np.inf)
+
+    def leaders(self, seen: StatArrays, tie_breaks: Floats | Ints) -> Ints:
+        """The k arms that are likeliest to be proved, best first. On a full table they are the best."""
+        return np.lexsort((tie_breaks, self.standard_errors(seen) - seen.means))[: self._k]
+
+    def unsettled(self, seen: StatArrays, leaders: Ints, depths: Ints | None = None) -> Bools:
+        """For each leader, the other arms that it has yet to settle. It reads only as far as `depths`, if given."""
+        prefixes = _prefixes_of(seen, depths)
+        is_open = ~np.array([self._settled_by(leader, prefixes) for leader in leaders.tolist()])
+        is_open[:, leaders] = False
+        if table_size := self._terms.table_size:  # so that rounding cannot keep two finished arms from settling
+            is_exact = seen.counts == table_size
+            is_open &= ~(is_exact & is_exact[leaders, None] & (seen.means <= seen.means[leaders, None]))
+        return is_open
+
+    def possible_leads(self, seen: StatArrays, leader: int) -> Floats:
+        """For each arm, the least epsilon at which the leader would settle it."""
+        return self._terms.width * _least_epsilons(self._terms, _prefixes_of(seen, None), leader)
+
+    def _settled_by(self, leader: int, prefixes: Prefixes) -> Bools:
+        if leader not in self._standings:
+            n_arms = len(prefixes.counts)
+            self._standings[leader] = _Standing(np.zeros(n_arms, bool), np.full(n_arms, _NEVER))
+        standing = self._standings[leader]
+        standing.floor = _settle(self._terms, prefixes, leader, standing.floor, standing.depths, standing.settled)
+        return standing.settled
+
+
+def _prefixes_of(seen: StatArrays, depths: Ints | None) -> Prefixes:
+    assert seen.cells is not None
+    return seen.cells[0].prefixes(depths)
+
+
+@allocating_kernel
+def shows(scores: Floats, level: float, risk: float, table_size: int) -> bool:
+    """Whether these first scores, from 0 to 1, show that the mean of all is at least `level`.
+
+    A gambler bets on high scores at several odds, each fair if the mean is `level`, and has to reach 1 / risk.
+    """
+    if level <= 0 or (table_size and scores.sum() >= table_size * (level - TIE)):
+        return True
+    wealth = _WEIGHTS.copy()
+    owed = table_size * level  # by the items that are left
+    gain = 1.0
+    expected = level
+    for done, score in enumerate(scores):
+        if table_size:
+            gain = table_size / (table_size - done)
+            expected = owed / (table_size - done)
+            owed -= score
+        for rung in range(len(_ODDS)):
+            odds = _ODDS[rung] * gain
+            wealth[rung] *= (1 + odds * score) / (1 + odds * expected)
+        if wealth.sum() * risk >= 1:
+            return True
+    return False
+
+
+@allocating_kernel
+def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested_at: Ints, settled: Bools) -> float:
+    """Bring `settled` and `tested_at` up to date, by those tests that have news. Returns the leader's new floor."""
+    depths = prefixes.counts
+    own = _scaled(terms, prefixes, leader)
+    new_floor = floor if depths[leader] == tested_at[leader] else _floor(terms, own, floor)
+    for arm in range(len(depths)):
+        if settled[arm] or arm == leader:
+            continue
+        has_new_ceiling = new_floor > floor or depths[arm] > tested_at[arm]
+        has_new_pairs = min(depths[arm], depths[leader]) > min(tested_at[arm], tested_at[leader])
+        if has_new_ceiling or has_new_pairs:
+            other = _scaled(terms, prefixes, arm)
+            is_below = has_new_ceiling and _is_below(terms, other, new_floor + terms.epsilon)
+            settled[arm] = is_below or (has_new_pairs and _is_behind(terms, own, other, terms.epsilon))
+    for arm in range(len(depths)):
+        tested_at[arm] = depths[arm]
+    return new_floor
+
+
+@allocating_kernel
+def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
+    epsilons = np.zeros(len(prefixes.counts))
+    own = _scaled(terms, prefixes, leader)
+    floor = _floor(terms, own, 0.0)
+    for arm in range(len(epsilons)):
+        other = _scaled(terms, prefixes, arm)
+        failing = -1
+        passing = 0 if arm == leader else _STEPS
+        while passing - failing > 1:
+            middle = (failing + passing) // 2
+            epsilon = middle / _STEPS
+            if _is_below(terms, other, floor + epsilon) or _is_behind(terms, own, other, epsilon):
+                passing = middle
+            else:
+                failing = middle
+        epsilons[arm] = passing / _STEPS
+    return epsilons
+
+
+@allocating_kernel
+def _floor(terms: _Terms, scores: Floats, known: float) -> float:
+    """The highest mean that the scores show, given that they show `known`. A finished arm's is exact, or above."""
+    shown = int(known * _STEPS)
+    unshown = _STEPS + 1
+    tried = shown + 1  # most often, the floor has not risen
+    while unshown - shown > 1:
+        if shows(scores, tried / _STEPS, terms.floor_risk, terms.table_size):
+            shown = tried
+        else:
+            unshown = tried
+        tried = (shown + unshown) // 2
+    return max(shown / _STEPS, scores.sum() / terms.table_size if terms.table_size else 0.0)
+
+
+@allocating_kernel
+def _is_below(terms: _Terms, scores: Floats, ceiling: float) -> bool:
+    return shows(1 - scores, 1 - ceiling, terms.ceiling_risk, terms.table_size)
+
+
+@allocating_kernel
+def _is_behind(terms: _Terms, own: Floats, other: Floats, epsilon: float) -> bool:
+    """By the items that both have: whether the other arm is ahead by epsilon at most."""
+    shared = min(len(own), len(other))
+    return shows((1 + own[:shared] - other[:shared]) / 2, (1 - epsilon) / 2, terms.pair_risk, terms.table_size)
+
+
+@allocating_kernel
+def _scaled(terms: _Terms, prefixes: Prefixes, arm: int) -> Floats:
+    start = prefixes.starts[arm]
+    return (prefixes.values[start : start + prefixes.counts[arm]] - terms.low) / terms.width

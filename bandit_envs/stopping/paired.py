@@ -1,0 +1,64 @@
+"""The stopping rule for the best arm and the top k on shared items."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.guarantee import PROVED_ON_ITEMS
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.stopping.certificate import Certificate
+from bandit_envs.stopping.rule import Review, StoppingRule
+
+_DIGITS = 7  # binary, to which a review rounds a count down
+
+
+class PairedRule(StoppingRule):
+    """The certificate holds for any counts, so late scores change nothing."""
+
+    def __init__(self, problem: Problem, episodes: int = 1, *, late: bool = False) -> None:
+        self.guarantee = PROVED_ON_ITEMS[problem.target]
+        super().__init__(problem, episodes, late=late)
+        self._certificates = [Certificate(problem) for _ in range(episodes)]
+
+    def restart(self, rows: Ints) -> None:
+        for row in rows:
+            self._certificates[row] = Certificate(self.problem)
+
+    def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
+        """Finished arms are `needed` only once no other is. The items have then run out."""
+        assert seen.cells is not None
+        review = Review(np.zeros((len(rows), self.problem.k), np.int64), np.zeros(seen.counts.shape, bool))
+        for place, row in enumerate(rows):
+            own = StatArrays(seen.counts[place], seen.means[place], seen.variances[place], cells=(seen.cells[place],))
+            certificate = self._certificates[row]
+            leaders = certificate.leaders(own, tie_breaks[place])
+            unsettled = certificate.unsettled(own, leaders, self._depths(own.counts))
+            is_open = unsettled.any(axis=0)
+            is_open[leaders] = unsettled.any(axis=1)
+            can_help = is_open & (own.counts != self.problem.n_items)
+            review.picks[place] = leaders
+            review.needed[place] = can_help if can_help.any() else is_open
+        return review
+
+    def ruled_out(self, seen: StatArrays) -> Bools:
+        """Those that are shown to be no better than any of k others. One of them may tie for the top."""
+        certificate = Certificate(replace(self.problem, epsilon=0.0))
+        leaders = certificate.leaders(seen, np.arange(self.problem.n_arms))
+        is_out: Bools = np.all(~certificate.unsettled(seen, leaders), axis=0)
+        is_out[leaders] = False
+        return is_out
+
+    def possible_leads(self, seen: StatArrays, picks: Ints) -> Floats:
+        certificate = Certificate(self.problem)
+        leads = np.max([certificate.possible_leads(seen, leader) for leader in picks.tolist()], axis=0)
+        leads[picks] = 0.0
+        return leads
+
+    def _depths(self, counts: Ints) -> Ints:
+        """A test reads an arm from its first item, so one after every pull would take quadratic time."""
+        if counts.sum() >= self.problem.budget:
+            return counts.copy()
+        dropped = np.maximum(np.frexp(counts)[1] - _DIGITS, 0)
+        return np.where(counts == self.problem.n_items, counts, counts >> dropped << dropped)
