@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol, runtime_checkable
 
 from numpy.random import Generator
 
-from bandit_envs.arms.family import check_assumptions
+from bandit_envs.arms.family import check_assumptions, check_pairing
 from bandit_envs.arrays import Ints
 from bandit_envs.game.guarantee import Guarantee, heuristic, read_guarantee
 from bandit_envs.game.moves import Move
@@ -80,6 +80,9 @@ class Eliminating(Protocol):
         """The arms that it has not dropped."""
 
 
+EITHER = (False, True)  # as an agent's `pairings`
+
+
 class BuiltIn(ABC):
     """A dataclass of parameters that refuses the problems it cannot play."""
 
@@ -87,9 +90,12 @@ class BuiltIn(ABC):
     questions: ClassVar["tuple[str, ...] | EveryQuestion"]
     guarantee: Guarantee  # may depend on the problem of the last reset
     problem: Problem
+    pairings: ClassVar[tuple[bool, ...]] = (False,)  # the values of `paired` that it can play
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         check_question(self, problem)
+        if problem.paired not in self.pairings:
+            check_pairing(problem, not problem.paired, "it")
         self.problem = problem
         self.start(problem, rng)
         check_assumptions(self.guarantee, problem)  # last, since `start` may settle the guarantee
@@ -105,6 +111,11 @@ class BuiltIn(ABC):
             raise BudgetTooSmall(
                 f"a budget of {self.problem.budget:,} is too small: it needs at least {pulls:,} pulls {purpose}"
             )
+
+    def share_of_budget(self, share: float) -> int:
+        """At least one pull of each arm."""
+        budget = self.problem.budget
+        return budget if share == 1 else max(round(share * budget), self.problem.n_arms)
 
     def require_bounds(self, instead: str) -> tuple[float, float]:
         problem = self.problem

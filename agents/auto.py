@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import Agent, BuiltIn, claims_delta, guarantee_of
-from bandit_envs.agents.registry import make_agent
+from bandit_envs.agents.agent import EITHER, Agent, BuiltIn, claims_delta, guarantee_of
+from bandit_envs.agents.registry import built_in, make_agent
 from bandit_envs.game.guarantee import Guarantee, Kind, reworded
 from bandit_envs.game.moves import Move
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import POPULATION, Problem
 from bandit_envs.game.stats import Stats
 
 _MOST_ARMS_FOR_POSTERIORS = 20_000  # beyond it, the knowledge gradient takes seconds an episode
+_FEWEST_ITEMS_FOR_LOCKSTEP = 2000  # with fewer, it pays to finish the leader and learn its mean
 
 
 def _for_sign(problem: Problem) -> str:
@@ -30,6 +31,12 @@ def _for_ranking(problem: Problem) -> str:
     return "pair-race"
 
 
+def _for_shared_items(problem: Problem) -> str:
+    has_many_items = problem.target == POPULATION or (problem.n_items or 0) >= _FEWEST_ITEMS_FOR_LOCKSTEP
+    suits_lockstep = has_many_items and problem.question in built_in("lockstep-race").questions
+    return "lockstep-race" if suits_lockstep else "paired-race"
+
+
 def _suits_betting(problem: Problem) -> bool:
     """Betting uses the bounds alone, so it loses to a sigma that is stated to be far smaller than they imply."""
     return problem.bounds is not None and 4 * problem.sigma > problem.bounds[1] - problem.bounds[0]
@@ -43,10 +50,12 @@ class Auto(BuiltIn):
     """The proved agent with the fewest pulls for the problem or, for top-K, the agent with the lowest regret."""
 
     questions = tuple(_CHOICES)
+    pairings = EITHER
     guarantee = Guarantee("proved, except for top-K: that of the agent it picks", Kind.PROVED)
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self.choice = _CHOICES[problem.question](problem)
+        choose = _for_shared_items if problem.paired else _CHOICES[problem.question]
+        self.choice = choose(problem)
         self.delegate: Agent = make_agent(self.choice)
         self.delegate.reset(problem, rng)
         picked = guarantee_of(self.delegate)

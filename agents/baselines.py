@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import BuiltIn, EveryQuestion
+from bandit_envs.agents.agent import EITHER, BuiltIn, EveryQuestion
 from bandit_envs.game.guarantee import FIXED_BUDGET, Assumption, heuristic, proved
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
@@ -30,6 +30,7 @@ class Uniform(BuiltIn):
     pulls: int | None = None
     budget: str = "all"
     questions = EveryQuestion()
+    pairings = EITHER
 
     def __post_init__(self) -> None:
         self.claims_delta = checks.choice("budget", self.budget, ("all", "derived")) == "derived"
@@ -69,6 +70,7 @@ class Random(BuiltIn):
     """At each move, pull a random arm or give a random answer, with equal chances."""
 
     questions = EveryQuestion()
+    pairings = EITHER
     guarantee = heuristic("it ignores the rewards")
     claims_delta = False
 
@@ -78,7 +80,9 @@ class Random(BuiltIn):
     def act(self, stats: Stats) -> Move:
         problem = self.problem
         if stats.total < problem.budget and self._rng.random() < 0.5:
-            return Pull(int(self._rng.integers(problem.n_arms)))
+            arm = int(self._rng.integers(problem.n_arms))
+            if stats.counts[arm] != problem.n_items:
+                return Pull(arm)
         encoding = QUESTIONS[problem.question].encoding
         picks = self._rng.permutation(encoding.n_choices(problem))[: problem.k]
         return Answer(encoding.choice(picks))

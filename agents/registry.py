@@ -37,6 +37,7 @@ AGENTS = {
     "top-two": "best_arm.top_two:TopTwo",
     "track-and-stop": "best_arm.track_and_stop:TrackAndStop",
     "kl-lucb": "best_arm.kl_lucb:KLLUCB",
+    "ucb-e": "best_arm.ucb_e:UCBE",
     "optmai": "top_k.optmai:OptMAI",
     "sar": "top_k.sar:SAR",
     "lucb": "top_k.lucb:LUCB",
@@ -44,6 +45,9 @@ AGENTS = {
     "knowledge-gradient": "top_k.knowledge_gradient:KnowledgeGradient",
     "ah-sort": "ranking.ah_sort:AHSort",
     "pair-race": "ranking.pair_race:PairRace",
+    "paired-race": "paired.paired_race:PairedRace",
+    "lockstep-race": "paired.lockstep_race:LockstepRace",
+    "t-race": "paired.t_race:TRace",
     "sb3": "learned.sb3:SB3",
 }
 

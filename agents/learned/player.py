@@ -59,7 +59,8 @@ class PolicyPlayer:
     def _step(self, stats: dict[int, Stats]) -> dict[int, Move]:
         """Take one action in each episode. Returns the moves that come of them."""
         episodes = np.array(list(stats))
-        seen = StatArrays(*(np.array([getattr(each, key) for each in stats.values()]) for key in STATISTICS))
+        counts, means, variances = (np.array([getattr(each, key) for each in stats.values()]) for key in STATISTICS)
+        seen = StatArrays(counts, means, variances)
         view = self._interface.look(episodes, seen, self._chosen[episodes] if self._picks_itself else None)
         actions, sizes = self._interface.moves(view, self._outputs(view, episodes))
         moves = {}

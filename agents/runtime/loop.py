@@ -10,10 +10,10 @@ from numpy.random import Generator
 from bandit_envs.agents.agent import Agent, BatchAgent
 from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Decider, MoveBuffer, decide
-from bandit_envs.arrays import Floats
+from bandit_envs.arrays import Floats, read_only
 from bandit_envs.game.game import Arms, Game, pull_entries
 from bandit_envs.game.moves import Move
-from bandit_envs.game.stats import StatArrays, read_only
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import allocating_kernel
 
@@ -49,8 +49,9 @@ class Player:
         self.agent.reset(game.problem, rng)
         self.is_resetting = False
         agent = acting_agent(self.agent)
+        may_compile = self._may_compile and game.compiles and game.cells is None  # that loop keeps no cells
         # A subclass's own `act` would be skipped by the compiled loop.
-        if self._may_compile and game.compiles and isinstance(agent, Compiled) and type(agent).act is Compiled.act:
+        if may_compile and isinstance(agent, Compiled) and type(agent).act is Compiled.act:
             self._play_compiled(agent, game)
             return
         for _ in moves(agent, game):

@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import Agent, BuiltIn
+from bandit_envs.agents.agent import EITHER, Agent, BuiltIn
 from bandit_envs.game.guarantee import PROVED
-from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.moves import Answer, Move, Pull, read_pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Stats, arrays_of
+from bandit_envs.game.stats import Stats, evidence_of
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import proved_rule
 
@@ -26,16 +26,17 @@ class SamplingAgent(Protocol):
 
 
 def with_stopping(sampler: SamplingAgent | SamplingFunction) -> Agent:
-    """Give a sampling rule of your own a proved stopping rule for the best arm.
+    """Give a sampling rule of your own a proved stopping rule for the best arm or the top k.
 
-    It is stopped by the pair mixture, which is proved whatever the sampler does. From the moment that the sampler
-    answers, the leader and the arm that holds up the proof are pulled in its place.
+    It is stopped by the problem's proved rule, which holds whatever the sampler does: the pair mixture or, on shared
+    items, their certificate. From the moment that the sampler answers, and whenever it asks only for arms that have no
+    items left, an arm that holds up the proof is pulled in its place.
 
     Args:
         sampler: An agent, or a function from `stats` to an arm or a `Pull`.
 
     Returns:
-        An agent for `BestArm-v0` that is wrong with probability at most delta.
+        An agent for `BestArm-v0` and `TopK-v0` that is wrong with probability at most delta.
 
     Raises:
         ValueError: If `sampler` is neither an agent nor a function.
@@ -56,7 +57,8 @@ def with_stopping(sampler: SamplingAgent | SamplingFunction) -> Agent:
 @dataclass
 class WithStopping(BuiltIn):
     sampler: SamplingAgent | SamplingFunction
-    questions = ("best_arm",)
+    questions = ("best_arm", "top_k")
+    pairings = EITHER
     guarantee = PROVED
 
     def __post_init__(self) -> None:
@@ -74,15 +76,22 @@ class WithStopping(BuiltIn):
             self.sampler.reset(problem, rng)
 
     def act(self, stats: Stats) -> Move:
-        picks, arm = self._rule.check(arrays_of(stats), stats.total, self._tie_order)
+        picks, arm = self._rule.check(evidence_of(stats), stats.total, self._tie_order)
         if arm is None:
             return Answer(QUESTIONS[self.problem.question].encoding.choice(picks))
         if not self._has_answered:
             move = self._sampling_function()(stats)
-            if not isinstance(move, Answer):
-                return Pull(move) if isinstance(move, int | np.integer) else move
-            self._has_answered = True
+            move = Pull(move) if isinstance(move, int | np.integer) else move
+            self._has_answered = isinstance(move, Answer)
+            if not self._has_answered and self._draws_something(move, stats):
+                return move
         return Pull(arm, max(1, int(stats.counts[arm]) // _PULLS_PER_EXTRA))
+
+    def _draws_something(self, move: Move, stats: Stats) -> bool:
+        if not self.problem.paired:
+            return True
+        arms, times = read_pull(move, self.problem.n_arms)
+        return bool((stats.counts[arms[times > 0]] != self.problem.n_items).any())
 
     def _sampling_function(self) -> SamplingFunction:
         return self.sampler.act if hasattr(self.sampler, "act") else self.sampler

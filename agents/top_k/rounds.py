@@ -1,6 +1,7 @@
 """What the top-K agents that work in rounds share: a shrinking set of open arms, and two ways to shrink it."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -11,13 +12,14 @@ from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
+from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.questions.ties import allowed_rounding
 
 
 class Rounds(BuiltIn):
     """`need` of the `open` arms are still to be accepted."""
 
-    questions = ("top_k",)
+    questions: ClassVar[tuple[str, ...]] = ("top_k",)
     guarantee = FIXED_BUDGET
     seeks_the_worst = False  # to answer with all the others
 
@@ -48,7 +50,9 @@ class Rounds(BuiltIn):
                 if np.any(times):
                     return Pull(self.open, times)
         chosen = np.concatenate([*self._accepted, self.open[: self.need]])
-        return Answer(np.delete(np.arange(self.problem.n_arms), chosen) if self.seeks_the_worst else chosen)
+        if self.seeks_the_worst:
+            chosen = np.delete(np.arange(self.problem.n_arms), chosen)
+        return Answer(QUESTIONS[self.problem.question].encoding.choice(chosen))
 
     def keep_best(self, stats: Stats, count: int) -> None:
         """Drop by rank, in linear time. Sample means tie often, so dropping by value might drop nothing."""

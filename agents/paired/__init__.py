@@ -1,0 +1,1 @@
+"""Agents for arms that share items."""

@@ -1,0 +1,199 @@
+"""A race on shared items in which all arms take each item together. docs/proofs.md has its proof."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.paired.base import OnSharedItems
+from bandit_envs.agents.runtime.compiled import Records, record_type
+from bandit_envs.arrays import Ints
+from bandit_envs.game.cells import Prefixes
+from bandit_envs.game.guarantee import PROVED_ON_ITEMS
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import TABLE, Problem
+from bandit_envs.game.stats import Stats, cells_of
+from bandit_envs.jit import allocating_kernel, kernel
+from bandit_envs.stopping.certificate import TIE
+
+RACING, PARKED, DROPPED = range(3)  # a parked arm is within epsilon of this champion, and wakes if that is replaced
+_MOST_AT_STAKE = 0.8  # of the wealth, on one item
+_PRIOR_SCATTER = 2.0
+_ITEMS_PER_EXTRA = 100  # a move buys one more item ahead for each 100 that are done, which changes no decision
+_ARM = record_type(status=np.int64, done=np.int64, total=float, scatter=float, strict=float, lenient=float)
+_ITEM = record_type(champion=np.int64, champions_total=float)  # as they were before the item
+_SCALARS = record_type(champion=np.int64, done=np.int64, crowned=np.int64)  # the items begun, and those before it
+
+
+class Race(NamedTuple):
+    """Scores and epsilon are in units of `width`, from `low`."""
+
+    low: float
+    width: float
+    epsilon: float
+    goal: float  # the wealth that drops or parks an arm
+    is_table: bool
+    tie_order: Ints
+    arms: Records
+    items: Records
+    scalars: Records
+
+
+@dataclass
+class LockstepRace(OnSharedItems):
+    """On each item, bet on the champion against every other arm. An arm is out once that bet has won 1 / delta."""
+
+    questions = ("best_arm",)
+    guarantee = PROVED_ON_ITEMS[TABLE]
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        super().start(problem, rng)
+        self.guarantee = PROVED_ON_ITEMS[problem.target]
+        assert problem.bounds is not None
+        low, high = problem.bounds
+        self._race = Race(
+            low=float(low),
+            width=float(high - low),
+            epsilon=problem.epsilon / (high - low),
+            goal=1 / problem.delta,
+            is_table=problem.target == TABLE,
+            tie_order=self.tie_order,
+            arms=np.zeros(problem.n_arms, _ARM),
+            items=np.zeros(self.n_items, _ITEM),
+            scalars=np.zeros(1, _SCALARS),
+        )
+        self._race.arms["strict"] = 1.0
+        self._race.arms["lenient"] = 1.0
+        self._race.scalars["champion"] = self.tie_order[0]
+
+    def act(self, stats: Stats) -> Move:
+        race = self._race
+        cells = cells_of(stats)
+        is_decided = _run(race, cells.prefixes())
+        champion = int(race.scalars["champion"][0])
+        if is_decided:
+            return Answer(champion)
+        racing = np.flatnonzero(race.arms["status"] == RACING)
+        depth = int(race.arms["done"][racing].min())
+        lacking = racing[cells.counts[racing] == depth]
+        affordable = (self.problem.budget - stats.total) // len(lacking)
+        return Pull(lacking, max(min(1 + depth // _ITEMS_PER_EXTRA, affordable), 1))
+
+    def contenders(self) -> Ints:
+        return np.flatnonzero(self._race.arms["status"] != DROPPED)
+
+
+@allocating_kernel
+def _run(race: Race, scores: Prefixes) -> bool:
+    """Go on as far as the scores allow. Returns whether the champion is the answer."""
+    now = race.scalars[0]
+    while _catch_up(race, scores):
+        leader = _leader(race)
+        if now.done == len(race.items) and race.is_table:
+            now.champion = leader
+            return True
+        if race.arms[leader].total > race.arms[now.champion].total + race.epsilon * now.done / 2:
+            _crown(race, leader)
+            continue
+        if race.is_table:
+            _count_out(race)
+        if _count_racing(race) == 1:
+            return True
+        if now.done == len(race.items):
+            return False
+        race.items[now.done].champion = now.champion
+        race.items[now.done].champions_total = race.arms[now.champion].total
+        now.done += 1
+    return False
+
+
+@kernel
+def _catch_up(race: Race, scores: Prefixes) -> bool:
+    """Take each racing arm through the items that have begun. Returns whether none of them lacks a score."""
+    now = race.scalars[0]
+    if scores.counts[now.champion] < now.done:
+        return False
+    is_level = True
+    for arm in range(len(race.arms)):
+        own = race.arms[arm]
+        while own.status == RACING and own.done < min(now.done, scores.counts[arm]):
+            _take_item(race, scores, arm)
+        is_level &= own.status != RACING or own.done == now.done
+    return is_level
+
+
+@kernel
+def _take_item(race: Race, scores: Prefixes, arm: int) -> None:
+    """The bet is that of the item's own champion, who was chosen before it, also if the arm comes to it late."""
+    own = race.arms[arm]
+    item = race.items[own.done]
+    score = _score(race, scores, arm, own.done)
+    if arm != item.champion:
+        lead = item.champions_total - own.total
+        left = len(race.items) - own.done
+        gain = len(race.items) / left if race.is_table else 1.0
+        if_equal = -lead / left if race.is_table else 0.0  # the difference to expect, if the two means are equal
+        stake = gain * (lead + race.epsilon * own.done) / (own.scatter + _PRIOR_SCATTER)
+        stake = min(max(stake, 0.0), _MOST_AT_STAKE / max(1.0, 1 + if_equal))
+        surprise = _score(race, scores, item.champion, own.done) - score - if_equal
+        credited = surprise + gain * race.epsilon
+        own.scatter += credited * credited
+        own.strict *= 1 + stake * surprise
+        # Credit counts only in the present reign.
+        own.lenient *= 1 + stake * (credited if own.done >= race.scalars[0].crowned else surprise)
+        if own.strict >= race.goal:
+            own.status = DROPPED
+        elif own.lenient >= race.goal:
+            own.status = PARKED
+    own.total += score
+    own.done += 1
+
+
+@kernel
+def _crown(race: Race, champion: int) -> None:
+    now = race.scalars[0]
+    now.champion = champion
+    now.crowned = now.done
+    for arm in range(len(race.arms)):
+        own = race.arms[arm]
+        own.lenient = own.strict
+        if own.status == PARKED:
+            own.status = RACING
+
+
+@kernel
+def _count_out(race: Race) -> None:
+    """Take out the arms that could not catch the champion even with full marks on the rest of the table."""
+    now = race.scalars[0]
+    n_items = len(race.items)
+    for arm in range(len(race.arms)):
+        own = race.arms[arm]
+        if own.status == RACING and arm != now.champion:
+            possible_lead = (own.total + n_items - now.done - race.arms[now.champion].total) / n_items
+            if possible_lead < -TIE:
+                own.status = DROPPED
+            elif possible_lead <= race.epsilon + TIE:
+                own.status = PARKED
+
+
+@kernel
+def _leader(race: Race) -> int:
+    leader = race.scalars[0].champion
+    for arm in race.tie_order:
+        if race.arms[arm].status == RACING and race.arms[arm].total > race.arms[leader].total:
+            leader = arm
+    return leader
+
+
+@kernel
+def _count_racing(race: Race) -> int:
+    count = 0
+    for arm in range(len(race.arms)):
+        count += race.arms[arm].status == RACING
+    return count
+
+
+@kernel
+def _score(race: Race, scores: Prefixes, arm: int, item: int) -> float:
+    return (scores.values[scores.starts[arm] + item] - race.low) / race.width
