@@ -7,9 +7,16 @@ import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import Guarantee, Kind, reworded
+from bandit_envs.game.problem import POPULATION, TABLE, Problem
 
 CLAIM = "wrong with probability at most delta"
 _INDEPENDENCE = "that each arm's rewards are independent draws with one mean; that arms are independent of one another"
+_FIXED_CELLS = "that a cell's score does not depend on when it is asked for"
+_BASES = {
+    None: _INDEPENDENCE,
+    TABLE: f"{_FIXED_CELLS}; that the items and their order were fixed without regard to the scores",
+    POPULATION: f"{_FIXED_CELLS}; that the items are independent draws from the population",
+}
 _FALSE_ALARM = 1e-6
 
 
@@ -60,9 +67,18 @@ def redraw_conditions(count: int) -> list[str]:
     return [f"the {requests} drawn again went missing for no reason to do with the reward"] if count else []
 
 
-def assumption(*clauses: str) -> str:
-    *first, last = (_INDEPENDENCE, *clauses)
+def assumption(*clauses: str, target: str | None = None) -> str:
+    """Arms without a target share no items."""
+    *first, last = (_BASES[target], *clauses)
     return f"{'; '.join(first)}; and {last}"
+
+
+def scope(problem: Problem) -> str:
+    """What an answer on shared items is about. The two targets are easily confused."""
+    items = f"these {problem.n_items:,} items"
+    if problem.target == POPULATION:
+        return f"This is about the population behind {items}, and so about new items of their kind."
+    return f"This is about {items} alone, not about new items of their kind; the target 'population' asks that."
 
 
 def noise_assumption(bounds: tuple[float, float] | None, sigma: float | None) -> str:
