@@ -23,7 +23,7 @@ _AGENT = "A built-in agent such as optmai,beta=0.9, or yours, as FILE.py:Class o
 
 @with_flags(KEYS)
 def run(
-    target: Annotated[str, Argument(help="An environment's id, a standard suite's name, or a suite's TOML file.")],
+    problems: Annotated[str, Argument(help="An environment's id, a standard suite's name, or a suite's TOML file.")],
     agent: Annotated[list[str] | None, Option(help=f"{_AGENT} Repeat it for several.")] = None,
     episodes: Annotated[int | None, Option(help="For each agent and problem. Default: 100, or the suite's.")] = None,
     seed: Seed = 0,
@@ -41,7 +41,7 @@ def run(
     """Compare agents on the same episodes. The exit status is 1 if an agent failed."""
     from bandit_envs.evaluation.harness import make_plan, run_plan
 
-    plan = make_plan(target, agent or [], episodes, seed, arguments)
+    plan = make_plan(problems, agent or [], episodes, seed, arguments)
     readings = [task.scenario.reading for task in plan.tasks if task.scenario.reading]
     for reading in dict.fromkeys(readings):  # problems may share a table
         say(reading)
