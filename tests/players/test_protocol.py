@@ -31,16 +31,19 @@ SPECIAL = {
     "exp-gap": {"budget": 10**9},
     "distribution-elimination": {"budget": 10**14},
 }
+ON_ITEMS = {"paired": True, "n_items": 200}
 CASES = [
     pytest.param(
         name + PARAMETERS.get(name, ""),
         QUESTIONS[question].env_id,
-        PROBLEMS.get(question, {}) | SPECIAL.get(name, {}),
-        id=f"{name}-{question}",
+        PROBLEMS.get(question, {}) | SPECIAL.get(name, {}) | (ON_ITEMS if paired else {}),
+        id=f"{name}-{question}{'-paired' * paired}",
     )
     for name in AGENTS
-    for question in built_in(name).questions
     if name != "sb3"
+    for question in built_in(name).questions
+    for paired in built_in(name).pairings
+    if not paired or "paired" in QUESTIONS[question].own_arguments
 ]
 
 
