@@ -8,6 +8,7 @@ import live_growth
 import peer
 import ranking_growth
 import sample_counts
+import shared_items
 import table_growth
 
 GROUPS = {
@@ -15,6 +16,7 @@ GROUPS = {
     "papers": game_speed.papers,
     "million-arms": game_speed.million_arms,
     "modern": game_speed.modern,
+    "shared-items": shared_items.speed,
     "jobs": harness_speed.jobs,
     "episodes": harness_speed.episodes,
     "waits": harness_speed.waits,
@@ -23,7 +25,11 @@ GROUPS = {
     "ranking-growth": ranking_growth.ranking,
     "table-growth": table_growth.growth,
 }
-ON_REQUEST = {"samples": sample_counts.samples, "peer": peer.top_two}  # the second installs another package
+ON_REQUEST = {
+    "samples": sample_counts.samples,
+    "cells": shared_items.cells,
+    "peer": peer.top_two,  # installs another package
+}
 
 
 def main(names: list[str]) -> int:
