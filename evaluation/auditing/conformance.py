@@ -14,11 +14,12 @@ from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.game.moves import Move
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS, question_of
 
 _PATIENCE_SECONDS = 1.0
 _MOVES_COMPARED = 500
 _DESCRIBE_ARMS = {"means", "data", "arms", "n_arms", "k"}
+_N_ITEMS = 300  # enough to decide an easy instance, also about the population
 
 
 @spelled_out
@@ -30,7 +31,8 @@ def check_agent(agent: Any, env_id: str | None = None, **arguments: Unpack[EnvKe
     Args:
         agent: A spec, an agent or its class.
         env_id: The environment to play. The default is each question that the agent declares, or else BestArm-v0.
-        **arguments: The environment's. Unless they give the arms, it plays an easy instance.
+        **arguments: The environment's. They join those that the agent `requires`. Unless they give the arms, it plays
+            an easy instance; with `paired`, that is a table of shared items.
 
     Raises:
         AgentError: With the first fault that was found.
@@ -54,11 +56,17 @@ def check_agent(agent: Any, env_id: str | None = None, **arguments: Unpack[EnvKe
         raise AgentError(f"{entrant.label} cannot be sent to a worker process: {error}") from error
     env_ids = [env_id] if env_id else [QUESTIONS[name].env_id for name in declared]
     for each in env_ids:
-        task = Task(each, each, arguments)
-        if not arguments.keys() & _DESCRIBE_ARMS:
-            easy = {**task.scenario.question.easy_instance, "distribution": "bernoulli"}
-            task = Task(each, each, {**easy, **arguments})
+        task = Task(each, each, _completed(each, entrant.with_required(arguments)))
         _check(Plan(each, [Assignment(task, copy.deepcopy(entrant), episodes=1)], seed=0))
+
+
+def _completed(env_id: str, given: dict[str, Any]) -> dict[str, Any]:
+    defaults: dict[str, Any] = {}
+    if not given.keys() & _DESCRIBE_ARMS:
+        defaults = {**question_of(env_id).easy_instance, "distribution": "bernoulli"}
+    if given.get("paired") and "data" not in given:
+        defaults |= {"n_items": _N_ITEMS, "budget": None}  # the whole table
+    return defaults | given
 
 
 def _check(plan: Plan) -> None:

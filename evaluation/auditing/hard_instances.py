@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bandit_envs.arms.family import FAMILIES
+from bandit_envs.evaluation.auditing.hard_tables import N_ITEMS, hard_tables
+from bandit_envs.game.problem import POPULATION, TABLE
 from bandit_envs.questions.question import HardCase, Question
 
 _TIE = 1e-8  # in units of sigma: no budget resolves it, so the leader is as often wrong as right
 _DELTAS = (0.2, 0.05, 0.01)
+_ORIGINS = {"means", "data", "arms"}
 
 
 class _Noise(NamedTuple):
@@ -36,7 +39,9 @@ _NOISES = (
 
 def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
     """Each is the arguments of an environment. Those in `held` are never varied."""
-    if held.keys() & {"means", "data", "arms"}:
+    if held.get("paired"):
+        found = _on_shared_items(question, held)
+    elif held.keys() & _ORIGINS:
         found = [{"delta": delta, "budget": 1000} | held for delta in _DELTAS]
     else:
         found = [
@@ -45,6 +50,16 @@ def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, A
             for shape in _shapes(question, noise)
         ]
     return list({repr(each): each for each in found}.values())
+
+
+def _on_shared_items(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
+    """They get no budget, since the default is already the whole table."""
+    if held.keys() & _ORIGINS:
+        size = {} if "data" in held else {"n_items": N_ITEMS}
+        tables = [size | {"delta": delta} | held for delta in _DELTAS]
+    else:
+        tables = hard_tables(question, held)
+    return [table | {"target": held.get("target", target)} for target in (TABLE, POPULATION) for table in tables]
 
 
 def _noises(held: dict[str, Any]) -> list[_Noise]:

@@ -47,7 +47,8 @@ def audit(
         seed: What the episodes' seeds follow from.
         jobs: The processes to use. The default is one for each core.
         timeout: The most seconds that one episode may take.
-        **arguments: The environment's. Those given are held fixed, and the search varies the others.
+        **arguments: The environment's. Those given are held fixed, and the search varies the others. With
+            `paired`, or for an agent that `requires` it, the instances are tables of shared items, for both targets.
 
     Raises:
         AgentError: If the agent fails in an episode.
@@ -63,11 +64,10 @@ def audit(
     timeout = checked_timeout(timeout)
     (entrant,) = entrants_of([agent])
     question = question_of(env_id)
-    given = {key: value for key, value in arguments.items() if value is not None}
-    held = {**getattr(entrant.agent, "requires", {}), **given}
+    held = entrant.with_required(arguments)
     auditor = Auditor(question.env_id, entrant, jobs, timeout)
     everyone = [Trial(instance) for instance in hard_instances(question, held)]
-    auditor.size_up(everyone, budget_is_held="budget" in held)
+    auditor.size_up(everyone, budget_is_held="budget" in held or bool(held.get("paired")))
     tried = accepted(everyone)
     if not tried:
         raise ValueError(f"{everyone[0].refusal}. It plays none of the audit's instances; give the arguments it needs")

@@ -13,7 +13,7 @@ from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments
 from bandit_envs.inputs.specs import parse_value
 
 Command = Callable[..., int | None]  # it may return an exit status
-_TEXT_KEYS = {*TABLE_KEYS, "arms", "distribution"} - {"header_row", "missing_as"}  # a column may be named "1"
+_TEXT_KEYS = {*TABLE_KEYS, "arms", "distribution", "target"} - {"header_row", "missing_as"}  # a column may be named "1"
 _NUMBER_LIST_KEYS = {"means", "bounds"}
 
 

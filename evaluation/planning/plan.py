@@ -80,6 +80,11 @@ class Entrant:
     def is_built_in(self) -> bool:
         return self.spec is not None and parse_spec(self.spec)[0] in AGENTS
 
+    def with_required(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments that its agent `requires`, and over them those that were given."""
+        given = {key: value for key, value in arguments.items() if value is not None}
+        return {**getattr(self.agent, "requires", {}), **given}
+
     def declare(self, problem: Problem) -> tuple[Guarantee, bool]:
         """Its guarantee on a problem and whether it is held to delta there, or a `Refusal` if it cannot play."""
         agent = self.agent
@@ -90,12 +95,16 @@ class Entrant:
                 agent.reset(problem, np.random.default_rng(0))
             check_assumptions(guarantee_of(agent), problem)
         except WrongQuestion as error:
-            others = ", ".join(name for name in AGENTS if problem.question in built_in(name).questions)
+            others = ", ".join(name for name in AGENTS if _plays(built_in(name), problem))
             raise WrongQuestion(f"{self.label}: {error}; for that, choose from: {others}") from None
         except ValueError as error:
             kind = type(error) if isinstance(error, Refusal) else Refusal
             raise kind(f"{self.label}: {error}") from None
         return guarantee_of(agent), claims_delta(agent, problem)
+
+
+def _plays(kind: type[BuiltIn], problem: Problem) -> bool:
+    return problem.question in kind.questions and problem.paired in kind.pairings
 
 
 @dataclass

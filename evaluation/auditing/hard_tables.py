@@ -1,0 +1,84 @@
+"""The tables on which tests of shared items fail. In each, one wrong pick is an error, but only just."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from bandit_envs.inputs import checks
+from bandit_envs.questions.question import Question
+
+N_ITEMS = 200  # a race on a near tie pays for most of the table, so a larger one would leave time for few episodes
+_HAIR = 1e-4  # a lead that no test resolves, for tables whose scores need not be 0 or 1
+_RARE = 0.02  # the share of the items on which the top arms have their rare wins
+_LOSSES = 8  # the items on which a near copy beats the top arms
+
+
+def _whole_items(n_items: int, slack: float) -> int:
+    """The fewest items by which a lead is more than the slack."""
+    return min(math.floor(round(slack * n_items, 6)) + 1, n_items)
+
+
+def _one_item_behind(n_items: int, slack: float) -> str:
+    lead = _whole_items(n_items, slack)
+    low = (n_items - lead) // 2
+    return f"two-level,high={(low + lead) / n_items:.10g},low={low / n_items:.10g}"
+
+
+def _opposed(n_items: int, slack: float) -> str:
+    return f"opposed,gap={min(slack + _HAIR, 1):.10g}"
+
+
+def _rare_wins(n_items: int, slack: float) -> str:
+    wins = min(math.ceil(round((slack + _RARE) * n_items, 6)), n_items)
+    return f"rare-wins,gap={min(slack + _HAIR, 1):.10g},share={wins / n_items:.10g}"
+
+
+def _near_copies(n_items: int, slack: float) -> str:
+    lead = _whole_items(n_items, slack)
+    wins = min(_LOSSES + lead, (n_items + 1) // 2)
+    return f"near-copies,wins={wins},losses={max(wins - lead, 0)}"
+
+
+class _Table(NamedTuple):
+    means: Callable[[int, float], str]  # from the items, and the largest lead that an answer may miss
+    rivals: int  # the arms outside the answer
+    epsilon: float = 0.0
+    delta: float = 0.05
+
+
+_TABLES = (
+    _Table(_one_item_behind, rivals=1),
+    _Table(_one_item_behind, rivals=1, delta=0.2),
+    _Table(_one_item_behind, rivals=49),
+    _Table(_opposed, rivals=1),
+    _Table(_opposed, rivals=1, delta=0.01),
+    _Table(_rare_wins, rivals=1),
+    _Table(_near_copies, rivals=9),
+    _Table(_one_item_behind, rivals=19, epsilon=0.05),
+    _Table(_rare_wins, rivals=1, epsilon=0.01),
+)
+
+
+def hard_tables(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
+    return [_arguments(question, table, held) for table in _TABLES]
+
+
+def _arguments(question: Question, table: _Table, held: dict[str, Any]) -> dict[str, Any]:
+    n_items = checks.integer("n_items", held.get("n_items", N_ITEMS), 1)
+    epsilon = checks.number("epsilon", held.get("epsilon", table.epsilon), 0)
+    sizes = _sizes(question, table, held)
+    slack = sizes.get("k", 1) * epsilon  # the regret is a mean over the picks
+    arguments = {"means": table.means(n_items, slack), **sizes, "n_items": n_items, "delta": table.delta}
+    if epsilon:
+        arguments["epsilon"] = epsilon
+    return arguments | held
+
+
+def _sizes(question: Question, table: _Table, held: dict[str, Any]) -> dict[str, int]:
+    if "k" not in question.own_arguments:
+        return {"n_arms": 1 + table.rivals}
+    k = max(table.rivals // 10, 2)
+    if "n_arms" in held:
+        k = min(k, max(checks.integer("n_arms", held["n_arms"], 1) - 1, 1))
+    k = checks.integer("k", held.get("k", k), 1)
+    return {"n_arms": k + table.rivals, "k": k}
