@@ -1,44 +1,54 @@
 """Stored episodes, as DataFrames."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis.measures import rank_edges
+from bandit_envs.evaluation.analysis.paid_cells import times_paid
 from bandit_envs.evaluation.storage.columns import ALLOCATION_DTYPE, COLUMNS
 from bandit_envs.evaluation.storage.records import EntryKey
+from bandit_envs.game.problem import Problem
 from bandit_envs.game.simulated import OUTCOMES
 
 _SHOWN = [name for name, column in COLUMNS.items() if column.is_shown]
 
 
-def read_episodes(
-    batches: Iterable[dict[str, tuple[Any, ...]]], n_arms: int, cost: float
-) -> tuple[pd.DataFrame, Floats] | None:
-    """One entry's episodes, if it has any, and the mean pulls of an arm in each bin of true rank.
+class Played(NamedTuple):
+    episodes: pd.DataFrame
+    pulls_by_rank: Floats  # the mean pulls of an arm in each bin of true rank
+    paid_cells: Floats  # on shared items: for each bin of rank and of items, the share of episodes that paid for it
+
+
+def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], problem: Problem) -> Played | None:
+    """One entry's episodes, if it has any.
 
     They end before the first that is missing: after a gap, the quick ones would be over-represented.
     """
     parts = []
     count = 0
     pulls = np.zeros(1)
+    paid = np.zeros(1)
     for batch in batches:
         part = pd.DataFrame({name: _series(name, values) for name, values in batch.items()})
         part = part[part["episode"] == count + part.index]
         if part.empty:
             break
         _check(part)
-        pulls = pulls + _pulls_by_bin(part["allocation"].tolist())
+        depths = _pulls_by_bin(part) / np.diff(rank_edges(problem))
+        pulls = pulls + depths.sum(axis=0)
+        if problem.n_items is not None:
+            paid = paid + times_paid(depths, problem.n_items)
         parts.append(part[_SHOWN])
         count += len(part)
     if not parts:
         return None
     frame = pd.concat(parts, ignore_index=True)
-    frame["risk"] = frame["loss"] + cost * frame["samples"]
-    return frame, pulls / count / np.diff(rank_edges(n_arms))
+    frame["risk"] = frame["loss"] + problem.cost * frame["samples"]
+    return Played(frame, pulls / count, paid / count)
 
 
 def episode_table(played: Mapping[EntryKey, pd.DataFrame]) -> pd.DataFrame:
@@ -55,11 +65,12 @@ def _series(name: str, values: tuple[Any, ...]) -> pd.Series:
     return pd.Series(values if dtype is None else np.array(values, dtype), dtype=dtype)
 
 
-def _pulls_by_bin(allocations: list[Any]) -> Floats:
-    if allocations[0] is None:
-        return np.zeros(1)
-    pulls = np.frombuffer(b"".join(allocations), ALLOCATION_DTYPE).reshape(len(allocations), -1)
-    return pulls.sum(axis=0, dtype=float)
+def _pulls_by_bin(episodes: pd.DataFrame) -> Floats:
+    """A row for each episode."""
+    allocations = episodes["allocation"].tolist()
+    if allocations[0] is None:  # there is one arm
+        return episodes[["samples"]].to_numpy(float)
+    return np.frombuffer(b"".join(allocations), ALLOCATION_DTYPE).reshape(len(allocations), -1).astype(float)
 
 
 def _check(episodes: pd.DataFrame) -> None:

@@ -27,6 +27,7 @@ def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
     Args:
         env_id: "MeanSign-v0" or "BestArm-v0".
         **arguments: The environment's, with fixed Gaussian or Bernoulli means, an epsilon of 0 and a delta below 0.5.
+            The arms must be independent, not `paired`.
 
     Returns:
         The bound, which is infinite for a tie.
@@ -39,6 +40,8 @@ def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
         >>> round(lower_bound("BestArm-v0", means=[1, 0], sigma=1, delta=0.05), 1)
         21.2
     """
+    if arguments.get("paired"):
+        raise UnmetAssumption("there is no lower bound for shared items, and that of independent arms does not hold")
     scenario = make_scenario(question_of(env_id), arguments)
     if not scenario.question.has_lower_bound(replace(scenario.problem, epsilon=0.0)):
         raise WrongQuestion(f"there is no lower bound for {scenario.question.env_id}; {_SCOPE}")

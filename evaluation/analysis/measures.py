@@ -7,17 +7,20 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints, picked
 from bandit_envs.evaluation.analysis.lower_bounds import fewest_pulls, has_lower_bound
 from bandit_envs.evaluation.storage.columns import ALLOCATION_DTYPE, ANSWER_MEASURES, Row
+from bandit_envs.game.problem import Problem
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.simulated import SimulatedGame, Verdict
 
 _RANK_BINS = 20
+_PAIRED_RANK_BINS = 250  # which are the rows of the picture of the cells paid
 
 
-def rank_edges(n_arms: int) -> Ints:
+def rank_edges(problem: Problem) -> Ints:
     """Bins of true rank, counted from 0, in which pulls are recorded: one an arm, or growing geometrically."""
-    if n_arms <= _RANK_BINS:
-        return np.arange(n_arms + 1)
-    return np.unique(np.append(0, np.geomspace(1, n_arms, _RANK_BINS).round())).astype(np.int64)
+    bins = _PAIRED_RANK_BINS if problem.paired else _RANK_BINS
+    if problem.n_arms <= bins:
+        return np.arange(problem.n_arms + 1)
+    return np.unique(np.append(0, np.geomspace(1, problem.n_arms, bins).round())).astype(np.int64)
 
 
 class Difficulty(NamedTuple):
@@ -31,7 +34,7 @@ class Difficulty(NamedTuple):
 class Measurer:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self._edges = rank_edges(scenario.problem.n_arms)
+        self._edges = rank_edges(scenario.problem)
         self._fixed_difficulty: Difficulty | None = None
 
     def rows(self, episodes: range, games: list[SimulatedGame]) -> list[Row]:
@@ -97,8 +100,9 @@ class Measurer:
 def _difficulty_of(scenario: Scenario, means: Floats) -> Difficulty:
     gap = scenario.question.margin(scenario.problem, means)
     bound = fewest_pulls(scenario, means) if has_lower_bound(scenario) else np.nan
+    has_h1 = scenario.rounding < gap < np.inf and not scenario.problem.paired  # it measures independent arms
     return Difficulty(
         gap=gap if gap < np.inf else np.nan,
-        h1=scenario.question.complexity(means) if scenario.rounding < gap < np.inf else np.nan,
+        h1=scenario.question.complexity(means) if has_h1 else np.nan,
         lower_bound=bound if 0 < bound < np.inf else np.nan,
     )

@@ -72,6 +72,8 @@ class Results:
 
     def __repr__(self) -> str:
         shown = ["problem", *_PRINTED] if len(self._run.problems) > 1 else _PRINTED
+        if "target" in self.summary:
+            shown = [*shown, "share_of_table", "target"]
         return printable(repr(self.summary.reindex(columns=shown)))
 
 

@@ -63,6 +63,7 @@ class Run:
     def __init__(self, store: Store) -> None:
         self.played: dict[EntryKey, pd.DataFrame] = {}  # of the entries that have episodes and no failure
         self.pulls_by_rank: dict[EntryKey, Floats] = {}
+        self.paid_cells: dict[EntryKey, Floats] = {}
         with store.transaction():
             record = store.run()
             assert record is not None  # a run is enrolled before it is read
@@ -117,11 +118,11 @@ class Run:
     def _read(self, store: Store, key: EntryKey) -> None:
         problem = self.problems[key.problem].problem
         try:
-            read = read_episodes(store.batches(key), problem.n_arms, problem.cost)
+            read = read_episodes(store.batches(key), problem)
         except (TypeError, ValueError, OverflowError) as error:
             raise sqlite3.DatabaseError(f"the episodes of {key.agent!r} cannot be read ({error})") from None
         if read is not None:
-            self.played[key], self.pulls_by_rank[key] = read
+            self.played[key], self.pulls_by_rank[key], self.paid_cells[key] = read
 
     def _summary_row(self, key: EntryKey) -> dict[str, Any]:
         problem = self.problems[key.problem].problem

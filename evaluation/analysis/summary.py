@@ -37,6 +37,9 @@ def summarise(episodes: pd.DataFrame, problem: Problem) -> dict[str, Any]:
         "mean_max_pulls": intervals.mean(episodes["max_pulls"].to_numpy(float)),
     }
     extras: dict[str, Any] = {"samples_are_lower_bound": estimates["undecided_rate"].value > 0}
+    if problem.n_items is not None:
+        extras["target"] = problem.target
+        estimates["share_of_table"] = intervals.mean(samples / (problem.n_arms * problem.n_items), most=1.0)
     if episodes["h1"].notna().all():
         estimates["samples_per_h1"] = intervals.mean(samples / episodes["h1"].to_numpy())
     if episodes["lower_bound"].notna().all():

@@ -6,9 +6,11 @@ from collections.abc import Callable
 
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.arms.instances import NAMED
+from bandit_envs.arms.named_tables import NAMED_TABLES
 from bandit_envs.evaluation.planning.suites import SUITES, read_suite
 from bandit_envs.evaluation.report.grids import Cell, Grid
 from bandit_envs.evaluation.reproduce import EXPERIMENTS
+from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import QUESTIONS
 
 
@@ -18,6 +20,9 @@ def catalogue() -> list[Grid]:
         "Agents": [_agent(name) for name in AGENTS],
         "Instances, for --means": [
             [name, _parameters(recipe, skip=1) or "no parameters"] for name, recipe in NAMED.items()
+        ],
+        "Tables, for --means with --paired and --n-items": [
+            [name, _summary(recipe), _parameters(recipe, skip=2)] for name, recipe in NAMED_TABLES.items()
         ],
         "Suites": [[name, read_suite(path)["title"]] for name, path in SUITES.items()],
         "Experiments, for reproduce": [[name, _summary(experiment)] for name, experiment in EXPERIMENTS.items()],
@@ -29,9 +34,15 @@ def _agent(name: str) -> list[str]:
     kind = built_in(name)
     needs_parameters = any(each.default is dataclasses.MISSING for each in dataclasses.fields(kind))
     guarantee = (kind if needs_parameters else kind()).guarantee
-    plays = ", ".join(QUESTIONS[question].env_id for question in kind.questions)
+    plays = ", ".join(_played(QUESTIONS[question], kind.pairings) for question in kind.questions)
     parameters = _parameters(kind)
     return [name, _summary(kind), f"{plays}; {guarantee}", f"parameters: {parameters}" if parameters else ""]
+
+
+def _played(question: Question, pairings: tuple[bool, ...]) -> str:
+    if True not in pairings or "paired" not in question.own_arguments:
+        return question.env_id
+    return f"{question.env_id} ({'also' if False in pairings else 'only'} with --paired)"
 
 
 def _parameters(function: Callable[..., object], skip: int = 0) -> str:

@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from bandit_envs.evaluation.report.grids import one_line
 
@@ -38,6 +38,12 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "bandit-envs",
     "pdf.fonttype": 42,
+}
+_FRAMED: dict[Any, Any] = {
+    "axes.spines.top": True,
+    "axes.spines.right": True,
+    "axes.grid": False,
+    "axes.edgecolor": "#999999",
 }
 
 
@@ -98,6 +104,17 @@ def chart(charts: list[Chart], caption: str, *, height: float = 3.3, **labels: A
     charts.append(Chart(figure, caption))
 
 
+@contextmanager
+def panels(charts: list[Chart], caption: str, count: int) -> Iterator[tuple[Figure, list[Axes]]]:
+    """As `chart`, for several framed pictures of one kind, two in a row."""
+    columns = min(count, 2)
+    rows = math.ceil(count / columns)
+    with matplotlib.rc_context(_STYLE | _FRAMED):
+        figure = Figure(figsize=(5.4, 0.9 + 1.6 * rows), layout="constrained")
+        yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    charts.append(Chart(figure, caption))
+
+
 def _legend_columns(longest_name: int) -> int:
     if longest_name < 22:
         return 3
@@ -112,6 +129,9 @@ def _label_log_axis(axis: Axis) -> None:
     elif high < 150 * low:
         steps = [1, 2, 5]
     axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=8 if len(steps) == 1 else 30))
+    if high < 1.5 * low:  # too narrow to be sure of two such multiples
+        axis.set_major_locator(MaxNLocator(nbins=5))
+        axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_tick))
     axis.set_minor_formatter(NullFormatter())
 

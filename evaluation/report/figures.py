@@ -10,14 +10,16 @@ from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis.measures import rank_edges
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
+from bandit_envs.evaluation.report.cell_picture import add_paid_cells
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, Palette, chart
 from bandit_envs.evaluation.report.grids import one_line
+from bandit_envs.evaluation.report.rankings import qualified
 from bandit_envs.evaluation.storage.records import EntryKey
 from bandit_envs.game.problem import Problem
 
 _MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw as fast as a hundred
 _MOST_TICKS = 20  # arms that get a tick each; more lie on a log scale
-_AXES = {"n_arms": "arms", "means": "gap to resolve"}
+_AXES = {"n_arms": "arms", "n_items": "items", "means": "gap to resolve"}
 
 
 def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
@@ -27,6 +29,8 @@ def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
     problem = run.problems[label].problem
     played = {agent: run.played[EntryKey(label, agent)] for agent in rows["agent"]}
     charts: list[Chart] = []
+    if problem.paired:
+        add_paid_cells(charts, run, label)
     if problem.fixed_budget:
         _add_regrets(charts, played, palette)
     _add_stopping_times(charts, problem, rows, played, palette)
@@ -38,9 +42,9 @@ def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
     if rows["mean_regret"].any():
         with chart(charts, "Mean regret, with 95% intervals.", height=_height(rows), xlabel="regret") as axes:
             dots(axes, rows, "mean_regret", palette)
-    if problem.n_arms > 1 and rows["mean_samples"].any():
+    if problem.n_arms > 1 and not problem.paired and rows["mean_samples"].any():
         pulls = {agent: run.pulls_by_rank[EntryKey(label, agent)] for agent in rows["agent"][rows["mean_samples"] > 0]}
-        _add_allocations(charts, problem.n_arms, pulls, palette)
+        _add_allocations(charts, problem, pulls, palette)
     return charts
 
 
@@ -56,7 +60,8 @@ def _add_stopping_times(
 ) -> None:
     caption = "Stopping times. A curve that ends below 1 has undecided episodes."
     scale = "linear" if problem.fixed_budget else "log"
-    with chart(charts, caption, xlabel="samples", ylabel="share answered", xscale=scale) as axes:
+    xlabel = "cells paid" if problem.paired else "samples"
+    with chart(charts, caption, xlabel=xlabel, ylabel="share answered", xscale=scale) as axes:
         for agent, episodes in played.items():
             samples = episodes["samples"].clip(lower=1)  # a log scale has no 0
             answered = samples[episodes["outcome"] != "undecided"]
@@ -65,10 +70,13 @@ def _add_stopping_times(
             axes.set_xlim(0, 1.03 * problem.budget)
         if has_values(rows, "lower_bound"):
             axes.axvline(rows["lower_bound"].max(), **REFERENCE, label="lower bound on the mean")
+        if problem.n_items is not None:
+            axes.axvline(problem.n_arms * problem.n_items, **REFERENCE, label="the whole table")
 
 
-def _add_allocations(charts: list[Chart], n_arms: int, pulls: dict[str, Floats], palette: Palette) -> None:
-    edges = rank_edges(n_arms)
+def _add_allocations(charts: list[Chart], problem: Problem, pulls: dict[str, Floats], palette: Palette) -> None:
+    n_arms = problem.n_arms
+    edges = rank_edges(problem)
     middles = (edges[:-1] + 1 + edges[1:]) / 2
     with chart(
         charts,
@@ -91,6 +99,7 @@ def leaderboard_charts(run: Run, palette: Palette) -> list[Chart]:
         caption = "Scores of the agents that have a place, with 95% intervals."
         with chart(charts, caption, height=_height(board), xlabel="score (lower is better)", xscale="log") as axes:
             dots(axes, board, "score", palette)
+            axes.set_yticklabels([qualified(run, agent, board["agent"], longest=38) for agent in board["agent"]])
             axes.axvline(1, **REFERENCE)
     return charts
 
@@ -142,6 +151,7 @@ def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
     if axes.get_xscale() == "linear":
         axes.update_datalim([(0, 0)])
         axes.autoscale(axis="x")
+        axes.locator_params(axis="x", nbins=6)  # or else long decimals touch
 
 
 def _distribution(axes: Axes, values: pd.Series, episodes: int, end: float, style: dict[str, Any]) -> None:

@@ -64,6 +64,16 @@ def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False,
     return Cell(prefix + _with_digits(value, digits), interval, is_number=True, is_flagged=is_flagged)
 
 
+def percent(share: float) -> str:
+    return number(100 * share, unlike=[100]) + "%"  # a nearly whole table is not the whole
+
+
+def percentage(row: Any, name: str, *, prefix: str = "") -> Cell:
+    """As `estimate`, for a share."""
+    cell = estimate({key: 100 * row[key] for key in (name, f"{name}_low", f"{name}_high")}, name, column=[100])
+    return cell._replace(text=f"{prefix}{cell.text}%")
+
+
 def guarantee_cell(guarantee: str) -> Cell:
     """The sentence's opening words. A report gives all of it further down."""
     return Cell(one_line(guarantee.partition(":")[0], 30))

@@ -1,9 +1,15 @@
 """What a report says of a problem beside its tables: its setup, and notes on its results."""
 
+import pandas as pd
+
+from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import has_values
+from bandit_envs.evaluation.live.guarantees import scope
 from bandit_envs.evaluation.report.grids import number, one_line
-from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
+from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
+from bandit_envs.game.problem import POPULATION
+from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS
 
@@ -17,8 +23,11 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     setup = {"environment": record.env, "arms": f"{problem.n_arms:,}"}
     if "k" in own_arguments:
         setup["k"] = f"{problem.k:,}"
+    if problem.paired:
+        setup["shared items"] = f"{problem.n_items:,}"
+        setup["target"] = problem.target
     setup["data" if "data" in record.arguments else "means"] = _source_of_arms(record)
-    setup["rewards"] = f"{problem.family}, sigma {problem.sigma:g}"
+    setup["rewards"] = problem.family if problem.paired else f"{problem.family}, sigma {problem.sigma:g}"
     if problem.bounds:
         low, high = problem.bounds
         setup["rewards"] += f", from {low:.15g} to {high:.15g}"
@@ -40,7 +49,7 @@ def _source_of_arms(record: ProblemRecord) -> str:
 def notes_on(run: Run, problem: str) -> list[str]:
     rows = run.summary_of(problem)
     record = run.problems[problem]
-    notes = []
+    notes = _on_the_table(run, problem, rows) if record.problem.paired else []
     if has_values(rows, "lower_bound"):
         family = record.problem.family.capitalize()
         bound = number(rows.sort_values("episodes")["lower_bound"].iloc[-1])
@@ -58,6 +67,37 @@ def notes_on(run: Run, problem: str) -> list[str]:
             answer = one_line(encoding.in_words(row["top_answer"]), 200)
             notes.append(f"{agent} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
     if len(rows) and rows["samples_are_lower_bound"].any():
-        advice = "this problem has a tie, so give an epsilon" if record.is_tied else "a larger budget would help"
-        notes.append(f"≥ marks a lower bound: undecided episodes count with the whole budget; {advice}.")
+        notes.append(_on_undecided_episodes(record))
     return notes
+
+
+def _on_the_table(run: Run, label: str, rows: pd.DataFrame) -> list[str]:
+    problem = run.problems[label].problem
+    cells = problem.n_arms * (problem.n_items or 0)
+    notes = [
+        f"The target is the {problem.target}. {scope(problem)}",
+        f"The whole table has {cells:,} cells: {problem.n_arms:,} arms by {problem.n_items:,} items.",
+    ]
+    for row in rows.itertuples():
+        name = _name_that_takes_a_share(run.entries[EntryKey(label, row.agent)])
+        if name and row.mean_samples == cells:
+            notes.append(
+                f"{row.agent} spends its budget, which is the whole table. To give it a tenth, use {name},share=0.1."
+            )
+    return notes
+
+
+def _name_that_takes_a_share(entry: EntryRecord) -> str | None:
+    name = parse_spec(entry.spec)[0] if entry.spec and entry.is_built_in else None
+    return name if name in AGENTS and hasattr(built_in(name), "share") else None
+
+
+def _on_undecided_episodes(record: ProblemRecord) -> str:
+    problem = record.problem
+    counted = "the cells that they paid" if problem.paired else "the whole budget"
+    advice = "a larger budget would help"
+    if record.is_tied:
+        advice = "this problem has a tie, so give an epsilon"
+    elif problem.budget == problem.n_arms * (problem.n_items or 0):
+        advice = "more items would help" if problem.target == POPULATION else "the agent pulled on past the last cell"
+    return f"≥ marks a lower bound: undecided episodes count with {counted}; {advice}."

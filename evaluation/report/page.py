@@ -36,6 +36,7 @@ def write_report(run: Run, folder: Path) -> Path:
         board=board,
         score_meaning=rankings.score_meaning(run),
         board_charts=figures.leaderboard_charts(run, palette) if board else [],
+        shares=rankings.share_grid(run),
         comparisons=rankings.comparison_grid(run),
         scaling=figures.scaling_charts(run, palette)[:_MOST_ILLUSTRATED],
         problems=problems,

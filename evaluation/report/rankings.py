@@ -1,11 +1,14 @@
 """The leaderboard and the paired differences, for the page and the terminal alike."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from bandit_envs.evaluation.analysis.leaderboard import TOLD
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import has_values
-from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell
+from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell, one_line, percent, percentage
+from bandit_envs.game.problem import POPULATION, TABLE
 
 
 def leaderboard_grid(run: Run) -> Grid:
@@ -13,17 +16,60 @@ def leaderboard_grid(run: Run) -> Grid:
     places = {"place": "place"}
     if has_values(board, "place_with_guarantee"):
         places["place_with_guarantee"] = "among guaranteed"
+    shares = _mean_shares(run)
     rows = [
         [
             *(Cell("–" if pd.isna(row[name]) else str(row[name]), is_number=True) for name in places),
             Cell(row["agent"]),
             estimate(row, "score", column=board["score"]),
+            *([Cell(shares.get(row["agent"], "–"), is_number=True)] if shares else []),
             guarantee_cell(row["guarantee"]),
             Cell(row["flags"], is_flagged=bool(row["flags"])),
         ]
         for _, row in board.iterrows()
     ]
-    return Grid("Leaderboard", [*places.values(), "agent", "score", "guarantee", "flags"], rows)
+    header = [*places.values(), "agent", "score", *(["share of table"] if shares else []), "guarantee", "flags"]
+    return Grid("Leaderboard", header, rows)
+
+
+def _mean_shares(run: Run) -> dict[str, str]:
+    """Of each agent, over the paired problems that it played."""
+    return {
+        str(agent): ("≥ " if own["samples_are_lower_bound"].any() else "") + percent(own["share_of_table"].mean())
+        for agent, own in _paired_rows(run).groupby("agent")
+    }
+
+
+def share_grid(run: Run) -> Grid:
+    """A suite's paired problems by its agents, those with a guarantee first."""
+    paired = _paired_rows(run)
+    agents = sorted(paired["agent"].unique(), key=lambda agent: not run.contest.guarantee(agent).bounds_error)
+    rows = []
+    for problem, own in paired.groupby("problem", sort=False):
+        cells = {row["agent"]: _share_cell(row) for _, row in own.iterrows()}
+        shares = [cells.get(agent, Cell("–", is_number=True)) for agent in agents]
+        rows.append([Cell(str(problem)), Cell(own["target"].iloc[0]), *shares])
+    header = ["problem", "target", *(qualified(run, agent, agents) for agent in agents)]
+    return Grid("Cells paid, as a share of the table", header, rows)
+
+
+def _share_cell(row: pd.Series) -> Cell:
+    return percentage(row, "share_of_table", prefix="≥ " if row["samples_are_lower_bound"] else "")
+
+
+def _paired_rows(run: Run) -> pd.DataFrame:
+    paired = [label for label, record in run.problems.items() if record.problem.paired]
+    return run.summary[run.summary["problem"].isin(paired)]
+
+
+def qualified(run: Run, agent: str, beside: Iterable[str], longest: int = 10**6) -> str:
+    """Its name, and why it is not on equal terms with the agents beside it."""
+    contest = run.contest
+    name = one_line(agent, longest)
+    if contest.is_told_more(agent):
+        return f"{name} ({TOLD})"
+    is_beside_a_proof = any(contest.guarantee(other).bounds_error for other in beside)
+    return f"{name} (no guarantee)" if is_beside_a_proof and not contest.guarantee(agent).bounds_error else name
 
 
 def score_meaning(run: Run) -> str:
@@ -38,6 +84,12 @@ def score_meaning(run: Run) -> str:
         f"The score is the geometric mean, over {len(contest.yardsticks)} problems, of the ratio of an agent's mean "
         f"{contest.metric} to {against}. Lower is better. A flagged agent has no place."
     ]
+    if targets := [record.problem.target for record in run.problems.values() if record.problem.paired]:
+        sentences.append(
+            "The share of the table is a mean over the paired problems that an agent played. The target is the table "
+            f"itself in {targets.count(TABLE)} of them, and the population behind its items in "
+            f"{targets.count(POPULATION)}."
+        )
     if not contest.holds_claims:
         sentences.append("This track holds nobody to delta.")
     if unscored := [problem for problem in contest.problems if problem not in contest.yardsticks]:
@@ -54,6 +106,6 @@ def comparison_grid(run: Run) -> Grid:
         pair = [row["agent"], row["rival"]]
         are_neighbours = order.index(row["rival"]) == order.index(row["agent"]) + 1
         if are_neighbours or users_own.intersection(pair):
-            names = [Cell(f"{agent} ({TOLD})" if run.contest.is_told_more(agent) else agent) for agent in pair]
+            names = [Cell(qualified(run, agent, pair)) for agent in pair]
             rows.append([*names, estimate(row, "ratio", column=[1]), Cell(row["winner"] or "no clear difference")])
     return Grid("Paired differences", ["agent", "against", f"ratio of {run.contest.metric}", "winner"], rows)

@@ -8,7 +8,7 @@ from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
-from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell
+from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell, percentage
 from bandit_envs.evaluation.storage.records import EntryKey
 
 # The summary's columns that are shown, with their titles.
@@ -25,6 +25,12 @@ _STOPPING_TIMES = {
     "p90_samples": "90% stop by",
     "samples_per_h1": "samples / H1",
     "ratio_to_bound": "/ lower bound",
+}
+_CELLS_PAID = {
+    "target": "target",
+    "mean_samples": "mean cells",
+    "share_of_table": "share of table",
+    "p90_samples": "90% stop by",
 }
 
 
@@ -67,8 +73,9 @@ def _groups(run: Run, problem: str, agents: list[str]) -> list[_Group]:
     else:
         guaranteed = [agent for agent in rivals if guarantees[agent].bounds_error]
         others = [agent for agent in rivals if agent not in guaranteed]
+        unit = "cells paid" if run.problems[problem].problem.paired else "samples"
         groups = [
-            _Group("With a guarantee, ranked by samples", guaranteed, ["samples_are_lower_bound", "mean_samples"]),
+            _Group(f"With a guarantee, ranked by {unit}", guaranteed, ["samples_are_lower_bound", "mean_samples"]),
             _Group("Without a guarantee, ranked by risk", others, ["risk"]),
         ]
     return [*groups, _Group(f"For reference: {TOLD}", told, ["agent"])]
@@ -78,7 +85,7 @@ def _titles(run: Run, problem: str, rows: pd.DataFrame) -> dict[str, str]:
     known = run.problems[problem].problem
     errors = {"error_rate": f"error (delta {known.delta:g})", "undecided_rate": "undecided"}
     if not known.fixed_budget:
-        return _STOPPING_TIMES | errors | {"mean_regret": "regret", "risk": "risk"}
+        return (_CELLS_PAID if known.paired else _STOPPING_TIMES) | errors | {"mean_regret": "regret", "risk": "risk"}
     titles = dict(_FIXED_BUDGET)
     if rows["claims_delta"].any() or rows["samples_are_lower_bound"].any():
         titles |= errors
@@ -94,7 +101,12 @@ def _cells(row: pd.Series, rivals: pd.DataFrame, names: list[str], flag_level: f
     cells = [Cell(row["agent"]), guarantee_cell(row["guarantee"]), Cell(f"{row['episodes']:,}", is_number=True)]
     for name in names:
         prefix = "≥ " if _is_lower_bound(row, name) else ""
-        cells.append(estimate(row, name, prefix=prefix, is_flagged=flagged.get(name, False), column=rivals[name]))
+        if name == "target":
+            cells.append(Cell(row[name]))
+        elif name == "share_of_table":
+            cells.append(percentage(row, name, prefix=prefix))
+        else:
+            cells.append(estimate(row, name, prefix=prefix, is_flagged=flagged.get(name, False), column=rivals[name]))
     return cells
 
 
@@ -102,4 +114,4 @@ def _is_lower_bound(row: pd.Series, name: str) -> bool:
     """Whether episodes that the budget cut short count in this column."""
     if name == "p90_samples":
         return bool(row["undecided_rate"] > 0.1)
-    return name in _STOPPING_TIMES and bool(row["samples_are_lower_bound"])
+    return name in _STOPPING_TIMES | _CELLS_PAID and bool(row["samples_are_lower_bound"])

@@ -42,8 +42,10 @@ def of_plan(plan: Plan) -> Fingerprints:
 def of_task(task: Task, seed: int) -> Fingerprint:
     scenario = task.scenario
     arms = "the data" if "data" in task.arguments else "the means or the simulator"
+    pairing = {"paired": "True", "target": scenario.problem.target} if scenario.problem.paired else {}
     return {
         "seed": seed,
+        **pairing,
         **{key: str(value) for key, value in problem_record(scenario.problem).items()},
         arms: digest((scenario.instance.source, scenario.rewards.source, scenario.names)),
     }

@@ -155,6 +155,6 @@ def _problem_record(task: Task, prints: Fingerprint) -> ProblemRecord:
         swept={key: typable(value) for key, value in task.swept.items()},
         is_tied=bool(task.is_tied),
         has_lower_bound=bool(has_lower_bound(scenario)),
-        has_fixed_arms=scenario.instance.fixed is not None and not isinstance(source, str),
+        has_fixed_arms=scenario.instance.fixed is not None and not scenario.instance.is_named,
         fingerprint=prints,
     )

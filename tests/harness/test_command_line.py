@@ -89,7 +89,7 @@ def test_a_mistake_gets_one_line_and_status_2_before_any_work(line, message, cli
     ("line", "culprit"),
     [
         ("race", "race"),
-        ("run", "target"),
+        ("run", "problems"),
         ("run BestArm-v0 TopK-v0", "topk-v0"),
         ("run BestArm-v0 --agent", "--agent"),
         ("run BestArm-v0 --overwrite=yes", "--overwrite"),
