@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,6 +24,7 @@ DIGESTS = {
     "bayes-best-arm-v1": "3c364c9cee046aff",
     "bayes-v1": "cf15814fa9421b53",
     "best-arm-v1": "8a59e3d804410671",
+    "paired-v1": "3c7264fda5901a66",
     "sign-v1": "0287537c9949db2d",
     "top-k-v1": "2c7fac77c8fa596b",
 }
@@ -58,10 +60,11 @@ def test_a_standard_suite_never_changes_under_its_name():
 @pytest.mark.parametrize("name", SUITES)
 def test_every_agent_of_a_standard_suite_may_play_it(name):
     plan = make_plan(name, [], None, 0, {})
-    partial = {assignment.entrant.label for assignment in plan.assignments} - {
-        "betting-race"
-    }  # which needs bounded rewards
-    assert sum(assignment.entrant.label in partial for assignment in plan.assignments) == len(partial) * len(plan.tasks)
+    playing = {(assignment.entrant.label, assignment.task.label) for assignment in plan.assignments}
+    entrants = {assignment.entrant.label: assignment.entrant for assignment in plan.assignments}
+    entrants.pop("betting-race", None)  # which needs bounded rewards
+    for (label, entrant), task in itertools.product(entrants.items(), plan.tasks):
+        assert (label, task.label) in playing or task.scenario.problem.question not in entrant.agent.questions
 
 
 @pytest.mark.filterwarnings("ignore::bandit_envs.evaluation.harness.AgentWarning")
