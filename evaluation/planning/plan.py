@@ -13,7 +13,7 @@ from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_ag
 from bandit_envs.arms.family import check_assumptions
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.problem import TABLE, Problem
-from bandit_envs.game.refusals import Refusal, WrongQuestion
+from bandit_envs.game.refusals import Refusal, UnmetAssumption, WrongQuestion
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
@@ -24,6 +24,7 @@ from bandit_envs.warning_types import BanditWarning
 DEFAULT_EPISODES = 100
 MOST_EPISODES = 10**7  # in one run, over all its problems and agents
 TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by
+_DECLARING_SHARED_ITEMS = '. A proof that covers them is declared as Guarantee(text, "proved", ["shared items"])'
 
 
 class SetupWarning(BanditWarning):
@@ -99,7 +100,9 @@ class Entrant:
             raise WrongQuestion(f"{self.label}: {error}; for that, choose from: {others}") from None
         except ValueError as error:
             kind = type(error) if isinstance(error, Refusal) else Refusal
-            raise kind(f"{self.label}: {error}") from None
+            is_users_proof = isinstance(error, UnmetAssumption) and not isinstance(agent, BuiltIn)
+            hint = _DECLARING_SHARED_ITEMS if is_users_proof and problem.paired else ""
+            raise kind(f"{self.label}: {error}{hint}") from None
         return guarantee_of(agent), claims_delta(agent, problem)
 
 

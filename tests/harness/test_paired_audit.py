@@ -5,6 +5,7 @@ from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import AgentError, audit, check_agent, load_results
 from bandit_envs.evaluation.auditing import trials
 from bandit_envs.evaluation.auditing.hard_instances import hard_instances
+from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.scenario import make_scenario
 from bandit_envs.questions.registry import question_of
 
@@ -112,6 +113,15 @@ def test_check_agent_gives_an_agent_the_shared_items_that_it_requires():
     check_agent("paired-race", n_arms=12)
     with pytest.raises(AgentError):
         check_agent(Undeclared)
+
+
+def test_a_users_proof_has_to_say_that_it_covers_shared_items():
+    agent = FirstItems()
+    agent.guarantee = "proved: by me"
+    with pytest.raises(ValueError, match=r'Guarantee\(text, "proved", \["shared items"\]\)'):
+        check_agent(agent)
+    agent.guarantee = Guarantee("proved: by me", "proved", ["shared items"])
+    check_agent(agent)
 
 
 def test_check_agent_sees_a_pull_of_a_finished_arm():
