@@ -32,9 +32,10 @@ def _for_ranking(problem: Problem) -> str:
 
 
 def _for_shared_items(problem: Problem) -> str:
+    """With an epsilon, lockstep can keep a champion that trails by half of it, and then takes very long."""
     has_many_items = problem.target == POPULATION or (problem.n_items or 0) >= _FEWEST_ITEMS_FOR_LOCKSTEP
-    suits_lockstep = has_many_items and problem.question in built_in("lockstep-race").questions
-    return "lockstep-race" if suits_lockstep else "paired-race"
+    can_play = problem.question in built_in("lockstep-race").questions
+    return "lockstep-race" if can_play and has_many_items and problem.epsilon == 0 else "paired-race"
 
 
 def _suits_betting(problem: Problem) -> bool:
@@ -51,7 +52,7 @@ class Auto(BuiltIn):
 
     questions = tuple(_CHOICES)
     pairings = EITHER
-    guarantee = Guarantee("proved, except for top-K: that of the agent it picks", Kind.PROVED)
+    guarantee = Guarantee("proved, except at a fixed budget: that of the agent it picks", Kind.PROVED)
 
     def start(self, problem: Problem, rng: Generator) -> None:
         choose = _for_shared_items if problem.paired else _CHOICES[problem.question]
