@@ -1,6 +1,7 @@
 """Which evaluation to ask for next, and which are still open."""
 
 import heapq
+import math
 from collections.abc import Iterable
 from itertools import islice
 
@@ -49,7 +50,7 @@ class Dispatcher:
         self._follow_move()
         for _ in range(min(count - len(keys), room)):
             share, arm = self._neediest()
-            if share > 1 and not runs_ahead:
+            if share == math.inf or (share > 1 and not runs_ahead):
                 break
             keys.append((arm, self._next_pulls[arm]))
             self._next_pulls[arm] += 1
@@ -100,9 +101,14 @@ class Dispatcher:
             heapq.heapreplace(self._queue, (now, arm))
 
     def _share(self, arm: int) -> float:
-        """How much of the arm's part in the move will have been asked for after its next request."""
+        """How much of the arm's part in the move will have been asked for after its next request.
+
+        It is infinite once the arm's last item has been asked for.
+        """
         pull = self._next_pulls[arm]
         while pull in self._told.by_pull[arm] or self._is_under_way((arm, pull)):
             pull += 1
         self._next_pulls[arm] = pull
+        if pull == self._game.problem.n_items:
+            return math.inf
         return (pull + 1 - int(self._game.stats.counts[arm])) / self._game.needs[arm]

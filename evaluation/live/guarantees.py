@@ -62,9 +62,15 @@ def refuting_deviation(counts: Ints, variances: Floats, sigma: float) -> float |
     return None
 
 
-def redraw_conditions(count: int) -> list[str]:
+def redraw_conditions(count: int, target: str | None = None) -> list[str]:
+    """To ask for a cell again is harmless if its score is fixed. A sampled score is drawn again, like any reward."""
     requests = "1 request that was" if count == 1 else f"{count:,} requests that were"
-    return [f"the {requests} drawn again went missing for no reason to do with the reward"] if count else []
+    return [f"the {requests} drawn again {harmless_loss(target)}"] if count else []
+
+
+def harmless_loss(target: str | None) -> str:
+    unrelated = "went missing for no reason to do with the reward"
+    return unrelated if target is None else f"would score the same every time, or {unrelated}"
 
 
 def assumption(*clauses: str, target: str | None = None) -> str:
@@ -90,8 +96,9 @@ def noise_assumption(bounds: tuple[float, float] | None, sigma: float | None) ->
     return " and ".join(clauses)
 
 
-def request_assumptions(began_unrecorded: bool, tests: int) -> list[str]:
-    clauses = ["that each request is evaluated once"]
+def request_assumptions(began_unrecorded: bool, tests: int, target: str | None = None) -> list[str]:
+    one_draw = " (where a score is random, the table holds that one draw)" if target == TABLE else ""
+    clauses = [f"that each request is evaluated once{one_draw}"]
     if began_unrecorded:
         clauses.append("that no result was lost while the log had version 1, which kept no requests")
     if tests > 1:

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from bandit_envs.evaluation.live.given_items import GivenItems
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.warning_types import BanditWarning
 
@@ -27,7 +28,8 @@ class Request(NamedTuple):
 
     Attributes:
         arm: The name of the arm to evaluate.
-        pull: Which of that arm's evaluations this is, counted from 0.
+        pull: Which of that arm's evaluations this is, counted from 0. With items, it is the item's place in the
+            study's order, and `Study.item` gives the item.
 
     Example:
         >>> from bandit_envs.evaluation import Study
@@ -56,10 +58,24 @@ class History:
     redrawn: set[Request] = field(default_factory=set)
     ending: Ending | None = None  # under the last revision
     began_unrecorded: bool = False  # whether some rewards are from a log of version 1, which kept no requests
+    items: dict[str, str] = field(default_factory=dict)  # each shared item's key and label, in the order of scoring
 
     @property
     def open_requests(self) -> list[Request]:
         return [request for request in self.asked if request not in self.rewards]
+
+    def check_items(self, given: GivenItems | None) -> None:
+        """A pull means an item only under the stored order, so the items can neither change, come nor go."""
+        if given is None:
+            if self.items:
+                raise ValueError(
+                    f"its study scores the arms on {len(self.items):,} shared items; give the same as items, "
+                    "or choose another log"
+                )
+        elif self.items:
+            given.check_same_as(self.items)
+        elif self.revisions or self.rewards:
+            raise ValueError("its study has no items, so its rewards belong to none; to give items, choose another log")
 
     def continued_by(self, settings: Settings) -> Settings:
         """The settings with the arms in their stored order. It refuses those that contradict the rewards."""

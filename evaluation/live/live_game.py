@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import Eliminating
+from bandit_envs.agents.agent import Agent, Eliminating, guarantee_of
 from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.arms.bernoulli import BernoulliFamily
@@ -19,10 +19,11 @@ from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import Game
-from bandit_envs.game.guarantee import read_guarantee
-from bandit_envs.game.moves import Answer, Move, read_pull
+from bandit_envs.game.guarantee import Assumption, read_guarantee
+from bandit_envs.game.moves import Answer, Move, read_pull, within_items
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import StatArrays, arrays_of
+from bandit_envs.game.refusals import UnmetAssumption
+from bandit_envs.game.stats import StatArrays, evidence_of
 from bandit_envs.stopping.rule import proved_rule
 
 
@@ -30,7 +31,9 @@ class LiveGame:
     """The agent's move waits until every reward that it needs has been told."""
 
     def __init__(self, settings: Settings, entrant: Entrant, told: ToldRewards) -> None:
-        problem = settings.problem()
+        self.problem = problem = settings.problem()
+        if not problem.paired and _needs_items(entrant.agent):
+            raise UnmetAssumption(f"{entrant.label}: it needs arms that share items; give items, or use auto")
         self.claim, self.stops_itself = entrant.declare(problem)
         arms = _ToldArms(told.prefixes, problem.sigma, settings)
         self._game = Game(problem, arms, stream(settings.seed, 0, GAME))
@@ -54,11 +57,11 @@ class LiveGame:
 
     def unbeaten(self) -> Bools:
         """The arms that the agent has not dropped, and that the rewards which it has seen do not rule out."""
-        problem = self._game.problem
+        problem = self.problem
         arms = np.arange(problem.n_arms)
         agent = acting_agent(self._agent)
         racing = np.isin(arms, agent.contenders() if isinstance(agent, Eliminating) else arms)
-        seen = arrays_of(self.stats)
+        seen = evidence_of(self.stats)
         rule = proved_rule(_sharpest(problem, seen))
         both = racing & ~rule.ruled_out(seen)
         return both if both.sum() >= problem.k else racing
@@ -85,6 +88,8 @@ class LiveGame:
         needs: dict[int, int] = {}
         if not isinstance(move, Answer):
             arms, times = read_pull(move, len(self._prefixes))
+            if self.problem.paired:
+                times = within_items(self.problem, self.stats.counts, arms, times)
             for arm, count in zip(arms.tolist(), times.tolist(), strict=True):
                 if count:
                     needs[arm] = needs.get(arm, 0) + count
@@ -118,6 +123,12 @@ class RecordedGame:
         return np.ones(len(self.tie_breaks), bool)
 
     def advance(self) -> None: ...
+
+
+def _needs_items(agent: Agent) -> bool:
+    """Its own refusal would name the environments' argument, which a study does not take."""
+    is_required = getattr(agent, "requires", {}).get("paired", False)
+    return is_required or Assumption.SHARED_ITEMS in guarantee_of(agent).assumptions
 
 
 def _sharpest(problem: Problem, seen: StatArrays) -> Problem:

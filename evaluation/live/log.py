@@ -27,10 +27,12 @@ class Log:
         self.history = reader.history
         self._rows = RowMaker(self.history, reader.last_revision)
 
-    def begin(self, settings: Settings) -> None:
-        """Bring the file into today's form, and record the settings if they are new."""
+    def begin(self, settings: Settings, items: dict[str, str]) -> None:
+        """Bring the file into today's form, and record the items and the settings if they are new."""
         is_new = self.history.revisions[-1:] != [settings]
         content = self._cells.as_bytes()
+        if not self.history.items:
+            content += self._cells.encode(self._rows.items(items))
         if is_new:
             content += self._cells.encode(self._rows.settings(settings))
         if content != self._found:
@@ -82,7 +84,7 @@ class NoLog(Log):
     def __init__(self) -> None:
         self.history = History()
 
-    def begin(self, settings: Settings) -> None: ...
+    def begin(self, settings: Settings, items: dict[str, str]) -> None: ...
     def asked(self, requests: list[Request], redrawn: list[Request]) -> None: ...
     def told(self, request: Request, reward: float) -> None: ...
     def ended(self, ending: Ending) -> None: ...

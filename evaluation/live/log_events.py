@@ -11,8 +11,9 @@ from bandit_envs.evaluation.live.settings import Settings, checked_settings
 from bandit_envs.evaluation.report.escaping import as_text
 from bandit_envs.inputs import checks
 
-VERSION = 2
-_EVENTS = ("arm", "settings", "ask", "redraw", "reward", "answer")
+VERSION = 3
+_VERSION_WITHOUT_ITEMS = 2  # such a log needs nothing newer, so earlier releases can still open it
+_EVENTS = ("arm", "item", "settings", "ask", "redraw", "reward", "answer")
 _MOST_GAPS = 10**6
 
 
@@ -22,26 +23,36 @@ class RowMaker:
     def __init__(self, history: History, first_revision: int) -> None:
         self._numbers = {name: number for number, name in enumerate(history.arms)}
         self._revision = first_revision
+        self._labels = list(history.items.values())
+
+    def items(self, items: dict[str, str]) -> Iterator[Row]:
+        """A row for each, since one cell of a spreadsheet could not hold them all."""
+        self._labels = list(items.values())
+        for pull, (key, label) in enumerate(items.items()):
+            yield self._row("item", pull=pull, item=as_text(label), detail=json.dumps({"key": key, "label": label}))
 
     def settings(self, settings: Settings) -> list[Row]:
         rows = []
         for name in settings.arms:
             if name not in self._numbers:
                 self._numbers[name] = len(self._numbers)
-                rows.append(_row("arm", arm_number=self._numbers[name], detail=json.dumps({"name": name})))
+                rows.append(self._row("arm", arm_number=self._numbers[name], detail=json.dumps({"name": name})))
         self._revision += 1
         present = set(settings.arms)
         left_out = [number for name, number in self._numbers.items() if name not in present]
         detail = {"revision": self._revision} | asdict(settings) | {"arms": len(self._numbers), "left_out": left_out}
-        return [*rows, _row("settings", detail=json.dumps(detail))]
+        if settings.n_items is None:
+            del detail["n_items"], detail["target"]
+        return [*rows, self._row("settings", detail=json.dumps(detail))]
 
     def request(self, event: str, request: Request, reward: float | None = None) -> Row:
-        return _row(
+        return self._row(
             event,
             arm=_cell_of(request.arm),
             pull=request.pull,
             reward="" if reward is None else repr(reward),
             arm_number=self._numbers[request.arm],
+            item=as_text(self._labels[request.pull]) if self._labels else "",
         )
 
     def ending(self, ending: Ending) -> Row:
@@ -52,7 +63,11 @@ class RowMaker:
             "claim": ending.claim,
             "stops_itself": ending.stops_itself,
         }
-        return _row("answer", detail=json.dumps(detail))
+        return self._row("answer", detail=json.dumps(detail))
+
+    def _row(self, event: str, **cells: object) -> Row:
+        version = VERSION if self._labels else _VERSION_WITHOUT_ITEMS
+        return {column: str(cell) for column, cell in cells.items()} | {"event": event, "format": str(version)}
 
 
 class RowReader:
@@ -64,12 +79,15 @@ class RowReader:
         self.last_revision = 0
         self.repeats = 0  # of rewards that an earlier row holds already
         self._names: dict[int, str] = {}
+        self._items: dict[int, tuple[str, str]] = {}  # the key and the label at each pull
         self._revisions: dict[int, Settings] = {}
         self._unnumbered: dict[str, list[str]] = {}
         self._ends: dict[str, int] = {}  # for each arm, the pull after its last one in version 1
         rows = _by_event(cells)
         _read_each(rows["arm"], self._read_arm)
         self._list_arms(given_arms)
+        _read_each(rows["item"], self._read_item)
+        self._list_items()
         _read_each(rows["settings"], self._read_settings)
         _read_each(rows["ask"], self._read_ask)
         _read_each(rows["redraw"], self._read_redraw)
@@ -86,6 +104,21 @@ class RowReader:
         for name in dict.fromkeys([*self.history.arms, *given_arms]):
             self._unnumbered.setdefault(_cell_of(name), []).append(name)
 
+    def _list_items(self) -> None:
+        for pull in range(len(self._items)):
+            if pull not in self._items:
+                raise ValueError(f"the row that names the item of pull {pull} is missing")
+            key, label = self._items[pull]
+            if key in self.history.items:
+                raise ValueError(f"the item {label!r} has two places in the order; were two logs joined?")
+            self.history.items[key] = label
+
+    def _read_item(self, row: Row) -> None:
+        detail = json.loads(row["detail"])
+        item = (str(detail["key"]), str(detail["label"]))
+        if self._items.setdefault(_whole("pull", row), item) != item:
+            raise ValueError(f"pull {row['pull']} has two items; were two logs joined?")
+
     def _read_arm(self, row: Row) -> None:
         name = json.loads(row["detail"])["name"]
         if not isinstance(name, str):
@@ -99,7 +132,10 @@ class RowReader:
         left_out = set(detail.pop("left_out"))
         arms = [self._names[number] for number in range(detail.pop("arms")) if number not in left_out]
         checks.keywords("the settings", checked_settings, detail, skip=1)
-        self._revisions[revision] = checked_settings(arms, **detail)
+        settings = checked_settings(arms, **detail)
+        if (n_items := settings.n_items or 0) != len(self._items):
+            raise ValueError(f"its study has {n_items:,} items, and the log has rows for {len(self._items):,}")
+        self._revisions[revision] = settings
         self.last_revision = max(self.last_revision, revision)
 
     def _read_ask(self, row: Row) -> None:
@@ -131,6 +167,10 @@ class RowReader:
 
     def _request(self, row: Row) -> Request:
         pull = _whole("pull", row)
+        if self._items and pull >= len(self._items):
+            raise ValueError(f"its pull is {pull}, and the log has only {len(self._items):,} items")
+        if not self._items and _version(row) > _VERSION_WITHOUT_ITEMS:
+            raise ValueError(f"it has format version {row['format']}, so it is about an item, and the log names none")
         if row["arm_number"].strip():  # a spreadsheet turns names such as 007 and 3.10 into other numbers
             return Request(self._names[_whole("arm_number", row)], pull)
         cell = row["arm"]
@@ -162,7 +202,7 @@ def _by_event(cells: Cells) -> dict[str, list[tuple[int, Row]]]:
         if not "".join(row.values()).strip():  # it holds only a note
             continue
         with _blaming(number):
-            if row["format"].strip() and _whole("format", row) > VERSION:
+            if _version(row) > VERSION:
                 raise ValueError(f"it has format version {row['format']}, and this release reads up to {VERSION}")
             event = checks.choice("event", row["event"].strip().lower() or "reward", _EVENTS)
         rows[event].append((number, row))
@@ -196,9 +236,9 @@ def _whole(column: str, row: Row) -> int:
     return checks.integer(column, _number(column, row), 0)
 
 
+def _version(row: Row) -> int:
+    return _whole("format", row) if row["format"].strip() else 1
+
+
 def _cell_of(name: str) -> str:
     return str(as_text(" ".join(name.splitlines())))
-
-
-def _row(event: str, **cells: object) -> Row:
-    return {column: str(cell) for column, cell in cells.items()} | {"event": event, "format": str(VERSION)}

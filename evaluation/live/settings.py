@@ -7,10 +7,10 @@ from typing import Any
 
 from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.arms.stated import stated_noise
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import POPULATION, TABLE, Problem
 from bandit_envs.game.scenario import make_problem
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import Arguments
+from bandit_envs.inputs.arguments import Arguments, or_default
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.top_k import TopK
 
@@ -27,15 +27,30 @@ class Settings:
     minimize: bool
     agent: str  # a spec, or an object's name in angle brackets
     seed: int
+    n_items: int | None = None  # None unless the arms share items
+    target: str | None = None  # likewise
 
     @property
     def is_replayable(self) -> bool:
         """Whether the agent can be made again without running code, or opening a file, that a log names."""
         return not self.agent.startswith("<") and is_self_contained(self.agent)
 
+    @property
+    def table_cells(self) -> int | None:
+        """What it would cost to score every arm on every item."""
+        return None if self.n_items is None else len(self.arms) * self.n_items
+
     def problem(self) -> Problem:
         question = BestArm() if self.k is None else TopK()
-        arguments = Arguments(delta=self.delta, epsilon=self.epsilon, budget=self.budget, k=self.k)
+        arguments = Arguments(
+            delta=self.delta,
+            epsilon=self.epsilon,
+            budget=self.budget,
+            k=self.k,
+            paired=self.n_items is not None,
+            n_items=self.n_items,
+            target=self.target,
+        )
         return make_problem(question, arguments, len(self.arms), stated_noise(self.sigma, self.bounds))
 
     def changes_from(self, earlier: "Settings") -> list[str]:
@@ -60,12 +75,22 @@ def checked_settings(
     minimize: Any,
     agent: Any,
     seed: Any,
+    n_items: Any = None,
+    target: Any = None,
 ) -> Settings:
     names = checked_names(arms)
+    if n_items is not None:
+        n_items = checks.integer("n_items", n_items, 1)
+        target = checks.choice("target", or_default(target, TABLE), (TABLE, POPULATION))
+        if bounds is None or sigma is not None:
+            raise ValueError(
+                "with items, give bounds, the lowest and highest possible score, and no sigma: "
+                "the guarantee on shared items does not cover unbounded scores"
+            )
+    elif target is not None:
+        raise ValueError("target says what an answer on shared items is about, so it needs items")
     if bounds is None and sigma is None:
         raise ValueError("give bounds, the lowest and highest possible reward (or sigma): the guarantee rests on it")
-    if budget is None:
-        budget = BestArm().default_budget(len(names))
     if not isinstance(agent, str):
         raise ValueError(f"the agent must be named by text, not by {agent!r}")
     return Settings(
@@ -74,12 +99,21 @@ def checked_settings(
         sigma=None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
         delta=checks.number("delta", 0.05 if delta is None else delta, 0, 1, strict=True),
         epsilon=checks.number("epsilon", 0.0 if epsilon is None else epsilon, 0),
-        budget=checks.integer("budget", budget, 1),
+        budget=_checked_budget(budget, len(names), n_items),
         k=None if k is None else TopK().answer_size(len(names), k),
         minimize=checks.flag("minimize", minimize),
         agent=agent,
         seed=checks.integer("seed", seed, 0),
+        n_items=n_items,
+        target=target,
     )
+
+
+def _checked_budget(budget: Any, n_arms: int, n_items: int | None) -> int:
+    if n_items is None:
+        return checks.integer("budget", or_default(budget, BestArm().default_budget(n_arms)), 1)
+    cells = n_arms * n_items
+    return min(checks.integer("budget", or_default(budget, cells), 1), cells)
 
 
 def checked_names(arms: Iterable[str]) -> tuple[str, ...]:

@@ -8,6 +8,8 @@ from typing import Any, overload
 
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.dispatcher import Dispatcher, Key
+from bandit_envs.evaluation.live.given_items import GivenItems
+from bandit_envs.evaluation.live.guarantees import harmless_loss
 from bandit_envs.evaluation.live.history import Request, StudyWarning
 from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.log import Log, NoLog
@@ -29,12 +31,17 @@ class Study:
         sigma: The sub-Gaussian scale of the noise.
         delta: The chance of a wrong answer that is allowed.
         epsilon: How far from the best an answer may be and still be right.
-        budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million.
+        budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million; with items, all cells.
         k: Asks for the top k arms, as a list, in place of the best one.
         minimize: Whether lower is better, as for costs and losses.
-        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`, or `pair-race` with `k`.
-        seed: Seeds the agent and the tie-breaks.
+        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`, or `pair-race` with `k`
+            and no items.
+        seed: Seeds the agent, the tie-breaks and the items' order.
         log: A CSV file that keeps every request and reward. If it exists, the study goes on from it.
+        items: What all arms are scored on, such as a benchmark's questions: any sequence, or a DataFrame, whose rows
+            are the items. All arms take them in one random order, and none takes an item twice. It needs `bounds`.
+        target: With items, what the answer is about: "table" (the default), the mean over these items, or
+            "population", the mean over all that they were drawn from.
 
     Raises:
         ValueError: If an argument is not valid, or the log is another study's or is being written by another process.
@@ -66,12 +73,19 @@ class Study:
         agent: Any = None,
         seed: int = 0,
         log: str | os.PathLike[str] | None = None,
+        items: Any = None,
+        target: str | None = None,
     ) -> None:
         names = checked_names(arms)
-        (entrant,) = entrants_of([agent or ("auto" if k is None else "pair-race")])
+        (entrant,) = entrants_of([agent or ("auto" if k is None or items is not None else "pair-race")])
+        self._items = None if items is None else GivenItems(items)
+        if self._items is not None and log is not None:
+            self._items.check_storable()
         self._log = NoLog() if log is None else Log(log, names)
         with self._log.released_on_error():
             history = self._log.history
+            with self._log.blamed():
+                history.check_items(self._items)
             if bounds is None and sigma is None and history.revisions:
                 bounds = history.revisions[-1].bounds
                 sigma = history.revisions[-1].sigma
@@ -86,11 +100,15 @@ class Study:
                 minimize=minimize,
                 agent=entrant.spec or f"<{entrant.label}>",
                 seed=seed,
+                n_items=None if self._items is None else len(self._items),
+                target=target,
             )
             with self._log.blamed():
                 settings = history.continued_by(settings)
             self._state = StudyState(settings, entrant, history)
-            self._log.begin(settings)
+            order = {} if self._items is None else self._items.arrange(history.items, settings.seed)
+            self._labels = list(order.values())
+            self._log.begin(settings, order)
         assert isinstance(self._state.game, LiveGame)
         self._game = self._state.game
         places = self._state.places
@@ -120,6 +138,27 @@ class Study:
             requests = [] if self.done else self._hand_out(wanted)
         return requests if count is not None else next(iter(requests), None)
 
+    def item(self, request: Request) -> Any:
+        """The item on which a request's arm is to be scored. A DataFrame's row comes as a Series.
+
+        Args:
+            request: What `ask` returned.
+
+        Raises:
+            ValueError: If the study has no items, or the request is not this study's.
+
+        Example:
+            >>> from bandit_envs.evaluation import Study
+            >>> study = Study(["small", "large"], items=["2 + 2", "7 * 8", "9 - 4"], bounds=(0, 1))
+            >>> first, second = study.ask(2)
+            >>> study.item(first) == study.item(second)
+            True
+        """
+        if self._items is None:
+            raise ValueError("this study has no items; give Study(..., items=...) to score all arms on the same ones")
+        _, pull = self._key(request)
+        return self._items[pull]
+
     def tell(self, request: Request, reward: float) -> None:
         """Record a reward. It is in the log when this returns.
 
@@ -134,7 +173,7 @@ class Study:
         with self._lock:
             arm, pull = self._untold(request)
             request = self._state.request(arm, pull)
-            value = checks.reward(repr(request.arm), reward, self._state.settings.bounds)
+            value = checks.reward(repr(request.arm) + self._on_item(pull), reward, self._state.settings.bounds)
             self._log.told(request, value)
             self._state.told.add(arm, pull, value)
             self._dispatcher.close((arm, pull))
@@ -144,7 +183,8 @@ class Study:
     def retry(self, request: Request) -> None:
         """Give a pending request up for lost, so that `ask` hands it out again.
 
-        The guarantee then holds only if the loss had nothing to do with the reward, and it says so.
+        The guarantee then holds only if the loss had nothing to do with the reward or, with items, if the cell would
+        score the same every time. It says so.
 
         Args:
             request: One of `pending`.
@@ -215,8 +255,8 @@ class Study:
             self._warn_once(
                 "redraw",
                 f"{redrawn[0]} is asked for again; requests without a result: {lost:,}. Tell any original results that "
-                "you have. Once one is drawn again, the guarantee holds only if it went missing for no reason to do "
-                "with its reward",
+                "you have. Once one is drawn again, the guarantee holds only if it "
+                f"{harmless_loss(self._state.settings.target)}",
             )
         self._log.asked([self._state.request(*key) for key in new], redrawn)
         self._state.redrawn.update(redrawn)
@@ -244,17 +284,24 @@ class Study:
             self._warned_of.add(topic)
             warnings.warn(message, StudyWarning, stacklevel=4)
 
+    def _on_item(self, pull: int) -> str:
+        return f" on the item {self._labels[pull]!r}" if self._labels else ""
+
     def _untold(self, request: Request) -> Key:
+        arm, pull = self._key(request)
+        if pull in self._state.told.by_pull[arm]:
+            raise ValueError(f"pull {pull} of {self._state.settings.arms[arm]!r} was told already")
+        return arm, pull
+
+    def _key(self, request: Request) -> Key:
         try:
             name, pull = request
             arm = self._state.places[name]
             if (arm, pull) not in self._dispatcher.open:
-                checks.integer("pull", pull, 0, self.budget - 1)
+                checks.integer("pull", pull, 0, (self._state.settings.n_items or self.budget) - 1)
             pull = int(pull)
         except (TypeError, ValueError, KeyError):
             raise ValueError(f"{request!r} is no request of this study: pass what ask() returned") from None
-        if pull in self._state.told.by_pull[arm]:
-            raise ValueError(f"pull {pull} of {name!r} was told already")
         return arm, pull
 
     def __getstate__(self) -> dict[str, Any]:

@@ -11,11 +11,17 @@ from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.guarantee import Guarantee
+from bandit_envs.game.problem import POPULATION
 from bandit_envs.inputs import checks
+
+_OUT_OF_ITEMS = "The items ran out before the agent could answer."
+_FOR_A_POPULATION = (
+    " Begin a study with more items, give a larger epsilon, or ask about these items alone with target='table'."
+)
 
 
 class StudyState:
-    """The rewards so far, and the game as far as they take it."""
+    """The rewards so far, and the game as far as they take it. It needs a history alone, never the items themselves."""
 
     def __init__(self, settings: Settings, entrant: Entrant | None, history: History) -> None:
         """Without an entrant, the answer is the one that the history records."""
@@ -32,7 +38,8 @@ class StudyState:
         self.game.advance()
         self.assumption = guarantees.assumption(
             guarantees.noise_assumption(settings.bounds, settings.sigma),
-            *guarantees.request_assumptions(history.began_unrecorded, history.count_tests(settings)),
+            *guarantees.request_assumptions(history.began_unrecorded, history.count_tests(settings), settings.target),
+            target=settings.target,
         )
 
     @property
@@ -76,6 +83,9 @@ class StudyState:
             means=dict(zip(names, self.told.means(), strict=True)),
             guarantee=self._guarantee(),
             note=self._note(outcome, int(could_be_best.sum())),
+            table_cells=self.settings.table_cells,
+            target=self.settings.target,
+            scope="" if self.settings.target is None else guarantees.scope(self.settings.problem()),
         )
 
     def request(self, arm: int, pull: int) -> Request:
@@ -104,13 +114,21 @@ class StudyState:
     def _guarantee(self) -> Guarantee:
         if self.objection:
             return guarantees.withheld(self.objection)
-        return guarantees.worded(self.game.claim, self.assumption, guarantees.redraw_conditions(len(self.redrawn)))
+        conditions = guarantees.redraw_conditions(len(self.redrawn), self.settings.target)
+        return guarantees.worded(self.game.claim, self.assumption, conditions)
+
+    def _lacks_items(self) -> bool:
+        """Whether a larger budget would not help a study that has ended without an answer."""
+        cells = self.settings.table_cells
+        return cells is not None and (self.told.paid == cells or not self.is_spent)
 
     def _note(self, outcome: str, contenders: int) -> str:
         if self.objection:
             return "No arm is ruled out, since the rewards refute sigma."
         if outcome == "running":
             return "The agent needs more rewards before it can answer."
+        if outcome == "undecided" and self._lacks_items():
+            return _OUT_OF_ITEMS + (_FOR_A_POPULATION if self.settings.target == POPULATION else "")
         if outcome == "undecided":
             return "The budget ran out before the agent could answer. Give a larger budget, or a larger epsilon."
         if contenders <= (self.settings.k or 1):
