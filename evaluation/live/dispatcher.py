@@ -14,7 +14,7 @@ _BATCHES_OF_PATIENCE = 4
 
 
 class Dispatcher:
-    """Beyond what the agent's move needs, requests go on in its proportions, for the moves that follow."""
+    """Beyond what the agent's move needs, requests go on by its lookahead or in its proportions, for later moves."""
 
     def __init__(self, game: LiveGame, told: ToldRewards, budget: int, inherited: Iterable[Key]) -> None:
         self._game = game
@@ -50,8 +50,11 @@ class Dispatcher:
         self._follow_move()
         for _ in range(min(count - len(keys), room)):
             share, arm = self._neediest()
-            if share == math.inf or (share > 1 and not runs_ahead):
-                break
+            if share > 1:
+                ahead = self._ahead(share, arm) if runs_ahead else None
+                if ahead is None:
+                    break
+                arm = ahead
             keys.append((arm, self._next_pulls[arm]))
             self._next_pulls[arm] += 1
         return keys
@@ -90,6 +93,19 @@ class Dispatcher:
             self._paid_before_move = self._told.paid
             self._queue = [(self._share(arm), arm) for arm in self._needs]
             heapq.heapify(self._queue)
+            if self._game.lookahead:
+                self._game.lookahead.forget_plan()
+
+    def _ahead(self, share: float, neediest: int) -> int | None:
+        """The arm to ask for once the whole move has been, if any could use another reward."""
+        lookahead = self._game.lookahead
+        if lookahead is None:
+            return neediest if share < math.inf else None
+        while cell := lookahead.next_cell():
+            arm, pull = cell
+            if pull == self._next_pull(arm):
+                return arm
+        return None
 
     def _neediest(self) -> tuple[float, int]:
         """Shares only grow during a move, so an entry of the queue is brought up to date when it comes first."""
@@ -105,10 +121,14 @@ class Dispatcher:
 
         It is infinite once the arm's last item has been asked for.
         """
+        pull = self._next_pull(arm)
+        if pull == self._game.problem.n_items:
+            return math.inf
+        return (pull + 1 - int(self._game.stats.counts[arm])) / self._game.needs[arm]
+
+    def _next_pull(self, arm: int) -> int:
         pull = self._next_pulls[arm]
         while pull in self._told.by_pull[arm] or self._is_under_way((arm, pull)):
             pull += 1
         self._next_pulls[arm] = pull
-        if pull == self._game.problem.n_items:
-            return math.inf
-        return (pull + 1 - int(self._game.stats.counts[arm])) / self._game.needs[arm]
+        return pull

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent, Eliminating, guarantee_of
 from bandit_envs.agents.auto import acting_agent
+from bandit_envs.agents.paired.paired_race import PairedRace
 from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.arms.bernoulli import BernoulliFamily
 from bandit_envs.arms.costs import as_rewards
@@ -15,6 +16,7 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
 from bandit_envs.evaluation.live.guarantees import withheld
 from bandit_envs.evaluation.live.history import Ending
+from bandit_envs.evaluation.live.lookahead import Lookahead
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
@@ -42,6 +44,8 @@ class LiveGame:
         self._prefixes = told.prefixes
         self._agent = entrant.agent
         self._agent.reset(problem, stream(settings.seed, 0, AGENT))
+        acting = acting_agent(self._agent)
+        self.lookahead = Lookahead(acting, told, minimize=settings.minimize) if type(acting) is PairedRace else None
         self._move: Move | None = None
         self.needs: dict[int, int] = {}  # the pulls of each arm in the move that is waiting
         self.short: set[int] = set()  # the arms whose prefixes do not cover that move yet

@@ -28,6 +28,9 @@ OPTIONS = [
     {"budget": 25},
     {"bounds": None, "sigma": 0.5},
     {"k": 1, "budget": 40, "agent": "sequential-halving"},
+    {"items": range(25)},
+    {"items": range(12), "k": 2, "minimize": True},
+    {"items": range(12), "target": "population"},
 ]
 
 
@@ -92,7 +95,7 @@ class Machine(RuleBasedStateMachine):
         size = self.log.stat().st_size
         self.study.tell(min(self.open), 0.123)
         content = self.log.read_bytes()
-        last_cell = content.index(b",2\n", size) + 1
+        last_cell = content.index(b",3\n" if "items" in self.options else b",2\n", size) + 1
         self.log.write_bytes(content[: size + int(kept * (last_cell - size))])
         self.check_advice(Study(RATES, log=self.copy_of_log(), **self.options).result)
         self.restart()
@@ -117,6 +120,9 @@ class Machine(RuleBasedStateMachine):
             assert set(self.study.result.answer) == set(finish(Study(RATES, **self.options), rates=RATES).answer)
 
     def check_advice(self, result):
+        if "items" in self.options:
+            assert Study(RATES, log=self.copy_of_log(), **self.options).result == result
+            return
         advice = advise(self.log)
         assert (advice.decided, advice.answer) == (result.outcome == "decided", result.answer)
         assert advice.guarantee == result.guarantee
@@ -145,5 +151,5 @@ class Machine(RuleBasedStateMachine):
 def test_no_reward_is_lost_or_paid_twice_and_advice_agrees():
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(is asked for again|waits for)")
-        untimed = settings(max_examples=40, stateful_step_count=20)
+        untimed = settings(max_examples=54, stateful_step_count=20)
         run_state_machine_as_test(Machine, settings=untimed)
