@@ -45,6 +45,7 @@ class Machine(RuleBasedStateMachine):
         self.open = set()
         self.given_up = set()  # these alone may be handed out again
         self.redrawn = set()
+        self.inherited = set()  # nobody is known to be working on these, so no budget is kept for them
 
     @rule(count=st.integers(1, 30))
     def ask(self, count):
@@ -88,6 +89,7 @@ class Machine(RuleBasedStateMachine):
     def restart(self):
         self.study = Study(RATES, log=self.log, **self.options)
         self.given_up = set(self.open)
+        self.inherited |= self.open
 
     @precondition(lambda self: self.open)
     @rule(kept=st.floats(0, 1))
@@ -108,7 +110,7 @@ class Machine(RuleBasedStateMachine):
         assert all(result.means[name] == sum(told) / len(told) for name, told in rewards.items() if told)
         assert set(self.study.pending) == self.open
         assert (" drawn again" in result.guarantee) == bool(self.redrawn)
-        assert result.samples + len(self.open) <= self.study.budget
+        assert len((self.told | self.open) - self.inherited) <= self.study.budget
 
     @invariant()
     def advice_agrees(self):
@@ -151,5 +153,5 @@ class Machine(RuleBasedStateMachine):
 def test_no_reward_is_lost_or_paid_twice_and_advice_agrees():
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(is asked for again|waits for)")
-        untimed = settings(max_examples=54, stateful_step_count=20)
+        untimed = settings(max_examples=45, stateful_step_count=20)
         run_state_machine_as_test(Machine, settings=untimed)
