@@ -169,8 +169,6 @@ class RowReader:
         pull = _whole("pull", row)
         if self._items and pull >= len(self._items):
             raise ValueError(f"its pull is {pull}, and the log has only {len(self._items):,} items")
-        if not self._items and _version(row) > _VERSION_WITHOUT_ITEMS:
-            raise ValueError(f"it has format version {row['format']}, so it is about an item, and the log names none")
         if row["arm_number"].strip():  # a spreadsheet turns names such as 007 and 3.10 into other numbers
             return Request(self._names[_whole("arm_number", row)], pull)
         cell = row["arm"]
@@ -197,15 +195,23 @@ class RowReader:
 
 def _by_event(cells: Cells) -> dict[str, list[tuple[int, Row]]]:
     rows: dict[str, list[tuple[int, Row]]] = {event: [] for event in _EVENTS}
+    first_of_version: dict[int, int] = {}
     for number, line in cells.rows.items():
         row = dict(zip(COLUMNS, line, strict=False))
         if not "".join(row.values()).strip():  # it holds only a note
             continue
         with _blaming(number):
-            if _version(row) > VERSION:
+            version = _whole("format", row) if row["format"].strip() else 1
+            if version > VERSION:
                 raise ValueError(f"it has format version {row['format']}, and this release reads up to {VERSION}")
             event = checks.choice("event", row["event"].strip().lower() or "reward", _EVENTS)
         rows[event].append((number, row))
+        first_of_version.setdefault(version, number)
+    if VERSION in first_of_version and not rows["item"]:  # its rewards must not pass for those of independent arms
+        raise ValueError(
+            f"row {first_of_version[VERSION]}: it has format version {VERSION}, so it is about an item, "
+            "and the rows that name the items are missing"
+        )
     return rows
 
 
@@ -234,10 +240,6 @@ def _number(column: str, row: Row) -> float:
 
 def _whole(column: str, row: Row) -> int:
     return checks.integer(column, _number(column, row), 0)
-
-
-def _version(row: Row) -> int:
-    return _whole("format", row) if row["format"].strip() else 1
 
 
 def _cell_of(name: str) -> str:

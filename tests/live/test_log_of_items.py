@@ -169,7 +169,7 @@ def test_a_spreadsheet_can_hold_every_cell_and_runs_none(log):
     [
         (lambda rows: [row for row in rows if not row.startswith(",5,,item")], "item of pull 5 is missing"),
         (lambda rows: [row for row in rows if not row.startswith(",59,,item")], "60 items.* rows for 59"),
-        (lambda rows: [row for row in rows if ",,item," not in row], "60 items.* rows for 0"),
+        (lambda rows: [row for row in rows if ",,item," not in row], "the rows that name the items are missing"),
         (lambda rows: [*rows, rows[1].replace(",0,", ",1,", 1)], "pull 1 has two items"),
         (lambda rows: [*rows, rows[1].replace(",0,", ",60,", 1)], "two places in the order"),
         (lambda rows: [*rows, "a,60,1,reward,0,,,3"], "its pull is 60, and the log has only 60 items"),
