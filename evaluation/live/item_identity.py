@@ -1,5 +1,6 @@
 """What an item is, by its content alone. Logs keep these keys, so the spelling must never change."""
 
+import copyreg
 import dataclasses
 import hashlib
 import math
@@ -139,7 +140,8 @@ def _parts_of(thing: Any) -> list[Any]:
     if isinstance(thing, FunctionType):
         return [thing.__code__, thing.__defaults__, [cell.cell_contents for cell in thing.__closure__ or ()]]
     with suppress(Exception):
-        recipe = thing.__reduce_ex__(4)
+        registered = copyreg.dispatch_table.get(type(thing))
+        recipe: Any = registered(thing) if registered else thing.__reduce_ex__(4)
         if isinstance(recipe, str):  # the name of a global
             return [recipe]
         _, arguments, state, elements, entries = recipe[:5] + (None,) * (5 - len(recipe))

@@ -1,6 +1,7 @@
 """What may be an item, and how a later run knows it again."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -89,6 +90,7 @@ KINDS = {
     "objects": each(Plain),
     "slots": each(Slotted),
     "paths and dates": each(lambda number: (Path("data"), date(2020, 1, 1 + number))),
+    "patterns": each(lambda number: re.compile(f"{number}+")),
     "closures": each(lambda number: lambda: number),
 }
 
