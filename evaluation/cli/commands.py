@@ -143,13 +143,23 @@ def advise(
         Argument(help="The observations so far: CSV, TSV, JSON, Parquet or xlsx, or - for standard input."),
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+    paired: Annotated[
+        bool, Option("--paired", help="The arms are scored on the same items. Empty cells are not yet scored.")
+    ] = False,
+    target: Annotated[
+        str | None, Option(help="With --paired: table (the default), about these items, or population, behind them.")
+    ] = None,
+    k: Annotated[int | None, Option("--k", help="With --paired: ask for the top k, and not for the best.")] = None,
+    seed: Annotated[
+        int | None, Option(help="With --paired: it fixes the order of the items, so keep it. Default: 0.")
+    ] = None,
     *,
     arguments: dict[str, Any],
 ) -> None:
     """Say who leads, whether you may stop, and what to sample next."""
     from bandit_envs.evaluation.live.advising import advise
 
-    advice = advise(file if len(file) > 1 else file[0], **arguments)
+    advice = advise(file if len(file) > 1 else file[0], paired=paired, target=target, k=k, seed=seed, **arguments)
     if as_json:
         say(json.dumps(advice.to_dict(), indent=1, allow_nan=False))
     else:

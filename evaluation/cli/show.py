@@ -63,20 +63,23 @@ def advice(advice: "Advice") -> None:
 
     say(f"{advice.reading}\n\n{advice}")
     shown = advice.arms.head(_TOP_ARMS)
+    leaders = len(advice.answer) if isinstance(advice.answer, list) else 1
+    is_paired = advice.target is not None
     rows = [
         [
             Cell(one_line(arm.arm, 60)),
             Cell(f"{arm.samples:,}", is_number=True),
             Cell(mean_text(arm.mean, shown["mean"]), is_number=True),
-            Cell(_lead_text(arm, is_leader=place == 0), is_number=True),
-            Cell(_need_text(arm.more_samples, advice.is_tied), is_number=True),
+            Cell(_lead_text(arm, is_leader=place < leaders and arm.samples > 0), is_number=True),
+            Cell(f"{arm.counted:,}" if is_paired else _need_text(arm.more_samples, advice.is_tied), is_number=True),
         ]
         for place, arm in enumerate(shown.itertuples())
     ]
     title = "Arms"
     if len(rows) < len(advice.arms):
         title = f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)"
-    print_grid(Grid(title, ["arm", "observations", "mean", "if best, leads by at most", "needs about"], rows))
+    samples, last = ("cells filled", "cells that count") if is_paired else ("observations", "needs about")
+    print_grid(Grid(title, ["arm", samples, "mean", "if best, leads by at most", last], rows))
 
 
 def _lead_text(arm: Any, is_leader: bool) -> str:

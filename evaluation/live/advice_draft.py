@@ -1,14 +1,18 @@
 """From a comparison of the arms, and its guarantee, to the advice that a user reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice, listed
 from bandit_envs.evaluation.live.comparison import Comparison
 from bandit_envs.game.guarantee import Guarantee, Kind
 from bandit_envs.tables.table import Table
+
+ONE_ARM = "there is only one arm, so it has nothing to beat"
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,12 @@ class AdviceDraft:
     guarantee: Guarantee
     objection: str = ""  # why there is no verdict
     reason: str = ""  # a study's, for going on or for stopping without a proof
-    top: int | None = None  # a study's k
+    top: int | None = None  # k, if the top k are asked for
+    note: str = ""
+
+    def withheld(self, objection: str) -> Self:
+        comparison = self.comparison.without_claims()
+        return replace(self, comparison=comparison, guarantee=guarantees.withheld(objection), objection=objection)
 
     def advice(self) -> Advice:
         names = self.table.names
@@ -44,6 +53,7 @@ class AdviceDraft:
             verdict=self._verdict(),
             answer=self._answer(),
             is_tied=bool(np.isinf(comparison.more_samples).any()),
+            note=self.note,
         )
 
     @property
@@ -73,7 +83,6 @@ class AdviceDraft:
         return int(float(f"{total:.2g}")) if np.isfinite(total) else None
 
     def _verdict(self) -> str:
-        confidence = f"with {100 * (1 - self.delta):.10g}% confidence"
         if self.objection:
             return f"No verdict: {self.objection}."
         if self.comparison.is_settled and self.reason:
@@ -82,15 +91,19 @@ class AdviceDraft:
             stop = "You may stop"
             if self.guarantee.kind is Kind.CONDITIONAL:
                 stop += ", if the guarantee's condition holds"
-            return f"{stop}: {confidence}, {self._claim()} (epsilon {self.epsilon:g})."
+            return f"{stop}: {self._certainty()}, {self._claim()} (epsilon {self.epsilon:g})."
         if self.table.empty_arms:
             return f"Do not stop yet: nothing is known about {listed(self.table.empty_arms)}."
         if self.reason:
             return f"Do not stop yet: the study has not decided. {self.reason}"
+        whom = "it" if self.top is None else f"one of the top {self.top}"
         return (
-            f"Do not stop yet: {confidence}, another arm could still beat it by up to {self._shortfall:.3g}, "
-            f"and epsilon allows {self.epsilon:g}."
+            f"Do not stop yet: {self._certainty()}, another arm could still beat {whom} by up to "
+            f"{self._shortfall:.3g}, and epsilon allows {self.epsilon:g}."
         )
+
+    def _certainty(self) -> str:
+        return f"with {100 * (1 - self.delta):.10g}% confidence"
 
     def _claim(self) -> str:
         if self.top is not None:

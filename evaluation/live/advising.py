@@ -6,15 +6,17 @@ from typing import Any, Unpack
 
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice
-from bandit_envs.evaluation.live.advice_draft import AdviceDraft
+from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
 from bandit_envs.evaluation.live.comparison import compare_with_leader
+from bandit_envs.evaluation.live.grid_advice import draft_from_grid
 from bandit_envs.evaluation.live.log_advice import draft_from_study
 from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.observed_data import ObservedData, read_observed
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.game.guarantee import proved
+from bandit_envs.game.problem import POPULATION, TABLE
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import TABLE_KEYS, TableArguments, check_keywords
+from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, TableArguments, check_keywords, or_default
 from bandit_envs.inputs.keywords import ReadingKeywords, spelled_out
 
 
@@ -34,6 +36,10 @@ def advise(
     epsilon: float = _EPSILON,
     bounds: tuple[float, float] | None = None,
     sigma: float | None = None,
+    paired: bool = False,
+    target: str | None = None,
+    k: int | None = None,
+    seed: int | None = None,
     **table_arguments: Unpack[ReadingKeywords],
 ) -> Advice:
     """Say who leads in the observations so far, and whether one may stop.
@@ -48,6 +54,12 @@ def advise(
         bounds: The lowest and highest possible reward. Rewards of 0 and 1 need none. For others, without this or
             `sigma`, it warns and assumes the table's range.
         sigma: The sub-Gaussian scale of the noise, in place of `bounds`.
+        paired: The arms are scored on the same items. The table lists them all, with empty cells for what is not yet
+            scored, and the advice names the next cells. A full table is decided exactly.
+        target: With `paired`: "table", the default, asks about the mean over these items, and "population" about all
+            that they were drawn from.
+        k: With `paired`: ask for the top k, and not for the best.
+        seed: With `paired`: it fixes the random order of the items, so keep it from look to look. The default is 0.
         **table_arguments: How to read the table, such as `arm_column`, `reward_column` and `minimize`.
 
     Returns:
@@ -62,6 +74,9 @@ def advise(
         >>> scores = pd.DataFrame({"arm": ["new", "old"] * 60, "reward": [5, 1, 4, 3, 5, 2] * 20})
         >>> print(advise(scores, bounds=(1, 5)).verdict)
         You may stop: with 95% confidence, it is the best (epsilon 0).
+        >>> cells = pd.DataFrame({"item": ["q1", "q2", "q3"], "new": [1, 1, 0], "old": [1, None, None]})
+        >>> advise(cells, arms_in_columns=True, paired=True).next_cells
+        [('old', 'q2'), ('old', 'q3')]
     """
     check_keywords(table_arguments, TABLE_KEYS)
     test: dict[str, Any] = {
@@ -71,8 +86,13 @@ def advise(
         "bounds": None if bounds is None else checks.interval("bounds", bounds),
         "sigma": None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
     }
-    observed = read_observed(TableArguments(data=data, **table_arguments))
-    if observed.history is None or not observed.history.revisions:
+    _check_pairing(paired, sigma, target=target, k=k, seed=seed)
+    observed = None if paired else read_observed(TableArguments(data=data, **table_arguments))
+    draft: AdviceDraft
+    if observed is None:
+        arguments = Arguments(data=data, paired=True, target=target, k=k, **{**table_arguments, **test})
+        draft = draft_from_grid(arguments, seed=checks.integer("seed", or_default(seed, 0), 0))
+    elif observed.history is None or not observed.history.revisions:
         draft = _draft_from_table(observed, count_columns=table_arguments.get("count_columns"), **test)
     else:
         has_noise = bounds is not None or sigma is not None
@@ -84,9 +104,18 @@ def advise(
             "sigma": has_noise,
         }
         draft = _draft_from_log(observed, {key: value for key, value in test.items() if is_stated[key]})
-    if draft.objection and not observed.table.dependence:  # the reader has warned of that
+    if draft.objection and not draft.table.dependence:  # the reader has warned of that
         warnings.warn(draft.objection, SetupWarning, stacklevel=2)
     return draft.advice()
+
+
+def _check_pairing(paired: bool, sigma: float | None, **for_pairs: Any) -> None:
+    given = [key for key, value in for_pairs.items() if value is not None]
+    if not checks.flag("paired", paired) and given:
+        raise ValueError(f"{given[0]} is for a table whose arms share items, so it needs paired")
+    if paired and sigma is not None:
+        raise ValueError("paired needs bounded scores, and has no use for sigma; give bounds alone")
+    checks.choice("target", or_default(for_pairs["target"], TABLE), (TABLE, POPULATION))
 
 
 def _draft_from_log(observed: ObservedData, stated: dict[str, Any]) -> AdviceDraft:
@@ -123,15 +152,9 @@ def _draft_from_table(
     table = observed.table
     assumed = noise_of(table, bounds, sigma, count_columns)
     comparison = compare_with_leader(observed, assumed.noise, delta=delta, epsilon=epsilon, minimize=minimize)
-    objection = table.dependence or assumed.objection
-    if len(table.names) == 1:
-        objection = "there is only one arm, so it has nothing to beat"
+    objection = ONE_ARM if len(table.names) == 1 else table.dependence or assumed.objection
     assumption = guarantees.assumption(*observed.assumptions, assumed.assumption)
     conditions = [*observed.conditions, assumed.condition] if assumed.condition else observed.conditions
     guarantee = guarantees.worded(proved(guarantees.CLAIM), assumption, conditions)
-    if objection:
-        comparison = comparison.without_claims()
-        guarantee = guarantees.withheld(objection)
-    return AdviceDraft(
-        table, comparison, delta=delta, epsilon=epsilon, assumption=assumption, guarantee=guarantee, objection=objection
-    )
+    draft = AdviceDraft(table, comparison, delta=delta, epsilon=epsilon, assumption=assumption, guarantee=guarantee)
+    return draft.withheld(objection) if objection else draft

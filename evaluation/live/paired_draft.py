@@ -1,0 +1,119 @@
+"""Advice on shared items, wherever their scores and their order come from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from bandit_envs.arrays import Ints
+from bandit_envs.evaluation.live import guarantees
+from bandit_envs.evaluation.live.advice import Advice, listed
+from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
+from bandit_envs.evaluation.live.paired_comparison import Findings, compare_on_items
+from bandit_envs.evaluation.live.scored_items import ScoredItems
+from bandit_envs.game.guarantee import PROVED_ON_ITEMS, Assumption, proved
+from bandit_envs.game.problem import Problem
+from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.tables.reading import counted
+
+_EXACT = proved("exact, with no chance of error, about the mean over these items", Assumption.SHARED_ITEMS)
+_ALL_LISTED = "that the table lists every item"
+
+
+def draft_on_items(
+    scored: ScoredItems, problem: Problem, *, minimize: bool, assumptions: Sequence[str], conditions: Sequence[str] = ()
+) -> "PairedDraft":
+    """`assumptions` and `conditions` are those of the bounds and of the source. A full table needs none."""
+    findings = compare_on_items(scored, problem, minimize=minimize)
+    if findings.is_exact:
+        assumption = "; and ".join([_ALL_LISTED, *assumptions])
+    else:
+        assumption = guarantees.assumption(*assumptions, target=problem.target)
+    claim = _EXACT if findings.is_exact else PROVED_ON_ITEMS[problem.target]
+    draft = PairedDraft(
+        scored.table,
+        findings.comparison,
+        delta=problem.delta,
+        epsilon=problem.epsilon,
+        assumption=assumption,
+        guarantee=guarantees.worded(claim, assumption, conditions),
+        top=problem.k if "k" in QUESTIONS[problem.question].own_arguments else None,
+        scored=scored,
+        problem=problem,
+        findings=findings,
+    )
+    return draft.withheld(ONE_ARM) if problem.n_arms == 1 else draft
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairedDraft(AdviceDraft):
+    scored: ScoredItems
+    problem: Problem
+    findings: Findings
+    seed: int | None = None  # behind the order of the items
+
+    def advice(self) -> Advice:
+        return replace(
+            super().advice(),
+            is_tied=bool(self.findings.tied),
+            target=self.problem.target,
+            scope=guarantees.scope(self.problem),
+            is_exact=self._is_exact,
+            table_cells=self._table_cells,
+            filled_cells=self._table_cells - self._empty_cells,
+            counted_cells=int(self._counted.sum()),
+            seed=self.seed,
+            next_cells=self._next_cells,
+        )
+
+    @property
+    def _is_exact(self) -> bool:
+        return self.findings.is_exact and self.comparison.is_settled
+
+    @property
+    def _table_cells(self) -> int:
+        return len(self.scored.names) * len(self.scored.items)
+
+    @property
+    def _empty_cells(self) -> int:
+        return self._table_cells - len(self.table.values)
+
+    @property
+    def _counted(self) -> Ints:
+        return self.table.counts if self.findings.is_exact else self.scored.depths
+
+    @property
+    def _next_cells(self) -> list[tuple[str, str]]:
+        if self.objection or self.comparison.is_settled:
+            return []
+        return [(self.scored.names[arm], self.scored.items[place]) for arm, place in self.findings.next_cells]
+
+    def _sample_next(self) -> list[str]:
+        return [arm for arm, _ in Counter(arm for arm, _ in self._next_cells).most_common()]
+
+    def _verdict(self) -> str:
+        sentences = [super()._verdict()]
+        if self.objection:
+            return sentences[0]
+        if self.findings.tied:
+            tied = [self.table.names[arm] for arm in self.comparison.order if arm in self.findings.tied]
+            place = "the lead" if self.top is None else f"the last place in the top {self.top}"
+            sentences.append(f"On these items, {len(tied):,} arms tie for {place}: {listed(tied)}.")
+        if not self.comparison.is_settled and not self._next_cells:
+            sentences.append("The arms in doubt have all their cells, so it takes more items, or a larger epsilon.")
+        return " ".join(sentences)
+
+    def _certainty(self) -> str:
+        if not self._is_exact:
+            return super()._certainty()
+        if self._empty_cells:
+            return f"whatever is in the {counted(self._empty_cells, 'empty cell')}"
+        return "the table is full, so for certain"
+
+    def _claim(self) -> str:
+        could_tie = self.top is None and self._shortfall == 0 and (~self.comparison.ruled_out).sum() > 1
+        return "no arm is better" if could_tie else super()._claim()
+
+    def _arms(self) -> pd.DataFrame:
+        return super()._arms().assign(counted=self._counted[self.comparison.order])

@@ -1,0 +1,52 @@
+"""The cells that are filled so far, with the items in the order in which they count."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.tables.grid import Grid
+from bandit_envs.tables.table import Table
+
+
+@dataclass(frozen=True)
+class ScoredItems:
+    """Arm a has `scores[a]` on the items at `places[a]`, which rise. Without gaps, those are 0, 1, 2, ..."""
+
+    names: list[str]
+    items: Sequence[str]  # all labels, in a random order that is the same at every look
+    places: list[Ints]
+    scores: list[Floats]
+    reading: str = ""
+
+    @cached_property
+    def depths(self) -> Ints:
+        """How many items each arm has before its first gap. Only those are a random sample, whatever caused the gap."""
+        return np.array([np.count_nonzero(own == np.arange(len(own))) for own in self.places], np.int64)
+
+    @cached_property
+    def table(self) -> Table:
+        arms = np.repeat(np.arange(len(self.names)), [len(own) for own in self.scores])
+        weights = np.broadcast_to(np.int64(1), len(arms))
+        return Table(self.names, arms, np.concatenate(self.scores), weights, self.reading)
+
+    def is_filled(self, arm: int, place: int) -> bool:
+        own = self.places[arm]
+        at = own.searchsorted(place)
+        return bool(at < len(own) and own[at] == place)
+
+
+def in_seeded_order(grid: Grid, seed: int) -> ScoredItems:
+    order = seeded_order(grid.items, seed)
+    places = [np.flatnonzero(~np.isnan(row[order])) for row in grid.scores]
+    scores = [row[order[own]] for row, own in zip(grid.scores, places, strict=True)]
+    return ScoredItems(grid.names, [grid.items[item] for item in order], places, scores, grid.reading)
+
+
+def seeded_order(labels: Sequence[str], seed: int) -> Ints:
+    """A shuffle by the seed and the labels alone. Users' half-filled tables rely on it, so it may never change."""
+    digests = [hashlib.sha256(f"{seed}:{label}".encode(errors="surrogatepass")).digest() for label in labels]
+    return np.argsort(np.array(digests, "S32"))
