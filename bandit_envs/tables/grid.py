@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -45,71 +46,78 @@ class Grid:
         is_filled = ~np.isnan(self.scores)
         if is_filled.all():
             return self
-        has_scores = is_filled.any(axis=1)
+        has_scores = np.any(is_filled, axis=1)
         if not has_scores.any():
             raise ValueError("the table holds no scores, so there is nothing to replay")
-        names = [self.names[arm] for arm in np.flatnonzero(has_scores)]
-        is_shared = is_filled[has_scores].all(axis=0)
+        names = list(compress(self.names, has_scores))
+        is_shared = np.all(is_filled[has_scores], axis=0)
+        items = list(compress(self.items, is_shared))
         counts = is_filled[has_scores].sum(axis=1)
         sparsest = f"{names[counts.argmin()]!r} has the fewest, {counts.min():,} of {len(self.items):,}"
-        if not is_shared.any():
+        if not items:
             raise ValueError(
                 f"the arms share no item: none has a score from all {len(names):,} ({sparsest}). "
                 f"Drop such arms with --leave-out or --columns; {_MISSING_AS}"
             )
         reading = self.reading
         if not has_scores.all():
-            warn(f"arms without a reward are left out of the replay: {quoted(self.table.empty_arms)}")
-        if not is_shared.all():
-            loss = (
-                f"the replay keeps the {counted(int(is_shared.sum()), 'item')} that all arms have and leaves out "
-                f"{np.count_nonzero(~is_shared):,}, which redefines the target: an arm's mean is now over those kept"
-            )
-            warn(f"{loss} ({sparsest}); {_MISSING_AS}")
-            reading += f" T{loss[1:]}; {_MISSING_AS}."
-        items = [self.items[item] for item in np.flatnonzero(is_shared)]
+            warn(f"a replay cannot pull an arm without a reward, so it leaves out {quoted(self.table.empty_arms)}")
+            reading += f" The replay leaves out the arms without a reward, and has {len(names):,}."
+        if lost := len(self.items) - len(items):
+            loss = f"replay keeps the {counted(len(items), 'item')} that all arms have, and leaves out {lost:,}"
+            warn(f"the {loss}, so its answer is about those kept ({sparsest}); {_MISSING_AS}")
+            reading += f" The {loss}."
         return Grid(names, items, self.scores[np.ix_(has_scores, is_shared)], reading, self.unaveraged)
 
 
 def read_grid(options: TableArguments) -> Grid:
-    """Any number of cells may be missing, even all. Arms and items come in the order of their first mention."""
+    """Any number of cells may be missing, even all. Items are sorted by label, whatever the order of the rows."""
     entries, accounts = read_entries(options, is_grid=True)
     with blaming(title_of(options.data, "the table")):
-        _check_shape(entries)
+        _check_size(len(entries.names), len(entries.item_labels))
+        if not options.wide and not options.arms_in_columns:  # whose labels are the same for all arms by design
+            _check_sharing(entries)
     warn_of_slips(entries.names, accounts, options)
-    assert entries.item_places is not None
-    shape = (len(entries.names), len(entries.item_labels))
-    cells = entries.arms * shape[1] + entries.item_places
+    by_label = np.argsort(np.array(entries.item_labels, object))
+    items = [entries.item_labels[item] for item in by_label]
+    cells = entries.arms * len(items) + by_label.argsort()[entries.item_places]
     values = entries.values
     weights = entries.weights
-    if options.missing_as is not None:  # also where a long table has no row
-        absent = np.flatnonzero(np.bincount(cells, minlength=shape[0] * shape[1]) == 0)
-        accounts[0].cells_filled += len(absent)
-        cells = np.append(cells, absent)
-        values = np.append(values, np.full(len(absent), float(options.missing_as)))
-        weights = np.append(weights, np.ones(len(absent), np.int64))
-    scores = np.full(shape, np.nan)
+    scores = np.full((len(entries.names), len(items)), np.nan)
     scores.flat[cells] = values
+    if options.missing_as is not None:  # also where a long table has no row
+        absent = np.flatnonzero(np.isnan(scores))
+        accounts[0].cells_filled += len(absent)
+        scores.flat[absent] = options.missing_as
+        cells = np.append(cells, absent)
+        values = np.append(values, scores.flat[absent])
+        weights = np.append(weights, np.ones(len(absent), np.int64))
     filled = np.count_nonzero(~np.isnan(scores))
     written = None
     if filled < weights.sum():
-        written = Table(entries.names, cells // shape[1], values, weights)
+        written = Table(entries.names, cells // len(items), values, weights)
         _average(scores, cells, values, weights)
-    grid = Grid(entries.names, entries.item_labels, scores, unaveraged=written)
+    grid = Grid(entries.names, items, scores, unaveraged=written)
     share = "every cell has a score" if filled == scores.size else f"{filled:,} of its {scores.size:,} cells are filled"
-    size = f"The grid has {counted(shape[0], 'arm')} by {counted(shape[1], 'item')}, and {share}."
+    size = f"The grid has {counted(len(scores), 'arm')} by {counted(len(items), 'item')}, and {share}."
     return replace(grid, reading=f"{describe(grid.table, accounts, options)} {size}")
 
 
-def _check_shape(entries: Entries) -> None:
-    arms = len(entries.names)
-    items = len(entries.item_labels)
+def _check_size(arms: int, items: int) -> None:
     if not arms or not items:
         raise ValueError(f"it lists no {'items' if arms else 'arms'}; check --header-row, and any --leave-out")
-    assert entries.item_places is not None
-    owners = np.full(items, -1)
+    if arms * items > MOST_CELLS:
+        raise ValueError(
+            f"{arms:,} arms by {items:,} items are more than the limit of {MOST_CELLS:,} cells; "
+            "check --arm-column and --item-column, or take a random sample of the items"
+        )
+
+
+def _check_sharing(entries: Entries) -> None:
+    """Labels that each belong to one arm are most likely those of the rows, or spelled anew for each arm."""
+    owners = np.full(len(entries.item_labels), -1)
     owners[entries.item_places] = entries.arms
-    if owners.min() >= 0 and owners.min() < owners.max() and (owners[entries.item_places] == entries.arms).all():
+    if 0 <= owners.min() < owners.max() and (owners[entries.item_places] == entries.arms).all():
         examples = (
             f"{entries.names[owners[item]]!r} has {entries.item_labels[item]!r}"
             for item in (owners.argmin(), owners.argmax())
@@ -117,11 +125,6 @@ def _check_shape(entries: Entries) -> None:
         raise ValueError(
             f"the arms share no item: each item has a score from one arm alone ({' and '.join(examples)}). "
             "An item needs the same label for every arm; check --item-column, or leave out --paired"
-        )
-    if arms * items > MOST_CELLS:
-        raise ValueError(
-            f"{arms:,} arms by {items:,} items are more than the limit of {MOST_CELLS:,} cells; "
-            "check --arm-column and --item-column, or take a random sample of the items"
         )
 
 

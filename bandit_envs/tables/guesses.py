@@ -52,7 +52,8 @@ def warn_of_odd_columns(sheet: Sheet, places: list[int], values: Floats, *, by_n
     usual = np.quantile(tops[tops > 0], 0.5, method="lower") if tops.any() else 0
     odd = tops > 10 * usual
     odd &= np.fmin.reduce(np.abs(values), axis=0, initial=np.inf) > usual
-    odd |= (tops > 1) & (np.mean(tops <= 1) >= 0.75)
+    filled = tops[~np.isnan(values).all(axis=0)]
+    odd |= (tops > 1) & (np.count_nonzero(filled <= 1) >= 0.75 * len(filled))
     odd |= [_counts_up(column) for column in values.T]
     if by_name:
         parts = [set(re.findall(r"[^\W\d_]+", name.casefold())) for name in names]

@@ -1,27 +1,27 @@
 """The items of a sheet that is read as a grid, by the labels that its owner gave them."""
 
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.words import ITEMS, OCCASIONS, quoted, word
+from bandit_envs.tables.words import ITEMS, OCCASIONS, plain, quoted, word
+
+_INDEXES = ("id", "index", "unnamed0")
 
 
 class Items(NamedTuple):
     places: Ints  # of each row's or column's item among the labels; -1 for none
     labels: list[str]
 
-    def without(self, asides: list[Bools]) -> "Items":
-        """Only the items that other rows than these have."""
-        places = self.places
-        for rows in asides:
-            places = np.where(rows, -1, places)
+    def listed_by(self, rows: Bools | bool) -> "Items":
+        """Only the items that these rows have."""
+        places = np.where(rows, self.places, -1)
         is_kept = np.bincount(places + 1, minlength=len(self.labels) + 1)[1:] > 0
-        labels = [label for label, kept in zip(self.labels, is_kept, strict=True) if kept]
-        return Items(np.append(is_kept.cumsum() - 1, -1)[places], labels)
+        return Items(np.append(is_kept.cumsum() - 1, -1)[places], list(compress(self.labels, is_kept)))
 
 
 def items_in(sheet: Sheet, columns: list[int]) -> Items:
@@ -51,23 +51,24 @@ def column_of_labels(sheet: Sheet, candidates: list[int]) -> list[int]:
     """For rows that are items in any case: a column that gives each a label of its own, if there is one."""
     if sheet.name is not None:
         raise no_items_error(sheet)  # row 2 of one table need not be row 2 of another
-    filled = sheet.cells.notna().any(axis="columns").to_numpy()
-    for column in sorted(candidates, key=lambda column: not sheet.header[column]):  # an unnamed index comes last
+    rows = np.count_nonzero(sheet.filled_rows())
+    named = [column for column in candidates if sheet.header[column]]
+    for column in dict.fromkeys([*named, *sheet.called(_INDEXES), *candidates]):  # an index may be renumbered
         items = items_in(sheet, [column])
-        if len(items.labels) == np.count_nonzero(filled):
-            return [column]
         name = sheet.header[column]
         if word(name) in ITEMS and len(items.labels) < np.count_nonzero(items.places >= 0):
             raise ValueError(
                 f"each row would be an item, but {name!r} has repeats; give --item-column {name!r} to count each once, "
                 "or several columns that name an item together"
             )
+        if word(name) in ITEMS or len(items.labels) == rows:
+            return [column]
     return []
 
 
 def numbered_rows(sheet: Sheet) -> Items:
-    sheet.account.taken.append("an item from each row, called by its number")
-    filled = sheet.cells.notna().any(axis="columns").to_numpy()
+    sheet.account.taken.append("an item from each row, called by its number (so keep the rows in place)")
+    filled = sheet.filled_rows()
     if not filled.all():
         sheet.warn(
             f"row {sheet.cells.index[filled.argmin()]} is empty, so it is no item, nor is any like it; to list items "
@@ -76,12 +77,10 @@ def numbered_rows(sheet: Sheet) -> Items:
     return Items(np.where(filled, np.arange(len(filled)), -1), [f"row {number}" for number in sheet.cells.index])
 
 
-def no_items_error(sheet: Sheet) -> ValueError:
-    if likely := sheet.called((*OCCASIONS, "id")):
-        return ValueError(
-            "--paired needs items to pair on; if "
-            f"{sheet.header[likely[0]]!r} names them, give --item-column {sheet.header[likely[0]]!r}"
-        )
+def no_items_error(sheet: Sheet, arm_column: Any = None) -> ValueError:
+    for name in (sheet.header[column] for column in sheet.called((*OCCASIONS, "id"))):
+        if plain(name) != plain(arm_column):
+            return ValueError(f"--paired needs items to pair on; if {name!r} names them, give --item-column {name!r}")
     return ValueError(
         f"--paired needs items to pair on; name their column with --item-column, from: {quoted(sheet.header)}. "
         "If each column is an item, give --wide; if each row of a single table is one, --arms-in-columns"

@@ -1,6 +1,6 @@
 """From a sheet's rows to `Entries`: naming the arms, and accounting for every row and cell that is left out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,13 +27,13 @@ class Rows:
     arms: Ints
     names: list[str]
     named: Bools | None = None  # once rows are left out for being empty: the arms that the table names
-    asides: list[Bools] = field(default_factory=list)  # totals and notes, whose labels are no items
+    totals: Bools | None = None  # the rows that sum up others, whose labels are no items
 
     def set_aside_summaries(self, values: Floats, *, are_counts: bool = False) -> None:
         """Leave out totals and the notes below the table, and refuse an observation that has no arm."""
         for rows, reason in find_totals(self.sheet, self.place, self.arms, self.names, values, are_counts):
             self._leave_out(rows, reason)
-            self.asides.append(rows & ~blank_rows(values))
+            self.totals = rows & ~blank_rows(values)
             values = np.where(rows[:, None], np.nan, values)
         self.set_aside_notes(~blank_rows(np.where(values > 0, values, np.nan) if are_counts else values))
 
@@ -41,10 +41,10 @@ class Rows:
         if self.place is not None and (unnamed := filled & (self.arms < 0)).any():
             fault = "the arm's name is missing; check --arm-column, or drop such rows with --leave-out"
             raise self.sheet.error(unnamed.argmax(), self.place, fault)
-        if filled.any() and not filled[-1]:
+        may_list_items = self.sheet.is_grid and self.place is None  # a table that lost those would look full
+        if filled.any() and not filled[-1] and not may_list_items:
             end = len(filled) - int(filled[::-1].argmax())
-            self.asides.append(self._notes(end))
-            self._leave_out(self.asides[-1] & (self.arms >= 0), "looks like a note")
+            self._leave_out(self._notes(end) & (self.arms >= 0), "looks like a note")
 
     def fill(self, values: Floats, missing_as: float | None) -> Floats:
         if missing_as is None:
@@ -128,10 +128,11 @@ class Rows:
 
     def entries_on_labels(self, items: Items, values: Floats, weights: Ints | None = None) -> Entries:
         """For a grid. A row lists its item even if it has neither an arm nor a reward."""
-        items = items.without(self.asides)
+        items = items.listed_by(True if self.totals is None else ~self.totals)
+        if self.place is None and len(self.names) == 1:  # a file is an arm even before its first row
+            self.named = np.ones(1, bool)
         entries = self.entries(values, weights, item_places=items.places[:, None])
-        entries.item_labels = items.labels
-        return entries
+        return replace(entries, item_labels=items.labels)
 
     def _take_items(self, places: list[int], lacking: Bools) -> None:
         self.sheet.account.taken.append(f"items from {quoted(self.sheet.header[place] for place in places)}")
@@ -163,7 +164,7 @@ def rows_of(sheet: Sheet, place: int | None, options: TableArguments, *, one_arm
     if options.leave_out is not None:
         _drop_matching(sheet, place, options.leave_out)
     if place is None:
-        filled = sheet.cells.notna().any(axis="columns").to_numpy()
+        filled = sheet.filled_rows()
         if one_arm is not None:
             return Rows(sheet, None, np.where(filled, 0, -1), [one_arm])
         names = [f"row {number}" for number in sheet.cells.index]

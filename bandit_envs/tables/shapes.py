@@ -98,7 +98,7 @@ def given_names(*names: Any) -> list[str]:
 
 def _require_items(sheet: Sheet, options: TableArguments) -> None:
     if sheet.is_grid and not item_places(sheet, options):
-        raise no_items_error(sheet)
+        raise no_items_error(sheet, options.arm_column)
 
 
 def _stated(sheet: Sheet, given: Any, usual: str) -> int | None:

@@ -61,6 +61,9 @@ class Sheet:
         places = [place for place, name in enumerate(self.header) if word(name) in words and place not in besides]
         return sorted(places, key=lambda place: words.index(word(self.header[place])))
 
+    def filled_rows(self) -> Bools:
+        return np.asarray(self.cells.notna().any(axis="columns"))
+
     def may_hold_text(self, place: int) -> bool:
         return not pd.api.types.is_numeric_dtype(self.cells.iloc[:, place].dtype)
 

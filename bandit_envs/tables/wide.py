@@ -1,6 +1,7 @@
 """Tables with a reward in every cell: a row for each arm, or a column for each."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -48,9 +49,7 @@ def read_wide(sheet: Sheet, options: TableArguments) -> Entries:
         sheet.warn(f"{rows.names[repeats.argmax()]!r} has several rows; they are read as one arm")
     if sheet.is_grid:
         items = items_of_header(sheet, places)
-        entries = rows.entries(values, item_places=items.places)
-        entries.item_labels = items.labels
-        return entries
+        return replace(rows.entries(values, item_places=items.places), item_labels=items.labels)
     names = [sheet.header[place] for place in places]
     are_items = len(set(names)) == len(names) and all(_ITEM.fullmatch(word(name)) for name in names)
     return rows.entries(values, items=keys_of(names) if are_items else None, matches=keys_of(names))
