@@ -20,7 +20,7 @@ from bandit_envs.questions.ties import allowed_rounding
 from bandit_envs.stopping.certificate import Certificate
 
 _LEAST_BATCH = 20
-_BATCH_GROWTH = 0.2  # of the cells that count, of the arms that need more
+_BATCH_GROWTH = 0.05  # of the needed arms' cells. A larger batch also reaches the unlikely rivals, and wastes cells.
 
 
 class Findings(NamedTuple):
