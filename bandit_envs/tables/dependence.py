@@ -37,7 +37,8 @@ def dependence_of(entries: Entries) -> tuple[str, str]:
     if entries.counts_both_sides or any(_is_zero_sum(entries, *each) for each in _pairings(entries)):
         return (
             "one arm's win is another's loss, as in head-to-head records, so the arms are not independent",
-            "score each arm in games of its own, or test one arm's share of wins with MeanSign-v0",
+            "if every arm plays in every match, give --paired, with the matches as items; "
+            "otherwise score each arm in games of its own, or test one arm's share of wins with MeanSign-v0",
         )
     items = entries.items
     if entries.suspected and items is not None and (items != items[0]).any() and _repeats(entries, items):
@@ -47,6 +48,12 @@ def dependence_of(entries: Entries) -> tuple[str, str]:
             "or --item-column '' if every reward is a fresh draw",
         )
     return "", ""
+
+
+def shares_items(entries: Entries) -> bool:
+    """Whether the table looks fit for pairing, in that every arm has its first item."""
+    items = entries.items
+    return items is not None and len(np.unique(entries.arms[(items == items[0]) & (items != 0)])) == len(entries.names)
 
 
 def _cells(entries: Entries, items: Keys) -> Keys:

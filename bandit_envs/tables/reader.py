@@ -13,7 +13,7 @@ from bandit_envs.arrays import Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables import crowd, shapes, wide
-from bandit_envs.tables.dependence import averaged, dependence_of
+from bandit_envs.tables.dependence import averaged, dependence_of, shares_items
 from bandit_envs.tables.entries import Account, Entries, Keys, warn
 from bandit_envs.tables.files import open_sheets
 from bandit_envs.tables.layout import Expected
@@ -39,7 +39,8 @@ def read_table(options: TableArguments, *, one_arm: bool = False) -> Table:
     dependence, advice = dependence_of(entries)
     if dependence:
         warn(f"{dependence}; {advice}")
-    return replace(table, reading=describe(table, accounts, options), dependence=dependence)
+    reading = describe(table, accounts, options)
+    return replace(table, reading=reading, dependence=dependence, shares_items=shares_items(entries))
 
 
 def read_entries(

@@ -24,6 +24,7 @@ class Table:
     reading: str = ""  # what was read, in words
     dependence: str = ""  # a clause, if the table shows that its observations are not independent
     unaveraged: "Table | None" = None  # the rewards as they were written, if these are the means of repeats
+    shares_items: bool = False  # whether its arms seem to be scored on the same items
 
     @cached_property
     def counts(self) -> Ints:

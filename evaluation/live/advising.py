@@ -26,6 +26,7 @@ class _Unstated(float):
 
 _DELTA = _Unstated(0.05)
 _EPSILON = _Unstated(0.0)
+_TRY_PAIRED = "The arms seem to share items. --paired compares them item by item, and decides a full table exactly."
 
 
 @spelled_out
@@ -157,4 +158,6 @@ def _draft_from_table(
     conditions = [*observed.conditions, assumed.condition] if assumed.condition else observed.conditions
     guarantee = guarantees.worded(proved(guarantees.CLAIM), assumption, conditions)
     draft = AdviceDraft(table, comparison, delta=delta, epsilon=epsilon, assumption=assumption, guarantee=guarantee)
-    return draft.withheld(objection) if objection else draft
+    if objection:
+        return draft.withheld(objection)
+    return replace(draft, note=_TRY_PAIRED) if table.shares_items and not comparison.is_settled else draft
