@@ -10,7 +10,7 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import Entries, warn
 from bandit_envs.tables.reader import read_entries
-from bandit_envs.tables.reading import counted, describe, warn_of_slips
+from bandit_envs.tables.reading import counted, describe, warn_of_similar_names, warn_of_slips
 from bandit_envs.tables.sources import blaming, title_of
 from bandit_envs.tables.table import Table
 from bandit_envs.tables.words import quoted
@@ -85,6 +85,7 @@ def read_grid(options: TableArguments) -> Grid:
     weights = entries.weights
     scores = np.full((len(entries.names), len(items)), np.nan)
     scores.flat[cells] = values
+    warn_of_similar_names(list(compress(items, np.any(np.isnan(scores), axis=0))), "items")  # a slip leaves gaps
     if options.missing_as is not None:  # also where a long table has no row
         absent = np.flatnonzero(np.isnan(scores))
         accounts[0].cells_filled += len(absent)

@@ -39,18 +39,19 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
 def warn_of_slips(names: list[str], accounts: list[Account], options: TableArguments) -> None:
     if options.leave_out is not None and not any("matches --leave-out" in each.rows_left_out for each in accounts):
         warn(f"--leave-out {options.leave_out!r} matches no cell; it must match a whole one, as 'Total*' does")
-    _warn_of_similar_names(names)
+    warn_of_similar_names(names, "arms")
 
 
-def _warn_of_similar_names(names: list[str]) -> None:
+def warn_of_similar_names(names: list[str], kind: str) -> None:
     alike = defaultdict(list)
     for name in names:
-        alike["".join(unicodedata.normalize("NFKC", name).split()).casefold().rstrip(".")].append(name)
+        letters = "".join(unicodedata.normalize("NFKC", name).split()).casefold()
+        alike[letters.rstrip(".").removesuffix(".0")].append(name)
     groups = [group for group in alike.values() if len(group) > 1]
     if groups:
         more = f" (and {len(groups) - 1:,} more such names)" if len(groups) > 1 else ""
         pair = " and ".join(map(repr, groups[0]))
-        warn(f"{pair} differ only in case or spacing, or look alike, but are read as different arms{more}")
+        warn(f"{pair} differ only in case or spacing, or look alike, but are read as different {kind}{more}")
 
 
 def _agreeing(reason: str, count: int) -> str:

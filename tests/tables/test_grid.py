@@ -82,6 +82,13 @@ def test_labels_stay_text(saved):
     assert grid.items == ["007", "7", "7.1", "7.10", "NA"]
 
 
+@pytest.mark.parametrize(("one", "other"), [("Q1", "q1"), ("7", "7.0")])
+def test_labels_that_look_alike_are_reported_where_they_leave_gaps(saved, one, other):
+    with pytest.warns(TableWarning, match=f"'{one}' and '{other}' .* different items"):
+        grid_of(saved(f"model,item,score / a,{one},1 / b,{other},0 / a,z,1 / b,z,1"), missing_as=0, **ITEM)
+    assert len(grid_of(saved(f"model,{one},{other} / a,1,0 / b,0,0"), **WIDE).items) == 2
+
+
 def test_several_columns_name_an_item_together(saved):
     path = saved('model,set,n,score / a,x,1,1 / a,"x,1",,0 / a,y,1,0 / b,x,1,0')
     assert cells_of(path, item_column="set,n")["a"] == {"x,1": 1, '"x,1",': 0, "y,1": 0}
