@@ -24,6 +24,8 @@ def results(run: "Run", folder: Path | None) -> None:
     if run.record.suite is not None:
         print_grid(rankings.leaderboard_grid(run))
         say(rankings.score_meaning(run))
+        if (shares := rankings.share_grid(run)).rows:
+            print_grid(shares)
     else:
         (problem,) = run.problems
         for grid in summaries.summary_grids(run, problem):

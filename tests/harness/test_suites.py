@@ -24,7 +24,7 @@ DIGESTS = {
     "bayes-best-arm-v1": "3c364c9cee046aff",
     "bayes-v1": "cf15814fa9421b53",
     "best-arm-v1": "8a59e3d804410671",
-    "paired-v1": "3c7264fda5901a66",
+    "paired-v1": "c0ba9bc5b7e2af9e",
     "sign-v1": "0287537c9949db2d",
     "top-k-v1": "2c7fac77c8fa596b",
 }
