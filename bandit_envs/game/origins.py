@@ -38,8 +38,8 @@ def origin_of(question: Question, arguments: Arguments, given: set[str]) -> Orig
         raise ValueError(f"distribution does not go with {origins[0]}, which has rewards of its own")
     sigma = None if arguments.sigma is None else checks.number("sigma", arguments.sigma, 0, strict=True)
     bounds = None if arguments.bounds is None else checks.interval("bounds", arguments.bounds)
-    if arguments.paired and sigma is not None:
-        raise ValueError("paired needs bounded scores, and has no use for sigma; give bounds alone")
+    if arguments.paired:
+        refuse_sigma(sigma)
     if arguments.data is not None:
         return _from_grid(arguments, bounds) if arguments.paired else _from_table(question, arguments, sigma, bounds)
     for key in TABLE_KEYS:
@@ -55,6 +55,11 @@ def origin_of(question: Question, arguments: Arguments, given: set[str]) -> Orig
     name = checks.choice("distribution", or_default(arguments.distribution, question.default_distribution), known)
     means = as_source(or_default(arguments.means, question.default_means))
     return Origin(means, known[name].rewards(sigma, bounds))
+
+
+def refuse_sigma(sigma: float | None) -> None:
+    if sigma is not None:
+        raise ValueError("paired needs bounded scores, and has no use for sigma; give bounds alone")
 
 
 def count_arms(question: Question, arguments: Arguments, means: MeansSource) -> int:

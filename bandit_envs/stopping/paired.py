@@ -43,7 +43,7 @@ class PairedRule(StoppingRule):
         return review
 
     def ruled_out(self, seen: StatArrays) -> Bools:
-        """Those that are shown to be no better than any of k others. One of them may tie for the top."""
+        """Those that are shown to be no better than any of k others. One of them may still tie with those."""
         certificate = Certificate(replace(self.problem, epsilon=0.0))
         leaders = certificate.leaders(seen, np.arange(self.problem.n_arms))
         is_out: Bools = np.all(~certificate.unsettled(seen, leaders), axis=0)

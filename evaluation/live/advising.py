@@ -9,11 +9,12 @@ from bandit_envs.evaluation.live.advice import Advice
 from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
 from bandit_envs.evaluation.live.comparison import compare_with_leader
 from bandit_envs.evaluation.live.grid_advice import draft_from_grid
-from bandit_envs.evaluation.live.log_advice import draft_from_study
+from bandit_envs.evaluation.live.log_advice import draft_from_cells, draft_from_study
 from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.observed_data import ObservedData, read_observed
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.game.guarantee import proved
+from bandit_envs.game.origins import refuse_sigma
 from bandit_envs.game.problem import POPULATION, TABLE
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, TableArguments, check_keywords, or_default
@@ -55,8 +56,9 @@ def advise(
         bounds: The lowest and highest possible reward. Rewards of 0 and 1 need none. For others, without this or
             `sigma`, it warns and assumes the table's range.
         sigma: The sub-Gaussian scale of the noise, in place of `bounds`.
-        paired: The arms are scored on the same items. The table lists them all, with empty cells for what is not yet
-            scored, and the advice names the next cells. A full table is decided exactly.
+        paired: The arms are scored on the same items, as a study's log says by itself. A table lists them all,
+            with empty cells for what is not yet scored. The advice names the next cells, and decides a full table
+            exactly.
         target: With `paired`: "table", the default, asks about the mean over these items, and "population" about all
             that they were drawn from.
         k: With `paired`: ask for the top k, and not for the best.
@@ -87,15 +89,19 @@ def advise(
         "bounds": None if bounds is None else checks.interval("bounds", bounds),
         "sigma": None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
     }
-    _check_pairing(paired, sigma, target=target, k=k, seed=seed)
-    observed = None if paired else read_observed(TableArguments(data=data, **table_arguments))
+    if checks.flag("paired", paired):
+        refuse_sigma(sigma)
+    checks.choice("target", or_default(target, TABLE), (TABLE, POPULATION))
+    observed = read_observed(TableArguments(data=data, **table_arguments), paired=paired)
+    history = observed and observed.history
+    _check_pairing(
+        is_grid=observed is None, is_log_with_items=bool(history and history.items), target=target, k=k, seed=seed
+    )
+    arguments = Arguments(data=data, target=target, k=k, **{**table_arguments, **test})
     draft: AdviceDraft
     if observed is None:
-        arguments = Arguments(data=data, paired=True, target=target, k=k, **{**table_arguments, **test})
         draft = draft_from_grid(arguments, seed=checks.integer("seed", or_default(seed, 0), 0))
-    elif observed.history is None or not observed.history.revisions:
-        draft = _draft_from_table(observed, count_columns=table_arguments.get("count_columns"), **test)
-    else:
+    elif history and history.revisions:
         has_noise = bounds is not None or sigma is not None
         is_stated = {
             "delta": delta is not _DELTA,
@@ -103,20 +109,23 @@ def advise(
             "minimize": "minimize" in table_arguments,
             "bounds": has_noise,
             "sigma": has_noise,
+            "target": target is not None,
+            "k": k is not None,
         }
-        draft = _draft_from_log(observed, {key: value for key, value in test.items() if is_stated[key]})
+        draft = _draft_from_log(observed, {key: getattr(arguments, key) for key in is_stated if is_stated[key]})
+    else:
+        draft = _draft_by_the_rule(observed, arguments)
     if draft.objection and not draft.table.dependence:  # the reader has warned of that
         warnings.warn(draft.objection, SetupWarning, stacklevel=2)
     return draft.advice()
 
 
-def _check_pairing(paired: bool, sigma: float | None, **for_pairs: Any) -> None:
+def _check_pairing(*, is_grid: bool, is_log_with_items: bool, **for_pairs: Any) -> None:
     given = [key for key, value in for_pairs.items() if value is not None]
-    if not checks.flag("paired", paired) and given:
+    if is_log_with_items and "seed" in given:
+        raise ValueError("a study's log keeps its own order of the items; leave seed out")
+    if given and not (is_grid or is_log_with_items):
         raise ValueError(f"{given[0]} is for a table whose arms share items, so it needs paired")
-    if paired and sigma is not None:
-        raise ValueError("paired needs bounded scores, and has no use for sigma; give bounds alone")
-    checks.choice("target", or_default(for_pairs["target"], TABLE), (TABLE, POPULATION))
 
 
 def _draft_from_log(observed: ObservedData, stated: dict[str, Any]) -> AdviceDraft:
@@ -127,32 +136,23 @@ def _draft_from_log(observed: ObservedData, stated: dict[str, Any]) -> AdviceDra
     settings = history.continued_by(replace(stored, **stated))
     if settings == stored:
         return draft_from_study(observed, history)
-    if settings.k is not None:
+    if settings.k is not None and not history.items:
         raise ValueError(f"the log's study asks for the top {settings.k}; open it as a Study to change its settings")
-    assumptions = guarantees.request_assumptions(history.began_unrecorded, history.count_tests(settings))
-    return _draft_from_table(
-        replace(observed, assumptions=assumptions),
-        delta=settings.delta,
-        epsilon=settings.epsilon,
-        minimize=settings.minimize,
-        bounds=settings.bounds,
-        sigma=None if settings.bounds and "sigma" not in stated else settings.sigma,
-    )
+    tests = history.count_tests(settings)
+    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests, settings.target)
+    sigma = None if settings.bounds and "sigma" not in stated else settings.sigma
+    return _draft_by_the_rule(replace(observed, assumptions=assumptions), replace(settings.arguments(), sigma=sigma))
 
 
-def _draft_from_table(
-    observed: ObservedData,
-    *,
-    delta: float,
-    epsilon: float,
-    minimize: bool,
-    bounds: tuple[float, float] | None,
-    sigma: float | None,
-    count_columns: Any = None,
-) -> AdviceDraft:
+def _draft_by_the_rule(observed: ObservedData, arguments: Arguments) -> AdviceDraft:
+    """Where no agent decides."""
+    if observed.history and observed.history.items:
+        return draft_from_cells(observed, arguments)
     table = observed.table
-    assumed = noise_of(table, bounds, sigma, count_columns)
-    comparison = compare_with_leader(observed, assumed.noise, delta=delta, epsilon=epsilon, minimize=minimize)
+    delta = arguments.delta
+    epsilon = arguments.epsilon
+    assumed = noise_of(table, arguments.bounds, arguments.sigma, arguments.count_columns)
+    comparison = compare_with_leader(observed, assumed.noise, delta=delta, epsilon=epsilon, minimize=arguments.minimize)
     objection = ONE_ARM if len(table.names) == 1 else table.dependence or assumed.objection
     assumption = guarantees.assumption(*observed.assumptions, assumed.assumption)
     conditions = [*observed.conditions, assumed.condition] if assumed.condition else observed.conditions

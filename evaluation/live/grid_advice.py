@@ -9,10 +9,7 @@ from bandit_envs.evaluation.live.noise import AssumedNoise, noise_of
 from bandit_envs.evaluation.live.paired_draft import PairedDraft, draft_on_items
 from bandit_envs.evaluation.live.scored_items import in_seeded_order
 from bandit_envs.game.problem import POPULATION
-from bandit_envs.game.scenario import make_problem
 from bandit_envs.inputs.arguments import Arguments
-from bandit_envs.questions.best_arm import BestArm
-from bandit_envs.questions.top_k import TopK
 from bandit_envs.tables.grid import Grid, read_grid
 
 _NO_GROWTH = "that the table has gained no items since an earlier look (or else the chances of error add up)"
@@ -30,15 +27,8 @@ def draft_from_grid(arguments: Arguments, seed: int) -> PairedDraft:
         assumed = noise_of(grid.table, arguments.bounds, None, arguments.count_columns)
     else:
         assumed = _own_range(grid, arguments.bounds)
-    question = BestArm() if arguments.k is None else TopK()
-    problem = make_problem(question, replace(arguments, n_items=len(grid.items)), len(grid.names), assumed.noise)
-    draft = draft_on_items(
-        in_seeded_order(grid, seed),
-        problem,
-        minimize=arguments.minimize,
-        assumptions=[each for each in (assumed.assumption, is_population and _NO_GROWTH) if each],
-        conditions=[assumed.condition] if assumed.condition else [],
-    )
+    assumptions = [_NO_GROWTH] if is_population else []
+    draft = draft_on_items(in_seeded_order(grid, seed), arguments, assumed, assumptions=assumptions)
     may_lack_items = not is_population and not is_empty.all(axis=0).any()
     return replace(draft, seed=seed, note=_UNLISTED if may_lack_items else "")
 

@@ -81,7 +81,7 @@ def assumption(*clauses: str, target: str | None = None) -> str:
 
 def scope(problem: Problem) -> str:
     """What an answer on shared items is about. The two targets are easily confused."""
-    items = f"these {problem.n_items:,} items"
+    items = "this one item" if problem.n_items == 1 else f"these {problem.n_items:,} items"
     if problem.target == POPULATION:
         return f"This is about the population behind {items}, and so about new items of their kind."
     return f"This is about {items} alone, not about new items of their kind; the target 'population' asks that."

@@ -41,6 +41,7 @@ class LiveGame:
         self._game = Game(problem, arms, stream(settings.seed, 0, GAME))
         self.stats = self._game.stats
         self.tie_breaks = self._game.rng.random(len(settings.arms))
+        self._told = told
         self._prefixes = told.prefixes
         self._agent = entrant.agent
         self._agent.reset(problem, stream(settings.seed, 0, AGENT))
@@ -69,6 +70,12 @@ class LiveGame:
         rule = proved_rule(_sharpest(problem, seen))
         both = racing & ~rule.ruled_out(seen)
         return both if both.sum() >= problem.k else racing
+
+    def missing_pulls(self) -> list[tuple[int, int]]:
+        """The arms and pulls that the agent's move is waiting for."""
+        counts = self.stats.counts.tolist()
+        needed = ((arm, counts[arm] + later) for arm, times in self.needs.items() for later in range(times))
+        return [(arm, pull) for arm, pull in needed if pull not in self._told.by_pull[arm]]
 
     def hear_of(self, arm: int) -> None:
         """Take note that a reward of this arm was told."""

@@ -13,6 +13,7 @@ from bandit_envs.evaluation.live.history import History
 from bandit_envs.evaluation.live.log_csv import HEADER_BYTES, is_log, read_cells
 from bandit_envs.evaluation.live.log_events import RowReader
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
+from bandit_envs.game.problem import TABLE
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.reader import read_table
@@ -21,7 +22,7 @@ from bandit_envs.tables.table import Table
 from bandit_envs.tables.words import listed
 
 _FIT_FOR_A_LOG = {"data", "minimize", "separator", "decimal", "header_row", "encoding"}
-_LOGS_COLUMNS = {"arm_column": "arm", "reward_column": "reward"}
+_LOGS_COLUMNS = {"arm_column": "arm", "reward_column": "reward", "item_column": "item"}
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,15 @@ class ObservedData:
         return self.history is not None and bool(self.history.revisions or self.history.open_requests)
 
 
-def read_observed(options: TableArguments) -> ObservedData:
+def read_observed(options: TableArguments, *, paired: bool = False) -> ObservedData | None:
+    """None for a paired table, which is a grid."""
     sources = listed(options.data)
     logs = [content for content in map(_log_content, sources) if content is not None]
     if logs and len(sources) == 1 and _suits_a_log(options):
         with blaming(title_of(sources[0], "the log")):
-            return _from_log(logs[0])
+            return _from_log(logs[0], needs_items=paired)
+    if paired:
+        return None
     assumption = "that no observation is missing for a reason to do with its reward"
     conditions = ["no request of the study was open, which a log read as a plain table does not show"] if logs else []
     return ObservedData(read_table(options), [assumption], conditions)
@@ -67,11 +71,13 @@ def _suits_a_log(options: TableArguments) -> bool:
     )
 
 
-def _from_log(content: bytes) -> ObservedData:
+def _from_log(content: bytes, *, needs_items: bool) -> ObservedData:
     reader = RowReader(read_cells(content))
     if warning := reader.warning():
         warnings.warn(warning, stacklevel=4)
     history = reader.history
+    if needs_items and not history.items:
+        raise ValueError("its study was given no items, so there are none to pair on; leave out --paired")
     rewarded = [name for name, _ in history.rewards]
     declared = history.revisions[-1].arms if history.revisions else history.arms
     names = list(dict.fromkeys([*declared, *rewarded]))
@@ -83,12 +89,14 @@ def _from_log(content: bytes) -> ObservedData:
         told.add(places[name], pull, checks.reward(repr(name), reward, None))
     arms = np.repeat(np.arange(len(names)), [len(prefix) for prefix in told.prefixes])
     table = Table(names, arms, np.concatenate(told.prefixes), np.ones(len(arms), np.int64), _reading(history, told))
-    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests=1)
-    return ObservedData(table, assumptions, guarantees.redraw_conditions(len(history.redrawn)), history)
+    target = TABLE if history.items else None
+    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests=1, target=target)
+    return ObservedData(table, assumptions, guarantees.redraw_conditions(len(history.redrawn), target), history)
 
 
 def _reading(history: History, told: ToldRewards) -> str:
-    reading = f"Read a study's log: {len(told.prefixes):,} arms and {told.paid:,} rewards."
+    items = f", {len(history.items):,} shared items" if history.items else ""
+    reading = f"Read a study's log: {len(told.prefixes):,} arms{items} and {told.paid:,} rewards."
     if waiting := len(history.open_requests):
         reading += f" Open requests: {waiting:,}."
     if later := told.paid - sum(map(len, told.prefixes)):

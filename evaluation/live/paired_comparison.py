@@ -1,7 +1,7 @@
 """The leaders against the other arms on shared items: by what the empty cells could hold, and by the certificate."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -30,10 +30,11 @@ class Findings(NamedTuple):
     next_cells: list[tuple[int, int]]  # an arm, and an item's place
 
 
-def compare_on_items(scored: ScoredItems, problem: Problem, *, minimize: bool) -> Findings:
+def compare_on_items(scored: ScoredItems, problem: Problem, *, minimize: bool, leaders: Sequence[int] = ()) -> Findings:
+    """Without `leaders`, it takes the likeliest to be proved."""
     if minimize:
         scored = replace(scored, scores=[as_rewards(own, problem.bounds) for own in scored.scores])
-    judge = _Judge(scored, problem)
+    judge = _Judge(scored, problem, np.array(leaders, np.int64))
     exact = judge.by_counting() if problem.target == TABLE else None
     return exact or judge.by_certificate()
 
@@ -44,11 +45,12 @@ class _Judge:
     So every filled cell helps to choose them, while the certificate reads only those before an arm's first gap.
     """
 
-    def __init__(self, scored: ScoredItems, problem: Problem) -> None:
+    def __init__(self, scored: ScoredItems, problem: Problem, given_leaders: Ints) -> None:
         assert problem.bounds is not None
         table = scored.table
         self._scored = scored
         self._problem = problem
+        self._given = [given_leaders] if len(given_leaders) else []
         self._filled = StatArrays(table.counts, np.where(table.counts, table.means, problem.bounds[0]), table.variances)
         self._tie_breaks = seeded_order(scored.names, 0).argsort()
         known = table.counts / len(scored.items) if problem.target == TABLE else 0.0  # the share of each mean
@@ -58,8 +60,8 @@ class _Judge:
 
     def by_counting(self) -> Findings | None:
         """If no scores in the empty cells could change the answer."""
-        for means in (self._lowest, self._highest):
-            leaders = np.lexsort((self._tie_breaks, -means))[: self._problem.k]
+        ends = (self._lowest, self._highest)
+        for leaders in self._given or [np.lexsort((self._tie_breaks, -means))[: self._problem.k] for means in ends]:
             if not self._may_lead(leaders, self._problem.epsilon).any():
                 leads = self._largest_leads(leaders).max(axis=0)
                 comparison = self._comparison(leaders, leads, ruled_out=leads < 0, needed=np.zeros(len(leads), bool))
@@ -77,7 +79,7 @@ class _Judge:
             return certificate.unsettled(seen, leaders) & self._may_lead(leaders, problem.epsilon)
 
         unbiased = seen._replace(means=np.array([own.mean() if len(own) else 0.0 for own in prefixes]))
-        candidates = [certificate.leaders(each, self._tie_breaks) for each in (self._filled, unbiased)]
+        candidates = self._given or [certificate.leaders(each, self._tie_breaks) for each in (self._filled, unbiased)]
         leaders = min(candidates, key=lambda each: np.count_nonzero(unsettled_by(each)))
         unsettled = unsettled_by(leaders)
         needed: Bools = np.any(unsettled, axis=0)
@@ -107,8 +109,9 @@ class _Judge:
     def _comparison(self, leaders: Ints, leads: Floats, *, ruled_out: Bools, needed: Bools) -> Comparison:
         """Nobody knows how many cells a needed arm will take."""
         counts, means = self._filled[:2]
-        is_other = ~np.isin(np.arange(len(counts)), leaders)
-        order = np.lexsort((self._tie_breaks, -means, counts == 0, is_other))
+        places = np.full(len(counts), len(leaders))
+        places[leaders] = np.arange(len(leaders)) if self._given else 0  # a study's leaders keep their order
+        order = np.lexsort((self._tie_breaks, -means, counts == 0, places))
         more = np.where(needed, np.nan, 0.0)
         return Comparison(order, ruled_out, leads.clip(0), more_samples=more, is_settled=not needed.any())
 

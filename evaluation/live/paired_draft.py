@@ -10,11 +10,15 @@ from bandit_envs.arrays import Ints
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice, listed
 from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
+from bandit_envs.evaluation.live.noise import AssumedNoise
 from bandit_envs.evaluation.live.paired_comparison import Findings, compare_on_items
 from bandit_envs.evaluation.live.scored_items import ScoredItems
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS, Assumption, proved
 from bandit_envs.game.problem import Problem
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.game.scenario import make_problem
+from bandit_envs.inputs.arguments import Arguments
+from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.top_k import TopK
 from bandit_envs.tables.reading import counted
 
 _EXACT = proved("exact, with no chance of error, about the mean over these items", Assumption.SHARED_ITEMS)
@@ -22,10 +26,21 @@ _ALL_LISTED = "that the table lists every item"
 
 
 def draft_on_items(
-    scored: ScoredItems, problem: Problem, *, minimize: bool, assumptions: Sequence[str], conditions: Sequence[str] = ()
+    scored: ScoredItems,
+    arguments: Arguments,
+    assumed: AssumedNoise,
+    *,
+    assumptions: Sequence[str] = (),
+    conditions: Sequence[str] = (),
+    leaders: Sequence[int] = (),
 ) -> "PairedDraft":
-    """`assumptions` and `conditions` are those of the bounds and of the source. A full table needs none."""
-    findings = compare_on_items(scored, problem, minimize=minimize)
+    """`assumptions` and `conditions` are those of the source."""
+    question = BestArm() if arguments.k is None else TopK()
+    arguments = replace(arguments, paired=True, n_items=len(scored.items))
+    problem = make_problem(question, arguments, len(scored.names), assumed.noise)
+    assumptions = [each for each in (assumed.assumption, *assumptions) if each]
+    conditions = [each for each in (assumed.condition, *conditions) if each]
+    findings = compare_on_items(scored, problem, minimize=arguments.minimize, leaders=leaders)
     if findings.is_exact:
         assumption = "; and ".join([_ALL_LISTED, *assumptions])
     else:
@@ -38,7 +53,7 @@ def draft_on_items(
         epsilon=problem.epsilon,
         assumption=assumption,
         guarantee=guarantees.worded(claim, assumption, conditions),
-        top=problem.k if "k" in QUESTIONS[problem.question].own_arguments else None,
+        top=None if arguments.k is None else problem.k,
         scored=scored,
         problem=problem,
         findings=findings,
@@ -100,7 +115,7 @@ class PairedDraft(AdviceDraft):
             tied = [self.table.names[arm] for arm in self.comparison.order if arm in self.findings.tied]
             place = "the lead" if self.top is None else f"the last place in the top {self.top}"
             sentences.append(f"On these items, {len(tied):,} arms tie for {place}: {listed(tied)}.")
-        if not self.comparison.is_settled and not self._next_cells:
+        if not (self.comparison.is_settled or self._next_cells or self.reason):
             sentences.append("The arms in doubt have all their cells, so it takes more items, or a larger epsilon.")
         return " ".join(sentences)
 

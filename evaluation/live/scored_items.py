@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.evaluation.live.history import History
 from bandit_envs.tables.grid import Grid
 from bandit_envs.tables.table import Table
 
@@ -44,6 +45,15 @@ def in_seeded_order(grid: Grid, seed: int) -> ScoredItems:
     places = [np.flatnonzero(~np.isnan(row[order])) for row in grid.scores]
     scores = [row[order[own]] for row, own in zip(grid.scores, places, strict=True)]
     return ScoredItems(grid.names, [grid.items[item] for item in order], places, scores, grid.reading)
+
+
+def in_logged_order(history: History, names: list[str], reading: str) -> ScoredItems:
+    told: dict[str, dict[int, float]] = {name: {} for name in names}
+    for (name, pull), reward in sorted(history.rewards.items()):
+        told[name][pull] = reward
+    places = [np.array(list(own), np.int64) for own in told.values()]
+    scores = [np.array(list(own.values()), float) for own in told.values()]
+    return ScoredItems(names, list(history.items.values()), places, scores, reading)
 
 
 def seeded_order(labels: Sequence[str], seed: int) -> Ints:

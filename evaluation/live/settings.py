@@ -42,7 +42,13 @@ class Settings:
 
     def problem(self) -> Problem:
         question = BestArm() if self.k is None else TopK()
-        arguments = Arguments(
+        return make_problem(question, self.arguments(), len(self.arms), stated_noise(self.sigma, self.bounds))
+
+    def arguments(self) -> Arguments:
+        return Arguments(
+            bounds=self.bounds,
+            sigma=self.sigma,
+            minimize=self.minimize,
             delta=self.delta,
             epsilon=self.epsilon,
             budget=self.budget,
@@ -51,7 +57,6 @@ class Settings:
             n_items=self.n_items,
             target=self.target,
         )
-        return make_problem(question, arguments, len(self.arms), stated_noise(self.sigma, self.bounds))
 
     def changes_from(self, earlier: "Settings") -> list[str]:
         """What makes this another test. A new budget does not: it only moves the end of the same one."""

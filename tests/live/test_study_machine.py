@@ -122,9 +122,6 @@ class Machine(RuleBasedStateMachine):
             assert set(self.study.result.answer) == set(finish(Study(RATES, **self.options), rates=RATES).answer)
 
     def check_advice(self, result):
-        if "items" in self.options:
-            assert Study(RATES, log=self.copy_of_log(), **self.options).result == result
-            return
         advice = advise(self.log)
         assert (advice.decided, advice.answer) == (result.outcome == "decided", result.answer)
         assert advice.guarantee == result.guarantee
