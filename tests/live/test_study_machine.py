@@ -12,7 +12,6 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -35,6 +34,8 @@ OPTIONS = [
 
 
 class Machine(RuleBasedStateMachine):
+    """No rule has a precondition: the threads' timing changes the state, and Hypothesis must draw alike each time."""
+
     @initialize(options=st.sampled_from(OPTIONS))
     def begin(self, options):
         self.folder = tempfile.TemporaryDirectory()
@@ -52,22 +53,25 @@ class Machine(RuleBasedStateMachine):
         for request in self.study.ask(count):
             self.note_asked(request)
 
-    @precondition(lambda self: self.open)
     @rule(random=st.randoms(use_true_random=True), share=st.sampled_from([0.1, 0.5, 1]))
     def tell(self, random, share):
+        if not self.open:
+            return
         for request in random.sample(sorted(self.open), max(1, int(share * len(self.open)))):
             self.study.tell(request, reward_of(*request, RATES))
             self.note_told(request)
 
-    @precondition(lambda self: self.told)
     @rule()
     def tell_twice(self):
+        if not self.told:
+            return
         with pytest.raises(ValueError, match="told already"):
             self.study.tell(min(self.told), 1)
 
-    @precondition(lambda self: self.open)
     @rule()
     def retry(self):
+        if not self.open:
+            return
         request = min(self.open)
         self.study.retry(request)
         self.given_up.add(request)
@@ -91,9 +95,10 @@ class Machine(RuleBasedStateMachine):
         self.given_up = set(self.open)
         self.inherited |= self.open
 
-    @precondition(lambda self: self.open)
     @rule(kept=st.floats(0, 1))
     def crash_while_telling(self, kept):
+        if not self.open:
+            return
         size = self.log.stat().st_size
         self.study.tell(min(self.open), 0.123)
         content = self.log.read_bytes()
@@ -150,5 +155,5 @@ class Machine(RuleBasedStateMachine):
 def test_no_reward_is_lost_or_paid_twice_and_advice_agrees():
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(is asked for again|waits for)")
-        untimed = settings(max_examples=45, stateful_step_count=20)
+        untimed = settings(max_examples=45, stateful_step_count=25)
         run_state_machine_as_test(Machine, settings=untimed)
