@@ -11,7 +11,15 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from support import ENV_IDS
 
 SCORES = pd.DataFrame({"arm": list("aabbcc"), "reward": [0.1, 0.5, 0.2, 0.9, 0.3, 0.3]})
-CASES = [(env_id, {}) for env_id in ENV_IDS] + [("BestArm-v0", {"data": SCORES})]
+ON_ITEMS = {"data": SCORES.assign(item=list("xyxyxy")), "item_column": "item", "paired": True}
+CASES = [
+    *((env_id, {}) for env_id in ENV_IDS),
+    ("BestArm-v0", {"data": SCORES}),
+    ("BestArm-v0", ON_ITEMS),
+    ("BestArm-v0", {"paired": True, "n_items": 50, "means": "near-copies"}),
+    ("TopK-v0", ON_ITEMS | {"k": 2, "target": "population", "n_items": 9}),
+    ("TopK-v0", {"paired": True, "n_items": 20}),
+]
 
 
 def started(env_id, **arguments):

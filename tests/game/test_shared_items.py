@@ -1,13 +1,11 @@
 """The environments where arms share items."""
 
 import pickle
-import warnings
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,15 +46,6 @@ def last_info(env, seed, choose):
     while not info:
         observation, _, _, _, info = env.step(choose(observation))
     return info
-
-
-@pytest.mark.parametrize(("env_id", "arguments"), CASES)
-def test_passes_both_checkers_without_a_warning(env_id, arguments):
-    from stable_baselines3.common.env_checker import check_env as check_for_sb3
-
-    with warnings.catch_warnings(action="error"):
-        check_env(gym.make(env_id, **arguments).unwrapped)
-        check_for_sb3(gym.make(env_id, **arguments).unwrapped)
 
 
 def test_all_arms_meet_each_item_once_in_one_uniform_order():
