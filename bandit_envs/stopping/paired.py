@@ -50,12 +50,6 @@ class PairedRule(StoppingRule):
         is_out[leaders] = False
         return is_out
 
-    def possible_leads(self, seen: StatArrays, picks: Ints) -> Floats:
-        certificate = Certificate(self.problem)
-        leads = np.max([certificate.possible_leads(seen, leader) for leader in picks.tolist()], axis=0)
-        leads[picks] = 0.0
-        return leads
-
     def _depths(self, counts: Ints) -> Ints:
         """A test reads an arm from its first item, so one after every pull would take quadratic time."""
         if counts.sum() >= self.problem.budget:
