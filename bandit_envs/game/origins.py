@@ -71,17 +71,14 @@ def count_arms(question: Question, arguments: Arguments, means: MeansSource) -> 
 
 
 def _from_table(question: Question, arguments: Arguments, sigma: float | None, bounds: Bounds | None) -> Origin:
-    from bandit_envs.tables.entries import warn
     from bandit_envs.tables.reader import read_table  # loads pandas
-    from bandit_envs.tables.words import quoted
+    from bandit_envs.tables.reading import warn_of_empty_arms
 
     table = read_table(arguments, one_arm=question.has_one_arm)
     limits = table.checked_bounds(bounds)
-    reading = _with_bounds(table.reading, limits, bounds)
+    reading = _with_bounds(table.reading, limits, bounds) + warn_of_empty_arms(table)
     if table.empty_arms:
-        warn(f"a replay cannot pull an arm without a reward, so it leaves out {quoted(table.empty_arms)}")
         table = table.without_empty_arms()
-        reading += f" The replay leaves out the arms without a reward, and has {len(table.names):,}."
     if arguments.minimize:
         table = table.mirrored(limits)
     return Origin(table.means.clip(*limits), replayed(table, sigma, limits), table.names, reading)
@@ -91,7 +88,7 @@ def _from_grid(arguments: Arguments, bounds: Bounds | None) -> Origin:
     from bandit_envs.tables.grid import read_grid  # loads pandas
 
     grid = read_grid(arguments).complete()
-    limits = grid.checked_bounds(bounds)
+    limits = grid.table.checked_bounds(bounds)
     is_population = arguments.target == POPULATION
     n_items = checks.integer("n_items", or_default(arguments.n_items, len(grid.items)), 1, MAX_DRAWN)
     if n_items != len(grid.items) and not is_population:

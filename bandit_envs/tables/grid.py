@@ -10,10 +10,9 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.entries import Entries, warn
 from bandit_envs.tables.reader import read_entries
-from bandit_envs.tables.reading import counted, describe, warn_of_similar_names, warn_of_slips
+from bandit_envs.tables.reading import counted, describe, warn_of_empty_arms, warn_of_similar_names, warn_of_slips
 from bandit_envs.tables.sources import blaming, title_of
 from bandit_envs.tables.table import Table
-from bandit_envs.tables.words import quoted
 
 MOST_CELLS = 5 * 10**7
 _MISSING_AS = "--missing-as gives each missing cell a score instead"
@@ -37,10 +36,6 @@ class Grid:
         weights = np.broadcast_to(np.int64(1), len(arms))
         return Table(self.names, arms, self.scores[is_filled], weights, self.reading, unaveraged=self.unaveraged)
 
-    def checked_bounds(self, stated: tuple[float, float] | None) -> tuple[float, float]:
-        """The stated bounds, if all scores lie within them; without any, the scores' range."""
-        return self.table.checked_bounds(stated) if len(self.table.values) else stated or (0.0, 1.0)
-
     def complete(self) -> "Grid":
         """For a replay: the arms that have a score, on the items that all of those have."""
         is_filled = ~np.isnan(self.scores)
@@ -59,10 +54,7 @@ class Grid:
                 f"the arms share no item: none has a score from all {len(names):,} ({sparsest}). "
                 f"Drop such arms with --leave-out or --columns; {_MISSING_AS}"
             )
-        reading = self.reading
-        if not has_scores.all():
-            warn(f"a replay cannot pull an arm without a reward, so it leaves out {quoted(self.table.empty_arms)}")
-            reading += f" The replay leaves out the arms without a reward, and has {len(names):,}."
+        reading = self.reading + warn_of_empty_arms(self.table)
         if lost := len(self.items) - len(items):
             loss = f"replay keeps the {counted(len(items), 'item')} that all arms have, and leaves out {lost:,}"
             warn(f"the {loss}, so its answer is about those kept ({sparsest}); {_MISSING_AS}")

@@ -36,6 +36,14 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
     return ". ".join(sentences) + "."
 
 
+def warn_of_empty_arms(table: Table) -> str:
+    """For a replay, which leaves them out. Returns what to add to its reading."""
+    if not table.empty_arms:
+        return ""
+    warn(f"a replay cannot pull an arm without a reward, so it leaves out {quoted(table.empty_arms)}")
+    return f" The replay leaves out the arms without a reward, and has {len(table.names) - len(table.empty_arms):,}."
+
+
 def warn_of_slips(names: list[str], accounts: list[Account], options: TableArguments) -> None:
     if options.leave_out is not None and not any("matches --leave-out" in each.rows_left_out for each in accounts):
         warn(f"--leave-out {options.leave_out!r} matches no cell; it must match a whole one, as 'Total*' does")

@@ -36,5 +36,5 @@ def draft_from_grid(arguments: Arguments, seed: int) -> PairedDraft:
 def _own_range(grid: Grid, stated: tuple[float, float] | None) -> AssumedNoise:
     """A full table has no other scores, so nothing is assumed."""
     if stated is not None:
-        grid.checked_bounds(stated)
+        grid.table.checked_bounds(stated)
     return AssumedNoise(stated_noise(None, (float(grid.scores.min()), float(grid.scores.max()))), assumption="")

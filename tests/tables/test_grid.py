@@ -113,7 +113,7 @@ def test_repeats_count_once_as_their_mean_and_bounds_hold_for_each(saved):
     grid = grid_of(saved("model,item,score / a,q1,3 / a,q1,0 / a,q1, / b,q1,1"), **ITEM)
     assert (grid.scores.tolist(), "count once, as their mean" in grid.reading) == ([[1.5], [1]], True)
     with pytest.raises(ValueError, match="reward of 3, outside the bounds"):
-        grid.checked_bounds((0, 2))
+        grid.table.checked_bounds((0, 2))
 
 
 def test_missing_as_fills_empty_cells_absent_rows_and_failed_repeats(saved):
