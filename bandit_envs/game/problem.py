@@ -66,6 +66,11 @@ class Problem:
         return self.n_items is not None
 
 
+def table_cells(problem: Problem) -> int:
+    """What it costs to score every arm on every item; 0 without items."""
+    return problem.n_arms * (problem.n_items or 0)
+
+
 def problem_record(problem: Problem) -> dict[str, Any]:
     """Ready for JSON. A field at its default is left out, so adding a field changes no stored problem."""
     required = {each.name: getattr(problem, each.name) for each in fields(Problem) if each.default is MISSING}

@@ -79,10 +79,7 @@ def make_problem(question: Question, arguments: Arguments, n_arms: int, noise: N
     """It needs no true means, so live studies and advice come here too."""
     goal = _goal(question, arguments)
     k = question.answer_size(n_arms, arguments.k)
-    budget = checks.integer("budget", or_default(arguments.budget, question.default_budget(n_arms)), 1)
-    if arguments.paired:
-        cells = n_arms * arguments.n_items
-        budget = cells if arguments.budget is None else min(budget, cells)
+    budget = checked_budget(question, arguments.budget, n_arms, arguments.n_items)
     threshold = checks.number("threshold", or_default(arguments.threshold, noise.family.default_threshold))
     if arguments.threshold is not None and noise.support is not None:
         checks.number("threshold", threshold, *noise.support)
@@ -100,8 +97,20 @@ def make_problem(question: Question, arguments: Arguments, n_arms: int, noise: N
         bounds=noise.bounds,
         fixed_budget=question.default_fixed_budget and not arguments.paired,  # the whole table would leave no regret
         n_items=arguments.n_items,
-        target=or_default(arguments.target, TABLE),
+        target=checked_target(arguments.target),
     )
+
+
+def checked_budget(question: Question, budget: Any, n_arms: int, n_items: int | None) -> int:
+    """On shared items, the whole table is both the default and the most."""
+    if n_items is None:
+        return checks.integer("budget", or_default(budget, question.default_budget(n_arms)), 1)
+    cells = n_arms * n_items
+    return min(checks.integer("budget", or_default(budget, cells), 1), cells)
+
+
+def checked_target(target: Any) -> str:
+    return checks.choice("target", or_default(target, TABLE), (TABLE, POPULATION))
 
 
 class _Goal(NamedTuple):
@@ -131,4 +140,4 @@ def _check_pairing(question: Question, arguments: Arguments) -> None:
                 raise ValueError(f"{key} describes shared items, so it needs paired")
     elif "paired" not in question.own_arguments:
         raise ValueError(f"{question.env_id} cannot be paired; that is for {ids_that_take('paired')}")
-    checks.choice("target", or_default(arguments.target, TABLE), (TABLE, POPULATION))
+    checked_target(arguments.target)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import Estimate
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, table_cells
 from bandit_envs.questions.ties import allowed_rounding
 
 MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}  # the summary's column for a measure
@@ -37,9 +37,9 @@ def summarise(episodes: pd.DataFrame, problem: Problem) -> dict[str, Any]:
         "mean_max_pulls": intervals.mean(episodes["max_pulls"].to_numpy(float)),
     }
     extras: dict[str, Any] = {"samples_are_lower_bound": estimates["undecided_rate"].value > 0}
-    if problem.n_items is not None:
+    if problem.paired:
         extras["target"] = problem.target
-        estimates["share_of_table"] = intervals.mean(samples / (problem.n_arms * problem.n_items), most=1.0)
+        estimates["share_of_table"] = intervals.mean(samples / table_cells(problem), most=1.0)
     if episodes["h1"].notna().all():
         estimates["samples_per_h1"] = intervals.mean(samples / episodes["h1"].to_numpy())
     if episodes["lower_bound"].notna().all():

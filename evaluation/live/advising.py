@@ -15,7 +15,7 @@ from bandit_envs.evaluation.live.observed_data import ObservedData, read_observe
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.game.guarantee import proved
 from bandit_envs.game.origins import refuse_sigma
-from bandit_envs.game.problem import POPULATION, TABLE
+from bandit_envs.game.scenario import checked_target
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, TableArguments, check_keywords, or_default
 from bandit_envs.inputs.keywords import ReadingKeywords, spelled_out
@@ -91,7 +91,7 @@ def advise(
     }
     if checks.flag("paired", paired):
         refuse_sigma(sigma)
-    checks.choice("target", or_default(target, TABLE), (TABLE, POPULATION))
+    checked_target(target)
     observed = read_observed(TableArguments(data=data, **table_arguments), paired=paired)
     history = observed and observed.history
     _check_pairing(

@@ -13,12 +13,10 @@ from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
 from bandit_envs.evaluation.live.noise import AssumedNoise
 from bandit_envs.evaluation.live.paired_comparison import Findings, compare_on_items
 from bandit_envs.evaluation.live.scored_items import ScoredItems
+from bandit_envs.evaluation.live.settings import best_or_top_k
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS, Assumption, proved
-from bandit_envs.game.problem import Problem
-from bandit_envs.game.scenario import make_problem
+from bandit_envs.game.problem import Problem, table_cells
 from bandit_envs.inputs.arguments import Arguments
-from bandit_envs.questions.best_arm import BestArm
-from bandit_envs.questions.top_k import TopK
 from bandit_envs.tables.reading import counted
 
 _EXACT = proved("exact, with no chance of error, about the mean over these items", Assumption.SHARED_ITEMS)
@@ -35,9 +33,8 @@ def draft_on_items(
     leaders: Sequence[int] = (),
 ) -> "PairedDraft":
     """`assumptions` and `conditions` are those of the source."""
-    question = BestArm() if arguments.k is None else TopK()
     arguments = replace(arguments, paired=True, n_items=len(scored.items))
-    problem = make_problem(question, arguments, len(scored.names), assumed.noise)
+    problem = best_or_top_k(arguments, len(scored.names), assumed.noise)
     assumptions = [each for each in (assumed.assumption, *assumptions) if each]
     conditions = [each for each in (assumed.condition, *conditions) if each]
     findings = compare_on_items(scored, problem, minimize=arguments.minimize, leaders=leaders)
@@ -75,8 +72,8 @@ class PairedDraft(AdviceDraft):
             target=self.problem.target,
             scope=guarantees.scope(self.problem),
             is_exact=self._is_exact,
-            table_cells=self._table_cells,
-            filled_cells=self._table_cells - self._empty_cells,
+            table_cells=table_cells(self.problem),
+            filled_cells=len(self.table.values),
             counted_cells=int(self._counted.sum()),
             seed=self.seed,
             next_cells=self._next_cells,
@@ -87,12 +84,8 @@ class PairedDraft(AdviceDraft):
         return self.findings.is_exact and self.comparison.is_settled
 
     @property
-    def _table_cells(self) -> int:
-        return len(self.scored.names) * len(self.scored.items)
-
-    @property
     def _empty_cells(self) -> int:
-        return self._table_cells - len(self.table.values)
+        return table_cells(self.problem) - len(self.table.values)
 
     @property
     def _counted(self) -> Ints:

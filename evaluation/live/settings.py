@@ -6,11 +6,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from bandit_envs.agents.registry import is_self_contained
+from bandit_envs.arms.family import Noise
 from bandit_envs.arms.stated import stated_noise
-from bandit_envs.game.problem import POPULATION, TABLE, Problem
-from bandit_envs.game.scenario import make_problem
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.scenario import checked_budget, checked_target, make_problem
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import Arguments, or_default
+from bandit_envs.inputs.arguments import Arguments
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.top_k import TopK
 
@@ -41,8 +42,7 @@ class Settings:
         return None if self.n_items is None else len(self.arms) * self.n_items
 
     def problem(self) -> Problem:
-        question = BestArm() if self.k is None else TopK()
-        return make_problem(question, self.arguments(), len(self.arms), stated_noise(self.sigma, self.bounds))
+        return best_or_top_k(self.arguments(), len(self.arms), stated_noise(self.sigma, self.bounds))
 
     def arguments(self) -> Arguments:
         return Arguments(
@@ -68,6 +68,10 @@ class Settings:
         ]
 
 
+def best_or_top_k(arguments: Arguments, n_arms: int, noise: Noise) -> Problem:
+    return make_problem(BestArm() if arguments.k is None else TopK(), arguments, n_arms, noise)
+
+
 def checked_settings(
     arms: Iterable[str],
     *,
@@ -86,7 +90,7 @@ def checked_settings(
     names = checked_names(arms)
     if n_items is not None:
         n_items = checks.integer("n_items", n_items, 1)
-        target = checks.choice("target", or_default(target, TABLE), (TABLE, POPULATION))
+        target = checked_target(target)
         if bounds is None or sigma is not None:
             raise ValueError(
                 "with items, give bounds, the lowest and highest possible score, and no sigma: "
@@ -104,7 +108,7 @@ def checked_settings(
         sigma=None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
         delta=checks.number("delta", 0.05 if delta is None else delta, 0, 1, strict=True),
         epsilon=checks.number("epsilon", 0.0 if epsilon is None else epsilon, 0),
-        budget=_checked_budget(budget, len(names), n_items),
+        budget=checked_budget(BestArm(), budget, len(names), n_items),
         k=None if k is None else TopK().answer_size(len(names), k),
         minimize=checks.flag("minimize", minimize),
         agent=agent,
@@ -112,13 +116,6 @@ def checked_settings(
         n_items=n_items,
         target=target,
     )
-
-
-def _checked_budget(budget: Any, n_arms: int, n_items: int | None) -> int:
-    if n_items is None:
-        return checks.integer("budget", or_default(budget, BestArm().default_budget(n_arms)), 1)
-    cells = n_arms * n_items
-    return min(checks.integer("budget", or_default(budget, cells), 1), cells)
 
 
 def checked_names(arms: Iterable[str]) -> tuple[str, ...]:

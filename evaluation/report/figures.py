@@ -15,7 +15,7 @@ from bandit_envs.evaluation.report.charts import REFERENCE, Chart, Palette, char
 from bandit_envs.evaluation.report.grids import one_line
 from bandit_envs.evaluation.report.rankings import qualified
 from bandit_envs.evaluation.storage.records import EntryKey
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, table_cells
 
 _MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw as fast as a hundred
 _MOST_TICKS = 20  # arms that get a tick each; more lie on a log scale
@@ -70,8 +70,8 @@ def _add_stopping_times(
             axes.set_xlim(0, 1.03 * problem.budget)
         if has_values(rows, "lower_bound"):
             axes.axvline(rows["lower_bound"].max(), **REFERENCE, label="lower bound on the mean")
-        if problem.n_items is not None:
-            axes.axvline(problem.n_arms * problem.n_items, **REFERENCE, label="the whole table")
+        if problem.paired:
+            axes.axvline(table_cells(problem), **REFERENCE, label="the whole table")
 
 
 def _add_allocations(charts: list[Chart], problem: Problem, pulls: dict[str, Floats], palette: Palette) -> None:

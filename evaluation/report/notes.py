@@ -8,7 +8,7 @@ from bandit_envs.evaluation.analysis.summary import has_values
 from bandit_envs.evaluation.live.guarantees import scope
 from bandit_envs.evaluation.report.grids import number, one_line
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
-from bandit_envs.game.problem import POPULATION
+from bandit_envs.game.problem import POPULATION, table_cells
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS
@@ -73,7 +73,7 @@ def notes_on(run: Run, problem: str) -> list[str]:
 
 def _on_the_table(run: Run, label: str, rows: pd.DataFrame) -> list[str]:
     problem = run.problems[label].problem
-    cells = problem.n_arms * (problem.n_items or 0)
+    cells = table_cells(problem)
     notes = [
         f"The target is the {problem.target}. {scope(problem)}",
         f"The whole table has {cells:,} cells: {problem.n_arms:,} arms by {problem.n_items:,} items.",
@@ -98,6 +98,6 @@ def _on_undecided_episodes(record: ProblemRecord) -> str:
     advice = "a larger budget would help"
     if record.is_tied:
         advice = "this problem has a tie, so give an epsilon"
-    elif problem.budget == problem.n_arms * (problem.n_items or 0):
+    elif problem.budget == table_cells(problem):
         advice = "more items would help" if problem.target == POPULATION else "the agent pulled on past the last cell"
     return f"≥ marks a lower bound: undecided episodes count with {counted}; {advice}."
