@@ -1,5 +1,6 @@
 """The agent to use when you do not want to choose."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from numpy.random import Generator
@@ -24,11 +25,11 @@ def _for_best_arm(problem: Problem) -> str:
 
 
 def _for_top_k(problem: Problem) -> str:
-    return "knowledge-gradient" if problem.n_arms <= _MOST_ARMS_FOR_POSTERIORS else "optmai"
-
-
-def _for_ranking(problem: Problem) -> str:
     return "pair-race"
+
+
+def _for_top_k_on_a_budget(problem: Problem) -> str:
+    return "knowledge-gradient" if problem.n_arms <= _MOST_ARMS_FOR_POSTERIORS else "optmai"
 
 
 def _for_shared_items(problem: Problem) -> str:
@@ -43,20 +44,28 @@ def _suits_betting(problem: Problem) -> bool:
     return problem.bounds is not None and 4 * problem.sigma > problem.bounds[1] - problem.bounds[0]
 
 
-_CHOICES = {"sign": _for_sign, "best_arm": _for_best_arm, "top_k": _for_top_k, "ranking": _for_ranking}
+_Choice = str | Callable[[Problem], str]
+_CHOICES: dict[str, tuple[_Choice, _Choice]] = {  # at fixed confidence, and at a fixed budget
+    "sign": (_for_sign, "uniform"),
+    "best_arm": (_for_best_arm, "sequential-halving"),
+    "top_k": (_for_top_k, _for_top_k_on_a_budget),
+    "ranking": ("pair-race", "uniform"),
+}
+_ON_SHARED_ITEMS: tuple[_Choice, _Choice] = (_for_shared_items, "sequential-halving")
 
 
 @dataclass
 class Auto(BuiltIn):
-    """The proved agent with the fewest pulls for the problem or, for top-K, the agent with the lowest regret."""
+    """The proved agent with the fewest pulls for the problem or, at a fixed budget, one with a low regret."""
 
     questions = tuple(_CHOICES)
     pairings = EITHER
     guarantee = Guarantee("proved, except at a fixed budget: that of the agent it picks", Kind.PROVED)
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        choose = _for_shared_items if problem.paired else _CHOICES[problem.question]
-        self.choice = choose(problem)
+        at_confidence, on_a_budget = _ON_SHARED_ITEMS if problem.paired else _CHOICES[problem.question]
+        choice = on_a_budget if problem.fixed_budget else at_confidence
+        self.choice = choice if isinstance(choice, str) else choice(problem)
         self.delegate: Agent = make_agent(self.choice)
         self.delegate.reset(problem, rng)
         picked = guarantee_of(self.delegate)

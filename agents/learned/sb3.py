@@ -125,7 +125,7 @@ def _scores(model_path: str, statistics_path: str | None, observations: Observat
 
 
 def _takes_k(problem: Problem) -> bool:
-    return problem.question in QUESTIONS and "k" in QUESTIONS[problem.question].own_arguments
+    return problem.question in QUESTIONS and QUESTIONS[problem.question].takes("k")
 
 
 def _size(problem: Problem) -> str:

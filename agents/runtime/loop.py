@@ -49,6 +49,7 @@ class Player:
         self.agent.reset(game.problem, rng)
         self.is_resetting = False
         agent = acting_agent(self.agent)
+        game.recommend = getattr(agent, "recommend", None)
         may_compile = self._may_compile and game.compiles and game.cells is None  # that loop keeps no cells
         # A subclass's own `act` would be skipped by the compiled loop.
         if may_compile and isinstance(agent, Compiled) and type(agent).act is Compiled.act:

@@ -1,5 +1,6 @@
 """One episode of the game: pulls until an answer or the end of the budget. It knows no true mean."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +10,7 @@ from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.moves import Answer, Pull, read_pull, within_items
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Progress, RunningStats
+from bandit_envs.game.stats import Progress, RunningStats, Stats
 from bandit_envs.game.tally import Tally, new_tally, record
 from bandit_envs.jit import allocating_kernel, jit_method, jitable, kernel, uncompiled
 from bandit_envs.questions.registry import QUESTIONS
@@ -78,6 +79,7 @@ class Game:
         self.progress = Progress(self.cells)
         self.is_over = False
         self.picks: Ints | None = None
+        self.recommend: Callable[[Stats], Any] | None = None  # the player's choice, should a fixed budget run out
         self._open_views()
 
     def play(self, move: Any) -> None:

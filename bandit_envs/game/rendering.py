@@ -35,7 +35,7 @@ def as_image(scenario: Scenario, counts: Ints, means: Floats) -> NDArray[np.uint
     pulled = counts[arms] > 0
     error = scenario.problem.sigma / np.sqrt(counts[arms][pulled])
     left.errorbar(means[arms][pulled], rows[pulled], xerr=error, fmt="o", color="#0072B2")
-    if "threshold" in scenario.question.own_arguments:
+    if scenario.question.takes("threshold"):
         left.axvline(scenario.problem.threshold, color="grey", linestyle="--")
     left.set_yticks(rows, labels, parse_math=False)
     left.set(xlabel="estimate ± sigma / √pulls", ylabel="arm", ylim=(len(arms) - 0.5, -0.5))

@@ -15,7 +15,7 @@ from bandit_envs.game.origins import count_arms, origin_of
 from bandit_envs.game.problem import POPULATION, TABLE, Problem
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, or_default, read_arguments
-from bandit_envs.questions.question import Question
+from bandit_envs.questions.question import Question, default_budget
 from bandit_envs.questions.registry import ids_that_take
 from bandit_envs.questions.ties import allowed_rounding
 
@@ -79,7 +79,7 @@ def make_problem(question: Question, arguments: Arguments, n_arms: int, noise: N
     """It needs no true means, so live studies and advice come here too."""
     goal = _goal(question, arguments)
     k = question.answer_size(n_arms, arguments.k)
-    budget = checked_budget(question, arguments.budget, n_arms, arguments.n_items)
+    budget = checked_budget(arguments.budget, n_arms, arguments.n_items, is_fixed=goal.is_fixed)
     threshold = checks.number("threshold", or_default(arguments.threshold, noise.family.default_threshold))
     if arguments.threshold is not None and noise.support is not None:
         checks.number("threshold", threshold, *noise.support)
@@ -95,16 +95,16 @@ def make_problem(question: Question, arguments: Arguments, n_arms: int, noise: N
         family=noise.family.name,
         sigma=noise.sigma,
         bounds=noise.bounds,
-        fixed_budget=question.default_fixed_budget and not arguments.paired,  # the whole table would leave no regret
+        fixed_budget=goal.is_fixed,
         n_items=arguments.n_items,
         target=checked_target(arguments.target),
     )
 
 
-def checked_budget(question: Question, budget: Any, n_arms: int, n_items: int | None) -> int:
+def checked_budget(budget: Any, n_arms: int, n_items: int | None, *, is_fixed: bool = False) -> int:
     """On shared items, the whole table is both the default and the most."""
     if n_items is None:
-        return checks.integer("budget", or_default(budget, question.default_budget(n_arms)), 1)
+        return checks.integer("budget", or_default(budget, default_budget(n_arms, is_fixed=is_fixed)), 1)
     cells = n_arms * n_items
     return min(checks.integer("budget", or_default(budget, cells), 1), cells)
 
@@ -117,17 +117,21 @@ class _Goal(NamedTuple):
     delta: float
     epsilon: float
     cost: float
+    is_fixed: bool  # the budget
 
 
 def _goal(question: Question, arguments: Arguments) -> _Goal:
+    by_default = question.default_fixed_budget and not arguments.paired  # a whole table would leave no regret
+    is_fixed = checks.flag("fixed_budget", or_default(arguments.fixed_budget, by_default))
     goal = _Goal(
         delta=checks.number("delta", arguments.delta, 0, 1, strict=True),
         epsilon=checks.number("epsilon", arguments.epsilon, 0),
-        cost=checks.number("cost", or_default(arguments.cost, question.default_cost), 0),
+        cost=checks.number("cost", or_default(arguments.cost, 0.0 if is_fixed else 0.001), 0),
+        is_fixed=is_fixed,
     )
-    if arguments.threshold is not None and "threshold" not in question.own_arguments:
+    if arguments.threshold is not None and not question.takes("threshold"):
         raise ValueError(f"{question.env_id} takes no threshold; {ids_that_take('threshold')} does")
-    if arguments.minimize and question.has_one_arm:
+    if arguments.minimize and question.takes("threshold"):
         raise ValueError(f"minimize has no meaning for {question.env_id}, which answers below or above the threshold")
     _check_pairing(question, arguments)
     return goal
@@ -138,6 +142,6 @@ def _check_pairing(question: Question, arguments: Arguments) -> None:
         for key in ("target", "n_items"):
             if getattr(arguments, key) is not None:
                 raise ValueError(f"{key} describes shared items, so it needs paired")
-    elif "paired" not in question.own_arguments:
+    elif not question.takes("paired"):
         raise ValueError(f"{question.env_id} cannot be paired; that is for {ids_that_take('paired')}")
     checked_target(arguments.target)

@@ -17,7 +17,7 @@ class Verdict(NamedTuple):
     outcome: str
     regret: float
     loss: float
-    picks: Ints  # the answer or, if undecided, the empirical leaders
+    picks: Ints  # the answer or, if undecided, the best guess
 
 
 class SimulatedGame(Game):
@@ -35,10 +35,15 @@ class SimulatedGame(Game):
         super().finish(picks)
         is_decided = picks is not None
         if picks is None:
-            tie_breaks = self.rng.random(self.problem.n_arms)
-            picks = self.question.leaders(self.problem, self.tally.counts, self.tally.means, tie_breaks)
+            picks = self._best_guess()
         correct, regret, loss = self.question.verdict(
             self.problem, self.arms.means[None], picks[None], is_decided, self.scenario.rounding
         )
         outcome = CORRECT if correct[0] else WRONG
         self.verdict = Verdict(OUTCOMES[outcome if is_decided else UNDECIDED], float(regret[0]), float(loss[0]), picks)
+
+    def _best_guess(self) -> Ints:
+        if self.problem.fixed_budget and self.recommend is not None:
+            return self.question.encoding.picks(self.problem, self.recommend(self.stats))
+        tie_breaks = self.rng.random(self.problem.n_arms)
+        return self.question.leaders(self.problem, self.tally.counts, self.tally.means, tie_breaks)

@@ -7,9 +7,9 @@ from typing import Any
 from bandit_envs.inputs import checks
 
 
-def _argument(meaning: str, default: Any = None, *, several: bool = False) -> Any:
-    """With `several`, it also takes a list, and its flag may be repeated."""
-    return field(default=default, metadata={"help": meaning, "several": several})
+def _argument(meaning: str, default: Any = None, *, several: bool = False, negatable: bool = False) -> Any:
+    """With `several`, it also takes a list, and its flag may be repeated. With `negatable`, it has a flag --no-..."""
+    return field(default=default, metadata={"help": meaning, "several": several, "negatable": negatable})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +51,15 @@ class Arguments(TableArguments):
     arms: Any = _argument("Your own simulator: an object in Python, or FILE.py:Class on the command line.")
     delta: Any = _argument("The chance of a wrong answer that is allowed. Default: 0.05.", 0.05)
     epsilon: Any = _argument("How far from the best an answer may be and still be right. Default: 0.", 0.0)
-    threshold: Any = _argument("What MeanSign-v0 compares the mean with. Default: 0.5 for Bernoulli arms, else 0.")
+    threshold: Any = _argument("The bar in MeanSign-v0 and Threshold-v0. Default: 0.5 for Bernoulli arms, else 0.")
     budget: Any = _argument(
-        "The most pulls. Default: all cells if paired, 20 an arm for top-K, else 10,000 an arm and at least a million."
+        "The most pulls. Default: all cells if paired, 20 an arm if fixed, else 10,000 an arm and at least a million."
     )
-    cost: Any = _argument("The price of one pull. Default: 0 for top-K, else 0.001.")
+    fixed_budget: Any = _argument(
+        "Spend the budget, and judge by regret; or stop at confidence delta, and judge by pulls. Default: for top-K.",
+        negatable=True,
+    )
+    cost: Any = _argument("The price of one pull. Default: 0 at a fixed budget, else 0.001.")
     paired: bool = _argument("The arms share items: a pull scores an arm on its next one, in a random order.", False)
     target: Any = _argument("With paired: table (the default), the mean over these items, or population, behind them.")
     n_items: Any = _argument("With paired: the number of items to draw. A table sets it, unless target is population.")

@@ -56,6 +56,7 @@ class EnvKeywords(ReadingKeywords, total=False):
     epsilon: "float"
     threshold: "float | None"
     budget: "int | None"
+    fixed_budget: "bool | None"
     cost: "float | None"
     paired: "bool"
     target: "str | None"

@@ -50,7 +50,6 @@ class Question(ABC):
     default_means: ClassVar[str] = "linear"
     default_n_arms: ClassVar[int] = 10
     default_distribution: ClassVar[str] = "gaussian"
-    default_cost: ClassVar[float] = 0.001
     default_fixed_budget: ClassVar[bool] = False
     easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.5, 0.1]}  # for `check_agent`
 
@@ -59,14 +58,14 @@ class Question(ABC):
 
     # Its arguments.
 
+    def takes(self, argument: str) -> bool:
+        return argument in self.own_arguments
+
     def answer_size(self, n_arms: int, k: Any) -> int:
         """From the user's `k`, which may be None."""
         if k not in (None, 1):
             raise ValueError(f"{self.env_id} takes no k; {ids_that_take('k')} does")
         return 1
-
-    def default_budget(self, n_arms: int) -> int:
-        return max(10**6, 10**4 * n_arms)
 
     def needs_no_pulls(self, problem: Problem) -> bool:
         """Whether its arguments leave one possible answer, so that even a fixed budget need not be spent."""
@@ -131,6 +130,10 @@ class Question(ABC):
 
     def lacks(self, what: str) -> WrongQuestion:
         return WrongQuestion(f"there is no {what} for {self.env_id}")
+
+
+def default_budget(n_arms: int, *, is_fixed: bool = False) -> int:
+    return 20 * n_arms if is_fixed else max(10**6, 10**4 * n_arms)
 
 
 def highest_first(counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:

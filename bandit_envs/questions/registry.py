@@ -35,4 +35,4 @@ def question_of(env_id: str) -> "Question":
 
 def ids_that_take(argument: str) -> str:
     """For the message that refuses another question's argument."""
-    return " or ".join(question.env_id for question in QUESTIONS.values() if argument in question.own_arguments)
+    return " or ".join(question.env_id for question in QUESTIONS.values() if question.takes(argument))

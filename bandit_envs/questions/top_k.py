@@ -24,7 +24,6 @@ class TopK(Question):
     default_means = "uniform"
     default_n_arms = 100
     default_distribution = "bernoulli"
-    default_cost = 0.0
     default_fixed_budget = True
     easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.8, 0.3, 0.2, 0.1], "k": 2, "budget": 500}
 
@@ -33,9 +32,6 @@ class TopK(Question):
         if size > n_arms:
             raise ValueError(f"k = {size} is more than the {n_arms} arms; choose k from 1 to {n_arms}")
         return size
-
-    def default_budget(self, n_arms: int) -> int:
-        return 20 * n_arms
 
     def needs_no_pulls(self, problem: Problem) -> bool:
         return problem.k == problem.n_arms

@@ -75,7 +75,7 @@ def _arguments(question: Question, table: _Table, held: dict[str, Any]) -> dict[
 
 
 def _sizes(question: Question, table: _Table, held: dict[str, Any]) -> dict[str, int]:
-    if "k" not in question.own_arguments:
+    if not question.takes("k"):
         return {"n_arms": 1 + table.rivals}
     k = max(table.rivals // 10, 2)
     if "n_arms" in held:

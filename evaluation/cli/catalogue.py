@@ -40,7 +40,7 @@ def _agent(name: str) -> list[str]:
 
 
 def _played(question: Question, pairings: tuple[bool, ...]) -> str:
-    if True not in pairings or "paired" not in question.own_arguments:
+    if True not in pairings or not question.takes("paired"):
         return question.env_id
     return f"{question.env_id} ({'also' if False in pairings else 'only'} with --paired)"
 

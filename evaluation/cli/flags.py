@@ -27,7 +27,7 @@ def with_flags(keys: Collection[str]) -> Callable[[Command], Command]:
             arguments = {}
             for flag in flags:
                 typed = given.pop(flag.name)
-                if typed not in (None, False, []):
+                if typed not in (flag.default, []):
                     arguments[flag.name] = _parse(flag.name, typed)
             return command(**given, arguments=arguments)
 
@@ -42,10 +42,14 @@ def with_flags(keys: Collection[str]) -> Callable[[Command], Command]:
 
 def _flag(field: Field[object]) -> inspect.Parameter:
     """A switch, or a flag that takes text. The environment checks the value, as it does in Python."""
-    option = typer.Option("--" + field.name.replace("_", "-"), help=field.metadata["help"], show_default=False)
+    name = field.name.replace("_", "-")
+    spelling = f"--{name}/--no-{name}" if field.metadata["negatable"] else f"--{name}"
+    option = typer.Option(spelling, help=field.metadata["help"], show_default=False)
     flag = inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None)
     if field.default is False:
         return flag.replace(annotation=Annotated[bool, option], default=False)
+    if field.metadata["negatable"]:
+        return flag.replace(annotation=Annotated[bool | None, option])
     if field.metadata["several"]:
         return flag.replace(annotation=Annotated[list[str] | None, option])
     return flag.replace(annotation=Annotated[str | None, option])

@@ -108,7 +108,7 @@ def checked_settings(
         sigma=None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
         delta=checks.number("delta", 0.05 if delta is None else delta, 0, 1, strict=True),
         epsilon=checks.number("epsilon", 0.0 if epsilon is None else epsilon, 0),
-        budget=checked_budget(BestArm(), budget, len(names), n_items),
+        budget=checked_budget(budget, len(names), n_items),
         k=None if k is None else TopK().answer_size(len(names), k),
         minimize=checks.flag("minimize", minimize),
         agent=agent,

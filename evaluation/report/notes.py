@@ -19,9 +19,8 @@ _LEAST_SHARE = 0.2  # of an agent's episodes, for its commonest answer to be nam
 def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     problem = record.problem
     question = QUESTIONS.get(problem.question)  # a user's own may be unknown to this process
-    own_arguments = question.own_arguments if question else ()
     setup = {"environment": record.env, "arms": f"{problem.n_arms:,}"}
-    if "k" in own_arguments:
+    if question and question.takes("k"):
         setup["k"] = f"{problem.k:,}"
     if problem.paired:
         setup["shared items"] = f"{problem.n_items:,}"
@@ -31,7 +30,7 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     if problem.bounds:
         low, high = problem.bounds
         setup["rewards"] += f", from {low:.15g} to {high:.15g}"
-    if "threshold" in own_arguments:
+    if question and question.takes("threshold"):
         setup["threshold"] = f"{problem.threshold:.15g}"
     setup["delta"] = f"{problem.delta:.15g}"
     setup["epsilon"] = f"{problem.epsilon:.15g}"

@@ -30,6 +30,7 @@ SPECIAL = {
     "median-elimination": {"epsilon": 0.2, "budget": 10**9},
     "exp-gap": {"budget": 10**9},
     "distribution-elimination": {"budget": 10**14},
+    "pair-race": {"fixed_budget": False, "epsilon": 0.1},
 }
 ON_ITEMS = {"paired": True, "n_items": 200}
 CASES = [
@@ -43,7 +44,7 @@ CASES = [
     if name != "sb3"
     for question in built_in(name).questions
     for paired in built_in(name).pairings
-    if not paired or "paired" in QUESTIONS[question].own_arguments
+    if not paired or QUESTIONS[question].takes("paired")
 ]
 
 
@@ -51,8 +52,7 @@ CASES = [
 def test_conforms_and_states_its_guarantee(spec, env_id, arguments, monkeypatch):
     monkeypatch.setattr(conformance, "_PATIENCE_SECONDS", math.inf)  # the budget ends it, whatever the machine's speed
     agent = make_agent(spec)
-    if spec != "pair-race" or env_id != "TopK-v0":  # a proof needs more than the default budget
-        check_agent(agent, env_id, **arguments)
+    check_agent(agent, env_id, **arguments)
     assert agent.guarantee.startswith(("proved", "published", "heuristic"))
 
 
