@@ -3,6 +3,7 @@
 from .analysis.exact import ExactScore as ExactScore
 from .analysis.exact import exact_score as exact_score
 from .analysis.lower_bounds import lower_bound as lower_bound
+from .analysis.lower_bounds import optimal_weights as optimal_weights
 from .analysis.results import Failure as Failure
 from .analysis.results import Results as Results
 from .analysis.results import load_results as load_results

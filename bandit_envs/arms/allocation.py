@@ -7,9 +7,14 @@ from bandit_envs.arrays import Floats
 from bandit_envs.jit import allocating_kernel, kernel
 
 
-def characteristic_time(means: Floats, *, binary: bool) -> float:
-    ranked = np.sort(means)
-    return solve_allocation(binary, ranked[-1], ranked[:-1], np.zeros(len(means) - 1), 40)
+def characteristic_times(means: Floats, *, binary: bool) -> Floats:
+    """Each arm's part of T*."""
+    order = means.argsort()
+    ratios = np.ones(len(means))
+    time = solve_allocation(binary, means[order[-1]], means[order[:-1]], ratios[:-1], 40)
+    times = np.empty(len(means))
+    times[order] = ratios * (time / ratios.sum())
+    return times
 
 
 @allocating_kernel

@@ -34,15 +34,21 @@ class BernoulliFamily(ExponentialFamily):
             )
         return Rewards(Bernoulli(), Noise(self, 0.5, (0.0, 1.0)))
 
-    def divergence(self, mean: float, other: float, sigma: float) -> float:
-        from bandit_envs.arms.divergences import bernoulli_divergence  # loads numba
+    def divergence(self, means: Floats, others: Floats | float, sigma: float) -> Floats:
+        """By log1p, which keeps the digits of a tiny gap. `others` are kept just inside (0, 1), so it is finite."""
+        others = np.clip(others, 1e-15, 1 - 1e-15)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            of_successes = np.where(means > 0, -means * np.log1p((others - means) / means), 0.0)
+            of_failures = np.where(means < 1, (means - 1) * np.log1p((means - others) / (1 - means)), 0.0)
+        return np.abs(of_successes + of_failures)
 
-        return bernoulli_divergence(mean, other)
+    def variance(self, means: Floats, sigma: float) -> Floats:
+        return means * (1 - means)
 
-    def best_arm_time(self, means: Floats, sigma: float) -> float:
-        from bandit_envs.arms.allocation import characteristic_time
+    def best_arm_times(self, means: Floats, sigma: float) -> Floats:
+        from bandit_envs.arms.allocation import characteristic_times  # loads numba
 
-        return characteristic_time(means.clip(1e-13, 1 - 1e-13), binary=True)
+        return characteristic_times(means.clip(1e-13, 1 - 1e-13), binary=True)
 
     def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:
         inside = means.clip(1e-9, 1 - 1e-9)

@@ -67,12 +67,16 @@ class ExponentialFamily(Distribution):
     is_location_family: ClassVar[bool] = False  # whether a change of the mean only shifts the rewards
 
     @abstractmethod
-    def divergence(self, mean: float, other: float, sigma: float) -> float:
-        """The Kullback-Leibler divergence of the arm with `mean` from the arm with `other`."""
+    def divergence(self, means: Floats, others: Floats | float, sigma: float) -> Floats:
+        """The Kullback-Leibler divergence of arms with `means` from arms with `others`."""
 
     @abstractmethod
-    def best_arm_time(self, means: Floats, sigma: float) -> float:
-        """The characteristic time T* of Garivier and Kaufmann (2016), for means with one best."""
+    def variance(self, means: Floats, sigma: float) -> Floats | float:
+        """Of one reward."""
+
+    @abstractmethod
+    def best_arm_times(self, means: Floats, sigma: float) -> Floats:
+        """Each arm's part of the characteristic time T* of Garivier and Kaufmann (2016), for means with one best."""
 
     @abstractmethod
     def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:

@@ -34,13 +34,16 @@ class GaussianFamily(ExponentialFamily):
         sigma = sigma or 0.5
         return Rewards(Gaussian(sigma), Noise(self, sigma, None))
 
-    def divergence(self, mean: float, other: float, sigma: float) -> float:
-        return (abs(mean - other) / sigma) ** 2 / 2
+    def divergence(self, means: Floats, others: Floats | float, sigma: float) -> Floats:
+        return ((means - others) / sigma) ** 2 / 2
 
-    def best_arm_time(self, means: Floats, sigma: float) -> float:
-        from bandit_envs.arms.allocation import characteristic_time  # loads numba
+    def variance(self, means: Floats, sigma: float) -> float:
+        return sigma**2
 
-        return characteristic_time(means / sigma, binary=False)
+    def best_arm_times(self, means: Floats, sigma: float) -> Floats:
+        from bandit_envs.arms.allocation import characteristic_times  # loads numba
+
+        return characteristic_times(means / sigma, binary=False)
 
     def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:
         return means / sigma**2, -0.5 * (means / sigma) ** 2

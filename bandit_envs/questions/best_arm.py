@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
-from bandit_envs.arms.family import ExponentialFamily
 from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.formulas import pulls_for_a_set, two_levels
 from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
 
 if TYPE_CHECKING:
+    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -46,11 +46,10 @@ class BestArm(Question):
     def fixed_sample_size(self, problem: Problem) -> int:
         return pulls_for_a_set(problem)
 
-    def has_lower_bound(self, problem: Problem) -> bool:
-        return problem.epsilon == 0
+    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+        from bandit_envs.lower_bounds.orders import bound_for_best_arm
 
-    def characteristic_time(self, problem: Problem, family: ExponentialFamily, means: Floats) -> float:
-        return family.best_arm_time(means, problem.sigma)
+        return bound_for_best_arm(yardstick, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         return {"means": two_levels(case, 1)}

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bandit_envs.arms.family import ExponentialFamily
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import WrongQuestion
@@ -14,6 +13,7 @@ from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS, ids_that_take, register_question
 
 if TYPE_CHECKING:
+    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -111,11 +111,8 @@ class Question(ABC):
         """The pulls of each arm after which the leaders are within epsilon with probability 1 - delta."""
         raise self.lacks("derived budget")
 
-    def has_lower_bound(self, problem: Problem) -> bool:
-        return False
-
-    def characteristic_time(self, problem: Problem, family: ExponentialFamily, means: Floats) -> float:
-        """T* of Garivier and Kaufmann (2016), for means with a margin. Asked only if it `has_lower_bound`."""
+    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+        """For each row, the fewest pulls that any method needs on average. Asked only if some answer is wrong."""
         raise self.lacks("lower bound")
 
     # What the audit and the wrappers ask of it.

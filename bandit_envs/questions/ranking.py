@@ -14,6 +14,7 @@ from bandit_envs.questions.question import HardCase, Leaning, Question, highest_
 from bandit_envs.questions.registry import ids_that_take
 
 if TYPE_CHECKING:
+    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -48,6 +49,11 @@ class Ranking(Question):
     def fixed_sample_size(self, problem: Problem) -> int:
         pairs = max(math.comb(problem.n_arms, 2), 1)
         return hoeffding_pulls(problem, 2, math.log(pairs), problem.epsilon)
+
+    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+        from bandit_envs.lower_bounds.orders import bound_for_ranking
+
+        return bound_for_ranking(yardstick, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         return {"means": [case.centre + case.gap * (case.n_arms / 2 - place) for place in range(case.n_arms)]}

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bandit_envs.arms.family import ExponentialFamily
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.moves import whole_numbers
 from bandit_envs.game.problem import Problem
@@ -14,6 +13,7 @@ from bandit_envs.questions.formulas import hoeffding_pulls, z_scores_from
 from bandit_envs.questions.question import HardCase, Leaning, Question
 
 if TYPE_CHECKING:
+    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -80,12 +80,10 @@ class MeanSign(Question):
     def fixed_sample_size(self, problem: Problem) -> int:
         return hoeffding_pulls(problem, 1, 0.0, problem.epsilon)
 
-    def has_lower_bound(self, problem: Problem) -> bool:
-        return problem.epsilon == 0
+    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+        from bandit_envs.lower_bounds.sides import bound_for_sides
 
-    def characteristic_time(self, problem: Problem, family: ExponentialFamily, means: Floats) -> float:
-        divergence = family.divergence(means[0], problem.threshold, problem.sigma)
-        return 1 / divergence if divergence > 0 else np.inf
+        return bound_for_sides(yardstick, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         mean = case.centre - case.gap if case.layout == "mirrored" else case.centre + case.gap

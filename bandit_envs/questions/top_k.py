@@ -13,6 +13,7 @@ from bandit_envs.questions.formulas import pulls_for_a_set, two_levels, z_scores
 from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
 
 if TYPE_CHECKING:
+    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -62,6 +63,11 @@ class TopK(Question):
 
     def fixed_sample_size(self, problem: Problem) -> int:
         return pulls_for_a_set(problem)
+
+    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+        from bandit_envs.lower_bounds.orders import bound_for_top_k
+
+        return bound_for_top_k(yardstick, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         k = held.get("k", max(case.n_arms // 4, 1))

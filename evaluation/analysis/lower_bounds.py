@@ -1,36 +1,32 @@
 """The fewest pulls that any method needs on average, if it is right with probability 1 - delta on every instance."""
 
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
-from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.arrays import Floats
-from bandit_envs.game.refusals import UnmetAssumption, WrongQuestion
+from bandit_envs.game.refusals import Refusal, UnmetAssumption
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
+from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import question_of
-
-_SCOPE = (
-    "the lower bound is for MeanSign-v0 and BestArm-v0, with fixed Gaussian or Bernoulli means, "
-    "an epsilon of 0 and a delta below 0.5"
-)
 
 
 @spelled_out
 def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
     """The fewest pulls that any method needs on average, if it keeps delta on every instance.
 
-    This is T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016).
+    For the best arm this is T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016). docs/agents.md says where it is
+    loose. It does not bind a method that may stay undecided.
 
     Args:
-        env_id: "MeanSign-v0" or "BestArm-v0".
-        **arguments: The environment's, with fixed Gaussian or Bernoulli means, an epsilon of 0 and a delta below 0.5.
-            The arms must be independent, not `paired`.
+        env_id: An environment's id.
+        **arguments: The environment's, with fixed means of independent Gaussian or Bernoulli arms, and a delta below
+            0.5.
 
     Returns:
-        The bound, which is infinite for a tie.
+        The bound, which is infinite for a tie at an epsilon of 0.
 
     Raises:
         ValueError: If no bound is known for that problem.
@@ -40,30 +36,78 @@ def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
         >>> round(lower_bound("BestArm-v0", means=[1, 0], sigma=1, delta=0.05), 1)
         21.2
     """
-    if arguments.get("paired"):
-        raise UnmetAssumption("there is no lower bound for shared items, and that of independent arms does not hold")
-    scenario = make_scenario(question_of(env_id), arguments)
-    if not scenario.question.has_lower_bound(replace(scenario.problem, epsilon=0.0)):
-        raise WrongQuestion(f"there is no lower bound for {scenario.question.env_id}; {_SCOPE}")
-    if scenario.instance.fixed is None or not has_lower_bound(scenario):
-        raise UnmetAssumption(_SCOPE)
-    return fewest_pulls(scenario, scenario.instance.fixed)
+    return float(fixed_bound(make_scenario(question_of(env_id), arguments)).pulls.sum())
+
+
+@spelled_out
+def optimal_weights(env_id: str, **arguments: Unpack[EnvKeywords]) -> Floats:
+    """Each arm's share of the pulls behind `lower_bound`.
+
+    Where that bound is tight, the best methods sample in these shares as delta falls to 0.
+
+    Args:
+        env_id: An environment's id.
+        **arguments: The environment's, as for `lower_bound`.
+
+    Returns:
+        The shares, in the order of the means or of a table's arms. They add up to 1.
+
+    Raises:
+        ValueError: If there is no bound, or it is 0 or infinite.
+
+    Example:
+        >>> from bandit_envs.evaluation import optimal_weights
+        >>> optimal_weights("BestArm-v0", means=[1, 0, 0]).round(3).tolist()
+        [0.414, 0.293, 0.293]
+    """
+    (pulls,) = fixed_bound(make_scenario(question_of(env_id), arguments)).pulls
+    if pulls.sum() == 0:
+        raise ValueError("the lower bound is 0, so it has no shares")
+    if pulls.sum() == np.inf:
+        raise ValueError("a tie makes the lower bound infinite, so it has no shares; give an epsilon")
+    shares: Floats = pulls / pulls.sum()
+    return shares
+
+
+def fixed_bound(scenario: Scenario) -> Bound:
+    """With one row. Where there is none, the refusal says why."""
+    _check_scope(scenario)
+    means = scenario.instance.fixed
+    if means is None:
+        raise UnmetAssumption("the lower bound needs fixed means, and these are drawn; a run gives each episode's")
+    return bounds_of(scenario, means[None], np.array([scenario.question.margin(scenario.problem, means)]))
 
 
 def has_lower_bound(scenario: Scenario) -> bool:
-    problem = scenario.problem
-    known_noise = scenario.likelihood is not None  # a replayed table of 0s and 1s is Bernoulli
-    return known_noise and scenario.question.has_lower_bound(problem) and problem.delta < 0.5
+    """Whether a run records one. At a fixed budget it would bind nobody."""
+    try:
+        _check_scope(scenario)
+    except Refusal:
+        return False
+    return not scenario.problem.fixed_budget
 
 
-def fewest_pulls(scenario: Scenario, means: Floats) -> float:
-    problem = scenario.problem
-    family = scenario.likelihood
-    assert family is not None
-    margin = scenario.question.margin(problem, means)
-    if margin <= scenario.rounding:
-        return np.inf
-    if not margin < np.inf:  # no answer is wrong
-        return 0.0
-    time = scenario.question.characteristic_time(problem, family, means)
-    return time * bernoulli_divergence(problem.delta, 1 - problem.delta)
+def bounds_of(scenario: Scenario, means: Floats, margins: Floats) -> Bound:
+    """For each row of means, and its margin."""
+    assert scenario.likelihood is not None
+    is_tied = (margins <= scenario.rounding) & (scenario.problem.epsilon == 0)
+    pulls = np.zeros(means.shape)
+    pulls[is_tied] = np.inf
+    is_open = ~is_tied & (margins < np.inf)  # or else no answer is wrong
+    if not is_open.any():
+        return Bound(pulls)
+    yardstick = Yardstick(scenario.problem, scenario.likelihood, scenario.rounding, scenario.instance.fixed is not None)
+    pulls[is_open], looseness = scenario.question.lower_bound(yardstick, means[is_open])
+    return Bound(pulls, looseness)
+
+
+def _check_scope(scenario: Scenario) -> None:
+    question = scenario.question
+    if type(question).lower_bound is Question.lower_bound:
+        raise question.lacks("lower bound")
+    if scenario.problem.paired:
+        raise UnmetAssumption("there is no lower bound for shared items, and that of independent arms does not hold")
+    if scenario.likelihood is None:
+        raise UnmetAssumption("the lower bound needs Gaussian or Bernoulli rewards, such as a table of 0s and 1s")
+    if scenario.problem.delta >= 0.5:
+        raise UnmetAssumption("the lower bound needs a delta below 0.5")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints, picked
-from bandit_envs.evaluation.analysis.lower_bounds import fewest_pulls, has_lower_bound
+from bandit_envs.evaluation.analysis.lower_bounds import bounds_of, has_lower_bound
 from bandit_envs.evaluation.storage.columns import ALLOCATION_DTYPE, ANSWER_MEASURES, Row
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.scenario import Scenario
@@ -47,9 +47,10 @@ class Measurer:
         max_pulls = counts.max(axis=1).tolist()
         allocations = self._allocations(means, counts)
         answer_measures = self._answer_measures(means, verdicts)
+        difficulties = self._difficulties(means)
         rows = []
         for place, (game, verdict) in enumerate(zip(games, verdicts, strict=True)):
-            difficulty = self._difficulty(game.arms.means)
+            difficulty = difficulties[place]
             row = Row(
                 episode=episodes[place],
                 samples=int(game.stats.total),
@@ -87,22 +88,27 @@ class Measurer:
         encoding = self._scenario.question.encoding
         return encoding.stored(encoding.describe(verdict.picks, game.arms.identities, self._scenario.names))
 
-    def _difficulty(self, means: Floats) -> Difficulty:
+    def _difficulties(self, means: Floats) -> list[Difficulty]:
         fixed = self._scenario.instance.fixed
         if fixed is None:
-            return _difficulty_of(self._scenario, means)
+            return _difficulties_of(self._scenario, means)
         if self._fixed_difficulty is None:
             # Not of the shuffled means, whose sums would round differently in each episode.
-            self._fixed_difficulty = _difficulty_of(self._scenario, fixed)
-        return self._fixed_difficulty
+            (self._fixed_difficulty,) = _difficulties_of(self._scenario, fixed[None])
+        return [self._fixed_difficulty] * len(means)
 
 
-def _difficulty_of(scenario: Scenario, means: Floats) -> Difficulty:
-    gap = scenario.question.margin(scenario.problem, means)
-    bound = fewest_pulls(scenario, means) if has_lower_bound(scenario) else np.nan
-    has_h1 = scenario.rounding < gap < np.inf and not scenario.problem.paired  # it measures independent arms
-    return Difficulty(
-        gap=gap if gap < np.inf else np.nan,
-        h1=scenario.question.complexity(means) if has_h1 else np.nan,
-        lower_bound=bound if 0 < bound < np.inf else np.nan,
-    )
+def _difficulties_of(scenario: Scenario, means: Floats) -> list[Difficulty]:
+    gaps = [scenario.question.margin(scenario.problem, row) for row in means]
+    bounds = np.full(len(means), np.nan)
+    if has_lower_bound(scenario):
+        bounds = bounds_of(scenario, means, np.array(gaps)).pulls.sum(axis=1)
+    has_h1 = not scenario.problem.paired  # it measures independent arms
+    return [
+        Difficulty(
+            gap=gap if gap < np.inf else np.nan,
+            h1=scenario.question.complexity(row) if has_h1 and scenario.rounding < gap < np.inf else np.nan,
+            lower_bound=bound if bound < np.inf and gap < np.inf else np.nan,
+        )
+        for row, gap, bound in zip(means, gaps, bounds.tolist(), strict=True)
+    ]

@@ -42,7 +42,7 @@ def summarise(episodes: pd.DataFrame, problem: Problem) -> dict[str, Any]:
         estimates["share_of_table"] = intervals.mean(samples / table_cells(problem), most=1.0)
     if episodes["h1"].notna().all():
         estimates["samples_per_h1"] = intervals.mean(samples / episodes["h1"].to_numpy())
-    if episodes["lower_bound"].notna().all():
+    if episodes["lower_bound"].notna().all() and episodes["lower_bound"].any():
         bound = float(episodes["lower_bound"].mean())
         extras["lower_bound"] = bound
         estimates["ratio_to_bound"] = Estimate(*(each / bound for each in estimates["mean_samples"]))

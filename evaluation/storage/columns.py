@@ -15,6 +15,7 @@ class Column(NamedTuple):
     is_shown: bool = True  # in `Results.episodes`
     is_optional: bool = False  # then it is shown only if some episode has it
     is_amount: bool = False  # finite and not negative, or else the store is damaged
+    is_rechecked: bool = True  # whether an episode that is played again must repeat it
     rechecks_extremes: bool = False  # whether the episodes with its least and greatest value are played again
 
 
@@ -34,7 +35,8 @@ class Row(NamedTuple):
     allocation: Annotated[bytes | None, Column("BLOB", object, is_shown=False)]
     gap: Annotated[float | None, Column("REAL", float, is_optional=True, rechecks_extremes=True)]
     h1: Annotated[float | None, Column("REAL", float, is_optional=True)]
-    lower_bound: Annotated[float | None, Column("REAL", float, is_optional=True)]
+    # A release that knows more bounds, or better ones, leaves the stored ones valid.
+    lower_bound: Annotated[float | None, Column("REAL", float, is_optional=True, is_rechecked=False)]
     precision: Annotated[float | None, Column("REAL", float, is_optional=True)] = None
     shortfall: Annotated[float | None, Column("REAL", float, is_optional=True)] = None
 

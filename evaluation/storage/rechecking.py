@@ -61,7 +61,8 @@ def _ranges(episodes: list[int]) -> list[range]:
 
 def _difference(stored: Row, played: Row) -> str | None:
     """In a column that users see, if there is one, since its values say more."""
-    changed = [name for name in COLUMNS if not _is_same(getattr(stored, name), getattr(played, name))]
+    compared = [name for name, column in COLUMNS.items() if column.is_rechecked]
+    changed = [name for name in compared if not _is_same(getattr(stored, name), getattr(played, name))]
     for name in changed:
         if COLUMNS[name].is_shown:
             return f"has {name} {getattr(played, name)} in place of {getattr(stored, name)}"

@@ -1,0 +1,80 @@
+"""The fewest pulls with which some arms can be shown to be above others, by cutting planes."""
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.lower_bounds.bisection import bisect
+from bandit_envs.lower_bounds.yardstick import Yardstick
+
+_TOLERANCE = 1e-4
+_MOST_STEPS = 50  # each step's value is a valid bound
+_LEAST_SHARE = 1e-9  # of an arm's scale; with no pulls at all, its pairs would have no meeting point
+
+
+def pulls_for_pairs(yardstick: Yardstick, levels: Floats, sizes: Ints, is_pair: Bools, margin: float) -> Floats:
+    """The pulls of each arm at each level, of which there are `sizes`. Arms with equal means need equally many.
+
+    Where `is_pair[a, b]`, the answer would be wrong if an arm at level b were more than `margin` above one at level a.
+    """
+    from scipy.optimize import linprog
+
+    highs, lows = np.nonzero(is_pair)
+    low, high = yardstick.support
+    if not len(highs) or margin >= high - low:
+        return np.zeros(len(levels))
+    if (levels[highs] + margin - levels[lows]).min() <= yardstick.rounding:
+        return np.full(len(levels), np.inf)
+    scales = _scales(yardstick, levels, highs, lows, margin)
+    shares = np.ones(len(levels))
+    cuts = np.zeros((0, len(levels)))
+    for _ in range(_MOST_STEPS):
+        pulls = np.maximum(shares, _LEAST_SHARE) * scales
+        of_highs, of_lows = _evidence_of_a_pull(
+            yardstick, levels[highs], levels[lows], pulls[highs], pulls[lows], margin
+        )
+        slack = pulls[highs] * of_highs + pulls[lows] * of_lows
+        if len(cuts) and slack.min() >= 1 - _TOLERANCE:
+            break
+        worst = _worst_of_each_level(slack, highs, lows)
+        new_cuts = np.zeros((len(worst), len(levels)))
+        new_cuts[np.arange(len(worst)), highs[worst]] = of_highs[worst]
+        new_cuts[np.arange(len(worst)), lows[worst]] = of_lows[worst]
+        cuts = np.vstack([cuts, new_cuts * scales])
+        costs = sizes * scales
+        shares = linprog(costs / costs.max(), A_ub=-cuts, b_ub=-np.ones(len(cuts))).x
+    return shares * scales
+
+
+def _scales(yardstick: Yardstick, levels: Floats, highs: Ints, lows: Ints, margin: float) -> Floats:
+    """Roughly the pulls at each level. They can differ by many orders of magnitude, which a solver cannot take."""
+    even = np.ones(len(highs))
+    pulls = 1 / np.add(*_evidence_of_a_pull(yardstick, levels[highs], levels[lows], even, even, margin))
+    scales = np.full(len(levels), pulls.min())
+    np.maximum.at(scales, highs, pulls)
+    np.maximum.at(scales, lows, pulls)
+    return scales
+
+
+def _evidence_of_a_pull(
+    yardstick: Yardstick, highs: Floats, lows: Floats, high_pulls: Floats, low_pulls: Floats, margin: float
+) -> tuple[Floats, Floats]:
+    """Of each arm of each pair, as a share of what is needed, against the nearest means that swap them."""
+    low, high = yardstick.support
+
+    def is_past(meeting: Floats) -> Bools:
+        """Whether the evidence rises there. The slope of a divergence is the difference over the variance."""
+        raised = meeting + margin
+        high_slopes = high_pulls * (meeting - highs) * yardstick.family.variance(raised, yardstick.problem.sigma)
+        low_slopes = low_pulls * (raised - lows) * yardstick.family.variance(meeting, yardstick.problem.sigma)
+        return high_slopes + low_slopes > 0
+
+    meeting = bisect(is_past, np.maximum(lows - margin, low), np.minimum(highs, high - margin))
+    of_highs = yardstick.divergence(highs, meeting)
+    of_lows = yardstick.divergence(lows, meeting + margin)
+    return of_highs / yardstick.evidence, of_lows / yardstick.evidence
+
+
+def _worst_of_each_level(slack: Floats, highs: Ints, lows: Ints) -> Ints:
+    order = np.argsort(slack)
+    firsts = [np.unique(ends[order], return_index=True)[1] for ends in (highs, lows)]
+    return order[np.union1d(*firsts)]

@@ -1,0 +1,59 @@
+"""What all lower bounds share: a method needs the evidence to tell its instance from any where its answer is wrong."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import rel_entr
+
+from bandit_envs.arms.family import ExponentialFamily
+from bandit_envs.arrays import Floats
+from bandit_envs.game.problem import Problem
+
+MOST_LEVELS = 100  # different means, for which a linear programme is solved
+ONE_ARM_AT_A_TIME = (
+    f"it moves one arm at a time, as it does for drawn means and for more than {MOST_LEVELS} different ones"
+)
+
+
+class Bound(NamedTuple):
+    pulls: Floats  # a row for each instance, which adds up to its bound, and a column for each arm
+    looseness: str = ""  # why no method may come near it, even as delta falls to 0
+
+    def or_larger(self, other: "Bound") -> "Bound":
+        is_larger = other.pulls.sum(axis=1) > self.pulls.sum(axis=1)
+        looseness = other.looseness if is_larger.any() else self.looseness
+        return Bound(np.where(is_larger[:, None], other.pulls, self.pulls), looseness)
+
+
+class Yardstick(NamedTuple):
+    problem: Problem
+    family: ExponentialFamily
+    rounding: float  # by which an answer may miss and still be right
+    is_fixed: bool  # whether one instance serves every episode, so that its bound may take some time
+
+    @property
+    def evidence(self) -> float:
+        """What tells apart an answer that has the chance 1 - delta from one that has delta."""
+        return float(binary_divergence(1 - self.problem.delta, self.problem.delta))
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.problem.bounds or self.family.support or (-math.inf, math.inf)
+
+    def divergence(self, means: Floats, others: Floats | float) -> Floats:
+        return self.family.divergence(means, others, self.problem.sigma)
+
+    def pulls_to_pass(self, means: Floats, limits: Floats | float) -> Floats:
+        """To show that each mean is not just beyond its limit. No pull is needed where no mean could be."""
+        low, high = self.support
+        with np.errstate(divide="ignore"):
+            return np.where((low < limits) & (limits < high), self.evidence / self.divergence(means, limits), 0.0)
+
+    def affords_a_programme(self, means: Floats) -> bool:
+        return self.is_fixed and len(np.unique(means)) <= MOST_LEVELS
+
+
+def binary_divergence(chance: Floats | float, other: float) -> Floats:
+    divergence: Floats = rel_entr(chance, other) + rel_entr(1 - chance, 1 - other)
+    return divergence
