@@ -25,7 +25,7 @@ def _for_best_arm(problem: Problem) -> str:
 
 
 def _for_top_k(problem: Problem) -> str:
-    return "pair-race"
+    return "swap-race" if problem.epsilon > 0 else "pair-race"
 
 
 def _for_top_k_on_a_budget(problem: Problem) -> str:

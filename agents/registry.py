@@ -43,6 +43,7 @@ AGENTS = {
     "lucb": "top_k.lucb:LUCB",
     "sequential-halving": "top_k.sequential_halving:SequentialHalving",
     "knowledge-gradient": "top_k.knowledge_gradient:KnowledgeGradient",
+    "swap-race": "top_k.swap_race:SwapRace",
     "ah-sort": "ranking.ah_sort:AHSort",
     "pair-race": "ranking.pair_race:PairRace",
     "paired-race": "paired.paired_race:PairedRace",

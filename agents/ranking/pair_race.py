@@ -12,10 +12,10 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.stopping.order import OrderRule, OrderTest, mark_unproved
-from bandit_envs.stopping.rule import proved_rule
+from bandit_envs.stopping.order import OrderRule, OrderTest, RankingRule, TopKRule, mark_unproved
 
 _GROWTH = 0.03
+_RULES: dict[str, type[OrderRule]] = {"ranking": RankingRule, "top_k": TopKRule}
 
 
 class Pairs(NamedTuple):
@@ -40,10 +40,9 @@ class Pairs(NamedTuple):
 class PairRace(Compiled):
     """Sample until the pair mixture proves the whole order or, for top-K, that the k leaders beat all the rest."""
 
-    questions = ("ranking", "top_k")
+    questions = tuple(_RULES)
     guarantee = PROVED
 
     def build(self, problem: Problem, rng: Generator) -> Pairs:
-        rule = proved_rule(problem)
-        assert isinstance(rule, OrderRule)
+        rule = _RULES[problem.question](problem)
         return Pairs(test=rule.test, ranked=rng.permutation(problem.n_arms), wanted=np.zeros(problem.n_arms, bool))

@@ -7,14 +7,24 @@ the budget. Without that, it spends a fraction of the budget and loses to unifor
 import math
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.top_k.rounds import Rounds
-from bandit_envs.game.guarantee import heuristic
+from bandit_envs.game.guarantee import Assumption, heuristic, proved
+from bandit_envs.game.moves import Answer, Move
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
-from bandit_envs.game.stats import Stats
+from bandit_envs.game.stats import Stats, arrays_of
 from bandit_envs.inputs import checks
+from bandit_envs.stopping.swaps import SwapBound
+
+_FIRST_PULLS = 4  # an arm, in the first of the proved form's runs
+_PROMISE = proved(
+    "within epsilon with probability 1 - delta if the noise is sigma-sub-Gaussian; "
+    "the paper's count of pulls is not proved",
+    Assumption.SUB_GAUSSIAN,
+)
 
 
 @dataclass
@@ -22,18 +32,25 @@ class OptMAI(Rounds):
     """Quartile elimination, with the share `beta` ** r of the budget in round r.
 
     `variant=slides` ends with uniform sampling instead of accepting and rejecting. `budget=derived` spends the paper's
-    bound for the problem's epsilon and delta, with a constant of 1.
+    bound for the problem's epsilon and delta, with a constant of 1. `proved=true` runs it again and again, each time
+    with twice the pulls, until the swap bound proves its answer.
     """
 
     beta: float = 0.8
     variant: str = "accept-reject"
     budget: str = "all"
+    proved: bool = False
 
     def __post_init__(self) -> None:
         self.beta = checks.number("beta", self.beta, 0.75, 1, strict=True)
         checks.choice("variant", self.variant, ("accept-reject", "slides"))
-        self.claims_delta = checks.choice("budget", self.budget, ("all", "derived")) == "derived"
-        if self.claims_delta:
+        self._is_derived = checks.choice("budget", self.budget, ("all", "derived")) == "derived"
+        self.claims_delta = checks.flag("proved", self.proved) or self._is_derived
+        if self.proved and self._is_derived:
+            raise ValueError("give proved=true or budget=derived, not both")
+        if self.proved:
+            self.guarantee = _PROMISE
+        elif self._is_derived:
             self.guarantee = heuristic("it aims at epsilon and delta with the paper's bound, whose constant is unknown")
 
     def start(self, problem: Problem, rng: Generator) -> None:
@@ -41,7 +58,11 @@ class OptMAI(Rounds):
         super().start(problem, rng)
         self._sought = self.need
         self._budget = problem.budget
-        if self.claims_delta and self.need:
+        self._earlier_pulls = 0  # before this run
+        if self.proved and self.need:
+            self._budget = _FIRST_PULLS * problem.n_arms
+            self._bound = SwapBound(problem, self.tie_breaks.argsort())
+        elif self._is_derived and self.need:
             if problem.epsilon == 0:
                 raise Refusal("budget=derived needs an epsilon above 0")
             accuracy = problem.epsilon * problem.k / self.need / (2 * problem.sigma)
@@ -50,11 +71,22 @@ class OptMAI(Rounds):
             self.require_budget(self._budget, "for this epsilon and delta")
         self._all_shares = 1.0 if self.variant == "slides" else 1 - self.beta ** _most_rounds(problem.n_arms)
 
+    def act(self, stats: Stats) -> Move:
+        move = super().act(stats)
+        if not (self.proved and self._sought and isinstance(move, Answer)):
+            return move
+        if self._bound.least(arrays_of(stats), np.asarray(move.choice)).regret <= self.problem.epsilon:
+            return move
+        self._earlier_pulls = stats.total
+        self._budget *= 2
+        self.open_all()
+        return super().act(stats)
+
     def plan(self, stats: Stats) -> int:
         share = 1.0 if self._ends_uniformly() else (1 - self.beta ** (self.round + 1)) / self._all_shares
         target = min(math.floor(self._budget * share + 1e-9), self._budget)
         fewest = 1 if self.round == 0 else 0
-        return max((target - stats.total) // len(self.open), fewest)
+        return max((self._earlier_pulls + target - stats.total) // len(self.open), fewest)
 
     def shrink(self, stats: Stats) -> None:
         keep = 3 * len(self.open) // 4

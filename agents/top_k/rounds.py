@@ -34,10 +34,14 @@ class Rounds(BuiltIn):
     def start(self, problem: Problem, rng: Generator) -> None:
         if problem.k < problem.n_arms:
             self.require_budget(problem.n_arms, "to try each arm once")
+        self.tie_breaks = rng.random(problem.n_arms)
+        self.open_all()
+
+    def open_all(self) -> None:
+        problem = self.problem
         self.open = np.arange(problem.n_arms)
         self.need = problem.n_arms - problem.k if self.seeks_the_worst else problem.k
         self.round = -1
-        self.tie_breaks = rng.random(problem.n_arms)
         self._accepted: list[Ints] = []
 
     def act(self, stats: Stats) -> Move:

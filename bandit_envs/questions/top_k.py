@@ -58,8 +58,9 @@ class TopK(Question):
 
     def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
         from bandit_envs.stopping.order import TopKRule
+        from bandit_envs.stopping.swap_rule import SwapRule
 
-        return TopKRule
+        return SwapRule if problem.epsilon > 0 else TopKRule  # with no regret to share out, pairs cost less
 
     def fixed_sample_size(self, problem: Problem) -> int:
         return pulls_for_a_set(problem)

@@ -31,6 +31,7 @@ SPECIAL = {
     "exp-gap": {"budget": 10**9},
     "distribution-elimination": {"budget": 10**14},
     "pair-race": {"fixed_budget": False, "epsilon": 0.1},
+    "swap-race": {"fixed_budget": False, "epsilon": 0.1},
 }
 ON_ITEMS = {"paired": True, "n_items": 200}
 CASES = [

@@ -1,0 +1,141 @@
+"""A bound on a set's aggregate regret that holds under any sampler. docs/proofs.md has the proof.
+
+Any answer differs from a true top set by some number of swaps. The bound pays a union bound over that many swaps, and
+shares it among them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.game.tally import origin_near
+from bandit_envs.stopping.floors import Limits, limits_of
+from bandit_envs.stopping.mixture import GAUSSIAN, units_of
+
+CHOSEN, OTHERS = range(2)  # the sides
+_STEPS_TO_DOUBLE = 4  # a price
+_FIRST_STEP = 8
+_LEAST_PRICE = 1e-5  # of the largest count; below the mixture's smallest bet, a floor would be infinite
+_MOST_TRIES = 30
+
+
+class Side(NamedTuple):
+    """The chosen arms, or the others."""
+
+    arms: Ints
+    gains: Floats  # what swapping each arm could add to the regret
+    slopes: Floats
+    suspects: Ints  # the places of the arms in the worst swaps, the worst first
+    excess: float  # the suspects' evidence, beyond what their union bound costs
+
+
+class Swaps(NamedTuple):
+    """The swaps that would gain the most on an answer."""
+
+    regret: float  # the bound, in the rewards' own units
+    sides: tuple[Side, Side]
+
+    @property
+    def picks(self) -> Ints:
+        return self.sides[CHOSEN].arms
+
+    def urgencies(self, counts: Ints) -> Floats:
+        """How much a pull of each arm would lower the bound, roughly. Arms that are nearly suspects count too."""
+        urgencies = np.zeros(len(counts))
+        for side in self.sides:
+            distances = np.maximum(side.gains[side.suspects[-1]] - side.gains, 0.0)
+            weights = np.exp(-2 * side.slopes * distances)
+            urgencies[side.arms] = weights / weights.sum()
+        return urgencies / counts / counts
+
+
+class SwapBound:
+    """One object follows one episode with k < n_arms, and adapts each side's price of evidence as it goes.
+
+    Every price gives a valid bound. All arms need a pull first. `tie_order` lists them in a random order.
+    """
+
+    def __init__(self, problem: Problem, tie_order: Ints) -> None:
+        self._problem = problem
+        self._units = units_of(problem)
+        self._tie_order = tie_order
+        self._steps = [_FIRST_STEP, _FIRST_STEP]
+        outsiders = problem.n_arms - problem.k
+        swaps = np.arange(1, min(problem.k, outsiders) + 1)
+        self._log_subsets = (_log_choose(outsiders, swaps), _log_choose(problem.k, swaps))  # that could be on a side
+        self._log_risks = np.log(3 * swaps * (1 / swaps).sum()) - math.log(problem.delta)
+
+    def at_prices(self, seen: StatArrays, prices: list[float], picks: Ints | None = None) -> Swaps:
+        """The bound for these picks, or for the most promising ones."""
+        floors, ceilings = (self._limits(seen, side, prices[side]) for side in (CHOSEN, OTHERS))
+        if picks is None:
+            is_chosen = np.zeros(self._problem.n_arms, bool)
+            is_chosen[np.argpartition(-floors.values - ceilings.values, self._problem.k - 1)[: self._problem.k]] = True
+        else:
+            is_chosen = np.isin(self._tie_order, picks)
+        places = (np.flatnonzero(is_chosen), np.flatnonzero(~is_chosen))
+        gains = (-floors.values[places[CHOSEN]], ceilings.values[places[OTHERS]])
+        worst = [highest(each, len(self._log_risks)) for each in gains]
+        totals = np.cumsum(gains[CHOSEN][worst[CHOSEN]] + gains[OTHERS][worst[OTHERS]]) + self._log_risks / min(prices)
+        totals += self._log_subsets[CHOSEN] / prices[CHOSEN] + self._log_subsets[OTHERS] / prices[OTHERS]
+        last = int(totals.argmax())
+
+        def side_of(side: int, limits: Limits) -> Side:
+            own = places[side]
+            suspects = worst[side][: last + 1]
+            excess = limits.evidence[own[suspects]].sum() - self._log_subsets[side][last]
+            return Side(self._tie_order[own], gains[side], limits.slopes[own], suspects, excess)
+
+        regret = max(totals[last], 0.0) * self._units.width / self._problem.k
+        return Swaps(regret, (side_of(CHOSEN, floors), side_of(OTHERS, ceilings)))
+
+    def step(self, seen: StatArrays, picks: Ints | None = None) -> Swaps:
+        """The bound at the present prices, which then move one step towards the best."""
+        least = math.ceil(_STEPS_TO_DOUBLE * math.log2(_LEAST_PRICE * seen.counts.max()))
+        self._steps = [max(each, least) for each in self._steps]
+        prices = [2 ** (each / _STEPS_TO_DOUBLE) for each in self._steps]
+        swaps = self.at_prices(seen, prices, picks)
+        for side in (CHOSEN, OTHERS):
+            self._steps[side] += -1 if self._is_too_dear(swaps, prices, side) else 1
+        return swaps
+
+    def least(self, seen: StatArrays, picks: Ints | None = None) -> Swaps:
+        """The lowest bound that is found by stepping until the prices repeat themselves."""
+        tried: dict[tuple[int, ...], Swaps] = {}
+        while (steps := tuple(self._steps)) not in tried and len(tried) < _MOST_TRIES:
+            tried[steps] = self.step(seen, picks)
+        return min(tried.values(), key=lambda swaps: swaps.regret)
+
+    def _limits(self, seen: StatArrays, side: int, price: float) -> Limits:
+        units = self._units
+        if units.model == GAUSSIAN:
+            border = np.partition(seen.means, -self._problem.k)[-self._problem.k]
+            units = units._replace(origin=origin_near(border, units.width))
+        level = self._log_subsets[side][0] + self._log_risks[0]
+        return limits_of(units, seen, self._tie_order, level, price, above=side == OTHERS)
+
+    def _is_too_dear(self, swaps: Swaps, prices: list[float], side: int) -> bool:
+        """Whether the bound falls with this side's price. The cheaper side pays the risk's share of the evidence."""
+        own = swaps.sides[side]
+        room = self._log_risks[len(own.suspects) - 1]
+        if prices[side] > prices[1 - side]:
+            room = 0.0
+        elif prices[side] == prices[1 - side]:
+            room = max(room - max(swaps.sides[1 - side].excess, 0.0), 0.0)
+        return bool(own.excess > room or (own.slopes[own.suspects] < prices[side] / 2).all())
+
+
+def highest(values: Floats, count: int) -> Ints:
+    """The places of the `count` highest values, the highest first."""
+    places = np.argpartition(-values, count - 1)[:count]
+    return places[np.argsort(-values[places], kind="stable")]
+
+
+def _log_choose(total: int, sizes: Ints) -> Floats:
+    logs: Floats = gammaln(total + 1) - gammaln(sizes + 1) - gammaln(total - sizes + 1)
+    return logs
