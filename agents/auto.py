@@ -50,6 +50,7 @@ _CHOICES: dict[str, tuple[_Choice, _Choice]] = {  # at fixed confidence, and at 
     "best_arm": (_for_best_arm, "sequential-halving"),
     "top_k": (_for_top_k, _for_top_k_on_a_budget),
     "ranking": ("pair-race", "uniform"),
+    "threshold": ("threshold-race", "apt"),
 }
 _ON_SHARED_ITEMS: tuple[_Choice, _Choice] = (_for_shared_items, "sequential-halving")
 

@@ -84,5 +84,4 @@ class Random(BuiltIn):
             if stats.counts[arm] != problem.n_items:
                 return Pull(arm)
         encoding = QUESTIONS[problem.question].encoding
-        picks = self._rng.permutation(encoding.n_choices(problem))[: problem.k]
-        return Answer(encoding.choice(picks))
+        return Answer(encoding.choice(encoding.random_picks(problem, self._rng)))

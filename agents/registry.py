@@ -44,6 +44,8 @@ AGENTS = {
     "sequential-halving": "top_k.sequential_halving:SequentialHalving",
     "knowledge-gradient": "top_k.knowledge_gradient:KnowledgeGradient",
     "swap-race": "top_k.swap_race:SwapRace",
+    "threshold-race": "threshold.threshold_race:ThresholdRace",
+    "apt": "threshold.apt:APT",
     "ah-sort": "ranking.ah_sort:AHSort",
     "pair-race": "ranking.pair_race:PairRace",
     "paired-race": "paired.paired_race:PairedRace",

@@ -10,6 +10,7 @@ from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.ranking import Ranking
 from bandit_envs.questions.registry import register_question
 from bandit_envs.questions.sign import MeanSign
+from bandit_envs.questions.threshold import Threshold
 from bandit_envs.questions.top_k import TopK
 from bandit_envs.warning_types import TableWarning
 
@@ -19,5 +20,5 @@ __all__ = ["Answer", "Problem", "Pull", "Simulator", "Stats", "TableWarning"]
 if (Path(__file__).parent / "agents").is_file():
     __path__.append(str(Path(__file__).parent.parent))
 
-for _question in (MeanSign, BestArm, TopK, Ranking):
+for _question in (MeanSign, BestArm, TopK, Ranking, Threshold):
     register_question(_question)

@@ -55,7 +55,7 @@ class BanditEnv(gym.Env[Observation, Any]):
         self.observation_space = actions.observation_space(self.scenario)
         self.action_space = space = actions.action_space(self.scenario)
         self._n_actions = int(space.n)
-        self._items = actions.items_of(self.problem)
+        self._rules = actions.rules_of(self.problem)
         self.batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
         self.episode = Episode(self.scenario)
 
@@ -78,13 +78,13 @@ class BanditEnv(gym.Env[Observation, Any]):
         index = checked_action(action, self._n_actions)
         times = self.batch_size(game.tally.counts[index]) if self.batch_size and index < problem.n_arms else 1
         if game.cells is None:  # the same rule, with less to hand to the kernel
+            budget, is_submitted, _, _ = self._rules
             event, units = actions.advance(
-                index, times, problem.n_arms, problem.budget, episode.counters, episode.chosen, episode.picks
+                index, times, problem.n_arms, budget, is_submitted, episode.counters, episode.chosen, episode.picks
             )
         else:
-            counts = game.tally.counts
             event, units = actions.advance_on_items(
-                index, times, counts, self._items, problem.budget, episode.counters, episode.chosen, episode.picks
+                index, times, game.tally.counts, self._rules, episode.counters, episode.chosen, episode.picks
             )
         if event == actions.PULLED:
             game.pull(index, units)

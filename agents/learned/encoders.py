@@ -59,5 +59,6 @@ ENCODERS: dict[str, Encoder] = {FEATURES: as_features, FLAT: as_flat, DICT: as_d
 def _parts(problem: Problem, visible: Visible) -> dict[str, Floats]:
     parts = {key: getattr(visible.seen, key).astype(float) for key in STATISTICS}
     if QUESTIONS[problem.question].encoding.several_picks:
-        parts["chosen"] = np.zeros(visible.seen.means.shape) if visible.chosen is None else visible.chosen
+        chosen = np.zeros(visible.seen.means.shape) if visible.chosen is None else visible.chosen
+        parts["chosen"] = chosen[:, : problem.n_arms]
     return parts

@@ -91,8 +91,11 @@ class PolicyPlayer:
         problem = self._problem
         counters = self._counters[episode]
         picks = self._picks[episode]
+        chosen = self._chosen[episode]
         counters[SPENT] = max(counters[SPENT], total)
-        event, units = advance(action, size, problem.n_arms, problem.budget, counters, self._chosen[episode], picks)
+        event, units = advance(
+            action, size, problem.n_arms, problem.budget, self._encoding.is_submitted, counters, chosen, picks
+        )
         is_stuck = event == REPEATED and self._deterministic  # it would repeat that pick until the end
         if event == EXHAUSTED or is_stuck:
             return Pull(0, problem.budget - total + 1)

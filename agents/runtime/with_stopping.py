@@ -26,17 +26,17 @@ class SamplingAgent(Protocol):
 
 
 def with_stopping(sampler: SamplingAgent | SamplingFunction) -> Agent:
-    """Give a sampling rule of your own a proved stopping rule for the best arm or the top k.
+    """Give a sampling rule of your own a proved stopping rule for the best arm, the top k or a threshold.
 
-    It is stopped by the problem's proved rule, which holds whatever the sampler does: the pair mixture or, on shared
-    items, their certificate. From the moment that the sampler answers, and whenever it asks only for arms that have no
-    items left, an arm that holds up the proof is pulled in its place.
+    It is stopped by the problem's proved rule, which holds whatever the sampler does. From the moment that the sampler
+    answers, and whenever it asks only for arms that have no shared items left, an arm that holds up the proof is pulled
+    in its place.
 
     Args:
         sampler: An agent, or a function from `stats` to an arm or a `Pull`.
 
     Returns:
-        An agent for `BestArm-v0` and `TopK-v0` that is wrong with probability at most delta.
+        An agent for `BestArm-v0`, `TopK-v0` and `Threshold-v0` that is wrong with probability at most delta.
 
     Raises:
         ValueError: If `sampler` is neither an agent nor a function.
@@ -57,7 +57,7 @@ def with_stopping(sampler: SamplingAgent | SamplingFunction) -> Agent:
 @dataclass
 class WithStopping(BuiltIn):
     sampler: SamplingAgent | SamplingFunction
-    questions = ("best_arm", "top_k")
+    questions = ("best_arm", "top_k", "threshold")
     pairings = EITHER
     guarantee = PROVED
 

@@ -10,25 +10,30 @@ from bandit_envs.game.problem import POPULATION, Problem
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import kernel
+from bandit_envs.questions.registry import QUESTIONS
 
 PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
 SPENT, N_PICKS = range(2)  # the entries of an episode's `counters`
 _HUGE = 1e30  # infinite bounds upset Gymnasium's checker
 
 
-class Items(NamedTuple):
-    number: int
-    can_run_out: bool  # whether an arm's mean is still unknown after the last
+class Rules(NamedTuple):
+    budget: int
+    is_submitted: bool  # as the question's encoding says
+    n_items: int
+    can_run_out: bool  # whether an arm's mean is still unknown after the last item
 
 
 @kernel
 def advance(
-    action: int, times: int, n_arms: int, budget: int, counters: Ints, chosen: Floats, picks: Ints
+    action: int, times: int, n_arms: int, budget: int, is_submitted: bool, counters: Ints, chosen: Floats, picks: Ints
 ) -> tuple[int, int]:
     """Apply an action's rules. Returns what happened and the units of budget spent; the caller draws any pulls."""
     choice = action - n_arms
     if choice >= 0 and not chosen[choice]:
         chosen[choice] = 1.0
+        if is_submitted:
+            return _submit(chosen, picks) if choice == n_arms else PICKED, 0
         picks[counters[N_PICKS]] = choice
         counters[N_PICKS] += 1
         return ANSWERED if counters[N_PICKS] == len(picks) else PICKED, 0
@@ -41,20 +46,32 @@ def advance(
 
 
 @kernel
+def _submit(chosen: Floats, picks: Ints) -> int:
+    for arm in range(len(picks)):
+        picks[arm] = chosen[arm]
+    return ANSWERED
+
+
+@kernel
 def advance_on_items(
-    action: int, times: int, counts: Ints, items: Items, budget: int, counters: Ints, chosen: Floats, picks: Ints
+    action: int, times: int, counts: Ints, rules: Rules, counters: Ints, chosen: Floats, picks: Ints
 ) -> tuple[int, int]:
     """`advance`, where an arm can be finished. To pull one is a wasted move on a table, and ends a population."""
     if action < len(counts):
-        times = min(times, items.number - counts[action])
-        if times == 0 and items.can_run_out:
+        times = min(times, rules.n_items - counts[action])
+        if times == 0 and rules.can_run_out:
             return EXHAUSTED, 0
-    return advance(action, times, len(counts), budget, counters, chosen, picks)
+    return advance(action, times, len(counts), rules.budget, rules.is_submitted, counters, chosen, picks)
 
 
-def items_of(problem: Problem) -> Items:
+def rules_of(problem: Problem) -> Rules:
     """Independent arms have items without end."""
-    return Items(problem.n_items or np.iinfo(np.int64).max, can_run_out=problem.target == POPULATION)
+    return Rules(
+        budget=problem.budget,
+        is_submitted=QUESTIONS[problem.question].encoding.is_submitted,
+        n_items=problem.n_items or np.iinfo(np.int64).max,
+        can_run_out=problem.target == POPULATION,
+    )
 
 
 def useful_actions(scenario: Scenario, counts: Ints, counters: Ints, chosen: Floats) -> Bools:
@@ -82,5 +99,5 @@ def observe(scenario: Scenario, tally: Tally, chosen: Floats) -> dict[str, Float
     """Fresh arrays, since learners keep them."""
     seen = {"counts": tally.counts.astype(np.float64), "means": tally.means.copy(), "variances": tally.variances.copy()}
     if scenario.question.encoding.several_picks:
-        seen["chosen"] = chosen.copy()
+        seen["chosen"] = chosen[..., : scenario.problem.n_arms].copy()
     return seen

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from bandit_envs.arms.draws import SimulatedArms
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.actions import PULLED, Items, advance_on_items, items_of
+from bandit_envs.game.actions import PULLED, Rules, advance_on_items, rules_of
 from bandit_envs.game.game import pull
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.tally import Tally, new_tally
@@ -19,7 +19,7 @@ class GameBatch:
         self.scenario = scenario
         self.problem = scenario.problem
         self._shuffle = shuffle
-        self._items = items_of(self.problem)
+        self._rules = rules_of(self.problem)
         shape = (count, self.problem.n_arms)
         self.means = np.zeros(shape)
         self._identities = np.zeros(shape, np.int64)
@@ -50,10 +50,7 @@ class GameBatch:
         counts, sums, means, variances = self.tally
         tally = Tally(counts.ravel(), sums.ravel(), means.ravel(), variances.ravel())
         step_all = _step_all if rewards.compiles else uncompiled(_step_all)
-        budget = self.problem.budget
-        step_all(
-            arms, tally, self._items, budget, self.counters, self.chosen, self.picks, actions, times, events, units, rng
-        )
+        step_all(arms, tally, self._rules, self.counters, self.chosen, self.picks, actions, times, events, units, rng)
         return events, units
 
     def verdicts(self, rows: Ints, decided: Bools, rng: Generator) -> tuple[Ints, Floats, Floats]:
@@ -111,8 +108,7 @@ def _open(
 def _step_all(
     arms: SimulatedArms,
     tally: Tally,
-    items: Items,
-    budget: int,
+    rules: Rules,
     counters: Ints,
     chosen: Floats,
     picks: Ints,
@@ -130,7 +126,7 @@ def _step_all(
             continue
         counts = tally.counts[row * n_arms : (row + 1) * n_arms]
         events[row], units[row] = advance_on_items(
-            action, times[row], counts, items, budget, counters[row], chosen[row], picks[row]
+            action, times[row], counts, rules, counters[row], chosen[row], picks[row]
         )
         if events[row] == PULLED:
             own = SimulatedArms(arms.source, arms.means, arms.identities, arms.memory[row], arms.sigma)

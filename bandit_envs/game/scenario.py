@@ -81,8 +81,8 @@ def make_problem(question: Question, arguments: Arguments, n_arms: int, noise: N
     k = question.answer_size(n_arms, arguments.k)
     budget = checked_budget(arguments.budget, n_arms, arguments.n_items, is_fixed=goal.is_fixed)
     threshold = checks.number("threshold", or_default(arguments.threshold, noise.family.default_threshold))
-    if arguments.threshold is not None and noise.support is not None:
-        checks.number("threshold", threshold, *noise.support)
+    if noise.support is not None and (arguments.threshold is not None or question.needs_threshold_within_bounds):
+        _check_threshold(threshold, noise.support)
     return Problem(
         question=question.name,
         n_arms=n_arms,
@@ -135,6 +135,15 @@ def _goal(question: Question, arguments: Arguments) -> _Goal:
         raise ValueError(f"minimize has no meaning for {question.env_id}, which answers below or above the threshold")
     _check_pairing(question, arguments)
     return goal
+
+
+def _check_threshold(threshold: float, bounds: tuple[float, float]) -> None:
+    low, high = bounds
+    if not low <= threshold <= high:
+        raise ValueError(
+            f"threshold must be from {low:g} to {high:g}, as the rewards are, not {threshold:g}: "
+            f"every mean lies {'above' if threshold < low else 'below'} that"
+        )
 
 
 def _check_pairing(question: Question, arguments: Arguments) -> None:

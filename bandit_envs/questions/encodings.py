@@ -4,6 +4,7 @@ import json
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random import Generator
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.moves import check_arms, whole_numbers
@@ -15,6 +16,7 @@ class Encoding:
     """Between picks and the other forms of an answer. Unless a subclass says otherwise, it is one arm."""
 
     several_picks: ClassVar[bool] = False  # whether an answer is made in several steps
+    is_submitted: ClassVar[bool] = False  # whether its last choice ends it, and the picks then mark the others
 
     def n_choices(self, problem: Problem) -> int:
         """The number of discrete actions after the pulls."""
@@ -35,6 +37,9 @@ class Encoding:
         if len(picks) != problem.k or (problem.k > 1 and len(np.unique(picks)) != problem.k):
             raise illegal_answer(problem, f"{problem.k} different arms" if problem.k > 1 else "one arm", choice)
         return picks
+
+    def random_picks(self, problem: Problem, rng: Generator) -> Ints:
+        return rng.permutation(self.n_choices(problem))[: problem.k]
 
     def choice(self, picks: Ints) -> Any:
         """The inverse of `picks`."""
@@ -71,6 +76,41 @@ class ArmSet(ArmOrder):
 
     def stored(self, described: Any) -> Any:
         return super().stored(sorted(described))
+
+
+class ArmSubset(ArmSet):
+    """Any number of arms, even none. There is a pick for each arm, which is 1 if it is in the answer and else 0."""
+
+    is_submitted = True
+
+    def n_choices(self, problem: Problem) -> int:
+        return problem.n_arms + 1
+
+    def actions(self, problem: Problem, picks: Ints) -> Ints:
+        return problem.n_arms + np.append(np.flatnonzero(picks), problem.n_arms)
+
+    def choices_by_place(self, problem: Problem, means: Floats, order: Ints) -> Ints:
+        return np.column_stack([order, np.full(len(order), problem.n_arms)])
+
+    def picks(self, problem: Problem, choice: Any) -> Ints:
+        arms = whole_numbers("Answer's choice", choice)
+        check_arms(arms, problem.n_arms)
+        picks = np.bincount(arms, minlength=problem.n_arms)
+        if picks.max() > 1:
+            raise illegal_answer(problem, "different arms", choice)
+        return picks
+
+    def random_picks(self, problem: Problem, rng: Generator) -> Ints:
+        return rng.integers(2, size=problem.n_arms)
+
+    def choice(self, picks: Ints) -> Any:
+        return np.flatnonzero(picks).tolist()
+
+    def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> Any:
+        return super().describe(np.flatnonzero(picks), identities, names)
+
+    def in_words(self, stored: Any) -> str:
+        return super().in_words(stored) or "no arm"
 
 
 def illegal_answer(problem: Problem, wanted: str, choice: Any) -> ValueError:

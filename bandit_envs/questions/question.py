@@ -47,6 +47,7 @@ class Question(ABC):
     encoding: ClassVar[Encoding] = Encoding()
     own_arguments: ClassVar[tuple[str, ...]] = ()  # those of `k`, `threshold` and `paired` that it takes
     has_one_arm: ClassVar[bool] = False
+    needs_threshold_within_bounds: ClassVar[bool] = False  # even its default
     default_means: ClassVar[str] = "linear"
     default_n_arms: ClassVar[int] = 10
     default_distribution: ClassVar[str] = "gaussian"

@@ -9,7 +9,13 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.moves import whole_numbers
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.encodings import Encoding, illegal_answer
-from bandit_envs.questions.formulas import hoeffding_pulls, z_scores_from
+from bandit_envs.questions.formulas import (
+    distance_to_threshold,
+    hoeffding_pulls,
+    sides_taken,
+    worst_misplacement,
+    z_scores_from,
+)
 from bandit_envs.questions.question import HardCase, Leaning, Question
 
 if TYPE_CHECKING:
@@ -59,23 +65,22 @@ class MeanSign(Question):
 
     def answer_size(self, n_arms: int, k: Any) -> int:
         if n_arms != 1:
-            raise ValueError(f"{self.env_id} has one arm, not {n_arms}; BestArm-v0 compares several")
+            raise ValueError(f"{self.env_id} has one arm, not {n_arms}; Threshold-v0 asks the same of several")
         return super().answer_size(n_arms, k)
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        return np.maximum((means[:, 0] - problem.threshold) * (1 - 2 * picks[:, 0]), 0.0) + 0.0  # never -0.0
+        return worst_misplacement(problem, means, picks)
 
     def margin(self, problem: Problem, means: Floats) -> float:
-        return float(abs(means[0] - problem.threshold))
+        return distance_to_threshold(problem, means)
 
     def leaders(self, problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
-        tied = (counts == 0) | (means == problem.threshold)
-        return np.where(tied, tie_breaks < 0.5, means > problem.threshold).astype(np.int64)
+        return sides_taken(problem, counts, means, tie_breaks)
 
     def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
-        from bandit_envs.stopping.sign import SignRule
+        from bandit_envs.stopping.threshold import ThresholdRule
 
-        return SignRule
+        return ThresholdRule
 
     def fixed_sample_size(self, problem: Problem) -> int:
         return hoeffding_pulls(problem, 1, 0.0, problem.epsilon)

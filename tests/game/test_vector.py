@@ -9,7 +9,9 @@ from gymnasium.vector import AutoresetMode
 from bandit_envs.vector import BanditVectorEnv
 from support import ENV_IDS, assert_mean, assert_rate
 
-SMALL = {"TopK-v0": {"n_arms": 4, "k": 2}, "BestArm-v0": {"n_arms": 3}, "Ranking-v0": {"n_arms": 3}}
+SMALL = {"TopK-v0": {"n_arms": 4, "k": 2}} | {
+    each: {"n_arms": 3} for each in ("BestArm-v0", "Ranking-v0", "Threshold-v0")
+}
 
 
 def first(batch):

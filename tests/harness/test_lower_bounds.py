@@ -86,6 +86,13 @@ def test_the_programme_agrees_with_the_best_arms_own_solver(arguments):
     np.testing.assert_allclose(weights, optimal_weights("BestArm-v0", **arguments), atol=0.01)
 
 
+def test_the_weights_are_in_the_order_of_the_means():
+    np.testing.assert_allclose(optimal_weights("BestArm-v0", means=[0, 1, 0]), np.array([1, 2**0.5, 1]) / (2 + 2**0.5))
+    np.testing.assert_allclose(
+        optimal_weights("Threshold-v0", means=[2, -1], distribution="gaussian"), [0.2, 0.8], rtol=1e-12
+    )
+
+
 def test_a_general_optimiser_finds_the_same_ranking_bound():
     means = np.array([0.0, 0.3, 0.5, 1.2])
     highs, lows = np.nonzero(means[:, None] > means)

@@ -1,0 +1,1 @@
+"""Agents that say which arms are above a threshold."""

@@ -1,0 +1,37 @@
+"""Which arms are above the threshold, with a proof: pull every arm whose side is still open."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.game.guarantee import PROVED
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays, Stats
+from bandit_envs.questions.threshold import Threshold
+from bandit_envs.stopping.threshold import ThresholdRule
+
+_GROWTH = 0.03
+_ONLY_ROW = np.zeros(1, np.int64)
+
+
+@dataclass
+class ThresholdRace(BuiltIn):
+    """Sample each arm until its side is proved. Rejecting many arms costs only the logarithm of the few that pass."""
+
+    questions = ("threshold",)
+    guarantee = PROVED
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self._rule = ThresholdRule(problem)
+        self._tie_breaks = rng.random((1, problem.n_arms))
+
+    def act(self, stats: Stats) -> Move:
+        seen = StatArrays(stats.counts[None], stats.means[None], stats.variances[None])
+        review = self._rule.review(_ONLY_ROW, seen, self._tie_breaks)
+        arms = np.flatnonzero(review.needed)
+        if not len(arms):
+            return Answer(Threshold.encoding.choice(review.picks[0]))
+        return Pull(arms, np.maximum(_GROWTH * stats.counts[arms], 1).astype(np.int64))

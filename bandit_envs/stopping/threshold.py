@@ -1,0 +1,90 @@
+"""The stopping rule for the side of a threshold that each arm is on. The sign is its case of one arm."""
+
+import math
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit import allocating_kernel, kernel
+from bandit_envs.questions.formulas import sides_taken
+from bandit_envs.questions.sign import ABOVE, BELOW
+from bandit_envs.stopping.mixture import GAUSSIAN, Units, log_e_value, mirrored, summary_of, units_of
+from bandit_envs.stopping.rule import Review, StoppingRule, row_of
+
+
+class ThresholdRule(StoppingRule):
+    """Each side pays a union bound over the arms that are put on the other. Only the whole answer is proved.
+
+    With late rewards, or with two arms or fewer, each arm has an equal share of delta instead, at any of its counts.
+    """
+
+    def __init__(self, problem: Problem, episodes: int = 1, *, late: bool = False) -> None:
+        super().__init__(problem, episodes, late=late)
+        self._units = units_of(problem)
+        self._shares_equally = late or problem.n_arms <= 2
+        self._evidence = np.zeros((episodes, problem.n_arms))
+        self._weighed_at = np.zeros((episodes, problem.n_arms), np.int64)  # the counts, or 0 for never
+
+    def restart(self, rows: Ints) -> None:
+        self._weighed_at[rows] = 0
+
+    def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
+        problem = self.problem
+        sides = sides_taken(problem, seen.counts, seen.means, tie_breaks)
+        _weigh(self._units, problem.threshold, problem.epsilon, rows, seen, sides, self._weighed_at, self._evidence)
+        evidence = self._evidence[rows]
+        if self._shares_equally:
+            return Review(sides, ~(evidence >= math.log(problem.n_arms) - math.log(problem.delta)))
+        return Review(sides, _unproved(evidence, sides, problem.delta))
+
+
+@allocating_kernel
+def _weigh(
+    units: Units,
+    threshold: float,
+    epsilon: float,
+    rows: Ints,
+    seen: StatArrays,
+    sides: Ints,
+    weighed_at: Ints,
+    evidence: Floats,
+) -> None:
+    """Bring up to date each arm's evidence against being more than epsilon on the other side."""
+    for place, row in enumerate(rows):
+        own = row_of(seen, place)
+        for arm, count in enumerate(own.counts):
+            if count == 0 or count != weighed_at[row, arm]:
+                weighed_at[row, arm] = count
+                evidence[row, arm] = _evidence_for(units, threshold, epsilon, own, arm, sides[place, arm])
+
+
+@kernel
+def _evidence_for(units: Units, threshold: float, epsilon: float, seen: StatArrays, arm: int, side: int) -> float:
+    summary = summary_of(units, seen, arm)
+    null = (threshold - units.origin) / units.width
+    if side == BELOW:
+        summary = mirrored(summary)
+        null = 1 - null
+    null -= epsilon / units.width
+    is_impossible = units.model != GAUSSIAN and null <= 0
+    return np.inf if is_impossible else log_e_value(units.model, summary, null)[0]
+
+
+@allocating_kernel
+def _unproved(evidence: Floats, sides: Ints, delta: float) -> Bools:
+    """An arm that passes raises the level of the other side, so that an arm which passed there may fail again."""
+    is_open = np.zeros(evidence.shape, np.bool_)
+    for row in range(len(evidence)):
+        charged = np.zeros(2, np.int64)  # on each side, the most arms that have passed
+        while True:
+            levels = np.log(2 * (charged[::-1] + 1) / delta)
+            passed = np.zeros(2, np.int64)
+            for arm, side in enumerate(sides[row]):
+                is_open[row, arm] = not evidence[row, arm] >= levels[side]
+                passed[side] += not is_open[row, arm]
+            if passed[BELOW] <= charged[BELOW] and passed[ABOVE] <= charged[ABOVE]:
+                break
+            charged = np.maximum(charged, passed)
+    return is_open
