@@ -67,6 +67,7 @@ class Arguments(TableArguments):
 
 TABLE_KEYS = tuple(each.name for each in fields(TableArguments))
 KEYS = tuple(each.name for each in fields(Arguments))
+_NEGATABLE = {each.name for each in fields(Arguments) if each.metadata["negatable"]}
 
 
 class UnknownKeyword(ValueError, TypeError):
@@ -85,6 +86,11 @@ def check_keywords(given: Iterable[str], known: Collection[str]) -> None:
 def read_arguments(given: Mapping[str, Any]) -> Arguments:
     check_keywords(given, KEYS)
     return Arguments(**{key: value for key, value in given.items() if value is not None})
+
+
+def is_given(key: str, value: Any) -> bool:
+    """A switch that is off counts as left out, unless it may be on by default."""
+    return value is not None and (value is not False or key in _NEGATABLE)
 
 
 def or_default(value: Any, default: Any) -> Any:

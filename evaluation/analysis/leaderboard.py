@@ -1,7 +1,8 @@
 """One score an agent: the geometric mean, over the problems, of its mean relative to a yardstick.
 
-The yardstick is the lower bound where there is one, and otherwise the best reference agent. Intervals come from the
-delta method, episode by episode: all agents and problems share their seeds, so their errors are not independent.
+The yardstick is the best reference agent, unless there is a lower bound and no epsilon: with one, the bound can be far
+too low, or 0. Intervals come from the delta method, episode by episode: all agents and problems share their seeds, so
+their errors are not independent.
 """
 
 import math
@@ -44,7 +45,7 @@ class Contest:
         self._is_suite = track is not None
         self.track = track or self._track_of_one_problem()
         self.metric = TRACKS[self.track]
-        self.holds_claims = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
+        self.holds_claims: bool = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
         self.agents = list(dict.fromkeys(key.agent for key in played))
         self.flags = {agent: self._flags(agent) for agent in self.agents}
         self.yardsticks = {problem: yardstick for problem in problems if (yardstick := self._yardstick(problem))}
@@ -80,7 +81,7 @@ class Contest:
         flags = []
         if too_wrong := self._error_flag([key for key in keys if self._is_held_to_delta(key)]):
             flags.append(too_wrong)
-        undecided, episodes = self._count("undecided", keys)
+        undecided, episodes = self._count("undecided", [key for key in keys if not self._has_fixed_budget(key)])
         if undecided:
             flags.append(f"undecided in {undecided:,} of {episodes:,} episodes")
         if any(entry.failure for key, entry in self._entries.items() if key.agent == agent):
@@ -90,7 +91,11 @@ class Contest:
         return flags
 
     def _is_held_to_delta(self, key: EntryKey) -> bool:
-        return self.holds_claims and (self._is_suite or self._entries[key].claims_delta)
+        is_claimed = self._is_suite or self._entries[key].claims_delta
+        return self.holds_claims and is_claimed and not self._has_fixed_budget(key)
+
+    def _has_fixed_budget(self, key: EntryKey) -> bool:
+        return self.problems[key.problem].problem.fixed_budget
 
     def _error_flag(self, keys: list[EntryKey]) -> str | None:
         """Each problem is tested, and so are those with the same delta together. The worst excess is named."""
@@ -123,9 +128,9 @@ class Contest:
         keys = [EntryKey(problem, agent) for agent in self.agents if self.has_played(problem, agent)]
         if not keys:
             return None
-        if self.track == "guaranteed":
+        if self.track == "guaranteed" and self.problems[problem].problem.epsilon == 0:
             bounds = max((self._played[key]["lower_bound"] for key in keys), key=len)
-            if bounds.notna().all():
+            if bounds.notna().all() and bounds.any():
                 return Yardstick(bounds.to_numpy(), is_lower_bound=True)
         keys = [key for key in keys if self._entries[key].is_reference] or keys
         keys = [key for key in keys if not self.flags[key.agent]] or keys

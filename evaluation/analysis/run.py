@@ -137,11 +137,12 @@ class Run:
         }
 
     def _never_answered(self) -> dict[EntryKey, FailureRecord]:
-        """A user's agent has failed if it is undecided throughout, even where there is no tie."""
+        """A user's agent has failed if it is undecided throughout, even where an answer can be proved and is due."""
         message = "it never answered: every episode ran to the budget and counts as undecided"
+        due = {label for label, each in self.problems.items() if not (each.is_tied or each.problem.fixed_budget)}
         failed = {}
         for agent in dict.fromkeys(key.agent for key in self.played):
-            keys = [key for key in self.played if key.agent == agent and not self.problems[key.problem].is_tied]
+            keys = [key for key in self.played if key.agent == agent and key.problem in due]
             is_silent = all((self.played[key]["outcome"] == "undecided").all() for key in keys)
             if keys and is_silent and not self.entries[keys[0]].is_built_in:
                 failed[keys[0]] = FailureRecord(episode=0, message=message, traceback="")

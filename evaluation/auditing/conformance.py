@@ -64,6 +64,8 @@ def _completed(env_id: str, given: dict[str, Any]) -> dict[str, Any]:
     defaults: dict[str, Any] = {}
     if not given.keys() & _DESCRIBE_ARMS:
         defaults = {**question_of(env_id).easy_instance, "distribution": "bernoulli"}
+    if given.get("fixed_budget") is False:
+        defaults.pop("budget", None)
     if given.get("paired") and "data" not in given:
         defaults |= {"n_items": _N_ITEMS, "budget": None}  # the whole table
     return defaults | given

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from bandit_envs.inputs.arguments import is_given
+
 _MOST_NUMBERS = 200  # that a command spells out
 
 
 def command(target: str, agents: dict[str, str | None], arguments: dict[str, Any], **options: Any) -> str:
     """`agents` maps each label to its spec, or to None for an object. Options that are None are left out."""
-    given = {key: value for key, value in {**arguments, **options}.items() if value is not None and value is not False}
+    given = {key: value for key, value in {**arguments, **options}.items() if is_given(key, value)}
     if None in agents.values() or any(isinstance(value, dict) for value in given.values()):
         return _call(target, agents, given)
     words = ["bandit-envs", "run", target]
@@ -46,6 +48,8 @@ def _words(flag: str, value: Any) -> list[str]:
     """Means and bounds are one word. For any other list, the flag is repeated."""
     if value is True:
         return [flag]
+    if value is False:
+        return [flag.replace("--", "--no-")]
     if not isinstance(value, list):
         return [flag, str(value)]
     if flag in ("--means", "--bounds"):

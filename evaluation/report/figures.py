@@ -49,7 +49,7 @@ def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
 
 
 def _add_regrets(charts: list[Chart], played: dict[str, pd.DataFrame], palette: Palette) -> None:
-    with chart(charts, "The distribution of regret.", xlabel="aggregate regret", ylabel="share of episodes") as axes:
+    with chart(charts, "The distribution of regret.", xlabel="regret", ylabel="share of episodes") as axes:
         for agent, episodes in played.items():
             regrets = episodes["regret"]
             _distribution(axes, regrets, len(episodes), end=regrets.max(), style=palette.line(agent))

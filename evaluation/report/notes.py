@@ -35,7 +35,7 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     setup["delta"] = f"{problem.delta:.15g}"
     setup["epsilon"] = f"{problem.epsilon:.15g}"
     setup["cost"] = f"{problem.cost:.15g}"
-    setup["budget"] = f"{problem.budget:,}"
+    setup["fixed budget" if problem.fixed_budget else "budget"] = f"{problem.budget:,}"
     return list(setup.items())
 
 
@@ -93,6 +93,11 @@ def _name_that_takes_a_share(entry: EntryRecord) -> str | None:
 
 def _on_undecided_episodes(record: ProblemRecord) -> str:
     problem = record.problem
+    if problem.fixed_budget:
+        return (
+            "Episodes that were still pulling when the budget ended count as undecided, and are scored on the agent's "
+            "recommendation or else on the leaders. To sample until an answer is proved, give --no-fixed-budget."
+        )
     counted = "the cells that they paid" if problem.paired else "the whole budget"
     advice = "a larger budget would help"
     if record.is_tied:

@@ -79,7 +79,7 @@ def score_meaning(run: Run) -> str:
     if all(are_bounds):
         against = "the lower bound"
     elif any(are_bounds):
-        against = f"the lower bound or, where there is none, to {against}"
+        against = f"the lower bound or, where there is none or there is an epsilon, to {against}"
     sentences = [
         f"The score is the geometric mean, over {len(contest.yardsticks)} problems, of the ratio of an agent's mean "
         f"{contest.metric} to {against}. Lower is better. A flagged agent has no place."

@@ -48,6 +48,8 @@ def summary_grids(run: Run, problem: str) -> list[Grid]:
         return []
     rows = rows.assign(claims_delta=rows["claims_delta"] & run.contest.holds_claims)
     titles = {name: title for name, title in _titles(run, problem, rows).items() if has_values(rows, name)}
+    if run.problems[problem].problem.fixed_budget:  # errors and undecided episodes are shown, but are no fault
+        rows = rows.assign(claims_delta=False, samples_are_lower_bound=False)
     flag_level = FLAG_ALPHA / len(run.summary)
     grids = []
     for group in _groups(run, problem, list(rows["agent"])):

@@ -19,7 +19,7 @@ from support import Sweep, assert_rate
 pytestmark = pytest.mark.slow
 
 ENTRY = SimpleNamespace(guarantee=PROVED, claims_delta=True, failure=None, is_reference=True)
-PROBLEM = SimpleNamespace(problem=SimpleNamespace(delta=0.05))
+PROBLEM = SimpleNamespace(problem=SimpleNamespace(delta=0.05, epsilon=0, fixed_budget=False))
 DIGESTS = {
     "bayes-best-arm-v1": "3c364c9cee046aff",
     "bayes-v1": "cf15814fa9421b53",

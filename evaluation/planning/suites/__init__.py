@@ -11,7 +11,7 @@ from typing import Any
 from bandit_envs.agents.registry import make_agent
 from bandit_envs.evaluation.planning.plan import DEFAULT_EPISODES, TRACKS, Assignment, Entrant, Plan, Task, entrants_of
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import KEYS
+from bandit_envs.inputs.arguments import KEYS, is_given
 from bandit_envs.questions.registry import QUESTIONS
 
 VERSION = 1
@@ -48,7 +48,7 @@ def plan_suite(target: Any, agents: Any, episodes: int | None, seed: int, argume
     """`agents` join the suite's own. One that cannot play a problem sits it out."""
     name = os.fspath(target)
     newcomers = entrants_of(agents)
-    if given := [key for key, value in arguments.items() if value is not None and value is not False]:
+    if given := [key for key, value in arguments.items() if is_given(key, value)]:
         raise ValueError(
             f"a suite sets its own arguments, so leave out {', '.join(given)}, or write a suite of your own"
         )
