@@ -24,15 +24,13 @@ def bound_for_sides(yardstick: Yardstick, means: Floats) -> Bound:
 
 
 def _with_either_side_right(yardstick: Yardstick, for_above: Floats, for_below: Floats) -> Floats:
-    """A method may answer "above" with any chance, and is held to the dearer of its two answers."""
+    """A method may give the cheaper answer with any chance, and is held to the higher of the two prices."""
     delta = yardstick.problem.delta
-
-    def price(chance: Floats, when_sure: Floats) -> Floats:
-        return when_sure * binary_divergence(chance, delta) / yardstick.evidence
-
+    cheaper = np.minimum(for_above, for_below)
+    ratio = cheaper / np.maximum(for_above, for_below)  # the dearer is infinite within rounding of its limit
     chance = bisect(
-        lambda chance: price(chance, for_above) > price(1 - chance, for_below),
-        np.full(len(for_above), delta),
-        np.full(len(for_above), 1 - delta),
+        lambda chance: ratio * binary_divergence(chance, delta) > binary_divergence(1 - chance, delta),
+        np.full(len(cheaper), delta),
+        np.full(len(cheaper), 1 - delta),
     )
-    return price(chance, for_above)
+    return cheaper * binary_divergence(chance, delta) / yardstick.evidence

@@ -134,6 +134,13 @@ def test_a_run_records_it_and_a_proved_agent_stays_above_it(env_id, epsilon):
     assert 1 < row["ratio_to_bound"] < 12
 
 
+@pytest.mark.parametrize("edge", [0.45, 0.55])
+def test_it_is_continuous_where_either_side_becomes_right(edge):
+    means = [edge, np.nextafter(edge, 0.5), edge + (0.5 - edge) * 1e-9]
+    bounds = [lower_bound("MeanSign-v0", means=mean, epsilon=0.05) for mean in means]
+    assert bounds == pytest.approx([bounds[0]] * 3)
+
+
 def test_a_fixed_budget_records_none():
     assert "lower_bound" not in evaluate("TopK-v0", "uniform", episodes=2, jobs=1, k=2, **BERNOULLI).summary
 
