@@ -1,6 +1,6 @@
 """The fewest pulls that any method needs on average, if it is right with probability 1 - delta on every instance."""
 
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -75,7 +75,31 @@ def fixed_bound(scenario: Scenario) -> Bound:
     means = scenario.instance.fixed
     if means is None:
         raise UnmetAssumption("the lower bound needs fixed means, and these are drawn; a run gives each episode's")
-    return bounds_of(scenario, means[None], np.array([scenario.question.margin(scenario.problem, means)]))
+    return _bound_of_one(scenario, means)
+
+
+class BoundAccount(NamedTuple):
+    """What a report says of a problem's bound, beside its value."""
+
+    caveat: str = ""  # why it is loose or absent
+    pulls: Floats | None = None  # behind it, for fixed means, with the best arm first
+
+
+def account_of_bound(scenario: Scenario) -> BoundAccount:
+    if scenario.problem.fixed_budget:
+        return BoundAccount("A fixed budget holds nobody to delta, so there is no lower bound.")
+    try:
+        _check_scope(scenario)
+    except Refusal as refusal:
+        return BoundAccount(f"No lower bound is shown: {refusal}.")
+    fixed = scenario.instance.fixed
+    means = scenario.instance.draw(np.random.default_rng(0), 1, False)[0][0] if fixed is None else fixed
+    (pulls,), looseness = _bound_of_one(scenario, means)
+    if pulls.sum() == np.inf:
+        return BoundAccount("The lower bound is infinite, since no sample can settle a tie.")
+    caveat = f"The lower bound is loose: {looseness}." if looseness else ""
+    has_weights = fixed is not None and pulls.any()
+    return BoundAccount(caveat, pulls[np.argsort(-means, kind="stable")] if has_weights else None)
 
 
 def has_lower_bound(scenario: Scenario) -> bool:
@@ -99,6 +123,10 @@ def bounds_of(scenario: Scenario, means: Floats, margins: Floats) -> Bound:
     yardstick = Yardstick(scenario.problem, scenario.likelihood, scenario.rounding, scenario.instance.fixed is not None)
     pulls[is_open], looseness = scenario.question.lower_bound(yardstick, means[is_open])
     return Bound(pulls, looseness)
+
+
+def _bound_of_one(scenario: Scenario, means: Floats) -> Bound:
+    return bounds_of(scenario, means[None], np.array([scenario.question.margin(scenario.problem, means)]))
 
 
 def _check_scope(scenario: Scenario) -> None:

@@ -23,6 +23,11 @@ def rank_edges(problem: Problem) -> Ints:
     return np.unique(np.append(0, np.geomspace(1, problem.n_arms, bins).round())).astype(np.int64)
 
 
+def mean_by_bin(problem: Problem, by_rank: Floats) -> Floats:
+    edges = rank_edges(problem)
+    return np.add.reduceat(by_rank, edges[:-1]) / np.diff(edges)
+
+
 class Difficulty(NamedTuple):
     """Of an instance. Each is NaN where it is not defined."""
 

@@ -14,7 +14,7 @@ from bandit_envs.evaluation.report.cell_picture import add_paid_cells
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, Palette, chart
 from bandit_envs.evaluation.report.grids import one_line
 from bandit_envs.evaluation.report.rankings import qualified
-from bandit_envs.evaluation.storage.records import EntryKey
+from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.game.problem import Problem, table_cells
 
 _MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw as fast as a hundred
@@ -44,7 +44,7 @@ def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
             dots(axes, rows, "mean_regret", palette)
     if problem.n_arms > 1 and not problem.paired and rows["mean_samples"].any():
         pulls = {agent: run.pulls_by_rank[EntryKey(label, agent)] for agent in rows["agent"][rows["mean_samples"] > 0]}
-        _add_allocations(charts, problem, pulls, palette)
+        _add_allocations(charts, run.problems[label], pulls, palette)
     return charts
 
 
@@ -74,13 +74,17 @@ def _add_stopping_times(
             axes.axvline(table_cells(problem), **REFERENCE, label="the whole table")
 
 
-def _add_allocations(charts: list[Chart], problem: Problem, pulls: dict[str, Floats], palette: Palette) -> None:
-    n_arms = problem.n_arms
-    edges = rank_edges(problem)
+def _add_allocations(charts: list[Chart], record: ProblemRecord, pulls: dict[str, Floats], palette: Palette) -> None:
+    n_arms = record.problem.n_arms
+    edges = rank_edges(record.problem)
+    optimal = np.array(record.bound_by_rank)
+    caption = "Where the pulls went."
+    if len(optimal):
+        caption += " The dotted line shares out the lower bound by the optimal weights."
     middles = (edges[:-1] + 1 + edges[1:]) / 2
     with chart(
         charts,
-        "Where the pulls went.",
+        caption,
         xlabel="true rank of the arm (1 is the best)",
         ylabel="mean pulls of an arm",
         xscale="log" if n_arms > _MOST_TICKS else "linear",
@@ -88,6 +92,8 @@ def _add_allocations(charts: list[Chart], problem: Problem, pulls: dict[str, Flo
     ) as axes:
         for agent, by_rank in pulls.items():
             axes.plot(middles, by_rank, **palette.points(agent))
+        if len(optimal) == len(middles):
+            axes.plot(middles, np.where(optimal > 0, optimal, np.nan), **REFERENCE, marker="_", label="optimal weights")
         if n_arms <= _MOST_TICKS:
             axes.set_xticks(edges[1:])
 

@@ -49,12 +49,8 @@ def notes_on(run: Run, problem: str) -> list[str]:
     rows = run.summary_of(problem)
     record = run.problems[problem]
     notes = _on_the_table(run, problem, rows) if record.problem.paired else []
-    if has_values(rows, "lower_bound"):
-        family = record.problem.family.capitalize()
-        bound = number(rows.sort_values("episodes")["lower_bound"].iloc[-1])
-        notes.append(
-            f"Lower bound: any method that keeps delta on all {family} instances needs {bound} samples on average."
-        )
+    if on_the_bound := _on_the_lower_bound(run, problem, rows):
+        notes.append(on_the_bound)
     for _, row in rows.iterrows():
         agent = row["agent"]
         planned = run.entries[EntryKey(problem, agent)].episodes
@@ -68,6 +64,20 @@ def notes_on(run: Run, problem: str) -> list[str]:
     if len(rows) and rows["samples_are_lower_bound"].any():
         notes.append(_on_undecided_episodes(record))
     return notes
+
+
+def _on_the_lower_bound(run: Run, label: str, rows: pd.DataFrame) -> str:
+    record = run.problems[label]
+    sentences = []
+    if has_values(rows, "lower_bound"):
+        family = record.problem.family.capitalize()
+        bound = number(rows.sort_values("episodes")["lower_bound"].dropna().iloc[-1])
+        sentences.append(
+            f"Lower bound: any method that keeps delta on all {family} instances needs {bound} samples on average."
+        )
+    elif any((episodes["lower_bound"] == 0).all() for key, episodes in run.played.items() if key.problem == label):
+        sentences.append("Lower bound: 0 samples, which says nothing.")
+    return " ".join([*sentences, record.bound_caveat]).strip()
 
 
 def _on_the_table(run: Run, label: str, rows: pd.DataFrame) -> list[str]:

@@ -75,6 +75,8 @@ class ProblemRecord(Record):
     is_tied: bool
     has_lower_bound: bool
     has_fixed_arms: bool
+    bound_caveat: str = ""  # why the lower bound is loose or absent
+    bound_by_rank: list[float] = []  # the pulls of an arm behind it, in each bin of true rank
     fingerprint: Json = Field(exclude=True)
 
 

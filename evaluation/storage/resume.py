@@ -4,7 +4,8 @@ from collections.abc import Callable
 from importlib.metadata import version
 
 from bandit_envs.agents.registry import is_self_contained
-from bandit_envs.evaluation.analysis.lower_bounds import has_lower_bound
+from bandit_envs.evaluation.analysis.lower_bounds import account_of_bound, has_lower_bound
+from bandit_envs.evaluation.analysis.measures import mean_by_bin
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.evaluation.planning.repeat_command import typable
 from bandit_envs.evaluation.storage import fingerprint
@@ -145,6 +146,7 @@ def _record(store: Store, plan: Plan, prints: Fingerprints, code: str) -> None:
 def _problem_record(task: Task, prints: Fingerprint) -> ProblemRecord:
     scenario = task.scenario
     source = scenario.instance.source
+    bound = account_of_bound(scenario)
     return ProblemRecord(
         env=task.env_id,
         arguments={key: typable(value) for key, value in task.arguments.items()},
@@ -156,5 +158,7 @@ def _problem_record(task: Task, prints: Fingerprint) -> ProblemRecord:
         is_tied=bool(task.is_tied),
         has_lower_bound=bool(has_lower_bound(scenario)),
         has_fixed_arms=scenario.instance.fixed is not None and not scenario.instance.is_named,
+        bound_caveat=bound.caveat,
+        bound_by_rank=[] if bound.pulls is None else mean_by_bin(scenario.problem, bound.pulls).tolist(),
         fingerprint=prints,
     )

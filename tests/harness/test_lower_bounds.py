@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 from bandit_envs.evaluation import evaluate, lower_bound, optimal_weights
+from bandit_envs.evaluation.analysis.run import load_run
+from bandit_envs.evaluation.report.charts import Palette
+from bandit_envs.evaluation.report.figures import problem_charts
 
 EVIDENCE = 0.9 * math.log(19)
 GAUSSIAN = {"means": [1, 0.8, 0.6, 0.4, 0.2], "distribution": "gaussian"}
@@ -152,3 +155,33 @@ def test_a_fixed_budget_records_none():
 def test_outside_its_scope_it_says_why(arguments, message):
     with pytest.raises(ValueError, match=message):
         lower_bound("BestArm-v0", **arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("TopK-v0", "A fixed budget holds nobody to delta, so there is no lower bound."),
+        ("BestArm-v0 --delta 0.6", "No lower bound is shown: the lower bound needs a delta below 0.5."),
+        ("BestArm-v0 --means 1,1", "The lower bound is infinite"),
+        ("Ranking-v0 --means uniform", "samples on average. The lower bound is loose: it moves one arm at a time"),
+        (
+            "TopK-v0 --no-fixed-budget --means 0.95,0.94,0.93 --k 2 --epsilon 0.1",
+            "Lower bound: 0 samples, which says nothing. The lower bound is loose: many answers",
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::bandit_envs.evaluation.SetupWarning")
+def test_a_stored_run_says_where_its_bound_is_loose_or_absent(arguments, words, cli, tmp_path):
+    assert words in " ".join(cli(f"run {arguments} --agent random --episodes 2 --jobs 1 --out out").out.split())
+    assert words in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_optimal_weights_are_drawn_by_true_rank(tmp_path):
+    arguments = {"means": [0.2, 0.9, 0.7], "threshold": 0.6}
+    evaluate("Threshold-v0", "uniform,pulls=5", episodes=2, jobs=1, out=tmp_path, **arguments)
+    run = load_run(tmp_path)
+    axes = problem_charts(run, "Threshold-v0", Palette([run.summary["agent"]]))[-1].figure.axes[0]
+    (line,) = (each for each in axes.lines if each.get_label() == "optimal weights")
+    pulls = optimal_weights("Threshold-v0", **arguments) * lower_bound("Threshold-v0", **arguments)
+    assert line.get_ydata() == pytest.approx(pulls[[1, 2, 0]])
+    assert "loose" not in (tmp_path / "report.html").read_text()
