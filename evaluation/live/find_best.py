@@ -44,8 +44,8 @@ def find_best(
         budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million; with items, all cells.
         k: Asks for the top k arms, as a list, in place of the best one.
         minimize: Whether lower is better, as for costs and losses.
-        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`, or `pair-race` with `k`
-            and no items.
+        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`; with `k` and no items,
+            `swap-race`, or `pair-race` at an epsilon of 0.
         seed: Seeds the agent, the tie-breaks and the items' order.
         log: A CSV file that keeps every request and reward. If it exists, the study goes on from it.
         items: What all arms are scored on, such as a benchmark's questions: any sequence, or a DataFrame, whose rows

@@ -10,7 +10,7 @@ from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.dispatcher import Dispatcher, Key
 from bandit_envs.evaluation.live.given_items import GivenItems
 from bandit_envs.evaluation.live.guarantees import harmless_loss
-from bandit_envs.evaluation.live.history import Request, StudyWarning
+from bandit_envs.evaluation.live.history import History, Request, StudyWarning
 from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.log import Log, NoLog
 from bandit_envs.evaluation.live.settings import checked_names, checked_settings
@@ -34,8 +34,8 @@ class Study:
         budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million; with items, all cells.
         k: Asks for the top k arms, as a list, in place of the best one.
         minimize: Whether lower is better, as for costs and losses.
-        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`, or `pair-race` with `k`
-            and no items.
+        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`; with `k` and no items,
+            `swap-race`, or `pair-race` at an epsilon of 0.
         seed: Seeds the agent, the tie-breaks and the items' order.
         log: A CSV file that keeps every request and reward. If it exists, the study goes on from it.
         items: What all arms are scored on, such as a benchmark's questions: any sequence, or a DataFrame, whose rows
@@ -77,7 +77,7 @@ class Study:
         target: str | None = None,
     ) -> None:
         names = checked_names(arms)
-        (entrant,) = entrants_of([agent or ("auto" if k is None or items is not None else "pair-race")])
+        chosen = entrants_of([agent]) if agent else None
         self._items = None if items is None else GivenItems(items)
         if self._items is not None and log is not None:
             self._items.check_storable()
@@ -86,6 +86,7 @@ class Study:
             history = self._log.history
             with self._log.blamed():
                 history.check_items(self._items)
+            (entrant,) = chosen or entrants_of([_default_agent(k, epsilon, items is not None, history)])
             if bounds is None and sigma is None and history.revisions:
                 bounds = history.revisions[-1].bounds
                 sigma = history.revisions[-1].sigma
@@ -309,3 +310,11 @@ class Study:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=threading.RLock())
+
+
+def _default_agent(k: int | None, epsilon: Any, has_items: bool, history: History) -> str:
+    """A study that `pair-race` began stays with it: another agent would be another test on the same rewards."""
+    if k is None or has_items:
+        return "auto"
+    is_begun = bool(history.revisions) and history.revisions[-1].agent == "pair-race"
+    return "swap-race" if epsilon and not is_begun else "pair-race"
