@@ -24,7 +24,9 @@ class HardCase(NamedTuple):
     centre: float  # where the means lie
     gap: float  # by which a wrong answer misses
     unit: float  # the size of the noise
-    layout: str  # "level"; "mirrored", on the other side of the centre; or "outlier", with one arm far behind
+    # "level"; "mirrored", on the other side of the centre; "outlier", with one arm far behind; or "lone", where one
+    # misplaced arm makes the answer wrong
+    layout: str
 
 
 class Leaning(NamedTuple):

@@ -62,10 +62,12 @@ class Threshold(Question):
         return bound_for_sides(yardstick, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
-        """All arms lie a gap from the threshold: on one side, or with a quarter of them on the other."""
+        """All arms lie a gap from the threshold: on one side, or with one or a quarter of them on the other."""
         sides = np.full(case.n_arms, -1 if case.layout == "mirrored" else 1)
         if case.layout == "outlier":
             sides[max(case.n_arms // 4, 1) :] = -1
+        if case.layout == "lone":
+            sides[1:] = -1
         return {"means": (case.centre + case.gap * sides).tolist(), "threshold": case.centre}
 
     def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:

@@ -74,6 +74,8 @@ class TopK(Question):
         k = held.get("k", max(case.n_arms // 4, 1))
         if k > 1 and "n_arms" not in held:
             case = case._replace(n_arms=max(case.n_arms, 2 * k))
+        if case.layout == "lone":
+            case = case._replace(gap=k * case.gap)  # the regret is a mean over the picks
         return {"means": two_levels(case, k), "k": k}
 
     def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:

@@ -45,7 +45,7 @@ class Contest:
         self._is_suite = track is not None
         self.track = track or self._track_of_one_problem()
         self.metric = TRACKS[self.track]
-        self.holds_claims: bool = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
+        self.holds_claims = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
         self.agents = list(dict.fromkeys(key.agent for key in played))
         self.flags = {agent: self._flags(agent) for agent in self.agents}
         self.yardsticks = {problem: yardstick for problem in problems if (yardstick := self._yardstick(problem))}
@@ -95,7 +95,7 @@ class Contest:
         return self.holds_claims and is_claimed and not self._has_fixed_budget(key)
 
     def _has_fixed_budget(self, key: EntryKey) -> bool:
-        return self.problems[key.problem].problem.fixed_budget
+        return bool(self.problems[key.problem].problem.fixed_budget)
 
     def _error_flag(self, keys: list[EntryKey]) -> str | None:
         """Each problem is tested, and so are those with the same delta together. The worst excess is named."""

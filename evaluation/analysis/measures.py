@@ -37,8 +37,9 @@ class Difficulty(NamedTuple):
 
 
 class Measurer:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, with_bounds: bool) -> None:
         self._scenario = scenario
+        self._has_bound = with_bounds and has_lower_bound(scenario)
         self._edges = rank_edges(scenario.problem)
         self._fixed_difficulty: Difficulty | None = None
 
@@ -96,17 +97,17 @@ class Measurer:
     def _difficulties(self, means: Floats) -> list[Difficulty]:
         fixed = self._scenario.instance.fixed
         if fixed is None:
-            return _difficulties_of(self._scenario, means)
+            return _difficulties_of(self._scenario, means, self._has_bound)
         if self._fixed_difficulty is None:
             # Not of the shuffled means, whose sums would round differently in each episode.
-            (self._fixed_difficulty,) = _difficulties_of(self._scenario, fixed[None])
+            (self._fixed_difficulty,) = _difficulties_of(self._scenario, fixed[None], self._has_bound)
         return [self._fixed_difficulty] * len(means)
 
 
-def _difficulties_of(scenario: Scenario, means: Floats) -> list[Difficulty]:
+def _difficulties_of(scenario: Scenario, means: Floats, has_bound: bool) -> list[Difficulty]:
     gaps = [scenario.question.margin(scenario.problem, row) for row in means]
     bounds = np.full(len(means), np.nan)
-    if has_lower_bound(scenario):
+    if has_bound:
         bounds = bounds_of(scenario, means, np.array(gaps)).pulls.sum(axis=1)
     has_h1 = not scenario.problem.paired  # it measures independent arms
     return [

@@ -22,6 +22,7 @@ class Audit:
         error: The share of wrong answers there, then the ends of its interval.
         command: What repeats those episodes.
         text: The whole account, with how large an error could have been missed.
+        showed_nothing: Whether most episodes ended undecided, even where an answer was within reach.
 
     Example:
         >>> from bandit_envs.evaluation import audit
@@ -37,6 +38,7 @@ class Audit:
     error: tuple[float, float, float]
     command: str
     text: str = field(repr=False)
+    showed_nothing: bool = False
 
     def __str__(self) -> str:
         return self.text
@@ -58,8 +60,15 @@ def conclude(
     if len(tried) < len(everyone):
         refusal = next(trial.refusal for trial in everyone if trial.refusal)
         lines.append(f"It refused {len(everyone) - len(tried)} more instances ({refusal}).")
+    undecided = _share_undecided([trial for trial in tried if trial.is_decidable] or tried)
+    showed_nothing = not violated and undecided > 0.5
     if violated:
         lines.append(f"VIOLATION: {_errors(worst, error)}. The interval allows for the whole search.")
+    elif showed_nothing:
+        lines.append(
+            f"Result: this audit showed nothing. Where an answer was likeliest, {undecided:.0%} of its episodes ended "
+            "undecided, and those cannot be wrong. Give a larger --budget, --epsilon or --n-items."
+        )
     else:
         lines.append(f"Result: no violation found. On the instance that looked worst it was {_errors(worst, error)}.")
         lines.append(_limits(tried, worst, level))
@@ -71,7 +80,12 @@ def conclude(
         error=error,
         command=command,
         text=printable("\n".join(lines)),
+        showed_nothing=showed_nothing,
     )
+
+
+def _share_undecided(trials: list[Trial]) -> float:
+    return sum(trial.total.undecided for trial in trials) / sum(trial.total.episodes for trial in trials)
 
 
 def _errors(trial: Trial, error: Estimate) -> str:

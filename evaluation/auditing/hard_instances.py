@@ -39,13 +39,14 @@ _NOISES = (
 
 def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
     """Each is the arguments of an environment. Those in `held` are never varied."""
+    start = {"budget": 1000} | ({"fixed_budget": False} if question.default_fixed_budget else {})
     if held.get("paired"):
         found = _on_shared_items(question, held)
     elif held.keys() & _ORIGINS:
-        found = [{"delta": delta, "budget": 1000} | held for delta in _DELTAS]
+        found = [{"delta": delta} | start | held for delta in _DELTAS]
     else:
         found = [
-            {"budget": 1000} | _instance(question, noise, shape, held) | held
+            start | _instance(question, noise, shape, held) | held
             for noise in _noises(held)
             for shape in _shapes(question, noise)
         ]
@@ -91,6 +92,9 @@ def _shapes(question: Question, noise: _Noise) -> Iterator[_Shape]:
     yield _Shape(50, 0.5)
     yield _Shape(10, _TIE, epsilon=0.2)
     yield _Shape(10, 0.2, epsilon=0.2)
+    yield _Shape(10, _TIE, epsilon=0.2, layout="lone")
+    yield _Shape(40, _TIE, epsilon=0.4, layout="mirrored")
+    yield _Shape(40, _TIE, epsilon=0.05, layout="lone")
 
 
 def _instance(question: Question, noise: _Noise, shape: _Shape, held: dict[str, Any]) -> dict[str, Any]:

@@ -95,9 +95,12 @@ def _search(auditor: Auditor, trials: list[Trial], seconds: float, seed: int) ->
     return worst, level
 
 
-def _suspicion(trial: Trial, seconds: float) -> tuple[float, float]:
-    """The z-score that more episodes could give if the error is a little above its estimate, then that error."""
+def _suspicion(trial: Trial, seconds: float) -> tuple[float, float, float]:
+    """The z-score that more episodes could give if the error is a little above its estimate, then that error.
+
+    Among instances with no error so far, one whose episodes end in answers can still show one.
+    """
     total = trial.total
     error = intervals.rate(total.wrong, total.episodes, alpha=0.5).high if total.wrong else 0.0
     z_score = max(error - trial.delta, 0) * math.sqrt(seconds / trial.pace / trial.delta)
-    return z_score, error / trial.delta
+    return z_score, error / trial.delta, -total.undecided / total.episodes

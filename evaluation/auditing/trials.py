@@ -11,9 +11,13 @@ from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Task
 from bandit_envs.evaluation.planning.repeat_command import command, typable
 from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.game.problem import TABLE
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
+from bandit_envs.game.scenario import Scenario
 
 _EPISODE_SECONDS = 0.008  # the budget of an instance is raised until an episode would take longer
+_DECIDABLE_EPISODE_SECONDS = 0.1  # likewise, where it is worth waiting for an answer
+_NEAR_TIE = 0.05  # a margin, in units of sigma
 _LARGEST_BUDGET = 10**12
 _BUDGET_STEP = 10  # the factor by which it is raised
 _SIZING_EPISODES = 4
@@ -48,6 +52,7 @@ class Trial:
     total: Counts = field(default_factory=Counts)  # of all stages, at its present budget
     seed: int = 0  # of that last stage
     delta: float = 0.05
+    is_decidable: bool = True  # or else a careful agent is right to stay undecided
     refusal: str | None = None
     may_need_budget: bool = False  # whether a larger budget could overcome the refusal
 
@@ -89,9 +94,11 @@ class Auditor:
             trial.last = Counts()
             trial.seed = seed
             trial.delta = task.scenario.problem.delta
+            trial.is_decidable = _is_decidable(task.scenario)
             trial.refusal = None
             try:
-                works[Work(Assignment(task, self.entrant, size), seed, [range(size)], self.timeout)] = trial
+                assignment = Assignment(task, self.entrant, size)
+                works[Work(assignment, seed, [range(size)], self.timeout, with_bounds=False)] = trial
             except WrongQuestion:
                 raise
             except Refusal as error:
@@ -119,6 +126,14 @@ def accepted(trials: list[Trial]) -> list[Trial]:
     return [trial for trial in trials if not trial.refusal]
 
 
+def _is_decidable(scenario: Scenario) -> bool:
+    problem = scenario.problem
+    if problem.paired:
+        return problem.target == TABLE
+    means = scenario.instance.fixed
+    return problem.epsilon > 0 or means is None or scenario.question.margin(problem, means) > _NEAR_TIE * problem.sigma
+
+
 def _wants_more_budget(trial: Trial, earlier_pace: float) -> bool:
     if trial.arguments["budget"] >= _LARGEST_BUDGET:
         return False
@@ -126,4 +141,5 @@ def _wants_more_budget(trial: Trial, earlier_pace: float) -> bool:
         return trial.may_need_budget
     # The next step should slow it as the last one did.
     slowdown = min(max(trial.pace / earlier_pace, 1), _BUDGET_STEP) if earlier_pace else _BUDGET_STEP / 2
-    return trial.last.undecided > 0 and trial.pace * slowdown < _EPISODE_SECONDS
+    patience = _DECIDABLE_EPISODE_SECONDS if trial.is_decidable else _EPISODE_SECONDS
+    return trial.last.undecided > 0 and trial.pace * slowdown < patience

@@ -44,12 +44,12 @@ def stream(seed: int, episode: int, role: int) -> Generator:
 
 
 class Rollout:
-    def __init__(self, scenario: Scenario, agent: Agent, seed: int) -> None:
+    def __init__(self, scenario: Scenario, agent: Agent, seed: int, *, with_bounds: bool = True) -> None:
         self.scenario = scenario
         self.player = Player(agent)
         self.seed = seed
         self.plays_together = hasattr(agent, "act_many")
-        self._measurer = Measurer(scenario)
+        self._measurer = Measurer(scenario, with_bounds)
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
         """Stops at the first episode that fails. `announce` is told each episode's number as it begins."""

@@ -26,12 +26,18 @@ class Work:
     """The episodes of one assignment that are still to be played."""
 
     def __init__(
-        self, assignment: Assignment, seed: int, missing: Iterable[range], timeout: float | None = None
+        self,
+        assignment: Assignment,
+        seed: int,
+        missing: Iterable[range],
+        timeout: float | None = None,
+        *,
+        with_bounds: bool = True,
     ) -> None:
         self.assignment = assignment
         self.missing = deque(missing)
         self.timeout = timeout
-        self.rollout = Rollout(assignment.task.scenario, assignment.entrant.agent, seed)
+        self.rollout = Rollout(assignment.task.scenario, assignment.entrant.agent, seed, with_bounds=with_bounds)
         self.has_failed = False
         # A network takes about as long for a few episodes as for a thousand.
         self._least_chunk_size = MOST_GAMES if self.rollout.plays_together else 1

@@ -8,6 +8,9 @@ from scipy import stats
 from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import audit, load_results
 from bandit_envs.evaluation.auditing import trials
+from bandit_envs.evaluation.auditing.hard_instances import hard_instances
+from bandit_envs.questions.registry import question_of
+from support import new_game
 
 pytestmark = pytest.mark.slow
 
@@ -83,3 +86,51 @@ def test_it_passes_a_proved_agent_and_says_what_it_could_have_seen(line, held, c
 def test_with_fixed_costs_an_audit_repeats_exactly():
     first, second = (audit("MeanSign-v0", "ah-test", means=0.6, seconds=1, jobs=1) for _ in range(2))
     assert first == second
+
+
+class BlindToTheNumberOfArms:
+    """Takes the pulls that would settle one arm, or one pair."""
+
+    questions = ("top_k", "threshold")
+    guarantee = "proved: by Hoeffding's inequality"
+
+    def reset(self, problem, rng):
+        if not problem.epsilon:
+            raise ValueError("it needs an epsilon")
+        self.problem = problem
+
+    def act(self, stats):
+        problem = self.problem
+        is_top_k = problem.question == "top_k"
+        if not stats.total:
+            margin = problem.epsilon * (problem.k if is_top_k else 1)
+            pulls = 2 * math.log(1 / problem.delta) * (problem.sigma / margin) ** 2
+            return Pull(np.arange(problem.n_arms), math.ceil(pulls))
+        if is_top_k:
+            return Answer(np.argsort(-stats.means)[: problem.k])
+        return Answer(np.flatnonzero(stats.means > problem.threshold))
+
+
+@pytest.mark.parametrize("env_id", ["TopK-v0", "Threshold-v0"])
+def test_it_catches_wrong_answers_that_lie_just_beyond_epsilon(env_id):
+    finding = audit(env_id, BlindToTheNumberOfArms(), seconds=8, jobs=1)
+    assert finding.violated
+    assert ("fixed_budget=False" in finding.command) == (env_id == "TopK-v0")
+
+
+@pytest.mark.parametrize("env_id", ["TopK-v0", "Threshold-v0"])
+def test_its_instances_have_an_answer_that_misses_epsilon_by_next_to_nothing(env_id):
+    misses = []
+    for instance in hard_instances(question_of(env_id), {"n_arms": 8, "epsilon": 0.05}):
+        game = new_game(env_id, **instance)
+        picks = game.question.leaders(game.problem, np.ones(8), game.arms.means, np.zeros(8))
+        picks[-1] = 7 if env_id == "TopK-v0" else 1 - picks[-1]
+        misses.append(game.question.regret(game.problem, game.arms.means[None], picks[None])[0] - 0.05)
+    assert any(0 < miss < 1e-7 for miss in misses)
+
+
+@pytest.mark.parametrize(("budget", "showed_nothing"), [("--budget 50", True), ("", False)])
+def test_an_audit_that_is_mostly_undecided_says_that_it_showed_nothing(budget, showed_nothing, cli):
+    line = f"audit TopK-v0 --agent auto --means 0.6,0.6,0.4,0.4 --k 2 --epsilon 0.09 {budget} --seconds 0.05 --jobs 1"
+    out = cli(line).out
+    assert ("showed nothing" in out, "no violation found" in out) == (showed_nothing, not showed_nothing)
