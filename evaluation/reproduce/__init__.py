@@ -18,6 +18,7 @@ PAPERS: dict[str, Callable[[ExperimentContext], Section]] = {
     "races": races.races,
     "top-k": top_k.regret_by_k,
     "million-coins": top_k.million_coins,
+    "proved-coins": top_k.proved_coins,
     "rte": top_k.rte,
 }
 EXPERIMENTS = PAPERS | {
@@ -25,7 +26,15 @@ EXPERIMENTS = PAPERS | {
     "learned-vs-analytic": learned_sign.learned_vs_analytic,
     "learned-many-arms": learned_arms.learned_many_arms,
 }
-_COLOUR_GROUPS = (boundaries.NAMES, sign_tests.AGENTS, races.AGENTS, races.MODERN, top_k.AGENTS, learned_sign.NAMES)
+_COLOUR_GROUPS = (
+    boundaries.NAMES,
+    sign_tests.AGENTS,
+    races.AGENTS,
+    races.MODERN,
+    top_k.AGENTS,
+    top_k.PROVED_AGENTS,
+    learned_sign.NAMES,
+)
 
 
 def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str], None]) -> Grid:

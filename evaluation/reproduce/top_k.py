@@ -3,13 +3,17 @@
 from itertools import product
 from pathlib import Path
 
-from bandit_envs.evaluation.report.charts import Chart, chart
+import pandas as pd
+
+from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
 from bandit_envs.evaluation.report.figures import curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
 _RIVALS = ["sar", "lucb", "uniform"]
 AGENTS = ["optmai", "optmai,beta=0.9", *_RIVALS]
+PROVED_AGENTS = ["optmai,proved=true", "swap-race", "uniform,budget=derived"]
+_GROWTH = 1.25
 _RTE_SOURCE = (
     "The RTE labels are from Snow, O'Connor, Jurafsky and Ng (2008), with thanks to the crowd workers who gave them. "
     "rte_crowd.txt and rte_truth.txt are in the folder src of github.com/zhangyuc/SpectralMethodsMeetEM."
@@ -63,6 +67,40 @@ def million_coins(context: ExperimentContext) -> Section:
     )
     text = "One coin shows heads with probability 0.9, and all the others are fair."
     return Section("A million coins", text, {"": rows}, charts, [claim])
+
+
+def proved_coins(context: ExperimentContext) -> Section:
+    """The tosses of a coin that a proved answer takes, against the number of coins."""
+    runs = context.size({10**2: 100, 10**3: 40, 10**4: 20, 10**5: 5, 10**6: 2}, quick={10**2: 10, 10**4: 3})
+    goal = {"means": "needle", "k": 1, "epsilon": 0.05, "fixed_budget": False}
+    settings = [goal | {"n_arms": n_arms, "episodes": episodes} for n_arms, episodes in runs.items()]
+    rows = context.sweep("proved-coins", "TopK-v0", PROVED_AGENTS, settings)
+    for column in ("", "_low", "_high"):
+        rows[f"tosses{column}"] = rows[f"mean_samples{column}"] / rows["n_arms"]
+    charts: list[Chart] = []
+    caption = "Tosses until the answer is proved."
+    with chart(charts, caption, xlabel="coins", ylabel="tosses a coin", xscale="log", yscale="log") as axes:
+        curves(axes, rows.assign(x=rows["n_arms"]), "tosses", context.palette)
+        bounds = (rows["lower_bound"] / rows["n_arms"]).groupby(rows["n_arms"]).first()
+        axes.plot(bounds.index, bounds.to_numpy(), **REFERENCE, label="lower bound")
+    tosses = rows.pivot(index="n_arms", columns="agent", values="tosses")
+    optmai, swaps, uniform = (tosses[agent] for agent in PROVED_AGENTS)
+    claim = Claim(
+        "With a proved epsilon and delta, the tosses a coin do not grow with the coins, and uniform sampling's do",
+        f"from {min(runs):,} to {max(runs):,} coins, proved OptMAI takes {span(optmai)}, swap-race {span(swaps)} and "
+        f"uniform sampling {span(uniform)}",
+        [not _grows(optmai), not _grows(swaps), _grows(uniform)],
+    )
+    text = (
+        "One coin shows heads with probability 0.9, and all the others are fair. Each agent is proved to come within "
+        "0.05 of the best coin with probability 0.95. The paper's count of tosses is not proved. Here they are "
+        f"measured, and count as growing if the most coins take over {_GROWTH - 1:.0%} more than the fewest."
+    )
+    return Section("A million coins, with a guarantee", text, {"": rows}, charts, [claim])
+
+
+def _grows(tosses: pd.Series) -> bool:
+    return bool(tosses.iloc[-1] > _GROWTH * tosses.iloc[0])
 
 
 def rte(context: ExperimentContext) -> Section:
