@@ -6,6 +6,7 @@ import game_speed
 import harness_speed
 import live_growth
 import peer
+import proved_sets
 import ranking_growth
 import sample_counts
 import shared_items
@@ -17,6 +18,7 @@ GROUPS = {
     "million-arms": game_speed.million_arms,
     "modern": game_speed.modern,
     "shared-items": shared_items.speed,
+    "proved-sets": proved_sets.speed,
     "jobs": harness_speed.jobs,
     "episodes": harness_speed.episodes,
     "waits": harness_speed.waits,
@@ -27,6 +29,7 @@ GROUPS = {
 }
 ON_REQUEST = {
     "samples": sample_counts.samples,
+    "set-samples": proved_sets.pulls,
     "cells": shared_items.cells,
     "peer": peer.top_two,  # installs another package
 }

@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from bandit_envs.evaluation import evaluate
-from timing import Figure, cart_pole, pulls_of, relative_rate
+from timing import DATA, Figure, cart_pole, pulls_of, relative_rate
 
-_FOLDER = Path(__file__).parents[2] / "shared" / "data" / "llm"
+_FOLDER = DATA / "llm"
 _LONG = {"arm_column": "model", "item_column": "example_id", "reward_column": "pass1", "paired": True}
 _WIDE = {"wide": True, "paired": True}
 _LIVE_CODE_BENCH = {"data": _FOLDER / "lcb_codegen.jsonl", **_LONG}

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -11,6 +12,7 @@ import numpy as np
 
 from bandit_envs.evaluation import evaluate
 
+DATA = Path(__file__).parents[2] / "shared" / "data"
 Work = Callable[[], float]  # returns how many things it did
 
 
