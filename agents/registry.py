@@ -72,7 +72,7 @@ def make_agent(spec: str, **parameters: Any) -> Agent:
     Example:
         >>> from bandit_envs.agents import make_agent
         >>> make_agent("optmai,beta=0.9", variant="slides")
-        OptMAI(beta=0.9, variant='slides', budget='all')
+        OptMAI(beta=0.9, variant='slides', budget='all', proved=False)
     """
     name, in_spec = parse_spec(spec)
     parameters = {**in_spec, **parameters}
