@@ -8,7 +8,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel, kernel
-from bandit_envs.questions.formulas import sides_taken
+from bandit_envs.questions.sides import sides_taken
 from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, log_e_value, mirrored, summary_of, units_of
 from bandit_envs.stopping.rule import Review, StoppingRule, row_of
