@@ -89,10 +89,16 @@ def _search(auditor: Auditor, trials: list[Trial], seconds: float, seed: int) ->
             if worst.p_value < level or stage == _STAGES:
                 break
             share_kept = (_FINALISTS / len(trials)) ** (1 / (_STAGES - stage))
-            suspects = sorted(trials, key=lambda trial: _suspicion(trial, seconds), reverse=True)
-            trials = suspects[: math.ceil(len(trials) * share_kept)]
+            trials = _suspects(trials, math.ceil(len(trials) * share_kept), seconds)
             advance(1, f"{len(trials)} instances left")
     return worst, level
+
+
+def _suspects(trials: list[Trial], count: int, seconds: float) -> list[Trial]:
+    """Near ties show few answers, so they never take all the places."""
+    ranked = sorted(trials, key=lambda trial: _suspicion(trial, seconds), reverse=True)
+    decidable = [trial for trial in ranked if trial.is_decidable][:1]
+    return [*decidable, *(trial for trial in ranked if trial not in decidable)][:count]
 
 
 def _suspicion(trial: Trial, seconds: float) -> tuple[float, float, float]:
