@@ -90,10 +90,8 @@ class Instance:
         self._places = np.arange(self.shape.n_arms)[None]
         if self._prior is not None:  # so that a mistake shows before any work
             typical = self._checked(self._prior(np.array([1e-12, 1 - 1e-12])))
-        elif self.fixed is None:
-            typical = self.draw(np.random.default_rng(0), 1, False)[0]
         else:
-            typical = self.fixed
+            typical = self.example()
         self.largest_mean = float(np.abs(typical).max())  # in size; for a function, of one draw
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -110,6 +108,13 @@ class Instance:
             return self.fixed[identities], identities
         drawn = np.array([self._call(rng) for _ in range(episodes)])
         return np.take_along_axis(drawn, identities, axis=1), identities
+
+    def example(self) -> Floats:
+        """The fixed means, or else one draw, which is always the same."""
+        if self.fixed is not None:
+            return self.fixed
+        means: Floats = self.draw(np.random.default_rng(0), 1, False)[0][0]
+        return means
 
     def quantiles(self, points: int) -> Floats | None:
         """Equally likely values of one arm's mean, if the arms' means are known to be independent."""

@@ -92,13 +92,12 @@ def account_of_bound(scenario: Scenario) -> BoundAccount:
         _check_scope(scenario)
     except Refusal as refusal:
         return BoundAccount(f"No lower bound is shown: {refusal}.")
-    fixed = scenario.instance.fixed
-    means = scenario.instance.draw(np.random.default_rng(0), 1, False)[0][0] if fixed is None else fixed
+    means = scenario.instance.example()
     (pulls,), looseness = _bound_of_one(scenario, means)
     if pulls.sum() == np.inf:
         return BoundAccount("The lower bound is infinite, since no sample can settle a tie.")
     caveat = f"The lower bound is loose: {looseness}." if looseness else ""
-    has_weights = fixed is not None and pulls.any()
+    has_weights = scenario.instance.fixed is not None and pulls.any()
     return BoundAccount(caveat, pulls[np.argsort(-means, kind="stable")] if has_weights else None)
 
 

@@ -67,8 +67,7 @@ class Task:
             return False
         if scenario.problem.paired and scenario.problem.target == TABLE:  # paying for every cell settles it
             return False
-        means = scenario.instance.draw(np.random.default_rng(0), 1, False)[0][0]
-        return scenario.question.margin(scenario.problem, means) <= scenario.rounding
+        return scenario.question.margin(scenario.problem, scenario.instance.example()) <= scenario.rounding
 
 
 @dataclass

@@ -78,8 +78,9 @@ def _add_allocations(charts: list[Chart], record: ProblemRecord, pulls: dict[str
     n_arms = record.problem.n_arms
     edges = rank_edges(record.problem)
     optimal = np.array(record.bound_by_rank)
+    has_weights = len(optimal) == len(edges) - 1
     caption = "Where the pulls went."
-    if len(optimal):
+    if has_weights:
         caption += " The dotted line shares out the lower bound by the optimal weights."
     middles = (edges[:-1] + 1 + edges[1:]) / 2
     with chart(
@@ -92,7 +93,7 @@ def _add_allocations(charts: list[Chart], record: ProblemRecord, pulls: dict[str
     ) as axes:
         for agent, by_rank in pulls.items():
             axes.plot(middles, by_rank, **palette.points(agent))
-        if len(optimal) == len(middles):
+        if has_weights:
             axes.plot(middles, np.where(optimal > 0, optimal, np.nan), **REFERENCE, marker="_", label="optimal weights")
         if n_arms <= _MOST_TICKS:
             axes.set_xticks(edges[1:])
