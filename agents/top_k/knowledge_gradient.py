@@ -1,6 +1,5 @@
 """A look-ahead knowledge gradient for the top k, with a prior that is fitted to the arms as their samples arrive."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from bandit_envs.agents.runtime.compiled import (
     record_type,
 )
 from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tournament, rebuild, set_key, winner
+from bandit_envs.agents.top_k.crossing import log_binary_rate, log_normal_rate
 from bandit_envs.agents.top_k.fitted_prior import (
     CELLS,
     Beliefs,
@@ -34,12 +34,12 @@ from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.jit import allocating_kernel, kernel
+from bandit_envs.stopping.mixture import BERNOULLI
 
 MOST_ARMS = 200_000  # each keeps a likelihood of CELLS numbers
 _REFRESHES = 40  # of the prior and the border, over the budget
 _GROWTH = 0.03  # of an arm's pulls, in one move
-_ROOT_TWO_PI = math.sqrt(2 * math.pi)
-_SCALARS = record_type(border=float, refresh_at=int)  # the border lies between the top k posterior means and the rest
+_SCALARS = record_type(worst_inside=float, best_outside=float, refresh_at=int)  # the first two are posterior means
 
 
 class LookAhead(NamedTuple):
@@ -84,7 +84,7 @@ def _refresh(state: LookAhead, seen: StatArrays, total: int) -> None:
         fit_prior(state.beliefs)
     for arm in range(n_arms):
         set_posterior(state.beliefs, seen, arm)
-    scalars.border = _border(state.beliefs.means, state.k)
+    scalars.worst_inside, scalars.best_outside = _edges(state.beliefs.means, state.k)
     scalars.refresh_at = total + max(1, min(state.budget // _REFRESHES, total // 2))
     for arm in range(n_arms):
         load_key(state.by_gain, arm, _gain(state, arm))
@@ -93,40 +93,25 @@ def _refresh(state: LookAhead, seen: StatArrays, total: int) -> None:
 
 @kernel
 def _gain(state: LookAhead, arm: int) -> float:
+    """To change the answer, an arm in it must fall below the best of the rest, and any other pass the worst in it."""
     beliefs = state.beliefs
-    distance = abs(beliefs.means[arm] - state.scalars[0].border)
-    return _best_rate(distance, beliefs.variances[arm], beliefs.noise[arm])
+    scalars = state.scalars[0]
+    mean = beliefs.means[arm]
+    is_inside = 2 * mean > scalars.worst_inside + scalars.best_outside
+    border = scalars.best_outside if is_inside else scalars.worst_inside
+    if beliefs.units.model != BERNOULLI:
+        return log_normal_rate(abs(mean - border), beliefs.variances[arm], beliefs.noise[arm], 1.0)
+    if is_inside:  # its failures are the gain
+        mean = 1 - mean
+        border = 1 - border
+    return log_binary_rate(mean, beliefs.variances[arm], beliefs.noise[arm], border)
 
 
 @allocating_kernel
-def _best_rate(distance: float, variance: float, noise: float) -> float:
-    """The log of the most that an arm is expected to gain a pull by crossing the border, over 1, 2, 4, ... pulls."""
-    pulls = 1.0
-    factor = 0.0  # the best rate so far is factor * exp(-exponent)
-    exponent = np.inf
-    while True:
-        spread = variance / math.sqrt(variance + noise / pulls)
-        z = distance / spread
-        if z < 20:
-            excess = math.exp(-z * z / 2) / _ROOT_TWO_PI - z * math.erfc(z / math.sqrt(2)) / 2
-            decay = 0.0
-        else:  # where the exponential would underflow
-            excess = 1 / (z * z * _ROOT_TWO_PI)
-            decay = z * z / 2
-        rate = excess * spread / pulls
-        if pulls > 1:
-            rate_before = factor * math.exp(decay - exponent) if exponent else factor
-            if not rate > rate_before:  # it has one peak
-                return math.log(factor) - exponent
-        pulls *= 2
-        factor = rate
-        exponent = decay
-
-
-@allocating_kernel
-def _border(means: Floats, k: int) -> float:
+def _edges(means: Floats, k: int) -> tuple[float, float]:
+    """The k-th highest mean, and the next."""
     ranked = means[np.argsort(-means, kind="mergesort")]
-    return 0.5 * (ranked[k - 1] + ranked[k])
+    return ranked[k - 1], ranked[k]
 
 
 @allocating_kernel

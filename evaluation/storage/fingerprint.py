@@ -17,7 +17,8 @@ from bandit_envs.evaluation.storage.digests import DIGEST, digest, file_digest, 
 from bandit_envs.game.problem import problem_record, without_features
 from bandit_envs.inputs.specs import parse_spec
 
-# Raise it with any change that can alter a stored row. A test of seeded results guards it.
+# Raise it with a change to stored rows that `rechecking` could miss; no older run then resumes. A test of seeded
+# results shows any change.
 RESULTS_VERSION = 2
 Fingerprint = dict[str, Any]
 _SOURCE = "its source"

@@ -4,8 +4,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import betabinom
 
 from bandit_envs.agents import boundaries
+from bandit_envs.agents.top_k.crossing import beta_gain
 from bandit_envs.evaluation import evaluate, replay
 from support import DATA, assert_mean, needs_data, play
 
@@ -87,12 +89,29 @@ def test_without_noise_the_answer_is_perfect(agent, k):
         ("sequential-halving", "uniform", 100, 6.96, 0.06),
         ("knowledge-gradient", "uniform", 10, 1.27, 0.07),
         ("knowledge-gradient", "two-level", 100, 58.1, 0.3),
-        ("knowledge-gradient,prior=flat", "uniform", 100, 3.63, 0.07),
     ],
 )
 def test_reference_regrets(agent, means, k, regret, its_error):
     episodes = evaluate("TopK-v0", agent, episodes=60, jobs=1, means=means, n_arms=1000, k=k).episodes
     assert_mean(1000 * episodes["regret"], regret, its_error)
+
+
+@pytest.mark.parametrize(("n_arms", "k", "episodes", "exact"), [(20, 5, 1500, 6.37), (100, 25, 250, 5.39)])
+def test_the_knowledge_gradient_is_as_good_as_the_exact_rule(n_arms, k, episodes, exact):
+    """`exact` is the regret of a beta-binomial rule that finds its borders again after each pull."""
+    played = evaluate("TopK-v0", "knowledge-gradient,prior=flat", episodes=episodes, jobs=1, n_arms=n_arms, k=k)
+    regrets = 1000 * played.episodes["regret"]
+    assert regrets.mean() < exact + 2 * regrets.sem()
+
+
+@pytest.mark.parametrize(
+    ("successes", "failures", "border", "pulls"), [(1, 1, 0.6, 1), (2.5, 7, 0.3, 20), (1, 9, 0.5, 3)]
+)
+def test_the_gain_of_a_few_pulls_is_beta_binomial(successes, failures, border, pulls):
+    hits = np.arange(pulls + 1)
+    leads = np.maximum((successes + hits) / (successes + failures + pulls) - border, 0)
+    expected = betabinom.pmf(hits, pulls, successes, failures) @ leads
+    assert beta_gain(float(successes), float(failures), border, pulls) == pytest.approx(expected)
 
 
 @needs_data

@@ -9,6 +9,9 @@ import surveys
 
 RECORDS = {path.stem: json.loads(path.read_text()) for path in Path(__file__).parent.glob("*.json")}
 
+# Seeded results that were corrected since. The knowledge gradient aimed at the wrong border; `auto` picks it.
+CORRECTED = ("/2e3d4b4/TopK-v0/knowledge-gradient/", "/2e3d4b4/TopK-v0/auto/")
+
 
 def differences(released, today, where=""):
     if isinstance(released, dict) and isinstance(today, dict):
@@ -38,7 +41,8 @@ def broken_calls(released, today):
 def test_what_was_released_is_kept(survey):
     released = {release: record[survey.__name__] for release, record in RECORDS.items()}
     assert "2e3d4b4" in released
-    assert list(differences(released, dict.fromkeys(released, surveys.taken(survey)))) == []
+    changes = differences(released, dict.fromkeys(released, surveys.taken(survey)))
+    assert [change for change in changes if not change.startswith(CORRECTED)] == []
 
 
 @pytest.mark.parametrize("release", RECORDS)
