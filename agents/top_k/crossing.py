@@ -40,10 +40,11 @@ def log_binary_rate(mean: float, variance: float, noise: float, border: float) -
     """The same for rewards of 0 or 1, and a `border` that is not below the mean.
 
     A few such pulls are far from normal, so short look-aheads are exact, for the beta posterior with these moments.
-    An arm that is known well needs long ones, where the normal form is close.
+    An arm that is known well needs long ones. There the normal form is close, unless one rare reward settles it.
     """
     weight = noise / variance  # the pulls that the posterior is worth
-    if weight > _LONG_LOOK:
+    is_near_an_end = min(border, 1 - border) * _SHORT_LOOKS[-1] < 1
+    if weight > _LONG_LOOK and not is_near_an_end:
         return log_normal_rate(border - mean, variance, noise, 1.0)
     best = 0.0
     peak = 0

@@ -43,7 +43,7 @@ DIGESTS = {
         "batches": "4a7af8eef551",
         "betting": "45209d281234",
         "table": "49d211af47fc",
-        "top-K": "387cb91a6471",
+        "top-K": "abee4734664b",
         "ranking": "5ea77f84c028",
     }
 }
