@@ -1,6 +1,7 @@
 """The protocol that every agent follows, and what the built-in ones share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, Protocol, runtime_checkable
 
 from numpy.random import Generator
@@ -68,8 +69,17 @@ class BatchAgent(Agent, Protocol):
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
         """Start an episode for each generator."""
 
-    def act_many(self, places: list[int], stats: list[Stats]) -> list[Move]:
-        """A move for each episode under way. `places` are their positions in `rngs`."""
+    def act_many(self, places: list[int], stats: list[Stats]) -> Sequence[Move | None]:
+        """A move for each episode under way, or None to be asked again. `places` are their positions in `rngs`."""
+
+
+def next_moves(agent: BatchAgent, stats: list[Stats]) -> list[Move]:
+    """The next move of each of a batch's episodes. It goes on only for those that get their move last."""
+    moves: dict[int, Move] = {}
+    while waiting := [place for place in range(len(stats)) if place not in moves]:
+        chosen = agent.act_many(waiting, [stats[place] for place in waiting])
+        moves |= {place: move for place, move in zip(waiting, chosen, strict=True) if move is not None}
+    return [moves[place] for place in range(len(stats))]
 
 
 @runtime_checkable

@@ -2,16 +2,20 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, Protocol, Unpack
 
 import gymnasium as gym
 import numpy as np
 
-from bandit_envs.arrays import Bools, Floats
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game import actions, rendering
+from bandit_envs.game.cells import Cells
+from bandit_envs.game.problem import Problem
 from bandit_envs.game.resets import read_options
-from bandit_envs.game.scenario import Scenario, make_scenario
+from bandit_envs.game.scenario import make_scenario
+from bandit_envs.game.sight import Sight, draw_tie_breaks
 from bandit_envs.game.simulated import CORRECT, OUTCOMES, SimulatedGame
+from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
@@ -22,15 +26,24 @@ Observation = dict[str, Floats]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 
+class Played(Protocol):
+    """What an env needs of its game."""
+
+    tally: Tally
+    cells: Cells | None
+    is_over: bool
+
+    def pull(self, arm: int, times: int) -> None: ...
+
+
 class Episode:
     """The env's current episode, which its wrappers may read. Before the first reset it has no game."""
 
-    def __init__(self, scenario: Scenario, game: SimulatedGame | None = None) -> None:
+    def __init__(self, problem: Problem, game: Played | None = None) -> None:
         self.game = game
-        self.cells = None if game is None or game.cells is None else (game.cells,)  # as a stopping rule takes them
         self.counters = np.zeros(2, np.int64)
-        self.chosen = np.zeros(scenario.question.encoding.n_choices(scenario.problem))
-        self.picks = np.zeros(scenario.problem.k, np.int64)
+        self.chosen = np.zeros(actions.n_choices(problem))
+        self.picks = np.zeros(problem.k, np.int64)
         self.tie_breaks: Floats | None = None  # drawn by the first wrapper that needs them
         self.review: Review | None = None  # a shield's latest
 
@@ -41,33 +54,17 @@ class Episode:
         return self.game.tally
 
 
-class BanditEnv(gym.Env[Observation, Any]):
-    """See docs/environments.md. `problem` holds all that an agent may know."""
+class SingleFront(gym.Env[Observation, Any]):
+    """What each action does, whoever draws the rewards. `problem` holds all that an agent may know."""
 
-    metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
-
-    @spelled_out
-    def __init__(self, question: str, render_mode: str | None = None, **arguments: Unpack[EnvKeywords]) -> None:
-        self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
-        self.scenario = make_scenario(QUESTIONS[question], arguments)
-        self.problem = self.scenario.problem
-        self.arm_names = self.scenario.names
-        self.observation_space = actions.observation_space(self.scenario)
-        self.action_space = space = actions.action_space(self.scenario)
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.observation_space = actions.observation_space(problem)
+        self.action_space = space = actions.action_space(problem)
         self._n_actions = int(space.n)
-        self._rules = actions.rules_of(self.problem)
+        self._rules = actions.rules_of(problem)
         self.batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
-        self.episode = Episode(self.scenario)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        (means,) = read_options(options, "means")
-        scenario = self.scenario if means is None else self.scenario.with_means(means)
-        super().reset(seed=seed)
-        game = SimulatedGame(scenario, self.np_random, shuffle=False)
-        self.episode = Episode(scenario, game)
-        return actions.observe(scenario, game.tally, self.episode.chosen), {}
+        self.episode = Episode(problem)
 
     def step(self, action: Any) -> Step:
         problem = self.problem
@@ -88,25 +85,25 @@ class BanditEnv(gym.Env[Observation, Any]):
             )
         if event == actions.PULLED:
             game.pull(index, units)
-        observation = actions.observe(self.scenario, game.tally, episode.chosen)
+        observation = actions.observe(problem, game.tally, episode.chosen)
         if event < actions.ANSWERED:
             return observation, 0.0 - problem.cost * units, False, False, {}
-        game.finish(episode.picks if event == actions.ANSWERED else None)
-        verdict = game.verdict
-        assert verdict is not None
-        info = {
-            "outcome": verdict.outcome,
-            "is_success": verdict.outcome == OUTCOMES[CORRECT],
-            "regret": verdict.regret,
-            "samples": game.stats.total,
-            "true_means": game.arms.means.copy(),
-        }
-        return observation, 0.0 - verdict.loss, True, False, info
+        loss, info = self._finish(episode.picks if event == actions.ANSWERED else None)
+        return observation, 0.0 - loss, True, False, info
 
     def action_masks(self) -> Bools:
         episode = self.episode
         counts = np.zeros(self.problem.n_arms, np.int64) if episode.game is None else episode.tally.counts
-        return actions.useful_actions(self.scenario, counts, episode.counters, episode.chosen)
+        return actions.useful_actions(self.problem, counts, episode.counters, episode.chosen)
+
+    def sight(self) -> Sight:
+        episode = self.episode
+        tally = episode.tally
+        if episode.tie_breaks is None:
+            episode.tie_breaks = draw_tie_breaks(self.np_random, 1, self.problem.n_arms)
+        cells = None if episode.game is None or episode.game.cells is None else (episode.game.cells,)
+        seen = StatArrays(tally.counts[None], tally.means[None], tally.variances[None], cells=cells)
+        return Sight(seen, episode.tie_breaks, episode.review, episode.chosen[None])
 
     @property
     def pulls_singly(self) -> bool:
@@ -117,13 +114,54 @@ class BanditEnv(gym.Env[Observation, Any]):
         """What the last step showed, before any wrapper had it."""
         if self.episode.game is None:
             return None
-        return actions.observe(self.scenario, self.episode.tally, self.episode.chosen)
+        return actions.observe(self.problem, self.episode.tally, self.episode.chosen)
+
+    def _finish(self, picks: Ints | None) -> tuple[float, dict[str, Any]]:
+        """End the game with an answer, or undecided. Returns the loss and the last info."""
+        raise NotImplementedError
+
+
+class BanditEnv(SingleFront):
+    """See docs/environments.md."""
+
+    metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
+
+    @spelled_out
+    def __init__(self, question: str, render_mode: str | None = None, **arguments: Unpack[EnvKeywords]) -> None:
+        self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
+        self.scenario = make_scenario(QUESTIONS[question], arguments)
+        self.arm_names = self.scenario.names
+        super().__init__(self.scenario.problem)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        (means,) = read_options(options, "means")
+        scenario = self.scenario if means is None else self.scenario.with_means(means)
+        super().reset(seed=seed)
+        self.game = SimulatedGame(scenario, self.np_random, shuffle=False)
+        self.episode = Episode(self.problem, self.game)
+        return actions.observe(self.problem, self.game.tally, self.episode.chosen), {}
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
         tally = self.episode.tally
         return rendering.MODES[self.render_mode](self.scenario, tally.counts, tally.means, tally.variances)
+
+    def _finish(self, picks: Ints | None) -> tuple[float, dict[str, Any]]:
+        game = self.game
+        game.finish(picks)
+        verdict = game.verdict
+        assert verdict is not None
+        info = {
+            "outcome": verdict.outcome,
+            "is_success": verdict.outcome == OUTCOMES[CORRECT],
+            "regret": verdict.regret,
+            "samples": game.stats.total,
+            "true_means": game.arms.means.copy(),
+        }
+        return verdict.loss, info
 
 
 def checked_action(action: Any, n_actions: int) -> int:

@@ -1,15 +1,15 @@
 """Training a policy, and keeping it with its learning curve."""
 
-import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
-from bandit_envs.agents.learned.hyperparameters import RECIPES, recipe_for
+from bandit_envs.agents.learned.hyperparameters import NETWORKS, Network
 from bandit_envs.agents.learned.model_file import require_learn_extra, save_model
 from bandit_envs.arms.family import check_pairing
 from bandit_envs.arrays import Floats
@@ -17,14 +17,17 @@ from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
-from bandit_envs.evaluation.report.files import replacing, write_csv, write_text
+from bandit_envs.evaluation.report.files import check_free, replacing, write_csv, write_text
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import or_default
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.wrappers.arm_features import horizon_of
 
 MOST_ARMS = 200
+MOST_SIZES = 16
 _CURVE_COLUMNS = ["steps", "episodes", "risk", "risk_low", "risk_high", "samples", "samples_low", "samples_high"]
 
 
@@ -38,11 +41,13 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
+    network: str = "flat",
+    sizes: str | Sequence[int | tuple[int, int]] | None = None,
     **arguments: Unpack[EnvKeywords],
 ) -> pd.DataFrame:
-    """Train a Stable-Baselines3 policy and save it, for the agent `sb3`.
+    """Train a Stable-Baselines3 policy and save it.
 
-    It needs the `learn` extra. The model plays only the question, number of arms and k that it was trained on.
+    It needs the `learn` extra. The model plays only the question that it was trained on.
 
     Args:
         env_id: MeanSign-v0, BestArm-v0 or TopK-v0.
@@ -53,6 +58,10 @@ def train(
         steps: The number of training steps. Default: from 400,000 to 4 million, by the question and `shield`.
         seed: Seeds the network and its episodes, which are never those of `evaluate`.
         overwrite: Whether to replace a file that is at `out` already.
+        network: "flat" plays the number of arms and the k of its training, as the agent `sb3`. "set" treats all arms
+            alike and plays any size, as the agent `learned`; it is for BestArm-v0 and TopK-v0, and needs "ppo".
+        sizes: For a set network, a mixture of sizes to train on, in place of `n_arms` and `k`: numbers of arms, or
+            pairs of that and k. As text, "5,20,100" or "20:5,100:10".
         **arguments: The environment's, such as `n_arms`, `cost` and `budget`.
 
     Returns:
@@ -73,28 +82,35 @@ def train(
     seed = checks.integer("seed", seed, 0)
     shield = checks.flag("shield", shield)
     algorithm = checks.choice("algorithm", algorithm, ("ppo", "dqn"))
-    scenario = _checked_scenario(env_id, arguments, algorithm, shield)
-    if out.is_dir() or (out.exists() and not overwrite):
-        alternative = ", or give --overwrite" if out.is_file() else ""
-        raise ValueError(f"{out} exists already; choose another name{alternative}")
+    kind = NETWORKS[checks.choice("network", network, NETWORKS)]
+    if network == "set" and algorithm != "ppo":
+        raise ValueError("a set network is trained with ppo; leave algorithm out")
+    if network != "set" and sizes is not None:
+        raise ValueError("only a set network can play several sizes; give --network set, or leave sizes out")
+    scenarios = [_checked_scenario(env_id, each, kind, algorithm, shield) for each in _at_sizes(arguments, sizes)]
+    problem = scenarios[0].problem
+    check_free(out, overwrite)
     require_learn_extra()
     from bandit_envs.agents.learned.recipe import fit
 
-    steps = recipe_for(scenario, shield).steps if steps is None else checks.integer("steps", steps, 1, 10**10)
+    steps = checks.integer("steps", or_default(steps, kind.recipe_for(problem.question, shield).steps), 1, 10**10)
     out.parent.mkdir(parents=True, exist_ok=True)
     rows: list[list[float]] = []
     with replacing(out) as draft, progress_bar(steps) as advance:
         draft.touch()  # a folder that cannot be written shows before the work
 
         def report(done: int, ended: Floats) -> None:
-            risk = intervals.mean(ended @ [1, scenario.problem.cost])
+            risk = intervals.mean(ended @ [1, problem.cost])
             samples = intervals.mean(ended[:, 1])
             reported = int(rows[-1][0]) if rows else 0
             advance(done - reported, f"risk {risk.value:.4g}, {samples.value:.4g} samples")
             rows.append([done, len(ended), *risk, *samples])
 
-        model, wrapping = fit(scenario, algorithm, shield, steps, seed, report)
-        save_model(draft, model, scenario.problem, wrapping, {"algorithm": algorithm, "steps": steps, "seed": seed})
+        model, wrapping = fit(scenarios, kind, algorithm, shield, steps, seed, report)
+        training: dict[str, Any] = {"algorithm": algorithm, "steps": steps, "seed": seed}
+        if sizes is not None:
+            training["sizes"] = [[each.problem.n_arms, each.problem.k] for each in scenarios]
+        save_model(draft, model, problem, wrapping, training)
     curve = pd.DataFrame(rows, columns=_CURVE_COLUMNS)
     write_csv(out.with_suffix(".curve.csv"), curve)
     figure = _draw(curve, "samples" if shield else "risk")
@@ -102,11 +118,28 @@ def train(
     return curve
 
 
-def _checked_scenario(env_id: str, arguments: Mapping[str, Any], algorithm: str, shield: bool) -> Scenario:
+def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any]]:
+    """The arguments at each size."""
+    if sizes is None:
+        return [arguments]
+    if arguments.get("n_arms") is not None:
+        raise ValueError("sizes takes the place of n_arms; give one of them")
+    try:
+        listed = [each.split(":") for each in sizes.split(",")] if isinstance(sizes, str) else sizes
+        named = [dict(zip(("n_arms", "k")[: np.size(each)], map(int, np.ravel(each)), strict=True)) for each in listed]
+    except (TypeError, ValueError):
+        raise ValueError(f"sizes must be numbers of arms, or pairs with k, as in 20:5,100:10; not {sizes!r}") from None
+    checks.integer("the number of sizes", len(named), 1, MOST_SIZES)
+    return [{**arguments, **size} for size in named]
+
+
+def _checked_scenario(
+    env_id: str, arguments: Mapping[str, Any], network: Network, algorithm: str, shield: bool
+) -> Scenario:
     task = Task(env_id, env_id, arguments)
     problem = task.scenario.problem
-    if problem.question not in RECIPES:
-        *first, last = (QUESTIONS[name].env_id for name in RECIPES)
+    if problem.question not in network.recipes:
+        *first, last = (QUESTIONS[name].env_id for name in network.recipes)
         raise WrongQuestion(f"there is no recipe for {task.env_id}; train on {', '.join(first)} or {last}")
     check_pairing(problem, needs_shared_items=False, subject="training")
     checks.integer("the number of arms to train on", problem.n_arms, 1, MOST_ARMS)
@@ -122,8 +155,8 @@ def _checked_scenario(env_id: str, arguments: Mapping[str, Any], algorithm: str,
         return task.scenario
     if problem.cost == 0:
         raise ValueError("with a cost of 0 the best policy never stops; give a cost above 0, or --shield")
-    if problem.budget > 1 / problem.cost:  # more pulls would cost more than an error
-        return Task(env_id, env_id, {**arguments, "budget": math.ceil(1 / problem.cost)}).scenario
+    if problem.budget > horizon_of(problem):
+        return Task(env_id, env_id, {**arguments, "budget": horizon_of(problem)}).scenario
     return task.scenario
 
 

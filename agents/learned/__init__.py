@@ -1,1 +1,1 @@
-"""Stable-Baselines3 policies: training, files and play. Only this package imports torch."""
+"""Trained networks: their training, files and play. Only this package imports torch."""

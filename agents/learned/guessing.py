@@ -4,12 +4,11 @@ from typing import Any
 
 from gymnasium import spaces
 
-from bandit_envs.agents.learned.encoders import DICT, FEATURES, FLAT
-from bandit_envs.agents.learned.interface import Answers, Wrapping
+from bandit_envs.agents.learned.wrapping import DICT, FEATURES, FLAT, Answers, Wrapping
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS
 from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.wrappers.features import feature_space
+from bandit_envs.wrappers.features import ByPlace
 
 _UNBOUNDED = -1e20  # only raw means have a lower bound below this
 
@@ -19,7 +18,7 @@ def guess_wrapping(
 ) -> Wrapping | None:
     """None if no wrappers of ours give these spaces. `growth` and `shield` do not show in them."""
     answers = _guess_answers(problem, actions)
-    encoder = _guess_encoder(problem, observed, picks_itself=answers == "picks")
+    encoder = answers and _guess_encoder(problem, observed, actions)
     if answers is None or encoder is None or (shield and answers != "stop"):
         return None
     return Wrapping(encoder, answers, growth=growth, shield=shield, horizon=problem.budget)
@@ -32,14 +31,14 @@ def _guess_answers(problem: Problem, actions: spaces.Space[Any]) -> Answers | No
     return "stop" if endings == 1 else None
 
 
-def _guess_encoder(problem: Problem, observed: spaces.Space[Any], picks_itself: bool) -> str | None:
+def _guess_encoder(problem: Problem, observed: spaces.Space[Any], actions: spaces.Space[Any]) -> str | None:
     n_parts = len(STATISTICS)
     if QUESTIONS[problem.question].encoding.several_picks:
         n_parts += 1  # `chosen`
     if isinstance(observed, spaces.Dict):
         shapes = [part.shape for part in observed.values()]
         return DICT if shapes == [(problem.n_arms,)] * n_parts else None
-    if observed == feature_space(problem, picks_itself):
+    if observed == ByPlace(problem, actions).space():
         return FEATURES
     if isinstance(observed, spaces.Box) and observed.shape == (n_parts * problem.n_arms,):
         return FLAT if observed.low.min() < _UNBOUNDED else None

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from bandit_envs.game.scenario import Scenario
+from bandit_envs.agents.learned.wrapping import ARMS, FEATURES
+
+FIRST_RATE = 3e-3
 
 
 class Recipe(NamedTuple):
@@ -12,6 +14,9 @@ class Recipe(NamedTuple):
     gae_lambda: float
     reward_scale: float
     stop_bias: float  # the first policy must live long enough to see what samples are worth
+    epochs: int = 4
+    first_rate: float = FIRST_RATE  # of learning, from which it falls to 0
+    longest_gradient: float = 0.5
 
 
 RECIPES = {
@@ -20,7 +25,33 @@ RECIPES = {
     "top_k": Recipe(steps=3_000_000, growth=0.15, layers=[64, 64], gae_lambda=0.8, reward_scale=100, stop_bias=-3),
 }
 SHIELDED = Recipe(steps=3_000_000, growth=0.05, layers=[64, 64], gae_lambda=0.8, reward_scale=3, stop_bias=0)
+# A set network's pass is slow and its rewards are noisy, so it sees each step once, and learns fast.
+_SET = Recipe(
+    steps=3_000_000,
+    growth=0.5,
+    layers=[24],
+    gae_lambda=0.94,  # a pull that changes no answer yet pays only through those that follow
+    reward_scale=300,
+    stop_bias=-3,
+    epochs=1,
+    first_rate=1e-2,
+    longest_gradient=100,  # or the critic's large early errors would scale the actor's gradient away
+)
+SET_RECIPES = {"best_arm": _SET._replace(growth=0.15, gae_lambda=0.85, reward_scale=10), "top_k": _SET}
+SHIELDED_SET = _SET._replace(growth=0.1, gae_lambda=0.85, reward_scale=3, stop_bias=0)
 
 
-def recipe_for(scenario: Scenario, shield: bool) -> Recipe:
-    return SHIELDED if shield else RECIPES[scenario.question.name]
+class Network(NamedTuple):
+    observation: str
+    recipes: dict[str, Recipe]  # by question
+    shielded: Recipe
+    agent: str  # that plays it
+
+    def recipe_for(self, question: str, shield: bool) -> Recipe:
+        return self.shielded if shield else self.recipes[question]
+
+
+NETWORKS = {
+    "flat": Network(FEATURES, RECIPES, SHIELDED, agent="sb3"),
+    "set": Network(ARMS, SET_RECIPES, SHIELDED_SET, agent="learned"),
+}

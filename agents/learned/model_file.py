@@ -1,30 +1,43 @@
-"""Model files: Stable-Baselines3's zip, with one more entry. docs/stored-formats.md describes it."""
+"""Model files: Stable-Baselines3's zip, with entries of ours. docs/stored-formats.md describes it."""
 
 import dataclasses
 import importlib.util
+import io
 import json
 import os
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bandit_envs.agents.learned.interface import Wrapping
+import numpy as np
+
+from bandit_envs.agents.learned.set_network import Weights
+from bandit_envs.agents.learned.wrapping import ARMS, Wrapping
 from bandit_envs.game.problem import Problem, problem_from, problem_record
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import BasePolicy
 
-VERSION = 1
+VERSION = 2  # of a file with plain weights. Any other is written as version 1, which older releases open too.
 _ENTRY = "bandit_envs.json"
+_WEIGHTS = "weights.npz"
+
+
+class Description(NamedTuple):
+    """All that can be read of a model without running any of its code."""
+
+    problem: Problem  # that it was trained on; the first, if there were several sizes
+    wrapping: Wrapping
+    weights: Weights | None  # of a set network
 
 
 class Model(NamedTuple):
     policy: "BasePolicy"
-    problem: Problem | None = None  # what it was trained on; None for a model from a user's own script
-    wrapping: Wrapping | None = None
     last_observation: Any = None  # of its training, as the network saw it
     last_original: Any = None  # one as the environment gave it, which VecNormalize and DQN leave behind
 
@@ -40,35 +53,58 @@ def save_model(
     with path.open("wb") as file:
         algorithm.save(file)
     parts = {"problem": problem_record(problem), "wrapping": dataclasses.asdict(wrapping), "training": training}
+    has_weights = wrapping.observation == ARMS
     with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr(_ENTRY, json.dumps({"version": VERSION, **parts}, indent=1))
+        archive.writestr(_ENTRY, json.dumps({"version": VERSION if has_weights else 1, **parts}, indent=1))
+        if has_weights:
+            network: Any = algorithm.policy.mlp_extractor
+            with archive.open(_WEIGHTS, "w") as entry:
+                np.savez(entry, **network.weights()._asdict())
+
+
+def describe_model(path: str) -> Description | None:
+    """None for a model from a user's own script. It needs no torch, and unpickles nothing."""
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no model file {path}; `bandit-envs train` makes one")
+    with _blaming_damage(path), zipfile.ZipFile(path) as archive:
+        if _ENTRY not in archive.namelist():
+            return None
+        ours = json.loads(archive.read(_ENTRY))
+        if ours["version"] <= VERSION:
+            wrapping = Wrapping(**ours["wrapping"])
+            weights = _weights_in(archive) if wrapping.observation == ARMS else None
+            return Description(problem_from(ours["problem"]), wrapping, weights)
+    raise ValueError(f"{path} has format version {ours['version']}, and this release reads up to {VERSION}; upgrade it")
 
 
 def load_model(path: str) -> Model:
     """This unpickles the file, which can run any code."""
     require_learn_extra()
-    if not os.path.isfile(path):
-        raise ValueError(f"there is no model file {path}; `bandit-envs train` makes one")
     return _load(os.path.abspath(path), os.stat(path).st_mtime_ns)
+
+
+def _weights_in(archive: zipfile.ZipFile) -> Weights:
+    with np.load(io.BytesIO(archive.read(_WEIGHTS)), allow_pickle=False) as arrays:
+        weights = Weights(**arrays)
+    weights.check()
+    return weights
+
+
+@contextmanager
+def _blaming_damage(path: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # torch, pickle, NumPy and zipfile each have errors of their own
+        raise ValueError(
+            f"{path} is damaged, or no Stable-Baselines3 model ({type(error).__name__}: {error})"
+        ) from None
 
 
 @lru_cache(maxsize=8)
 def _load(path: str, modified: int) -> Model:
     """`modified` is for the cache, so that a file that has changed is read again."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            ours = json.loads(archive.read(_ENTRY)) if _ENTRY in archive.namelist() else None
-        if ours is None:
-            return _bare_model(path)
-        if ours["version"] <= VERSION:
-            problem = problem_from(ours["problem"])
-            wrapping = Wrapping(**ours["wrapping"])
-            return _bare_model(path)._replace(problem=problem, wrapping=wrapping)
-    except Exception as error:  # torch, pickle and zipfile each have errors of their own
-        raise ValueError(
-            f"{path} is damaged, or no Stable-Baselines3 model ({type(error).__name__}: {error})"
-        ) from None
-    raise ValueError(f"{path} has format version {ours['version']}, and this release reads up to {VERSION}; upgrade it")
+    with _blaming_damage(path):
+        return _bare_model(path)
 
 
 def _bare_model(path: str) -> Model:

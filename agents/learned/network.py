@@ -1,38 +1,67 @@
-"""Asking a Stable-Baselines3 policy how it rates each action."""
+"""A Stable-Baselines3 policy as a function from observations to actions."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import BasePolicy
 
-from bandit_envs.agents.learned.encoders import Observations
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.agents.learned.model_file import load_model
+from bandit_envs.agents.learned.normalization import load_statistics
+from bandit_envs.agents.learned.wrapping import FLAT, Wrapping
+from bandit_envs.agents.policies.stacks import rows_of
+from bandit_envs.arrays import Bools, Floats, Ints
 
 _BLOCK = 256  # rows in every pass, since a row's last bits, and so an episode, can depend on the batch's size
+Memories = list[Any]  # the states of an LSTM, for each block
 
 
 def is_supported(policy: BasePolicy) -> bool:
-    """Whether it has no memory, and gives action values or logits."""
-    return not hasattr(policy, "lstm_actor") and (hasattr(policy, "q_net") or hasattr(policy, "get_distribution"))
+    """Whether it gives action values or logits."""
+    return hasattr(policy, "q_net") or hasattr(policy, "get_distribution")
 
 
-def takes_masks(policy: BasePolicy) -> bool:
-    return isinstance(policy, MaskableActorCriticPolicy)
+def is_recurrent(policy: BasePolicy) -> bool:
+    return hasattr(policy, "lstm_actor")
 
 
-def scores(policy: BasePolicy, observations: Observations) -> Floats:
-    """Logits or action values, a row for each observation."""
-    count = len(observations["counts"] if isinstance(observations, dict) else observations)
-    blocks = []
-    with torch.no_grad(), one_thread():
-        for start in range(0, count, _BLOCK):
-            rows = np.minimum(np.arange(start, start + _BLOCK), count - 1)  # the last row fills the last block
-            blocks.append(_forward(policy, _rows_of(observations, rows)).numpy())
-    return np.concatenate(blocks)[:count].astype(float)
+@dataclass
+class Chooser:
+    """It takes the output with the best score or, unless `deterministic`, draws one from their softmax.
+
+    It holds paths, so that an agent is pickled without its network.
+    """
+
+    model_path: str
+    statistics_path: str | None
+    wrapping: Wrapping
+    deterministic: bool
+
+    def act(self, observations: Any, action_masks: Bools, rngs: list[Generator]) -> Ints:
+        return self.act_with_state(observations, None, None, action_masks, rngs)[0]
+
+    def act_with_state(
+        self, observations: Any, state: Memories | None, episode_start: Any, action_masks: Bools, rngs: list[Generator]
+    ) -> tuple[Ints, Memories]:
+        """A batch's episodes all start in its first call."""
+        model = load_model(self.model_path)
+        if self.wrapping.observation == FLAT:  # in the order of Gymnasium's FlattenObservation
+            observations = np.hstack([observations[key] for key in sorted(observations)])
+        if self.statistics_path is not None:
+            observations = load_statistics(self.statistics_path, model).normalize_obs(observations)
+        scores, state = _scores(model.policy, observations, len(rngs), state)
+        if not np.isfinite(scores).all():
+            raise ValueError(f"the network of {self.model_path} gives NaN or infinite scores")
+        if not self.deterministic:  # the Gumbel-max trick
+            scores = scores + [rng.gumbel(size=scores.shape[1]) for rng in rngs]
+        if self.wrapping.shield or isinstance(model.policy, MaskableActorCriticPolicy):
+            scores = np.where(action_masks[:, : scores.shape[1]], scores, -np.inf)  # it may have no output for a stop
+        return scores.argmax(axis=1), state
 
 
 @contextmanager
@@ -46,14 +75,26 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _forward(policy: Any, observations: Observations) -> torch.Tensor:
+def _scores(policy: BasePolicy, observations: Any, count: int, before: Memories | None) -> tuple[Floats, Memories]:
+    """Logits or action values, a row for each observation."""
+    blocks = []
+    after = []
+    with torch.no_grad(), one_thread():
+        for block, start in enumerate(range(0, count, _BLOCK)):
+            rows = np.minimum(np.arange(start, start + _BLOCK), count - 1)  # the last row fills the last block
+            scores, memory = _forward(policy, rows_of(observations, rows), before and before[block])
+            blocks.append(scores.numpy())
+            after.append(memory)
+    return np.concatenate(blocks)[:count].astype(float), after
+
+
+def _forward(policy: Any, observations: Any, memory: Any) -> tuple[torch.Tensor, Any]:
     tensor, _ = policy.obs_to_tensor(observations)
     if hasattr(policy, "q_net"):
-        return policy.q_net(tensor)
-    return policy.get_distribution(tensor).distribution.logits
-
-
-def _rows_of(observations: Observations, rows: Ints) -> Observations:
-    if isinstance(observations, dict):
-        return {key: values[rows] for key, values in observations.items()}
-    return observations[rows]
+        return policy.q_net(tensor), None
+    if not is_recurrent(policy):
+        return policy.get_distribution(tensor).distribution.logits, None
+    layers, _, width = policy.lstm_hidden_state_shape
+    blank = torch.zeros(layers, _BLOCK, width)
+    distribution, memory = policy.get_distribution(tensor, memory or (blank, blank), torch.zeros(_BLOCK))
+    return distribution.distribution.logits, memory

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from bandit_envs.agents.learned.encoders import DICT, FEATURES
 from bandit_envs.agents.learned.model_file import Model
+from bandit_envs.agents.learned.wrapping import DICT, FEATURES
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.registry import QUESTIONS

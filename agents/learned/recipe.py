@@ -1,6 +1,6 @@
 """Training a policy with Stable-Baselines3. Older models name `_falling_rate` here, so it must not move."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,30 +10,35 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 
-from bandit_envs.agents.learned.encoders import FEATURES
-from bandit_envs.agents.learned.hyperparameters import Recipe, recipe_for
-from bandit_envs.agents.learned.interface import Answers, Wrapping
+from bandit_envs.agents.learned.hyperparameters import FIRST_RATE, Network, Recipe
 from bandit_envs.agents.learned.network import one_thread
+from bandit_envs.agents.learned.set_policy import MaskableSetPolicy, SetPolicy
 from bandit_envs.agents.learned.training_env import TrainingEnv
+from bandit_envs.agents.learned.wrapping import ARMS, Answers, Wrapping
 from bandit_envs.arrays import Floats
 from bandit_envs.game.scenario import Scenario
 
 _TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is trained on
 _COPIES = 256  # of the game, played at once
 _CURVE_POINTS = 40
-_FIRST_RATE = 3e-3
 
 
 def fit(
-    scenario: Scenario, algorithm: str, shield: bool, steps: int, seed: int, report: Callable[[int, Floats], None]
+    scenarios: Sequence[Scenario],
+    network: Network,
+    algorithm: str,
+    shield: bool,
+    steps: int,
+    seed: int,
+    report: Callable[[int, Floats], None],
 ) -> tuple[BaseAlgorithm, Wrapping]:
     """`report` is given the steps so far, and the loss and the samples of each episode that has ended since."""
-    problem = scenario.problem
-    recipe = recipe_for(scenario, shield)
+    problem = scenarios[0].problem
+    recipe = network.recipe_for(problem.question, shield)
     answers: Answers = "budget" if problem.fixed_budget and problem.cost == 0 and not shield else "stop"
-    wrapping = Wrapping(FEATURES, answers, growth=recipe.growth, shield=shield, horizon=problem.budget)
+    wrapping = Wrapping(network.observation, answers, growth=recipe.growth, shield=shield, horizon=problem.budget)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, _TRAINING)))
-    env = TrainingEnv(scenario, wrapping, _COPIES, rng)
+    env = TrainingEnv(scenarios, wrapping, _COPIES, rng)
     env.scale = recipe.reward_scale / _samples_by_chance(env, rng) if shield else recipe.reward_scale
     reported = 0
 
@@ -49,28 +54,31 @@ def fit(
     with one_thread():
         model = _dqn(env, model_seed) if algorithm == "dqn" else _ppo(env, recipe, wrapping, model_seed)
         model.learn(steps, callback=watch, log_interval=None)
-    # Saving pickles the schedule, and this one opens without our package. It is `_falling_rate`, but for rounding.
-    model.learning_rate = LinearSchedule(start=_FIRST_RATE, end=0.0, end_fraction=1.0)
-    model.lr_schedule = model.learning_rate
     return model, wrapping
 
 
 def _ppo(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any:
     kind = MaskablePPO if wrapping.shield else PPO
+    policy: Any = "MlpPolicy"
+    options: dict[str, Any] = {"net_arch": recipe.layers}
+    if wrapping.observation == ARMS:
+        policy = MaskableSetPolicy if wrapping.shield else SetPolicy
+        options["stop_bias"] = recipe.stop_bias
     model = kind(
-        "MlpPolicy",
+        policy,
         env,
         n_steps=32,
-        batch_size=1024,
-        n_epochs=4,
+        batch_size=4 * env.num_envs,
+        n_epochs=recipe.epochs,
         gamma=1.0,  # a discount would reward putting the loss off
         gae_lambda=recipe.gae_lambda,
-        learning_rate=_falling_rate,
-        policy_kwargs={"net_arch": recipe.layers},
+        learning_rate=_falling_from(recipe.first_rate),
+        max_grad_norm=recipe.longest_gradient,
+        policy_kwargs=options,
         seed=seed,
         device="cpu",
     )
-    if wrapping.answers == "stop":
+    if wrapping.answers == "stop" and wrapping.observation != ARMS:
         with torch.no_grad():
             model.policy.action_net.bias[-1] = recipe.stop_bias
     return model
@@ -89,15 +97,20 @@ def _dqn(env: TrainingEnv, seed: int) -> Any:
         target_update_interval=4_000,
         exploration_fraction=0.2,
         exploration_final_eps=0.02,
-        learning_rate=_falling_rate,
+        learning_rate=_falling_from(FIRST_RATE),
         policy_kwargs={"net_arch": [64, 64]},
         seed=seed,
         device="cpu",
     )
 
 
+def _falling_from(rate: float) -> LinearSchedule:
+    """Saving pickles the schedule, and this one opens without our package."""
+    return LinearSchedule(start=rate, end=0.0, end_fraction=1.0)
+
+
 def _falling_rate(remaining: float) -> float:
-    return _FIRST_RATE * max(remaining, 0)
+    return FIRST_RATE * max(remaining, 0)
 
 
 def _samples_by_chance(env: TrainingEnv, rng: np.random.Generator) -> float:

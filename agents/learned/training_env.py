@@ -1,101 +1,114 @@
-"""The wrapped game as `train` plays it: many copies at once, with a reward that is easy to learn from."""
+"""The wrapped vector env as `train` plays it, at one size or at several."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
 
-from bandit_envs.agents.learned.expected_loss import ExpectedLoss, has_posterior
-from bandit_envs.agents.learned.interface import Interface, View, Wrapping
 from bandit_envs.agents.learned.vec_env import SharedCopies
+from bandit_envs.agents.learned.wrapping import ARMS, Wrapping
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.actions import SPENT
-from bandit_envs.game.batch import WAIT, GameBatch
+from bandit_envs.game.batch import GameBatch
 from bandit_envs.game.scenario import Scenario
-from bandit_envs.game.stats import StatArrays
-from bandit_envs.wrappers.base import draw_tie_breaks
-from bandit_envs.wrappers.features import feature_space
+from bandit_envs.vector import VectorFront
+from bandit_envs.wrappers import ExpectedGain
+from bandit_envs.wrappers.base import BanditVectorWrapper
+from bandit_envs.wrappers.expected_loss import has_posterior
+
+ABSENT = -100.0  # every feature of the arms that fill a smaller size up to the largest
+
+
+class Ledger(BanditVectorWrapper):
+    """Keeps the true loss and the samples of finished episodes. Under a shield, a step's reward is minus its pulls."""
+
+    def __init__(self, env: VectorFront, shield: bool, ended: list[Floats]) -> None:
+        super().__init__(env)
+        self._shield = shield
+        self._ended = ended
+        env.listeners.append(self)
+
+    def note_step(self, events: Ints, units: Ints, ended: Bools) -> None:
+        self._units = units
+        self._samples = self._base.games.counters[ended, SPENT]
+
+    def step(self, actions: Any) -> Any:
+        observations, rewards, terminated, truncated, _ = self.env.step(actions)
+        if terminated.any():
+            losses = -(rewards + self.problem.cost * self._units)[terminated]
+            self._ended.append(np.column_stack([losses, self._samples]))
+        return observations, -1.0 * self._units if self._shield else rewards, terminated, truncated, {}
 
 
 class TrainingEnv(SharedCopies):
     """An episode's rewards add up to `scale` times minus its risk, but for a constant. Under a shield, to its samples.
 
-    Where the prior gives a posterior, each step earns the fall in the expected loss.
+    The copies are shared evenly among the scenarios. The stop, if there is one, is the last action at every size.
     """
 
     render_mode = None
 
-    def __init__(self, scenario: Scenario, wrapping: Wrapping, count: int, rng: np.random.Generator) -> None:
-        self.problem = scenario.problem
+    def __init__(self, scenarios: Sequence[Scenario], wrapping: Wrapping, count: int, rng: np.random.Generator) -> None:
         self._owner = self
-        self._rng = rng
-        self._shield = wrapping.shield
-        self._games = GameBatch(scenario, count, shuffle=True)
-        self._interface = Interface(self.problem, wrapping, count)
-        self._expected = ExpectedLoss(scenario, count) if has_posterior(scenario) and not wrapping.shield else None
-        self._expected_losses = np.zeros(count)  # of answering now
-        self._all = np.arange(count)
-        self.scale = 1.0
         self.ended: list[Floats] = []  # the true loss and the samples of finished episodes
-        observation_space = feature_space(self.problem, picks_itself=False)
-        super().__init__(count, observation_space, spaces.Discrete(self._interface.n_actions))
+        self.scale = 1.0
+        self._rng = rng
+        self._staggers = wrapping.observation == ARMS and wrapping.answers == "budget"
+        self._envs = [self._wrapped(each, wrapping, count // len(scenarios)) for each in scenarios]
+        largest = max(self._envs, key=lambda env: env.problem.n_arms)
+        self._most_arms = largest.problem.n_arms
+        self._n_actions = self._most_arms + (wrapping.answers == "stop")
+        copies = sum(env.num_envs for env in self._envs)
+        super().__init__(copies, largest.single_observation_space, spaces.Discrete(self._n_actions))
 
     def reset(self) -> Any:
-        self._view = self._restart(self._all)
-        return self._view.observations
+        observations = self._joined([self._staggered(env) if self._staggers else env.reset()[0] for env in self._envs])
+        self.ended.clear()
+        return observations
 
     def step_wait(self) -> Any:
-        actions, sizes = self._interface.moves(self._view, np.asarray(self._actions))
-        stops = actions == self.problem.n_arms
-        _, units = self._games.step(np.where(stops, WAIT, actions), sizes, self._rng)
-        view = self._interface.look(self._all, self._seen(slice(None)))
-        self._view = view
-        rewards = -units * (1.0 if self._shield else self.problem.cost)
-        if self._expected:
-            self._expected.observe(self._all[~stops], actions[~stops], view.seen)
-            losses = self._expected.of(self._all, view.review.picks)
-            rewards += self._expected_losses - losses
-            self._expected_losses = losses
-        done = stops | (self._games.counters[:, SPENT] == self.problem.budget)
-        if done.any():
-            rows = done.nonzero()[0]
-            true_losses = self._answer(rows)
-            if not (self._expected or self._shield):
-                rewards[rows] -= true_losses
-            _put(view, rows, self._restart(rows))
-        return view.observations, (self.scale * rewards).astype(np.float32), done, [{} for _ in self._all]
+        parts = np.split(np.asarray(self._actions), len(self._envs))
+        steps = [env.step(np.minimum(part, env.problem.n_arms)) for env, part in zip(self._envs, parts, strict=True)]
+        observations, rewards, done, _, _ = zip(*steps, strict=True)
+        scaled = (self.scale * np.concatenate(rewards)).astype(np.float32)
+        return self._joined(observations), scaled, np.concatenate(done), [{} for _ in scaled]
 
     def action_masks(self) -> Bools:
-        return self._view.masks
+        masks = np.zeros((len(self._envs), self._envs[0].num_envs, self._most_arms + 1), bool)
+        for padded, env in zip(masks, self._envs, strict=True):
+            padded[:, [*range(env.problem.n_arms), -1]] = env.action_masks()
+        return np.concatenate(masks)[:, : self._n_actions]
 
-    def _answer(self, rows: Ints) -> Floats:
-        """End these episodes with their leaders. Returns their true losses."""
-        review = self._view.review
-        self._games.picks[rows] = review.picks[rows]
-        is_decided = ~np.any(review.needed[rows], axis=1)
-        losses = self._games.verdicts(rows, is_decided, self._rng)[2]
-        self.ended.append(np.column_stack([losses, self._games.counters[rows, SPENT]]))
-        return losses
+    def _wrapped(self, scenario: Scenario, wrapping: Wrapping, count: int) -> Any:
+        base = VectorFront(GameBatch(scenario, count, shuffle=True), AutoresetMode.SAME_STEP)
+        base.np_random = self._rng
+        env: Any = Ledger(base, wrapping.shield, self.ended)
+        is_set = wrapping.observation == ARMS
+        if not wrapping.shield and (is_set or has_posterior(scenario)):
+            env = ExpectedGain(env, realised=not is_set)
+        return wrapping.wrap(env)
 
-    def _seen(self, rows: Ints | slice) -> StatArrays:
-        tally = self._games.tally
-        return StatArrays(tally.counts[rows], tally.means[rows], tally.variances[rows])
+    def _staggered(self, env: Any) -> Any:
+        """Copies that spend a fixed budget in step would show each update one stage of an episode, and no other."""
+        problem = env.problem
+        spent = env.unwrapped.games.counters[:, SPENT]
+        turns = np.linspace(
+            0, problem.budget, env.num_envs, endpoint=False
+        )  # to start again, by the first copy's pulls
+        env.reset()
+        while True:
+            before = spent[0]
+            observations, _, has_ended, _, _ = env.step(self._rng.integers(problem.n_arms, size=env.num_envs))
+            if has_ended[0]:
+                return observations
+            env.reset(options={"reset_mask": (before < turns) & (turns <= spent[0])})
 
-    def _restart(self, rows: Ints) -> View:
-        self._games.restart(rows, self._rng)
-        self._interface.restart(rows, draw_tie_breaks(self._rng, len(rows), self.problem.n_arms))
-        view = self._interface.look(rows, self._seen(rows if len(rows) < self.num_envs else slice(None)))
-        if self._expected:
-            self._expected.restart(rows)
-            self._expected_losses[rows] = self._expected.of(rows, view.review.picks)
-        return view
-
-
-def _put(whole: View, rows: Ints, part: View) -> None:
-    for ours, theirs in zip(_arrays(whole), _arrays(part), strict=True):
-        ours[rows] = theirs
-
-
-def _arrays(view: View) -> list[Any]:
-    seen = view.seen
-    return [seen.counts, seen.means, seen.variances, view.observations, view.masks, view.actions, *view.review]
+    def _joined(self, observations: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
+        assert self.observation_space.shape is not None
+        joined = np.full((len(observations), len(observations[0]), *self.observation_space.shape), ABSENT, np.float32)
+        for padded, own in zip(joined, observations, strict=True):
+            padded[:, : own.shape[1]] = own
+        return np.concatenate(joined)

@@ -1,5 +1,6 @@
 """The native vector env as a Stable-Baselines3 `VecEnv`."""
 
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import question_of
+from bandit_envs.wrappers.stack import attribute_of
 
 __all__ = ["BanditVecEnv"]
 
@@ -36,7 +38,7 @@ class SharedCopies(VecEnv):
             attr_name: The attribute's name.
             indices: One copy's number, several, or None for all.
         """
-        return [getattr(self._owner, attr_name) for _ in self._get_indices(indices)]
+        return [attribute_of(self._owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Set an attribute, which all copies share.
@@ -59,7 +61,7 @@ class SharedCopies(VecEnv):
             indices: One copy's number, several, or None for all.
             **keywords: Its keyword arguments.
         """
-        rows = getattr(self._owner, method_name)(*arguments, **keywords)
+        rows = attribute_of(self._owner, method_name)(*arguments, **keywords)
         return list(rows) if indices is None else [rows[index] for index in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
@@ -85,6 +87,7 @@ class BanditVecEnv(SharedCopies):
         num_envs: The number of copies.
         render_mode: "ansi" or "rgb_array", for `get_images`.
         max_episode_steps: Truncates an episode after this many steps.
+        wrap: From the vector env to that env inside its wrappers.
         **arguments: The environment's, such as `n_arms`, `means` and `budget`.
 
     Example:
@@ -106,9 +109,10 @@ class BanditVecEnv(SharedCopies):
         *,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        wrap: Callable[[Any], Any] | None = None,
         **arguments: Unpack[EnvKeywords],
     ) -> None:
-        self._owner = gym.make_vec(
+        envs = gym.make_vec(
             question_of(env_id).env_id,
             num_envs,
             autoreset_mode="SameStep",
@@ -116,6 +120,7 @@ class BanditVecEnv(SharedCopies):
             max_episode_steps=max_episode_steps,
             **arguments,
         )
+        self._owner = wrap(envs) if wrap else envs
         super().__init__(num_envs, self._owner.single_observation_space, self._owner.single_action_space)
 
     def reset(self) -> Any:

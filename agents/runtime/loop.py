@@ -71,7 +71,8 @@ class Player:
         while playing := [place for place, game in enumerate(games) if not game.is_over]:
             chosen = agent.act_many(playing, [games[place].stats for place in playing])
             for place, move in zip(playing, chosen, strict=True):
-                games[place].play(move)
+                if move is not None:
+                    games[place].play(move)
 
     def _play_compiled(self, agent: Compiled, game: Game) -> None:
         sums = np.zeros(game.problem.n_arms)

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from bandit_envs.arrays import Floats
+from bandit_envs.game.actions import action_space
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS
-from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.wrappers.stack import layers, remaps_actions
+from bandit_envs.wrappers.stack import layers, one_action_space, remaps_actions
 
 AnyEnv = Any  # an env, a vector env or a `VecEnv`, which share no base class
 _FROM_MAKE = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
@@ -30,9 +29,7 @@ def plain_problem(env: AnyEnv) -> Problem:
         raise ValueError("as_policy needs copies of one problem, and these differ in more than their means")
     if not pulls_singly:
         raise ValueError("as_policy cannot play under GeometricBatches: an agent sets its own batches, so leave it out")
-    actions = getattr(env, "single_action_space", env.action_space)
-    own_actions = gym.spaces.Discrete(problem.n_arms + QUESTIONS[problem.question].encoding.n_choices(problem))
-    if actions != own_actions or remaps_actions(env):
+    if one_action_space(env) != action_space(problem) or remaps_actions(env):
         raise ValueError("as_policy needs the env's own actions: leave out StopAction, Shield or what else alters them")
     check_keys(getattr(env, "single_observation_space", env.observation_space))
     return problem

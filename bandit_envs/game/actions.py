@@ -7,7 +7,6 @@ from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import POPULATION, Problem
-from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import kernel
 from bandit_envs.questions.registry import QUESTIONS
@@ -74,30 +73,33 @@ def rules_of(problem: Problem) -> Rules:
     )
 
 
-def useful_actions(scenario: Scenario, counts: Ints, counters: Ints, chosen: Floats) -> Bools:
+def useful_actions(problem: Problem, counts: Ints, counters: Ints, chosen: Floats) -> Bools:
     """Pulls of unfinished arms while there is budget, and the choices not yet made."""
-    problem = scenario.problem
     may_pull = (counters[..., SPENT, None] < problem.budget).repeat(problem.n_arms, axis=-1)
     if problem.paired:
         may_pull &= counts != problem.n_items
     return np.concatenate([may_pull, chosen == 0], axis=-1)
 
 
-def action_space(scenario: Scenario) -> spaces.Discrete:
-    return spaces.Discrete(scenario.problem.n_arms + scenario.question.encoding.n_choices(scenario.problem))
+def n_choices(problem: Problem) -> int:
+    return QUESTIONS[problem.question].encoding.n_choices(problem)
 
 
-def observation_space(scenario: Scenario) -> spaces.Space[Any]:
-    ranges = {"counts": (0, scenario.problem.budget), "means": (-_HUGE, _HUGE), "variances": (0, _HUGE)}
-    if scenario.question.encoding.several_picks:
+def action_space(problem: Problem) -> spaces.Discrete:
+    return spaces.Discrete(problem.n_arms + n_choices(problem))
+
+
+def observation_space(problem: Problem) -> spaces.Space[Any]:
+    ranges = {"counts": (0, problem.budget), "means": (-_HUGE, _HUGE), "variances": (0, _HUGE)}
+    if QUESTIONS[problem.question].encoding.several_picks:
         ranges["chosen"] = (0, 1)
-    shape = (scenario.problem.n_arms,)
+    shape = (problem.n_arms,)
     return spaces.Dict({key: spaces.Box(low, high, shape, np.float64) for key, (low, high) in ranges.items()})
 
 
-def observe(scenario: Scenario, tally: Tally, chosen: Floats) -> dict[str, Floats]:
+def observe(problem: Problem, tally: Tally, chosen: Floats) -> dict[str, Floats]:
     """Fresh arrays, since learners keep them."""
     seen = {"counts": tally.counts.astype(np.float64), "means": tally.means.copy(), "variances": tally.variances.copy()}
-    if scenario.question.encoding.several_picks:
-        seen["chosen"] = chosen[..., : scenario.problem.n_arms].copy()
+    if QUESTIONS[problem.question].encoding.several_picks:
+        seen["chosen"] = chosen[..., : problem.n_arms].copy()
     return seen

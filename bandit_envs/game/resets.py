@@ -32,13 +32,15 @@ def masked_rows(mask: Any, copies: int) -> Ints:
 
 def scenarios_by_rows(scenario: Scenario, means: Any, rows: Ints, copies: int) -> list[tuple[Ints, Scenario]]:
     """Groups of `rows`, each with the setting of its next episode. `means` serves all, or has a row for each copy."""
-    if means is None:
-        return [(rows, scenario)]
     if isinstance(means, str) or callable(means) or (table := checks.floats("means", means)).ndim != 2:
         return [(rows, scenario.with_means(means))]
     if len(table) != copies:
         raise ValueError(f"means has {len(table)} rows for {copies} copies")
     return [(np.array([row]), scenario.with_means(table[row])) for row in rows]
+
+
+def means_refused() -> ValueError:
+    return ValueError("a wrapper sets the means at a reset, which changes the problem; give them to evaluate instead")
 
 
 def shared_generator(seeds: Any, copies: int) -> Generator | None:

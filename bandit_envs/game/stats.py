@@ -141,6 +141,15 @@ def arrays_of(stats: Stats) -> StatArrays:
     return StatArrays(stats.counts, stats.means, stats.variances, stats.last_sums)
 
 
+def stacked(episodes: Sequence[Stats]) -> StatArrays:
+    """Copies, with a row for each episode."""
+    return StatArrays(
+        counts=np.array([each.counts for each in episodes]),
+        means=np.array([each.means for each in episodes]),
+        variances=np.array([each.variances for each in episodes]),
+    )
+
+
 def evidence_of(stats: Stats) -> StatArrays:
     """All that a stopping rule may need, which includes any cells."""
     cells = None if stats._cells is None else (stats._cells,)

@@ -8,7 +8,7 @@ import numpy as np
 from bandit_envs.arms.span import fitted_means, span_of
 from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.game.problem import Problem
-from bandit_envs.questions.formulas import pulls_for_a_set, two_levels
+from bandit_envs.questions.formulas import borders_of_the_top, pulls_for_a_set, two_levels
 from bandit_envs.questions.question import HardCase, Leaning, Question, highest
 
 if TYPE_CHECKING:
@@ -71,3 +71,6 @@ class BestArm(Question):
         leads = picked(leaning.means, leader) - leaning.means + problem.epsilon
         errors = np.sqrt(picked(leaning.squared_errors, leader) + leaning.squared_errors)
         return leads / errors, np.arange(problem.n_arms) == leader
+
+    def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
+        return borders_of_the_top(problem.k, means)

@@ -35,3 +35,10 @@ def z_scores_from(border: float | Floats, problem: Problem, leaning: Leaning) ->
     """For an answer that changes when an arm crosses a border."""
     z = (np.abs(leaning.means - border) + problem.epsilon) / np.sqrt(leaning.squared_errors)
     return z, np.zeros(z.shape, bool)
+
+
+def borders_of_the_top(k: int, means: Floats) -> tuple[Floats, Floats]:
+    """The best mean outside the top k, and the worst inside it."""
+    ranked = np.sort(means, axis=1)
+    worst_inside = means.shape[1] - k
+    return ranked[:, max(worst_inside - 1, 0), None], ranked[:, worst_inside, None]

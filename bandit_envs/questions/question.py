@@ -132,6 +132,10 @@ class Question(ABC):
         """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
         raise self.lacks("set of scaled features")
 
+    def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
+        """The answer changes when an arm falls to the first, or rises to the second. Each has one column, or all."""
+        raise self.lacks("set of arm features")
+
     def lacks(self, what: str) -> WrongQuestion:
         return WrongQuestion(f"there is no {what} for {self.env_id}")
 

@@ -64,3 +64,12 @@ class Ranking(Question):
         nearest = picked(np.minimum(steps[:, :-1], steps[:, 1:]), leaning.ranked.argsort(axis=1))
         z = (nearest + problem.epsilon) / np.sqrt(2 * leaning.squared_errors)
         return z, np.zeros(z.shape, bool)
+
+    def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
+        """Each arm's nearest neighbour."""
+        order = means.argsort(axis=1)
+        in_order = picked(means, order)
+        steps = np.diff(in_order, axis=1, prepend=-np.inf, append=np.inf)
+        to_nearest = np.where(steps[:, :-1] < steps[:, 1:], -steps[:, :-1], steps[:, 1:])
+        nearest = means + picked(np.nan_to_num(to_nearest, posinf=0.0), order.argsort(axis=1))
+        return nearest, nearest

@@ -59,6 +59,10 @@ class Sides(Question):
     def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
         return z_scores_from(problem.threshold, problem, leaning)
 
+    def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
+        threshold = np.full((len(means), 1), problem.threshold)
+        return threshold, threshold
+
 
 def sides_taken(problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
     """1 for each arm that seems to be above the threshold, and 0 for the others."""

@@ -9,7 +9,7 @@ from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.questions.encodings import ArmSet
-from bandit_envs.questions.formulas import pulls_for_a_set, two_levels, z_scores_from
+from bandit_envs.questions.formulas import borders_of_the_top, pulls_for_a_set, two_levels, z_scores_from
 from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
 
 if TYPE_CHECKING:
@@ -86,3 +86,6 @@ class TopK(Question):
         at_the_edge = leaning.ranked[:, problem.k - 1 : problem.k + 1]
         border = picked(leaning.means, at_the_edge).mean(axis=1, keepdims=True)
         return z_scores_from(border, problem, leaning)
+
+    def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
+        return borders_of_the_top(problem.k, means)

@@ -1,8 +1,10 @@
-"""Wrappers that make the environments learnable, for any RL library. docs/learning.md shows them at work."""
+"""Wrappers that make the environments and their vector envs learnable, for any RL library. See docs/learning.md."""
 
+from bandit_envs.wrappers.arm_features import ArmFeatures
 from bandit_envs.wrappers.batches import GeometricBatches
+from bandit_envs.wrappers.expected_gain import ExpectedGain
 from bandit_envs.wrappers.features import ScaledFeatures
 from bandit_envs.wrappers.numeric_info import NumericInfo
 from bandit_envs.wrappers.stopping import Shield, StopAction
 
-__all__ = ["GeometricBatches", "NumericInfo", "ScaledFeatures", "Shield", "StopAction"]
+__all__ = ["ArmFeatures", "ExpectedGain", "GeometricBatches", "NumericInfo", "ScaledFeatures", "Shield", "StopAction"]

@@ -1,19 +1,26 @@
 """Pulls in batches that grow, which makes an episode's length logarithmic in its samples."""
 
+from functools import partial
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from bandit_envs.inputs import checks
-from bandit_envs.wrappers.base import BanditWrapper
+from bandit_envs.wrappers.base import BanditVectorWrapper, BanditWrapper, EitherEnv
+
+
+class VectorGeometricBatches(BanditVectorWrapper):
+    def __init__(self, env: EitherEnv, growth: float = 0.1) -> None:
+        super().__init__(env)
+        self.growth = checks.number("growth", growth, 0, 1)
+        self._base.batch_size = partial(batch_sizes, growth=self.growth) if self.growth else None
 
 
 class GeometricBatches(BanditWrapper):
     """A pull adds a share to its arm's samples, and at least one, as far as the budget allows.
 
     Args:
-        env: One of this package's single environments, which may be wrapped.
+        env: One of this package's environments or its vector env, which may be wrapped.
         growth: That share, from 0 to 1.
 
     Example:
@@ -25,7 +32,9 @@ class GeometricBatches(BanditWrapper):
         [1, 2, 4, 8, 16]
     """
 
-    def __init__(self, env: gym.Env[Any, Any], growth: float = 0.1) -> None:
+    _for_vectors = VectorGeometricBatches
+
+    def __init__(self, env: EitherEnv, growth: float = 0.1) -> None:
         super().__init__(env, growth=growth)
         self.growth = checks.number("growth", growth, 0, 1)
         self._base.batch_size = self._size if self.growth else None  # so it works at any depth among the wrappers

@@ -1,31 +1,113 @@
-"""The statistics that decide a stop, on a scale that suits a network and in an order of their own."""
+"""The statistics that decide a stop, on a scale that suits a network and in an order of their own.
+
+Models of version 1 were trained on these, so they must not change.
+"""
 
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
 from bandit_envs.arrays import Bools, Floats, Ints, picked
 from bandit_envs.env import checked_action
-from bandit_envs.game.problem import Problem, known_sigma
-from bandit_envs.game.stats import StatArrays
+from bandit_envs.game.actions import action_space
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.sight import Sight
+from bandit_envs.inputs import checks
 from bandit_envs.questions.question import Leaning
 from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.stopping.rule import Review
-from bandit_envs.wrappers.base import BanditWrapper
+from bandit_envs.vector import checked_actions
+from bandit_envs.wrappers.base import EitherEnv
+from bandit_envs.wrappers.estimates import centre_of, noise_of
+from bandit_envs.wrappers.observing import LIMIT, Encoder, Features, Observing, VectorObserving
+from bandit_envs.wrappers.stack import one_action_space
 
-_LIMIT = 8.0
 _SURE = 6.0  # a z-score beyond which nothing changes
 
 
-class ScaledFeatures(BanditWrapper):
+class ByPlace(Encoder):
+    """The most doubtful arm comes first, after a single leader."""
+
+    def __init__(self, problem: Problem, actions: Any, horizon: int | None = None) -> None:
+        """`actions` is the space of the env inside."""
+        self.problem = problem
+        self.n_actions = int(actions.n)
+        self._picks_itself = actions == action_space(problem)
+        self._horizon = problem.budget if horizon is None else checks.integer("horizon", horizon, 1)
+        self.actions = np.arange(self.n_actions)[None]  # that each place stands for, in each row of the last features
+
+    def features(self, sight: Sight) -> Features:
+        problem = self.problem
+        seen = sight.seen
+        counts = seen.counts
+        total = counts.sum(axis=1, keepdims=True)
+        scale, variances = noise_of(problem, seen)
+        z, first = self._z_scores(sight, variances)
+        order = np.lexsort((sight.tie_breaks, -seen.means, counts, z, ~first))
+        self.actions = self._actions_in(order, seen.means)
+        columns = [
+            4 * np.log1p(total) / np.log1p(self._horizon) - 2,
+            2 * np.minimum(z.min(axis=1, keepdims=True), 5) - 3,
+            2 * total / self._horizon - 1,
+        ]
+        if problem.n_arms > 1:
+            per_arm = [
+                z - 1.5,
+                np.log(problem.n_arms * (counts + 1) / (total + problem.n_arms)),
+                np.where(counts > 0, (seen.means - centre_of(problem)) / scale, 0.0),
+            ]
+            if self._picks_itself and problem.k > 1:
+                per_arm.append(sight.chosen)
+            columns += [picked(each, order) for each in per_arm]
+        return np.concatenate(columns, axis=1, dtype=np.float32).clip(-LIMIT, LIMIT)
+
+    def _actions_in(self, order: Ints, means: Floats) -> Ints:
+        problem = self.problem
+        if self.n_actions <= problem.n_arms + 1:
+            choices = np.zeros((len(order), self.n_actions - problem.n_arms), np.int64)
+        else:
+            choices = QUESTIONS[problem.question].encoding.choices_by_place(problem, means, order)
+        return np.concatenate([order, problem.n_arms + choices], axis=1)
+
+    def _z_scores(self, sight: Sight, variances: Floats) -> tuple[Floats, Bools]:
+        """The question's z-scores, clipped. An arm that the proof no longer needs is sure."""
+        problem = self.problem
+        seen, tie_breaks, review, _ = sight
+        ranked = np.lexsort((tie_breaks, seen.counts, -seen.means, seen.counts == 0))
+        leaning = Leaning(
+            means=seen.means,
+            squared_errors=variances / np.maximum(seen.counts, 1e-12),
+            ranked=ranked,
+            picks=ranked[:, : problem.k] if review is None else review.picks,
+        )
+        z, first = QUESTIONS[problem.question].z_scores(problem, leaning)
+        z = np.where(seen.counts > 0, z.clip(0, _SURE), 0.0)
+        z[first if review is None else first | ~review.needed] = _SURE
+        return np.where(first, z.min(axis=1, keepdims=True), z), first
+
+
+class VectorScaledFeatures(VectorObserving):
+    def __init__(self, env: EitherEnv, *, horizon: int | None = None) -> None:
+        super().__init__(env)
+        self._places = ByPlace(self.problem, one_action_space(env), horizon)
+        self._show(self._places)
+
+    def step(self, actions: Any) -> Any:
+        places = checked_actions(actions, self.num_envs, self._places.n_actions)
+        return super().step(picked(self._places.actions, places[:, None])[:, 0])
+
+    def action_masks(self) -> Bools:
+        return picked(super().action_masks(), self._places.actions)
+
+
+class ScaledFeatures(Observing):
     """A flat observation that does not depend on the arms' order. Actions then name an arm by its place in it.
 
     Apply it last. docs/learning.md lists the features.
 
     Args:
-        env: One of this package's single environments, which may be wrapped.
+        env: One of this package's environments or its vector env, which may be wrapped.
+        horizon: The pulls by which the features of time are scaled, by default the budget. To play at another budget,
+            give the one of the training.
 
     Example:
         >>> import gymnasium as gym
@@ -35,88 +117,26 @@ class ScaledFeatures(BanditWrapper):
         (15,)
     """
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        super().__init__(env)
-        self._picks_itself = env.action_space == self._base.action_space
-        self._n_actions = int(env.action_space.n)  # type: ignore[attr-defined]
-        self.observation_space = feature_space(self.problem, self._picks_itself)
-        self._order = np.zeros((1, self.problem.n_arms), np.int64)
+    _for_vectors = VectorScaledFeatures
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        _, info = self.env.reset(seed=seed, options=options)
-        return self._look(), info
+    def __init__(self, env: EitherEnv, *, horizon: int | None = None) -> None:
+        super().__init__(env, horizon=horizon)
+        self._places = ByPlace(self.problem, one_action_space(env), horizon)
+        self._show(self._places)
 
     def step(self, action: Any) -> Any:
-        _, *rest = self.env.step(int(self._actions()[checked_action(action, self._n_actions)]))
-        return self._look(), *rest
+        return super().step(int(self._places.actions[0, checked_action(action, self._places.n_actions)]))
 
     def action_masks(self) -> Bools:
-        return super().action_masks()[self._actions()]
+        return super().action_masks()[self._places.actions[0]]
 
-    def _actions(self) -> Ints:
-        return actions_by_place(self.problem, self._seen, self._order, self._n_actions)[0]
+    def place_of(self, action: int) -> int:
+        """The action that now stands for one of the env inside.
 
-    def _look(self) -> NDArray[np.float32]:
-        episode = self._base.episode
-        chosen = episode.chosen[None] if self._picks_itself else None
-        values, self._order = features(self.problem, self._seen, self._tie_breaks, episode.review, chosen)
-        return values[0]
-
-
-def feature_space(problem: Problem, picks_itself: bool) -> gym.spaces.Box:
-    """Its size is that of a blank episode's features, so a question that has none is refused here."""
-    blank = np.zeros((1, problem.n_arms))
-    seen = StatArrays(blank.astype(np.int64), blank, blank)
-    values, _ = features(problem, seen, blank, None, blank if picks_itself else None)
-    return gym.spaces.Box(-_LIMIT, _LIMIT, values.shape[1:], np.float32)
+        Args:
+            action: That env's, such as an arm's number.
+        """
+        return int(self._places.actions[0].tolist().index(action))
 
 
-def features(
-    problem: Problem, seen: StatArrays, tie_breaks: Floats, review: Review | None, chosen: Floats | None
-) -> tuple[NDArray[np.float32], Ints]:
-    """The features of each row, and the arm at each of its places: the most doubtful first, after a single leader."""
-    counts = seen.counts
-    total = seen.counts.sum(axis=1, keepdims=True)
-    z, first = _z_scores(problem, seen, tie_breaks, review)
-    order = np.lexsort((tie_breaks, -seen.means, counts, z, ~first))
-    columns = [
-        4 * np.log1p(total) / np.log1p(problem.budget) - 2,
-        2 * np.minimum(z.min(axis=1, keepdims=True), 5) - 3,
-        2 * total / problem.budget - 1,
-    ]
-    if problem.n_arms > 1:
-        centre = sum(problem.bounds) / 2 if problem.bounds else 0.0
-        per_arm = [
-            z - 1.5,
-            np.log(problem.n_arms * (counts + 1) / (total + problem.n_arms)),
-            np.where(counts > 0, (seen.means - centre) / known_sigma(problem), 0.0),
-        ]
-        if chosen is not None and problem.k > 1:
-            per_arm.append(chosen)
-        columns += [picked(each, order) for each in per_arm]
-    return np.concatenate(columns, axis=1, dtype=np.float32).clip(-_LIMIT, _LIMIT), order
-
-
-def actions_by_place(problem: Problem, seen: StatArrays, order: Ints, n_actions: int) -> Ints:
-    """For each row and each action by place, the action that it stands for."""
-    n_arms = problem.n_arms
-    if n_actions <= n_arms + 1:
-        choices = np.zeros((len(order), n_actions - n_arms), np.int64)
-    else:
-        choices = QUESTIONS[problem.question].encoding.choices_by_place(problem, seen.means, order)
-    return np.concatenate([order, n_arms + choices], axis=1)
-
-
-def _z_scores(problem: Problem, seen: StatArrays, tie_breaks: Floats, review: Review | None) -> tuple[Floats, Bools]:
-    """The question's z-scores, clipped. An arm that the proof no longer needs is sure."""
-    ranked = np.lexsort((tie_breaks, seen.counts, -seen.means, seen.counts == 0))
-    leaning = Leaning(
-        means=seen.means,
-        squared_errors=known_sigma(problem) ** 2 / np.maximum(seen.counts, 1e-12),
-        ranked=ranked,
-        picks=ranked[:, : problem.k] if review is None else review.picks,
-    )
-    z, first = QUESTIONS[problem.question].z_scores(problem, leaning)
-    z = np.where(seen.counts > 0, z.clip(0, _SURE), 0.0)
-    z[first if review is None else first | ~review.needed] = _SURE
-    return np.where(first, z.min(axis=1, keepdims=True), z), first
+BY_PLACE = (ScaledFeatures, VectorScaledFeatures)

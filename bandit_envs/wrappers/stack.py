@@ -5,6 +5,8 @@ from typing import Any
 
 import gymnasium as gym
 
+from bandit_envs.arrays import Bools
+
 
 def layers(env: Any) -> Iterator[Any]:
     """From the outside in, as far as this process can see. In a vector of single envs it follows the first."""
@@ -14,8 +16,25 @@ def layers(env: Any) -> Iterator[Any]:
         env = parts["envs"][0] if "envs" in parts else parts.get("env", parts.get("venv"))
 
 
+def attribute_of(env: Any, name: str) -> Any:
+    """That of the outermost layer that has it. Gymnasium's wrappers do not pass attributes on."""
+    return getattr(next((layer for layer in layers(env) if hasattr(layer, name)), env), name)
+
+
+def action_masks_of(env: Any) -> Bools:
+    masks: Bools = attribute_of(env, "action_masks")()
+    return masks
+
+
+def one_action_space(env: Any) -> Any:
+    """Of an env, or of one copy in a vector env."""
+    return getattr(env, "single_action_space", env.action_space)
+
+
 def remaps_actions(env: Any) -> bool:
     """Whether some `ActionWrapper` turns an action into another one."""
+    if any(isinstance(layer, gym.vector.VectorActionWrapper) for layer in layers(env)):
+        return True
     return any(
         layer.action(action) != action
         for layer in layers(env)

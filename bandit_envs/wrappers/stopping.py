@@ -1,27 +1,32 @@
 """One action that stops, and a shield that allows it only once the answer is proved."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.utils import RecordConstructorArgs
 
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.env import checked_action
 from bandit_envs.game.actions import SPENT
-from bandit_envs.stopping.rule import Review, least_sampled, proved_rule
-from bandit_envs.wrappers.base import BanditWrapper
-from bandit_envs.wrappers.features import ScaledFeatures
-from bandit_envs.wrappers.stack import layers, remaps_actions
+from bandit_envs.inputs import checks
+from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.stopping.rule import Review, proved_rule
+from bandit_envs.wrappers.base import BanditWrapper, EitherEnv
+from bandit_envs.wrappers.estimates import leaders_of
+from bandit_envs.wrappers.stop_rules import check_own_actions, shield_masks, shielded, stop_masks
+from bandit_envs.wrappers.vector_stopping import VectorShield, VectorStopAction
 
 _ONLY_ROW = np.zeros(1, np.int64)
-_MOST_AHEAD = 30  # times the pulls of the least sampled arm that the proof needs
 
 
 class StopAction(BanditWrapper):
     """Action i < n_arms pulls arm i, and action n_arms answers with the leaders. So does the budget's last pull.
 
     Args:
-        env: One of this package's single environments, which may be wrapped.
+        env: One of this package's environments or its vector env, which may be wrapped.
+        posterior: Whether bounded arms lead by their posterior means under a flat prior, as `ArmFeatures` shows them.
+            Then one lucky pull does not put an arm in the answer.
 
     Example:
         >>> import gymnasium as gym
@@ -32,21 +37,21 @@ class StopAction(BanditWrapper):
         [None, None, 'correct']
     """
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
+    _for_vectors: ClassVar[type[VectorStopAction]] = VectorStopAction
+
+    def __init__(self, env: EitherEnv, *, posterior: bool = False) -> None:
+        RecordConstructorArgs.__init__(self, posterior=posterior)
         super().__init__(env)
-        has_features = any(isinstance(layer, ScaledFeatures) for layer in layers(env))
-        if env.action_space != self._base.action_space or has_features:
-            raise ValueError(f"{type(self).__name__} needs the env's own actions: put ScaledFeatures outside it")
-        if remaps_actions(env):
-            raise ValueError(f"{type(self).__name__} needs the env's own actions: put your ActionWrapper outside it")
+        check_own_actions(env, type(self).__name__)
+        self._posterior = checks.flag("posterior", posterior)
         self.action_space = gym.spaces.Discrete(self.problem.n_arms + 1)
 
     def step(self, action: Any) -> Any:
         index = checked_action(action, self.problem.n_arms + 1)
         spent = 0.0
-        if index < self.problem.n_arms:
+        if index < self.problem.n_arms and self._has_budget():
             observation, reward, terminated, truncated, info = self._pull(index)
-            if terminated or truncated or self._base.episode.counters[SPENT] < self.problem.budget:
+            if terminated or truncated or self._has_budget():
                 return observation, reward, terminated, truncated, info
             spent = float(reward)
         for last in self._last_actions():
@@ -54,20 +59,19 @@ class StopAction(BanditWrapper):
         return observation, spent + float(reward), terminated, truncated, info
 
     def action_masks(self) -> Bools:
-        if not self.problem.paired:
-            return np.ones(self.problem.n_arms + 1, bool)
-        return np.append(super().action_masks()[: self.problem.n_arms], True)
+        return stop_masks(self.problem, super().action_masks())
+
+    def _has_budget(self) -> bool:
+        return bool(self._base.episode.counters[SPENT] < self.problem.budget)
 
     def _pull(self, arm: int) -> Any:
         return self.env.step(arm)
 
     def _last_actions(self) -> list[int]:
-        seen = self._seen
-        leaders = self._base.scenario.question.leaders(self.problem, seen.counts, seen.means, self._tie_breaks)
-        return self._answering(leaders[0])
+        return self._answering(leaders_of(self.problem, self._base.sight(), posterior=self._posterior)[0])
 
     def _answering(self, picks: Ints) -> list[int]:
-        return self._base.scenario.question.encoding.actions(self.problem, picks).tolist()
+        return QUESTIONS[self.problem.question].encoding.actions(self.problem, picks).tolist()
 
 
 class Shield(StopAction):
@@ -80,7 +84,7 @@ class Shield(StopAction):
     on items it takes the pull of a finished arm for a stop.
 
     Args:
-        env: One of this package's single environments, which may be wrapped.
+        env: One of this package's environments or its vector env, which may be wrapped.
 
     Example:
         >>> import gymnasium as gym
@@ -92,9 +96,13 @@ class Shield(StopAction):
         (False, 1)
     """
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
+    _for_vectors = VectorShield
+
+    def __init__(self, env: EitherEnv) -> None:
+        RecordConstructorArgs.__init__(self)  # the first record stands, and a shield takes no `posterior`
         super().__init__(env.env if type(env) is StopAction else env)
         self._rule = proved_rule(self.problem)
+        self.guarantee = self._rule.guarantee
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         started = self.env.reset(seed=seed, options=options)
@@ -103,13 +111,11 @@ class Shield(StopAction):
 
     def step(self, action: Any) -> Any:
         index = checked_action(action, self.problem.n_arms + 1)
-        counts = self._seen.counts
-        if index < self.problem.n_arms and counts[0, index] == self.problem.n_items:
-            index = self.problem.n_arms
-        return super().step(int(shielded(np.array([index]), counts, self._last_review)[0]))
+        counts = self._base.episode.tally.counts[None]
+        return super().step(int(shielded(self.problem, np.array([index]), counts, self._last_review)[0]))
 
     def action_masks(self) -> Bools:
-        return shield_masks(self._seen.counts, self._last_review)[0]
+        return shield_masks(self._base.episode.tally.counts[None], self._last_review)[0]
 
     def _pull(self, arm: int) -> Any:
         result = self.env.step(arm)
@@ -129,16 +135,6 @@ class Shield(StopAction):
         episode = self._base.episode
         if episode.review is None:  # a new episode, however it was started
             self._rule.restart(_ONLY_ROW)
-        episode.review = self._rule.review(_ONLY_ROW, self._seen, self._tie_breaks)
+        sight = self._base.sight()
+        episode.review = self._rule.review(_ONLY_ROW, sight.seen, sight.tie_breaks)
         return episode.review
-
-
-def shield_masks(counts: Ints, review: Review) -> Bools:
-    fewest = np.where(review.needed, counts, np.inf).min(axis=1, keepdims=True)
-    may_pull = review.needed & (counts <= _MOST_AHEAD * fewest)
-    return np.concatenate([may_pull, ~review.needed.any(axis=1, keepdims=True)], axis=1)
-
-
-def shielded(actions: Ints, counts: Ints, review: Review) -> Ints:
-    too_early = (actions == counts.shape[1]) & review.needed.any(axis=1)
-    return np.where(too_early, least_sampled(review.needed, counts), actions)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from bandit_envs.agents.agent import next_moves
 from bandit_envs.arrays import Floats
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
 from bandit_envs.game.problem import Problem
@@ -89,7 +90,7 @@ class Recursion:
         """The agent's move in each state, and its memory after that."""
         if self._is_memoryless and hasattr(self._agent, "act_many") and states:
             self._agent.reset_many(self._problem, [self._rng] * len(states))
-            moves = self._agent.act_many(list(range(len(states))), [_stats(pulls, state) for state in states])
+            moves = next_moves(self._agent, [_stats(pulls, state) for state in states])
             return [(move, None) for move in moves]
         return [self._move(pulls, state) for state in states]
 

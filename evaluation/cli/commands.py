@@ -146,18 +146,33 @@ def train(
     steps: Annotated[int | None, Option(help="Decisions to learn from. Default: enough for the question.")] = None,
     seed: Seed = 0,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the model file if it exists.")] = False,
+    network: Annotated[str, Option(help="flat, for one size; or set, for any number of arms.")] = "flat",
+    sizes: Annotated[
+        str | None, Option(help="A set network's mixture of arms, or of arms:k, as in 20:5,100:10.")
+    ] = None,
     *,
     arguments: dict[str, Any],
 ) -> None:
-    """Train a Stable-Baselines3 policy, for use as --agent sb3,path=model.zip."""
+    """Train a Stable-Baselines3 policy, for the agent sb3 or, with --network set, the agent learned."""
+    from bandit_envs.agents.learned.hyperparameters import NETWORKS
     from bandit_envs.evaluation.training import train
 
     curve = train(
-        env, out, algorithm=algorithm, shield=shield, steps=steps, seed=seed, overwrite=overwrite, **arguments
+        env,
+        out,
+        algorithm=algorithm,
+        shield=shield,
+        steps=steps,
+        seed=seed,
+        overwrite=overwrite,
+        network=network,
+        sizes=sizes,
+        **arguments,
     )
     for last in curve.tail(1).itertuples():
         say(f"After {last.steps:,} steps, while exploring: risk {last.risk:.4g}, {last.samples:.4g} samples.")
-    say(f"Model: {out}. Learning curve: {out.with_suffix('.curve.svg')}.\nCompare it with: --agent sb3,path={out}")
+    say(f"Model: {out}. Learning curve: {out.with_suffix('.curve.svg')}.")
+    say(f"Compare it with: --agent {NETWORKS[network].agent},path={out}")
 
 
 @with_flags(_ADVICE_KEYS)

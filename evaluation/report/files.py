@@ -53,3 +53,10 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
                 safe[name] = table[name].replace(escaped)
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, encoding="utf-8")
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    """Refuse, before the work, to replace what is there."""
+    if path.is_dir() or (path.exists() and not overwrite):
+        alternative = ", or give --overwrite" if path.is_file() else ""
+        raise ValueError(f"{path} exists already; choose another name{alternative}")

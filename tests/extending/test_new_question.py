@@ -18,7 +18,7 @@ from bandit_envs.questions.question import Question, highest_first
 from bandit_envs.questions.registry import register_question
 from bandit_envs.stopping.best_arm import BestArmRule
 from bandit_envs.stopping.rule import StoppingRule
-from bandit_envs.wrappers import ScaledFeatures, Shield, StopAction
+from bandit_envs.wrappers import ArmFeatures, ScaledFeatures, Shield, StopAction
 from support import COMMAND, Sweep
 
 MEANS = [0.0, 10.0, 20.0]
@@ -125,6 +125,7 @@ def test_the_stop_action_needs_only_its_leaders():
     [
         (Shield, "no proved stopping rule for WorstArm-v0"),
         (ScaledFeatures, "no set of scaled features for WorstArm-v0"),
+        (ArmFeatures, "no set of arm features for WorstArm-v0"),
         (lambda env: as_policy("uniform,budget=derived", env), "no derived budget for WorstArm-v0"),
         (lambda env: as_policy("auto", env), "not WorstArm-v0"),
         (lambda env: as_policy("pair-race", env), "not WorstArm-v0"),

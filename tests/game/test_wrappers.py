@@ -6,10 +6,15 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from bandit_envs.agents.learned.interface import Interface, Wrapping
-from bandit_envs.game.stats import StatArrays
-from bandit_envs.wrappers import GeometricBatches, NumericInfo, ScaledFeatures, Shield, StopAction
-from bandit_envs.wrappers.base import draw_tie_breaks
+from bandit_envs.wrappers import (
+    ArmFeatures,
+    ExpectedGain,
+    GeometricBatches,
+    NumericInfo,
+    ScaledFeatures,
+    Shield,
+    StopAction,
+)
 from support import HALVINGS, WEIGHTS
 
 EASY = {
@@ -32,11 +37,6 @@ class Opening(gym.Wrapper):
         return [self.env.step(arm)[0] for arm in self.arms][-1], info
 
 
-def statistics(env):
-    shown = env.unwrapped.plain_observation
-    return StatArrays(shown["counts"][None].astype(np.int64), shown["means"][None], shown["variances"][None])
-
-
 def run(env, choose, seed=0):
     env.reset(seed=seed)
     total, terminated = 0.0, False
@@ -48,10 +48,12 @@ def run(env, choose, seed=0):
 
 @pytest.mark.parametrize("env_id", EASY)
 @pytest.mark.parametrize("stop", [StopAction, Shield, NumericInfo, lambda env: env])
-def test_wrapped_envs_pass_the_checker_and_pickle(env_id, stop):
-    env = ScaledFeatures(stop(GeometricBatches(gym.make(env_id, **EASY[env_id]))))
+@pytest.mark.parametrize("features", [ScaledFeatures, lambda env: ArmFeatures(ExpectedGain(env))])
+def test_wrapped_envs_pass_the_checker_and_pickle(env_id, stop, features):
+    env = features(stop(GeometricBatches(gym.make(env_id, **EASY[env_id]))))
     with warnings.catch_warnings(action="error"):
         warnings.filterwarnings("ignore", ".*different from the unwrapped")
+        warnings.filterwarnings("ignore", ".*unconventional shape")  # a row for each arm
         check_env(env, skip_render_check=True)
     env.reset(seed=0), env.step(0)
     assert pickle.loads(pickle.dumps(env)).step(0)[0].tolist() == env.step(0)[0].tolist()
@@ -124,26 +126,6 @@ def test_features_do_not_depend_on_the_arms_order(env_id):
     assert seen[0] == seen[1]
 
 
-@pytest.mark.parametrize("env_id", EASY)
-@pytest.mark.parametrize("shield", [False, True])
-def test_training_and_play_see_what_the_wrappers_show(env_id, shield):
-    env = ScaledFeatures((Shield if shield else StopAction)(GeometricBatches(gym.make(env_id, **EASY[env_id]), 0.3)))
-    (observation, _), rng, base = env.reset(seed=1), np.random.default_rng(0), env.unwrapped
-    interface = Interface(base.problem, Wrapping("features", "stop", 0.3, shield, base.problem.budget), 1)
-    twin = gym.make(env_id, **EASY[env_id])
-    twin.reset(seed=1)  # the wrappers draw their tie-breaks next
-    interface.restart(np.arange(1), draw_tie_breaks(twin.np_random, 1, base.problem.n_arms))
-    for _ in range(12):
-        before = statistics(env)
-        view = interface.look(np.arange(1), before)
-        assert view.observations[0].tolist() == observation.tolist()
-        assert view.masks[0].tolist() == env.action_masks().tolist()
-        output = rng.integers(base.problem.n_arms)
-        (arm,), (size,) = interface.moves(view, np.array([output]))
-        observation = env.step(output)[0]
-        assert (statistics(env).counts - before.counts)[0, arm] == size
-
-
 @pytest.mark.parametrize(("mean", "null"), [(1.0, 0.7), (0.0, 0.1)])
 def test_the_shield_lets_a_sign_go_when_the_mixture_reaches_one_over_delta(mean, null):
     """`null` is the chance of the observed reward at the threshold, moved by epsilon."""
@@ -151,3 +133,18 @@ def test_the_shield_lets_a_sign_go_when_the_mixture_reaches_one_over_delta(mean,
     wealth = (WEIGHTS / (null + (1 - null) * np.exp(-4 * HALVINGS)) ** pulls).sum(axis=1)
     env = Shield(gym.make("MeanSign-v0", means=mean, threshold=0.8, epsilon=0.1, delta=1e-6))
     assert run(env, lambda env: 1)[1]["samples"] == pulls[wealth >= 1e6].min()
+
+
+def test_a_stop_by_the_posterior_does_not_trust_one_lucky_pull():
+    def answer(posterior):
+        plain = gym.make("BestArm-v0", means=[1.0, 0.9], distribution="bernoulli", fixed_budget=True, budget=99)
+        env = StopAction(Opening(plain, [0] + [1] * 50), posterior=posterior)
+        return run(env, lambda env: 2)[1]["regret"]
+
+    assert (answer(False), answer(True)) == (0, pytest.approx(0.1))
+
+
+def test_a_spec_rebuilds_the_wrappers_with_their_settings():
+    for stop in (Shield, lambda env: StopAction(env, posterior=True)):
+        env = ScaledFeatures(stop(ExpectedGain(gym.make("TopK-v0"), realised=True)), horizon=7)
+        assert gym.make(env.spec).spec.additional_wrappers == env.spec.additional_wrappers

@@ -3,23 +3,23 @@ import importlib.util
 import inspect
 import json
 import zipfile
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
 
-from bandit_envs.agents import as_policy, make_agent
-from bandit_envs.agents.learned.expected_loss import ExpectedLoss
-from bandit_envs.agents.learned.interface import Interface, Wrapping
+from bandit_envs.agents import as_policy, from_policy, make_agent
 from bandit_envs.agents.learned.model_file import load_model
-from bandit_envs.agents.learned.player import PolicyPlayer
+from bandit_envs.agents.learned.wrapping import Wrapping
 from bandit_envs.evaluation import evaluate, exact_score, train
 from bandit_envs.game.batch import GameBatch
 from bandit_envs.game.scenario import make_scenario
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.registry import question_of
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
+from bandit_envs.wrappers.expected_loss import ExpectedLoss
 from support import STORED, assert_mean, new_game, play
 
 pytestmark = pytest.mark.slow
@@ -67,7 +67,7 @@ def test_the_training_reward_is_the_true_loss_on_average(env_id, arguments):
     seen = StatArrays(games.tally.counts, games.tally.means, games.tally.variances)
     for arm in range(scenario.problem.n_arms):
         games.step(np.full(len(rows), arm), np.full(len(rows), 3), rng)
-        expected.observe(rows, np.full(len(rows), arm), seen)
+    expected.observe(rows, seen)
     games.picks[:] = scenario.question.leaders(scenario.problem, seen.counts, seen.means, rng.random(seen.means.shape))
     assert_mean(games.verdicts(rows, np.ones(len(rows), bool), rng)[2] - expected.of(rows, games.picks), 0)
 
@@ -102,21 +102,6 @@ def test_batched_play_equals_single_play_and_the_exact_score():
     while not info:
         observation, *_, info = env.step(policy.predict(observation)[0])
     assert info["samples"] == play(STORED_MODEL, "MeanSign-v0", means=1.0, **PRICED).stats.total
-
-
-def test_any_function_from_observations_to_scores_can_be_played():
-    def two_pulls_each(observations):
-        counts = observations["counts"]
-        return np.column_stack([2 - counts, np.full(len(counts), 0.5)])
-
-    game = new_game("BestArm-v0", means=[0, 100, 0])
-    wrapping = Wrapping("dict", "stop", growth=0, shield=False, horizon=game.problem.budget)
-    interface = Interface(game.problem, wrapping, 1)
-    player = PolicyPlayer(two_pulls_each, interface, [np.random.default_rng(0)], deterministic=True, uses_masks=False)
-    while game.verdict is None:
-        game.play(*player.act_many([0], [game.stats]))
-    assert game.stats.counts.tolist() == [2, 2, 2]
-    assert game.verdict.outcome == "correct"
 
 
 def test_an_unknown_encoder_is_refused():
@@ -162,6 +147,34 @@ def test_a_users_own_model_plays_as_in_their_own_loop(algorithm, wrap, options, 
         assert_plays_as_in_a_loop(agent, model, env)
     with pytest.raises(ValueError, match="does not fit BestArm-v0 with 10 arms"):
         evaluate("BestArm-v0", [agent])
+
+
+def test_a_recurrent_model_keeps_its_state_as_in_its_own_loop(tmp_path):
+    import torch
+    from sb3_contrib import RecurrentPPO
+
+    problem = {"means": [0.0, 1.0, 1.0], "distribution": "bernoulli", "budget": 40}
+    env = gym.wrappers.FlattenObservation(StopAction(gym.make("BestArm-v0", **problem)))
+    model = RecurrentPPO("MlpLstmPolicy", env, seed=1, policy_kwargs={"lstm_hidden_size": 8})
+    with torch.no_grad():
+        model.policy.lstm_actor.weight_hh_l0 *= 20  # so that the state matters
+        model.policy.action_net.bias[-1] = -9
+    model.save(tmp_path / "model.zip")
+
+    def counts_in_a_loop(keeps_state):
+        (observation, info), state = env.reset(seed=0), None
+        while not info:
+            action, state = model.predict(observation, state if keeps_state else None, deterministic=True)
+            observation, *_, info = env.step(action)
+        return env.unwrapped.plain_observation["counts"].tolist()
+
+    predict = partial(model.predict, deterministic=True)
+    for agent in (
+        make_agent("sb3", path=tmp_path / "model.zip"),
+        from_policy(predict, lambda env: gym.wrappers.FlattenObservation(StopAction(env)), recurrent=True),
+    ):
+        counts = play(agent, "BestArm-v0", **problem).stats.counts.tolist()
+        assert counts == counts_in_a_loop(True) != counts_in_a_loop(False)
 
 
 def trained(algorithm, wrap, folder, normalize, seed=0):
@@ -237,6 +250,17 @@ def test_maskable_ppo_trains_on_the_native_vec_env():
     assert all(info["terminal_observation"]["chosen"].sum() == 3 for info in ends)
 
 
+def test_the_vec_env_takes_our_wrappers_and_gymnasiums():
+    from bandit_envs.agents.learned.vec_env import BanditVecEnv
+
+    envs = BanditVecEnv("BestArm-v0", 2, n_arms=3, wrap=lambda envs: gym.vector.VectorWrapper(wrapped(envs)))
+    first = envs.reset()
+    envs.step(np.array([0, 0]))
+    observations, _, dones, infos = envs.step(np.array([3, 0]))
+    assert (dones.tolist(), infos[0]["samples"], len(envs.env_method("action_masks")[0])) == ([True, False], 1, 4)
+    assert observations[0].tolist() == first[0].tolist() != infos[0]["terminal_observation"].tolist()
+
+
 def test_a_policy_takes_masks_by_its_class_wherever_that_is_defined(tmp_path):
     from sb3_contrib import MaskablePPO
     from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
@@ -294,10 +318,10 @@ def test_the_vec_env_shows_its_keywords_and_passes_them_on():
 def test_what_is_wrong_with_a_model_is_named(cli, tmp_path, monkeypatch):
     (tmp_path / "cut.zip").write_bytes((STORED / "model-v1.zip").read_bytes()[:5000])
     with zipfile.ZipFile(tmp_path / "future.zip", "w") as archive:
-        archive.writestr("bandit_envs.json", json.dumps({"version": 2}))
+        archive.writestr("bandit_envs.json", json.dumps({"version": 3}))
     for path, message in {
         "cut.zip": "is damaged",
-        "future.zip": "format version 2",
+        "future.zip": "format version 3",
         "none.zip": "no model file",
     }.items():
         assert message in cli(f"run MeanSign-v0 --agent sb3,path={path}").err

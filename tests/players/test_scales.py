@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from bandit_envs.agents import as_policy
-from bandit_envs.agents.learned.expected_loss import ExpectedLoss
 from bandit_envs.game.stats import StatArrays
+from bandit_envs.wrappers.expected_loss import ExpectedLoss
 from support import new_game, play
 
 FAR = 9e13
@@ -100,8 +100,7 @@ def test_the_expected_loss_ignores_an_offset():
         seen = StatArrays(np.array([[9, 9]]), offset + np.array([[0.3, 0.1]]), np.zeros((1, 2)))
         row = np.arange(1)
         expected.restart(row)
-        for arm in range(2):
-            expected.observe(row, row + arm, seen)
+        expected.observe(row, seen)
         return expected.of(row, np.array([[0]]))[0]
 
     assert loss(1e9) == pytest.approx(loss(0), rel=1e-4)

@@ -20,7 +20,7 @@ from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.mixture import STUDENT, ArmSummary, student_evidence
 from bandit_envs.stopping.pair import beats
 from bandit_envs.stopping.rule import proved_rule
-from bandit_envs.wrappers import ScaledFeatures, Shield
+from bandit_envs.wrappers import Shield
 from support import HALVINGS, WEIGHTS, Sweep, assert_mean, assert_rate, new_game, play
 
 pytestmark = pytest.mark.slow
@@ -265,8 +265,6 @@ def test_a_policy_plays_and_features_that_need_sigma_are_refused():
     while not info:
         observation, *_, info = env.step(policy.predict(observation)[0])
     assert (info["outcome"], env.render().shape[2]) == ("correct", 3)
-    with pytest.raises(ValueError, match="needs sigma"):
-        ScaledFeatures(env)
 
 
 def test_the_audit_tries_quiet_and_noisy_leaders():

@@ -18,8 +18,8 @@ from support import ROOT
 
 EXPORTS = {
     "bandit_envs": "Answer Problem Pull Simulator Stats TableWarning",
-    "bandit_envs.wrappers": "GeometricBatches NumericInfo ScaledFeatures Shield StopAction",
-    "bandit_envs.agents": "Agent Guarantee Policy as_policy boundaries make_agent with_stopping",
+    "bandit_envs.wrappers": "ArmFeatures ExpectedGain GeometricBatches NumericInfo ScaledFeatures Shield StopAction",
+    "bandit_envs.agents": "Agent Guarantee Policy as_policy boundaries from_policy make_agent with_stopping",
     "bandit_envs.agents.boundaries": "ah esah hoeffding lil lil2 union",
     "bandit_envs.agents.learned.vec_env": "BanditVecEnv",
     "bandit_envs.evaluation": "Advice AgentError AgentWarning Audit Decision ExactScore Failure Request Results "

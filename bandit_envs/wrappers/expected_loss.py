@@ -1,8 +1,10 @@
 """The loss that the training prior expects of an answer. As a reward it has far less noise than the true loss."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Floats, Ints, picked
 from bandit_envs.game.problem import known_sigma
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.stats import StatArrays
@@ -12,12 +14,14 @@ from bandit_envs.questions.sign import BELOW
 
 _POINTS = 80  # of the grid
 _LEAST_LOG_WEIGHT = -60
+_STALE = -1
 
 
 def has_posterior(scenario: Scenario) -> bool:
-    known_noise = scenario.likelihood is not None
-    known_loss = scenario.question.name in _LOSSES
-    return known_noise and known_loss and scenario.instance.quantiles(_POINTS) is not None
+    """Whether the noise and the prior of the means are known, and there is a formula for the loss."""
+    problem = scenario.problem
+    known_loss = (problem.question, problem.fixed_budget) in _LOSSES
+    return known_loss and scenario.likelihood is not None and scenario.instance.quantiles(_POINTS) is not None
 
 
 class ExpectedLoss:
@@ -32,24 +36,37 @@ class ExpectedLoss:
         self._grid = grid - self._origin
         self._tolerance = self._problem.epsilon + scenario.rounding
         self._linear, self._constant = family.log_likelihood(self._grid, known_sigma(self._problem))
+        self._formula = _LOSSES[self._problem.question, self._problem.fixed_budget]
         self._posteriors = np.zeros((count, self._problem.n_arms, len(grid)))
+        self._counts = np.full((count, self._problem.n_arms), _STALE)  # that each posterior has taken in
 
     def restart(self, rows: Ints) -> None:
-        self._posteriors[rows] = 1 / len(self._grid)
+        self._counts[rows] = _STALE
 
-    def observe(self, rows: Ints, arms: Ints, seen: StatArrays) -> None:
-        means = seen.means[rows, arms, None] - self._origin
-        logs = seen.counts[rows, arms, None] * (means * self._linear + self._constant)
+    def observe(self, rows: Ints, seen: StatArrays) -> None:
+        """Catch up with the samples. `seen` has a row for each of `rows`."""
+        places, arms = (seen.counts != self._counts[rows]).nonzero()
+        counts = seen.counts[places, arms]
+        means = seen.means[places, arms, None] - self._origin
+        logs = counts[:, None] * (means * self._linear + self._constant)
         weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _LEAST_LOG_WEIGHT))
-        self._posteriors[rows, arms] = weights / weights.sum(axis=1, keepdims=True)
+        self._posteriors[rows[places], arms] = weights / weights.sum(axis=1, keepdims=True)
+        self._counts[rows[places], arms] = counts
 
     def of(self, rows: Ints, picks: Ints) -> Floats:
-        return _LOSSES[self._problem.question](self, rows, picks)
+        return self._formula(self, rows, picks)
 
-    def chance_of_wrong_sign(self, rows: Ints, picks: Ints) -> Floats:
+    def saved(self, rows: Ints, picks: Ints, others: Ints) -> Floats:
+        """By answering with `others` in place of `picks`."""
+        if self._formula is not ExpectedLoss.aggregate_regret:
+            return self.of(rows, picks) - self.of(rows, others)
+        means = self._posteriors[rows] @ self._grid  # the best answer's mean cancels, and is slow to find
+        return picked(means, others).mean(axis=1) - picked(means, picks).mean(axis=1)
+
+    def chance_of_wrong_side(self, rows: Ints, picks: Ints) -> Floats:
         excess = self._grid - (self._problem.threshold - self._origin)
-        wrong = np.where(picks == BELOW, excess, -excess) > self._tolerance
-        return (self._posteriors[rows, 0] * wrong).sum(axis=1)
+        wrong = np.where(picks[..., None] == BELOW, excess, -excess) > self._tolerance
+        return 1 - (1 - (self._posteriors[rows] * wrong).sum(axis=2)).prod(axis=1)
 
     def chance_of_better_arm(self, rows: Ints, picks: Ints) -> Floats:
         losses = np.zeros(len(rows))
@@ -65,10 +82,12 @@ class ExpectedLoss:
         return losses
 
 
-_LOSSES = {
-    "sign": ExpectedLoss.chance_of_wrong_sign,
-    "best_arm": ExpectedLoss.chance_of_better_arm,
-    "top_k": ExpectedLoss.aggregate_regret,
+_LOSSES: dict[tuple[str, bool | None], Callable[[ExpectedLoss, Ints, Ints], Floats]] = {  # by `fixed_budget` too
+    ("sign", False): ExpectedLoss.chance_of_wrong_side,
+    ("threshold", False): ExpectedLoss.chance_of_wrong_side,
+    ("best_arm", False): ExpectedLoss.chance_of_better_arm,
+    ("best_arm", True): ExpectedLoss.aggregate_regret,
+    ("top_k", True): ExpectedLoss.aggregate_regret,
 }
 
 

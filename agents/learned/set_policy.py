@@ -1,0 +1,123 @@
+"""The permutation-equivariant network, as Stable-Baselines3 trains it.
+
+`set_network` plays the same network without torch. Models name the policies here, so they must not move.
+"""
+
+from typing import Any
+
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
+from torch import nn
+
+from bandit_envs.agents.learned.set_network import GAIN, Weights
+from bandit_envs.agents.learned.training_env import ABSENT
+from bandit_envs.wrappers.arm_columns import COLUMNS
+
+_NEVER = -1e9  # the logit of an absent arm
+_FIRST_SCALE = 0.05  # of the last layers, so that the first policy is nearly uniform
+
+
+class Pool(nn.Module):
+    """Each arm's embedding, and their mean and maximum."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(COLUMNS, width)
+
+    def forward(self, arms: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        embedded = torch.tanh(self.embed(arms))
+        return embedded, torch.cat([embedded.mean(dim=1), embedded.amax(dim=1)], dim=1)
+
+
+class SetNetwork(nn.Module):
+    """As a policy's `mlp_extractor`. The actor's output is the logits themselves."""
+
+    def __init__(self, width: int, n_arms: int, n_actions: int, stop_bias: float) -> None:
+        super().__init__()
+        self.latent_dim_pi = n_actions
+        self.latent_dim_vf = width
+        self._n_arms = n_arms
+        self.pool = Pool(width)
+        self.own = nn.Linear(width, width, bias=False)
+        self.shared = nn.Linear(2 * width, width)
+        self.score = nn.Linear(width, 1, bias=False)
+        self.index = nn.Linear(COLUMNS, 1, bias=False)  # learns the obvious rule first
+        self.stop_hidden = nn.Linear(2 * width, width)
+        self.stop = nn.Linear(width, 1)
+        self.value_pool = Pool(width)
+        self.value_hidden = nn.Linear(2 * width, width)
+        with torch.no_grad():
+            for layer in (self.score, self.index, self.stop):
+                layer.weight *= _FIRST_SCALE
+            self.stop.bias.fill_(stop_bias / GAIN)
+
+    def forward(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.forward_actor(features), self.forward_critic(features)
+
+    def forward_actor(self, features: torch.Tensor) -> torch.Tensor:
+        logits = features.new_full((len(features), self._n_arms + 1), _NEVER)
+        for rows, arms in self._by_size(features):
+            embedded, context = self.pool(arms)
+            hidden = torch.tanh(self.own(embedded) + self.shared(context)[:, None])
+            scores = GAIN * (self.score(hidden) + self.index(arms))[..., 0]
+            logits[rows, : arms.shape[1]] = scores.log_softmax(dim=1)  # or more arms would make a stop less likely
+            logits[rows, -1] = GAIN * self.stop(torch.tanh(self.stop_hidden(context)))[:, 0]
+        return logits[:, : self.latent_dim_pi]
+
+    def forward_critic(self, features: torch.Tensor) -> torch.Tensor:
+        hidden = features.new_zeros((len(features), self.latent_dim_vf))
+        for rows, arms in self._by_size(features):
+            hidden[rows] = torch.tanh(self.value_hidden(self.value_pool(arms)[1]))
+        return hidden
+
+    def weights(self) -> Weights:
+        def matrix(layer: nn.Linear) -> Any:
+            return layer.weight.detach().numpy().T.copy()
+
+        def bias(layer: nn.Linear) -> Any:
+            return layer.bias.detach().numpy().copy()
+
+        return Weights(
+            embed=matrix(self.pool.embed),
+            embed_bias=bias(self.pool.embed),
+            own=matrix(self.own),
+            shared=matrix(self.shared),
+            shared_bias=bias(self.shared),
+            score=matrix(self.score),
+            linear=matrix(self.index),
+            stop_hidden=matrix(self.stop_hidden),
+            stop_hidden_bias=bias(self.stop_hidden),
+            stop=matrix(self.stop),
+            stop_bias=bias(self.stop),
+        )
+
+    def _by_size(self, features: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        """The rows of each size, and their arms without the absent ones."""
+        arms = features.reshape(len(features), self._n_arms, COLUMNS)
+        sizes = (arms[..., 0] != ABSENT).sum(dim=1)
+        groups = [((sizes == size).nonzero()[:, 0], size) for size in sizes.unique().tolist()]
+        return [(rows, arms[rows, :size]) for rows, size in groups]
+
+
+class _WithSetNetwork:
+    """For either kind of policy. Its `net_arch` is the one width."""
+
+    def __init__(self: Any, observation_space: Any, action_space: Any, lr_schedule: Any, **options: Any) -> None:
+        self._stop_bias = options.pop("stop_bias")
+        super().__init__(observation_space, action_space, lr_schedule, ortho_init=False, **options)  # type: ignore[call-arg]
+        self.action_net = nn.Identity()
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+
+    def _build_mlp_extractor(self: Any) -> None:
+        (width,) = self.net_arch
+        n_arms = self.observation_space.shape[0]
+        self.mlp_extractor = SetNetwork(width, n_arms, int(self.action_space.n), self._stop_bias)
+
+
+class SetPolicy(_WithSetNetwork, ActorCriticPolicy):
+    pass
+
+
+class MaskableSetPolicy(_WithSetNetwork, MaskableActorCriticPolicy):
+    pass
