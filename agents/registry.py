@@ -66,6 +66,7 @@ AGENTS = {
     "lingape": "linear.lingape:LinGapE",
     "rage": "linear.rage:RAGE",
     "xy-static": "linear.xy_static:XYStatic",
+    "learned": "learned.learned:Learned",
     "sb3": "learned.sb3:SB3",
 }
 

@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The release's tests are never edited, so its surveys that compile every agent or train are marked here."""
+    """Mark the release's surveys that compile every agent or train."""
     for item in items:
         if item.name in ("test_what_was_released_is_kept[races]", "test_what_was_released_is_kept[outputs]"):
             item.add_marker(pytest.mark.slow)

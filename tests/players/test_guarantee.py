@@ -21,7 +21,7 @@ def test_a_guarantee_is_its_sentence_and_keeps_its_facts_when_copied():
         assert (twin.kind, twin.assumptions) == ("proved", {Assumption.SUB_GAUSSIAN})
 
 
-@pytest.mark.parametrize("name", sorted(AGENTS.keys() - {"sb3", "sprt"}))
+@pytest.mark.parametrize("name", sorted(AGENTS.keys() - {"sb3", "learned", "sprt"}))
 def test_a_built_in_sentence_agrees_with_its_facts(name):
     guarantee = built_in(name)().guarantee
     assert isinstance(guarantee, Guarantee)

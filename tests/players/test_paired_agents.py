@@ -144,7 +144,9 @@ def test_auto_picks_one_of_ours_and_says_what_it_is_about(env_id, arguments, cho
     assert ("population" in guarantee) == ("target" in arguments)
 
 
-@pytest.mark.parametrize("name", [name for name in AGENTS if "best_arm" in built_in(name).questions and name != "sb3"])
+@pytest.mark.parametrize(
+    "name", [name for name in sorted(AGENTS.keys() - {"sb3", "learned"}) if "best_arm" in built_in(name).questions]
+)
 def test_no_proof_for_independent_arms_is_claimed_on_shared_items(name):
     agent = make_agent(name)
     game = new_game("BestArm-v0", **DRAWN)

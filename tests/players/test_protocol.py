@@ -49,7 +49,7 @@ CASES = [
         id=f"{name}-{question}{'-paired' * paired}",
     )
     for name in AGENTS
-    if name != "sb3"
+    if name not in ("sb3", "learned")  # which need a model
     for question in built_in(name).questions
     for paired in built_in(name).pairings
     if not paired or QUESTIONS[question].takes("paired")

@@ -97,7 +97,7 @@ def test_a_mistake_is_named(arguments, message):
 
 def test_only_agents_that_need_no_sigma_play_and_none_claims_a_proof_for_other_rewards():
     playing = {}
-    for name in AGENTS.keys() - {"sb3", "sprt"}:
+    for name in AGENTS.keys() - {"sb3", "learned", "sprt"}:
         for question in built_in(name).questions:
             arguments = {"sigma": "unknown", "distribution": "bernoulli", "epsilon": 0.1, "fixed_budget": False}
             try:

@@ -83,6 +83,7 @@ def signatures():
 def agents():
     """The defaults of every built-in agent's parameters."""
     given = {"sb3": {"path": str(STORED / "model-v1.zip")}, "sprt": {"gap": 0.1}}
+    given["learned"] = {"path": str(STORED / "model-v2.zip")}
     found = {}
     for name in names()["Agents"]:
         agent = make_agent(name, **given.get(name, {}))

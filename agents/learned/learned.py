@@ -1,0 +1,117 @@
+"""The agent `learned`: a set network from `train`, played at any size."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.agents.agent import BuiltIn, is_asked
+from bandit_envs.agents.learned.hyperparameters import SET_RECIPES
+from bandit_envs.agents.learned.model_file import describe_model
+from bandit_envs.agents.learned.set_network import Array
+from bandit_envs.agents.policies.agent import LEARNED, LEARNED_OR_PROVED
+from bandit_envs.arrays import Ints, picked
+from bandit_envs.game.guarantee import PROVED
+from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import Refusal
+from bandit_envs.game.sight import Sight, draw_tie_breaks
+from bandit_envs.game.stats import Stats, stacked
+from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.stopping.rule import proved_rule
+from bandit_envs.wrappers.arm_features import ByArm, horizon_of
+from bandit_envs.wrappers.batches import batch_sizes
+from bandit_envs.wrappers.estimates import leaders_of
+from bandit_envs.wrappers.stop_rules import shield_masks
+
+_ARMS_FOR_EACH_PULLED = 64  # in one pass of the network, so that the time for a pull does not grow with the arms
+_GROWTH = 0.05  # training needs short episodes, and play gains from finer batches
+_BLOCK = 4000  # arms in one pass, over all its episodes, so that it stays in the cache
+
+
+@dataclass
+class Learned(BuiltIn):
+    """A model from `bandit-envs train --network set`, for any number of arms. It needs neither torch nor a pickle."""
+
+    path: str
+    questions = tuple(SET_RECIPES)
+    guarantee = LEARNED_OR_PROVED
+
+    def __post_init__(self) -> None:
+        self.path = os.fspath(self.path) if isinstance(self.path, os.PathLike) else str(self.path)
+        model = describe_model(self.path)
+        if model is None or model.weights is None:
+            raise ValueError(f"{self.path} holds no set network; play it with sb3, or train with --network set")
+        self._trained, self._wrapping, _ = model
+        self._weights = model.weights
+        self.claims_delta = self._wrapping.shield
+        self.guarantee = PROVED if self._wrapping.shield else LEARNED
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self.reset_many(problem, [rng])
+
+    def act(self, stats: Stats) -> Move:
+        return self.act_many([0], [stats])[0]
+
+    def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
+        self.problem = problem
+        self._check_goal(problem)
+        self._rule = proved_rule(problem, len(rngs)) if self._wrapping.shield else None
+        if self._rule:
+            self.guarantee = self._rule.guarantee  # which depends on the kind of arms
+        self._horizon = problem.budget if self._rule else horizon_of(problem)
+        is_free = problem.fixed_budget and problem.cost == 0
+        self._may_stop = self._wrapping.answers == "stop" and not is_free
+        self._encoder = ByArm(problem)
+        self._tie_breaks = np.vstack([draw_tie_breaks(rng, 1, problem.n_arms) for rng in rngs])
+        self._tie_orders = self._tie_breaks.argsort(axis=1)
+
+    def act_many(self, places: list[int], stats: list[Stats]) -> list[Move]:
+        size = max(_BLOCK // self.problem.n_arms, 1)
+        moves = []
+        for first in range(0, len(places), size):
+            moves += self._moves(np.array(places[first : first + size]), stats[first : first + size])
+        return moves
+
+    def _check_goal(self, problem: Problem) -> None:
+        trained = self._trained
+        if not is_asked((trained.question,), problem):
+            ours, theirs = (QUESTIONS[each.question].env_id for each in (trained, problem))
+            raise Refusal(f"it was trained for {ours}, and this is {theirs}; train another")
+        if self._wrapping.answers == "budget" and not problem.fixed_budget:
+            raise Refusal(
+                "it was trained to spend a fixed budget, and cannot stop; train one at a cost or with --shield"
+            )
+
+    def _moves(self, rows: Ints, stats: list[Stats]) -> list[Move]:
+        problem = self.problem
+        question = QUESTIONS[problem.question]
+        seen = stacked(stats)
+        tie_breaks = self._tie_breaks[rows]
+        review = self._rule.review(rows, seen, tie_breaks) if self._rule else None
+        sight = Sight(seen, tie_breaks, review, chosen=np.zeros(tie_breaks.shape))
+        scores, stops = self._weights.rate(self._encoder.features(sight))
+        left = self._horizon - seen.counts.sum(axis=1)
+        if review is not None:
+            is_over = ~review.needed.any(axis=1)
+            scores[~shield_masks(seen.counts, review)[:, :-1]] = -np.inf
+        else:
+            is_over = (left <= 0) | question.needs_no_pulls(problem) | ((stops > 0) & self._may_stop)
+        moves = self._pulls(rows, scores, seen.counts, np.maximum(left, 1))  # one past the budget leaves it undecided
+        if is_over.any():
+            picks = leaders_of(problem, sight, posterior=True) if review is None else review.picks
+            for place in np.flatnonzero(is_over):
+                moves[place] = Answer(question.encoding.choice(picks[place]))
+        return moves
+
+    def _pulls(self, rows: Ints, scores: Array, counts: Ints, left: Ints) -> list[Move]:
+        """The arms with the best scores, each in a batch, as far as `left` allows."""
+        order = self._tie_orders[rows]
+        how_many = max(self.problem.n_arms // _ARMS_FOR_EACH_PULLED, 1)
+        arms = picked(order, np.argsort(-picked(scores, order), axis=1, kind="stable")[:, :how_many])
+        wanted = batch_sizes(picked(counts, arms), _GROWTH) * (picked(scores, arms) > -np.inf)
+        times = np.diff(np.minimum(wanted.cumsum(axis=1), left[:, None]), axis=1, prepend=0)
+        if how_many == 1:  # a pull of plain numbers is quicker to play
+            return list(map(Pull, arms[:, 0].tolist(), times[:, 0].tolist()))
+        return list(map(Pull, arms, times))
