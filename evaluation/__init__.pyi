@@ -23,4 +23,5 @@ from .live.history import StudyWarning as StudyWarning
 from .live.study import Study as Study
 from .merging import merge_results as merge_results
 from .planning.plan import SetupWarning as SetupWarning
+from .recording import record as record
 from .training import train as train

@@ -24,7 +24,7 @@ EXPORTS = {
     "bandit_envs.agents.learned.vec_env": "BanditVecEnv",
     "bandit_envs.evaluation": "Advice AgentError AgentWarning Audit Decision ExactScore Failure Request Results "
     "SetupWarning Study StudyWarning advise audit check_agent evaluate exact_score find_best load_results lower_bound "
-    "merge_results optimal_weights replay train",
+    "merge_results optimal_weights record replay train",
 }
 
 
