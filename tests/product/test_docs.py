@@ -13,7 +13,7 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORTER = {
     "reproduce": " walks --quick",  # test_reproduce.py draws the other experiments
-    "train": " --steps 20000",
+    "train": " --steps 8000",
     "audit": " --seconds 1",
     "run best-arm-v1": " --episodes 1",
 }
@@ -61,11 +61,13 @@ def test_every_agent_and_argument_is_documented():
     [
         ("demo.py", "results/demo/top-k/report.html"),
         ("choose_a_model.py", "Scoring everything agrees: True"),
+        ("torch_policy.py", " torch "),
         ("paper.py", "| means=flat, delta=0.0001 | "),
         ("screen_workers.py", "\ndecided after"),
     ],
 )
 def test_example_scripts_run(script, words, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [script, "20"])  # the updates of the one that trains
     runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
     assert words in "\n" + capsys.readouterr().out
