@@ -74,14 +74,25 @@ class ExperimentContext:
         rows = arguments.iloc[summary["problem"].astype(int)].reset_index(drop=True)
         return rows.join(summary.drop(columns=["problem", "top_answer", "top_answer_rate", *rows], errors="ignore"))
 
-    def model(self, name: str, env_id: str, quick_steps: int, **options: Any) -> str:
+    def model(
+        self, name: str, env_id: str, quick_steps: int, steps: int | None = None, network: str = "flat", **options: Any
+    ) -> str:
         """The spec of a trained policy. One that an earlier run has left is used again."""
+        from bandit_envs.agents.learned.hyperparameters import NETWORKS
         from bandit_envs.evaluation.training import train
 
         path = self._work / f"{name}.zip"
         if self.overwrite or not path.exists():
-            train(env_id, path, seed=self.seed, steps=self.size(None, quick_steps), overwrite=True, **options)
-        return f"sb3,path={path}"
+            train(
+                env_id,
+                path,
+                seed=self.seed,
+                steps=self.size(steps, quick_steps),
+                overwrite=True,
+                network=network,
+                **options,
+            )
+        return f"{NETWORKS[network].agent},path={path}"
 
     @property
     def _work(self) -> Path:

@@ -1,17 +1,17 @@
 """Learned against analytic rules with several arms, where no optimum is known."""
 
-from itertools import product
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
 from bandit_envs.evaluation.report.grids import Cell, Grid, estimate
+from bandit_envs.evaluation.reproduce.any_size import ANY_SIZE, add_any_size
 from bandit_envs.evaluation.reproduce.claims import Claim
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
+from bandit_envs.evaluation.reproduce.tuning import tuned_top_two
 
 _FIVE_ARMS = {"means": "normal", "n_arms": 5, "sigma": 1}
-_TUNING_SEED = 10**6  # so that no rule is tuned on the episodes that test it
 _COLUMNS = {
     "mean_samples": "mean samples",
     "error_rate": "error",
@@ -32,8 +32,9 @@ class Duel(NamedTuple):
 
 
 def learned_many_arms(context: ExperimentContext) -> Section:
-    """PPO against tuned analytic rules for the best of five arms, under a shield, and for the top 5 of 20."""
+    """Networks against tuned analytic rules: for one size, under a shield, at any size, and on another prior."""
     priced = _FIVE_ARMS | {"budget": 1000}
+    tuning = priced | {"episodes": context.size(20_000, quick=10)}
     duels = [
         Duel(
             name="priced",
@@ -42,7 +43,7 @@ def learned_many_arms(context: ExperimentContext) -> Section:
             arguments=priced,
             track="bayes",
             episodes=100_000,
-            rivals=[_tuned(context, priced)],
+            rivals=[tuned_top_two(context, "tuning", tuning, heights=(1.6, 1.75, 1.9), falls=(0.5, 0.65, 0.8))],
         ),
         Duel(
             name="shielded",
@@ -64,11 +65,12 @@ def learned_many_arms(context: ExperimentContext) -> Section:
         ),
     ]
     text = (
-        "The five arms are Gaussian with sigma 1, and their means are drawn from N(0, 0.5²). With a price, all rules "
-        "are tuned for the risk. Under the shield, both use the same proved stopping rule at epsilon = 0.2 and delta = "
-        "0.05, and are ranked by samples. The 20 arms are Bernoulli with uniform means, and share 400 pulls."
+        "PPO is a flat network, which is trained for one size. The five arms are Gaussian with sigma 1, and their "
+        "means are drawn from N(0, 0.5²). With a price, all rules are tuned for the risk. Under the shield, both use "
+        "the same proved stopping rule at epsilon = 0.2 and delta = 0.05, and are ranked by samples. The 20 arms are "
+        "Bernoulli with uniform means, and share 400 pulls. "
     )
-    section = Section("Several arms", text)
+    section = Section("Several arms", text + ANY_SIZE)
     summaries = []
     for duel in duels:
         shield = duel.track == "guaranteed"
@@ -87,15 +89,5 @@ def learned_many_arms(context: ExperimentContext) -> Section:
         section.grids.append(Grid(duel.title, ["agent", *_COLUMNS.values()], rows))
         summaries.append(results.summary.assign(problem=duel.title))
     section.tables[""] = pd.concat(summaries, ignore_index=True)
+    add_any_size(context, section)
     return section
-
-
-def _tuned(context: ExperimentContext, arguments: dict[str, Any]) -> str:
-    """The top-two rule with the least risk, of those with a falling threshold."""
-    grid = product(("eb-tci", "ttucb"), (1.6, 1.75, 1.9), (0.5, 0.65, 0.8))
-    agents = [
-        f"top-two,sampler={sampler},threshold=falling,height={height},fall={fall}" for sampler, height, fall in grid
-    ]
-    setting = arguments | {"episodes": context.size(20_000, quick=10)}
-    summary = context.play("tuning", "BestArm-v0", agents, [setting], seed=_TUNING_SEED).summary
-    return str(summary.loc[summary["risk"].idxmin(), "agent"])
