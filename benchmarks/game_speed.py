@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 
-import gymnasium as gym
 import numpy as np
 
 from bandit_envs import Answer, Problem, Pull, Stats
 from bandit_envs.evaluation import evaluate
-from timing import Figure, Work, cart_pole, in_new_process, normal_draws, pulls_of, relative_rate, steps_of
+from timing import (
+    Figure,
+    cart_pole,
+    in_new_process,
+    normal_draws,
+    pulls_of,
+    relative_rate,
+    steps_of,
+    vector_steps,
+)
 
 
 class RoundRobin:
@@ -22,9 +30,9 @@ class RoundRobin:
 
 def envs() -> Iterator[Figure]:
     yield Figure("BestArm-v0 steps / CartPole-v1's", relative_rate(steps_of("BestArm-v0", 10), cart_pole()), 1.2)
-    vector_cart_pole = _vector_steps("CartPole-v1", 2)
+    vector_cart_pole = vector_steps("CartPole-v1", 2)
     for name, length in (("pulls alone", 10**9), ("episodes as short as a random CartPole's", 22)):
-        ratio = relative_rate(_vector_steps("BestArm-v0", 10, length), vector_cart_pole)
+        ratio = relative_rate(vector_steps("BestArm-v0", 10, length), vector_cart_pole)
         yield Figure(f"1,024 copies of BestArm-v0, {name}: steps / CartPole-v1's vector env's", ratio, 1)
     for n_arms in (10, 100_000):
         ratio = relative_rate(pulls_of("BestArm-v0", RoundRobin, 2, n_arms=n_arms), cart_pole())
@@ -64,18 +72,3 @@ def modern() -> Iterator[Figure]:
     for agent, episodes, target in (("top-two", 10, 20), ("champion-race", 40, 200)):
         ratio = relative_rate(pulls_of("BestArm-v0", agent, episodes, n_arms=1000), cart_pole())
         yield Figure(f"{agent}, 1,000 arms: pulls / CartPole-v1's steps", ratio, target)
-
-
-def _vector_steps(env_id: str, choices: int, length: int = 10**9, copies: int = 1024, steps: int = 1000) -> Work:
-    """Random actions among the first `choices` and, once in `length` steps, the one after them."""
-    env = gym.make_vec(env_id, copies, vectorization_mode="vector_entry_point")
-    rng, shape = np.random.default_rng(0), (steps, copies)
-    batches = np.where(rng.integers(length, size=shape) == 0, choices, rng.integers(choices, size=shape))
-
-    def work() -> float:
-        env.reset(seed=0)
-        for actions in batches:
-            env.step(actions)
-        return copies * steps
-
-    return work

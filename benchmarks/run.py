@@ -4,6 +4,7 @@ import sys
 
 import game_speed
 import harness_speed
+import learning
 import live_growth
 import peer
 import problem_families
@@ -21,6 +22,7 @@ GROUPS = {
     "shared-items": shared_items.speed,
     "proved-sets": proved_sets.speed,
     "families": problem_families.speed,
+    "learning": learning.speed,
     "jobs": harness_speed.jobs,
     "episodes": harness_speed.episodes,
     "waits": harness_speed.waits,
@@ -33,6 +35,7 @@ ON_REQUEST = {
     "samples": sample_counts.samples,
     "set-samples": proved_sets.pulls,
     "family-samples": problem_families.needs,
+    "learned-regrets": learning.regrets,
     "baselines": problem_families.baselines,
     "suites": problem_families.suites,
     "cells": shared_items.cells,

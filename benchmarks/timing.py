@@ -61,6 +61,28 @@ def steps_of(env_id: str, choices: int, steps: int = 30_000) -> Work:
     return work
 
 
+def vector_steps(
+    env_id: str,
+    choices: int,
+    length: int = 10**9,
+    copies: int = 1024,
+    steps: int = 1000,
+    wrap: Callable[[Any], Any] = lambda envs: envs,
+) -> Work:
+    """Random actions among the first `choices` and, once in `length` steps, the one after them."""
+    env = wrap(gym.make_vec(env_id, copies, vectorization_mode="vector_entry_point"))
+    rng, shape = np.random.default_rng(0), (steps, copies)
+    batches = np.where(rng.integers(length, size=shape) == 0, choices, rng.integers(choices, size=shape))
+
+    def work() -> float:
+        env.reset(seed=0)
+        for actions in batches:
+            env.step(actions)
+        return copies * steps
+
+    return work
+
+
 def cart_pole() -> Work:
     return steps_of("CartPole-v1", 2)
 
