@@ -9,7 +9,6 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent
@@ -22,7 +21,7 @@ from bandit_envs.evaluation.report.files import check_free, replacing
 from bandit_envs.game.game import Game
 from bandit_envs.inputs import checks
 from bandit_envs.wrappers import StopAction
-from bandit_envs.wrappers.stack import action_masks_of, layers, outer_action
+from bandit_envs.wrappers.stack import action_masks_of, as_batch, layers, outer_action
 
 VERSION = 1  # of the file
 MOST_NUMBERS = 10**8  # in the observations of one recording
@@ -81,7 +80,7 @@ def record(
         for episode in range(episodes)
     ]
     transitions = {
-        name: _stacked(env.observation_space, column) if name.endswith("observations") else np.array(column)
+        name: as_batch(env, column) if name.endswith("observations") else np.array(column)
         for name, column in zip(_COLUMNS, zip(*recorder.steps, strict=True), strict=True)
     }
     transitions["episode"] = np.arange(episodes).repeat(lengths)
@@ -176,11 +175,6 @@ def _summed(rewards: list[float]) -> tuple[float, float]:
     """Their sum, and their squared deviations from their mean."""
     total = sum(rewards)
     return total, sum((reward - total / len(rewards)) ** 2 for reward in rewards)
-
-
-def _stacked(space: gym.Space[Any], observations: tuple[Any, ...]) -> Any:
-    batch: Any = create_empty_array(space, len(observations))
-    return concatenate(space, observations, batch)
 
 
 def _flat(arrays: dict[str, Any], prefix: str = "") -> dict[str, Any]:

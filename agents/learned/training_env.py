@@ -95,9 +95,8 @@ class TrainingEnv(SharedCopies):
         """Copies that spend a fixed budget in step would show each update one stage of an episode, and no other."""
         problem = env.problem
         spent = env.unwrapped.games.counters[:, SPENT]
-        turns = np.linspace(
-            0, problem.budget, env.num_envs, endpoint=False
-        )  # to start again, by the first copy's pulls
+        # Each copy starts again when the first has made this many pulls.
+        turns = np.linspace(0, problem.budget, env.num_envs, endpoint=False)
         env.reset()
         while True:
             before = spent[0]

@@ -34,16 +34,17 @@ class Asker:
             extras["action_masks"] = stack.masks(shown)
         if "rngs" in self._parameters:
             extras["rngs"] = [self._rngs[row] for row in shown]
-        if not self._recurrent:
-            return _checked(
-                _shaped(self._act(observations, **extras), len(shown), stack.action_space), stack.action_space
-            )
-        returned = self._act(observations, self._state, np.full(len(shown), self._is_first), **extras)
+        returned = self._act_with_state(observations, extras) if self._recurrent else self._act(observations, **extras)
+        actions = _shaped(returned, len(shown), stack.action_space)
+        return _checked(actions[rows] if self._recurrent else actions, stack.action_space)
+
+    def _act_with_state(self, observations: Any, extras: dict[str, Any]) -> Any:
+        returned = self._act(observations, self._state, np.full(len(self._rngs), self._is_first), **extras)
         if not isinstance(returned, tuple) or len(returned) != 2:
             raise ValueError(f"a recurrent policy must return (actions, state), not a {type(returned).__name__}")
         actions, self._state = returned
         self._is_first = False
-        return _checked(_shaped(actions, len(shown), stack.action_space)[rows], stack.action_space)
+        return actions
 
 
 def _shaped(returned: Any, count: int, space: spaces.Space[Any]) -> NDArray[Any]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium.vector import VectorEnv
-from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -19,7 +18,7 @@ from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.problem import Problem
 from bandit_envs.wrappers import Shield
 from bandit_envs.wrappers.base import EitherEnv
-from bandit_envs.wrappers.stack import action_masks_of, layers, one_action_space
+from bandit_envs.wrappers.stack import action_masks_of, as_batch, layers, one_action_space
 from bandit_envs.wrappers.vector_stopping import VectorShield
 
 Wrap = Callable[[EitherEnv], EitherEnv]
@@ -106,9 +105,7 @@ class SingleStacks(Stack):
             self._calls[row] = SuspendedCall(partial(self._envs[row].step, action))
 
     def observations(self, rows: Ints) -> Any:
-        space = self._envs[0].observation_space
-        batch: Any = create_empty_array(space, len(rows))
-        return concatenate(space, [self._observations[row] for row in rows], batch)
+        return as_batch(self._envs[0], [self._observations[row] for row in rows])
 
     def masks(self, rows: Ints) -> Bools:
         return np.array([action_masks_of(self._envs[row]) for row in rows])

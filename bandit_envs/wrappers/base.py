@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 
@@ -12,6 +13,7 @@ from bandit_envs.vector import VectorFront
 from bandit_envs.wrappers.stack import action_masks_of
 
 EitherEnv = Any  # an env or a vector env, which share no base class
+ONLY_ROW = np.zeros(1, np.int64)  # a single env's episode, for a rule that takes rows
 
 
 class BanditVectorWrapper(VectorWrapper):

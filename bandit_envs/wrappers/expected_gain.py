@@ -12,11 +12,9 @@ from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.sight import Sight
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
-from bandit_envs.wrappers.base import BanditVectorWrapper, BanditWrapper, EitherEnv
+from bandit_envs.wrappers.base import ONLY_ROW, BanditVectorWrapper, BanditWrapper, EitherEnv
 from bandit_envs.wrappers.estimates import leaders_of
 from bandit_envs.wrappers.expected_loss import ExpectedLoss, has_posterior
-
-_ONLY_ROW = np.zeros(1, np.int64)
 
 
 class Gains:
@@ -150,7 +148,7 @@ class ExpectedGain(BanditWrapper):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         started = self.env.reset(seed=seed, options=options)
         if isinstance(self._base, BanditEnv):
-            self._gains.restart(_ONLY_ROW, self._base.sight(), self._base.game.arms.means[None])
+            self._gains.restart(ONLY_ROW, self._base.sight(), self._base.game.arms.means[None])
             self._spent = self._base.episode.counters[SPENT]
         return started
 
@@ -167,5 +165,5 @@ class ExpectedGain(BanditWrapper):
         rewards = self._gains.collect(sight, true_means) - self.problem.cost * units
         if game.verdict is not None:
             decided = np.array([game.picks is not None])
-            rewards += self._gains.settle(_ONLY_ROW, game.verdict.picks[None], decided, sight.seen, true_means)
+            rewards += self._gains.settle(ONLY_ROW, game.verdict.picks[None], decided, sight.seen, true_means)
         return float(rewards[0])

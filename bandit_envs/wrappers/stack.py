@@ -1,9 +1,10 @@
 """What lies between a caller and the game: the wrappers of Gymnasium, of Stable-Baselines3, ours and the user's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from bandit_envs.arrays import Bools
 
@@ -24,6 +25,12 @@ def attribute_of(env: Any, name: str) -> Any:
 def action_masks_of(env: Any) -> Bools:
     masks: Bools = attribute_of(env, "action_masks")()
     return masks
+
+
+def as_batch(env: Any, observations: Sequence[Any]) -> Any:
+    """A single env's observations, as a vector env would give them."""
+    batch: Any = create_empty_array(env.observation_space, len(observations))
+    return concatenate(env.observation_space, observations, batch)
 
 
 def one_action_space(env: Any) -> Any:

@@ -12,12 +12,10 @@ from bandit_envs.game.actions import SPENT
 from bandit_envs.inputs import checks
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review, proved_rule
-from bandit_envs.wrappers.base import BanditWrapper, EitherEnv
+from bandit_envs.wrappers.base import ONLY_ROW, BanditWrapper, EitherEnv
 from bandit_envs.wrappers.estimates import leaders_of
 from bandit_envs.wrappers.stop_rules import check_own_actions, shield_masks, shielded, stop_masks
 from bandit_envs.wrappers.vector_stopping import VectorShield, VectorStopAction
-
-_ONLY_ROW = np.zeros(1, np.int64)
 
 
 class StopAction(BanditWrapper):
@@ -134,7 +132,7 @@ class Shield(StopAction):
     def _review(self) -> Review:
         episode = self._base.episode
         if episode.review is None:  # a new episode, however it was started
-            self._rule.restart(_ONLY_ROW)
+            self._rule.restart(ONLY_ROW)
         sight = self._base.sight()
-        episode.review = self._rule.review(_ONLY_ROW, sight.seen, sight.tie_breaks)
+        episode.review = self._rule.review(ONLY_ROW, sight.seen, sight.tie_breaks)
         return episode.review
