@@ -133,11 +133,28 @@ def shows(scores: Floats, level: float, risk: float, table_size: int) -> bool:
 
 
 @allocating_kernel
+def highest_shown(scores: Floats, risk: float, table_size: int, known: float) -> float:
+    """The highest mean that the scores show, given that they show `known`. A finished arm's is exact, or above."""
+    shown = int(known * _STEPS)
+    unshown = _STEPS + 1
+    tried = shown + 1  # most often, it has not risen
+    while unshown - shown > 1:
+        if shows(scores, tried / _STEPS, risk, table_size):
+            shown = tried
+        else:
+            unshown = tried
+        tried = (shown + unshown) // 2
+    return max(shown / _STEPS, scores.sum() / table_size if table_size else 0.0)
+
+
+@allocating_kernel
 def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested_at: Ints, settled: Bools) -> float:
     """Bring `settled` and `tested_at` up to date, by those tests that have news. Returns the leader's new floor."""
     depths = prefixes.counts
     own = _scaled(terms, prefixes, leader)
-    new_floor = floor if depths[leader] == tested_at[leader] else _floor(terms, own, floor)
+    new_floor = floor
+    if depths[leader] != tested_at[leader]:
+        new_floor = highest_shown(own, terms.floor_risk, terms.table_size, floor)
     for arm in range(len(depths)):
         if settled[arm] or arm == leader:
             continue
@@ -156,7 +173,7 @@ def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested
 def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
     epsilons = np.zeros(len(prefixes.counts))
     own = _scaled(terms, prefixes, leader)
-    floor = _floor(terms, own, 0.0)
+    floor = highest_shown(own, terms.floor_risk, terms.table_size, 0.0)
     for arm in range(len(epsilons)):
         other = _scaled(terms, prefixes, arm)
         failing = -1
@@ -170,21 +187,6 @@ def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
                 failing = middle
         epsilons[arm] = passing / _STEPS
     return epsilons
-
-
-@allocating_kernel
-def _floor(terms: _Terms, scores: Floats, known: float) -> float:
-    """The highest mean that the scores show, given that they show `known`. A finished arm's is exact, or above."""
-    shown = int(known * _STEPS)
-    unshown = _STEPS + 1
-    tried = shown + 1  # most often, the floor has not risen
-    while unshown - shown > 1:
-        if shows(scores, tried / _STEPS, terms.floor_risk, terms.table_size):
-            shown = tried
-        else:
-            unshown = tried
-        tried = (shown + unshown) // 2
-    return max(shown / _STEPS, scores.sum() / terms.table_size if terms.table_size else 0.0)
 
 
 @allocating_kernel

@@ -46,7 +46,7 @@ def glr(model: int, high: ArmSummary, low: ArmSummary, margin: float) -> float:
         return 0.5 * gap * gap * high.pulls * low.pulls / (high.pulls + low.pulls)
     if model == STUDENT:
         return 0.5 * gap * gap / (_uncertainty(high) + _uncertainty(low))
-    x = min(max(_meeting_point(high, low, margin), margin), 1.0)
+    x = min(max(_meeting_point(high, low, margin), margin, 0.0), 1.0, 1 + margin)
     if model == BERNOULLI:
         return high.pulls * bernoulli_divergence(high.mean, x - margin) + low.pulls * bernoulli_divergence(low.mean, x)
     return _most_evidence(high, high.mean + margin - x) + _most_evidence(low, x - low.mean)

@@ -24,9 +24,7 @@ class PairRule(StoppingRule):
         self.guarantee = guarantee or mixture_guarantee(problem)
         super().__init__(problem, episodes, late=late)
         self.units = units_or_student(problem)
-        self.level = union_level(self.pairs, problem.delta)  # the log e-value that each pair needs
-        if late or self.units.model == STUDENT:  # two Student mixtures' product is not known to be a supermartingale
-            self.level = level_for_any_counts(self.level)
+        self.level = pair_level(self.units, self.pairs, problem.delta, late=late)
 
     @property
     @abstractmethod
@@ -41,6 +39,12 @@ class PairRule(StoppingRule):
         strongest = np.argsort(doubt - seen.means, kind="stable")[: k + _JUDGES]
         judges = np.union1d(strongest, seen.means.argmax())
         return _defeats(self.units, seen, self.level, judges) >= k
+
+
+def pair_level(units: Units, pairs: int, delta: float, *, late: bool) -> float:
+    """The log e-value that each pair needs. Two Student mixtures' product is not known to be a supermartingale."""
+    level = union_level(pairs, delta)
+    return level_for_any_counts(level) if late or units.model == STUDENT else level
 
 
 def level_for_any_counts(level: float) -> float:

@@ -1,0 +1,122 @@
+"""Confidence sequences for independent arms' means, and for their differences. docs/proofs.md has the proofs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bandit_envs.arrays import Bools, Floats
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit import allocating_kernel, kernel
+from bandit_envs.stopping.mixture import (
+    GAUSSIAN,
+    STUDENT,
+    ArmSummary,
+    Units,
+    log_e_value,
+    measured_from,
+    mirrored,
+    student_evidence,
+    summary_of,
+    units_or_student,
+)
+from bandit_envs.stopping.pair import beats, union_level
+from bandit_envs.stopping.pair_rule import pair_level
+
+LOW, HIGH = range(2)  # an interval's ends
+_OUTWARDS = np.array([-1.0, 1.0])
+_PRECISION = 1e-5  # of an end's distance from the estimate
+_MOST_STEPS = 100
+
+
+def mean_intervals(problem: Problem, seen: StatArrays) -> Floats:
+    """A row for each arm. With probability 1 - delta, all hold at all counts."""
+    units = units_or_student(problem)
+    level = union_level(2 * problem.n_arms, problem.delta)
+    has_data = seen.counts > 0
+    return _intervals(
+        lambda distances: _rejects_means(units, seen, level, distances),
+        estimates=np.where(has_data, seen.means, np.nan),
+        errors=_standard_errors(units, seen),
+        limits=problem.bounds or (-np.inf, np.inf),
+    )
+
+
+def difference_intervals(problem: Problem, seen: StatArrays, control: int, *, late: bool = False) -> Floats:
+    """Of each arm's mean minus the control's, if the control was chosen before the data. Its own row says nothing."""
+    units = units_or_student(problem)
+    level = pair_level(units, 2 * (problem.n_arms - 1), problem.delta, late=late)
+    has_data = (seen.counts > 0) & (seen.counts[control] > 0)
+    errors = _standard_errors(units, seen)
+    widest = np.inf if problem.bounds is None else units.width
+    return _intervals(
+        lambda distances: _rejects_differences(units, seen, level, control, distances),
+        estimates=np.where(has_data, seen.means - seen.means[control], np.nan),
+        errors=np.hypot(errors, errors[control]),
+        limits=(-widest, widest),
+    )
+
+
+def _standard_errors(units: Units, seen: StatArrays) -> Floats:
+    """Roughly: they only start the search."""
+    variances = seen.variances if units.model == STUDENT else units.width**2
+    errors: Floats = np.sqrt(variances / np.maximum(seen.counts, 1))
+    return errors
+
+
+def _intervals(
+    rejects: Callable[[Floats], Bools], estimates: Floats, errors: Floats, limits: tuple[float, float]
+) -> Floats:
+    """Bisect for each end's distance from its estimate, and keep the wider. `rejects` skips any that is NaN."""
+    kept = np.zeros((len(estimates), 2))
+    rejected = np.abs(limits - estimates[:, None])
+    distances = np.minimum(errors[:, None], rejected / 2)
+    for _ in range(_MOST_STEPS):
+        distances[~(kept < (1 - _PRECISION) * rejected)] = np.nan
+        is_open = ~np.isnan(distances)
+        if not is_open.any():
+            break
+        is_rejected = rejects(distances)
+        rejected = np.where(is_rejected, distances, rejected)
+        kept = np.where(is_open & ~is_rejected, distances, kept)
+        distances = np.minimum(4 * kept + errors[:, None], (kept + rejected) / 2)
+    ends = estimates[:, None] + _OUTWARDS * rejected
+    return np.where(np.isnan(ends), limits, ends).clip(*limits)
+
+
+@allocating_kernel
+def _rejects_means(units: Units, seen: StatArrays, level: float, distances: Floats) -> Bools:
+    is_rejected = np.zeros(distances.shape, np.bool_)
+    for arm in range(len(distances)):
+        summary = summary_of(units, seen, arm)
+        for end in range(2):
+            distance = distances[arm, end] / units.width
+            if distance > 0:
+                facing = summary if end == LOW else mirrored(summary)
+                is_rejected[arm, end] = _evidence_above(units.model, facing, distance) >= level
+    return is_rejected
+
+
+@kernel
+def _evidence_above(model: int, summary: ArmSummary, distance: float) -> float:
+    """That the mean is above the sample mean less this distance."""
+    if model == STUDENT:
+        return student_evidence(summary, distance)
+    if model == GAUSSIAN:  # far from 0, the subtraction would lose the distance's digits
+        summary = measured_from(summary, summary.mean)
+    return log_e_value(model, summary, summary.mean - distance)[0]
+
+
+@allocating_kernel
+def _rejects_differences(units: Units, seen: StatArrays, level: float, control: int, distances: Floats) -> Bools:
+    is_rejected = np.zeros(distances.shape, np.bool_)
+    theirs = summary_of(units, seen, control)
+    for arm in range(len(distances)):
+        own = summary_of(units, seen, arm)
+        for end in range(2):
+            distance = distances[arm, end] / units.width
+            if distance > 0:
+                high = own if end == LOW else theirs
+                low = theirs if end == LOW else own
+                is_rejected[arm, end] = beats(units.model, high, low, low.mean - high.mean + distance, level)
+    return is_rejected
