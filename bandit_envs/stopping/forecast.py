@@ -4,7 +4,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.stopping.mixture import GAUSSIAN, Units
+from bandit_envs.stopping.mixture import GAUSSIAN, STUDENT, Units
 
 _MIXTURES_COST = 4.2  # the evidence that two mixtures lose against a test that knows the gap
 _TIE = 1e-12
@@ -25,7 +25,7 @@ def more_samples(units: Units, seen: StatArrays, level: float, leader: int, bloc
         ours = theirs = np.ones(len(rivals))
     else:
         variances = seen.variances / units.width**2
-        floor = gaps / 4  # even a constant arm must rule out a rare surprise
+        floor = 0 * gaps if units.model == STUDENT else gaps / 4  # within bounds, a rare surprise must be ruled out
         ours = np.maximum(variances[leader], floor)
         theirs = np.maximum(variances[rivals], floor)
     allowed = gaps**2 / (2 * (level + _MIXTURES_COST))  # the variance of each difference

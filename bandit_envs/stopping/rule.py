@@ -14,6 +14,9 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import allocating_kernel
 from bandit_envs.questions.registry import QUESTIONS
 
+_FORECAST_GROWTH = 0.2
+_FORECAST_STEPS = 80  # so it gives up at two million times an arm's count
+
 
 class Review(NamedTuple):
     """With a row for each episode."""
@@ -66,8 +69,17 @@ class StoppingRule(ABC):
         return np.full(self.problem.n_arms, np.nan)
 
     def more_samples(self, seen: StatArrays, picks: Ints, blocking: Bools) -> Floats:
-        """Roughly what each arm needs until the `blocking` ones give way, if the means stay. NaN if it cannot say."""
-        return np.full(self.problem.n_arms, np.nan)
+        """Roughly what each arm needs until the `blocking` ones give way, if the means stay. NaN if it cannot say.
+
+        By default, the counts of the needed arms grow until none is. The rule is of no other use after that.
+        """
+        grown = StatArrays(seen.counts[None].copy(), seen.means[None], seen.variances[None])
+        for _ in range(_FORECAST_STEPS):
+            needed = self.review(np.zeros(1, np.int64), grown, np.ones(grown.means.shape)).needed & (grown.counts > 0)
+            if not needed.any():
+                break
+            grown.counts[needed] += np.ceil(_FORECAST_GROWTH * grown.counts[needed]).astype(np.int64)
+        return np.where(needed[0], np.nan, grown.counts[0] - seen.counts)
 
 
 def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> StoppingRule:
