@@ -1,8 +1,14 @@
 """The noise of rewards that come from the user: a table, a simulator or a live study."""
 
+import math
+from typing import Any
+
+import numpy as np
+
 from bandit_envs.arms.bernoulli import BernoulliFamily
 from bandit_envs.arms.family import Bounds, Family, Noise
 from bandit_envs.arms.gaussian import GaussianFamily
+from bandit_envs.inputs import checks
 
 UNKNOWN = "unknown"  # as `sigma`
 
@@ -20,10 +26,37 @@ class UnknownFamily(Family):
     name = UNKNOWN
 
 
-def stated_noise(sigma: float | None, bounds: Bounds | None, *, is_binary: bool = False) -> Noise:
+def stated_noise(sigma: float | str | None, bounds: Bounds | None, *, is_binary: bool = False) -> Noise:
     """The narrowest family that covers what is known. Without bounds, "gaussian" stands for any sub-Gaussian noise."""
+    if isinstance(sigma, str):
+        return Noise(UnknownFamily(), math.inf, None, is_told=False)
     if bounds is None:
         assert sigma is not None, "callers refuse this in their own words"
         return Noise(GaussianFamily(), sigma, None)
     low, high = bounds
     return Noise(BernoulliFamily() if is_binary else BoundedFamily(), sigma or (high - low) / 2, bounds)
+
+
+def is_unknown(sigma: Any) -> bool:
+    return isinstance(sigma, str) and sigma.strip().lower() == UNKNOWN
+
+
+def checked_noise(sigma: Any, bounds: Any) -> tuple[float | str | None, Bounds | None]:
+    """Either may be None, and sigma may be `UNKNOWN`."""
+    if is_unknown(sigma):
+        if bounds is not None:
+            raise ValueError(
+                "bounds say how large the noise can be, and allow a proof; leave out them or sigma='unknown'"
+            )
+        return UNKNOWN, None
+    return None if sigma is None else _checked_sigma(sigma), None if bounds is None else checks.interval(
+        "bounds", bounds
+    )
+
+
+def _checked_sigma(sigma: Any) -> float:
+    if isinstance(sigma, list | tuple | np.ndarray) and np.size(sigma) > 1:
+        raise ValueError("sigma is one number, which agents are told; for one that differs by arm, give deviations")
+    if isinstance(sigma, str):
+        raise ValueError(f"sigma must be a finite number or {UNKNOWN!r}, not {sigma!r}")
+    return checks.number("sigma", sigma, 0, strict=True)

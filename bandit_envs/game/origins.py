@@ -15,7 +15,7 @@ from bandit_envs.arms.named_tables import named_table, names_a_table
 from bandit_envs.arms.replay import replayed
 from bandit_envs.arms.shared_items import drawn_items, replayed_items
 from bandit_envs.arms.simulator import simulated, true_means
-from bandit_envs.arms.stated import UNKNOWN
+from bandit_envs.arms.stated import checked_noise, is_unknown
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import POPULATION
 from bandit_envs.inputs import checks
@@ -47,26 +47,12 @@ def origin_of(question: Question, arguments: Arguments, given: set[str]) -> Orig
             raise ValueError(f"{key} does not go with {origins[0]}, which has rewards of its own")
     if arguments.paired:
         refuse_sigma(arguments.sigma)
-    is_told = not is_unknown(arguments.sigma)
-    sigma = _checked_sigma(arguments.sigma) if is_told and arguments.sigma is not None else None
-    bounds = None if arguments.bounds is None else checks.interval("bounds", arguments.bounds)
-    if bounds is not None and not is_told:
-        raise ValueError("bounds say how large the noise can be, and allow a proof; leave out them or sigma='unknown'")
+    stated, bounds = checked_noise(arguments.sigma, arguments.bounds)
+    is_told = not is_unknown(stated)
+    sigma = None if isinstance(stated, str) else stated
     origin = _with_noise(question, arguments, given, sigma, bounds)
     rewards = origin.rewards
     return origin if is_told else origin._replace(rewards=rewards._replace(noise=rewards.noise._replace(is_told=False)))
-
-
-def is_unknown(sigma: Any) -> bool:
-    return isinstance(sigma, str) and sigma.strip().lower() == UNKNOWN
-
-
-def _checked_sigma(sigma: Any) -> float:
-    if isinstance(sigma, list | tuple | np.ndarray) and np.size(sigma) > 1:
-        raise ValueError("sigma is one number, which agents are told; for one that differs by arm, give deviations")
-    if isinstance(sigma, str):
-        raise ValueError(f"sigma must be a finite number or {UNKNOWN!r}, not {sigma!r}")
-    return checks.number("sigma", sigma, 0, strict=True)
 
 
 def _with_noise(
@@ -130,8 +116,9 @@ def _from_distribution(question: Question, arguments: Arguments, sigma: float | 
 def _from_table(question: Question, arguments: Arguments, sigma: float | None, bounds: Bounds | None) -> Origin:
     from bandit_envs.tables.reader import read_table  # loads pandas
     from bandit_envs.tables.reading import warn_of_constant_arms, warn_of_empty_arms
+    from bandit_envs.tables.shapes import ArmCount
 
-    table = read_table(arguments, one_arm=question.has_one_arm)
+    table = read_table(arguments, arms=ArmCount.ONE if question.has_one_arm else ArmCount.SEVERAL)
     limits = table.checked_bounds(bounds)
     is_told = not is_unknown(arguments.sigma)
     reading = (_with_bounds(table.reading, limits, bounds) if is_told else table.reading) + warn_of_empty_arms(table)

@@ -18,6 +18,7 @@ from bandit_envs.tables.entries import Account, Entries, Keys, warn
 from bandit_envs.tables.files import open_sheets
 from bandit_envs.tables.layout import Expected
 from bandit_envs.tables.reading import describe, warn_of_slips
+from bandit_envs.tables.shapes import ArmCount
 from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.sources import named_sources, title_of
 from bandit_envs.tables.table import Table
@@ -25,9 +26,8 @@ from bandit_envs.tables.table import Table
 Shape = tuple[Expected, Callable[[Sheet, TableArguments], Entries]]
 
 
-def read_table(options: TableArguments, *, one_arm: bool = False) -> Table:
-    """With `one_arm`, a long table needs no column of names."""
-    entries, accounts = read_entries(options, one_arm=one_arm)
+def read_table(options: TableArguments, *, arms: ArmCount = ArmCount.SEVERAL) -> Table:
+    entries, accounts = read_entries(options, arms=arms)
     if not len(entries.arms):
         flags = "--header-row" if options.leave_out is None else "--header-row, and --leave-out"
         raise ValueError(f"{title_of(options.data, 'the table')}: it holds no observations; check {flags}")
@@ -44,11 +44,11 @@ def read_table(options: TableArguments, *, one_arm: bool = False) -> Table:
 
 
 def read_entries(
-    options: TableArguments, *, one_arm: bool = False, is_grid: bool = False
+    options: TableArguments, *, arms: ArmCount = ArmCount.SEVERAL, is_grid: bool = False
 ) -> tuple[Entries, list[Account]]:
     """The entries of all sheets, and an account of each."""
     _check(options)
-    parts, accounts = zip(*_read_sheets(options, _shape(options, one_arm), is_grid), strict=True)
+    parts, accounts = zip(*_read_sheets(options, _shape(options, arms), is_grid), strict=True)
     return _joined(list(parts)), list(accounts)
 
 
@@ -76,7 +76,7 @@ def _check(options: TableArguments) -> None:
         raise ValueError("--arm-column does not go with --arms-in-columns; choose the arms with --columns")
 
 
-def _shape(options: TableArguments, one_arm: bool) -> Shape:
+def _shape(options: TableArguments, arms: ArmCount) -> Shape:
     if options.gold is not None:
         with checks.blaming(title_of(options.gold, "the gold table")):
             gold = crowd.read_gold(options)
@@ -87,7 +87,7 @@ def _shape(options: TableArguments, one_arm: bool) -> Shape:
         return wide.expect_arms_in_columns(options), wide.read_arms_in_columns
     if any(each is not None for each in (options.successes_column, options.trials_column, options.count_columns)):
         return shapes.expect_counts(options), shapes.read_counts
-    return shapes.expect_long(options), partial(shapes.read_long, one_arm=one_arm)
+    return shapes.expect_long(options), partial(shapes.read_long, arms=arms)
 
 
 def _read_sheets(options: TableArguments, shape: Shape, is_grid: bool) -> Iterator[tuple[Entries, Account]]:

@@ -1,6 +1,7 @@
 """Tables whose columns have roles: long, with a row for each observation, and counts."""
 
 from collections.abc import Mapping
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -21,16 +22,24 @@ from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.words import ARMS, REWARDS, listed, quoted, word
 
 
+class ArmCount(Enum):
+    """What a question expects of a long table."""
+
+    SEVERAL = auto()  # so it needs a column of names
+    ANY = auto()  # a table of just one column is one arm
+    ONE = auto()  # so no other column is taken for names
+
+
 def expect_long(options: TableArguments) -> Expected:
     columns = given_names(options.arm_column, options.reward_column)
     return Expected(columns, partial(_has_a_name_above, options.reward_column))
 
 
-def read_long(sheet: Sheet, options: TableArguments, *, one_arm: bool) -> Entries:
-    """With `one_arm`, it needs no column of names."""
+def read_long(sheet: Sheet, options: TableArguments, *, arms: ArmCount) -> Entries:
     _require_items(sheet, options)
     stated_arm = _stated(sheet, options.arm_column, "arm")
     stated_reward = _stated(sheet, options.reward_column, "reward")
+    one_arm = arms is ArmCount.ONE or (arms is ArmCount.ANY and len(sheet.header) == 1)
     arm, reward = _long_places(sheet, options, stated_arm, stated_reward, one_arm or sheet.name is not None)
     sheet.spread(reward)
     rows = _rows(sheet, arm, [reward], options, one_arm=sheet.name or sheet.header[reward])

@@ -7,9 +7,9 @@ from bandit_envs.arms.deviations import as_deviations
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.arms.linear import stands_for_any
+from bandit_envs.arms.stated import is_unknown
 from bandit_envs.evaluation.auditing.hard_arms import as_linear_arms, with_unknown_variances
 from bandit_envs.evaluation.auditing.hard_tables import N_ITEMS, hard_tables
-from bandit_envs.game.origins import is_unknown
 from bandit_envs.game.problem import POPULATION, TABLE
 from bandit_envs.questions.question import HardCase, Question
 
