@@ -1,7 +1,7 @@
 """The first pulls under unknown noise, after which an arm's sample variance may be trusted."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.jit import kernel
+from bandit_envs.jit import jitable, kernel
 from bandit_envs.stopping.mixture import is_constant
 
-_LEAST_PULLS = 100  # of an arm that may be skewed
+LEAST_PULLS = 100  # of an arm that may be skewed
 _PULLS_PER_SQUARED_SKEWNESS = 25
 
 
@@ -31,7 +31,7 @@ class BurnIn(NamedTuple):
 def new_burn_in(problem: Problem, pulls: int) -> BurnIn:
     checks_skew = not FAMILIES[problem.family].is_gaussian
     return BurnIn(
-        pulls=max(pulls, _LEAST_PULLS) if checks_skew else pulls,
+        pulls=max(pulls, LEAST_PULLS) if checks_skew else pulls,
         checks_skew=checks_skew,
         firsts=np.zeros(problem.n_arms),
         cubes=np.zeros(problem.n_arms),
@@ -72,4 +72,10 @@ def _meets_skew_rule(burn_in: BurnIn, seen: StatArrays, arm: int) -> bool:
     variance = seen.variances[arm]
     shift = seen.means[arm] - burn_in.firsts[arm]
     skewness = (burn_in.cubes[arm] / count - 3 * shift * variance - shift**3) / variance**1.5
-    return bool(count >= _PULLS_PER_SQUARED_SKEWNESS * skewness * skewness)
+    return bool(count >= pulls_for_skewness(skewness))
+
+
+@jitable
+def pulls_for_skewness(skewness: Any) -> Any:
+    """The skew rule, for one arm or for an array."""
+    return np.maximum(LEAST_PULLS, _PULLS_PER_SQUARED_SKEWNESS * skewness * skewness)

@@ -41,6 +41,10 @@ class Table:
         return self._weighted_sums((self.values - self.means[self.arms]) ** 2) / np.maximum(self.counts, 1)
 
     @cached_property
+    def third_moments(self) -> Floats:
+        return self._weighted_sums((self.values - self.means[self.arms]) ** 3) / np.maximum(self.counts, 1)
+
+    @cached_property
     def binary(self) -> bool:
         return bool(((self.values == 0) | (self.values == 1)).all())
 
