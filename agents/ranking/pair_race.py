@@ -1,7 +1,7 @@
 """A ranking, or the top k, proved pair by pair: pull the less sampled arm of every pair that is not yet apart."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -43,8 +43,10 @@ class PairRace(Compiled):
 
     questions = (Ranking.name, TopK.name)
     guarantee = PROVED
+    late: ClassVar[bool] = False  # as for a stopping rule
 
     def build(self, problem: Problem, rng: Generator) -> Pairs:
-        rule = RankingRule(problem) if problem.question == Ranking.name else TopKRule(problem)
+        kind = RankingRule if problem.question == Ranking.name else TopKRule
+        rule = kind(problem, late=self.late)
         self.guarantee = rule.guarantee
         return Pairs(test=rule.test, ranked=rng.permutation(problem.n_arms), wanted=np.zeros(problem.n_arms, bool))

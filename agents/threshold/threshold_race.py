@@ -1,6 +1,7 @@
 """Which arms are above the threshold, with a proof: pull every arm whose side is still open."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -23,9 +24,10 @@ class ThresholdRace(BuiltIn):
 
     questions = ("threshold",)
     guarantee = PROVED
+    late: ClassVar[bool] = False  # as for a stopping rule
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self._rule = ThresholdRule(problem)
+        self._rule = ThresholdRule(problem, late=self.late)
         self.guarantee = self._rule.guarantee
         self._tie_breaks = rng.random((1, problem.n_arms))
 
