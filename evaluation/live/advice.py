@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from bandit_envs.evaluation.live.wording import listed, mean_text, sides_lines
 from bandit_envs.evaluation.report.grids import number, one_line
 from bandit_envs.game.guarantee import Guarantee, Kind
 from bandit_envs.tables.reading import counted
 
-_NAMED = 5  # arms in a list; the rest are counted
 _NAMED_CELLS = 10
 _UNSTATED = Guarantee("", Kind.NONE)
 
@@ -23,7 +23,7 @@ class Advice:
         leader: The name of the arm that leads.
         decided: Whether one may stop, with the guarantee below.
         shortfall: The most by which the best arm can beat the leader. NaN if nothing can be said.
-        ruled_out: The arms that cannot be best.
+        ruled_out: The arms that cannot be best, or in the top k, or that are settled below the threshold.
         sample_next: The arms that need more observations, those that need most first.
         more_samples: Roughly how many more observations it will take, if the means stay as they are. None if no number
             would do, or none is known.
@@ -35,7 +35,7 @@ class Advice:
             shared items also counted, as in `counted_cells`.
         guarantee: What holds for these data, and what that assumes.
         verdict: Whether one may stop, as a sentence.
-        answer: If decided, the leader, or the top k if they were asked for. Otherwise None.
+        answer: If decided, the leader, or a list of the top k or of the arms above the threshold. Otherwise None.
         is_tied: Whether the top means are equal.
         note: What else to know before acting on it, or "".
         target: On shared items, "table" if this is about these items, or "population". Otherwise None, and the rest
@@ -48,6 +48,14 @@ class Advice:
             first empty one, in the random order of the items.
         seed: What that order follows from.
         next_cells: A batch of empty cells to score, as (arm, item), the most useful first.
+        intervals: The lowest and the highest that each arm's true mean can be, for all arms at once and at any time.
+        differences: With a control, the same for each other arm's mean minus the control's. Otherwise None.
+        control: The control's name, or None.
+        coverage: How sure the intervals and the differences are, as a sentence.
+        k: The size of the top that was asked for, or None.
+        threshold: The bar that was asked about, or None.
+        settled: With a threshold, "above" or "below" for each arm whose side is known, to within epsilon.
+        minimize: Whether lower is better.
 
     Example:
         >>> import pandas as pd
@@ -81,61 +89,87 @@ class Advice:
     counted_cells: int | None = None
     seed: int | None = None
     next_cells: list[tuple[str, str]] = field(default_factory=list)
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    differences: dict[str, tuple[float, float]] | None = None
+    control: str | None = None
+    coverage: str = ""
+    k: int | None = None
+    threshold: float | None = None
+    settled: dict[str, str] = field(default_factory=dict)
+    minimize: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON: `arms` and `next_cells` are lists of rows, and NaN or infinity is None."""
         facts = {each.name: _finite(getattr(self, each.name)) for each in fields(self)}
         arms = [{key: _finite(value) for key, value in arm.items()} for arm in self.arms.to_dict("records")]
         cells = [{"arm": arm, "item": item} for arm, item in self.next_cells]
-        return facts | {"arms": arms, "guarantee": str(self.guarantee), "next_cells": cells}
+        ends = {"intervals": _as_lists(self.intervals), "differences": self.differences and _as_lists(self.differences)}
+        return facts | ends | {"arms": arms, "guarantee": str(self.guarantee), "next_cells": cells}
 
     def __str__(self) -> str:
-        lines = [self._leader_line(), self.verdict, self.scope, self.note, f"Ruled out: {listed(self.ruled_out)}."]
-        if self.target is not None:
-            lines += [self._cells_line(), *self._next_cells_lines()]
-        elif self.sample_next:
-            lines.append(f"Sample next: {listed(self.sample_next)}.")
-        if self.more_samples:
-            lines.append(
-                f"If the means stay as they are, it will take roughly {self.more_samples:,} more observations."
-            )
-        elif self.is_tied and self.target is None:
-            lines.append("The top arms are tied, so no number of observations may be enough. Give an epsilon.")
-        return "\n".join([*filter(None, lines), f"Guarantee: {self.guarantee}."])
+        return "\n".join([*findings_of(self), *next_steps_of(self), f"Guarantee: {self.guarantee}."])
 
-    def _cells_line(self) -> str:
-        filled = self.filled_cells or 0
-        line = f"Cells filled: {filled:,} of {self.table_cells:,} ({number(100 * filled / (self.table_cells or 1))}%)."
-        if self.seed is not None and not self.is_exact:
-            line += f" Items count in a random order, from their labels and seed {self.seed}; keep both as they are."
-        if waiting := filled - (self.counted_cells or 0):
-            line += f" Cells that do not count yet, as their arm lacks an earlier item: {waiting:,}."
-        return line
+    def _repr_html_(self) -> str:
+        from bandit_envs.evaluation.live.display import advice_grid, in_a_notebook
 
-    def _next_cells_lines(self) -> list[str]:
-        if not self.next_cells:
-            return []
-        lines = [f"  {one_line(arm, 60)} on {one_line(item, 100)}" for arm, item in self.next_cells[:_NAMED_CELLS]]
-        if unnamed := len(self.next_cells) - len(lines):
-            lines.append(f"  and {unnamed:,} more (all are in next_cells, also with --json)")
-        return ["Score next, and then ask again:", *lines]
-
-    def _leader_line(self) -> str:
-        top = self.arms.iloc[0]
-        if not top["samples"]:
-            return "Leader: none yet."
-        mean = mean_text(top["mean"], self.arms["mean"].iloc[1:2])
-        samples = counted(top["samples"], "observation" if self.target is None else "item")
-        return f"Leader: {one_line(self.leader, 200)}, with a mean of {mean} over {samples}."
+        footnotes = [self.coverage, f"Guarantee: {self.guarantee}.", self.reading]
+        return in_a_notebook([*findings_of(self), *next_steps_of(self)], advice_grid(self), footnotes)
 
 
-def mean_text(mean: float, others: pd.Series) -> str:
-    return number(mean, unlike=others, least_digits=4)
+def findings_of(advice: Advice) -> list[str]:
+    """As lines."""
+    lines = [advice.verdict, advice.scope, advice.note]
+    if advice.threshold is None:
+        lines = [_leader_line(advice), *lines, f"Ruled out: {listed(advice.ruled_out)}."]
+    elif not advice.decided:
+        lines += sides_lines(advice.arms["arm"].tolist(), advice.settled)
+    return list(filter(None, lines))
 
 
-def listed(names: list[str]) -> str:
-    shown = "; ".join(one_line(name, 60) for name in names[:_NAMED]) or "none"
-    return shown + (f"; and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+def next_steps_of(advice: Advice) -> list[str]:
+    """As lines."""
+    lines = []
+    if advice.target is not None:
+        lines += [cells_line(advice), *_next_cells_lines(advice)]
+    elif advice.sample_next:
+        lines.append(f"Sample next: {listed(advice.sample_next)}.")
+    if advice.more_samples:
+        lines.append(f"If the means stay as they are, it will take roughly {advice.more_samples:,} more observations.")
+    elif advice.is_tied and advice.target is None:
+        lines.append("The top arms are tied, so no number of observations may be enough. Give an epsilon.")
+    return lines
+
+
+def cells_line(advice: Advice) -> str:
+    filled = advice.filled_cells or 0
+    line = f"Cells filled: {filled:,} of {advice.table_cells:,} ({number(100 * filled / (advice.table_cells or 1))}%)."
+    if advice.seed is not None and not advice.is_exact:
+        line += f" Items count in a random order, from their labels and seed {advice.seed}; keep both as they are."
+    if waiting := filled - (advice.counted_cells or 0):
+        line += f" Cells that do not count yet, as their arm lacks an earlier item: {waiting:,}."
+    return line
+
+
+def _next_cells_lines(advice: Advice) -> list[str]:
+    if not advice.next_cells:
+        return []
+    lines = [f"  {one_line(arm, 60)} on {one_line(item, 100)}" for arm, item in advice.next_cells[:_NAMED_CELLS]]
+    if unnamed := len(advice.next_cells) - len(lines):
+        lines.append(f"  and {unnamed:,} more (all are in next_cells, also with --json)")
+    return ["Score next, and then ask again:", *lines]
+
+
+def _leader_line(advice: Advice) -> str:
+    top = advice.arms.iloc[0]
+    if not top["samples"]:
+        return "Leader: none yet."
+    mean = mean_text(top["mean"], advice.arms["mean"].iloc[1:2])
+    samples = counted(top["samples"], "observation" if advice.target is None else "item")
+    return f"Leader: {one_line(advice.leader, 200)}, with a mean of {mean} over {samples}."
+
+
+def _as_lists(intervals: dict[str, tuple[float, float]]) -> dict[str, list[float | None]]:
+    return {name: [_finite(end) for end in ends] for name, ends in intervals.items()}
 
 
 def _finite(value: Any) -> Any:

@@ -114,12 +114,13 @@ def chart(
     name: str = "",
     numbers: pd.DataFrame | None = None,
     *,
+    width: float = _WIDTH,
     height: float = 2.2,
     **labels: Any,
 ) -> Iterator[Axes]:
     """Draw on the axes that this gives. The finished chart, with a legend below it, is added to `charts`."""
     with matplotlib.rc_context(_STYLE):
-        figure = _Figure(figsize=(_WIDTH, height), layout="constrained")
+        figure = _Figure(figsize=(width, height), layout="constrained")
         axes = figure.subplots()
         axes.set(**{key: value for key, value in labels.items() if key.endswith("scale")})
         yield axes

@@ -40,8 +40,12 @@ def write_bytes(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def rendered(template: str, **content: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**content)
+
+
 def write_page(path: Path, template: str, **content: Any) -> None:
-    write_text(path, _TEMPLATES.get_template(template).render(**content))
+    write_text(path, rendered(template, **content))
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

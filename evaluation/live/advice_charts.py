@@ -1,0 +1,121 @@
+"""Pictures of the arms' intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bandit_envs.arrays import Floats
+from bandit_envs.evaluation.live.advice import Advice
+from bandit_envs.evaluation.report.charts import COLOURS, REFERENCE, Chart, chart
+from bandit_envs.evaluation.report.grids import one_line
+
+_MOST_ROWS = 25
+_LONGEST_NAME = 26
+_WIDTH = 4.6  # inches
+_ROW_HEIGHT = 0.19
+_MOST_STEPS = 400  # in the picture of all arms. Each then spans the intervals of several.
+
+
+class _Look(NamedTuple):
+    colour: str
+    marker: str
+
+
+_AHEAD = _Look(COLOURS[0], "o")
+_OPEN = _Look(COLOURS[1], "D")
+_OUT = _Look("#888888", "x")
+
+
+def advice_charts(advice: Advice) -> list[Chart]:
+    charts: list[Chart] = []
+    means = dict(zip(advice.arms["arm"], advice.arms["mean"], strict=True))
+    names, which = _pictured(advice)
+    caption = f"The mean of {which}, and the interval in which its true mean lies"
+    with chart(charts, caption, width=_WIDTH, height=_height(names), xlabel=_mean_label(advice)) as axes:
+        _draw_rows(axes, advice, names, [means[name] for name in names], advice.intervals)
+        _mark_threshold(axes, advice, vertical=True)
+    if advice.differences and advice.control is not None:
+        others = [name for name in names if name != advice.control]
+        caption = "Each arm minus the control. An interval that misses the dotted line shows a real difference"
+        label = f"mean minus that of {one_line(advice.control, _LONGEST_NAME)}"
+        with chart(charts, caption, width=_WIDTH, height=_height(others), xlabel=label) as axes:
+            _draw_rows(
+                axes, advice, others, [means[name] - means[advice.control] for name in others], advice.differences
+            )
+            axes.axvline(0, **REFERENCE)
+    if len(names) < len(means):
+        caption = f"All {len(means):,} arms, with the band that holds their intervals"
+        with chart(charts, caption, width=_WIDTH, height=2.6, xlabel="rank", ylabel=_mean_label(advice)) as axes:
+            _draw_band(axes, advice)
+            _mark_threshold(axes, advice, vertical=False)
+    return charts
+
+
+def _pictured(advice: Advice) -> tuple[list[str], str]:
+    """Of many arms, those around the last place in the answer or, for a threshold, some from all over."""
+    names = advice.arms["arm"].tolist()
+    if len(names) <= _MOST_ROWS:
+        return names, "each arm"
+    if advice.threshold is not None:
+        places = np.linspace(0, len(names) - 1, _MOST_ROWS).round().astype(int)
+        return [names[place] for place in places], f"{_MOST_ROWS} arms, evenly spaced from the first to the last"
+    start = min(max((advice.k or 1) - _MOST_ROWS // 2, 0), len(names) - _MOST_ROWS)
+    return names[start : start + _MOST_ROWS], f"each arm from rank {start + 1:,} to {start + _MOST_ROWS:,}"
+
+
+def _draw_rows(
+    axes: Axes, advice: Advice, names: list[str], estimates: list[float], intervals: dict[str, tuple[float, float]]
+) -> None:
+    looks = _looks(advice)
+    for label, look in dict.fromkeys(looks[name] for name in names):
+        rows = [row for row, name in enumerate(names) if looks[name][0] == label]
+        ends = np.array([intervals[names[row]] for row in rows])
+        is_known = np.isfinite(ends).all(axis=1)
+        axes.hlines(np.array(rows)[is_known], *ends[is_known].T, color=look.colour, linewidth=1.6)
+        axes.plot(
+            [estimates[row] for row in rows], rows, linestyle="", marker=look.marker, color=look.colour, label=label
+        )
+    labels = [
+        one_line(name, _LONGEST_NAME) + ("" if np.isfinite(intervals[name]).all() else " (no interval)")
+        for name in names
+    ]
+    axes.set_yticks(range(len(names)), labels)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=5)
+
+
+def _looks(advice: Advice) -> dict[str, tuple[str, _Look]]:
+    """Each arm's label in the legend, and its look."""
+    names = advice.arms["arm"].tolist()
+    looks = dict.fromkeys(names, ("still open", _OPEN))
+    if advice.threshold is not None:
+        return looks | {name: (side, _AHEAD if side == "above" else _OUT) for name, side in advice.settled.items()}
+    if advice.decided:
+        looks = dict.fromkeys(names, ("not chosen", _OPEN))
+    looks |= dict.fromkeys(advice.ruled_out, ("ruled out", _OUT))
+    return looks | dict.fromkeys(names[: advice.k or 1], ("chosen" if advice.decided else "leading", _AHEAD))
+
+
+def _draw_band(axes: Axes, advice: Advice) -> None:
+    ends: Floats = np.array(list(advice.intervals.values()))
+    ends[~np.isfinite(ends)] = np.nan
+    starts = np.arange(0, len(ends), -(-len(ends) // _MOST_STEPS))
+    lows = np.fmin.reduceat(ends[:, 0], starts)
+    highs = np.fmax.reduceat(ends[:, 1], starts)
+    axes.stairs(highs, np.append(starts, len(ends)) + 0.5, baseline=lows, fill=True, color="#b9d6e8", label="intervals")
+    axes.plot(np.arange(len(ends)) + 1, advice.arms["mean"], color=_AHEAD.colour, label="means")
+
+
+def _mark_threshold(axes: Axes, advice: Advice, *, vertical: bool) -> None:
+    if advice.threshold is not None:
+        draw = axes.axvline if vertical else axes.axhline
+        draw(advice.threshold, label="threshold", **REFERENCE)
+
+
+def _mean_label(advice: Advice) -> str:
+    return "mean (lower is better)" if advice.minimize else "mean"
+
+
+def _height(names: list[str]) -> float:
+    return 0.75 + _ROW_HEIGHT * max(len(names), 2)
