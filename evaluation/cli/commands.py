@@ -188,7 +188,10 @@ def advise(
     target: Annotated[
         str | None, Option(help="With --paired: table (the default), about these items, or population, behind them.")
     ] = None,
-    k: Annotated[int | None, Option("--k", help="With --paired: ask for the top k, and not for the best.")] = None,
+    k: Annotated[int | None, Option("--k", help="Ask for the top k, and not for the best.")] = None,
+    threshold: Annotated[float | None, Option(help="Ask which arms' means are above it, and not for the best.")] = None,
+    control: Annotated[str | None, Option(help="An arm to compare each of the others with.")] = None,
+    out: Annotated[Path | None, Option(help="A folder in which to write the advice as a page, report.html.")] = None,
     seed: Annotated[
         int | None, Option(help="With --paired: it fixes the order of the items, so keep it. Default: 0.")
     ] = None,
@@ -198,11 +201,21 @@ def advise(
     """Say who leads, whether you may stop, and what to sample next."""
     from bandit_envs.evaluation.live.advising import advise
 
-    advice = advise(file if len(file) > 1 else file[0], paired=paired, target=target, k=k, seed=seed, **arguments)
+    advice = advise(
+        file if len(file) > 1 else file[0],
+        paired=paired,
+        target=target,
+        k=k,
+        seed=seed,
+        threshold=threshold,
+        control=control,
+        out=out,
+        **arguments,
+    )
     if as_json:
         say(json.dumps(advice.to_dict(), indent=1, allow_nan=False))
     else:
-        show.advice(advice)
+        show.advice(advice, out)
 
 
 ALL: tuple[Command, ...] = (run, report, merge, list_, reproduce, audit, train, advise)

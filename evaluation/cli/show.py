@@ -3,10 +3,10 @@
 import traceback
 from collections import deque
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bandit_envs.evaluation.cli.printing import complain, print_grid, say
-from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
+from bandit_envs.evaluation.report.grids import one_line
 
 if TYPE_CHECKING:  # each command imports its own machinery, so that the others start quickly
     from bandit_envs.evaluation.analysis.run import Run
@@ -15,7 +15,6 @@ if TYPE_CHECKING:  # each command imports its own machinery, so that the others 
     from bandit_envs.game.moves import Move
 
 _LAST_MOVES = 10  # that a replay shows
-_TOP_ARMS = 15  # that advice shows
 
 
 def results(run: "Run", folder: Path | None) -> None:
@@ -60,38 +59,12 @@ def replay(plan: "Plan", episode: int) -> int:
     return 0 if game.verdict else 1
 
 
-def advice(advice: "Advice") -> None:
-    from bandit_envs.evaluation.live.advice import mean_text
+def advice(advice: "Advice", folder: Path | None) -> None:
+    from bandit_envs.evaluation.live.display import advice_grid
 
     say(f"{advice.reading}\n\n{advice}")
-    shown = advice.arms.head(_TOP_ARMS)
-    leaders = len(advice.answer) if isinstance(advice.answer, list) else 1
-    is_paired = advice.target is not None
-    rows = [
-        [
-            Cell(one_line(arm.arm, 60)),
-            Cell(f"{arm.samples:,}", is_number=True),
-            Cell(mean_text(arm.mean, shown["mean"]), is_number=True),
-            Cell(_lead_text(arm, is_leader=place < leaders and arm.samples > 0), is_number=True),
-            Cell(f"{arm.counted:,}" if is_paired else _need_text(arm.more_samples, advice.is_tied), is_number=True),
-        ]
-        for place, arm in enumerate(shown.itertuples())
-    ]
-    title = "Arms"
-    if len(rows) < len(advice.arms):
-        title = f"The top {len(rows)} of {len(advice.arms):,} arms (--json has all)"
-    samples, last = ("cells filled", "cells that count") if is_paired else ("observations", "needs about")
-    print_grid(Grid(title, ["arm", samples, "mean", "if best, leads by at most", last], rows))
-
-
-def _lead_text(arm: Any, is_leader: bool) -> str:
-    if is_leader:
-        return "leader"
-    return "ruled out" if arm.ruled_out else number(arm.possible_lead)
-
-
-def _need_text(more_samples: float | None, is_tied: bool) -> str:
-    if more_samples is None:
-        return "∞" if is_tied else "–"
-    two_digits = float(f"{more_samples:.2g}")
-    return f"{two_digits:,.0f}"
+    grid = advice_grid(advice)
+    print_grid(grid if len(grid.rows) == len(advice.arms) else grid._replace(title=f"{grid.title} (--json has all)"))
+    say(f"\n{advice.coverage}")
+    if folder is not None:
+        say(f"Report: {folder / 'report.html'}")

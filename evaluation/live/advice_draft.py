@@ -7,9 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.evaluation.live import guarantees
-from bandit_envs.evaluation.live.advice import Advice, listed
+from bandit_envs.evaluation.live.advice import Advice
 from bandit_envs.evaluation.live.comparison import Comparison
+from bandit_envs.evaluation.live.intervals import Estimates, Intervals, by_name
+from bandit_envs.evaluation.live.rules import Sides
+from bandit_envs.evaluation.live.wording import above_text, confidence, listed
 from bandit_envs.game.guarantee import Guarantee, Kind
+from bandit_envs.inputs import checks
+from bandit_envs.tables.reading import counted
 from bandit_envs.tables.table import Table
 
 ONE_ARM = "there is only one arm, so it has nothing to beat"
@@ -25,16 +30,20 @@ class AdviceDraft:
     epsilon: float
     assumption: str
     guarantee: Guarantee
+    estimates: Estimates
     objection: str = ""  # why there is no verdict
     reason: str = ""  # a study's, for going on or for stopping without a proof
     top: int | None = None  # k, if the top k are asked for
     note: str = ""
+    threshold: float | None = None
+    minimize: bool = False
+    doubt: str = ""  # which arms take part in no verdict under unknown noise, and why
 
     def withheld(self, objection: str) -> Self:
         comparison = self.comparison.without_claims()
         return replace(self, comparison=comparison, guarantee=guarantees.withheld(objection), objection=objection)
 
-    def advice(self) -> Advice:
+    def advice(self, control: str | None) -> Advice:
         names = self.table.names
         comparison = self.comparison
         return Advice(
@@ -54,7 +63,21 @@ class AdviceDraft:
             answer=self._answer(),
             is_tied=bool(np.isinf(comparison.more_samples).any()),
             note=self.note,
+            intervals=by_name(names, self.estimates.of_means(), comparison.order),
+            differences=None if control is None else self._differences(control),
+            control=control,
+            coverage=self.estimates.coverage(has_control=control is not None),
+            k=self.top,
+            threshold=self.threshold,
+            settled={} if comparison.sides is None else comparison.sides.named(names),
+            minimize=self.minimize,
         )
+
+    def _differences(self, control: str) -> Intervals:
+        names = self.table.names
+        place = names.index(checks.choice("control", control, names))
+        order = self.comparison.order
+        return by_name(names, self.estimates.of_differences(place), order[order != place])
 
     @property
     def _shortfall(self) -> float:
@@ -62,12 +85,16 @@ class AdviceDraft:
 
     @property
     def _picks(self) -> list[str]:
-        return [self.table.names[arm] for arm in self.comparison.order[: self.top or 1]]
+        order = self.comparison.order
+        sides = self.comparison.sides
+        return [
+            self.table.names[arm] for arm in (order[: self.top or 1] if sides is None else order[sides.is_above[order]])
+        ]
 
     def _answer(self) -> str | list[str] | None:
         if not self.comparison.is_settled:
             return None
-        return self._picks[0] if self.top is None else self._picks
+        return self._picks[0] if self.top is None and self.threshold is None else self._picks
 
     def _sample_next(self) -> list[str]:
         """Arms without observations come first, and then those that need most."""
@@ -94,18 +121,34 @@ class AdviceDraft:
             return f"{stop}: {self._certainty()}, {self._claim()} (epsilon {self.epsilon:g})."
         if self.table.empty_arms:
             return f"Do not stop yet: nothing is known about {listed(self.table.empty_arms)}."
+        if self.doubt:
+            return f"Do not stop yet: {self.doubt}."
         if self.reason:
             return f"Do not stop yet: the study has not decided. {self.reason}"
+        if self.comparison.sides is not None:
+            return f"Do not stop yet: {self._open_sides(self.comparison.sides)} (epsilon {self.epsilon:g})."
+        if np.isnan(self._shortfall):
+            return f"Do not stop yet: the top {self.top} are not known {self._certainty()} (epsilon {self.epsilon:g})."
         whom = "it" if self.top is None else f"one of the top {self.top}"
         return (
             f"Do not stop yet: {self._certainty()}, another arm could still beat {whom} by up to "
             f"{self._shortfall:.3g}, and epsilon allows {self.epsilon:g}."
         )
 
+    def _open_sides(self, sides: Sides) -> str:
+        if open_arms := int((~sides.is_settled).sum()):
+            return (
+                f"{self._certainty()}, {counted(open_arms, 'arm')} could still be on either side of {self.threshold:g}"
+            )
+        return "each arm is settled by a test of its own, and the test of the whole answer needs a little more"
+
     def _certainty(self) -> str:
-        return f"with {100 * (1 - self.delta):.10g}% confidence"
+        return f"with {confidence(self.delta, is_approximate=self.guarantee.kind is Kind.APPROXIMATE)}"
 
     def _claim(self) -> str:
+        if self.threshold is not None:
+            slack = ", to within epsilon" if self.epsilon else ""
+            return above_text(self._picks, len(self.table.names), self.threshold) + slack
         if self.top is not None:
             return f"the top {self.top}, to within epsilon, are {listed(self._picks)}"
         return "it is the best" if self._shortfall == 0 else f"it is within {self._shortfall:.3g} of the best"

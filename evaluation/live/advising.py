@@ -1,24 +1,27 @@
 """Advice on the observations so far. Its rule holds however the arms were chosen and however often one looks."""
 
+import os
 import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
+from bandit_envs.arms.stated import checked_noise
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice
-from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
-from bandit_envs.evaluation.live.comparison import compare_with_leader
+from bandit_envs.evaluation.live.advice_draft import AdviceDraft
 from bandit_envs.evaluation.live.grid_advice import draft_from_grid
 from bandit_envs.evaluation.live.log_advice import draft_from_cells, draft_from_study
-from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.observed_data import ObservedData, read_observed
+from bandit_envs.evaluation.live.settings import check_question
+from bandit_envs.evaluation.live.table_advice import draft_from_table
 from bandit_envs.evaluation.planning.plan import SetupWarning
-from bandit_envs.game.guarantee import proved
 from bandit_envs.game.origins import refuse_sigma
 from bandit_envs.game.scenario import checked_target
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, TableArguments, check_keywords, or_default
 from bandit_envs.inputs.keywords import ReadingKeywords, spelled_out
+from bandit_envs.tables.shapes import ArmCount
 
 
 class _Unstated(float):
@@ -27,7 +30,6 @@ class _Unstated(float):
 
 _DELTA = _Unstated(0.05)
 _EPSILON = _Unstated(0.0)
-_TRY_PAIRED = "The arms seem to share items. --paired compares them item by item, and decides a full table exactly."
 
 
 @spelled_out
@@ -37,11 +39,14 @@ def advise(
     delta: float = _DELTA,
     epsilon: float = _EPSILON,
     bounds: tuple[float, float] | None = None,
-    sigma: float | None = None,
+    sigma: float | str | None = None,
     paired: bool = False,
     target: str | None = None,
     k: int | None = None,
     seed: int | None = None,
+    threshold: float | None = None,
+    control: str | None = None,
+    out: str | os.PathLike[str] | None = None,
     **table_arguments: Unpack[ReadingKeywords],
 ) -> Advice:
     """Say who leads in the observations so far, and whether one may stop.
@@ -55,14 +60,18 @@ def advise(
         epsilon: How far from the best the leader may be and still be right.
         bounds: The lowest and highest possible reward. Rewards of 0 and 1 need none. For others, without this or
             `sigma`, it warns and assumes the table's range.
-        sigma: The sub-Gaussian scale of the noise, in place of `bounds`.
+        sigma: The sub-Gaussian scale of the noise, in place of `bounds`. Or "unknown", which makes the verdict
+            approximate.
         paired: The arms are scored on the same items, as a study's log says by itself. A table lists them all,
             with empty cells for what is not yet scored. The advice names the next cells, and decides a full table
             exactly.
         target: With `paired`: "table", the default, asks about the mean over these items, and "population" about all
             that they were drawn from.
-        k: With `paired`: ask for the top k, and not for the best.
+        k: Ask for the top k, and not for the best.
         seed: With `paired`: it fixes the random order of the items, so keep it from look to look. The default is 0.
+        threshold: Ask which arms' means are above it, and not for the best.
+        control: An arm that was chosen before the data were seen. The others get intervals for their mean minus its.
+        out: A folder in which to write the advice as a page, report.html.
         **table_arguments: How to read the table, such as `arm_column`, `reward_column` and `minimize`.
 
     Returns:
@@ -82,22 +91,27 @@ def advise(
         [('old', 'q2'), ('old', 'q3')]
     """
     check_keywords(table_arguments, TABLE_KEYS)
+    sigma, bounds = checked_noise(sigma, bounds)
     test: dict[str, Any] = {
         "delta": checks.number("delta", delta, 0, 1, strict=True),
         "epsilon": checks.number("epsilon", epsilon, 0),
         "minimize": checks.flag("minimize", table_arguments.get("minimize", False)),
-        "bounds": None if bounds is None else checks.interval("bounds", bounds),
-        "sigma": None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
+        "bounds": bounds,
+        "sigma": sigma,
+        "threshold": None if threshold is None else checks.number("threshold", threshold),
+        "k": None if k is None else checks.integer("k", k, 1),
     }
     if checks.flag("paired", paired):
         refuse_sigma(sigma)
     checked_target(target)
-    observed = read_observed(TableArguments(data=data, **table_arguments), paired=paired)
+    check_question(k=k, threshold=threshold, minimize=test["minimize"], paired=paired)
+    arms = ArmCount.SEVERAL if threshold is None else ArmCount.ANY
+    observed = read_observed(TableArguments(data=data, **table_arguments), paired=paired, arms=arms)
     history = observed and observed.history
     _check_pairing(
-        is_grid=observed is None, is_log_with_items=bool(history and history.items), target=target, k=k, seed=seed
+        is_grid=observed is None, is_log_with_items=bool(history and history.items), target=target, seed=seed
     )
-    arguments = Arguments(data=data, target=target, k=k, **{**table_arguments, **test})
+    arguments = Arguments(data=data, target=target, **{**table_arguments, **test})
     draft: AdviceDraft
     if observed is None:
         draft = draft_from_grid(arguments, seed=checks.integer("seed", or_default(seed, 0), 0))
@@ -110,14 +124,22 @@ def advise(
             "bounds": has_noise,
             "sigma": has_noise,
             "target": target is not None,
-            "k": k is not None,
+            "k": k is not None or threshold is not None,
+            "threshold": k is not None or threshold is not None,
         }
         draft = _draft_from_log(observed, {key: getattr(arguments, key) for key in is_stated if is_stated[key]})
+    elif history and history.items:
+        draft = draft_from_cells(observed, arguments)
     else:
-        draft = _draft_by_the_rule(observed, arguments)
+        draft = draft_from_table(observed, arguments)
     if draft.objection and not draft.table.dependence:  # the reader has warned of that
         warnings.warn(draft.objection, SetupWarning, stacklevel=2)
-    return draft.advice()
+    advice = draft.advice(None if control is None else str(control))
+    if out is not None:
+        from bandit_envs.evaluation.live.advice_page import write_advice  # it loads Matplotlib
+
+        write_advice(advice, Path(out).expanduser())
+    return advice
 
 
 def _check_pairing(*, is_grid: bool, is_log_with_items: bool, **for_pairs: Any) -> None:
@@ -136,28 +158,8 @@ def _draft_from_log(observed: ObservedData, stated: dict[str, Any]) -> AdviceDra
     settings = history.continued_by(replace(stored, **stated))
     if settings == stored:
         return draft_from_study(observed, history)
-    if settings.k is not None and not history.items:
-        raise ValueError(f"the log's study asks for the top {settings.k}; open it as a Study to change its settings")
     tests = history.count_tests(settings)
-    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests, settings.target)
+    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests, settings.target, history.added)
     sigma = None if settings.bounds and "sigma" not in stated else settings.sigma
-    return _draft_by_the_rule(replace(observed, assumptions=assumptions), replace(settings.arguments(), sigma=sigma))
-
-
-def _draft_by_the_rule(observed: ObservedData, arguments: Arguments) -> AdviceDraft:
-    """Where no agent decides."""
-    if observed.history and observed.history.items:
-        return draft_from_cells(observed, arguments)
-    table = observed.table
-    delta = arguments.delta
-    epsilon = arguments.epsilon
-    assumed = noise_of(table, arguments.bounds, arguments.sigma, arguments.count_columns)
-    comparison = compare_with_leader(observed, assumed.noise, delta=delta, epsilon=epsilon, minimize=arguments.minimize)
-    objection = ONE_ARM if len(table.names) == 1 else table.dependence or assumed.objection
-    assumption = guarantees.assumption(*observed.assumptions, assumed.assumption)
-    conditions = [*observed.conditions, assumed.condition] if assumed.condition else observed.conditions
-    guarantee = guarantees.worded(proved(guarantees.CLAIM), assumption, conditions)
-    draft = AdviceDraft(table, comparison, delta=delta, epsilon=epsilon, assumption=assumption, guarantee=guarantee)
-    if objection:
-        return draft.withheld(objection)
-    return replace(draft, note=_TRY_PAIRED) if table.shares_items and not comparison.is_settled else draft
+    by_the_rule = draft_from_cells if history.items else draft_from_table
+    return by_the_rule(replace(observed, assumptions=assumptions), replace(settings.arguments(), sigma=sigma))

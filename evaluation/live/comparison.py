@@ -1,4 +1,4 @@
-"""Each arm against the leader, by the proved stopping rule."""
+"""The arms against one another, or against a threshold, by the proved stopping rule."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arms.family import Noise
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.evaluation.live.additions import with_verdicts_delta
+from bandit_envs.evaluation.live.moments import moments_of
 from bandit_envs.evaluation.live.observed_data import ObservedData
-from bandit_envs.game.scenario import make_problem
-from bandit_envs.game.stats import StatArrays
+from bandit_envs.evaluation.live.rules import Sides, review_of, rule_of, sides_so_far
+from bandit_envs.evaluation.live.settings import problem_of
 from bandit_envs.inputs.arguments import Arguments
-from bandit_envs.questions.best_arm import BestArm
-from bandit_envs.stopping.rule import proved_rule
 from bandit_envs.tables.table import Table
 
 _FAR = 1e6  # in widths; further from 0, sums of rewards lose digits that matter
@@ -28,35 +27,88 @@ class Comparison(NamedTuple):
     ruled_out: Bools
     possible_leads: Floats  # the most by which each arm beats the leader, if it is the best
     more_samples: Floats  # the observations that each arm needs, roughly
-    is_settled: bool  # whether the leader is within epsilon of the best
+    is_settled: bool  # whether the answer is right to within epsilon
+    sides: Sides | None = None  # of a threshold
 
     def without_claims(self) -> "Comparison":
         unknown = np.full(len(self.order), np.nan)
         nobody = np.zeros(len(self.order), bool)
-        return Comparison(self.order, ruled_out=nobody, possible_leads=unknown, more_samples=unknown, is_settled=False)
+        sides = self.sides and self.sides._replace(is_settled=nobody)
+        return Comparison(
+            self.order, nobody, possible_leads=unknown, more_samples=unknown, is_settled=False, sides=sides
+        )
 
 
-def compare_with_leader(
-    observed: ObservedData, noise: Noise, *, delta: float, epsilon: float, minimize: bool, leaders: Sequence[int] = ()
-) -> Comparison:
+def compare(observed: ObservedData, noise: Noise, arguments: Arguments, leaders: Sequence[int] = ()) -> Comparison:
     """`leaders` come first, whatever their means."""
-    table, noise = _near_zero(observed.table, noise)
-    problem = make_problem(BestArm(), Arguments(delta=delta, epsilon=epsilon), len(table.names), noise)
-    rule = proved_rule(problem, late=observed.may_be_late)
-    is_empty = table.counts == 0
-    means = np.where(is_empty, noise.bounds[0] if noise.bounds else 0.0, table.means)
-    order = _best_first(table.counts, means, minimize, leaders)
-    picks = order[:1]
-    seen = StatArrays(table.counts, as_rewards(means, noise.bounds) if minimize else means, table.variances)
-    ruled_out = rule.ruled_out(seen)
-    leads = rule.possible_leads(seen, picks)
-    leads = np.minimum(leads, leads[~ruled_out].max())
-    blocking = leads > epsilon * (1 + 1e-12)
-    more = rule.more_samples(seen, picks, blocking & ~ruled_out & ~is_empty)
-    more[is_empty] = max(table.counts[order[0]], 1)
-    return Comparison(
-        order, ruled_out, possible_leads=leads, more_samples=more, is_settled=not (blocking | is_empty).any()
-    )
+    judge = _Judge(observed, noise, arguments)
+    if arguments.threshold is not None:
+        return judge.against_the_threshold(leaders)
+    return judge.against_the_leader(leaders) if arguments.k is None else judge.against_the_top(leaders)
+
+
+class _Judge:
+    def __init__(self, observed: ObservedData, noise: Noise, arguments: Arguments) -> None:
+        table = observed.table
+        if arguments.threshold is None:
+            table, noise = _near_zero(table, noise)
+        self._problem = with_verdicts_delta(problem_of(arguments, len(table.names), noise), observed.added)
+        self._late = observed.may_be_late
+        self._minimize = arguments.minimize
+        self._rule = rule_of(self._problem, late=self._late)
+        self._moments = moments_of(table, with_skewness=not noise.is_told)
+        self._seen = self._moments.as_seen(self._problem, minimize=arguments.minimize)
+
+    def against_the_leader(self, leaders: Sequence[int]) -> Comparison:
+        order = self._best_first(leaders)
+        ruled_out = self._rule.ruled_out(self._seen)
+        leads = self._rule.possible_leads(self._seen, order[:1])
+        leads = np.minimum(leads, leads[~ruled_out].max())
+        blocking = leads > self._problem.epsilon * (1 + 1e-12)
+        more = self._more_samples(order, blocking & ~ruled_out)
+        is_settled = not (blocking | (self._seen.counts == 0)).any()
+        return Comparison(order, ruled_out, possible_leads=leads, more_samples=more, is_settled=is_settled)
+
+    def against_the_top(self, leaders: Sequence[int]) -> Comparison:
+        picks, needed = review_of(self._rule, self._seen)
+        order = self._best_first(leaders)
+        if not (len(leaders) or needed.any()):  # the swap bound may prefer an arm that is better known
+            order = self._best_first(order[np.isin(order, picks)].tolist())
+        return self._by_review(order, self._rule.ruled_out(self._seen), needed)
+
+    def against_the_threshold(self, leaders: Sequence[int]) -> Comparison:
+        picks, needed = review_of(self._rule, self._seen)
+        if needed.any():
+            sides = sides_so_far(self._problem, self._seen)
+        else:
+            sides = Sides(is_above=picks > 0, is_settled=np.ones(len(picks), bool))
+        return self._by_review(self._best_first(leaders), sides.is_settled & ~sides.is_above, needed)._replace(
+            sides=sides
+        )
+
+    def _by_review(self, order: Ints, ruled_out: Bools, needed: Bools) -> Comparison:
+        more = self._more_samples(order, needed) if needed.any() else np.zeros(len(order))
+        leads = np.full(len(order), np.nan)  # they are about one best arm
+        return Comparison(order, ruled_out, possible_leads=leads, more_samples=more, is_settled=not needed.any())
+
+    def _best_first(self, leaders: Sequence[int]) -> Ints:
+        return _best_first(self._moments.counts, np.nan_to_num(self._moments.means), self._minimize, leaders)
+
+    def _more_samples(self, order: Ints, blocking: Bools) -> Floats:
+        """Under unknown noise, an arm has to meet the skew rule first."""
+        moments = self._moments
+        counts = moments.counts
+        is_constant = np.zeros(len(counts), bool)
+        if self._problem.sigma is None:
+            is_constant = moments.is_constant
+            counts = np.where(is_constant | (counts == 0), 0, np.maximum(counts, moments.trusted_counts))
+        forecaster = rule_of(self._problem, late=self._late)
+        is_comparable = (counts > 0) & (counts[order[0]] > 0)
+        more = forecaster.more_samples(self._seen._replace(counts=counts), order[:1], blocking & is_comparable)
+        more += counts - moments.counts
+        more[is_constant] = np.nan
+        more[moments.counts == 0] = max(moments.counts[order[0]], 1)
+        return more
 
 
 def _best_first(counts: Ints, means: Floats, minimize: bool, leaders: Sequence[int]) -> Ints:

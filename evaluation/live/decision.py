@@ -1,9 +1,9 @@
 """Where a study stands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from bandit_envs.evaluation.live.advice import listed
+from bandit_envs.evaluation.live.wording import NAMED, interval_text, listed, mean_text, sides_lines
 from bandit_envs.game.guarantee import Guarantee
 
 
@@ -12,10 +12,10 @@ class Decision:
     """Where a study stands, as `find_best` and `Study.result` give it. `print` gives it in plain words.
 
     Attributes:
-        outcome: "decided", "running", or "undecided" if the budget or the items ran out or the rewards refute sigma.
-        answer: An arm's name or, with `k`, a list of names. None unless decided.
+        outcome: "decided", "running", or "undecided" if it has ended without an answer. `note` then says why.
+        answer: An arm's name or, with `k` or `threshold`, a list of names. None unless decided.
         leader: The same, going by the rewards so far.
-        contenders: The arms that could still be best, the likeliest first.
+        contenders: The arms that could still be best, or above the threshold, the likeliest first.
         samples: The number of rewards paid for.
         counts: Each arm's number of rewards.
         means: Each arm's mean reward, or NaN if it has none. With items, it is over those that the arm has had.
@@ -24,6 +24,11 @@ class Decision:
         table_cells: With items, the cells of the whole table, of which `samples` were paid for. Otherwise None.
         target: With items, what the answer is about: "table", these items, or "population". Otherwise None.
         scope: The same, as a sentence.
+        intervals: The lowest and the highest that each arm's true mean can be, for all arms at once and at any time.
+            The best come first.
+        coverage: How sure those are, as a sentence.
+        threshold: The bar, if one was asked about. Otherwise None.
+        settled: With a threshold, "above" or "below" for each arm whose side is known, to within epsilon.
 
     Example:
         >>> from bandit_envs.evaluation import find_best
@@ -44,15 +49,38 @@ class Decision:
     table_cells: int | None = None
     target: str | None = None
     scope: str = ""
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    coverage: str = ""
+    threshold: float | None = None
+    settled: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
+        shown = [name for name in list(self.intervals)[:NAMED] if self.counts[name]]
+        means = [f"  {listed([name])}: {self._mean_text(name)}" for name in shown]
+        return "\n".join([*self._findings(), *means, self._cost(), f"Guarantee: {self.guarantee}."])
+
+    def _repr_html_(self) -> str:
+        from bandit_envs.evaluation.live.display import decision_grid, in_a_notebook
+
+        footnotes = [self.coverage, f"Guarantee: {self.guarantee}."]
+        return in_a_notebook([*self._findings(), self._cost()], decision_grid(self), footnotes)
+
+    def _findings(self) -> list[str]:
         leaders = [self.leader] if isinstance(self.leader, str) else self.leader
-        heading = "Answer" if self.outcome == "decided" else f"No answer ({self.outcome}). Leader"
-        lines = [f"{heading}: {listed(leaders) if self.samples or self.answer else 'none yet'}.", self.scope]
-        if len(self.contenders) > len(leaders):
-            lines.append(f"Contenders: {listed(self.contenders)}.")
-        lines += [self.note, self._cost(), f"Guarantee: {self.guarantee}."]
-        return "\n".join(filter(None, lines))
+        if self.threshold is None:
+            heading = "Answer" if self.outcome == "decided" else f"No answer ({self.outcome}). Leader"
+            lines = [f"{heading}: {listed(leaders) if self.samples or self.answer else 'none yet'}.", self.scope]
+            if len(self.contenders) > len(leaders):
+                lines.append(f"Contenders: {listed(self.contenders)}.")
+        elif self.outcome == "decided":
+            lines = [f"Above {self.threshold:g}: {listed(leaders)}."]
+        else:
+            heading = f"No answer ({self.outcome}) on who is above {self.threshold:g}."
+            lines = [heading, *sides_lines(list(self.intervals), self.settled)]
+        return list(filter(None, [*lines, self.note]))
+
+    def _mean_text(self, name: str) -> str:
+        return f"mean {mean_text(self.means[name], [])}, interval {interval_text(self.intervals[name])}"
 
     def _cost(self) -> str:
         if self.table_cells is None:

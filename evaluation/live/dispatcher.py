@@ -9,22 +9,25 @@ from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
 
 Key = tuple[int, int]  # an arm and one of its pulls
-_LEAST_PATIENCE = 100  # rewards
 _BATCHES_OF_PATIENCE = 4
 
 
 class Dispatcher:
     """Beyond what the agent's move needs, requests go on by its lookahead or in its proportions, for later moves."""
 
-    def __init__(self, game: LiveGame, told: ToldRewards, budget: int, inherited: Iterable[Key]) -> None:
-        self._game = game
+    def __init__(self, game: LiveGame, told: ToldRewards, inherited: Iterable[Key]) -> None:
         self._told = told
-        self._budget = budget
+        self.least_patience = 100  # rewards
         self.open = dict.fromkeys(inherited)  # asked for and not told, in the order of asking
         self.inherited = set(self.open)  # from before a restart: nobody is known to be working on them
         self.retried: dict[Key, None] = {}  # given up for lost, and handed out before any other
         self._batch = 0  # requests since the last reward
         self._largest_batch = 0
+        self.serve(game)
+
+    def serve(self, game: LiveGame) -> None:
+        """From now on, ask for what this game needs. Open requests stay open."""
+        self._game = game
         self.rewind()
 
     @property
@@ -35,7 +38,7 @@ class Dispatcher:
     def is_stalled(self) -> bool:
         """Whether so many rewards came in behind an open request that more could well be wasted."""
         self._follow_move()
-        patience = max(_LEAST_PATIENCE, self._game.stats.total, _BATCHES_OF_PATIENCE * self._largest_batch)
+        patience = max(self.least_patience, self._game.stats.total, _BATCHES_OF_PATIENCE * self._largest_batch)
         return self._told.paid - self._paid_before_move - self._move_size > patience
 
     def awaited(self) -> list[Key]:
@@ -45,7 +48,7 @@ class Dispatcher:
     def propose(self, count: int) -> list[Key]:
         """Up to `count` requests. Either `hand_out` or `rewind` must follow."""
         keys = list(islice(self.retried, count))
-        room = self._budget - self._told.paid - self.under_way
+        room = self._game.problem.budget - self._told.paid - self.under_way
         runs_ahead = self._game.stops_itself and not self.is_stalled  # one that plans its budget has none to spare
         self._follow_move()
         for _ in range(min(count - len(keys), room)):

@@ -24,7 +24,7 @@ def draft_from_grid(arguments: Arguments, seed: int) -> PairedDraft:
     is_empty = np.isnan(grid.scores)
     is_population = arguments.target == POPULATION
     if is_population or is_empty.any():
-        assumed = noise_of(grid.table, arguments.bounds, None, arguments.count_columns)
+        assumed = noise_of(grid.table, arguments.bounds, None, arguments.count_columns, paired=True)
     else:
         assumed = _own_range(grid, arguments.bounds)
     assumptions = [_NO_GROWTH] if is_population else []

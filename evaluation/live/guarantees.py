@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bandit_envs.agents.runtime.burn_in import LEAST_PULLS
+from bandit_envs.arms.bernoulli import BernoulliFamily
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.guarantee import Guarantee, Kind, reworded
+from bandit_envs.evaluation.live.moments import Moments
+from bandit_envs.evaluation.live.wording import confidence, listed
+from bandit_envs.game.guarantee import Guarantee, Kind, aims_at_delta, reworded
 from bandit_envs.game.problem import POPULATION, TABLE, Problem
 
 CLAIM = "wrong with probability at most delta"
@@ -18,18 +22,45 @@ _BASES = {
     POPULATION: f"{_FIXED_CELLS}; that the items are independent draws from the population",
 }
 _FALSE_ALARM = 1e-6
+_APPROXIMATE = Guarantee(  # its rates are from benchmarks/skewed_rewards.py
+    f"approximate: {CLAIM}. That is exact for Gaussian rewards only. Rare large values that have not yet appeared make "
+    "an arm look worse than it is. On very skewed data, comparisons erred up to 6% of the time and threshold tests up "
+    "to 15%, where 5% was asked. If you can name a cap, clip the rewards and give bounds",
+    Kind.APPROXIMATE,
+)
+_AFTER_AN_ADDITION = (
+    "That delta covers every verdict since the first added arm, each for the arms then present. Earlier verdicts had "
+    "their own, so the whole study has twice delta"
+)
+_VERDICTS_OWN_TEST = (
+    "The verdict has its own, more direct test: intervals may overlap when it is decided, or be apart before."
+)
 
 
-def worded(claim: Guarantee, assumption: str, conditions: Sequence[str] = ()) -> Guarantee:
+def worded(claim: Guarantee, assumption: str, conditions: Sequence[str] = (), added: int = 0) -> Guarantee:
     """`conditions` are doubts that this very run raises. With any, the claim is no longer called proved."""
-    if not claim.bounds_error:
+    if not aims_at_delta(claim):
         caveats = [f"Its answer is unbiased only if {each}" for each in conditions]
         return reworded(claim, ". ".join([claim, *caveats]))
+    if claim.kind is Kind.APPROXIMATE:
+        claim = _APPROXIMATE
     if conditions:
+        kind = Kind.CONDITIONAL if claim.bounds_error else claim.kind
         promise = claim.split(": ", 1)[-1]
-        text = f"conditional: if {', and if '.join(conditions)}, then {promise}"
-        claim = Guarantee(text, Kind.CONDITIONAL, claim.assumptions)
-    return reworded(claim, f"{claim}. This assumes {assumption}")
+        claim = Guarantee(f"{kind}: if {', and if '.join(conditions)}, then {promise}", kind, claim.assumptions)
+    sentences = [claim, _AFTER_AN_ADDITION if added else "", f"This assumes {assumption}"]
+    return reworded(claim, ". ".join(filter(None, sentences)))
+
+
+def coverage(problem: Problem, *, has_control: bool = False) -> str:
+    """What the intervals promise."""
+    sureness = confidence(problem.delta, is_approximate=problem.sigma is None)
+    sentences = [f"The intervals hold together with {sureness}, however often you look."]
+    if has_control:
+        sentences.append("So do the differences, on their own, if the control was chosen before the data were seen.")
+    if problem.family == BernoulliFamily.name and not problem.paired:
+        sentences.append("They take every reward to be 0 or 1, as all are so far.")
+    return " ".join([*sentences, _VERDICTS_OWN_TEST])
 
 
 def withheld(reason: str) -> Guarantee:
@@ -62,7 +93,39 @@ def refuting_deviation(counts: Ints, variances: Floats, sigma: float) -> float |
     return None
 
 
-def redraw_conditions(count: int, target: str | None = None) -> list[str]:
+def constant_arms(names: list[str]) -> str:
+    return (
+        f"with sigma unknown, nothing can be proved of an arm whose rewards are all the same: {listed(names)}. "
+        "Give bounds or a sigma"
+    )
+
+
+def untrusted_arms(names: list[str], moments: Moments) -> str:
+    """Why some arms take part in no verdict under unknown noise, if any do not."""
+    if (is_constant := moments.is_constant & (moments.counts > 1)).any():
+        return constant_arms([names[arm] for arm in np.flatnonzero(is_constant)])
+    untrusted = np.flatnonzero(~moments.meets_skew_rule & (moments.counts > 0))
+    if not len(untrusted):
+        return ""
+    worst = untrusted[moments.trusted_counts[untrusted].argmax()]
+    needed = moments.trusted_counts[worst]
+    rule = f"with sigma unknown, an arm needs {LEAST_PULLS} observations, and more if it is skewed"
+    if needed > LEAST_PULLS:
+        rule += (
+            f". {listed([names[worst]])} has {moments.counts[worst]:,} with a skewness of "
+            f"{moments.skewness[worst]:.3g}, which takes {needed:,}; it may be quicker to clip the rewards at a cap, "
+            "and give bounds"
+        )
+    return f"{rule}. Too few so far: {listed([names[arm] for arm in untrusted])}"
+
+
+def conditions(redrawn: int, added: int, target: str | None) -> list[str]:
+    """Of a study. On shared items, an added arm takes the order that the others began."""
+    untuned = "which arm was added owed nothing to the items or the scores seen (tuning it on them breaks this)"
+    return _redraw_conditions(redrawn, target) + ([untuned] if added and target else [])
+
+
+def _redraw_conditions(count: int, target: str | None) -> list[str]:
     """To ask for a cell again is harmless if its score is fixed. A sampled score is drawn again, like any reward."""
     requests = "1 request that was" if count == 1 else f"{count:,} requests that were"
     return [f"the {requests} drawn again {harmless_loss(target)}"] if count else []
@@ -87,7 +150,9 @@ def scope(problem: Problem) -> str:
     return f"This is about {items} alone, not about new items of their kind; the target 'population' asks that."
 
 
-def noise_assumption(bounds: tuple[float, float] | None, sigma: float | None) -> str:
+def noise_assumption(bounds: tuple[float, float] | None, sigma: float | str | None) -> str:
+    if isinstance(sigma, str):
+        return "that the rewards are Gaussian, or near enough once the skew rule is met"
     clauses = []
     if bounds is not None:
         clauses.append(f"that rewards lie from {bounds[0]:.15g} to {bounds[1]:.15g}")
@@ -96,9 +161,11 @@ def noise_assumption(bounds: tuple[float, float] | None, sigma: float | None) ->
     return " and ".join(clauses)
 
 
-def request_assumptions(began_unrecorded: bool, tests: int, target: str | None = None) -> list[str]:
+def request_assumptions(began_unrecorded: bool, tests: int, target: str | None, added: int) -> list[str]:
     one_draw = " (where a score is random, the table holds that one draw)" if target == TABLE else ""
     clauses = [f"that each request is evaluated once{one_draw}"]
+    if added and target is None:
+        clauses.append("that an added arm's rewards were all drawn after it was chosen")
     if began_unrecorded:
         clauses.append("that no result was lost while the log had version 1, which kept no requests")
     if tests > 1:

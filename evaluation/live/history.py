@@ -1,7 +1,9 @@
 """All that has happened in a study so far."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import NamedTuple
 
 from bandit_envs.evaluation.live.given_items import GivenItems
@@ -59,6 +61,18 @@ class History:
     ending: Ending | None = None  # under the last revision
     began_unrecorded: bool = False  # whether some rewards are from a log of version 1, which kept no requests
     items: dict[str, str] = field(default_factory=dict)  # each shared item's key and label, in the order of scoring
+    stages: dict[Request, int] = field(default_factory=dict)  # the arms added before each reward was told, if any were
+
+    @property
+    def added(self) -> int:
+        """The rewards know it too, should the settings have been deleted."""
+        return max([0, *self.stages.values(), *(each.added for each in self.revisions)])
+
+    def carried(self, arms: Iterable[str]) -> list[int]:
+        """Each arm's rewards up to its first missing one, as they stood when the last arm was added."""
+        added = self.added
+        earlier = {request for request in self.rewards if self.stages.get(request, 0) < added}
+        return [next(pull for pull in count() if (name, pull) not in earlier) for name in arms]
 
     @property
     def open_requests(self) -> list[Request]:
@@ -82,9 +96,10 @@ class History:
         given = set(settings.arms)
         for name, _ in self.rewards:
             if name not in given:
-                raise ValueError(f"{name!r} is not one of the arms; is this another study's log?")
+                hint = "give the added arms too" if self.added else "is this another study's log?"
+                raise ValueError(f"{name!r} is not one of the arms; {hint}")
         ordered = tuple(name for name in dict.fromkeys([*self.arms, *settings.arms]) if name in given)
-        settings = replace(settings, arms=ordered)
+        settings = replace(settings, arms=ordered, added=self.added)
         if not self.rewards or not self.revisions:
             return settings
         last = self.revisions[-1]
@@ -105,4 +120,4 @@ class History:
 
     def count_tests(self, settings: Settings) -> int:
         """The different tests that were made of these rewards, counting one with these settings."""
-        return len({replace(each, budget=0) for each in [*self.revisions, settings]})
+        return len({each.as_a_test() for each in [*self.revisions, settings]})

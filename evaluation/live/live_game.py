@@ -1,5 +1,6 @@
 """The game, played as far as the told rewards go. Its moves depend on each arm's prefix alone, never on the timing."""
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,43 +10,58 @@ from numpy.random import Generator
 from bandit_envs.agents.agent import Agent, Eliminating, guarantee_of
 from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.paired.paired_race import PairedRace
+from bandit_envs.agents.ranking.pair_race import PairRace
 from bandit_envs.agents.runtime.loop import moves
+from bandit_envs.agents.threshold.threshold_race import ThresholdRace
 from bandit_envs.arms.bernoulli import BernoulliFamily
 from bandit_envs.arms.costs import as_rewards
-from bandit_envs.arrays import Bools, Ints
+from bandit_envs.arrays import Bools, Ints, read_only
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
+from bandit_envs.evaluation.live.additions import race_after
 from bandit_envs.evaluation.live.guarantees import withheld
 from bandit_envs.evaluation.live.history import Ending
 from bandit_envs.evaluation.live.lookahead import Lookahead
+from bandit_envs.evaluation.live.moments import moments_of_lists
+from bandit_envs.evaluation.live.opening import Opening
+from bandit_envs.evaluation.live.rules import rule_of
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import Game
-from bandit_envs.game.guarantee import Assumption, read_guarantee
+from bandit_envs.game.guarantee import Assumption, Kind, read_guarantee
 from bandit_envs.game.moves import Answer, Move, read_pull, within_items
-from bandit_envs.game.problem import Problem, known_sigma
+from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.game.stats import StatArrays, evidence_of
-from bandit_envs.stopping.rule import proved_rule
 
 
 class LiveGame:
     """The agent's move waits until every reward that it needs has been told."""
 
-    def __init__(self, settings: Settings, entrant: Entrant, told: ToldRewards) -> None:
-        self.problem = problem = settings.problem()
+    def __init__(self, settings: Settings, entrant: Entrant, told: ToldRewards, carried: Ints) -> None:
+        """`carried` are the rewards that each arm had when the last arm was added."""
+        problem = settings.problem()
+        if settings.added:
+            problem, race = race_after(problem, settings.added)
+            entrant = replace(entrant, agent=race)
         if not problem.paired and _needs_items(entrant.agent):
             raise UnmetAssumption(f"{entrant.label}: it needs arms that share items; give items, or use auto")
-        self.claim, self.stops_itself = entrant.declare(problem)
-        arms = _ToldArms(told.prefixes, known_sigma(problem), settings)
+        self.problem = problem
+        self.claim, claims_delta = entrant.declare(problem)
+        self.stops_itself = claims_delta or self.claim.kind is Kind.APPROXIMATE
+        arms = _ToldArms(told.prefixes, problem.sigma or math.inf, settings)
         self._game = Game(problem, arms, stream(settings.seed, 0, GAME))
         self.stats = self._game.stats
         self.tie_breaks = self._game.rng.random(len(settings.arms))
+        self._settings = settings
         self._told = told
         self._prefixes = told.prefixes
         self._agent = entrant.agent
         self._agent.reset(problem, stream(settings.seed, 0, AGENT))
         acting = acting_agent(self._agent)
+        if settings.added or (problem.sigma is None and isinstance(acting, PairRace | ThresholdRace)):
+            self._agent = Opening(acting, told.prefixes, carried)
+            self._agent.reset(problem, stream(settings.seed, 0, AGENT))
         self.lookahead = Lookahead(acting, told, minimize=settings.minimize) if type(acting) is PairedRace else None
         self._move: Move | None = None
         self.needs: dict[int, int] = {}  # the pulls of each arm in the move that is waiting
@@ -57,8 +73,9 @@ class LiveGame:
 
     @property
     def picks(self) -> Ints | None:
-        """The agent's answer."""
-        return self._game.picks
+        """The arms in the agent's answer."""
+        picks = self._game.picks
+        return picks if picks is None or self._settings.threshold is None else np.flatnonzero(picks)
 
     def unbeaten(self) -> Bools:
         """The arms that the agent has not dropped, and that the rewards which it has seen do not rule out."""
@@ -67,7 +84,9 @@ class LiveGame:
         agent = acting_agent(self._agent)
         racing = np.isin(arms, agent.contenders() if isinstance(agent, Eliminating) else arms)
         seen = evidence_of(self.stats)
-        rule = proved_rule(_sharpest(problem, seen))
+        if problem.sigma is None:
+            seen = seen._replace(counts=read_only(np.where(self._is_trusted(), seen.counts, 0)))
+        rule = rule_of(_sharpest(problem, seen), late=self._settings.added > 0)
         both = racing & ~rule.ruled_out(seen)
         return both if both.sum() >= problem.k else racing
 
@@ -94,6 +113,11 @@ class LiveGame:
             if self.short:
                 self._move = move
                 return
+
+    def _is_trusted(self) -> Bools:
+        """By the skew rule, on the rewards that were played."""
+        played = [prefix[:count] for prefix, count in zip(self._prefixes, self.stats.counts, strict=True)]
+        return moments_of_lists(played).meets_skew_rule
 
     def _await(self, move: Move) -> None:
         needs: dict[int, int] = {}

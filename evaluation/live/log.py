@@ -1,5 +1,6 @@
 """A study's log: all that is needed to go on with it, or to reach its verdict again."""
 
+import copy
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -41,6 +42,13 @@ class Log:
             self.history.ending = None
         self._found = b""
         self._cells.rows.clear()
+
+    def revised(self, settings: Settings) -> None:
+        """After an error, it is as if nothing had been tried."""
+        maker = copy.copy(self._rows)
+        self._write(maker.settings(settings))
+        self._rows = maker
+        self.history.ending = None
 
     def asked(self, requests: list[Request], redrawn: list[Request]) -> None:
         rows = [self._rows.request("ask", each) for each in requests]
@@ -85,6 +93,7 @@ class NoLog(Log):
         self.history = History()
 
     def begin(self, settings: Settings, items: dict[str, str]) -> None: ...
+    def revised(self, settings: Settings) -> None: ...
     def asked(self, requests: list[Request], redrawn: list[Request]) -> None: ...
     def told(self, request: Request, reward: float) -> None: ...
     def ended(self, ending: Ending) -> None: ...

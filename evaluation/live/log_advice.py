@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from bandit_envs.evaluation.live.advice_draft import AdviceDraft
-from bandit_envs.evaluation.live.comparison import Comparison, compare_with_leader
+from bandit_envs.evaluation.live.comparison import Comparison
 from bandit_envs.evaluation.live.history import History
 from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.noise import noise_of
 from bandit_envs.evaluation.live.observed_data import ObservedData
 from bandit_envs.evaluation.live.paired_draft import PairedDraft, draft_on_items
 from bandit_envs.evaluation.live.scored_items import in_logged_order
+from bandit_envs.evaluation.live.standings import is_held_to_delta
 from bandit_envs.evaluation.live.study_state import StudyState
+from bandit_envs.evaluation.live.table_advice import draft_from_table
 from bandit_envs.evaluation.planning.plan import entrants_of
 from bandit_envs.game.origins import refuse_sigma
 from bandit_envs.inputs.arguments import Arguments
@@ -24,27 +26,33 @@ def draft_from_study(observed: ObservedData, history: History) -> AdviceDraft:
     settings = history.revisions[-1]
     entrant = entrants_of([settings.agent])[0] if settings.is_replayable else None
     state = StudyState(settings, entrant, history)
-    decision = state.decision(is_done=state.game.is_over or state.is_spent)
-    leaders = [state.places[name] for name in ([decision.leader] if settings.k is None else decision.leader)]
+    decision = state.decision(is_done=state.is_over or state.is_spent)
+    standing = state.standing()
+    leaders = standing.leaders.tolist()
     rules_own = _on_items(observed, state, leaders) if history.items else _on_independent_arms(observed, state, leaders)
     ruled_out = np.ones(len(observed.table.names), bool)
-    ruled_out[[state.places[name] for name in decision.contenders]] = False
+    ruled_out[standing.contenders] = False
     comparison = rules_own.comparison._replace(ruled_out=ruled_out, is_settled=decision.outcome == "decided")
+    if standing.sides is not None:
+        comparison = comparison._replace(
+            sides=standing.sides._replace(is_above=np.isin(range(len(ruled_out)), leaders))
+        )
     draft = replace(
         rules_own,
         comparison=comparison,
         assumption=state.assumption,
         guarantee=decision.guarantee,
+        estimates=state.estimates(),
         objection=state.objection,
     )
     if state.objection:
         return draft
     if decision.outcome != "decided":
         return replace(draft, comparison=_still_open(comparison), reason=decision.note)
-    if state.is_held_to_delta:
-        return replace(draft, comparison=_settled(comparison, settings.epsilon), top=settings.k)
+    if is_held_to_delta(state.game):
+        return replace(draft, comparison=_settled(comparison, settings.epsilon))
     reason = "Its agent does not promise to be right with probability 1 - delta."
-    return replace(draft, comparison=_settled(comparison, np.inf), top=settings.k, reason=reason)
+    return replace(draft, comparison=_settled(comparison, np.inf), reason=reason)
 
 
 def draft_from_cells(observed: ObservedData, arguments: Arguments, leaders: Sequence[int] = ()) -> PairedDraft:
@@ -52,9 +60,15 @@ def draft_from_cells(observed: ObservedData, arguments: Arguments, leaders: Sequ
     assert observed.history is not None
     refuse_sigma(arguments.sigma)
     scored = in_logged_order(observed.history, observed.table.names, observed.table.reading)
-    assumed = noise_of(scored.table, arguments.bounds, None)
+    assumed = noise_of(scored.table, arguments.bounds, None, paired=True)
     return draft_on_items(
-        scored, arguments, assumed, assumptions=observed.assumptions, conditions=observed.conditions, leaders=leaders
+        scored,
+        arguments,
+        assumed,
+        assumptions=observed.assumptions,
+        conditions=observed.conditions,
+        leaders=leaders,
+        added=observed.added,
     )
 
 
@@ -68,25 +82,9 @@ def _on_items(observed: ObservedData, state: StudyState, leaders: list[int]) -> 
 
 def _on_independent_arms(observed: ObservedData, state: StudyState, leaders: list[int]) -> AdviceDraft:
     settings = state.settings
-    assumed = noise_of(observed.table, settings.bounds, None if settings.bounds else settings.sigma)
-    comparison = compare_with_leader(
-        observed,
-        assumed.noise,
-        delta=settings.delta,
-        epsilon=settings.epsilon,
-        minimize=settings.minimize,
-        leaders=leaders,
-    )
-    if settings.k is not None or state.objection:  # margins are about one best arm
-        comparison = comparison.without_claims()
-    return AdviceDraft(
-        observed.table,
-        comparison,
-        delta=settings.delta,
-        epsilon=settings.epsilon,
-        assumption=state.assumption,
-        guarantee=state.game.claim,
-    )
+    arguments = replace(settings.arguments(), sigma=None if settings.bounds else settings.sigma)
+    draft = draft_from_table(observed, arguments, leaders)
+    return draft.withheld(state.objection) if state.objection else draft
 
 
 def _settled(comparison: Comparison, largest_lead: float) -> Comparison:
@@ -96,7 +94,8 @@ def _settled(comparison: Comparison, largest_lead: float) -> Comparison:
 
 def _still_open(comparison: Comparison) -> Comparison:
     """Where the forecast names none of the agent's contenders, they all need more, and nobody knows how many."""
-    more = np.where(comparison.ruled_out, 0.0, comparison.more_samples)
+    is_done = comparison.ruled_out if comparison.sides is None else comparison.sides.is_settled
+    more = np.where(is_done, 0.0, comparison.more_samples)
     if not (more > 0).any():
-        more = np.where(comparison.ruled_out, 0.0, np.nan)
+        more = np.where(is_done, 0.0, np.nan)
     return comparison._replace(more_samples=more)

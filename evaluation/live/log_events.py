@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
+from bandit_envs.arms.stated import is_unknown
 from bandit_envs.evaluation.live.history import Ending, History, Request, StudyWarning
 from bandit_envs.evaluation.live.log_csv import COLUMNS, Cells, Row
 from bandit_envs.evaluation.live.settings import Settings, checked_settings
 from bandit_envs.evaluation.report.escaping import as_text
 from bandit_envs.inputs import checks
 
-VERSION = 3
-_VERSION_WITHOUT_ITEMS = 2  # such a log needs nothing newer, so earlier releases can still open it
+# A row has the earliest version that can say it, so that earlier releases open all that they understand.
+VERSION = 4  # for a threshold, unknown noise or an added arm
+_VERSION_WITH_ITEMS = 3
+_VERSION_WITHOUT_ITEMS = 2
 _EVENTS = ("arm", "item", "settings", "ask", "redraw", "reward", "answer")
 _MOST_GAPS = 10**6
 
@@ -23,6 +26,7 @@ class RowMaker:
     def __init__(self, history: History, first_revision: int) -> None:
         self._numbers = {name: number for number, name in enumerate(history.arms)}
         self._revision = first_revision
+        self._added = history.added
         self._labels = list(history.items.values())
 
     def items(self, items: dict[str, str]) -> Iterator[Row]:
@@ -33,6 +37,8 @@ class RowMaker:
 
     def settings(self, settings: Settings) -> list[Row]:
         rows = []
+        self._numbers = dict(self._numbers)  # a copy of this maker keeps its own
+        self._added = settings.added
         for name in settings.arms:
             if name not in self._numbers:
                 self._numbers[name] = len(self._numbers)
@@ -43,10 +49,13 @@ class RowMaker:
         detail = {"revision": self._revision} | asdict(settings) | {"arms": len(self._numbers), "left_out": left_out}
         if settings.n_items is None:
             del detail["n_items"], detail["target"]
-        return [*rows, self._row("settings", detail=json.dumps(detail))]
+        if settings.threshold is None and not settings.added and not is_unknown(settings.sigma):
+            del detail["threshold"], detail["added"]
+            return [*rows, self._row("settings", detail=json.dumps(detail))]
+        return [*rows, self._row("settings", detail=json.dumps(detail), format=VERSION)]
 
     def request(self, event: str, request: Request, reward: float | None = None) -> Row:
-        return self._row(
+        row = self._row(
             event,
             arm=_cell_of(request.arm),
             pull=request.pull,
@@ -54,6 +63,9 @@ class RowMaker:
             arm_number=self._numbers[request.arm],
             item=as_text(self._labels[request.pull]) if self._labels else "",
         )
+        if self._added and reward is not None:
+            row.update(detail=json.dumps({"added": self._added}), format=str(VERSION))
+        return row
 
     def ending(self, ending: Ending) -> Row:
         names = [ending.answer] if isinstance(ending.answer, str) else ending.answer
@@ -66,8 +78,8 @@ class RowMaker:
         return self._row("answer", detail=json.dumps(detail))
 
     def _row(self, event: str, **cells: object) -> Row:
-        version = VERSION if self._labels else _VERSION_WITHOUT_ITEMS
-        return {column: str(cell) for column, cell in cells.items()} | {"event": event, "format": str(version)}
+        version = _VERSION_WITH_ITEMS if self._labels else _VERSION_WITHOUT_ITEMS
+        return {"event": event, "format": str(version)} | {column: str(cell) for column, cell in cells.items()}
 
 
 class RowReader:
@@ -152,6 +164,8 @@ class RowReader:
             self.repeats += 1
         else:
             self.history.rewards[request] = reward
+            if _version_of(row) == VERSION:
+                self.history.stages[request] = checks.integer("added", json.loads(row["detail"])["added"], 1)
         if not row["event"].strip():  # version 1 had no events
             self.history.began_unrecorded = True
             self._ends[request.arm] = max(self._ends.get(request.arm, 0), request.pull + 1)
@@ -160,7 +174,7 @@ class RowReader:
         detail = json.loads(row["detail"])
         if detail["revision"] == self.last_revision:
             names = [self._names[number] for number in detail["arms"]]
-            answer = names[0] if self._revisions[self.last_revision].k is None else names
+            answer = names[0] if self._revisions[self.last_revision].names_one_arm else names
             self.history.ending = Ending(answer, str(detail["claim"]), bool(detail["stops_itself"]))
         elif not self._revisions:  # they were deleted, and this answer must not pass for a later revision's
             self.last_revision = max(self.last_revision, detail["revision"])
@@ -201,18 +215,23 @@ def _by_event(cells: Cells) -> dict[str, list[tuple[int, Row]]]:
         if not "".join(row.values()).strip():  # it holds only a note
             continue
         with _blaming(number):
-            version = _whole("format", row) if row["format"].strip() else 1
+            version = _version_of(row)
             if version > VERSION:
                 raise ValueError(f"it has format version {row['format']}, and this release reads up to {VERSION}")
             event = checks.choice("event", row["event"].strip().lower() or "reward", _EVENTS)
         rows[event].append((number, row))
         first_of_version.setdefault(version, number)
-    if VERSION in first_of_version and not rows["item"]:  # its rewards must not pass for those of independent arms
+    about_an_item = first_of_version.get(_VERSION_WITH_ITEMS)
+    if about_an_item and not rows["item"]:  # its rewards must not pass for those of independent arms
         raise ValueError(
-            f"row {first_of_version[VERSION]}: it has format version {VERSION}, so it is about an item, "
+            f"row {about_an_item}: it has format version {_VERSION_WITH_ITEMS}, so it is about an item, "
             "and the rows that name the items are missing"
         )
     return rows
+
+
+def _version_of(row: Row) -> int:
+    return _whole("format", row) if row["format"].strip() else 1
 
 
 def _read_each(rows: list[tuple[int, Row]], read: Callable[[Row], None]) -> None:

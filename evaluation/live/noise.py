@@ -22,8 +22,15 @@ class AssumedNoise(NamedTuple):
 
 
 def noise_of(
-    table: Table, bounds: tuple[float, float] | None, sigma: float | None, count_columns: Any = None
+    table: Table,
+    bounds: tuple[float, float] | None,
+    sigma: float | str | None,
+    count_columns: Any = None,
+    *,
+    paired: bool = False,
 ) -> AssumedNoise:
+    if isinstance(sigma, str):
+        return AssumedNoise(stated_noise(sigma, None), noise_assumption(None, sigma))
     if sigma is not None:
         if bounds is not None:
             raise ValueError("give bounds or sigma, not both")
@@ -38,8 +45,11 @@ def noise_of(
         return _bounded(table, (0.0, 1.0), "as all do so far")
     low, high = table.checked_bounds(None)
     span = f"{low:.15g} to {high:.15g}"
+    instead = (
+        "state the bounds" if paired else "state the bounds for a proof, or sigma='unknown' for an approximate verdict"
+    )
     warnings.warn(f"no bounds were stated, so the table's range, {span}, is assumed", SetupWarning, stacklevel=4)
-    guess = "which is only a GUESS from the range so far; if a reward could lie outside it, state the bounds"
+    guess = f"which is only a GUESS from the range so far; if a reward could lie outside it, {instead}"
     return _bounded(table, (low, high), guess)._replace(condition=f"no reward can lie outside {span}")
 
 

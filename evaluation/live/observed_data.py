@@ -17,6 +17,7 @@ from bandit_envs.game.problem import TABLE
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.reader import read_table
+from bandit_envs.tables.shapes import ArmCount
 from bandit_envs.tables.sources import source_of, title_of
 from bandit_envs.tables.table import Table
 from bandit_envs.tables.words import listed
@@ -35,12 +36,17 @@ class ObservedData:
     history: History | None = None  # if it is from a log
 
     @property
+    def added(self) -> int:
+        """The arms that joined a study under way."""
+        return 0 if self.history is None else self.history.added
+
+    @property
     def may_be_late(self) -> bool:
         """Whether an arm's count may depend on a reward that is not yet seen."""
-        return self.history is not None and bool(self.history.revisions or self.history.open_requests)
+        return self.history is not None and bool(self.history.revisions or self.history.open_requests or self.added)
 
 
-def read_observed(options: TableArguments, *, paired: bool = False) -> ObservedData | None:
+def read_observed(options: TableArguments, *, paired: bool, arms: ArmCount) -> ObservedData | None:
     """None for a paired table, which is a grid."""
     sources = listed(options.data)
     logs = [content for content in map(_log_content, sources) if content is not None]
@@ -51,7 +57,7 @@ def read_observed(options: TableArguments, *, paired: bool = False) -> ObservedD
         return None
     assumption = "that no observation is missing for a reason to do with its reward"
     conditions = ["no request of the study was open, which a log read as a plain table does not show"] if logs else []
-    return ObservedData(read_table(options), [assumption], conditions)
+    return ObservedData(read_table(options, arms=arms), [assumption], conditions)
 
 
 def _log_content(given: Any) -> bytes | None:
@@ -90,8 +96,9 @@ def _from_log(content: bytes, *, needs_items: bool) -> ObservedData:
     arms = np.repeat(np.arange(len(names)), [len(prefix) for prefix in told.prefixes])
     table = Table(names, arms, np.concatenate(told.prefixes), np.ones(len(arms), np.int64), _reading(history, told))
     target = TABLE if history.items else None
-    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests=1, target=target)
-    return ObservedData(table, assumptions, guarantees.redraw_conditions(len(history.redrawn), target), history)
+    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests=1, target=target, added=history.added)
+    conditions = guarantees.conditions(len(history.redrawn), history.added, target)
+    return ObservedData(table, assumptions, conditions, history)
 
 
 def _reading(history: History, told: ToldRewards) -> str:

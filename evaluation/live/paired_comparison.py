@@ -12,6 +12,7 @@ from bandit_envs.agents.paired.paired_race import next_pulls
 from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.evaluation.live.comparison import Comparison
+from bandit_envs.evaluation.live.intervals import possible_means
 from bandit_envs.evaluation.live.scored_items import ScoredItems, seeded_order
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.problem import TABLE, Problem
@@ -53,8 +54,7 @@ class _Judge:
         self._given = [given_leaders] if len(given_leaders) else []
         self._filled = StatArrays(table.counts, np.where(table.counts, table.means, problem.bounds[0]), table.variances)
         self._tie_breaks = seeded_order(scored.names, 0).argsort()
-        known = table.counts / len(scored.items) if problem.target == TABLE else 0.0  # the share of each mean
-        self._lowest, self._highest = (known * self._filled.means + (1 - known) * end for end in problem.bounds)
+        self._lowest, self._highest = possible_means(problem, table.counts, table.means)
         values = table.values if len(table.values) else np.zeros(1)
         self._rounding = allowed_rounding(np.abs(values).max(), np.ptp(values) / 2)
 
@@ -70,9 +70,8 @@ class _Judge:
 
     def by_certificate(self) -> Findings:
         problem = self._problem
-        depths = self._scored.depths
-        prefixes = [own[:depth] for own, depth in zip(self._scored.scores, depths, strict=True)]
-        seen = self._filled._replace(counts=depths, cells=(Cells.of(prefixes),))
+        prefixes = self._scored.prefixes
+        seen = self._filled._replace(counts=self._scored.depths, cells=(Cells.of(prefixes),))
         certificate = Certificate(problem)
 
         def unsettled_by(leaders: Ints) -> Bools:

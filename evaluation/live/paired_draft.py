@@ -8,12 +8,15 @@ import pandas as pd
 
 from bandit_envs.arrays import Ints
 from bandit_envs.evaluation.live import guarantees
-from bandit_envs.evaluation.live.advice import Advice, listed
+from bandit_envs.evaluation.live.additions import with_verdicts_delta
+from bandit_envs.evaluation.live.advice import Advice
 from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
+from bandit_envs.evaluation.live.intervals import PairedEstimates
 from bandit_envs.evaluation.live.noise import AssumedNoise
 from bandit_envs.evaluation.live.paired_comparison import Findings, compare_on_items
 from bandit_envs.evaluation.live.scored_items import ScoredItems
-from bandit_envs.evaluation.live.settings import best_or_top_k
+from bandit_envs.evaluation.live.settings import problem_of
+from bandit_envs.evaluation.live.wording import listed
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS, Assumption, proved
 from bandit_envs.game.problem import Problem, table_cells
 from bandit_envs.inputs.arguments import Arguments
@@ -31,13 +34,16 @@ def draft_on_items(
     assumptions: Sequence[str] = (),
     conditions: Sequence[str] = (),
     leaders: Sequence[int] = (),
+    added: int = 0,
 ) -> "PairedDraft":
     """`assumptions` and `conditions` are those of the source."""
     arguments = replace(arguments, paired=True, n_items=len(scored.items))
-    problem = best_or_top_k(arguments, len(scored.names), assumed.noise)
+    problem = problem_of(arguments, len(scored.names), assumed.noise)
     assumptions = [each for each in (assumed.assumption, *assumptions) if each]
     conditions = [each for each in (assumed.condition, *conditions) if each]
-    findings = compare_on_items(scored, problem, minimize=arguments.minimize, leaders=leaders)
+    findings = compare_on_items(
+        scored, with_verdicts_delta(problem, added), minimize=arguments.minimize, leaders=leaders
+    )
     if findings.is_exact:
         assumption = "; and ".join([_ALL_LISTED, *assumptions])
     else:
@@ -49,7 +55,9 @@ def draft_on_items(
         delta=problem.delta,
         epsilon=problem.epsilon,
         assumption=assumption,
-        guarantee=guarantees.worded(claim, assumption, conditions),
+        guarantee=guarantees.worded(claim, assumption, conditions, 0 if findings.is_exact else added),
+        estimates=PairedEstimates(problem, added, scored.prefixes, scored.table.counts, scored.table.means),
+        minimize=arguments.minimize,
         top=None if arguments.k is None else problem.k,
         scored=scored,
         problem=problem,
@@ -65,9 +73,9 @@ class PairedDraft(AdviceDraft):
     findings: Findings
     seed: int | None = None  # behind the order of the items
 
-    def advice(self) -> Advice:
+    def advice(self, control: str | None) -> Advice:
         return replace(
-            super().advice(),
+            super().advice(control),
             is_tied=bool(self.findings.tied),
             target=self.problem.target,
             scope=guarantees.scope(self.problem),

@@ -28,6 +28,10 @@ class ScoredItems:
         """How many items each arm has before its first gap. Only those are a random sample, whatever caused the gap."""
         return np.array([np.count_nonzero(own == np.arange(len(own))) for own in self.places], np.int64)
 
+    @property
+    def prefixes(self) -> list[Floats]:
+        return [own[:depth] for own, depth in zip(self.scores, self.depths, strict=True)]
+
     @cached_property
     def table(self) -> Table:
         arms = np.repeat(np.arange(len(self.names)), [len(own) for own in self.scores])

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.arms.family import Noise
-from bandit_envs.arms.stated import stated_noise
+from bandit_envs.arms.stated import checked_noise, stated_noise
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.scenario import checked_budget, checked_target, make_problem
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments
 from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.threshold import Threshold
 from bandit_envs.questions.top_k import TopK
 
 
@@ -20,7 +21,7 @@ from bandit_envs.questions.top_k import TopK
 class Settings:
     arms: tuple[str, ...]
     bounds: tuple[float, float] | None
-    sigma: float | None
+    sigma: float | str | None  # the only text is "unknown"
     delta: float
     epsilon: float
     budget: int
@@ -30,11 +31,22 @@ class Settings:
     seed: int
     n_items: int | None = None  # None unless the arms share items
     target: str | None = None  # likewise
+    threshold: float | None = None
+    added: int = 0  # how many of the arms joined while it ran
+
+    @property
+    def stated_sigma(self) -> float | None:
+        return None if isinstance(self.sigma, str) else self.sigma
+
+    @property
+    def names_one_arm(self) -> bool:
+        """Or else its answer is a list."""
+        return self.k is None and self.threshold is None
 
     @property
     def is_replayable(self) -> bool:
         """Whether the agent can be made again without running code, or opening a file, that a log names."""
-        return not self.agent.startswith("<") and is_self_contained(self.agent)
+        return self.added > 0 or (not self.agent.startswith("<") and is_self_contained(self.agent))
 
     @property
     def table_cells(self) -> int | None:
@@ -42,7 +54,7 @@ class Settings:
         return None if self.n_items is None else len(self.arms) * self.n_items
 
     def problem(self) -> Problem:
-        return best_or_top_k(self.arguments(), len(self.arms), stated_noise(self.sigma, self.bounds))
+        return problem_of(self.arguments(), len(self.arms), stated_noise(self.sigma, self.bounds))
 
     def arguments(self) -> Arguments:
         return Arguments(
@@ -56,7 +68,19 @@ class Settings:
             paired=self.n_items is not None,
             n_items=self.n_items,
             target=self.target,
+            threshold=self.threshold,
         )
+
+    def with_arm(self, name: str) -> "Settings":
+        """A default budget grows with the arms."""
+        arms = checked_names([*self.arms, name])
+        is_default = self.budget == checked_budget(None, len(self.arms), self.n_items)
+        budget = checked_budget(None if is_default else self.budget, len(arms), self.n_items)
+        return replace(self, arms=arms, budget=budget, added=self.added + 1)
+
+    def as_a_test(self) -> "Settings":
+        """Without what leaves it the same test: the budget, and the added arms, which have their own rule."""
+        return replace(self, budget=0, arms=self.arms[: len(self.arms) - self.added], added=0)
 
     def changes_from(self, earlier: "Settings") -> list[str]:
         """What makes this another test. A new budget does not: it only moves the end of the same one."""
@@ -68,8 +92,25 @@ class Settings:
         ]
 
 
-def best_or_top_k(arguments: Arguments, n_arms: int, noise: Noise) -> Problem:
+def problem_of(arguments: Arguments, n_arms: int, noise: Noise) -> Problem:
+    check_question(k=arguments.k, threshold=arguments.threshold, minimize=arguments.minimize, paired=arguments.paired)
+    if arguments.threshold is not None:
+        return make_problem(Threshold(), arguments, n_arms, noise)
     return make_problem(BestArm() if arguments.k is None else TopK(), arguments, n_arms, noise)
+
+
+def check_question(*, k: Any, threshold: Any, minimize: bool, paired: bool) -> None:
+    if threshold is None:
+        return
+    if k is not None:
+        raise ValueError("give k, for the top k, or threshold, for the arms above it, but not both")
+    if minimize:
+        raise ValueError("a threshold takes no minimize: the answer lists the arms above it, and the rest are below")
+    if paired:
+        raise ValueError(
+            "a threshold cannot be tested on shared items. Let each arm draw its own items at random, or read the "
+            "intervals of the best arm's question, which hold for all arms"
+        )
 
 
 def checked_settings(
@@ -86,8 +127,12 @@ def checked_settings(
     seed: Any,
     n_items: Any = None,
     target: Any = None,
+    threshold: Any = None,
+    added: Any = 0,
 ) -> Settings:
     names = checked_names(arms)
+    minimize = checks.flag("minimize", minimize)
+    check_question(k=k, threshold=threshold, minimize=minimize, paired=n_items is not None)
     if n_items is not None:
         n_items = checks.integer("n_items", n_items, 1)
         target = checked_target(target)
@@ -99,22 +144,28 @@ def checked_settings(
     elif target is not None:
         raise ValueError("target says what an answer on shared items is about, so it needs items")
     if bounds is None and sigma is None:
-        raise ValueError("give bounds, the lowest and highest possible reward (or sigma): the guarantee rests on it")
+        raise ValueError(
+            "give bounds, the lowest and highest possible reward (or sigma): the guarantee rests on it. "
+            "If there are none, sigma='unknown' gives an approximate one"
+        )
+    sigma, bounds = checked_noise(sigma, bounds)
     if not isinstance(agent, str):
         raise ValueError(f"the agent must be named by text, not by {agent!r}")
     return Settings(
         arms=names,
-        bounds=None if bounds is None else checks.interval("bounds", bounds),
-        sigma=None if sigma is None else checks.number("sigma", sigma, 0, strict=True),
+        bounds=bounds,
+        sigma=sigma,
         delta=checks.number("delta", 0.05 if delta is None else delta, 0, 1, strict=True),
         epsilon=checks.number("epsilon", 0.0 if epsilon is None else epsilon, 0),
         budget=checked_budget(budget, len(names), n_items),
         k=None if k is None else TopK().answer_size(len(names), k),
-        minimize=checks.flag("minimize", minimize),
+        minimize=minimize,
         agent=agent,
         seed=checks.integer("seed", seed, 0),
         n_items=n_items,
         target=target,
+        threshold=None if threshold is None else checks.number("threshold", threshold),
+        added=checks.integer("added", added, 0),
     )
 
 

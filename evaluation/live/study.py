@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, overload
 
+from bandit_envs.arms.stated import is_unknown
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.dispatcher import Dispatcher, Key
 from bandit_envs.evaluation.live.given_items import GivenItems
@@ -16,11 +17,13 @@ from bandit_envs.evaluation.live.log import Log, NoLog
 from bandit_envs.evaluation.live.settings import checked_names, checked_settings
 from bandit_envs.evaluation.live.study_state import StudyState
 from bandit_envs.evaluation.planning.plan import entrants_of
+from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.inputs import checks
+from bandit_envs.stopping.mixture import BURN_IN
 
 
 class Study:
-    """Find the best of some named arms, or the top `k`, with evaluations that you make.
+    """Find the best of some named arms, the top `k` or those above a `threshold`, with evaluations that you make.
 
     Rewards may be told late, in batches, in any order and from any thread. The agent is given each arm's rewards in the
     order in which they were asked for, so the guarantee holds even if a delay depends on the reward.
@@ -28,20 +31,21 @@ class Study:
     Args:
         arms: The arms' names.
         bounds: The lowest and highest possible reward. Give this or `sigma`, unless the log holds them.
-        sigma: The sub-Gaussian scale of the noise.
+        sigma: The sub-Gaussian scale of the noise, or "unknown", which makes the guarantee approximate.
         delta: The chance of a wrong answer that is allowed.
         epsilon: How far from the best an answer may be and still be right.
         budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million; with items, all cells.
         k: Asks for the top k arms, as a list, in place of the best one.
         minimize: Whether lower is better, as for costs and losses.
         agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`; with `k` and no items,
-            `swap-race`, or `pair-race` at an epsilon of 0.
+            `swap-race`, or `pair-race` at an epsilon of 0 or under unknown noise.
         seed: Seeds the agent, the tie-breaks and the items' order.
         log: A CSV file that keeps every request and reward. If it exists, the study goes on from it.
         items: What all arms are scored on, such as a benchmark's questions: any sequence, or a DataFrame, whose rows
             are the items. All arms take them in one random order, and none takes an item twice. It needs `bounds`.
         target: With items, what the answer is about: "table" (the default), the mean over these items, or
             "population", the mean over all that they were drawn from.
+        threshold: Asks for the arms whose means are above it, as a list. It takes no `k`, `minimize` or `items`.
 
     Raises:
         ValueError: If an argument is not valid, or the log is another study's or is being written by another process.
@@ -59,12 +63,14 @@ class Study:
         'terse'
     """
 
+    _REMEDY_FOR_A_STALL = "Tell its reward, or call retry() on it if it is lost"
+
     def __init__(
         self,
         arms: Iterable[str],
         *,
         bounds: tuple[float, float] | None = None,
-        sigma: float | None = None,
+        sigma: float | str | None = None,
         delta: float = 0.05,
         epsilon: float = 0.0,
         budget: int | None = None,
@@ -75,6 +81,7 @@ class Study:
         log: str | os.PathLike[str] | None = None,
         items: Any = None,
         target: str | None = None,
+        threshold: float | None = None,
     ) -> None:
         names = checked_names(arms)
         chosen = entrants_of([agent]) if agent else None
@@ -86,10 +93,11 @@ class Study:
             history = self._log.history
             with self._log.blamed():
                 history.check_items(self._items)
-            (entrant,) = chosen or entrants_of([_default_agent(k, epsilon, items is not None, history)])
             if bounds is None and sigma is None and history.revisions:
                 bounds = history.revisions[-1].bounds
                 sigma = history.revisions[-1].sigma
+            may_swap = bool(epsilon) and not is_unknown(sigma)
+            (entrant,) = chosen or entrants_of([_default_agent(k, may_swap, items is not None, history)])
             settings = checked_settings(
                 names,
                 bounds=bounds,
@@ -103,6 +111,7 @@ class Study:
                 seed=seed,
                 n_items=None if self._items is None else len(self._items),
                 target=target,
+                threshold=threshold,
             )
             with self._log.blamed():
                 settings = history.continued_by(settings)
@@ -114,7 +123,7 @@ class Study:
         self._game = self._state.game
         places = self._state.places
         inherited = [(places[name], pull) for name, pull in history.open_requests if name in places]
-        self._dispatcher = Dispatcher(self._game, self._state.told, settings.budget, inherited)
+        self._dispatcher = Dispatcher(self._game, self._state.told, inherited)
         self._lock = threading.RLock()
         self._warned_of: set[str | Key] = set()
         self._advance()
@@ -200,6 +209,36 @@ class Study:
             self._record(new=[], again=[key])
             self._dispatcher.retry(key)
 
+    def add_arm(self, name: str) -> Guarantee:
+        """Let a new candidate join. Every reward is kept, and every verdict is forgotten, even a final one.
+
+        Whether to add an arm, and which, may depend on the rewards so far. On shared items it must not have been tuned
+        on those that were seen. Whatever the agent was, a proved race goes on, with a smaller share of delta after
+        each addition. To reopen the log, give the new arm with the others.
+
+        Args:
+            name: The new arm's name.
+
+        Returns:
+            The guarantee from now on, as in `result`.
+
+        Raises:
+            ValueError: If the name is no text, or is taken.
+
+        Example:
+            >>> from bandit_envs.evaluation import Study
+            >>> study = Study(["terse", "polite"], bounds=(0, 1))
+            >>> study.add_arm("chatty").kind == "proved"
+            True
+        """
+        with self._lock:
+            settings = self._state.settings.with_arm(name)
+            self._log.revised(settings)
+            self._game = self._state.add_arm(settings)
+            self._dispatcher.serve(self._game)
+            self._advance()
+            return self._state.guarantee
+
     def close(self) -> None:
         """Let another process go on with the log. A study that is done and has nothing pending does so itself."""
         with self._lock:
@@ -215,7 +254,7 @@ class Study:
     def done(self) -> bool:
         """Whether the agent has ended, or the budget is spent and no request is under way."""
         with self._lock:
-            return self._game.is_over or (self._state.is_spent and not self._dispatcher.under_way)
+            return self._state.is_over or (self._state.is_spent and not self._dispatcher.under_way)
 
     @property
     def budget(self) -> int:
@@ -224,8 +263,9 @@ class Study:
 
     @property
     def leader(self) -> Any:
-        """The name of the arm that leads so far or, with `k`, a list of names. It has no guarantee."""
-        return self.result.leader
+        """The name of the arm that leads so far or, with `k` or `threshold`, a list. It has no guarantee."""
+        with self._lock:
+            return self._state.named(self._state.standing().leaders)
 
     @property
     def result(self) -> Decision:
@@ -270,6 +310,8 @@ class Study:
             self._log.release()
         if objection := self._state.objection:
             self._warn_once("sigma", f"{objection}. This study will give no answer")
+        if self._state.told.constant_for and "constant" not in self._warned_of and (doubt := self._state.doubt):
+            self._warn_once("constant", f"{doubt}. The study ends undecided once an arm has {BURN_IN:,} equal rewards")
 
     def _warn_of_stall(self) -> None:
         first, *others = self._dispatcher.awaited()
@@ -277,7 +319,7 @@ class Study:
         self._warn_once(
             first,
             f"the study waits for {self._state.request(*first)}{more}, and "
-            "asks for nothing new until then. Tell its reward, or call retry() on it if it is lost",
+            f"asks for nothing new until then. {self._REMEDY_FOR_A_STALL}",
         )
 
     def _warn_once(self, topic: str | Key, message: str) -> None:
@@ -312,9 +354,9 @@ class Study:
         self.__dict__.update(state, _lock=threading.RLock())
 
 
-def _default_agent(k: int | None, epsilon: Any, has_items: bool, history: History) -> str:
+def _default_agent(k: int | None, may_swap: bool, has_items: bool, history: History) -> str:
     """A study that `pair-race` began stays with it: another agent would be another test on the same rewards."""
     if k is None or has_items:
         return "auto"
     is_begun = bool(history.revisions) and history.revisions[-1].agent == "pair-race"
-    return "swap-race" if epsilon and not is_begun else "pair-race"
+    return "swap-race" if may_swap and not is_begun else "pair-race"

@@ -74,7 +74,7 @@ def test_the_result_says_what_was_paid_and_what_it_is_about():
     result = find_best(Benchmark().arms, **SHARED)
     assert (result.table_cells, result.target, result.contenders) == (180, "table", ["=strong"])
     assert result.samples < 180
-    answer, scope, cost, guarantee = str(result).splitlines()
+    answer, scope, *_, cost, guarantee = str(result).splitlines()
     assert answer == "Answer: =strong."
     assert scope.startswith("This is about these 60 items alone")
     assert cost.startswith(f"Paid for {result.samples} of the table's 180 cells")

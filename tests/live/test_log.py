@@ -179,7 +179,7 @@ def test_no_cell_is_a_formula(log):
     [
         ("name,score\na,1", "is no log"),
         ("arm,pull,reward,format\nz,0,1,1\n", "'z' is not one of the arms"),
-        ("arm,pull,reward,format\na,0,1,4\n", "row 2: it has format version 4"),
+        ("arm,pull,reward,format\na,0,1,5\n", "row 2: it has format version 5"),
         ("arm,pull,reward,format\na,0,1,3\n", "row 2: it has format version 3, so it is about an item"),
         ("arm,pull,reward,format\na,0,7,1\n", "outside the bounds"),
         ("arm,pull,reward,format\na,0,high,1\n", "row 2: its reward must be a number"),

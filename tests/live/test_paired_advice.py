@@ -214,7 +214,7 @@ def test_the_command_line_names_cells_in_text_and_json(cli, tmp_path):
     [
         ({"target": "table"}, "target .* needs paired"),
         ({"seed": 0}, "seed .* needs paired"),
-        ({"k": 1}, "k .* needs paired"),
+        ({"paired": True, "threshold": 1}, "threshold cannot be tested on shared items"),
         ({"paired": True, "sigma": 1}, "no use for sigma"),
         ({"paired": True, "target": "populaton"}, "population"),
         ({"paired": True, "seed": -1}, "seed"),

@@ -1,0 +1,125 @@
+"""Intervals for the arms' means, and for their differences from a control. docs/proofs.md has the proofs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.evaluation.live import guarantees
+from bandit_envs.evaluation.live.additions import with_stages_delta
+from bandit_envs.evaluation.live.moments import Moments, as_judged
+from bandit_envs.game.problem import TABLE, Problem
+from bandit_envs.stopping.certificate import highest_shown
+from bandit_envs.stopping.confidence import difference_intervals, mean_intervals
+
+Intervals = dict[str, tuple[float, float]]
+
+
+class Estimates(Protocol):
+    """An array has a row for each arm: its interval's low end and its high end."""
+
+    def of_means(self) -> Floats: ...
+    def of_differences(self, control: int) -> Floats: ...
+    def coverage(self, *, has_control: bool) -> str: ...
+
+
+@dataclass(frozen=True)
+class _Covering:
+    problem: Problem
+    added: int  # the arms that joined a study under way
+
+    def coverage(self, *, has_control: bool) -> str:
+        return guarantees.coverage(self.problem, has_control=has_control)
+
+    @property
+    def _staged(self) -> Problem:
+        return as_judged(with_stages_delta(self.problem, self.added))
+
+
+@dataclass(frozen=True)
+class IndependentEstimates(_Covering):
+    moments: Moments
+    late: bool  # whether an arm's count may depend on a reward that is not yet seen
+
+    def of_means(self) -> Floats:
+        return mean_intervals(self._staged, self.moments.as_seen(self.problem))
+
+    def of_differences(self, control: int) -> Floats:
+        seen = self.moments.as_seen(self.problem)
+        return difference_intervals(self._staged, seen, control, late=self.late)
+
+
+@dataclass(frozen=True)
+class PairedEstimates(_Covering):
+    """On a table, the cells after an arm's first gap still limit what its mean can be."""
+
+    prefixes: list[Floats]  # each arm's scores before its first gap
+    counts: Ints  # of all its filled cells
+    means: Floats  # likewise
+
+    def of_means(self) -> Floats:
+        low, high = self._bounds
+        lowest, highest = possible_means(self.problem, self.counts, self.means)
+        risk = self._staged.delta / (2 * self.problem.n_arms)
+        shown = [self._shown(own - low, high - low, risk) for own in self.prefixes]
+        return _within(low + np.array(shown), lowest, highest)
+
+    def of_differences(self, control: int) -> Floats:
+        low, high = self._bounds
+        width = high - low
+        lowest, highest = possible_means(self.problem, self.counts, self.means)
+        risk = self._staged.delta / (2 * max(self.problem.n_arms - 1, 1))
+        theirs = self.prefixes[control]
+        shown = [self._shown(width + own[: len(theirs)] - theirs[: len(own)], 2 * width, risk) for own in self.prefixes]
+        return _within(np.array(shown) - width, lowest - highest[control], highest - lowest[control])
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        assert self.problem.bounds is not None
+        return self.problem.bounds
+
+    def _shown(self, scores: Floats, width: float, risk: float) -> tuple[float, float]:
+        """The interval of the mean of scores that lie from 0 to `width`."""
+        table_size = (self.problem.n_items or 0) if self.problem.target == TABLE else 0
+        if width == 0 or 0 < table_size == len(scores):  # counting leaves no doubt
+            return 0.0, width
+        shares = scores / width
+        floor = highest_shown(shares, risk, table_size, 0.0)
+        ceiling = 1 - highest_shown(1 - shares, risk, table_size, 0.0)
+        return width * floor, width * ceiling
+
+
+@dataclass(frozen=True)
+class NoEstimates:
+    """For data that refute what an interval would assume."""
+
+    n_arms: int
+
+    def of_means(self) -> Floats:
+        return np.tile([-np.inf, np.inf], (self.n_arms, 1))
+
+    def of_differences(self, control: int) -> Floats:
+        return self.of_means()
+
+    def coverage(self, *, has_control: bool) -> str:
+        return "There are no intervals, since the data refute what they would assume."
+
+
+def possible_means(problem: Problem, counts: Ints, means: Floats) -> tuple[Floats, Floats]:
+    """The lowest and the highest that each arm's mean can be on shared items, whatever its empty cells hold."""
+    assert problem.bounds is not None
+    assert problem.n_items is not None
+    known = counts / problem.n_items if problem.target == TABLE else np.zeros(len(counts))  # the share of each mean
+    lowest, highest = (known * np.where(counts, means, 0.0) + (1 - known) * end for end in problem.bounds)
+    return lowest, highest
+
+
+def by_name(names: Sequence[str], ends: Floats, order: Ints) -> Intervals:
+    return {names[arm]: (low, high) for arm, (low, high) in zip(order.tolist(), ends[order].tolist(), strict=True)}
+
+
+def _within(ends: Floats, lowest: Floats, highest: Floats) -> Floats:
+    """Ends can cross only where one of them has failed."""
+    return np.sort(ends.clip(lowest[:, None], highest[:, None]), axis=1)
