@@ -17,7 +17,9 @@ from .harness import evaluate as evaluate
 from .live.advice import Advice as Advice
 from .live.advising import advise as advise
 from .live.decision import Decision as Decision
+from .live.find_best import find_above as find_above
 from .live.find_best import find_best as find_best
+from .live.find_best import find_best_async as find_best_async
 from .live.history import Request as Request
 from .live.history import StudyWarning as StudyWarning
 from .live.study import Study as Study

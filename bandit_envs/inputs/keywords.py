@@ -66,15 +66,21 @@ class EnvKeywords(ReadingKeywords, total=False):
     n_items: "int | None"
 
 
-def spelled_out(function: Function) -> Function:
+def spelled_out_with(defaults: Mapping[str, Any]) -> Callable[[Function], Function]:
     """Make `help` show the keywords behind `**arguments: Unpack[...]`, as an editor does."""
-    signature = inspect.signature(function)
-    *named, rest = signature.parameters.values()
-    (keywords,) = get_args(rest.annotation)
-    defaults = {each.name: each.default for each in fields(Arguments)}
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name])
-        for name in keywords.__annotations__
-    ]
-    function.__signature__ = signature.replace(parameters=[*named, *added])  # type: ignore[attr-defined]
-    return function
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        *named, rest = signature.parameters.values()
+        (keywords,) = get_args(rest.annotation)
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name])
+            for name in keywords.__annotations__
+        ]
+        function.__signature__ = signature.replace(parameters=[*named, *added])  # type: ignore[attr-defined]
+        return function
+
+    return decorate
+
+
+spelled_out = spelled_out_with({each.name: each.default for each in fields(Arguments)})

@@ -1,24 +1,46 @@
 """A whole study in one call, for evaluations that are Python functions."""
 
-import inspect
+import asyncio
 import os
-import time
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypedDict, Unpack
 
-from bandit_envs.evaluation.execution.progress import progress_bar
+from bandit_envs.evaluation.live.called_study import CalledStudy
+from bandit_envs.evaluation.live.calls import Calls, Functions
 from bandit_envs.evaluation.live.decision import Decision
-from bandit_envs.evaluation.live.study import Study
+from bandit_envs.evaluation.live.workers import Workers
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.keywords import spelled_out_with
 
-_SECONDS_BETWEEN_LOOKS = 0.5  # finding the leader takes a pass over all arms
+_MOST_CONCURRENCY = 1024  # each call in flight has a thread
+
+
+class _CommonOptions(TypedDict, total=False):
+    bounds: tuple[float, float] | None
+    sigma: float | str | None
+    delta: float
+    epsilon: float
+    budget: int | None
+    agent: Any
+    seed: int
+    log: str | os.PathLike[str] | None
+    concurrency: int
+    retries: int
+
+
+class _AllOptions(_CommonOptions, total=False):
+    k: int | None
+    minimize: bool
+    items: Any
+    target: str | None
+    threshold: float | None
 
 
 def find_best(
-    arms: Mapping[str, Callable[..., float]],
+    arms: Functions,
     *,
     bounds: tuple[float, float] | None = None,
-    sigma: float | None = None,
+    sigma: float | str | None = None,
     delta: float = 0.05,
     epsilon: float = 0.0,
     budget: int | None = None,
@@ -29,29 +51,37 @@ def find_best(
     log: str | os.PathLike[str] | None = None,
     items: Any = None,
     target: str | None = None,
+    concurrency: int = 1,
+    retries: int = 0,
 ) -> Decision:
-    """Call each arm's function for one reward at a time, until the best is known or the budget is spent.
+    """Call the arms' functions for rewards, until the best is known or the budget is spent.
 
-    With `log`, the same call resumes after a crash and pays for no reward twice. For rewards that come in batches or
-    late, use `Study`.
+    A call that still fails after its retries stops the run with its own error, once the calls in flight have ended.
+    Ctrl-C does the same. With `log`, the same call then resumes, also after a crash, and pays for no logged reward
+    twice. For rewards that come in batches or late, use `Study`.
 
     Args:
-        arms: From each arm's name to a function that returns one reward. With `items`, it is called with an item.
+        arms: From each arm's name to a function that returns one reward, plain or `async`. With `items`, it is called
+            with an item.
         bounds: The lowest and highest possible reward. Give this or `sigma`, unless the log holds them.
-        sigma: The sub-Gaussian scale of the noise.
+        sigma: The sub-Gaussian scale of the noise, or "unknown", which makes the guarantee approximate.
         delta: The chance of a wrong answer that is allowed.
         epsilon: How far from the best an answer may be and still be right.
         budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million; with items, all cells.
         k: Asks for the top k arms, as a list, in place of the best one.
         minimize: Whether lower is better, as for costs and losses.
         agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`; with `k` and no items,
-            `swap-race`, or `pair-race` at an epsilon of 0.
+            `swap-race`, or `pair-race` at an epsilon of 0 or under unknown noise.
         seed: Seeds the agent, the tie-breaks and the items' order.
         log: A CSV file that keeps every request and reward. If it exists, the study goes on from it.
         items: What all arms are scored on, such as a benchmark's questions: any sequence, or a DataFrame, whose rows
             are the items. All arms take them in one random order, and none takes an item twice. It needs `bounds`.
         target: With items, what the answer is about: "table" (the default), the mean over these items, or
             "population", the mean over all that they were drawn from.
+        concurrency: The most calls in flight at once, up to 1,024. Above 1, plain functions run in threads.
+        retries: How often a call that raises is made again: after about a quarter of a second, and then twice as long
+            each time, up to a minute. After any retry, the guarantee holds only if failures have nothing to do with
+            the reward.
 
     Returns:
         The decision. If the budget or the items ran out first, its outcome is "undecided" and its answer is None.
@@ -71,12 +101,9 @@ def find_best(
         >>> result.answer, result.samples < result.table_cells / 10
         ('large', True)
     """
-    if not isinstance(arms, Mapping) or not all(map(callable, arms.values())):
-        raise ValueError("the arms must be a dict from each name to a function that returns one reward")
-    for name, function in arms.items():
-        _check_signature(name, function, takes_item=items is not None)
-    study = Study(
+    workers = _workers_for(
         arms,
+        None,
         bounds=bounds,
         sigma=sigma,
         delta=delta,
@@ -89,36 +116,92 @@ def find_best(
         log=log,
         items=items,
         target=target,
+        concurrency=concurrency,
+        retries=retries,
     )
-    with closing(study), progress_bar(study.budget, study.result.samples) as advance:
-        next_look = 0.0
-        while request := study.ask():
-            score = arms[request.arm]
-            study.tell(request, score() if items is None else score(study.item(request)))
-            if time.monotonic() >= next_look:
-                text = f"leader: {study.leader}"
-                next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
-            advance(1, text)
-        return study.result
+    return workers.run()
 
 
-def _check_signature(name: str, function: Callable[..., float], *, takes_item: bool) -> None:
-    """Without a call, which might cost money."""
-    arguments = [None] if takes_item else []
+_with_its_defaults = spelled_out_with({**(find_best.__kwdefaults__ or {}), "threshold": None})
+
+
+@_with_its_defaults
+async def find_best_async(arms: Functions, **options: Unpack[_AllOptions]) -> Decision:
+    """As `find_best`, with `async` functions running in the caller's own event loop, which it never blocks.
+
+    If it is cancelled, so are the `async` calls in flight. Every call that has finished is in the log.
+
+    Args:
+        arms: From each arm's name to a function that returns one reward, plain or `async`.
+        **options: Those of `find_best`, and the `threshold` of `find_above`.
+
+    Returns:
+        The decision.
+
+    Example:
+        >>> import asyncio
+        >>> from bandit_envs.evaluation import find_best_async
+        >>> async def small(number):
+        ...     return number % 2 == 0
+        >>> async def large(number):
+        ...     return number % 10 > 0
+        >>> search = find_best_async({"small": small, "large": large}, items=range(1000), bounds=(0, 1), concurrency=8)
+        >>> asyncio.run(search).answer
+        'large'
+    """
+    workers = await asyncio.to_thread(_workers_for, arms, asyncio.get_running_loop(), **options)
+    run = asyncio.ensure_future(asyncio.to_thread(_run_for_a_future, workers))
     try:
-        with suppress(ValueError):  # some built-in functions show no signature
-            outer = inspect.signature(function, follow_wrapped=False)
-            outer.bind(*arguments)
-            if not any(each.kind is each.VAR_POSITIONAL for each in outer.parameters.values()):
-                return
-        with suppress(ValueError):  # a decorator passes the item on, and may add arguments of its own
-            inspect.signature(function).bind_partial(*arguments)
-    except TypeError as error:
-        if takes_item:
-            raise ValueError(
-                f"with items, each function is called as score(item), and that of {name!r} cannot take an item as its "
-                f"one argument ({error})"
-            ) from None
-        raise ValueError(
-            f"the function of {name!r} needs an argument ({error}); to have it called with an item, give items"
-        ) from None
+        return await asyncio.shield(run)
+    except asyncio.CancelledError:
+        workers.cancel()
+        with suppress(Exception):  # that of a cancelled call
+            await run
+        raise
+
+
+@_with_its_defaults
+def find_above(arms: Functions, *, threshold: float, **options: Unpack[_CommonOptions]) -> Decision:
+    """Call the arms' functions for rewards, until it is known which means are above a threshold.
+
+    The answer is a list of names, and may be empty. An arm within `epsilon` of the threshold may be on either side.
+
+    Args:
+        arms: From each arm's name to a function that returns one reward, plain or `async`.
+        threshold: The bar.
+        **options: Those of `find_best`, but for `k`, `minimize`, `items` and `target`.
+
+    Returns:
+        The decision. Without an answer, its `settled` still has the arms whose side is known.
+
+    Example:
+        >>> import numpy as np
+        >>> from bandit_envs.evaluation import find_above
+        >>> rng = np.random.default_rng(0)
+        >>> workers = {"careful": lambda: rng.random() < 0.95, "hasty": lambda: rng.random() < 0.5}
+        >>> find_above(workers, threshold=0.8, bounds=(0, 1), epsilon=0.02).answer
+        ['careful']
+    """
+    return _workers_for(arms, None, threshold=checks.number("threshold", threshold), **options).run()
+
+
+def _run_for_a_future(workers: Workers) -> Decision:
+    try:
+        return workers.run()
+    except StopIteration as error:  # a future cannot hold it, and would never end
+        raise RuntimeError("an arm's function raised StopIteration") from error
+
+
+def _workers_for(
+    arms: Functions,
+    loop: asyncio.AbstractEventLoop | None,
+    /,
+    *,
+    concurrency: int = 1,
+    retries: int = 0,
+    **options: Any,
+) -> Workers:
+    """All is checked before the log is opened."""
+    concurrency = checks.integer("concurrency", concurrency, 1, _MOST_CONCURRENCY)
+    calls = Calls(arms, take_items=options.get("items") is not None, retries=retries, loop=loop)
+    return Workers(CalledStudy(arms, **options), calls, concurrency, has_log=options.get("log") is not None)

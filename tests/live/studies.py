@@ -1,5 +1,7 @@
 """Evaluations whose rewards depend on the request alone, so that two studies can be compared."""
 
+import csv
+
 import numpy as np
 
 RATES = {"=a, with a comma": 0.8, "b\nover two lines": 0.5, "ç": 0.2}
@@ -35,3 +37,9 @@ def finish(study, **instance):
     while request := study.ask():
         study.tell(request, reward_of(*request, **instance))
     return study.result
+
+
+def logged_rewards(log):
+    """The rows that hold one."""
+    with open(log, newline="") as file:
+        return [row for row in csv.DictReader(file) if row["event"] == "reward" and row["format"]]

@@ -8,7 +8,7 @@ import pytest
 from studies import RATES, Evaluator, finish, reward_of, successes_first
 
 from bandit_envs import Answer, Pull
-from bandit_envs.evaluation import Study, find_best
+from bandit_envs.evaluation import Study, find_best, find_best_async
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 
 
@@ -111,9 +111,12 @@ def test_delays_that_depend_on_the_reward_change_nothing_that_the_agent_sees():
 
 
 def test_find_best_has_the_options_of_a_study():
-    _, *ours = inspect.signature(find_best).parameters.values()
-    _, *studys = inspect.signature(Study).parameters.values()
+    _, *ours, concurrency, retries = inspect.signature(find_best).parameters.values()
+    _, *studys, threshold = inspect.signature(Study).parameters.values()
     assert ours == studys
+    every = {each.name: each.default for each in [*ours, concurrency, retries, threshold]}
+    _, *asyncs = inspect.signature(find_best_async).parameters.values()
+    assert {each.name: each.default for each in asyncs} == every
 
 
 def test_batches_leave_a_fixed_budget_agent_its_whole_budget():

@@ -15,6 +15,7 @@ from write_reference import MODULES, PAGE, entries, exports, members, parameters
 NAMES = {name: each for module in MODULES for name, each in exports(module).items()}
 MEMBERS = {f"{name}.{key}": member for name, each in NAMES.items() for key, member in members(each).items()}
 EVERYTHING = NAMES | MEMBERS
+PASSED_ON = {*KEYS, *(each.name for each in parameters(NAMES["find_best"]))}
 
 
 def test_the_reference_is_up_to_date_and_misses_no_name():
@@ -31,7 +32,7 @@ def test_its_docstring_explains_each_parameter(name):
     explained = {key.lstrip("*") for key in entries(parts.get("Args", ""))}
     named = {each.name for each in parameters(documented)}
     passed_on = {key for key in entries(parts.get("Args", "")) if key.startswith("**")}
-    assert named - explained <= (set(KEYS) if passed_on else set())
+    assert named - explained <= (PASSED_ON if passed_on else set())
     assert explained - named <= {key.lstrip("*") for key in passed_on}
     if dataclasses.is_dataclass(documented) and "Args" not in parts:
         assert set(entries(parts["Attributes"])) >= {each.name for each in dataclasses.fields(documented)}

@@ -23,8 +23,8 @@ EXPORTS = {
     "bandit_envs.agents.boundaries": "ah esah hoeffding lil lil2 union",
     "bandit_envs.agents.learned.vec_env": "BanditVecEnv",
     "bandit_envs.evaluation": "Advice AgentError AgentWarning Audit Decision ExactScore Failure Request Results "
-    "SetupWarning Study StudyWarning advise audit check_agent evaluate exact_score find_best load_results lower_bound "
-    "merge_results optimal_weights record replay train",
+    "SetupWarning Study StudyWarning advise audit check_agent evaluate exact_score find_above find_best "
+    "find_best_async load_results lower_bound merge_results optimal_weights record replay train",
 }
 
 

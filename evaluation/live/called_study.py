@@ -1,0 +1,38 @@
+"""A study whose evaluations are made by this package, with the user's functions."""
+
+from bandit_envs.evaluation.live.history import Request
+from bandit_envs.evaluation.live.study import Study
+from bandit_envs.evaluation.live.wording import listed
+
+_ROUNDS_OF_PATIENCE = 32  # a call may take this many times as long as the others, before they wait for it
+
+
+class CalledStudy(Study):
+    _REMEDY_FOR_A_STALL = "If calls can hang, give them a time-out, and retries"
+
+    def allow_for(self, concurrency: int) -> None:
+        self._dispatcher.least_patience = max(self._dispatcher.least_patience, _ROUNDS_OF_PATIENCE * concurrency)
+
+    def call_again(self, request: Request) -> None:
+        """As `retry`, but the request stays with its caller."""
+        with self._lock:
+            self._log.asked([], [request])
+            self._state.redrawn.add(request)
+
+    def describe(self, request: Request) -> str:
+        return repr(request.arm) + self._on_item(request.pull)
+
+    @property
+    def paid(self) -> int:
+        return self._state.told.paid
+
+    @property
+    def is_over(self) -> bool:
+        """Whether no further reward can change the outcome."""
+        return self._state.is_over
+
+    def progress(self) -> str:
+        with self._lock:
+            standing = self._state.standing()
+        leaders = [self._state.settings.arms[arm] for arm in standing.leaders]
+        return f"{standing.open_arms:,} open; in the lead: {listed(leaders)}"
