@@ -5,6 +5,7 @@ import sys
 import game_speed
 import harness_speed
 import learning
+import live_calls
 import live_growth
 import peer
 import problem_families
@@ -12,6 +13,7 @@ import proved_sets
 import ranking_growth
 import sample_counts
 import shared_items
+import skewed_rewards
 import table_growth
 
 GROUPS = {
@@ -27,6 +29,8 @@ GROUPS = {
     "episodes": harness_speed.episodes,
     "waits": harness_speed.waits,
     "tables": harness_speed.tables,
+    "concurrency": live_calls.concurrency,
+    "own-work": live_calls.own_work,
     "live-growth": live_growth.find_best_growth,
     "ranking-growth": ranking_growth.ranking,
     "table-growth": table_growth.growth,
@@ -37,6 +41,7 @@ ON_REQUEST = {
     "family-samples": problem_families.needs,
     "learned-regrets": learning.regrets,
     "baselines": problem_families.baselines,
+    "skewed-errors": skewed_rewards.errors,
     "suites": problem_families.suites,
     "cells": shared_items.cells,
     "peer": peer.top_two,  # installs another package
