@@ -63,11 +63,14 @@ def test_every_agent_and_argument_is_documented():
         ("choose_a_model.py", "Scoring everything agrees: True"),
         ("torch_policy.py", " torch "),
         ("paper.py", "| means=flat, delta=0.0001 | "),
+        ("models_on_shared_items.py", "\nAnswer: model A."),
+        ("ab_test.py", "no gate leads. You may stop"),
+        ("fastest_command.py", "\nGuarantee: approximate"),
         ("screen_workers.py", "\ndecided after"),
     ],
 )
 def test_example_scripts_run(script, words, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [script, "20"])  # the updates of the one that trains
+    monkeypatch.setattr(sys, "argv", [script, "20"])  # the updates of the one that trains, and the commands to time
     runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
     assert words in "\n" + capsys.readouterr().out
