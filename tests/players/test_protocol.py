@@ -26,6 +26,8 @@ PROBLEMS = {
     "ranking": {"n_arms": 4},
 }
 SPECIAL = {
+    "apt": {"budget": 2000},  # these two spend it all, a pull at a time
+    "ucb-e": {"budget": 2000},
     "betting-race": {"distribution": "bernoulli"},
     "median-elimination": {"epsilon": 0.2, "budget": 10**9},
     "exp-gap": {"budget": 10**9},

@@ -19,6 +19,12 @@ SHORTER = {
 }
 
 
+@pytest.fixture(autouse=True)
+def few_figures(monkeypatch):
+    """Drawing every problem's figures would take most of these tests' time."""
+    monkeypatch.setattr("bandit_envs.evaluation.report.page._MOST_ILLUSTRATED", 1)
+
+
 def blocks_of(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
