@@ -8,12 +8,16 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from bandit_envs.evaluation.report.grids import one_line
 
+_NOTEBOOK_WIDTH = 100
+
 
 @contextmanager
 def progress_bar(total: int, done: int = 0) -> Iterator[Callable[[int, str], None]]:
     """Gives a function that takes the steps just made and a text to show."""
     console = Console(stderr=True)
-    if not (console.is_terminal or console.is_jupyter):
+    if console.is_jupyter:  # Rich's own display there needs ipywidgets, while a line that is rewritten does not
+        console = Console(force_jupyter=False, force_terminal=True, width=_NOTEBOOK_WIDTH)
+    if not console.is_terminal:
         yield lambda steps, text: None
         return
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))

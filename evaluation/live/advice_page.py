@@ -6,7 +6,7 @@ from pathlib import Path
 from bandit_envs.evaluation.live.advice import Advice, cells_line, findings_of, next_steps_of
 from bandit_envs.evaluation.live.advice_charts import advice_charts
 from bandit_envs.evaluation.live.display import advice_grid
-from bandit_envs.evaluation.live.wording import above_text, confidence, listed
+from bandit_envs.evaluation.live.wording import above_text, as_list, confidence, listed
 from bandit_envs.evaluation.report.files import write_page
 from bandit_envs.evaluation.report.grids import one_line
 from bandit_envs.game.guarantee import Kind, aims_at_delta
@@ -60,7 +60,7 @@ def _headline(advice: Advice) -> str:
     if advice.is_exact:
         return f"{claim}. On these items, that is certain."
     if not (aims_at_delta(advice.guarantee) or advice.guarantee.kind is Kind.CONDITIONAL):
-        return f"The study chose {listed(_answered(advice))}, by a method that does not say how sure that is."
+        return f"The study chose {listed(as_list(advice.answer))}, by a method that does not say how sure that is."
     sureness = confidence(advice.delta, is_approximate=advice.guarantee.kind is Kind.APPROXIMATE)
     proviso = ", if the condition below holds" if advice.guarantee.kind is Kind.CONDITIONAL else ""
     return f"{claim}. We can say so with {sureness}{proviso}."
@@ -98,10 +98,6 @@ def _claim(advice: Advice) -> str:
     if advice.shortfall > 0:
         return f"{name} is the best, or within {advice.shortfall:.3g} of it"
     return f"{name} is the best" if len(advice.ruled_out) == len(advice.arms) - 1 else f"None is better than {name}"
-
-
-def _answered(advice: Advice) -> list[str]:
-    return [advice.answer] if isinstance(advice.answer, str) else advice.answer
 
 
 def _next_steps(advice: Advice) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from bandit_envs.evaluation.live.wording import NAMED, interval_text, listed, mean_text, sides_lines
+from bandit_envs.evaluation.live.wording import NAMED, as_list, interval_text, listed, mean_text, sides_lines
 from bandit_envs.game.guarantee import Guarantee
 
 
@@ -66,7 +66,7 @@ class Decision:
         return in_a_notebook([*self._findings(), self._cost()], decision_grid(self), footnotes)
 
     def _findings(self) -> list[str]:
-        leaders = [self.leader] if isinstance(self.leader, str) else self.leader
+        leaders = as_list(self.leader)
         if self.threshold is None:
             heading = "Answer" if self.outcome == "decided" else f"No answer ({self.outcome}). Leader"
             lines = [f"{heading}: {listed(leaders) if self.samples or self.answer else 'none yet'}.", self.scope]

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bandit_envs.evaluation.live.wording import interval_text, mean_text
+from bandit_envs.evaluation.live.wording import as_list, interval_text, mean_text
 from bandit_envs.evaluation.report.grids import Cell, Grid, number, one_line
 
 if TYPE_CHECKING:
@@ -50,7 +50,9 @@ def decision_grid(decision: "Decision") -> Grid:
         "interval": [interval_text(decision.intervals[name]) for name in names],
     }
     if decision.threshold is None:
-        columns["standing"] = ["contender" if name in decision.contenders else "ruled out" for name in names]
+        standings = dict.fromkeys(decision.contenders, "contender")
+        standings |= dict.fromkeys(as_list(decision.leader), "leader" if decision.answer is None else "answer")
+        columns["standing"] = [standings.get(name, "ruled out") for name in names]
     else:
         columns["side"] = [decision.settled.get(name, "open") for name in names]
     return _grid([one_line(name, _LONGEST_NAME) for name in names], len(decision.intervals), columns)

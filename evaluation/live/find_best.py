@@ -10,6 +10,7 @@ from bandit_envs.evaluation.live.calls import Calls, Functions
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.workers import Workers
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import check_keywords
 from bandit_envs.inputs.keywords import spelled_out_with
 
 _MOST_CONCURRENCY = 1024  # each call in flight has a thread
@@ -202,6 +203,7 @@ def _workers_for(
     **options: Any,
 ) -> Workers:
     """All is checked before the log is opened."""
+    check_keywords(options, _AllOptions.__annotations__)
     concurrency = checks.integer("concurrency", concurrency, 1, _MOST_CONCURRENCY)
     calls = Calls(arms, take_items=options.get("items") is not None, retries=retries, loop=loop)
     return Workers(CalledStudy(arms, **options), calls, concurrency, has_log=options.get("log") is not None)

@@ -9,6 +9,7 @@ from bandit_envs.arms.stated import is_unknown
 from bandit_envs.evaluation.live.history import Ending, History, Request, StudyWarning
 from bandit_envs.evaluation.live.log_csv import COLUMNS, Cells, Row
 from bandit_envs.evaluation.live.settings import Settings, checked_settings
+from bandit_envs.evaluation.live.wording import as_list
 from bandit_envs.evaluation.report.escaping import as_text
 from bandit_envs.inputs import checks
 
@@ -68,10 +69,9 @@ class RowMaker:
         return row
 
     def ending(self, ending: Ending) -> Row:
-        names = [ending.answer] if isinstance(ending.answer, str) else ending.answer
         detail = {
             "revision": self._revision,
-            "arms": [self._numbers[name] for name in names],
+            "arms": [self._numbers[name] for name in as_list(ending.answer)],
             "claim": ending.claim,
             "stops_itself": ending.stops_itself,
         }

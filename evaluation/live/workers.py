@@ -50,7 +50,8 @@ class Workers:
                 self._is_abandoned = True
                 self.cancel()
             if self._failure is not None:
-                self._failure.add_note(self._what_is_kept())
+                if self._study.paid:
+                    self._failure.add_note(self._what_is_kept())
                 raise self._failure
             return self._study.result
 

@@ -135,7 +135,7 @@ def test_retries_wait_longer_each_time_and_then_give_up(monkeypatch):
     monkeypatch.setattr(calls, "FIRST_WAIT", 1)
     waits, attempts = [], itertools.count(1)
     monkeypatch.setattr(threading.Event, "wait", lambda event, seconds: waits.append(seconds))
-    with pytest.raises(OSError, match=r"attempt 4\n.*retries=3.\nThere is no log"):
+    with pytest.raises(OSError, match=r"attempt 4\n.*retries=3"):
         find_best({"a": lambda: raising(OSError(f"attempt {next(attempts)}"))(), "b": int}, bounds=(0, 1), retries=3)
     assert [int(each) for each in waits] == [1, 2, 4]
 
@@ -219,3 +219,8 @@ def test_bad_options_are_refused_before_the_log_is_made(options, message, tmp_pa
     with pytest.raises(ValueError, match=message):
         find_best(MODELS, **SHARED, **options, log=tmp_path / "log.csv")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_mistyped_option_is_named():
+    with pytest.raises(TypeError, match="'retry' .did you mean 'retries'"):
+        find_above(MODELS, threshold=0.5, retry=3)
