@@ -77,7 +77,7 @@ class StudyState:
     @property
     def doubt(self) -> str:
         """Why it may never answer: under unknown noise, some arm has shown none."""
-        if self.settings.sigma != UNKNOWN or not self.told.constant_for or self.game.picks is not None:
+        if not (self._needs_noise and self.told.constant_for) or self.game.picks is not None:
             return ""
         is_constant = self.told.prefix_moments().is_constant
         arms = [arm for arm, count in self.told.constant_for.items() if is_constant[arm] or count == BURN_IN]
@@ -86,7 +86,7 @@ class StudyState:
     @property
     def is_over(self) -> bool:
         """An arm that stays constant under unknown noise would take the whole budget, for nothing."""
-        return self.game.is_over or (self.settings.sigma == UNKNOWN and self.told.longest_constant == BURN_IN)
+        return self.game.is_over or (self.told.longest_constant == BURN_IN and self._needs_noise)
 
     @property
     def ending(self) -> Ending | None:
@@ -156,6 +156,11 @@ class StudyState:
     def named(self, arms: Ints) -> str | list[str]:
         names = [self.settings.arms[arm] for arm in arms]
         return names[0] if self.settings.names_one_arm else names
+
+    @property
+    def _needs_noise(self) -> bool:
+        """Whether its answer rests on each arm's own variance."""
+        return self.settings.sigma == UNKNOWN and is_held_to_delta(self.game)
 
     def _problem_of_intervals(self) -> Problem:
         """As advice on a table of the same rewards would take it."""

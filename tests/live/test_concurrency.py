@@ -222,5 +222,5 @@ def test_bad_options_are_refused_before_the_log_is_made(options, message, tmp_pa
 
 
 def test_a_mistyped_option_is_named():
-    with pytest.raises(TypeError, match="'retry' .did you mean 'retries'"):
+    with pytest.raises(TypeError, match=r"'retry' \(did you mean 'retries'"):
         find_above(MODELS, threshold=0.5, retry=3)

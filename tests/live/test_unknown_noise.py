@@ -73,6 +73,12 @@ def test_a_constant_arm_ends_a_study_and_what_was_paid_serves_another(tmp_path, 
     assert (bounded.answer, bounded.samples) == ("noisy", result.samples)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_constant_arm_is_no_obstacle_to_an_agent_that_proves_nothing():
+    options = {"sigma": "unknown", "k": 1, "agent": "sequential-halving", "budget": 2500}
+    assert find_best({"flat": lambda: 1, "low": lambda: 0}, **options).answer == ["flat"]
+
+
 def test_a_guess_at_the_bounds_names_both_alternatives():
     with pytest.warns(UserWarning, match="no bounds"):
         guarantee = advise(table_of(a=[1, 2], b=[3, 4])).guarantee
