@@ -8,8 +8,6 @@ _ROUNDS_OF_PATIENCE = 32  # a call may take this many times as long as the other
 
 
 class CalledStudy(Study):
-    _REMEDY_FOR_A_STALL = "If calls can hang, give them a time-out, and retries"
-
     def allow_for(self, concurrency: int) -> None:
         self._dispatcher.least_patience = max(self._dispatcher.least_patience, _ROUNDS_OF_PATIENCE * concurrency)
 
@@ -18,6 +16,14 @@ class CalledStudy(Study):
         with self._lock:
             self._log.asked([], [request])
             self._state.redrawn.add(request)
+
+    def warn_if_stalled(self) -> None:
+        with self._lock:
+            if self._dispatcher.is_stalled and not self.done:
+                self._warn_of_stall("If calls can hang, give them a time-out, and retries")
+
+    def _on_stall(self) -> None:
+        """Quick calls run far ahead of a thread that merely waits for its turn, so only a long stall is news."""
 
     def describe(self, request: Request) -> str:
         return repr(request.arm) + self._on_item(request.pull)

@@ -63,8 +63,6 @@ class Study:
         'terse'
     """
 
-    _REMEDY_FOR_A_STALL = "Tell its reward, or call retry() on it if it is lost"
-
     def __init__(
         self,
         arms: Iterable[str],
@@ -278,7 +276,7 @@ class Study:
         try:
             keys = dispatcher.propose(count)
             if len(keys) < count and dispatcher.is_stalled:
-                self._warn_of_stall()
+                self._on_stall()
             self._record(
                 new=[key for key in keys if key not in dispatcher.open],
                 again=[key for key in keys if key in dispatcher.inherited],
@@ -313,13 +311,15 @@ class Study:
         if self._state.told.constant_for and "constant" not in self._warned_of and (doubt := self._state.doubt):
             self._warn_once("constant", f"{doubt}. The study ends undecided once an arm has {BURN_IN:,} equal rewards")
 
-    def _warn_of_stall(self) -> None:
+    def _on_stall(self) -> None:
+        self._warn_of_stall("Tell its reward, or call retry() on it if it is lost")
+
+    def _warn_of_stall(self, remedy: str) -> None:
         first, *others = self._dispatcher.awaited()
         more = f" and {len(others):,} more" if others else ""
         self._warn_once(
             first,
-            f"the study waits for {self._state.request(*first)}{more}, and "
-            f"asks for nothing new until then. {self._REMEDY_FOR_A_STALL}",
+            f"the study waits for {self._state.request(*first)}{more}, and asks for nothing new until then. {remedy}",
         )
 
     def _warn_once(self, topic: str | Key, message: str) -> None:

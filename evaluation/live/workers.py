@@ -18,6 +18,7 @@ from bandit_envs.tables.reading import counted
 
 _SECONDS_BETWEEN_LOOKS = 0.5  # at the standings, which takes a pass over all arms
 _MOST_TIME_FOR_LOOKS = 0.05  # as a share
+_SECONDS_OF_A_LONG_STALL = 5
 _SECONDS_BETWEEN_WAKINGS = 0.2  # on Windows, Ctrl-C does not end a wait
 
 
@@ -91,7 +92,8 @@ class Workers:
                 if self._study.done or not self._in_flight:
                     self._calls.stop_retrying()
                     break
-                self._turn.wait()
+                if not self._turn.wait(_SECONDS_OF_A_LONG_STALL):
+                    self._study.warn_if_stalled()
             self._in_flight += request is not None
             self._turn.notify()
             return request

@@ -97,7 +97,9 @@ def test_all_calls_are_in_flight_together():
     assert find_above(arms, threshold=0.5, bounds=(0, 1), concurrency=barrier.parties).answer == ["a"]
 
 
-def test_others_go_on_while_one_call_is_slow_but_not_for_ever():
+def test_others_go_on_while_one_call_is_slow_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr("bandit_envs.evaluation.live.workers._SECONDS_OF_A_LONG_STALL", 0.05)
+
     def until_the_others_wait():
         while not caught:
             time.sleep(0.005)
