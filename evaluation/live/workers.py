@@ -132,10 +132,10 @@ class Workers:
 
     def _fail(self, error: BaseException) -> None:
         self._is_stopping = True
-        self._calls.stop_retrying()
         with self._turn:
             self._failure = self._failure or error
             self._turn.notify_all()
+        self._calls.stop_retrying()  # last, or a call that this cuts short could pass for the cause
 
     def _what_is_kept(self) -> str:
         calls = counted(self._study.paid, "finished call")
