@@ -10,12 +10,11 @@ from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import StatArrays, Stats
+from bandit_envs.game.stats import Stats, arrays_of
 from bandit_envs.questions.threshold import Threshold
 from bandit_envs.stopping.threshold import ThresholdRule
 
 _GROWTH = 0.03
-_ONLY_ROW = np.zeros(1, np.int64)
 
 
 @dataclass
@@ -29,12 +28,11 @@ class ThresholdRace(BuiltIn):
     def start(self, problem: Problem, rng: Generator) -> None:
         self._rule = ThresholdRule(problem, late=self.late)
         self.guarantee = self._rule.guarantee
-        self._tie_breaks = rng.random((1, problem.n_arms))
+        self._tie_breaks = rng.random(problem.n_arms)
 
     def act(self, stats: Stats) -> Move:
-        seen = StatArrays(stats.counts[None], stats.means[None], stats.variances[None])
-        review = self._rule.review(_ONLY_ROW, seen, self._tie_breaks)
+        review = self._rule.review_one(arrays_of(stats), self._tie_breaks)
         arms = np.flatnonzero(review.needed)
         if not len(arms):
-            return Answer(Threshold.encoding.choice(review.picks[0]))
+            return Answer(Threshold.encoding.choice(review.picks))
         return Pull(arms, np.maximum(_GROWTH * stats.counts[arms], 1).astype(np.int64))

@@ -47,14 +47,19 @@ class StoppingRule(ABC):
 
     # The rest are about one episode.
 
+    def review_one(self, seen: StatArrays, tie_breaks: Floats | None = None) -> Review:
+        """Without a row for the episode. By default, an arm that is level with a threshold counts as below."""
+        as_a_row = StatArrays(seen.counts[None], seen.means[None], seen.variances[None], cells=seen.cells)
+        breaks = np.ones(as_a_row.means.shape) if tie_breaks is None else tie_breaks[None]
+        picks, needed = self.review(np.zeros(1, np.int64), as_a_row, breaks)
+        return Review(picks[0], needed[0])
+
     def check(self, seen: StatArrays, total: int, tie_order: Ints) -> tuple[Ints, int | None]:
         """The answer, and an arm that holds up its proof, or None. It is called after every move."""
-        as_a_row = StatArrays(seen.counts[None], seen.means[None], seen.variances[None], cells=seen.cells)
-        tie_breaks = tie_order.argsort() / len(tie_order)
-        review = self.review(np.zeros(1, np.int64), as_a_row, tie_breaks[None])
-        if not review.needed.any():
-            return review.picks[0], None
-        return review.picks[0], int(least_sampled(review.needed, as_a_row.counts)[0])
+        picks, needed = self.review_one(seen, tie_order.argsort() / len(tie_order))
+        if not needed.any():
+            return picks, None
+        return picks, int(least_sampled(needed[None], seen.counts[None])[0])
 
     def use_plain_ratio(self, level: float) -> None:
         """From now on, only ask that each generalised log likelihood ratio reaches `level`. That proves nothing."""
@@ -73,13 +78,13 @@ class StoppingRule(ABC):
 
         By default, the counts of the needed arms grow until none is. The rule is of no other use after that.
         """
-        grown = StatArrays(seen.counts[None].copy(), seen.means[None], seen.variances[None])
+        counts = seen.counts.copy()
         for _ in range(_FORECAST_STEPS):
-            needed = self.review(np.zeros(1, np.int64), grown, np.ones(grown.means.shape)).needed & (grown.counts > 0)
+            needed = self.review_one(seen._replace(counts=counts)).needed & (counts > 0)
             if not needed.any():
                 break
-            grown.counts[needed] += np.ceil(_FORECAST_GROWTH * grown.counts[needed]).astype(np.int64)
-        return np.where(needed[0], np.nan, grown.counts[0] - seen.counts)
+            counts[needed] += np.ceil(_FORECAST_GROWTH * counts[needed]).astype(np.int64)
+        return np.where(needed, np.nan, counts - seen.counts)
 
 
 def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> StoppingRule:

@@ -11,7 +11,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.evaluation.live.additions import with_verdicts_delta
 from bandit_envs.evaluation.live.moments import moments_of
 from bandit_envs.evaluation.live.observed_data import ObservedData
-from bandit_envs.evaluation.live.rules import Sides, review_of, rule_of, sides_so_far
+from bandit_envs.evaluation.live.rules import Sides, rule_of, sides_so_far
 from bandit_envs.evaluation.live.settings import problem_of
 from bandit_envs.inputs.arguments import Arguments
 from bandit_envs.tables.table import Table
@@ -70,14 +70,14 @@ class _Judge:
         return Comparison(order, ruled_out, possible_leads=leads, more_samples=more, is_settled=is_settled)
 
     def against_the_top(self, leaders: Sequence[int]) -> Comparison:
-        picks, needed = review_of(self._rule, self._seen)
+        picks, needed = self._rule.review_one(self._seen)
         order = self._best_first(leaders)
         if not (len(leaders) or needed.any()):  # the swap bound may prefer an arm that is better known
             order = self._best_first(order[np.isin(order, picks)].tolist())
         return self._by_review(order, self._rule.ruled_out(self._seen), needed)
 
     def against_the_threshold(self, leaders: Sequence[int]) -> Comparison:
-        picks, needed = review_of(self._rule, self._seen)
+        picks, needed = self._rule.review_one(self._seen)
         if needed.any():
             sides = sides_so_far(self._problem, self._seen)
         else:

@@ -11,7 +11,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.top_k import TopK
 from bandit_envs.stopping.order import TopKRule
-from bandit_envs.stopping.rule import Review, StoppingRule, proved_rule
+from bandit_envs.stopping.rule import StoppingRule, proved_rule
 
 
 class Sides(NamedTuple):
@@ -33,14 +33,7 @@ def rule_of(problem: Problem, *, late: bool) -> StoppingRule:
     return proved_rule(problem, late=late)
 
 
-def review_of(rule: StoppingRule, seen: StatArrays) -> Review:
-    """Of one episode, without a row for it. An arm that is level with a threshold counts as below."""
-    as_a_row = StatArrays(seen.counts[None], seen.means[None], seen.variances[None])
-    picks, needed = rule.review(np.zeros(1, np.int64), as_a_row, np.ones(as_a_row.means.shape))
-    return Review(picks[0], needed[0])
-
-
 def sides_so_far(problem: Problem, seen: StatArrays) -> Sides:
     """Each arm is tested alone, with an equal share of delta. The rule for the whole answer settles no single arm."""
-    sides, needed = review_of(rule_of(problem, late=True), seen)
+    sides, needed = rule_of(problem, late=True).review_one(seen)
     return Sides(is_above=np.where(needed, seen.means > problem.threshold, sides > 0), is_settled=~needed)
