@@ -49,9 +49,8 @@ def checked_noise(sigma: Any, bounds: Any) -> tuple[float | str | None, Bounds |
                 "bounds say how large the noise can be, and allow a proof; leave out them or sigma='unknown'"
             )
         return UNKNOWN, None
-    return None if sigma is None else _checked_sigma(sigma), None if bounds is None else checks.interval(
-        "bounds", bounds
-    )
+    scale = None if sigma is None else _checked_sigma(sigma)
+    return scale, None if bounds is None else checks.interval("bounds", bounds)
 
 
 def _checked_sigma(sigma: Any) -> float:

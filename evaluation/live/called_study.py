@@ -26,7 +26,7 @@ class CalledStudy(Study):
         """Quick calls run far ahead of a thread that merely waits for its turn, so only a long stall is news."""
 
     def describe(self, request: Request) -> str:
-        return repr(request.arm) + self._on_item(request.pull)
+        return self._described(request)
 
     @property
     def paid(self) -> int:

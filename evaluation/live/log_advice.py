@@ -26,13 +26,13 @@ def draft_from_study(observed: ObservedData, history: History) -> AdviceDraft:
     settings = history.revisions[-1]
     entrant = entrants_of([settings.agent])[0] if settings.is_replayable else None
     state = StudyState(settings, entrant, history)
-    decision = state.decision(is_done=state.is_over or state.is_spent)
+    outcome = state.outcome(is_done=state.is_over or state.is_spent)
     standing = state.standing()
     leaders = standing.leaders.tolist()
     rules_own = _on_items(observed, state, leaders) if history.items else _on_independent_arms(observed, state, leaders)
     ruled_out = np.ones(len(observed.table.names), bool)
     ruled_out[standing.contenders] = False
-    comparison = rules_own.comparison._replace(ruled_out=ruled_out, is_settled=decision.outcome == "decided")
+    comparison = rules_own.comparison._replace(ruled_out=ruled_out, is_settled=outcome == "decided")
     if standing.sides is not None:
         comparison = comparison._replace(
             sides=standing.sides._replace(is_above=np.isin(range(len(ruled_out)), leaders))
@@ -41,14 +41,14 @@ def draft_from_study(observed: ObservedData, history: History) -> AdviceDraft:
         rules_own,
         comparison=comparison,
         assumption=state.assumption,
-        guarantee=decision.guarantee,
+        guarantee=state.guarantee,
         estimates=state.estimates(),
         objection=state.objection,
     )
     if state.objection:
         return draft
-    if decision.outcome != "decided":
-        return replace(draft, comparison=_still_open(comparison), reason=decision.note)
+    if outcome != "decided":
+        return replace(draft, comparison=_still_open(comparison), reason=state.note(outcome, standing))
     if is_held_to_delta(state.game):
         return replace(draft, comparison=_settled(comparison, settings.epsilon))
     reason = "Its agent does not promise to be right with probability 1 - delta."

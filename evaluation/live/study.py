@@ -181,7 +181,7 @@ class Study:
         with self._lock:
             arm, pull = self._untold(request)
             request = self._state.request(arm, pull)
-            value = checks.reward(repr(request.arm) + self._on_item(pull), reward, self._state.settings.bounds)
+            value = checks.reward(self._described(request), reward, self._state.settings.bounds)
             self._log.told(request, value)
             self._state.told.add(arm, pull, value)
             self._dispatcher.close((arm, pull))
@@ -327,8 +327,9 @@ class Study:
             self._warned_of.add(topic)
             warnings.warn(message, StudyWarning, stacklevel=4)
 
-    def _on_item(self, pull: int) -> str:
-        return f" on the item {self._labels[pull]!r}" if self._labels else ""
+    def _described(self, request: Request) -> str:
+        on_item = f" on the item {self._labels[request.pull]!r}" if self._labels else ""
+        return repr(request.arm) + on_item
 
     def _untold(self, request: Request) -> Key:
         arm, pull = self._key(request)

@@ -120,16 +120,16 @@ class StudyState:
             )
         return IndependentEstimates(problem, self.settings.added, told.prefix_moments(), late=True)
 
+    def outcome(self, is_done: bool) -> str:
+        if self.game.picks is not None and not self.objection:
+            return "decided"
+        return "undecided" if is_done else "running"
+
     def decision(self, is_done: bool) -> Decision:
         standing = self.standing()
         estimates = self.estimates()
         leader = self.named(standing.leaders)
-        if self.game.picks is not None and not self.objection:
-            outcome = "decided"
-        elif is_done:
-            outcome = "undecided"
-        else:
-            outcome = "running"
+        outcome = self.outcome(is_done)
         names = self.settings.arms
         return Decision(
             outcome=outcome,
@@ -140,7 +140,7 @@ class StudyState:
             counts=dict(zip(names, self.told.counts(), strict=True)),
             means=dict(zip(names, self.told.means(), strict=True)),
             guarantee=self.guarantee,
-            note=self._note(outcome, standing),
+            note=self.note(outcome, standing),
             table_cells=self.settings.table_cells,
             target=self.settings.target,
             scope="" if self.settings.target is None else guarantees.scope(self.settings.problem()),
@@ -173,7 +173,7 @@ class StudyState:
         cells = self.settings.table_cells
         return cells is not None and (self.told.paid == cells or not self.is_spent)
 
-    def _note(self, outcome: str, standing: Standing) -> str:
+    def note(self, outcome: str, standing: Standing) -> str:
         if self.objection:
             return "No arm is ruled out, since the rewards refute sigma."
         if doubt := self.doubt:
