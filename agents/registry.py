@@ -35,6 +35,7 @@ AGENTS = {
     "distribution-elimination": "best_arm.elimination:DistributionElimination",
     "champion-race": "best_arm.champion_race:ChampionRace",
     "betting-race": "best_arm.champion_race:BettingRace",
+    "round-race": "best_arm.round_race:RoundRace",
     "top-two": "best_arm.top_two:TopTwo",
     "track-and-stop": "best_arm.track_and_stop:TrackAndStop",
     "kl-lucb": "best_arm.kl_lucb:KLLUCB",

@@ -47,7 +47,12 @@ class Compiled(BuiltIn):
         if self.tries_each_arm:
             self.require_budget(problem.n_arms, "to try each arm once")
         self.state = self.build(problem, rng)
-        self.move = MoveBuffer(arms=np.zeros(problem.n_arms, np.int64), times=np.zeros(problem.n_arms, np.int64))
+        entries = self.longest_move(problem)
+        self.move = MoveBuffer(arms=np.zeros(entries, np.int64), times=np.zeros(entries, np.int64))
+
+    def longest_move(self, problem: Problem) -> int:
+        """Return the most entries that a move can have. Most agents name an arm once at most."""
+        return problem.n_arms
 
     def act(self, stats: Stats) -> Move:
         arms, times = self.move

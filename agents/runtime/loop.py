@@ -75,7 +75,7 @@ class Player:
                     games[place].play(move)
 
     def _play_compiled(self, agent: Compiled, game: Game) -> None:
-        sums = np.zeros(game.problem.n_arms)
+        sums = np.zeros(len(agent.move.arms))
         seen = StatArrays(
             counts=game.stats.counts,
             means=game.stats.means,

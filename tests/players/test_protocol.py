@@ -29,6 +29,7 @@ SPECIAL = {
     "apt": {"budget": 2000},  # these two spend it all, a pull at a time
     "ucb-e": {"budget": 2000},
     "betting-race": {"distribution": "bernoulli"},
+    "round-race": {"distribution": "bernoulli"},
     "median-elimination": {"epsilon": 0.2, "budget": 10**9},
     "exp-gap": {"budget": 10**9},
     "distribution-elimination": {"budget": 10**14},
