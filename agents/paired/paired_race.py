@@ -45,13 +45,16 @@ class PairedRace(OnSharedItems):
             return Answer(QUESTIONS[problem.question].encoding.choice(leaders))
         if stats.total == 0:
             return Pull(np.arange(problem.n_arms))
-        size = min(max(_LEAST_BATCH, int(_BATCH_GROWTH * stats.total)), problem.budget - stats.total)
         pulls = next_pulls(self._certificate, seen, leaders, unsettled, self.n_items, self.tie_order)
-        batch = list(islice(pulls, size))
+        batch = list(islice(pulls, batch_size(problem, stats.total)))
         if not batch:  # the budget or the items have run out, so this pull ends the episode undecided
             return Pull(int(leaders[unsettled.any(axis=1)][0]))
         times = Counter(sorted(batch))
         return Pull(np.array(list(times)), np.array(list(times.values())))
+
+
+def batch_size(problem: Problem, total: int) -> int:
+    return min(max(_LEAST_BATCH, int(_BATCH_GROWTH * total)), problem.budget - total)
 
 
 def next_pulls(

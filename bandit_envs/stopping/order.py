@@ -63,6 +63,13 @@ class TopKRule(OrderRule):
     def first_below(self) -> int:
         return self.problem.k
 
+    def unproved(self, seen: StatArrays, picks: Ints) -> Bools:
+        """Return the arms that hold up the proof of this very answer, which need not have the highest means."""
+        is_picked = np.isin(np.arange(self.problem.n_arms), picks)
+        needed = np.zeros(len(is_picked), bool)
+        mark_unproved(self.test, seen, np.lexsort((-seen.means, ~is_picked)), needed)
+        return needed
+
 
 class RankingRule(OrderRule):
     """Each arm beats every later one."""
@@ -86,7 +93,7 @@ def _mark_each_row(test: OrderTest, seen: StatArrays, orders: Ints, needed: Bool
 def mark_unproved(test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools) -> bool:
     """Whether `order` is proved. If it is not, `wanted` marks the less sampled arm of each pair that holds it up.
 
-    `order` goes by falling mean, with any arms that have no pulls last.
+    Among the places that must beat others, and among the rest, `order` goes by falling mean.
     """
     wanted[:] = False
     front = np.empty(len(order), np.int64)

@@ -60,12 +60,22 @@ class ThresholdRule(StoppingRule):
         if self._plain_level is not None:
             ratios = _plain_ratios(self._units, problem.threshold, problem.epsilon, seen)
             return Review(sides, ratios < self._plain_level)
+        return Review(sides, self._needed(rows, seen, sides))
+
+    def unproved(self, seen: StatArrays, picks: Ints) -> Bools:
+        """Return the arms that hold up the proof of these very sides, which need not be those of the means."""
+        as_a_row = StatArrays(seen.counts[None], seen.means[None], seen.variances[None])
+        needed: Bools = self._needed(np.zeros(1, np.int64), as_a_row, picks[None])[0]
+        return needed
+
+    def _needed(self, rows: Ints, seen: StatArrays, sides: Ints) -> Bools:
+        problem = self.problem
         bar = _Bar(self._units, problem.threshold, problem.epsilon, least_level=-math.log(problem.delta))
         _weigh(bar, rows, seen, sides, self._weighed_at, self._evidence)
         evidence = self._evidence[rows]
         if self._shares_equally:
-            return Review(sides, ~(evidence >= union_level(problem.n_arms, problem.delta)))
-        return Review(sides, _unproved(evidence, sides, problem.delta))
+            return ~(evidence >= union_level(problem.n_arms, problem.delta))
+        return _unproved(evidence, sides, problem.delta)
 
     def use_plain_ratio(self, level: float) -> None:
         self._plain_level = level

@@ -2,17 +2,15 @@
 
 import os
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from bandit_envs.arms.stated import checked_noise
-from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice
 from bandit_envs.evaluation.live.advice_draft import AdviceDraft
 from bandit_envs.evaluation.live.grid_advice import draft_from_grid
-from bandit_envs.evaluation.live.log_advice import draft_from_cells, draft_from_study
-from bandit_envs.evaluation.live.observed_data import ObservedData, read_observed
+from bandit_envs.evaluation.live.log_advice import draft_from_cells, draft_from_log
+from bandit_envs.evaluation.live.observed_data import read_observed
 from bandit_envs.evaluation.live.settings import check_question
 from bandit_envs.evaluation.live.table_advice import draft_from_table
 from bandit_envs.evaluation.planning.plan import SetupWarning
@@ -127,7 +125,7 @@ def advise(
             "k": k is not None or threshold is not None,
             "threshold": k is not None or threshold is not None,
         }
-        draft = _draft_from_log(observed, {key: getattr(arguments, key) for key in is_stated if is_stated[key]})
+        draft = draft_from_log(observed, {key: getattr(arguments, key) for key in is_stated if is_stated[key]})
     elif history and history.items:
         draft = draft_from_cells(observed, arguments)
     else:
@@ -148,18 +146,3 @@ def _check_pairing(*, is_grid: bool, is_log_with_items: bool, **for_pairs: Any) 
         raise ValueError("a study's log keeps its own order of the items; leave seed out")
     if given and not (is_grid or is_log_with_items):
         raise ValueError(f"{given[0]} is for a table whose arms share items, so it needs paired")
-
-
-def _draft_from_log(observed: ObservedData, stated: dict[str, Any]) -> AdviceDraft:
-    """The study's own verdict, unless the stated settings make this another test."""
-    history = observed.history
-    assert history is not None
-    stored = history.revisions[-1]
-    settings = history.continued_by(replace(stored, **stated))
-    if settings == stored:
-        return draft_from_study(observed, history)
-    tests = history.count_tests(settings)
-    assumptions = guarantees.request_assumptions(history.began_unrecorded, tests, settings.target, history.added)
-    sigma = None if settings.bounds and "sigma" not in stated else settings.sigma
-    by_the_rule = draft_from_cells if history.items else draft_from_table
-    return by_the_rule(replace(observed, assumptions=assumptions), replace(settings.arguments(), sigma=sigma))

@@ -1,5 +1,8 @@
 """A study whose evaluations are made by this package, with the user's functions."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from bandit_envs.evaluation.live.history import Request
 from bandit_envs.evaluation.live.study import Study
 from bandit_envs.evaluation.live.wording import listed
@@ -10,14 +13,12 @@ _ROUNDS_OF_PATIENCE = 32  # a call may take this many times as long as the other
 class CalledStudy(Study):
     _on_lost_results = ""  # its user has no way to tell them
 
+    def __init__(self, arms: Iterable[str], *, retries: int, **options: Any) -> None:
+        self._retries = retries
+        super().__init__(arms, **options)
+
     def allow_for(self, concurrency: int) -> None:
         self._dispatcher.least_patience = max(self._dispatcher.least_patience, _ROUNDS_OF_PATIENCE * concurrency)
-
-    def call_again(self, request: Request) -> None:
-        """As `retry`, but the request stays with its caller."""
-        with self._lock:
-            self._log.asked([], [request])
-            self._state.redrawn.add(request)
 
     def warn_if_stalled(self) -> None:
         with self._lock:

@@ -40,16 +40,14 @@ class Calls:
             reraise=True,
         )
 
-    def reward_of(self, request: Request, arguments: tuple[Any, ...], before_retry: Callable[[Request], None]) -> Any:
+    def reward_of(self, request: Request, arguments: tuple[Any, ...]) -> Any:
         """It raises the last attempt's own error."""
         if not self.retries:
             return self._call(request.arm, arguments)
         error = None
         for attempt in self._retrying.copy():
-            if error is not None:
-                if self._no_more_retries.is_set():
-                    raise error
-                before_retry(request)
+            if error is not None and self._no_more_retries.is_set():
+                raise error
             with attempt:
                 return self._call(request.arm, arguments)
             assert attempt.retry_state.outcome is not None

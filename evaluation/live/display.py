@@ -49,8 +49,15 @@ def decision_grid(decision: "Decision") -> Grid:
         "mean": [_mean_among(means, place) for place in range(len(names))],
         "interval": [interval_text(decision.intervals[name]) for name in names],
     }
+    if decision.medians:
+        del columns["interval"]
+        columns["median"] = [mean_text(decision.medians[name], []) for name in names]
+    if decision.target is not None:
+        columns["mean of its own items"] = columns.pop("mean")
+        gaps = [decision.gaps.get(name) for name in names]
+        columns["minus the leader, on the same items"] = ["" if gap is None else number(gap) for gap in gaps]
     if decision.threshold is None:
-        standings = dict.fromkeys(decision.contenders, "contender")
+        standings = dict.fromkeys(decision.contenders, "contender" if decision.answer is None else "not chosen")
         standings |= dict.fromkeys(as_list(decision.leader), "leader" if decision.answer is None else "answer")
         columns["standing"] = [standings.get(name, "ruled out") for name in names]
     else:

@@ -23,13 +23,15 @@ class _CommonOptions(TypedDict, total=False):
     epsilon: float
     budget: int | None
     agent: Any
-    seed: int
+    clip: bool
+    seed: int | None
     log: str | os.PathLike[str] | None
     concurrency: int
     retries: int
 
 
 class _AllOptions(_CommonOptions, total=False):
+    by: str | None
     k: int | None
     minimize: bool
     items: Any
@@ -41,6 +43,8 @@ def find_best(
     arms: Functions,
     *,
     bounds: tuple[float, float] | None = None,
+    clip: bool = False,
+    by: str | None = None,
     sigma: float | str | None = None,
     delta: float = 0.05,
     epsilon: float = 0.0,
@@ -48,7 +52,7 @@ def find_best(
     k: int | None = None,
     minimize: bool = False,
     agent: Any = None,
-    seed: int = 0,
+    seed: int | None = None,
     log: str | os.PathLike[str] | None = None,
     items: Any = None,
     target: str | None = None,
@@ -107,6 +111,8 @@ def find_best(
         arms,
         None,
         bounds=bounds,
+        clip=clip,
+        by=by,
         sigma=sigma,
         delta=delta,
         epsilon=epsilon,
@@ -207,4 +213,6 @@ def _workers_for(
     check_keywords(options, _AllOptions.__annotations__)
     concurrency = checks.integer("concurrency", concurrency, 1, _MOST_CONCURRENCY)
     calls = Calls(arms, take_items=options.get("items") is not None, retries=retries, loop=loop)
-    return Workers(CalledStudy(arms, **options), calls, concurrency, has_log=options.get("log") is not None)
+    return Workers(
+        CalledStudy(arms, retries=calls.retries, **options), calls, concurrency, has_log=options.get("log") is not None
+    )

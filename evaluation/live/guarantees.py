@@ -16,17 +16,26 @@ from bandit_envs.game.problem import POPULATION, TABLE, Problem
 CLAIM = "wrong with probability at most delta"
 _INDEPENDENCE = "that each arm's rewards are independent draws with one mean; that arms are independent of one another"
 _FIXED_CELLS = "that a cell's score does not depend on when it is asked for"
+ROUNDS = "rounds"  # It stands in place of a target, for a study in rounds.
 _BASES = {
     None: _INDEPENDENCE,
+    ROUNDS: (
+        "that the arms keep their order, however conditions change; that a call's result does not depend on which arms "
+        "the other calls went to; that requests are evaluated in the order given, or in one that ignores their arms"
+    ),
     TABLE: f"{_FIXED_CELLS}; that the items and their order were fixed without regard to the scores",
     POPULATION: f"{_FIXED_CELLS}; that the items are independent draws from the population",
 }
 _FALSE_ALARM = 1e-6
-_APPROXIMATE = Guarantee(  # its rates are from benchmarks/skewed_rewards.py
-    f"approximate: {CLAIM}. That is exact for Gaussian rewards only. Rare large values that have not yet appeared make "
-    "an arm look worse than it is. On very skewed data, comparisons erred up to 6% of the time and threshold tests up "
-    "to 15%, where 5% was asked. If you can name a cap, clip the rewards and give bounds",
+_APPROXIMATE = Guarantee(
+    f"approximate: {CLAIM}. That is exact for Gaussian rewards only. Rare large values that have not yet appeared can "
+    "make it wrong far more often. For a proof, give bounds and clip=True or, in a live study, by='wins'",
     Kind.APPROXIMATE,
+)
+NO_INTERVALS_BY_WINS = "a study by wins assumes nothing about the size of the rewards"
+SECOND_TEST_AFTER_A_LOSS = (
+    "This log's agent had the whole of delta, so the test that took over after a lost result is a second one, and the "
+    "whole study has 1.1 times delta"
 )
 _AFTER_AN_ADDITION = (
     "That delta covers every verdict since the first added arm, each for the arms then present. Earlier verdicts had "
@@ -37,19 +46,33 @@ _VERDICTS_OWN_TEST = (
 )
 
 
-def worded(claim: Guarantee, assumption: str, conditions: Sequence[str] = (), added: int = 0) -> Guarantee:
+def worded(
+    claim: Guarantee, assumption: str, conditions: Sequence[str] = (), added: int = 0, provisos: Sequence[str] = ()
+) -> Guarantee:
     """`conditions` are doubts that this very run raises. With any, the claim is no longer called proved."""
     if not aims_at_delta(claim):
         caveats = [f"Its answer is unbiased only if {each}" for each in conditions]
-        return reworded(claim, ". ".join([claim, *caveats]))
+        return reworded(claim, ". ".join([claim, *provisos, *caveats]))
     if claim.kind is Kind.APPROXIMATE:
         claim = _APPROXIMATE
     if conditions:
         kind = Kind.CONDITIONAL if claim.bounds_error else claim.kind
         promise = claim.split(": ", 1)[-1].replace(CLAIM, f"the answer is {CLAIM}", 1)
         claim = Guarantee(f"{kind}: if {', and if '.join(conditions)}, then {promise}", kind, claim.assumptions)
-    sentences = [claim, _AFTER_AN_ADDITION if added else "", f"This assumes {assumption}"]
+    sentences = [claim, *provisos, _AFTER_AN_ADDITION if added else "", f"This assumes {assumption}"]
     return reworded(claim, ". ".join(filter(None, sentences)))
+
+
+def what_is_measured(retries: int, clipped_to: tuple[float, float] | None) -> list[str]:
+    """Say how a study's options define an arm's reward, in a sentence for each."""
+    sentences = []
+    if retries:
+        sentences.append(f"It is about calls with up to {retries:,} {'retry' if retries == 1 else 'retries'}")
+    if clipped_to:
+        sentences.append(
+            f"It is about rewards that are clipped to lie from {clipped_to[0]:.15g} to {clipped_to[1]:.15g}"
+        )
+    return sentences
 
 
 def coverage(problem: Problem, *, has_control: bool = False) -> str:
@@ -91,6 +114,15 @@ def refuting_deviation(counts: Ints, variances: Floats, sigma: float) -> float |
     if refutes_sigma(scatters.sum(), int(counts.sum()), sigma, 1):
         return math.sqrt(scatters.sum() / (counts.sum() - np.count_nonzero(counts)))
     return None
+
+
+def changing_mean(name: str, *, is_best_arm: bool) -> str:
+    instead = (
+        "Begin a new study with bounds and the default agent, or with by='wins': both allow for drift"
+        if is_best_arm
+        else "Begin a new study under steady conditions, or ask for the best arm, whose default test allows for drift"
+    )
+    return f"the mean of {listed([name])} has changed during the study, and this test needs constant means. {instead}"
 
 
 def constant_arms(names: list[str]) -> str:

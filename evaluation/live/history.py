@@ -1,7 +1,6 @@
 """All that has happened in a study so far."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
@@ -9,6 +8,8 @@ from typing import NamedTuple
 from bandit_envs.evaluation.live.given_items import GivenItems
 from bandit_envs.evaluation.live.settings import Settings
 from bandit_envs.warning_types import BanditWarning
+
+_SAME_OR_ANOTHER = "give the same settings as before, or choose another log"
 
 
 class StudyWarning(BanditWarning):
@@ -35,8 +36,8 @@ class Request(NamedTuple):
 
     Example:
         >>> from bandit_envs.evaluation import Study
-        >>> Study(["a", "b"], bounds=(0, 1)).ask()
-        Request(arm='a', pull=0)
+        >>> sorted(Study(["a", "b"], bounds=(0, 1)).ask(2))
+        [Request(arm='a', pull=0), Request(arm='b', pull=0)]
     """
 
     arm: str
@@ -51,6 +52,14 @@ class Ending(NamedTuple):
     stops_itself: bool  # or it plans for the whole budget
 
 
+class Round(NamedTuple):
+    """This is a round's plan."""
+
+    number: int
+    champion: str
+    calls: list[str]  # These are the arms, in the order in which they are asked for.
+
+
 @dataclass
 class History:
     arms: list[str] = field(default_factory=list)  # every arm that it ever had, in order
@@ -61,22 +70,46 @@ class History:
     ending: Ending | None = None  # under the last revision
     began_unrecorded: bool = False  # whether some rewards are from a log of version 1, which kept no requests
     items: dict[str, str] = field(default_factory=dict)  # each shared item's key and label, in the order of scoring
-    stages: dict[Request, int] = field(default_factory=dict)  # the arms added before each reward was told, if any were
+    stages: dict[Request, int] = field(default_factory=dict)  # the arms added before each result came, if any were
+    lost: dict[Request, int] = field(default_factory=dict)  # It has the study's `retries` at the time of each loss.
+    rounds: list[Round] = field(default_factory=list)
+    scored_before: list[int] = field(default_factory=list)  # It has the rounds scored before each revision.
 
     @property
     def added(self) -> int:
         """The rewards know it too, should the settings have been deleted."""
         return max([0, *self.stages.values(), *(each.added for each in self.revisions)])
 
-    def carried(self, arms: Iterable[str]) -> list[int]:
-        """Each arm's rewards up to its first missing one, as they stood when the last arm was added."""
-        added = self.added
-        earlier = {request for request in self.rewards if self.stages.get(request, 0) < added}
-        return [next(pull for pull in count() if (name, pull) not in earlier) for name in arms]
+    @property
+    def requests(self) -> set[Request]:
+        return {*self.asked, *self.rewards, *self.lost}
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.asked or self.rewards or self.rounds)
+
+    def has_answer(self, settings: Settings) -> bool:
+        """Say whether it records an answer that stands under these settings."""
+        if self.ending is None:
+            return False
+        last = self.revisions[-1]
+        return settings.added == last.added and not settings.changes_from(last)
+
+    def carried(self, settings: Settings) -> list[int]:
+        """Count each arm's results up to its first missing one, as they stood when the last arm was added."""
+        earlier = {request for request in (*self.rewards, *self.lost) if self.stages.get(request, 0) < settings.added}
+        return [next(pull for pull in count() if (name, pull) not in earlier) for name in settings.arms]
 
     @property
     def open_requests(self) -> list[Request]:
-        return [request for request in self.asked if request not in self.rewards]
+        return [request for request in self.asked if request not in self.rewards and request not in self.lost]
+
+    def revive_lost_cells(self, retries: int) -> None:
+        """On shared items, whoever allows more retries than before asks for the lost cells again."""
+        for request in [each for each, at_the_time in self.lost.items() if self.items and at_the_time < retries]:
+            del self.lost[request]
+            self.redrawn.add(request)
+            self.asked[request] = None
 
     def check_items(self, given: GivenItems | None) -> None:
         """A pull means an item only under the stored order, so the items can neither change, come nor go."""
@@ -92,32 +125,68 @@ class History:
             raise ValueError("its study has no items, so its rewards belong to none; to give items, choose another log")
 
     def continued_by(self, settings: Settings) -> Settings:
-        """The settings with the arms in their stored order. It refuses those that contradict the rewards."""
+        """Return the settings as they go on from this history. It refuses those that contradict its rewards."""
+        settings = self._with_arms_in_order(settings)
+        if not self.has_begun:
+            return settings
+        if self.rounds and not settings.runs_in_rounds:
+            raise ValueError(f"its study runs in rounds, which {settings.agent} cannot go on with; {_SAME_OR_ANOTHER}")
+        if settings.runs_in_rounds and not self.rounds:
+            raise ValueError(f"its rewards were not drawn in rounds, which this study needs; {_SAME_OR_ANOTHER}")
+        if not self.revisions:
+            return replace(settings, reserve=0.0)
+        last = self.revisions[-1]
+        settings = replace(settings, retries=max(settings.retries, last.retries), reserve=last.reserve)
+        if self.rounds:
+            settings = replace(settings, seed=last.seed)
+        if self.rewards or settings.by != last.by:
+            self._check_changes(last, settings)
+        return settings
+
+    def _with_arms_in_order(self, settings: Settings) -> Settings:
+        """New arms come last. In rounds and on shared items they are additions, as if by `add_arm`."""
         given = set(settings.arms)
         for name, _ in self.rewards:
             if name not in given:
                 hint = "give the added arms too" if self.added else "is this another study's log?"
                 raise ValueError(f"{name!r} is not one of the arms; {hint}")
         ordered = tuple(name for name in dict.fromkeys([*self.arms, *settings.arms]) if name in given)
-        settings = replace(settings, arms=ordered, added=self.added)
-        if not self.rewards or not self.revisions:
-            return settings
+        additions = len(given - set(self.arms)) if self.rounds or (self.items and self.has_begun) else 0
+        if additions:
+            settings.check_open_to_arms()
+        return replace(settings, arms=ordered, added=self.added + additions)
+
+    def check_direction(self, settings: Settings) -> None:
         last = self.revisions[-1]
-        if settings.minimize != last.minimize:
+        if self.rewards and settings.minimize != last.minimize:
             better = "lower" if last.minimize else "higher"
             raise ValueError(
                 f"its study has minimize={last.minimize}, so {better} is better; give "
                 "the same. If the log is wrong, delete its rows whose event is 'settings'"
             )
-        if changes := settings.changes_from(last):
-            warnings.warn(
-                f"the log's study had other settings: now {', '.join(changes)}. This is another test on the same "
-                "rewards, and the chances of error of all such tests add up",
-                StudyWarning,
-                stacklevel=4,
+
+    def _check_changes(self, last: Settings, settings: Settings) -> None:
+        self.check_direction(settings)
+        changes = settings.changes_from(last)
+        if self.rounds and changes.keys() - {"arms"}:
+            message = (
+                f"its study runs in rounds, and cannot go on with {', '.join(changes.values())}; {_SAME_OR_ANOTHER}"
             )
-        return settings
+            if "bounds" in changes:
+                message += ". To count a reward outside the bounds as the nearest bound, give clip=True"
+            raise ValueError(message)
+        if changes:
+            warn_of_second_test(changes)
 
     def count_tests(self, settings: Settings) -> int:
         """The different tests that were made of these rewards, counting one with these settings."""
         return len({each.as_a_test() for each in [*self.revisions, settings]})
+
+
+def warn_of_second_test(changes: dict[str, str]) -> None:
+    warnings.warn(
+        f"the log's study had other settings: now {', '.join(changes.values())}. This is another test on the same "
+        "rewards, and the chances of error of all such tests add up",
+        StudyWarning,
+        stacklevel=6,
+    )

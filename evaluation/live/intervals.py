@@ -1,12 +1,12 @@
 """Intervals for the arms' means, and for their differences from a control. docs/proofs.md has the proofs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.additions import with_stages_delta
 from bandit_envs.evaluation.live.moments import Moments, as_judged
@@ -42,6 +42,11 @@ class _Covering:
 class IndependentEstimates(_Covering):
     moments: Moments
     late: bool  # whether an arm's count may depend on a reward that is not yet seen
+    may_drift: bool = False  # This says that the verdict beside them allows for drift, as they do not.
+
+    def coverage(self, *, has_control: bool) -> str:
+        drift = " Unlike the verdict, they assume that no arm's mean changes over time." if self.may_drift else ""
+        return super().coverage(has_control=has_control) + drift
 
     def of_means(self) -> Floats:
         return mean_intervals(self._staged, self.moments.as_seen(self.problem))
@@ -92,10 +97,33 @@ class PairedEstimates(_Covering):
 
 
 @dataclass(frozen=True)
-class NoEstimates:
-    """For data that refute what an interval would assume."""
+class WorstCaseEstimates:
+    """Each end of an interval takes the lost rewards at the values that move it furthest out."""
 
     n_arms: int
+    estimates_if: Callable[[Bools], Estimates]  # It is given the arms whose lost rewards are high.
+
+    def of_means(self) -> Floats:
+        nobody = np.zeros(self.n_arms, bool)
+        return self._ends(self.estimates_if(nobody).of_means(), self.estimates_if(~nobody).of_means())
+
+    def of_differences(self, control: int) -> Floats:
+        is_control = np.arange(self.n_arms) == control
+        return self._ends(*(self.estimates_if(each).of_differences(control) for each in (is_control, ~is_control)))
+
+    def coverage(self, *, has_control: bool) -> str:
+        coverage = self.estimates_if(np.zeros(self.n_arms, bool)).coverage(has_control=has_control)
+        return f"{coverage} They hold whatever the lost results were."
+
+    @staticmethod
+    def _ends(at_the_lowest: Floats, at_the_highest: Floats) -> Floats:
+        return np.column_stack([at_the_lowest[:, 0], at_the_highest[:, 1]])
+
+
+@dataclass(frozen=True)
+class NoEstimates:
+    n_arms: int
+    reason: str = "the data refute what they would assume"
 
     def of_means(self) -> Floats:
         return np.tile([-np.inf, np.inf], (self.n_arms, 1))
@@ -104,7 +132,7 @@ class NoEstimates:
         return self.of_means()
 
     def coverage(self, *, has_control: bool) -> str:
-        return "There are no intervals, since the data refute what they would assume."
+        return f"There are no intervals, since {self.reason}."
 
 
 def possible_means(problem: Problem, counts: Ints, means: Floats) -> tuple[Floats, Floats]:

@@ -11,35 +11,39 @@ from bandit_envs.agents.agent import Agent, Eliminating, guarantee_of
 from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.paired.paired_race import PairedRace
 from bandit_envs.agents.ranking.pair_race import PairRace
-from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.agents.threshold.threshold_race import ThresholdRace
 from bandit_envs.arms.bernoulli import BernoulliFamily
 from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arrays import Bools, Ints, read_only
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
 from bandit_envs.evaluation.live.additions import race_after
-from bandit_envs.evaluation.live.guarantees import withheld
-from bandit_envs.evaluation.live.history import Ending
+from bandit_envs.evaluation.live.after_loss import AfterLoss, OnIndependentArms, OnSharedItems
+from bandit_envs.evaluation.live.drift_watch import DriftWatch
+from bandit_envs.evaluation.live.guarantees import changing_mean
 from bandit_envs.evaluation.live.lookahead import Lookahead
 from bandit_envs.evaluation.live.moments import moments_of_lists
 from bandit_envs.evaluation.live.opening import Opening
 from bandit_envs.evaluation.live.rules import rule_of
-from bandit_envs.evaluation.live.settings import Settings
+from bandit_envs.evaluation.live.settings import RESERVE, Settings
+from bandit_envs.evaluation.live.study_game import StudyGame
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.game import Game
-from bandit_envs.game.guarantee import Assumption, Kind, read_guarantee
+from bandit_envs.game.guarantee import Assumption, Kind
 from bandit_envs.game.moves import Answer, Move, read_pull, within_items
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.game.stats import StatArrays, evidence_of
 
 
-class LiveGame:
-    """The agent's move waits until every reward that it needs has been told."""
+class LiveGame(StudyGame):
+    """The agent's move waits until every reward that it needs has been told or lost."""
 
-    def __init__(self, settings: Settings, entrant: Entrant, told: ToldRewards, carried: Ints) -> None:
+    def __init__(
+        self, settings: Settings, entrant: Entrant, told: ToldRewards, carried: Ints, *, watches_drift: bool = True
+    ) -> None:
         """`carried` are the rewards that each arm had when the last arm was added."""
+        super().__init__()
         problem = settings.problem()
         if settings.added:
             problem, race = race_after(problem, settings.added)
@@ -57,15 +61,33 @@ class LiveGame:
         self._told = told
         self._prefixes = told.prefixes
         self._agent = entrant.agent
-        self._agent.reset(problem, stream(settings.seed, 0, AGENT))
-        acting = acting_agent(self._agent)
-        if settings.added or (problem.sigma is None and isinstance(acting, PairRace | ThresholdRace)):
-            self._agent = Opening(acting, told.prefixes, carried)
-            self._agent.reset(problem, stream(settings.seed, 0, AGENT))
-        self.lookahead = Lookahead(acting, told, minimize=settings.minimize) if type(acting) is PairedRace else None
+        self._start_the_agent(carried)
+        self._after_loss: AfterLoss | None = None
+        is_watched = watches_drift and self.is_held_to_delta and not problem.paired
+        self._watch = DriftWatch(problem, told.prefixes) if is_watched else None
         self._move: Move | None = None
         self.needs: dict[int, int] = {}  # the pulls of each arm in the move that is waiting
         self.short: set[int] = set()  # the arms whose prefixes do not cover that move yet
+
+    def _start_the_agent(self, carried: Ints) -> None:
+        """An agent leaves a share of delta for the test after a loss, unless that test is the agent's own."""
+        problem, settings = self.problem, self._settings
+        reserve = settings.reserve if self.is_held_to_delta and not settings.added else 0.0
+        self._agent.reset(replace(problem, delta=(1 - reserve) * problem.delta), stream(settings.seed, 0, AGENT))
+        acting = acting_agent(self._agent)
+        self.lookahead = None
+        if type(acting) is PairedRace:
+            acting.reset(problem, stream(settings.seed, 0, AGENT))
+            self.lookahead = Lookahead(acting, self._told, minimize=settings.minimize)
+        self._has_one_test = bool(settings.added or self.lookahead)
+        if settings.added or (problem.sigma is None and isinstance(acting, PairRace | ThresholdRace)):
+            self._agent = Opening(acting, self._prefixes, carried)
+            self._agent.reset(problem, stream(settings.seed, 0, AGENT))
+
+    @property
+    def exceeds_delta(self) -> bool:
+        """This says that a second test took over from an agent which had the whole of delta."""
+        return self._after_loss is not None and not (self._has_one_test or self._settings.reserve)
 
     @property
     def is_over(self) -> bool:
@@ -83,6 +105,8 @@ class LiveGame:
         arms = np.arange(problem.n_arms)
         agent = acting_agent(self._agent)
         racing = np.isin(arms, agent.contenders() if isinstance(agent, Eliminating) else arms)
+        if self._after_loss is not None:
+            return racing
         seen = evidence_of(self.stats)
         if problem.sigma is None:
             seen = seen._replace(counts=read_only(np.where(self._is_trusted(), seen.counts, 0)))
@@ -94,32 +118,56 @@ class LiveGame:
         """The arms and pulls that the agent's move is waiting for."""
         counts = self.stats.counts.tolist()
         needed = ((arm, counts[arm] + later) for arm, times in self.needs.items() for later in range(times))
-        return [(arm, pull) for arm, pull in needed if pull not in self._told.by_pull[arm]]
+        return [(arm, pull) for arm, pull in needed if not self._told.knows(arm, pull)]
 
     def hear_of(self, arm: int) -> None:
-        """Take note that a reward of this arm was told."""
         if arm in self.short and self._covers(arm):
             self.short.remove(arm)
 
     def advance(self) -> None:
         """If the agent raises an error, the next call asks it again."""
-        if self.short:
-            return
-        if (waiting := self._move) is not None:
-            self._move = None
-            self._game.play(waiting)
-        for move in moves(self._agent, self._game):
+        while not (self.short or self.is_over):
+            move, self._move = self._move, None
+            if move is None:
+                self._choose_a_move()
+            else:
+                self._play(move)
+
+    def _choose_a_move(self) -> None:
+        if self._after_loss is None and self._has_played_a_loss():
+            delta = self.problem.delta * (1 if self._has_one_test else RESERVE)
+            kind = OnSharedItems if self.problem.paired else OnIndependentArms
+            problem = replace(self.problem, delta=delta)
+            self._after_loss = kind(problem, self._told, self.tie_breaks, minimize=self._settings.minimize)
+        move = (self._after_loss or self._agent).act(self.stats)
+        if move is None and self._after_loss:
+            self._game.finish(None)
+        else:
             self._await(move)
-            if self.short:
-                self._move = move
-                return
+            self._move = move
+
+    def _has_played_a_loss(self) -> bool:
+        return any(min(pulls) < self.stats.counts[arm] for arm, pulls in self._told.lost_pulls.items())
+
+    def _play(self, move: Move) -> None:
+        self._game.play(move)
+        if self._watch is None:
+            return
+        counts = self.stats.counts
+        is_answered = self._game.picks is not None
+        drifting = (
+            self._watch.before_the_answer(counts) if is_answered else self._watch.after_pulls_of(self.needs, counts)
+        )
+        if drifting is not None:
+            self.objection = changing_mean(self._settings.arms[drifting], is_best_arm=self._settings.names_one_arm)
+            self._game.finish(None)
 
     def _is_trusted(self) -> Bools:
         """By the skew rule, on the rewards that were played."""
         played = [prefix[:count] for prefix, count in zip(self._prefixes, self.stats.counts, strict=True)]
         return moments_of_lists(played).meets_skew_rule
 
-    def _await(self, move: Move) -> None:
+    def _await(self, move: Any) -> None:
         needs: dict[int, int] = {}
         if not isinstance(move, Answer):
             arms, times = read_pull(move, len(self._prefixes))
@@ -139,27 +187,6 @@ class LiveGame:
         self.stats = self._game.stats  # an unpickled game has a new view
 
 
-class RecordedGame:
-    """What a log says of a game whose agent cannot be made again."""
-
-    def __init__(self, settings: Settings, ending: Ending | None) -> None:
-        self.tie_breaks = np.zeros(len(settings.arms))
-        self.is_over = ending is not None
-        self.picks: Ints | None = None
-        if ending is None:
-            self.claim = withheld(f"the agent {settings.agent} has not answered")
-            self.stops_itself = True
-        else:
-            self.claim = read_guarantee(ending.claim)
-            self.stops_itself = ending.stops_itself
-            self.picks = np.flatnonzero(np.isin(np.array(settings.arms, object), ending.answer))
-
-    def unbeaten(self) -> Bools:
-        return np.ones(len(self.tie_breaks), bool)
-
-    def advance(self) -> None: ...
-
-
 def _needs_items(agent: Agent) -> bool:
     """Its own refusal would name the environments' argument, which a study does not take."""
     is_required = getattr(agent, "requires", {}).get("paired", False)
@@ -177,16 +204,19 @@ def _sharpest(problem: Problem, seen: StatArrays) -> Problem:
 
 
 class _ToldArms(NamedTuple):
-    """The rewards that were told. The game asks for none beyond them."""
+    """The game asks for no reward beyond these, and no agent sees what stands in for a lost one."""
 
     prefixes: list[list[float]]
     sigma: float
     settings: Settings
 
     def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
-        if times == 1 and not self.settings.minimize:  # the commonest case needs no array
-            return self.prefixes[arm][pulls], 0.0
+        first = self.prefixes[arm][pulls]
+        if times == 1 and not (self.settings.minimize or math.isnan(first)):  # the commonest case needs no array
+            return first, 0.0
         rewards = np.array(self.prefixes[arm][pulls : pulls + times])
+        if (bounds := self.settings.bounds) is not None:
+            rewards[np.isnan(rewards)] = bounds[0]
         if self.settings.minimize:
-            rewards = as_rewards(rewards, self.settings.bounds)
+            rewards = as_rewards(rewards, bounds)
         return float(rewards.sum()), float(rewards.var() * times)

@@ -5,8 +5,9 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any
 
-from bandit_envs.evaluation.live.history import Ending, History, Request
+from bandit_envs.evaluation.live.history import Ending, History, Request, Round
 from bandit_envs.evaluation.live.log_csv import Row, read_cells
 from bandit_envs.evaluation.live.log_events import RowMaker, RowReader
 from bandit_envs.evaluation.live.log_file import LogFile
@@ -27,15 +28,16 @@ class Log:
             warnings.warn(warning, stacklevel=3)
         self.history = reader.history
         self._rows = RowMaker(self.history, reader.last_revision)
+        self._batch: list[Row] | None = None
 
-    def begin(self, settings: Settings, items: dict[str, str]) -> None:
+    def begin(self, settings: Settings, items: dict[str, str], scored_rounds: int) -> None:
         """Bring the file into today's form, and record the items and the settings if they are new."""
         is_new = self.history.revisions[-1:] != [settings]
         content = self._cells.as_bytes()
         if not self.history.items:
             content += self._cells.encode(self._rows.items(items))
         if is_new:
-            content += self._cells.encode(self._rows.settings(settings))
+            content += self._cells.encode(self._rows.settings(settings, scored_rounds))
         if content != self._found:
             self._file.replace(content)
         if is_new:
@@ -43,20 +45,19 @@ class Log:
         self._found = b""
         self._cells.rows.clear()
 
-    def revised(self, settings: Settings) -> None:
+    def revised(self, settings: Settings, scored_rounds: int) -> None:
         """After an error, it is as if nothing had been tried."""
         maker = copy.copy(self._rows)
-        self._write(maker.settings(settings))
+        self._write(maker.settings(settings, scored_rounds))
         self._rows = maker
         self.history.ending = None
 
-    def asked(self, requests: list[Request], redrawn: list[Request]) -> None:
-        rows = [self._rows.request("ask", each) for each in requests]
-        rows += [self._rows.request("redraw", each) for each in redrawn]
-        self._write(rows)
+    def asked(self, requests: list[Request], rounds: list[Round]) -> None:
+        self._write([*map(self._rows.round, rounds), *(self._rows.request("ask", each) for each in requests)])
 
-    def told(self, request: Request, reward: float) -> None:
-        self._write([self._rows.request("reward", request, reward)])
+    def noted(self, event: str, requests: list[Request], reward: float | None = None) -> None:
+        """Record what became of some requests."""
+        self._write([self._rows.request(event, each, reward) for each in requests])
 
     def ended(self, ending: Ending) -> None:
         """The rewards are safe without this row, so a failure is left for the next opening to mend."""
@@ -81,23 +82,59 @@ class Log:
         """For steps that may find fault with the log."""
         return checks.blaming(str(self._file.path))
 
+    @contextmanager
+    def in_one_write(self) -> Iterator[None]:
+        rows = self._batch = list[Row]()
+        try:
+            yield
+        finally:
+            self._batch = None
+        self._write(rows)
+
     def _write(self, rows: list[Row]) -> None:
-        if rows:
+        if self._batch is not None:
+            self._batch += rows
+        elif rows:
             self._file.append(self._cells.encode(rows))
 
 
 class NoLog(Log):
-    """For a study that keeps nothing."""
+    """It keeps a study's events in memory, so that they can still be saved."""
 
     def __init__(self) -> None:
         self.history = History()
+        self._events: list[tuple[Any, ...]] = []  # Each is a method of `Log`, and then its arguments.
 
-    def begin(self, settings: Settings, items: dict[str, str]) -> None: ...
-    def revised(self, settings: Settings) -> None: ...
-    def asked(self, requests: list[Request], redrawn: list[Request]) -> None: ...
-    def told(self, request: Request, reward: float) -> None: ...
-    def ended(self, ending: Ending) -> None: ...
-    def release(self) -> None: ...
+    def saved_as(self, path: str | os.PathLike[str], pending: list[Request]) -> Log:
+        log = Log(path, ())
+        with log.released_on_error():
+            if log.history.arms or log.history.has_begun:
+                raise ValueError(f"{path} is a study's log already; choose a new file")
+            with log.in_one_write():
+                for method, *arguments in self._events:
+                    method(log, *arguments)
+                log.asked(pending, [])
+        return log
+
+    def begin(self, settings: Settings, items: dict[str, str], scored_rounds: int) -> None:
+        self._events.append((Log.begin, settings, items, scored_rounds))
+
+    def revised(self, settings: Settings, scored_rounds: int) -> None:
+        self._events.append((Log.revised, settings, scored_rounds))
+
+    def asked(self, requests: list[Request], rounds: list[Round]) -> None:
+        """A request's result says that it was asked for, and the open ones are listed when it is saved."""
+        if rounds:
+            self._events.append((Log.asked, [], list(rounds)))
+
+    def noted(self, event: str, requests: list[Request], reward: float | None = None) -> None:
+        self._events.append((Log.noted, event, requests, reward))
+
+    def ended(self, ending: Ending) -> None:
+        """The study records its ending again once it has a log."""
+
+    def release(self) -> None:
+        """No file is held."""
 
     def blamed(self) -> AbstractContextManager[None]:
         return nullcontext()

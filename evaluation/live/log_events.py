@@ -5,19 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from bandit_envs.arms.stated import is_unknown
-from bandit_envs.evaluation.live.history import Ending, History, Request, StudyWarning
+from bandit_envs.evaluation.live.history import Ending, History, Request, Round, StudyWarning
 from bandit_envs.evaluation.live.log_csv import COLUMNS, Cells, Row
 from bandit_envs.evaluation.live.settings import Settings, checked_settings
 from bandit_envs.evaluation.live.wording import as_list
 from bandit_envs.evaluation.report.escaping import as_text
 from bandit_envs.inputs import checks
 
-# A row has the earliest version that can say it, so that earlier releases open all that they understand.
-VERSION = 4  # for a threshold, unknown noise or an added arm
-_VERSION_WITH_ITEMS = 3
-_VERSION_WITHOUT_ITEMS = 2
-_EVENTS = ("arm", "item", "settings", "ask", "redraw", "reward", "answer")
+VERSION = 5
+_VERSION_WITH_ITEMS = 3  # Every row of this version is about an item.
+_EVENTS = ("arm", "item", "settings", "round", "ask", "redraw", "reward", "lost", "late", "answer")
 _MOST_GAPS = 10**6
 
 
@@ -28,6 +25,7 @@ class RowMaker:
         self._numbers = {name: number for number, name in enumerate(history.arms)}
         self._revision = first_revision
         self._added = history.added
+        self._retries = history.revisions[-1].retries if history.revisions else 0
         self._labels = list(history.items.values())
 
     def items(self, items: dict[str, str]) -> Iterator[Row]:
@@ -36,10 +34,11 @@ class RowMaker:
         for pull, (key, label) in enumerate(items.items()):
             yield self._row("item", pull=pull, item=as_text(label), detail=json.dumps({"key": key, "label": label}))
 
-    def settings(self, settings: Settings) -> list[Row]:
+    def settings(self, settings: Settings, scored_rounds: int) -> list[Row]:
         rows = []
         self._numbers = dict(self._numbers)  # a copy of this maker keeps its own
         self._added = settings.added
+        self._retries = settings.retries
         for name in settings.arms:
             if name not in self._numbers:
                 self._numbers[name] = len(self._numbers)
@@ -48,12 +47,12 @@ class RowMaker:
         present = set(settings.arms)
         left_out = [number for name, number in self._numbers.items() if name not in present]
         detail = {"revision": self._revision} | asdict(settings) | {"arms": len(self._numbers), "left_out": left_out}
-        if settings.n_items is None:
-            del detail["n_items"], detail["target"]
-        if settings.threshold is None and not settings.added and not is_unknown(settings.sigma):
-            del detail["threshold"], detail["added"]
-            return [*rows, self._row("settings", detail=json.dumps(detail))]
-        return [*rows, self._row("settings", detail=json.dumps(detail), format=VERSION)]
+        return [*rows, self._row("settings", detail=json.dumps(detail | {"scored_rounds": scored_rounds}))]
+
+    def round(self, plan: Round) -> Row:
+        calls = [self._numbers[name] for name in plan.calls]
+        detail = {"number": plan.number, "champion": self._numbers[plan.champion], "calls": calls}
+        return self._row("round", detail=json.dumps(detail, separators=(",", ":")))
 
     def request(self, event: str, request: Request, reward: float | None = None) -> Row:
         row = self._row(
@@ -64,9 +63,10 @@ class RowMaker:
             arm_number=self._numbers[request.arm],
             item=as_text(self._labels[request.pull]) if self._labels else "",
         )
-        if self._added and reward is not None:
-            row.update(detail=json.dumps({"added": self._added}), format=str(VERSION))
-        return row
+        detail = {"added": self._added} if self._added and event in ("reward", "lost") else {}
+        if event == "lost":
+            detail["retries"] = self._retries
+        return row | {"detail": json.dumps(detail)} if detail else row
 
     def ending(self, ending: Ending) -> Row:
         detail = {
@@ -78,8 +78,7 @@ class RowMaker:
         return self._row("answer", detail=json.dumps(detail))
 
     def _row(self, event: str, **cells: object) -> Row:
-        version = _VERSION_WITH_ITEMS if self._labels else _VERSION_WITHOUT_ITEMS
-        return {"event": event, "format": str(version)} | {column: str(cell) for column, cell in cells.items()}
+        return {"event": event, "format": str(VERSION)} | {column: str(cell) for column, cell in cells.items()}
 
 
 class RowReader:
@@ -93,6 +92,8 @@ class RowReader:
         self._names: dict[int, str] = {}
         self._items: dict[int, tuple[str, str]] = {}  # the key and the label at each pull
         self._revisions: dict[int, Settings] = {}
+        self._scored_before: dict[int, int] = {}
+        self._rounds: dict[int, Round] = {}
         self._unnumbered: dict[str, list[str]] = {}
         self._ends: dict[str, int] = {}  # for each arm, the pull after its last one in version 1
         rows = _by_event(cells)
@@ -101,11 +102,16 @@ class RowReader:
         _read_each(rows["item"], self._read_item)
         self._list_items()
         _read_each(rows["settings"], self._read_settings)
+        _read_each(rows["round"], self._read_round)
+        self._list_rounds()
         _read_each(rows["ask"], self._read_ask)
         _read_each(rows["redraw"], self._read_redraw)
         _read_each(rows["reward"], self._read_reward)
+        _read_each(rows["lost"], self._read_loss)
         _read_each(rows["answer"], self._read_answer)
         self.history.revisions = [self._revisions[number] for number in sorted(self._revisions)]
+        self.history.scored_before = [self._scored_before[number] for number in sorted(self._revisions)]
+        self.history.revive_lost_cells(max([0, *(each.retries for each in self.history.revisions)]))
         self._reopen_gaps()
 
     def _list_arms(self, given_arms: Iterable[str]) -> None:
@@ -125,6 +131,22 @@ class RowReader:
                 raise ValueError(f"the item {label!r} has two places in the order; were two logs joined?")
             self.history.items[key] = label
 
+    def _list_rounds(self) -> None:
+        for number in range(len(self._rounds)):
+            if number not in self._rounds:
+                raise ValueError(f"the row of round {number} is missing")
+            self.history.rounds.append(self._rounds[number])
+
+    def _read_round(self, row: Row) -> None:
+        detail = json.loads(row["detail"])
+        number = checks.integer("number", detail["number"], 0)
+        plan = Round(number, self._names[detail["champion"]], [self._names[arm] for arm in detail["calls"]])
+        rivals = [name for name in plan.calls if name != plan.champion]
+        if len(set(rivals)) < len(rivals):
+            raise ValueError(f"round {number} calls a rival twice, which no study does")
+        if self._rounds.setdefault(number, plan) != plan:
+            raise ValueError(f"round {number} has two plans; were two logs joined?")
+
     def _read_item(self, row: Row) -> None:
         detail = json.loads(row["detail"])
         item = (str(detail["key"]), str(detail["label"]))
@@ -141,6 +163,7 @@ class RowReader:
     def _read_settings(self, row: Row) -> None:
         detail = json.loads(row["detail"])
         revision = checks.integer("revision", detail.pop("revision"), 1)
+        self._scored_before[revision] = checks.integer("scored_rounds", detail.pop("scored_rounds", 0), 0)
         left_out = set(detail.pop("left_out"))
         arms = [self._names[number] for number in range(detail.pop("arms")) if number not in left_out]
         checks.keywords("the settings", checked_settings, detail, skip=1)
@@ -164,11 +187,25 @@ class RowReader:
             self.repeats += 1
         else:
             self.history.rewards[request] = reward
-            if _version_of(row) == VERSION:
-                self.history.stages[request] = checks.integer("added", json.loads(row["detail"])["added"], 1)
+            self._read_stage(request, row)
         if not row["event"].strip():  # version 1 had no events
             self.history.began_unrecorded = True
             self._ends[request.arm] = max(self._ends.get(request.arm, 0), request.pull + 1)
+
+    def _read_loss(self, row: Row) -> None:
+        request = self._request(row)
+        if request in self.history.rewards:
+            self.history.redrawn.add(request)
+            return
+        retries = checks.integer("retries", json.loads(row["detail"])["retries"], 0)
+        if retries >= self.history.lost.get(request, 0):
+            self.history.lost[request] = retries
+            self._read_stage(request, row)
+
+    def _read_stage(self, request: Request, row: Row) -> None:
+        detail = json.loads(row["detail"]) if _version_of(row) > _VERSION_WITH_ITEMS and row["detail"].strip() else {}
+        if "added" in detail:
+            self.history.stages[request] = checks.integer("added", detail["added"], 1)
 
     def _read_answer(self, row: Row) -> None:
         detail = json.loads(row["detail"])
@@ -209,7 +246,7 @@ class RowReader:
 
 def _by_event(cells: Cells) -> dict[str, list[tuple[int, Row]]]:
     rows: dict[str, list[tuple[int, Row]]] = {event: [] for event in _EVENTS}
-    first_of_version: dict[int, int] = {}
+    about_an_item = 0
     for number, line in cells.rows.items():
         row = dict(zip(COLUMNS, line, strict=False))
         if not "".join(row.values()).strip():  # it holds only a note
@@ -220,13 +257,10 @@ def _by_event(cells: Cells) -> dict[str, list[tuple[int, Row]]]:
                 raise ValueError(f"it has format version {row['format']}, and this release reads up to {VERSION}")
             event = checks.choice("event", row["event"].strip().lower() or "reward", _EVENTS)
         rows[event].append((number, row))
-        first_of_version.setdefault(version, number)
-    about_an_item = first_of_version.get(_VERSION_WITH_ITEMS)
+        if version == _VERSION_WITH_ITEMS or (version == VERSION and row["item"].strip()):
+            about_an_item = about_an_item or number
     if about_an_item and not rows["item"]:  # its rewards must not pass for those of independent arms
-        raise ValueError(
-            f"row {about_an_item}: it has format version {_VERSION_WITH_ITEMS}, so it is about an item, "
-            "and the rows that name the items are missing"
-        )
+        raise ValueError(f"row {about_an_item}: it is about an item, and the rows that name the items are missing")
     return rows
 
 

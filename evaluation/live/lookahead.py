@@ -53,6 +53,9 @@ class Lookahead:
         for arm, prefix in enumerate(self._told.prefixes):
             if len(prefix) > cells.counts[arm]:
                 news = np.array(prefix[cells.counts[arm] :])
+                news[np.isnan(news)] = np.mean(
+                    self._race.problem.bounds or 0
+                )  # A lost cell only steers what is bought.
                 cells.extend(arm, as_rewards(news, self._race.problem.bounds) if self._minimize else news)
                 self._means[arm] = cells.scores(arm).mean()
                 self._variances[arm] = cells.scores(arm).var()

@@ -10,6 +10,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.ties import looks_constant
+from bandit_envs.stopping.lost_rewards import with_lost_rewards
 from bandit_envs.tables.table import Table
 
 
@@ -42,6 +43,12 @@ class Moments(NamedTuple):
     @property
     def meets_skew_rule(self) -> Bools:
         return (self.counts >= self.trusted_counts) & ~self.is_constant
+
+    def with_lost_rewards(self, lost: Ints, bounds: tuple[float, float], is_high: Bools) -> "Moments":
+        counts, means, variances, *_ = with_lost_rewards(
+            StatArrays(self.counts, self.means, self.variances), lost, bounds, is_high=is_high
+        )
+        return Moments(counts, means, variances, self.third_moments)
 
     def as_seen(self, problem: Problem, *, minimize: bool = False) -> StatArrays:
         """For the rules of `as_judged(problem)`. Under unknown noise, an arm counts once it meets the skew rule."""

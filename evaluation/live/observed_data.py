@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, fields
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,9 @@ class ObservedData:
     @property
     def may_be_late(self) -> bool:
         """Whether an arm's count may depend on a reward that is not yet seen."""
-        return self.history is not None and bool(self.history.revisions or self.history.open_requests or self.added)
+        return self.history is not None and bool(
+            self.history.revisions or self.history.lost or self.history.open_requests or self.added
+        )
 
 
 def read_observed(options: TableArguments, *, paired: bool, arms: ArmCount) -> ObservedData | None:
@@ -91,14 +94,22 @@ def _from_log(content: bytes, *, needs_items: bool) -> ObservedData:
         raise ValueError("it holds no observations")
     places = {name: arm for arm, name in enumerate(names)}
     told = ToldRewards(len(names), None)
+    low, high = (history.revisions[-1].clipped_to if history.revisions else None) or (-np.inf, np.inf)
     for (name, pull), reward in history.rewards.items():
-        told.add(places[name], pull, checks.reward(repr(name), reward, None))
-    arms = np.repeat(np.arange(len(names)), [len(prefix) for prefix in told.prefixes])
-    table = Table(names, arms, np.concatenate(told.prefixes), np.ones(len(arms), np.int64), _reading(history, told))
+        told.add(places[name], pull, min(max(checks.reward(repr(name), reward, None), low), high))
+    table = table_of_prefixes(names, told, _reading(history, told))
     target = TABLE if history.items else None
     assumptions = guarantees.request_assumptions(history.began_unrecorded, tests=1, target=target, added=history.added)
     conditions = guarantees.conditions(len(history.redrawn), history.added, target)
     return ObservedData(table, assumptions, conditions, history)
+
+
+def table_of_prefixes(names: list[str], told: ToldRewards, reading: str) -> Table:
+    """Lost rewards are left out."""
+    arms = np.repeat(np.arange(len(names)), [len(prefix) for prefix in told.prefixes])
+    rewards = np.concatenate(told.prefixes)
+    is_told = ~np.isnan(rewards)
+    return Table(names, arms[is_told], rewards[is_told], np.ones(is_told.sum(), np.int64), reading)
 
 
 def _reading(history: History, told: ToldRewards) -> str:
@@ -106,6 +117,10 @@ def _reading(history: History, told: ToldRewards) -> str:
     reading = f"Read a study's log: {len(told.prefixes):,} arms{items} and {told.paid:,} rewards."
     if waiting := len(history.open_requests):
         reading += f" Open requests: {waiting:,}."
-    if later := told.paid - sum(map(len, told.prefixes)):
+    if history.lost:
+        reading += f" Lost results, which count against the claim: {len(history.lost):,}."
+    known = history.rewards.keys() | history.lost.keys()
+    firsts = {name: next(pull for pull in count() if (name, pull) not in known) for name in {name for name, _ in known}}
+    if later := sum(pull > firsts[name] for name, pull in history.rewards):
         reading += f" Rewards that do not count until an earlier one of their arm is told: {later:,}."
     return reading

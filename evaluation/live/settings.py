@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from itertools import islice
 from typing import Any
 
 from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.arms.family import Noise
-from bandit_envs.arms.stated import checked_noise, stated_noise
+from bandit_envs.arms.stated import UNKNOWN, checked_noise, stated_noise
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.scenario import checked_budget, checked_target, make_problem
 from bandit_envs.inputs import checks
@@ -15,6 +16,13 @@ from bandit_envs.inputs.arguments import Arguments
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.threshold import Threshold
 from bandit_envs.questions.top_k import TopK
+
+MEAN, WINS = "mean", "wins"  # Arms are compared by one of these.
+ROUND_RACE = "round-race"
+RESERVE = 0.1  # An agent leaves this share of delta for the test that takes over after a lost result.
+_CALLS_FOR_EACH_ARM = 10_000  # Without an epsilon, a tie would spend any budget, so the default has no larger minimum.
+_MOST_ARMS = 10**6
+_MOST_ARMS_BY_WINS = 1000  # Every two arms have their own counts.
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,22 @@ class Settings:
     target: str | None = None  # likewise
     threshold: float | None = None
     added: int = 0  # how many of the arms joined while it ran
+    clip: bool = False
+    by: str = MEAN
+    retries: int = 0  # No run of the study has allowed a call more.
+    reserve: float = 0.0  # It is `RESERVE` if there are bounds, but for a log that began without it.
+
+    @property
+    def runs_in_rounds(self) -> bool:
+        return self.by == WINS or self.agent == ROUND_RACE
+
+    @property
+    def clipped_to(self) -> tuple[float, float] | None:
+        return self.bounds if self.clip else None
+
+    @property
+    def default_budget(self) -> int:
+        return checked_study_budget(None, len(self.arms), self.n_items, self.epsilon)
 
     @property
     def stated_sigma(self) -> float | None:
@@ -44,9 +68,9 @@ class Settings:
         return self.k is None and self.threshold is None
 
     @property
-    def is_replayable(self) -> bool:
+    def names_a_built_in(self) -> bool:
         """Whether the agent can be made again without running code, or opening a file, that a log names."""
-        return self.added > 0 or (not self.agent.startswith("<") and is_self_contained(self.agent))
+        return not self.agent.startswith("<") and is_self_contained(self.agent)
 
     @property
     def table_cells(self) -> int | None:
@@ -54,7 +78,9 @@ class Settings:
         return None if self.n_items is None else len(self.arms) * self.n_items
 
     def problem(self) -> Problem:
-        return problem_of(self.arguments(), len(self.arms), stated_noise(self.sigma, self.bounds))
+        return problem_of(
+            self.arguments(), len(self.arms), stated_noise(UNKNOWN if self.by == WINS else self.sigma, self.bounds)
+        )
 
     def arguments(self) -> Arguments:
         return Arguments(
@@ -73,24 +99,43 @@ class Settings:
 
     def with_arm(self, name: str, stated_budget: int | None) -> "Settings":
         """A default budget grows with the arms, and a stated one does not."""
-        arms = checked_names([*self.arms, name])
-        budget = checked_budget(stated_budget, len(arms), self.n_items)
-        return replace(self, arms=arms, budget=budget, added=self.added + 1)
+        self.check_open_to_arms()
+        grown = replace(self, arms=checked_names([*self.arms, name]), added=self.added + 1)
+        return grown.with_budget_after(self, stated_budget)
+
+    def check_open_to_arms(self) -> None:
+        if self.by == WINS:
+            raise ValueError("a study by wins has a fixed list of arms; for another arm, begin a new study")
+
+    def with_budget_after(self, earlier: "Settings", stated: int | None) -> "Settings":
+        """Unless a budget is stated, the earlier one stays. It grows only if it was the default, and that has grown."""
+        if stated is None:
+            was_default = earlier.budget == earlier.default_budget
+            stated = max(earlier.budget, self.default_budget) if was_default else earlier.budget
+        return replace(self, budget=checked_study_budget(stated, len(self.arms), self.n_items, self.epsilon))
 
     def as_a_test(self) -> "Settings":
-        """Without what leaves it the same test: the budget, and the added arms, which have their own rule."""
-        return replace(self, budget=0, arms=self.arms[: len(self.arms) - self.added], added=0)
+        """Leave out whatever may change while it stays the same test. Added arms have a rule of their own."""
+        first_arms = self.arms[: len(self.arms) - self.added]
+        test = replace(self, budget=0, arms=first_arms, added=0, clip=False, retries=0, reserve=0.0)
+        return replace(test, delta=0.0, epsilon=0.0) if self.runs_in_rounds else test
 
-    def changes_from(self, earlier: "Settings") -> list[str]:
-        """What makes this another test. A new budget does not: it only moves the end of the same one."""
-        changed = [each.name for each in fields(self) if getattr(self, each.name) != getattr(earlier, each.name)]
-        return [
-            "other arms (which `Study.add_arm` would let join the same test)"
+    def changes_from(self, earlier: "Settings") -> dict[str, str]:
+        """Say, for each setting that makes this another test, how it has changed."""
+        now, before = self.as_a_test(), earlier.as_a_test()
+        return {
+            name: "other arms (which `Study.add_arm` would let join the same test)"
             if name == "arms"
             else f"{name}={getattr(self, name)!r} in place of {getattr(earlier, name)!r}"
-            for name in changed
-            if name != "budget"
-        ]
+            for name in (each.name for each in fields(self))
+            if getattr(now, name) != getattr(before, name)
+        }
+
+
+def checked_study_budget(budget: Any, n_arms: int, n_items: int | None, epsilon: float) -> int:
+    if budget is None and n_items is None and epsilon == 0:
+        budget = _CALLS_FOR_EACH_ARM * n_arms
+    return checked_budget(budget, n_arms, n_items)
 
 
 def problem_of(arguments: Arguments, n_arms: int, noise: Noise) -> Problem:
@@ -130,10 +175,18 @@ def checked_settings(
     target: Any = None,
     threshold: Any = None,
     added: Any = 0,
+    clip: Any = False,
+    by: Any = MEAN,
+    retries: Any = 0,
+    reserve: Any = 0.0,
 ) -> Settings:
     names = checked_names(arms)
     minimize = checks.flag("minimize", minimize)
     check_question(k=k, threshold=threshold, minimize=minimize, paired=n_items is not None)
+    if checks.choice("by", by, (MEAN, WINS)) == WINS:
+        _check_wins(len(names), agent, bounds=bounds, sigma=sigma, k=k, threshold=threshold, items=n_items)
+    if checks.flag("clip", clip) and bounds is None:
+        raise ValueError("clip needs bounds, the lowest and the highest value that a reward is to count as")
     if n_items is not None:
         n_items = checks.integer("n_items", n_items, 1)
         target = checked_target(target)
@@ -144,21 +197,23 @@ def checked_settings(
             )
     elif target is not None:
         raise ValueError("target says what an answer on shared items is about, so it needs items")
-    if bounds is None and sigma is None:
+    if bounds is None and sigma is None and by == MEAN:
         raise ValueError(
-            "give bounds, the lowest and highest possible reward (or sigma): the guarantee rests on it. "
-            "If there are none, sigma='unknown' gives an approximate one"
+            "give bounds, the lowest and highest possible reward: the guarantee rests on them. If there are none, give "
+            "bounds and clip=True to cap the rewards, as for revenue, or by='wins' to ask which arm is usually ahead, "
+            "as for timings. A known sigma serves too"
         )
     sigma, bounds = checked_noise(sigma, bounds)
     if not isinstance(agent, str):
         raise ValueError(f"the agent must be named by text, not by {agent!r}")
+    epsilon = checks.number("epsilon", 0.0 if epsilon is None else epsilon, 0)
     return Settings(
         arms=names,
         bounds=bounds,
         sigma=sigma,
         delta=checks.number("delta", 0.05 if delta is None else delta, 0, 1, strict=True),
-        epsilon=checks.number("epsilon", 0.0 if epsilon is None else epsilon, 0),
-        budget=checked_budget(budget, len(names), n_items),
+        epsilon=epsilon,
+        budget=checked_study_budget(budget, len(names), n_items, epsilon),
         k=None if k is None else TopK().answer_size(len(names), k),
         minimize=minimize,
         agent=agent,
@@ -167,11 +222,28 @@ def checked_settings(
         target=target,
         threshold=None if threshold is None else checks.number("threshold", threshold),
         added=checks.integer("added", added, 0),
+        clip=bool(clip),
+        by=by,
+        retries=checks.integer("retries", retries, 0),
+        reserve=checks.number("reserve", reserve, 0, RESERVE),
     )
 
 
+def _check_wins(n_arms: int, agent: Any, **others: Any) -> None:
+    given = [name for name, value in others.items() if value is not None] + ([] if agent == "auto" else ["agent"])
+    if given:
+        raise ValueError(
+            f"by='wins' asks which one arm is ahead of each other in most rounds, and takes no {given[0]}; "
+            f"leave out one of the two"
+        )
+    if n_arms > _MOST_ARMS_BY_WINS:
+        raise ValueError(f"by='wins' compares up to {_MOST_ARMS_BY_WINS:,} arms, not {n_arms:,}")
+
+
 def checked_names(arms: Iterable[str]) -> tuple[str, ...]:
-    names = () if isinstance(arms, str) or not isinstance(arms, Iterable) else tuple(arms)
+    names = () if isinstance(arms, str) or not isinstance(arms, Iterable) else tuple(islice(arms, _MOST_ARMS + 1))
+    if len(names) > _MOST_ARMS:
+        raise ValueError(f"a study takes up to {_MOST_ARMS:,} arms, and these are more")
     if not names or not all(isinstance(name, str) for name in names):
         raise ValueError(f"the arms must be a list of names, each a string, not {arms!r}")
     ((commonest, times),) = Counter(names).most_common(1)

@@ -1,30 +1,36 @@
 """From settings and rewards to a verdict. `Study` and `advise` both come here, so they agree on a log."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from bandit_envs.arms.bernoulli import BernoulliFamily
 from bandit_envs.arms.stated import UNKNOWN
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.history import Ending, History, Request
-from bandit_envs.evaluation.live.intervals import Estimates, IndependentEstimates, NoEstimates, PairedEstimates, by_name
-from bandit_envs.evaluation.live.live_game import LiveGame, RecordedGame
-from bandit_envs.evaluation.live.settings import Settings
-from bandit_envs.evaluation.live.standings import Standing, is_held_to_delta, standing_of
+from bandit_envs.evaluation.live.intervals import (
+    Estimates,
+    IndependentEstimates,
+    NoEstimates,
+    PairedEstimates,
+    WorstCaseEstimates,
+    by_name,
+)
+from bandit_envs.evaluation.live.live_game import LiveGame
+from bandit_envs.evaluation.live.rounds import RoundGame
+from bandit_envs.evaluation.live.settings import WINS, Settings
+from bandit_envs.evaluation.live.standings import Standing, gaps_on_items, shortfall_by_intervals, standing_of
+from bandit_envs.evaluation.live.study_game import RecordedGame, StudyGame
+from bandit_envs.evaluation.live.study_notes import note_on, repeated_rewards, verdict_of
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.game.guarantee import Guarantee
-from bandit_envs.game.problem import POPULATION, Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.stopping.mixture import BURN_IN
-
-_OUT_OF_ITEMS = "The items ran out before the agent could answer."
-_FOR_A_POPULATION = (
-    " Begin a study with more items, give a larger epsilon, or ask about these items alone with target='table'."
-)
 
 
 class StudyState:
@@ -35,36 +41,62 @@ class StudyState:
         self.settings = settings
         self.places = {name: arm for arm, name in enumerate(settings.arms)}
         self.redrawn = set(history.redrawn)
-        self.told = ToldRewards(len(settings.arms), settings.stated_sigma)
+        self.clipped = 0
+        self.told = ToldRewards(len(settings.arms), None if settings.runs_in_rounds else settings.stated_sigma)
         for (name, pull), reward in history.rewards.items():
-            checked = checks.reward(f"{name!r} in the log", reward, settings.bounds)
-            self.told.add(self.places[name], pull, checked)
+            self.add(self.places[name], pull, self.checked(f"{name!r} in the log", reward))
+        for name, pull in history.lost:
+            if name in self.places:
+                self.told.lose(self.places[name], pull)
         self._entrant = entrant
         self._began_unrecorded = history.began_unrecorded
         self._tests = history.count_tests(settings)
-        self.game: LiveGame | RecordedGame
-        if entrant is None:
+        self._largest_delta = max(each.delta for each in [*history.revisions, settings])
+        self.game: StudyGame
+        if settings.runs_in_rounds:
+            self.game = RoundGame(settings, self.told, history)
+        elif entrant is None:
             self.game = RecordedGame(settings, history.ending)
         else:
-            self.game = LiveGame(settings, entrant, self.told, np.array(history.carried(settings.arms)))
+            carried = np.array(history.carried(settings))
+            self.game = LiveGame(settings, entrant, self.told, carried, watches_drift=not history.has_answer(settings))
         self.game.advance()
 
-    def add_arm(self, settings: Settings) -> LiveGame:
-        """Begin a new game, with the settings' last arm beside the others."""
-        assert self._entrant is not None
+    def checked(self, whose: str, reward: float) -> float:
+        return checks.reward(whose, reward, None if self.settings.clip else self.settings.bounds)
+
+    def add(self, arm: int, pull: int, reward: float) -> None:
+        """Take in a checked reward. The log keeps it as it came, and it is clipped only here."""
+        if (bounds := self.settings.bounds) is not None and not bounds[0] <= reward <= bounds[1]:
+            self.clipped += 1
+            reward = min(max(reward, bounds[0]), bounds[1])
+        self.told.add(arm, pull, reward)
+
+    def add_arm(self, settings: Settings) -> None:
+        """Let the settings' last arm join. Rounds go on with it, while any other game begins anew."""
         self.settings = settings
         self.places[settings.arms[-1]] = len(self.places)
         self.told.add_arm()
-        self.game = LiveGame(settings, self._entrant, self.told, self.told.prefix_counts())
-        return self.game
+        if isinstance(self.game, RoundGame):
+            self.game.add_arm(settings)
+        else:
+            assert self._entrant is not None
+            self.game = LiveGame(settings, self._entrant, self.told, self.told.prefix_lengths())
+
+    @property
+    def counts_losses(self) -> bool:
+        """A lost result can count against the claim only where there is a claim, and a worst value for the result."""
+        return self.settings.by == WINS or (self.settings.bounds is not None and self.game.is_held_to_delta)
 
     @property
     def assumption(self) -> str:
         settings = self.settings
+        noise = guarantees.noise_assumption(settings.bounds, None if settings.runs_in_rounds else settings.sigma)
+        added = 0 if settings.runs_in_rounds else settings.added
         return guarantees.assumption(
-            guarantees.noise_assumption(settings.bounds, settings.sigma),
-            *guarantees.request_assumptions(self._began_unrecorded, self._tests, settings.target, settings.added),
-            target=settings.target,
+            *([noise] if noise and not (settings.clip and settings.sigma is None) else []),
+            *guarantees.request_assumptions(self._began_unrecorded, self._tests, settings.target, added),
+            target=guarantees.ROUNDS if settings.runs_in_rounds else settings.target,
         )
 
     @property
@@ -72,7 +104,7 @@ class StudyState:
         """Why no guarantee holds, if none does."""
         deviation = self.told.refuting_deviation
         sigma = self.settings.stated_sigma
-        return guarantees.refutation(deviation, sigma) if deviation and sigma else ""
+        return guarantees.refutation(deviation, sigma) if deviation and sigma else self.game.objection
 
     @property
     def doubt(self) -> str:
@@ -95,60 +127,92 @@ class StudyState:
 
     @property
     def is_spent(self) -> bool:
-        return self.told.paid >= self.settings.budget
+        return self.told.spent >= self.settings.budget or self.game.lacks_budget
 
     @property
     def guarantee(self) -> Guarantee:
         if self.objection:
             return guarantees.withheld(self.objection)
-        conditions = guarantees.conditions(len(self.redrawn), self.settings.added, self.settings.target)
-        return guarantees.worded(self.game.claim, self.assumption, conditions, self.settings.added)
+        settings = self.settings
+        added = 0 if settings.runs_in_rounds else settings.added
+        conditions = guarantees.conditions(len(self.redrawn), added, settings.target)
+        return guarantees.worded(self.game.claim, self.assumption, conditions, added, self.provisos)
+
+    @property
+    def provisos(self) -> list[str]:
+        """These sentences say what the claim is about, and how much delta it has used."""
+        settings = self.settings
+        sentences = guarantees.what_is_measured(settings.retries, settings.clipped_to)
+        if settings.runs_in_rounds and self._largest_delta > settings.delta:
+            sentences.append(f"With its earlier verdicts, the whole study has a delta of {self._largest_delta:g}")
+        if isinstance(self.game, LiveGame) and self.game.exceeds_delta:
+            sentences.append(guarantees.SECOND_TEST_AFTER_A_LOSS)
+        return sentences
 
     def standing(self) -> Standing:
         return standing_of(self.settings, self.told, self.game, is_refuted=bool(self.objection))
 
     def estimates(self) -> Estimates:
         """From each arm's prefix. An interval holds at all of an arm's counts, so a delay cannot bias it."""
-        told = self.told
+        if self.settings.by == WINS:
+            return NoEstimates(len(self.places), guarantees.NO_INTERVALS_BY_WINS)
         if self.objection:
             return NoEstimates(len(self.places))
-        problem = self._problem_of_intervals()
-        if problem.paired:
-            prefixes = [np.array(prefix, float) for prefix in told.prefixes]
-            return PairedEstimates(
-                problem, self.settings.added, prefixes, np.array(told.counts()), np.array(told.means())
-            )
-        return IndependentEstimates(problem, self.settings.added, told.prefix_moments(), late=True)
+        if self.told.lost:
+            return WorstCaseEstimates(len(self.places), self._estimates_if)
+        return self._estimates_if(np.zeros(len(self.places), bool))
 
     def outcome(self, is_done: bool) -> str:
         if self.game.picks is not None and not self.objection:
             return "decided"
+        if self.game.is_cycle:
+            return "cycle"
         return "undecided" if is_done else "running"
 
     def decision(self, is_done: bool) -> Decision:
+        settings, told = self.settings, self.told
         standing = self.standing()
         estimates = self.estimates()
+        intervals = estimates.of_means()
         leader = self.named(standing.leaders)
         outcome = self.outcome(is_done)
-        names = self.settings.arms
+        shortfall = self._shortfall(outcome, standing, intervals)
+        names = settings.arms
         return Decision(
             outcome=outcome,
             answer=leader if outcome == "decided" else None,
             leader=leader,
+            shortfall=shortfall,
+            verdict=verdict_of(settings, outcome, leader, shortfall, self.guarantee),
             contenders=[names[arm] for arm in standing.contenders],
-            samples=self.told.paid,
-            counts=dict(zip(names, self.told.counts(), strict=True)),
-            means=dict(zip(names, self.told.means(), strict=True)),
+            samples=told.paid,
+            lost=told.lost,
+            clipped=self.clipped,
+            counts=dict(zip(names, told.counts(), strict=True)),
+            means=dict(zip(names, told.means(), strict=True)),
+            medians=dict(zip(names, told.medians(), strict=True)) if settings.by == WINS else {},
+            gaps=gaps_on_items(settings, told, standing),
             guarantee=self.guarantee,
+            seed=settings.seed,
             note=self.note(outcome, standing),
-            table_cells=self.settings.table_cells,
-            target=self.settings.target,
-            scope="" if self.settings.target is None else guarantees.scope(self.settings.problem()),
-            intervals=by_name(names, estimates.of_means(), standing.order),
+            table_cells=settings.table_cells,
+            target=settings.target,
+            scope="" if settings.target is None else guarantees.scope(settings.problem()),
+            intervals=by_name(names, intervals, standing.order),
             coverage=estimates.coverage(has_control=False),
-            threshold=self.settings.threshold,
+            threshold=settings.threshold,
             settled={} if standing.sides is None else standing.sides.named(names),
+            minimize=settings.minimize,
         )
+
+    def note(self, outcome: str, standing: Standing) -> str:
+        if self.objection:
+            return f"No arm is ruled out, since {self.objection}."
+        if doubt := self.doubt:
+            return f"{doubt[0].upper()}{doubt[1:]}."
+        repeated = repeated_rewards(self.settings, self.told, range(len(self.places)))
+        note = note_on(self.settings, self.told, self.game, outcome, standing, is_spent=self.is_spent)
+        return " ".join(filter(None, [note, repeated and f"{repeated[0].upper()}{repeated[1:]}."]))
 
     def request(self, arm: int, pull: int) -> Request:
         return Request(self.settings.arms[arm], pull)
@@ -160,35 +224,36 @@ class StudyState:
     @property
     def _needs_noise(self) -> bool:
         """Whether its answer rests on each arm's own variance."""
-        return self.settings.sigma == UNKNOWN and is_held_to_delta(self.game)
+        return self.settings.sigma == UNKNOWN and self.game.is_held_to_delta
+
+    def _shortfall(self, outcome: str, standing: Standing, intervals: Floats) -> float:
+        if self.objection or self.game.is_cycle:
+            return math.nan
+        if (leads := self.game.possible_leads()) is not None:
+            return float(leads.max())
+        if outcome == "decided" and self.game.is_held_to_delta:
+            return self.settings.epsilon
+        return shortfall_by_intervals(self.settings, standing, intervals)
+
+    def _estimates_if(self, is_high: Bools) -> Estimates:
+        """The lost rewards of the arms that are marked count as the high bound, and the others' as the low one."""
+        told, added = self.told, self.settings.added
+        problem = self._problem_of_intervals()
+        if problem.paired:
+            assert problem.bounds is not None
+            fills = np.array(problem.bounds)[is_high.astype(int)]
+            prefixes = [
+                np.nan_to_num(np.array(own, float), nan=fill) for own, fill in zip(told.prefixes, fills, strict=True)
+            ]
+            return PairedEstimates(problem, added, prefixes, np.array(told.counts()), np.array(told.means()))
+        moments = told.prefix_moments()
+        if told.lost:
+            assert problem.bounds is not None
+            moments = moments.with_lost_rewards(told.prefix_lengths() - moments.counts, problem.bounds, is_high)
+        return IndependentEstimates(problem, added, moments, late=True, may_drift=self.settings.runs_in_rounds)
 
     def _problem_of_intervals(self) -> Problem:
         """As advice on a table of the same rewards would take it."""
         problem = self.settings.problem()
         is_binary = self.told.is_binary and problem.bounds == (0, 1)
         return replace(problem, family=BernoulliFamily.name) if is_binary else problem
-
-    def _lacks_items(self) -> bool:
-        """Whether a larger budget would not help a study that has ended without an answer."""
-        cells = self.settings.table_cells
-        return cells is not None and (self.told.paid == cells or not self.is_spent)
-
-    def note(self, outcome: str, standing: Standing) -> str:
-        if self.objection:
-            return "No arm is ruled out, since the rewards refute sigma."
-        if doubt := self.doubt:
-            return f"{doubt[0].upper()}{doubt[1:]}."
-        if outcome == "running":
-            return "The agent needs more rewards before it can answer."
-        if outcome == "undecided" and self._lacks_items():
-            return _OUT_OF_ITEMS + (_FOR_A_POPULATION if self.settings.target == POPULATION else "")
-        if outcome == "undecided":
-            return "The budget ran out before the agent could answer. Give a larger budget, or a larger epsilon."
-        if len(standing.contenders) <= len(standing.leaders):
-            return ""
-        if is_held_to_delta(self.game):
-            return (
-                f"The other contenders could be better, but the answer is within epsilon={self.settings.epsilon:g} of "
-                "the best, so no more rewards were spent on them."
-            )
-        return "The agent answered before the rewards ruled the other contenders out."

@@ -1,4 +1,4 @@
-"""The rewards that were paid for."""
+"""The rewards that were paid for, and the requests whose rewards were lost."""
 
 import math
 
@@ -12,23 +12,28 @@ from bandit_envs.questions.ties import looks_constant
 from bandit_envs.stopping.mixture import BURN_IN
 
 _TICK_BITS = 1074  # every float is a whole number of these ticks, so sums are exact in whatever order they are told
+EARLY_LOOK = 10  # An arm whose first rewards are this many times the same may be answered from a cache.
 
 
 class ToldRewards:
-    """An arm's *prefix* is its rewards up to its first missing pull.
+    """An arm's *prefix* is its rewards up to its first pull that is neither told nor lost. A lost reward is NaN.
 
-    Only prefixes count, since a delay may depend on the reward.
+    Only prefixes count, since a delay may depend on the reward. Counts and moments leave the lost rewards out.
     """
 
     def __init__(self, n_arms: int, sigma: float | None) -> None:
         self.by_pull: list[dict[int, float]] = [{} for _ in range(n_arms)]
         self.prefixes: list[list[float]] = [[] for _ in range(n_arms)]
         self.paid = 0
+        self.lost = 0
+        self.lost_pulls: dict[int, list[int]] = {}  # It has only the arms that have lost a reward.
+        self.repeating: list[int] = []  # The first `EARLY_LOOK` rewards of each of these arms are the same.
         self.is_binary = True  # whether every reward of a prefix is 0 or 1
         self.constant_for: dict[int, int] = {}  # the arms that begin with many equal rewards, and how many at least
         self.longest_constant = 0  # the largest of those numbers
         self._sigma = sigma
         self._sums = [0] * n_arms  # in ticks
+        self._prefix_counts = [0] * n_arms
         self._prefix_sums = [0] * n_arms
         self._prefix_means = [0.0] * n_arms
         self._scatters = [0.0] * n_arms  # each prefix's squared deviations from its mean
@@ -40,62 +45,93 @@ class ToldRewards:
     def add_arm(self) -> None:
         self.by_pull.append({})
         self.prefixes.append([])
-        for totals in (self._sums, self._prefix_sums, self._prefix_means, self._scatters, self._cubes):
+        for totals in (self._sums, self._prefix_counts, self._prefix_sums):
             totals.append(0)
+        for moments in (self._prefix_means, self._scatters, self._cubes):
+            moments.append(0.0)
 
     def add(self, arm: int, pull: int, reward: float) -> None:
-        told = self.by_pull[arm]
-        told[pull] = reward
         self.paid += 1
         self._sums[arm] += _ticks(reward)
-        while len(self.prefixes[arm]) in told:
-            self._extend_prefix(arm, told[len(self.prefixes[arm])])
+        self._enter(arm, pull, reward)
+
+    def lose(self, arm: int, pull: int) -> None:
+        self.lost += 1
+        self.lost_pulls.setdefault(arm, []).append(pull)
+        self._enter(arm, pull, math.nan)
+
+    def knows(self, arm: int, pull: int) -> bool:
+        """Say whether this pull was told or lost."""
+        return pull in self.by_pull[arm]
+
+    def is_lost(self, arm: int, pull: int) -> bool:
+        return math.isnan(self.by_pull[arm].get(pull, 0.0))
+
+    @property
+    def spent(self) -> int:
+        """A lost request has used the budget too."""
+        return self.paid + self.lost
 
     @property
     def refuting_deviation(self) -> float | None:
         """The rewards' deviation, if it is too large for the stated sigma."""
         if self._sigma is not None and refutes_sigma(self._pooled_scatter, self._pooled_count, self._sigma, 1):
-            sampled_arms = sum(1 for prefix in self.prefixes if prefix)
+            sampled_arms = np.count_nonzero(self._prefix_counts)
             return math.sqrt(self._pooled_scatter / (self._pooled_count - sampled_arms))
         return self._refuting_deviation or None
 
     def counts(self) -> list[int]:
-        return [len(told) for told in self.by_pull]
+        return [len(told) - len(self.lost_pulls.get(arm, ())) for arm, told in enumerate(self.by_pull)]
 
     def means(self) -> list[float]:
-        return [_mean(total, len(told)) for total, told in zip(self._sums, self.by_pull, strict=True)]
+        return list(map(_mean, self._sums, self.counts()))
+
+    def medians(self) -> list[float]:
+        counted = zip(self.by_pull, self.counts(), strict=True)
+        return [float(np.nanmedian(list(told.values()))) if count else math.nan for told, count in counted]
 
     def prefix_means(self) -> Floats:
-        return np.array(
-            [_mean(total, len(prefix)) for total, prefix in zip(self._prefix_sums, self.prefixes, strict=True)]
-        )
+        return np.array(list(map(_mean, self._prefix_sums, self._prefix_counts)))
 
-    def prefix_counts(self) -> Ints:
+    def repeated_reward(self, arm: int) -> float | None:
+        """Return the one value of all rewards in the arm's prefix, if they have just one."""
+        return self._prefix_means[arm] if self._prefix_counts[arm] and self._scatters[arm] == 0 else None
+
+    def prefix_lengths(self) -> Ints:
         return np.array([len(prefix) for prefix in self.prefixes], np.int64)
 
     def prefix_moments(self) -> Moments:
-        counts = self.prefix_counts()
+        counts = np.array(self._prefix_counts, np.int64)
         divisors = np.maximum(counts, 1)
         return Moments(counts, self.prefix_means(), self._scatters / divisors, self._cubes / divisors)
 
-    def _extend_prefix(self, arm: int, reward: float) -> None:
-        prefix = self.prefixes[arm]
-        prefix.append(reward)
+    def _enter(self, arm: int, pull: int, reward: float) -> None:
+        told, prefix = self.by_pull[arm], self.prefixes[arm]
+        told[pull] = reward
+        while len(prefix) in told:
+            prefix.append(told[len(prefix)])
+            if not math.isnan(prefix[-1]):
+                self._update_moments(arm, prefix[-1])
+
+    def _update_moments(self, arm: int, reward: float) -> None:
+        count = self._prefix_counts[arm] = self._prefix_counts[arm] + 1
         self._prefix_sums[arm] += _ticks(reward)
         self.is_binary &= reward in (0, 1)
-        # Welford's update
+        # This is Welford's update.
         surprise = reward - self._prefix_means[arm]
-        self._prefix_means[arm] += surprise / len(prefix)
+        self._prefix_means[arm] += surprise / count
         growth = surprise * (reward - self._prefix_means[arm])
-        self._cubes[arm] += surprise / len(prefix) * (growth * (len(prefix) - 2) - 3 * self._scatters[arm])
+        self._cubes[arm] += surprise / count * (growth * (count - 2) - 3 * self._scatters[arm])
         self._scatters[arm] += growth
-        if len(prefix) in (LEAST_PULLS, BURN_IN) and looks_constant(reward, self._scatters[arm] / len(prefix)):
-            self.constant_for[arm] = len(prefix)
-            self.longest_constant = max(self.longest_constant, len(prefix))
+        if count == EARLY_LOOK and self._scatters[arm] == 0:
+            self.repeating.append(arm)
+        if count in (LEAST_PULLS, BURN_IN) and looks_constant(reward, self._scatters[arm] / count):
+            self.constant_for[arm] = count
+            self.longest_constant = max(self.longest_constant, count)
         self._pooled_scatter += growth
         self._pooled_count += 1
-        if self._sigma is not None and refutes_sigma(self._scatters[arm], len(prefix), self._sigma, len(self.prefixes)):
-            self._refuting_deviation = max(self._refuting_deviation, math.sqrt(self._scatters[arm] / (len(prefix) - 1)))
+        if self._sigma is not None and refutes_sigma(self._scatters[arm], count, self._sigma, len(self.prefixes)):
+            self._refuting_deviation = max(self._refuting_deviation, math.sqrt(self._scatters[arm] / (count - 1)))
 
 
 def _ticks(reward: float) -> int:

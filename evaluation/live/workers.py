@@ -101,7 +101,7 @@ class Workers:
     def _serve(self, request: Request) -> None:
         try:
             arguments = (self._study.item(request),) if self._calls.take_items else ()
-            reward = self._calls.reward_of(request, arguments, self._study.call_again)
+            reward = self._calls.reward_of(request, arguments)
         except Exception as error:
             self._give_up(request, error)
         else:

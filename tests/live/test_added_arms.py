@@ -24,8 +24,8 @@ pytestmark = pytest.mark.usefixtures("unsynced")
 @pytest.mark.parametrize(
     ("options", "before", "after", "kind"),
     [
-        ({}, "old", "new", "proved"),
-        ({"minimize": True}, "weak", "weak", "proved"),
+        ({"agent": "betting-race"}, "old", "new", "proved"),
+        ({"agent": "top-two", "minimize": True}, "weak", "weak", "proved"),
         ({"k": 2, "epsilon": 0.01}, ["old", "weak"], ["new", "old"], "proved"),
         ({"threshold": 0.45}, ["old"], ["new", "old"], "proved"),
         ({"bounds": None, "sigma": "unknown"}, "old", "new", "approximate"),
@@ -54,7 +54,7 @@ def test_a_decided_study_goes_on_with_a_new_arm_and_so_does_its_log(options, bef
 
 def test_all_that_was_paid_counts_at_once():
     def needs_of_new(paid):
-        study = Study(FIRST, bounds=(0, 1))
+        study = Study(FIRST, bounds=(0, 1), agent="betting-race")
         for name in FIRST:
             for pull in range(paid):
                 study.tell((name, pull), reward_of(name, pull, RATES))
@@ -83,7 +83,7 @@ def test_each_pair_gets_its_share_of_the_stages_delta_at_any_counts(k, added):
 
 
 def test_the_intervals_take_the_stages_delta():
-    study = Study(["a"], bounds=(0, 1))
+    study = Study(["a"], bounds=(0, 1), k=1)
     for pull in range(50):
         study.tell(("a", pull), pull < 20)
     study.add_arm("b")
@@ -95,7 +95,7 @@ def test_the_intervals_take_the_stages_delta():
 
 def test_the_log_remembers_an_addition_even_without_its_settings(tmp_path):
     log = tmp_path / "log.csv"
-    study = Study(FIRST, bounds=(0, 1), log=log)
+    study = Study(FIRST, bounds=(0, 1), agent="betting-race", log=log)
     study.add_arm("new")
     finish(study, rates=RATES)
     with pytest.raises(ValueError, match="give the added arms too"):

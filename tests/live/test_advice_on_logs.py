@@ -45,7 +45,7 @@ def test_a_table_with_the_same_headings_is_no_log():
 
 
 def test_other_settings_are_a_second_test_and_the_other_direction_is_refused(log):
-    finish(Study(RATES, bounds=(0, 1), budget=12, log=log))
+    finish(Study(RATES, bounds=(0, 1), budget=12, agent="betting-race", log=log))
     with pytest.warns(UserWarning, match="another test on the same rewards"):
         advice = advise(log, epsilon=1)
     assert advice.decided
@@ -75,8 +75,8 @@ def test_the_answer_of_a_users_agent_is_read_from_the_log(log):
 
 
 def test_code_that_a_log_names_is_not_run(log):
-    result = finish(Study(RATES, bounds=(0, 1), log=log))
-    log.write_text(log.read_text().replace('""auto""', '""missing_module:Agent""'))
+    result = finish(Study(RATES, bounds=(0, 1), agent="top-two", log=log))
+    log.write_text(log.read_text().replace('""top-two""', '""missing_module:Agent""'))
     assert "missing_module" in log.read_text()
     assert advise(log).answer == result.answer
 

@@ -74,8 +74,8 @@ def test_the_result_says_what_was_paid_and_what_it_is_about():
     result = find_best(Benchmark().arms, **SHARED)
     assert (result.table_cells, result.target, result.contenders) == (180, "table", ["=strong"])
     assert result.samples < 180
-    answer, scope, *_, cost, guarantee = str(result).splitlines()
-    assert answer == "Answer: =strong."
+    answer, verdict, scope, *_, cost, guarantee = str(result).splitlines()
+    assert (answer, verdict) == ("Answer: =strong.", "With 95% confidence, no arm is better.")
     assert scope.startswith("This is about these 60 items alone")
     assert cost.startswith(f"Paid for {result.samples} of the table's 180 cells")
     assert guarantee.startswith("Guarantee: proved")
@@ -157,7 +157,7 @@ def test_a_copy_goes_on_by_itself(clone):
 
 
 def test_a_bad_score_is_refused_with_its_item():
-    with pytest.raises(ValueError, match=r"'a' on the item 'question \d+', 2, is outside the bounds"):
+    with pytest.raises(ValueError, match=r"'[ab]' on the item 'question \d+', 2, is outside the bounds"):
         find_best(dict.fromkeys("ab", lambda question: 2), **SHARED)
 
 

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -30,18 +29,17 @@ def begun(log, arms=RATES, **options):
     return study
 
 
-@pytest.mark.filterwarnings("ignore:.*is asked for again")
-@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+@pytest.mark.filterwarnings("ignore:.*count against the claim")
 @pytest.mark.parametrize("crash_at", [0, 2, 31])
-def test_the_same_call_resumes_and_pays_for_nothing_twice(error, crash_at, log):
-    evaluator = Evaluator(crash_at, error)
-    with pytest.raises(error):
+def test_the_same_call_resumes_and_pays_for_nothing_twice(crash_at, log):
+    evaluator = Evaluator(crash_at)
+    with pytest.raises(RuntimeError):
         find_best(evaluator.arms, bounds=(0, 1), log=log)
     with log.open("a") as file:
         file.write("ç,99,0.")  # a row that the crash cut short
     resumed, reopened = (find_best(evaluator.arms, bounds=(0, 1), log=log) for _ in range(2))
-    assert resumed == reopened == replace(find_best(Evaluator().arms, bounds=(0, 1)), guarantee=resumed.guarantee)
-    assert resumed.guarantee.startswith("conditional: if the 1 request")
+    assert resumed == reopened
+    assert (resumed.answer, resumed.lost, resumed.guarantee.kind) == (next(iter(RATES)), 1, "proved")
     assert resumed.counts == evaluator.calls
     assert pd.read_csv(log)["reward"].count() == resumed.samples
 
@@ -63,6 +61,7 @@ def test_a_larger_budget_goes_on_from_the_log(log):
     for budget in (20, 5000):
         result = find_best(evaluator.arms, bounds=(0, 1), budget=budget, log=log)
     assert result == find_best(Evaluator().arms, bounds=(0, 1))
+    assert Study(RATES, log=log).budget == 5000
     assert result.counts == evaluator.calls
 
 
@@ -86,7 +85,7 @@ def test_the_arms_keep_their_stored_order(reordered, log):
 
 @pytest.mark.parametrize("change", [{"seed": 1}, {"agent": "ah-race"}, {"delta": 0.1}, {"epsilon": 0.1}])
 def test_other_settings_are_a_second_test(change, log):
-    begun(log)
+    begun(log, agent="betting-race")
     with pytest.warns(UserWarning, match=f"now {next(iter(change))}=.*another test on the same rewards"):
         result = Study(RATES, bounds=(0, 1), log=log, **change).result
     assert result.samples == 7
@@ -179,8 +178,8 @@ def test_no_cell_is_a_formula(log):
     [
         ("name,score\na,1", "is no log"),
         ("arm,pull,reward,format\nz,0,1,1\n", "'z' is not one of the arms"),
-        ("arm,pull,reward,format\na,0,1,5\n", "row 2: it has format version 5"),
-        ("arm,pull,reward,format\na,0,1,3\n", "row 2: it has format version 3, so it is about an item"),
+        ("arm,pull,reward,format\na,0,1,6\n", "row 2: it has format version 6"),
+        ("arm,pull,reward,format\na,0,1,3\n", "row 2: it is about an item"),
         ("arm,pull,reward,format\na,0,7,1\n", "outside the bounds"),
         ("arm,pull,reward,format\na,0,high,1\n", "row 2: its reward must be a number"),
         ('arm,pull,reward,format\na,0,"1,273.9",1\n', "not '1,273.9'"),

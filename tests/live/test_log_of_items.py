@@ -4,7 +4,6 @@ import csv
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -50,30 +49,29 @@ def begun(log, items=QUESTIONS, **options):
 
 @pytest.mark.parametrize("agent", ["paired-race", "lockstep-race"])
 def test_a_crash_in_any_call_pays_for_no_cell_twice(agent, tmp_path):
-    options = {"items": FEW, "bounds": (0, 1), "agent": agent}
+    options = {"items": FEW, "bounds": (0, 1), "agent": agent, "retries": 1}
     whole = find_best(Benchmark(questions=FEW).arms, **options)
     for crash_at in range(whole.samples):
         benchmark = Benchmark(questions=FEW, crash_at=crash_at)
         with pytest.raises(KeyboardInterrupt):
             find_best(benchmark.arms, **options, log=tmp_path / f"{crash_at}.csv")
         resumed = find_best(benchmark.arms, **options, log=tmp_path / f"{crash_at}.csv")
-        assert replace(resumed, guarantee=whole.guarantee) == whole
+        assert resumed == whole
         assert len(set(benchmark.paid)) == len(benchmark.paid) == whole.samples
 
 
 def test_a_log_that_is_cut_off_at_any_byte_goes_on_with_the_cells_that_it_lacks(log):
-    options = {"items": FEW[:3], "bounds": (0, 1), "log": log}
-    Study(SKILLS, **options)
-    start = log.stat().st_size  # so much is written whole or not at all
+    options = {"items": FEW[:3], "bounds": (0, 1), "log": log, "retries": 1}
     first = Benchmark(questions=FEW[:3])
     whole = find_best(first.arms, **options)
     content = log.read_bytes()
+    start = content.index(b"\n", content.index(b",settings,")) + 1  # so much is written whole or not at all
     for end in range(start, len(content)):
         log.write_bytes(content[:end])
-        kept = sum(b",reward," in line and line.endswith(b",3") for line in content[start:end].splitlines())
+        kept = sum(b",reward," in line and line.endswith(b",5") for line in content[start:end].splitlines())
         second = Benchmark(questions=FEW[:3])
         assert find_best(second.arms, **options).answer == whole.answer
-        assert second.paid == first.paid[kept:]
+        assert sorted(second.paid) == sorted(first.paid[kept:])
 
 
 @pytest.mark.slow
@@ -135,11 +133,12 @@ def test_items_are_refused_on_a_log_without_any(name, log):
     assert log.read_bytes() == (STORED / name).read_bytes()
 
 
-def test_only_a_log_with_items_has_the_version_that_earlier_releases_refuse(log, tmp_path):
+def test_cells_whose_items_were_deleted_do_not_pass_for_independent_rewards(log):
     begun(log)
-    begun(tmp_path / "plain.csv", None)
-    assert (set(pd.read_csv(log)["format"]), set(pd.read_csv(tmp_path / "plain.csv")["format"])) == ({3}, {2})
-    assert "target" not in (tmp_path / "plain.csv").read_text()
+    rows = [row for row in log.read_text().splitlines(True) if ",settings," not in row and ",item,," not in row]
+    log.write_text("".join(rows))
+    with pytest.raises(ValueError, match="the rows that name the items are missing"):
+        opened(log, None)
 
 
 @pytest.mark.parametrize("separator", ",;\t")

@@ -16,7 +16,7 @@ NEAR = {"worse": 0.5, "better": 0.6}
 def test_a_lost_request_stops_the_spending_until_it_is_retried():
     study = Study(RATES, bounds=(0, 1))
     lost = study.ask()
-    with pytest.warns(UserWarning, match=r"waits for Request\(arm=.*pull=0\).*retry"):
+    with pytest.warns(UserWarning, match=r"waits for Request\(arm=.*pull=0\).*give_up"):
         held_up = finish(study)
     assert (held_up.outcome, study.pending) == ("running", [lost])
     assert held_up.samples < 150
@@ -28,9 +28,15 @@ def test_a_lost_request_stops_the_spending_until_it_is_retried():
     assert "proved" not in result.guarantee
 
 
-def test_only_a_pending_request_can_be_retried():
+@pytest.mark.parametrize("method", [Study.retry, Study.give_up])
+def test_only_a_pending_request_can_be_retried_or_given_up(method):
     with pytest.raises(ValueError, match="is not pending"):
-        Study(["a", "b"], bounds=(0, 1)).retry(("a", 0))
+        method(Study(["a", "b"], bounds=(0, 1), k=1), ("a", 0))
+
+
+def test_a_reward_that_no_round_asked_for_is_refused():
+    with pytest.raises(ValueError, match="no request of this study"):
+        Study(["a", "b"], bounds=(0, 1)).tell(("a", 0), 1)
 
 
 def test_large_batches_are_not_mistaken_for_a_lost_request():
@@ -69,7 +75,7 @@ def test_eight_threads_pay_for_each_request_once(tmp_path):
 
 def with_slow_zeros(log, seed, **options):
     """The worse arm's zeros are still open."""
-    study = Study(NEAR, bounds=(0, 1), seed=seed, log=log, **options)
+    study = Study(NEAR, seed=seed, log=log, **{"bounds": (0, 1)} | options)
     for request in study.ask(300):
         reward = reward_of(*request, NEAR, seed)
         if reward or request.arm == "better":
@@ -110,11 +116,11 @@ def test_slow_zeros_do_not_raise_the_error_rate(restarts, tmp_path):
     assert chance_of_as_many(wrong, 30, 0.05) > 1e-3
 
 
-def test_zeros_that_are_drawn_again_are_counted_in_the_guarantee(tmp_path):
-    lost = with_slow_zeros(tmp_path / "log.csv", 0).pending
-    study = Study(NEAR, bounds=(0, 1), log=tmp_path / "log.csv")
+def test_without_bounds_open_requests_are_drawn_again_and_the_guarantee_says_so(tmp_path):
+    lost = with_slow_zeros(tmp_path / "log.csv", 0, bounds=None, sigma=0.5).pending
+    study = Study(NEAR, log=tmp_path / "log.csv")
     with pytest.warns(UserWarning, match=f"requests without a result: {len(lost)}"):
         assert set(lost) <= set(study.ask(200))
-    reopened = Study(NEAR, bounds=(0, 1), log=tmp_path / "log.csv")
+    reopened = Study(NEAR, log=tmp_path / "log.csv")
     for guarantee in (study.result.guarantee, reopened.result.guarantee, advise(tmp_path / "log.csv").guarantee):
         assert guarantee.startswith(f"conditional: if the {len(lost)} requests that were drawn again")

@@ -30,9 +30,11 @@ def test_it_finds_the_best(options, answer):
     assert result.samples == sum(evaluator.calls.values())
 
 
+@pytest.mark.filterwarnings("ignore:.*one and the same reward")
 def test_a_spent_budget_is_undecided_with_the_leader_and_who_is_left():
     result = find_best({"a": lambda: 0.9, "b": lambda: 0.89, "c": lambda: 0.1}, bounds=(0, 1), budget=400)
-    assert (result.outcome, result.answer, result.leader, result.samples) == ("undecided", None, "a", 400)
+    assert (result.outcome, result.answer, result.leader) == ("undecided", None, "a")
+    assert result.samples in (399, 400)  # A round opens only if the budget covers it.
     assert result.contenders == ["a", "b"]
     assert "budget ran out" in result.note
 
@@ -47,7 +49,7 @@ def test_contenders_within_epsilon_stay_and_are_explained():
     rates = {"a": 0.5, "b": 0.5, "far behind": 0.1}
     result = finish(Study(rates, bounds=(0, 1), epsilon=0.1), rates=rates)
     assert (result.outcome, sorted(result.contenders)) == ("decided", ["a", "b"])
-    assert "within epsilon=0.1" in result.note
+    assert "by more than epsilon=0.1" in result.note
 
 
 def test_an_answer_without_a_proof_rules_nobody_out():
@@ -55,10 +57,13 @@ def test_an_answer_without_a_proof_rules_nobody_out():
     assert (result.outcome, len(result.contenders)) == ("decided", 3)
 
 
-def test_the_guarantee_says_what_it_assumes():
-    guarantee = finish(Study(RATES, bounds=(0, 1))).guarantee
+@pytest.mark.parametrize(
+    ("options", "assumption"), [({}, "the arms keep their order"), ({"k": 2}, "arms are independent of one another")]
+)
+def test_the_guarantee_says_what_it_assumes(options, assumption):
+    guarantee = finish(Study(RATES, bounds=(0, 1), **options)).guarantee
     assert guarantee.startswith("proved")
-    assert "arms are independent of one another" in guarantee
+    assert assumption in guarantee
     assert "from 0 to 1" in guarantee
 
 
@@ -88,8 +93,8 @@ def test_a_copy_goes_on_by_itself(clone):
 @pytest.mark.parametrize("reward", [np.array(0.5), np.float32(0.5), Decimal("0.5")])
 def test_any_scalar_is_a_reward(reward):
     study = Study(["a", "b"], bounds=(0, 1))
-    study.tell(("a", 0), reward)
-    assert study.result.means["a"] == 0.5
+    study.tell(request := study.ask(), reward)
+    assert study.result.means[request.arm] == 0.5
 
 
 class Witness:
@@ -153,6 +158,17 @@ def test_a_bad_reward_is_refused_by_name_and_can_be_told_again(reward):
         ("ab", {}, "list of names"),
         (["a", "b"], {"k": 3}, "more than the 2 arms"),
         (["a", "b"], {"agent": "optmai"}, "it plays TopK-v0"),
+        (["a", "b"], {"agent": "round-race", "bounds": None, "sigma": 1}, "needs bounded rewards"),
+        (["a", "b"], {"agent": "round-race", "k": 1}, "round-race"),
+        (["a", "b"], {"agent": "round-race", "items": range(9)}, "independent arms"),
+        (["a", "b"], {"bounds": None, "sigma": 1, "clip": True}, "clip needs bounds"),
+        (["a", "b"], {"by": "median"}, "choose from: mean, wins"),
+        (["a", "b"], {"by": "wins"}, "takes no bounds"),
+        (["a", "b"], {"by": "wins", "bounds": None, "k": 1}, "takes no k"),
+        (["a", "b"], {"budget": 1}, "too small"),
+        (["a", "b"], {"by": "wins", "bounds": None, "budget": 1}, "too small"),
+        (map(str, range(1001)), {"by": "wins", "bounds": None}, "up to 1,000 arms"),
+        (map(str, range(10**9)), {}, "up to 1,000,000 arms"),
     ],
 )
 def test_a_bad_set_up_is_refused(arms, options, message):
@@ -189,3 +205,25 @@ def test_an_arm_that_the_budget_cannot_pay_for_changes_nothing(tmp_path):
     with pytest.raises(ValueError, match="budget"):
         study.add_arm("c")
     assert (study.result.counts, (tmp_path / "log.csv").read_bytes()) == before
+
+
+def test_a_batch_beyond_the_limit_is_refused():
+    with pytest.raises(ValueError, match="count must be at most 1,000,000"):
+        Study(["a", "b"], bounds=(0, 1)).ask(10**9)
+
+
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.5}, {"items": range(200)}])
+def test_a_study_without_a_log_can_be_saved_whole(options, tmp_path):
+    study = Study(list(RATES)[:2], bounds=(0, 1), **options)
+    lost, *told, _, _ = study.ask(12)
+    study.give_up(lost)
+    for request in told:
+        study.tell(request, reward_of(*request))
+    study.add_arm("ç")
+    study.save(tmp_path / "log.csv")
+    reopened = Study(RATES, log=tmp_path / "log.csv", **options)
+    assert (reopened.result, set(reopened.pending)) == (study.result, set(study.pending))
+    with pytest.raises(ValueError, match="has a log already"):
+        study.save(tmp_path / "other.csv")
+    with pytest.raises(ValueError, match="choose a new file"):
+        Study(RATES, bounds=(0, 1)).save(tmp_path / "log.csv")

@@ -1,0 +1,100 @@
+"""The requests that an agent's move needs, in a shuffled order, and those to buy ahead of its next moves."""
+
+import heapq
+import random
+from collections.abc import Callable
+
+from bandit_envs.evaluation.live.live_game import LiveGame
+from bandit_envs.evaluation.live.study_game import Key
+from bandit_envs.evaluation.live.told_rewards import ToldRewards
+
+
+class MoveSchedule:
+    """Beyond the move, requests go on by the game's lookahead, or as shuffled repeats of the move.
+
+    Each pull of the n-th repeat gets a random time from n to n + 1, and pulls are asked for by their times. An arm's
+    times are drawn one by one, the earliest first, so a move of any size takes memory only for its arms.
+    """
+
+    def __init__(self, game: LiveGame, told: ToldRewards, seed: int) -> None:
+        self._game = game
+        self._told = told
+        self._random = random.Random(f"{seed}:{told.spent}")  # A restart must not repeat the same shuffles.
+        self.rewind()
+
+    @property
+    def used(self) -> int:
+        return self._game.stats.total
+
+    @property
+    def unused(self) -> int:
+        self._follow_move()
+        return self._told.spent - self._spent_before_move - self._move_size
+
+    def awaited(self) -> list[Key]:
+        return [(arm, len(self._told.prefixes[arm])) for arm in sorted(self._game.short)]
+
+    def propose(self, count: int, is_open: Callable[[Key], bool], *, runs_ahead: bool) -> list[Key]:
+        self._follow_move()
+        may_repeat = runs_ahead and self._game.stops_itself  # An agent that plans its budget has none to spare.
+        keys: list[Key] = []
+        while len(keys) < count:
+            time, arm = self._earliest(is_open)
+            if time >= 1 and may_repeat and self._game.lookahead:
+                arm = self._ahead(is_open)
+            elif time >= 1 and not may_repeat:
+                arm = None
+            if arm is None:
+                break
+            keys.append((arm, self._next_pulls[arm]))
+            self._next_pulls[arm] += 1
+        return keys
+
+    def rewind(self) -> None:
+        self._next_pulls = [len(prefix) for prefix in self._told.prefixes]
+        self._needs: dict[int, int] | None = None
+
+    def _follow_move(self) -> None:
+        """Queue the arms afresh if the agent has made a new move."""
+        if self._needs is not self._game.needs:
+            self._needs = self._game.needs
+            self._move_size = sum(self._needs.values())
+            self._spent_before_move = self._told.spent
+            self._queue = [(0.0, arm, -1) for arm in sorted(self._needs)]  # An entry has a time, an arm and its pull.
+            if self._game.lookahead:
+                self._game.lookahead.forget_plan()
+
+    def _earliest(self, is_open: Callable[[Key], bool]) -> tuple[float, int | None]:
+        """An entry whose pull has been asked for gives way to one for the arm's next pull, once it comes first."""
+        while self._queue:
+            time, arm, pull = self._queue[0]
+            next_pull = self._next_pull(arm, is_open)
+            if pull == next_pull:
+                return time, arm
+            if next_pull == self._game.problem.n_items:
+                heapq.heappop(self._queue)
+            else:
+                heapq.heapreplace(self._queue, (self._time_of(arm, next_pull, after=time), arm, next_pull))
+        return 1.0, None
+
+    def _time_of(self, arm: int, pull: int, after: float) -> float:
+        """Draw the earliest of the uniform times of the arm's remaining pulls in this pull's repeat."""
+        needs = self._game.needs[arm]
+        repeat, done = divmod(pull - int(self._game.stats.counts[arm]), needs)
+        start = max(after, repeat)
+        return repeat + 1 - (repeat + 1 - start) * (1 - self._random.random()) ** (1 / (needs - done))
+
+    def _ahead(self, is_open: Callable[[Key], bool]) -> int | None:
+        assert self._game.lookahead is not None
+        while cell := self._game.lookahead.next_cell():
+            arm, pull = cell
+            if pull == self._next_pull(arm, is_open):
+                return arm
+        return None
+
+    def _next_pull(self, arm: int, is_open: Callable[[Key], bool]) -> int:
+        pull = self._next_pulls[arm]
+        while self._told.knows(arm, pull) or is_open((arm, pull)):
+            pull += 1
+        self._next_pulls[arm] = pull
+        return pull
