@@ -3,10 +3,13 @@
 import heapq
 import random
 from collections.abc import Callable
+from itertools import islice
 
 from bandit_envs.evaluation.live.live_game import LiveGame
 from bandit_envs.evaluation.live.study_game import Key
 from bandit_envs.evaluation.live.told_rewards import ToldRewards
+
+_MOST_MIXED = 1024  # Only this many pulls of a move are mixed with another arm's.
 
 
 class MoveSchedule:
@@ -14,12 +17,16 @@ class MoveSchedule:
 
     Each pull of the n-th repeat gets a random time from n to n + 1, and pulls are asked for by their times. An arm's
     times are drawn one by one, the earliest first, so a move of any size takes memory only for its arms.
+
+    A move of one arm has nothing to shuffle, and two such arms in turn would meet two servers in turn. So its pulls
+    are mixed with as many of the arm that was needed before it, whose next move then costs nothing.
     """
 
     def __init__(self, game: LiveGame, told: ToldRewards, seed: int) -> None:
         self._game = game
         self._told = told
         self._random = random.Random(f"{seed}:{told.spent}")  # A restart must not repeat the same shuffles.
+        self._last_arms: list[int] = []  # These two arms were needed last, the latest first.
         self.rewind()
 
     @property
@@ -40,19 +47,26 @@ class MoveSchedule:
         keys: list[Key] = []
         while len(keys) < count:
             time, arm = self._earliest(is_open)
-            if time >= 1 and may_repeat and self._game.lookahead:
+            if time < 1 and may_repeat and not self._mixed:
+                self._mix_a_lone_arm(is_open)
+            if self._mixed:
+                arm = self._mixed.pop()
+            elif time >= 1 and may_repeat and self._game.lookahead:
                 arm = self._ahead(is_open)
             elif time >= 1 and not may_repeat:
                 arm = None
             if arm is None:
                 break
-            keys.append((arm, self._next_pulls[arm]))
+            keys.append((arm, self._next_pull(arm, is_open)))
             self._next_pulls[arm] += 1
         return keys
 
     def rewind(self) -> None:
         self._next_pulls = [len(prefix) for prefix in self._told.prefixes]
         self._needs: dict[int, int] | None = None
+        self._mixed: list[
+            int
+        ] = []  # All of these are asked for, even if the agent moves on, or they would be no shuffle.
 
     def _follow_move(self) -> None:
         """Queue the arms afresh if the agent has made a new move."""
@@ -61,8 +75,20 @@ class MoveSchedule:
             self._move_size = sum(self._needs.values())
             self._spent_before_move = self._told.spent
             self._queue = [(0.0, arm, -1) for arm in sorted(self._needs)]  # An entry has a time, an arm and its pull.
+            self._last_arms = list(dict.fromkeys([*islice(self._needs, 2), *self._last_arms]))[:2]
             if self._game.lookahead:
                 self._game.lookahead.forget_plan()
+
+    def _mix_a_lone_arm(self, is_open: Callable[[Key], bool]) -> None:
+        """Shared items need none of this, since a cell's score does not depend on when it is asked for."""
+        game = self._game
+        if len(game.needs) > 1 or len(self._last_arms) < 2 or game.problem.paired:
+            return
+        arm, other = self._last_arms
+        if self._next_pull(other, is_open) == game.stats.counts[other]:
+            missing = int(game.stats.counts[arm]) + game.needs[arm] - self._next_pull(arm, is_open)
+            self._mixed = [arm, other] * min(missing, _MOST_MIXED)
+            self._random.shuffle(self._mixed)
 
     def _earliest(self, is_open: Callable[[Key], bool]) -> tuple[float, int | None]:
         """An entry whose pull has been asked for gives way to one for the arm's next pull, once it comes first."""
