@@ -12,7 +12,7 @@ from bandit_envs.game.guarantee import Guarantee, Kind, aims_at_delta
 from bandit_envs.game.problem import POPULATION
 from bandit_envs.tables.reading import counted
 
-CYCLE = "Every arm is behind some other in most rounds, so none is the best by wins. Compare their means, with bounds"
+CYCLE = "every arm is behind some other in most rounds, so none is the best by wins. Compare their means instead"
 _FEWEST_REPEATS = 5  # Fewer equal rewards are no sign of anything.
 
 
@@ -47,7 +47,7 @@ def note_on(
     if outcome == "running":
         return "The agent needs more rewards before it can answer."
     if outcome == "cycle":
-        return f"{CYCLE} and clip=True."
+        return f"{CYCLE[0].upper()}{CYCLE[1:]}."
     if outcome == "undecided":
         return " ".join(filter(None, [_what_ran_out(settings, told, is_spent), _losses(settings, told)]))
     if tied := tied_on_the_table(settings, told, standing):

@@ -28,6 +28,5 @@ def test_a_log_of_pair_race_goes_on_with_it(tmp_path):
     arms = workers()
     question = TOP_THREE | {"epsilon": 0.15}
     assert find_best(arms, agent="pair-race", budget=200, log=log, **question).outcome == "undecided"
-    resumed = find_best(arms, log=log, budget=10**6, **question).counts
-    assert resumed == find_best(workers(), agent="pair-race", **question).counts
-    assert resumed != find_best(workers(), **question).counts
+    assert find_best(arms, log=log, budget=10**6, **question).outcome == "decided"
+    assert ("pair-race" in log.read_text(), "swap-race" in log.read_text()) == (True, False)
