@@ -89,22 +89,36 @@ class _LockedCache(FunctionCache):
     _patience_seconds = 10
 
     def signatures(self) -> set[Signature]:
-        with suppress(OSError):  # an index is replaced whole, so reading it needs no lock
+        with suppress(Exception):  # an index is replaced whole, so reading it needs no lock; loading mends damage
             return {signature for signature, *_ in self._cache_file._load_index()}
         return set()
 
     def load_overload(self, signature: Signature, context: BaseContext) -> CompileResult | None:
         if _has_foreign_class(signature):
             return None
-        with suppress(OSError), self._lock():
+        with suppress(OSError), self._lock(), self._clearing_damage():
             return super().load_overload(signature, context)
         return None
 
     def save_overload(self, signature: Signature, compiled: CompileResult) -> None:
         if _has_foreign_class(signature):
             return
-        with suppress(OSError), self._lock():  # a full disk costs a recompilation, not the run
+        with suppress(OSError), self._lock(), self._clearing_damage():  # a full disk costs a recompilation, not the run
             super().save_overload(signature, compiled)
+
+    @contextmanager
+    def _clearing_damage(self) -> Iterator[None]:
+        """A power cut can leave files empty or cut, and unpickling those may raise anything.
+
+        The code goes with the indexes, since a new index uses its file names again, perhaps for other signatures.
+        """
+        try:
+            yield
+        except OSError:
+            raise
+        except Exception:
+            for path in sorted(Path(self.cache_path).glob("*.nb[ci]"), key=lambda path: path.suffix):
+                path.unlink()
 
     @contextmanager
     def _lock(self) -> Iterator[None]:

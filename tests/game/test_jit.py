@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numba.core.caching import FunctionCache
 
-from bandit_envs.jit import allocating_kernel, hot_kernel, kernel
+from bandit_envs.jit import allocating_kernel, cache, hot_kernel, kernel
 
 pytestmark = pytest.mark.slow
 
@@ -72,6 +72,21 @@ def test_a_second_process_loads_a_kernel_from_the_folder_that_the_source_names(r
     assert run(DOUBLE) == ["42", "1"]
     (index,) = tmp_path.glob("cache/kernels-*/*/*.nbi")
     assert index.with_name("lock").exists()
+
+
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-20], lambda data: bytes(len(data))])
+def test_a_damaged_cache_is_compiled_again_and_mended(files, damage, monkeypatch, tmp_path):
+    def call_as_a_new_process_would():
+        double = hot_kernel(lambda number: 2 * number)
+        return len(cache.signatures_on_disk(double)), double(21), double.stats.cache_hits.total()
+
+    monkeypatch.setattr(cache, "_cache_folder", lambda: tmp_path)
+    call_as_a_new_process_would()
+    (path,) = tmp_path.rglob(files)
+    path.write_bytes(damage(path.read_bytes()))
+    assert call_as_a_new_process_would()[1:] == (42, 0)
+    assert call_as_a_new_process_would() == (1, 42, 1)
 
 
 def test_a_kernel_is_not_saved_for_a_class_from_outside_the_package(run, tmp_path):
