@@ -85,7 +85,7 @@ class Player:
         status = PAUSED
         while status == PAUSED:
             started = time.perf_counter()
-            status, game.progress.total, rounds = _run(
+            status, total, rounds = _run(
                 state=agent.state,
                 seen=seen,
                 move=agent.move,
@@ -98,7 +98,8 @@ class Player:
                 allowance=self._allowance,
                 rng=game.rng,
             )
-            game.progress.rounds += rounds
+            game.progress.total = int(total)  # without the compiler, these are NumPy's integers
+            game.progress.rounds += int(rounds)
             if status == PAUSED:
                 self._resize_slice(time.perf_counter() - started)
         game.finish(agent.move.arms[: game.problem.k] if status == ANSWERED else None)

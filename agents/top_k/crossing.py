@@ -55,7 +55,8 @@ def log_binary_rate(mean: float, variance: float, noise: float, border: float) -
             peak = pulls
     if 0 < peak < _SHORT_LOOKS[-1]:
         return math.log(best)
-    return max(math.log(best), log_normal_rate(border - mean, variance, noise, _LONG_LOOK))
+    of_short_looks = math.log(best) if best > 0 else -np.inf  # only compiled code takes the log of 0
+    return max(of_short_looks, log_normal_rate(border - mean, variance, noise, _LONG_LOOK))
 
 
 @kernel

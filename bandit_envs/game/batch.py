@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -77,7 +78,8 @@ class GameBatch(Games):
         """`scenario` gives these episodes another instance of the problem."""
         scenario = scenario or self.scenario
         instance = scenario.instance
-        shuffled = instance.fixed if instance.is_shuffled(self._shuffle) else None
+        can_deal = not numba.config.DISABLE_JIT  # the kernel's draws exist only in compiled code
+        shuffled = instance.fixed if can_deal and instance.is_shuffled(self._shuffle) else None
         kernels.reopen(self._holder(rng), rows, self.problem.epsilon + scenario.rounding, shuffled)
         if shuffled is None:
             self.means[rows], self._identities[rows] = instance.draw(rng, len(rows), self._shuffle)

@@ -1,6 +1,7 @@
 """Arguments that are unpacked for kernels once. Unpacking a Generator alone takes as long as a thousand draws."""
 
-from typing import Generic, TypeVar
+from types import SimpleNamespace
+from typing import Generic, TypeVar, cast
 
 import numba
 from numba.experimental import structref
@@ -22,7 +23,13 @@ class Holder(structref.StructRefProxy, Generic[Contents]):
 structref.define_proxy(Holder, _HolderType, ["contents"])
 
 
-@allocating_kernel
 def hold(contents: Contents) -> Holder[Contents]:
     """It shares the memory of any arrays, and cannot be pickled."""
+    if numba.config.DISABLE_JIT:  # only compiled code can make the real one
+        return cast(Holder[Contents], SimpleNamespace(contents=contents))
+    return _hold(contents)
+
+
+@allocating_kernel
+def _hold(contents: Contents) -> Holder[Contents]:
     return Holder(contents)
