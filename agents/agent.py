@@ -63,23 +63,45 @@ class Agent(Protocol):
         """
 
 
+class Playable(Protocol):
+    """This is all that an agent may use of a game that it plays by itself."""
+
+    @property
+    def stats(self) -> Stats: ...
+
+    @property
+    def is_over(self) -> bool: ...
+
+    def play(self, move: Move) -> None: ...
+
+
 class BatchAgent(Agent, Protocol):
     """An agent that can play many episodes at once, such as a network, which is far faster on a batch."""
 
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
         """Start an episode for each generator."""
 
-    def act_many(self, places: list[int], stats: list[Stats]) -> Sequence[Move | None]:
-        """A move for each episode under way, or None to be asked again. `places` are their positions in `rngs`."""
+    def play_many(self, games: Sequence[Playable]) -> None:
+        """Play each game to its end. They are in the order of the generators."""
+
+
+class _OneMoveGame:
+    """It ends at its first move, which it keeps."""
+
+    def __init__(self, stats: Stats) -> None:
+        self.stats = stats
+        self.is_over = False
+
+    def play(self, move: Move) -> None:
+        self.move = move
+        self.is_over = True
 
 
 def next_moves(agent: BatchAgent, stats: list[Stats]) -> list[Move]:
-    """The next move of each of a batch's episodes. It goes on only for those that get their move last."""
-    moves: dict[int, Move] = {}
-    while waiting := [place for place in range(len(stats)) if place not in moves]:
-        chosen = agent.act_many(waiting, [stats[place] for place in waiting])
-        moves |= {place: move for place, move in zip(waiting, chosen, strict=True) if move is not None}
-    return [moves[place] for place in range(len(stats))]
+    """The next move of each of a batch's episodes. The agent must be reset before it plays again."""
+    games = [_OneMoveGame(each) for each in stats]
+    agent.play_many(games)
+    return [game.move for game in games]
 
 
 @runtime_checkable

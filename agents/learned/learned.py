@@ -1,12 +1,13 @@
 """The agent `learned`: a set network from `train`, played at any size."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import BuiltIn, is_asked
+from bandit_envs.agents.agent import BuiltIn, Playable, is_asked
 from bandit_envs.agents.learned.hyperparameters import SET_RECIPES
 from bandit_envs.agents.learned.model_file import describe_model
 from bandit_envs.agents.learned.set_network import Array
@@ -52,7 +53,7 @@ class Learned(BuiltIn):
         self.reset_many(problem, [rng])
 
     def act(self, stats: Stats) -> Move:
-        return self.act_many([0], [stats])[0]
+        return self._moves(np.array([0]), [stats])[0]
 
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
         self.problem = problem
@@ -67,12 +68,14 @@ class Learned(BuiltIn):
         self._tie_breaks = np.vstack([draw_tie_breaks(rng, 1, problem.n_arms) for rng in rngs])
         self._tie_orders = self._tie_breaks.argsort(axis=1)
 
-    def act_many(self, places: list[int], stats: list[Stats]) -> list[Move]:
+    def play_many(self, games: Sequence[Playable]) -> None:
         size = max(_BLOCK // self.problem.n_arms, 1)
-        moves = []
-        for first in range(0, len(places), size):
-            moves += self._moves(np.array(places[first : first + size]), stats[first : first + size])
-        return moves
+        while playing := [place for place, game in enumerate(games) if not game.is_over]:
+            for first in range(0, len(playing), size):
+                places = playing[first : first + size]
+                moves = self._moves(np.array(places), [games[place].stats for place in places])
+                for place, move in zip(places, moves, strict=True):
+                    games[place].play(move)
 
     def _check_goal(self, problem: Problem) -> None:
         trained = self._trained

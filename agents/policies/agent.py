@@ -1,14 +1,16 @@
 """The agent that plays a function from observations to actions."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import EITHER, Agent, BuiltIn, EveryQuestion, next_moves
+from bandit_envs.agents.agent import EITHER, Agent, BuiltIn, EveryQuestion, Playable
 from bandit_envs.agents.policies.asking import Asker
+from bandit_envs.agents.policies.calls import Call, RepeatedCall, SuspendedCall
 from bandit_envs.agents.policies.relay import Relay
 from bandit_envs.agents.policies.stacks import Stack, Wrap, stack_for
 from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
@@ -81,11 +83,13 @@ class PolicyAgent(BuiltIn):
     guarantee = LEARNED_OR_PROVED
     memoryless = False
     _stack: Stack | None = None
+    _paused: Call | None = None  # the step that waits for the rewards of the move that `act` gave
 
     @abstractmethod
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None: ...
 
     def seat(self, asker: Asker, wrap: Wrap, relay: Relay, rngs: list[Generator]) -> None:
+        self._paused = None
         self._asker = asker
         self._stack = stack_for(wrap, relay, rngs, is_memoryless=self.memoryless)
         self.guarantee = self._stack.proof or LEARNED
@@ -94,24 +98,44 @@ class PolicyAgent(BuiltIn):
     def start(self, problem: Problem, rng: Generator) -> None:
         self.reset_many(problem, [rng])
 
-    def act(self, stats: Stats) -> Move:
-        return next_moves(self, [stats])[0]
-
-    def act_many(self, places: list[int], stats: list[Stats]) -> list[Move | None]:
-        stack = self._stack
-        if stack is None:
-            raise ValueError("under wrappers of your own, a policy cannot be copied in mid-episode; reset it first")
+    def play_many(self, games: Sequence[Playable]) -> None:
+        stack = self._seated()
+        self._stack = None  # or the agent would keep the games
         relay = stack.relay
-        relay.show(places, stats)
-        while not relay.is_over.all() and stack.finish_step():
-            rows = np.flatnonzero(~relay.is_over)
-            if len(rows):
-                stack.begin_step(rows, self._asker.actions(stack, rows))
-        return [relay.move(place) for place in places]
+        relay.show(list(range(len(games))), [game.stats for game in games])
+        relay.pause = partial(relay.make_moves, games)
+        while not relay.is_over.all():
+            stack.finish_step()
+            self._begin_step(stack)
+        relay.make_moves(games)
+
+    def act(self, stats: Stats) -> Move:
+        stack = self._seated()
+        relay = stack.relay
+        relay.show([0], [stats])
+        kind: type[Call] = RepeatedCall if stack.can_be_copied else SuspendedCall
+        relay.pause = kind.pause
+        while (move := relay.move(0)) is None:
+            call, self._paused = self._paused or kind(stack.finish_step), None
+            if call.resume():
+                self._begin_step(stack)
+            else:
+                self._paused = call
+        return move
+
+    def _seated(self) -> Stack:
+        if self._stack is None:
+            raise ValueError("under wrappers of your own, a policy cannot be copied in mid-episode; reset it first")
+        return self._stack
+
+    def _begin_step(self, stack: Stack) -> None:
+        rows = np.flatnonzero(~stack.relay.is_over)
+        if len(rows):
+            stack.begin_step(rows, self._asker.actions(stack, rows))
 
     def __getstate__(self) -> dict[str, Any]:
         is_whole = self._stack is None or self._stack.can_be_copied
-        return self.__dict__ if is_whole else self.__dict__ | {"_stack": None}
+        return self.__dict__ if is_whole else self.__dict__ | {"_stack": None, "_paused": None}
 
 
 class GivenPolicy(PolicyAgent):

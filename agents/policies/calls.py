@@ -1,54 +1,95 @@
-"""A wrapper's `step` expects its rewards at once, and an agent must return before it gets them. So a call is paused."""
+"""A wrapper's `step` expects its rewards at once, but `act` must return before it gets them. So a call is paused."""
 
+import contextvars
+import threading
+import weakref
 from collections.abc import Callable
-from typing import Any, Protocol
-
-from greenlet import getcurrent, greenlet
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Protocol, cast
 
 
 class Call(Protocol):
-    def __init__(self, function: Callable[[], Any]) -> None: ...
+    def __init__(self, function: Callable[[], None]) -> None: ...
 
     @staticmethod
     def pause() -> None:
-        """From within the function."""
+        """The function calls this to wait for the next `resume`."""
 
-    def resume(self) -> Any:
-        """What the function returns, or None if it has paused."""
+    def resume(self) -> bool:
+        """Run the function until it pauses or returns. The result says whether it has returned."""
 
 
-class _Paused(Exception):
-    pass
+class _Unwound(BaseException):
+    """It leaves a paused function. A wrapper that catches every `Exception` lets it through."""
 
 
 class RepeatedCall:
     """Starts again after a pause. That suits this package's wrappers, which change nothing before the env's step."""
 
-    def __init__(self, function: Callable[[], Any]) -> None:
+    def __init__(self, function: Callable[[], None]) -> None:
         self._function = function
 
     @staticmethod
     def pause() -> None:
-        raise _Paused
+        raise _Unwound
 
-    def resume(self) -> Any:
-        try:
-            return self._function()
-        except _Paused:
-            return None
+    def resume(self) -> bool:
+        with suppress(_Unwound):
+            self._function()
+            return True
+        return False
 
 
 class SuspendedCall:
-    """Goes on where it paused, so any code runs exactly once. Unlike the other kind, it cannot be copied."""
+    """Goes on where it paused, so any code runs exactly once. Unlike the other kind, it cannot be copied.
 
-    def __init__(self, function: Callable[[], Any]) -> None:
-        self._greenlet = greenlet(function)
+    It waits in a thread of its own, so that what it has entered, such as `torch.no_grad`, does not hold for its caller.
+    The two threads never run at once.
+    """
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._thread = _CallThread(function)
+        self._thread.start()
+        weakref.finalize(self, self._thread.abandon)
 
     @staticmethod
     def pause() -> None:
-        caller: Any = getcurrent().parent
-        caller.switch(None)
+        thread = cast(_CallThread, threading.current_thread())
+        thread.outcomes.put(False)
+        thread.wait_for_turn()
 
-    def resume(self) -> Any:
-        self._greenlet.parent = getcurrent()
-        return self._greenlet.switch()
+    def resume(self) -> bool:
+        self._thread.turns.put(True)
+        outcome = self._thread.outcomes.get()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
+
+
+class _CallThread(threading.Thread):
+    def __init__(self, function: Callable[[], None]) -> None:
+        super().__init__(name="bandit-envs-wrappers", daemon=True)
+        self.turns: SimpleQueue[bool] = SimpleQueue()  # False says that no turn will come
+        self.outcomes: SimpleQueue[bool | BaseException] = SimpleQueue()
+        self._function = function
+        self._callers_context = contextvars.copy_context()
+
+    def run(self) -> None:
+        try:
+            self.wait_for_turn()
+            self._callers_context.run(self._function)
+        except BaseException as error:
+            self.outcomes.put(error)
+        else:
+            self.outcomes.put(True)
+
+    def wait_for_turn(self) -> None:
+        if not self.turns.get():
+            self.turns.put(False)  # a `finally` block may pause again
+            raise _Unwound
+
+    def abandon(self) -> None:
+        """The function leaves its `with` blocks before the caller goes on."""
+        self.turns.put(False)
+        self.join()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from bandit_envs.agents.agent import Playable
 from bandit_envs.arrays import Ints
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.moves import Answer, Move, Pull
@@ -12,6 +13,10 @@ from bandit_envs.game.stats import Stats, cells_of, stacked
 from bandit_envs.game.tally import new_tally
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
+
+
+class EpisodeOver(BaseException):
+    """It leaves an episode's last step, which has nothing true to return. No wrapper should catch it."""
 
 
 class Relay:
@@ -30,12 +35,23 @@ class Relay:
         self._last_moves: dict[int, Move] = {}
         self._past_the_budget = Pull(np.arange(problem.n_arms), budget + 1)
 
+    def make_moves(self, games: Sequence[Playable]) -> None:
+        """Play what the envs have asked for, and show them the results."""
+        pulls, self.pulls = self.pulls, {}
+        last_moves, self._last_moves = self._last_moves, {}
+        for row, move in last_moves.items():
+            while not games[row].is_over:  # on shared items, giving up first pays for the cells that are left
+                games[row].play(move)
+        for row, pull in pulls.items():
+            if not games[row].is_over:
+                games[row].play(pull)
+            self.is_over[row] = games[row].is_over
+        if rows := [row for row in pulls if not self.is_over[row]]:
+            self.show(rows, [games[row].stats for row in rows])
+
     def show(self, rows: list[int], stats: Sequence[Stats]) -> None:
-        """The statistics of the games that are still under way."""
+        """Take the statistics of these games, which have made the pulls that were asked for."""
         self.pulls = {}
-        is_shown = np.zeros(len(self.is_over), bool)
-        is_shown[rows] = True
-        self.is_over |= ~is_shown
         seen = stacked(stats)
         self.tally.counts[rows] = seen.counts
         self.tally.means[rows] = seen.means

@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bandit_envs.agents.policies.relay import Relay
+from bandit_envs.agents.policies.relay import EpisodeOver, Relay
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.env import Episode, Observation, SingleFront
 from bandit_envs.game.actions import PULLED, REPEATED, SPENT, WAIT, observe
@@ -33,6 +33,8 @@ class RemoteGame:
     def pull(self, arm: int, times: int) -> None:
         self._relay.pulls[self._row] = Pull(arm, times)
         self._relay.pause()
+        if self._relay.is_over[self._row]:
+            raise EpisodeOver
 
 
 class RemoteEnv(SingleFront):
@@ -61,8 +63,7 @@ class RemoteEnv(SingleFront):
             self._relay.give_up(self._row)
         else:
             self._relay.answer(self._row, picks, self.episode.review, 0)
-        while True:
-            self._relay.pause()
+        raise EpisodeOver
 
 
 class RemoteGames(Games):

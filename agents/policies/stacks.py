@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,7 @@ from gymnasium.vector import VectorEnv
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bandit_envs.agents.policies.calls import Call, RepeatedCall, SuspendedCall
-from bandit_envs.agents.policies.relay import Relay
+from bandit_envs.agents.policies.relay import EpisodeOver, Relay
 from bandit_envs.agents.policies.remote import RemoteEnv, RemoteGames
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import Guarantee
@@ -37,8 +37,8 @@ class Stack(ABC):
         relay.needs_proof = bool(shields)
 
     @abstractmethod
-    def finish_step(self) -> bool:
-        """Go on with what is under way. Returns whether every episode has finished it, or else pulls are due."""
+    def finish_step(self) -> None:
+        """Take the step that was begun. The envs call the relay's `pause` whenever pulls are due."""
 
     @abstractmethod
     def begin_step(self, rows: Ints, actions: NDArray[Any]) -> None: ...
@@ -55,23 +55,18 @@ class VectorStack(Stack):
         super().__init__(relay, envs)
         self._envs = envs
         self.can_be_copied = all(type(layer).__module__.startswith("bandit_envs.") for layer in layers(envs))
-        self._kind: type[Call] = RepeatedCall if self.can_be_copied else SuspendedCall
-        relay.pause = self._kind.pause
-        self._call: Call = self._kind(envs.reset)
+        self._step: Callable[[], tuple[Any, ...]] = envs.reset
 
-    def finish_step(self) -> bool:
-        result = self._call.resume()
-        if result is None:
-            return False
+    def finish_step(self) -> None:
+        result = self._step()
         self._observations = result[0]
         for row in np.flatnonzero(_has_ended(result) & ~self.relay.is_over).tolist():
             self.relay.give_up(row)
-        return True
 
     def begin_step(self, rows: Ints, actions: NDArray[Any]) -> None:
         for_all = actions[:1].repeat(self._envs.num_envs, axis=0)  # any legal action serves an episode that is over
         for_all[rows] = actions
-        self._call = self._kind(partial(self._envs.step, for_all))
+        self._step = partial(self._envs.step, for_all)
 
     def observations(self, rows: Ints) -> Any:
         return rows_of(self._observations, rows)
@@ -84,25 +79,22 @@ class SingleStacks(Stack):
     def __init__(self, relay: Relay, envs: list[EitherEnv]) -> None:
         super().__init__(relay, envs[0])
         self._envs = envs
-        relay.pause = SuspendedCall.pause
-        self._calls = {row: SuspendedCall(env.reset) for row, env in enumerate(envs)}
+        self._steps: dict[int, Callable[[], tuple[Any, ...]]] = {row: env.reset for row, env in enumerate(envs)}
         self._observations: list[Any] = [None] * len(envs)
 
-    def finish_step(self) -> bool:
-        is_over = self.relay.is_over
-        for row, call in list(self._calls.items()):
-            result = None if is_over[row] else call.resume()
-            if result is not None:
+    def finish_step(self) -> None:
+        """Each step ends before the next begins, so no episode's wrappers see what another's have entered."""
+        steps, self._steps = self._steps, {}
+        for row, step in steps.items():
+            with suppress(EpisodeOver):
+                result = step()
                 self._observations[row] = result[0]
                 if _has_ended(result):
                     self.relay.give_up(row)
-            if result is not None or is_over[row]:
-                del self._calls[row]
-        return not self._calls
 
     def begin_step(self, rows: Ints, actions: NDArray[Any]) -> None:
         for row, action in zip(rows.tolist(), actions, strict=True):
-            self._calls[row] = SuspendedCall(partial(self._envs[row].step, action))
+            self._steps[row] = partial(self._envs[row].step, action)
 
     def observations(self, rows: Ints) -> Any:
         return as_batch(self._envs[0], [self._observations[row] for row in rows])

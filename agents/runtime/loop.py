@@ -68,11 +68,7 @@ class Player:
         self.is_resetting = True
         agent.reset_many(games[0].problem, rngs)
         self.is_resetting = False
-        while playing := [place for place, game in enumerate(games) if not game.is_over]:
-            chosen = agent.act_many(playing, [games[place].stats for place in playing])
-            for place, move in zip(playing, chosen, strict=True):
-                if move is not None:
-                    games[place].play(move)
+        agent.play_many(games)
 
     def _play_compiled(self, agent: Compiled, game: Game) -> None:
         sums = np.zeros(len(agent.move.arms))

@@ -88,7 +88,7 @@ class Recursion:
 
     def _moves(self, pulls: int, states: list[_State]) -> list[tuple[Move, bytes | None]]:
         """The agent's move in each state, and its memory after that."""
-        if self._is_memoryless and hasattr(self._agent, "act_many") and states:
+        if self._is_memoryless and hasattr(self._agent, "play_many") and states:
             self._agent.reset_many(self._problem, [self._rng] * len(states))
             moves = next_moves(self._agent, [_stats(pulls, state) for state in states])
             return [(move, None) for move in moves]

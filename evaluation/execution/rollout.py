@@ -55,7 +55,8 @@ class Rollout:
         self.seed = seed
         self._is_watched = bool(checkpoints)
         self._checkpoints = np.array([pulls for pulls in checkpoints if pulls < scenario.problem.budget], np.int64)
-        self.plays_together = hasattr(agent, "act_many") and scenario.problem.features is None  # or problems differ
+        self._plays_batches = hasattr(agent, "play_many")
+        self.plays_together = self._plays_batches and scenario.problem.features is None  # or problems differ
         self._measurer = Measurer(scenario, len(checkpoints), with_bounds)
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
@@ -105,7 +106,11 @@ class Rollout:
             for episode in episodes:
                 announce(episode)
                 game = self.game(episode)
-                self.player.play(game, stream(self.seed, episode, AGENT))
+                rng = stream(self.seed, episode, AGENT)
+                if self._plays_batches:
+                    self.player.play_together([game], [rng])
+                else:
+                    self.player.play(game, rng)
                 games.append(game)
         except (Exception, SystemExit) as error:
             return games, _fault(episode, error, self.scenario.problem, self.player.is_resetting)

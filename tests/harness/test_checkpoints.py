@@ -44,8 +44,10 @@ class Together(Sweep):
     def reset_many(self, problem, rngs):
         pass
 
-    def act_many(self, places, stats):
-        return [self.act(each) for each in stats]
+    def play_many(self, games):
+        while playing := [game for game in games if not game.is_over]:
+            for game in playing:
+                game.play(self.act(game.stats))
 
 
 @pytest.mark.parametrize(

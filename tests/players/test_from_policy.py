@@ -1,4 +1,8 @@
+import contextvars
 import pickle
+import threading
+import warnings
+from contextlib import contextmanager
 from dataclasses import replace
 
 import gymnasium as gym
@@ -270,3 +274,84 @@ def test_a_sampler_with_a_stopping_rule_is_checked_on_its_own_questions():
     agent = with_stopping("top-two")
     check_agent(agent)
     assert agent.questions == ("best_arm",)
+
+
+class Mode(threading.local):
+    """Like torch's switch for gradients, it is one for each thread, and a block puts back what it found."""
+
+    is_on = False
+
+    @contextmanager
+    def on(self):
+        before, self.is_on = self.is_on, True
+        try:
+            yield
+        finally:
+            self.is_on = before
+
+
+@pytest.mark.parametrize("base", [gym.Wrapper, gym.vector.VectorWrapper])
+@pytest.mark.parametrize(
+    "use",
+    [
+        episodes_of,
+        lambda agent: episodes_of(agent, means="soare,d=2", budget=200),
+        lambda agent: episodes_of(with_stopping(agent), episodes=2, means=[0, 3]),
+        lambda agent: replay("BestArm-v0", agent, episode=0, **THREE),
+        lambda agent: exact_score(agent, means=0.7),
+    ],
+)
+def test_what_a_wrapper_enters_holds_for_its_own_step_alone(base, use):
+    class Entering(base):
+        def step(self, action):
+            with mode.on():
+                try:
+                    return self.env.step(action)
+                finally:
+                    in_steps.add((mode.is_on, callers.get(None)))
+
+    def act(observations):
+        in_the_policy.add(mode.is_on)
+        return five_each(observations)
+
+    mode, in_steps, in_the_policy = Mode(), set(), set()
+    callers = contextvars.ContextVar("callers")
+    callers.set("seen")
+    use(from_policy(act, lambda env: Entering(StopAction(env)), memoryless=True))
+    assert (in_steps, in_the_policy, mode.is_on) == ({(True, "seen")}, {False}, False)
+
+
+def test_a_run_leaves_no_wrapper_inside_a_block():
+    class Guarded(gym.Wrapper):
+        def step(self, action):
+            assert lock.acquire(blocking=False)
+            try:
+                with warnings.catch_warnings(action="error"):
+                    return self.env.step(action)
+            finally:
+                lock.release()
+
+    lock = threading.Lock()
+    agent = from_policy(five_each, lambda env: Guarded(StopAction(env)))
+    episodes_of(Sweep(1))  # so that no import adds a filter later
+    filters = list(warnings.filters)
+    assert set(episodes_of(agent)["samples"]) == {15}
+    assert (lock.locked(), warnings.filters) == (False, filters)
+
+
+def test_a_step_that_is_abandoned_ends_at_the_next_reset():
+    class Noting(gym.Wrapper):
+        def step(self, action):
+            try:
+                return self.env.step(action)
+            finally:
+                threads.append(threading.current_thread())
+
+    threads = []
+    game = new_game("BestArm-v0", **THREE)
+    agent = from_policy(five_each, lambda env: Noting(StopAction(env)))
+    agent.reset(game.problem, np.random.default_rng(0))
+    agent.act(game.stats)
+    assert threads == []
+    agent.reset(game.problem, np.random.default_rng(0))
+    assert [thread.is_alive() for thread in threads] == [False]
