@@ -40,6 +40,8 @@ def from_policy(
     Args:
         act: From a batch of observations to an action for each. If it has a parameter `action_masks`, it is given
             them. If it has `rngs`, it is given each episode's generator, which must be its only source of chance.
+            Otherwise a parameter `deterministic` is set to True, unless `functools.partial` has given it a value. A
+            torch module's parameters are those of its `forward`.
         wrap: From an env to that env inside its wrappers. It is given a vector env or, if it refuses that, one env for
             each episode. By default the policy plays the bare env.
         name: Its label in the results. Default: the function's name.

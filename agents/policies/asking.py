@@ -3,6 +3,7 @@
 import inspect
 import reprlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ class Asker:
         self._act = act
         self._rngs = rngs
         self._recurrent = recurrent
-        self._parameters = set(inspect.signature(act).parameters)
+        self._parameters = _open_parameters(act)
         self._state: Any = None
         self._is_first = True
 
@@ -34,6 +35,8 @@ class Asker:
             extras["action_masks"] = stack.masks(shown)
         if "rngs" in self._parameters:
             extras["rngs"] = [self._rngs[row] for row in shown]
+        elif "deterministic" in self._parameters:  # it would draw from a generator that no seed of ours reaches
+            extras["deterministic"] = True
         returned = self._act_with_state(observations, extras) if self._recurrent else self._act(observations, **extras)
         actions = _shaped(returned, len(shown), stack.action_space)
         return _checked(actions[rows] if self._recurrent else actions, stack.action_space)
@@ -45,6 +48,21 @@ class Asker:
         actions, self._state = returned
         self._is_first = False
         return actions
+
+
+def _open_parameters(act: Callable[..., Any]) -> set[str]:
+    """These are the policy's parameters to which its user has given no value."""
+    if isinstance(act, partial):
+        return _open_parameters(act.func) - act.keywords.keys()
+    module: Any = inspect.unwrap(act)
+    is_module = hasattr(module, "forward") and hasattr(module, "children")  # torch's hide the signature of `forward`
+    try:
+        parameters = inspect.signature(module.forward if is_module else act).parameters
+    except ValueError:  # compiled code may have no signature
+        return set()
+    passes_them_on = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    inner = list(module.children()) if is_module and passes_them_on else []
+    return set(parameters).union(*map(_open_parameters, inner if len(inner) == 1 else []))  # as in torch.compile
 
 
 def _shaped(returned: Any, count: int, space: spaces.Space[Any]) -> NDArray[Any]:

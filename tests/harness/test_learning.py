@@ -2,6 +2,7 @@ import base64
 import importlib.util
 import inspect
 import json
+import warnings
 import zipfile
 from functools import partial
 
@@ -261,6 +262,35 @@ def test_the_vec_env_takes_our_wrappers_and_gymnasiums():
     observations, _, dones, infos = envs.step(np.array([3, 0]))
     assert (dones.tolist(), infos[0]["samples"], len(envs.env_method("action_masks")[0])) == ([True, False], 1, 4)
     assert observations[0].tolist() == first[0].tolist() != infos[0]["terminal_observation"].tolist()
+
+
+@pytest.mark.parametrize("given_as", ["plain", "partial", "decorated", "enclosed"])
+def test_a_torch_module_is_given_what_its_forward_takes(given_as):
+    import torch
+
+    class Policy(torch.nn.Module):
+        def forward(self, observations, action_masks=None, rngs=None):
+            given.append((action_masks.shape, len(rngs)))
+            return torch.full((len(rngs),), 3)
+
+    given = []
+    ways = {"plain": lambda it: it, "partial": partial, "decorated": torch.no_grad(), "enclosed": torch.nn.DataParallel}
+    evaluate("BestArm-v0", from_policy(ways[given_as](Policy()), StopAction), episodes=2, jobs=1, **THREE_ARMS)
+    assert given == [((2, 4), 2)]
+
+
+def test_a_models_predict_plays_greedily_unless_it_is_told_otherwise():
+    from stable_baselines3 import PPO
+
+    def episodes_of(act):
+        agent = from_policy(act, wrapped, name="it", recurrent=True)
+        return evaluate("BestArm-v0", [agent, "random"], episodes=8, jobs=1, **THREE_ARMS).episodes
+
+    model = PPO("MlpPolicy", wrapped(gym.make("BestArm-v0", **THREE_ARMS)), seed=0)
+    with warnings.catch_warnings(action="ignore"):  # an untrained model may never answer
+        greedy = episodes_of(partial(model.predict, deterministic=True))
+        pd.testing.assert_frame_equal(episodes_of(model.predict), greedy)
+        assert not episodes_of(partial(model.predict, deterministic=False)).equals(greedy)
 
 
 def test_a_policy_takes_masks_by_its_class_wherever_that_is_defined(tmp_path):
