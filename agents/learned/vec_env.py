@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import question_of
-from bandit_envs.wrappers.stack import attribute_of
+from bandit_envs.wrappers.stack import attribute_of, layer_with
 
 __all__ = ["BanditVecEnv"]
 
@@ -46,23 +46,45 @@ class SharedCopies(VecEnv):
         Args:
             attr_name: The attribute's name.
             value: Its new value.
-            indices: Ignored.
+            indices: None, or the numbers of all the copies.
+
+        Raises:
+            ValueError: If only some copies are chosen.
         """
+        self._check_shared(attr_name, indices)
         setattr(self._owner, attr_name, value)
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        """Call a method that gives a row for each copy, such as `action_masks`, and return the chosen rows.
+        """Call a method once, for all copies, and return its result for each of the chosen ones.
+
+        A result with a row for each copy, as that of `action_masks`, is split into those rows.
 
         Args:
             method_name: The method's name.
             *arguments: Its positional arguments.
             indices: One copy's number, several, or None for all.
             **keywords: Its keyword arguments.
+
+        Raises:
+            ValueError: For `reset` and `step`, or if only some copies are chosen and the result has no rows.
         """
-        rows = attribute_of(self._owner, method_name)(*arguments, **keywords)
-        return list(rows) if indices is None else [rows[index] for index in self._get_indices(indices)]
+        if method_name in ("reset", "step"):
+            raise ValueError(f"the copies cannot {method_name} singly; call {method_name} on the VecEnv itself")
+        of_wrappers: dict[str, Callable[..., list[Any]]] = {  # every single env has these, and no vector env
+            "get_wrapper_attr": lambda name: self.get_attr(name, indices),
+            "has_wrapper_attr": lambda name: [self.has_attr(name) for _ in self._get_indices(indices)],
+            "set_wrapper_attr": lambda name, value: self._set_wrapper_attr(name, value, indices),
+        }
+        if method_name in of_wrappers:
+            return of_wrappers[method_name](*arguments, **keywords)
+        result = attribute_of(self._owner, method_name)(*arguments, **keywords)
+        if self._has_rows(result):
+            return [result[index] for index in self._get_indices(indices)]
+        if not self._are_all(indices):
+            raise ValueError(f"{method_name} has acted on all copies, since they are one object; leave indices out")
+        return [result] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         """False for each of the chosen copies, since none has a wrapper of its own.
@@ -75,6 +97,22 @@ class SharedCopies(VecEnv):
 
     def close(self) -> None:
         """Do nothing, since the copies hold no resource."""
+
+    def _set_wrapper_attr(self, name: str, value: Any, indices: VecEnvIndices) -> list[bool]:
+        self._check_shared(name, indices)
+        setattr(layer_with(self._owner, name), name, value)
+        return [True] * self.num_envs
+
+    def _check_shared(self, name: str, indices: VecEnvIndices) -> None:
+        if not self._are_all(indices):
+            raise ValueError(f"the copies share {name}, so it cannot be set for only some; leave indices out")
+
+    def _are_all(self, indices: VecEnvIndices) -> bool:
+        return len(set(self._get_indices(indices))) == self.num_envs
+
+    def _has_rows(self, value: Any) -> bool:
+        is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+        return is_sequence and len(value) == self.num_envs
 
 
 class BanditVecEnv(SharedCopies):
@@ -120,7 +158,16 @@ class BanditVecEnv(SharedCopies):
             max_episode_steps=max_episode_steps,
             **arguments,
         )
-        self._owner = wrap(envs) if wrap else envs
+        try:
+            self._owner = wrap(envs) if wrap else envs
+        except ValueError as error:
+            if "autoreset_mode" not in str(error):  # Gymnasium gives this refusal no type of its own
+                raise
+            raise ValueError(
+                "Gymnasium's vector wrappers of observations refuse copies that start again in the same step, as "
+                "Stable-Baselines3 needs. For a flat observation use ScaledFeatures, to normalize use VecNormalize, "
+                "or wrap single envs, with make_vec_env(env_id, wrapper_class=...)"
+            ) from error
         super().__init__(num_envs, self._owner.single_observation_space, self._owner.single_action_space)
 
     def reset(self) -> Any:
@@ -136,15 +183,33 @@ class BanditVecEnv(SharedCopies):
     def step_wait(self) -> Any:
         """Play the actions of `step_async`. Returns the observations, rewards, dones and infos."""
         observations, rewards, terminated, truncated, info = self._owner.step(self._actions)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos = self._by_copy(info)
         dones = terminated | truncated
-        for row in np.flatnonzero(dones):
-            last = info["final_info"] if terminated[row] else {}
-            infos[row] = {key: values[row] for key, values in last.items() if not key.startswith("_")}
-            infos[row]["terminal_observation"] = info["final_obs"][row]
-            infos[row]["TimeLimit.truncated"] = not terminated[row]
+        for row in np.flatnonzero(dones).tolist():
+            own = infos[row]
+            own |= own.pop("final_info")
+            own["terminal_observation"] = own.pop("final_obs")
+            own["TimeLimit.truncated"] = not terminated[row]
         return observations, rewards.astype(np.float32), dones, infos
 
     def get_images(self) -> Any:
         """Each copy's rendering, or None without a `render_mode`."""
         return self._owner.render()
+
+    def close(self) -> None:
+        """Close the wrappers, which may have files to finish."""
+        self._owner.close()
+
+    def _by_copy(self, info: dict[str, Any]) -> list[dict[str, Any]]:
+        """A vector env's info holds arrays. Under "_key" it may say which copies have "key"."""
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for key, values in info.items():
+            if key.startswith("_"):
+                continue
+            if isinstance(values, dict):
+                values = self._by_copy(values)
+            elif not self._has_rows(values):
+                values = [values] * self.num_envs
+            for row in np.flatnonzero(info.get(f"_{key}", np.ones(self.num_envs))).tolist():
+                infos[row][key] = values[row]
+        return infos

@@ -17,9 +17,13 @@ def layers(env: Any) -> Iterator[Any]:
         env = parts["envs"][0] if "envs" in parts else parts.get("env", parts.get("venv"))
 
 
+def layer_with(env: Any, name: str) -> Any:
+    """The outermost layer that has an attribute, or else the env. Gymnasium's wrappers do not pass attributes on."""
+    return next((layer for layer in layers(env) if hasattr(layer, name)), env)
+
+
 def attribute_of(env: Any, name: str) -> Any:
-    """That of the outermost layer that has it. Gymnasium's wrappers do not pass attributes on."""
-    return getattr(next((layer for layer in layers(env) if hasattr(layer, name)), env), name)
+    return getattr(layer_with(env, name), name)
 
 
 def action_masks_of(env: Any) -> Bools:

@@ -337,6 +337,48 @@ def test_the_vec_env_takes_a_seed_once_and_serves_chosen_copies():
     assert envs.env_is_wrapped(gym.Wrapper) == [False] * 3
 
 
+def test_the_vec_env_gives_any_methods_result_for_each_copy():
+    from bandit_envs.agents.learned.vec_env import BanditVecEnv
+
+    class Counting(gym.vector.VectorWrapper):
+        closings = 0
+
+        def close(self):
+            self.closings += 1
+
+    envs = BanditVecEnv("BestArm-v0", 2, n_arms=2, wrap=lambda envs: gym.vector.VectorWrapper(Counting(envs)))
+    assert envs.env_method("close") == [None, None]
+    assert envs.env_method("get_wrapper_attr", "closings", indices=1) == [1]
+    assert envs.env_method("has_wrapper_attr", "nothing") == [False, False]
+    envs.env_method("set_wrapper_attr", "closings", 5)
+    envs.close()
+    assert envs.get_attr("closings") == [6, 6]
+    for refused, reason in [
+        (lambda: envs.env_method("reset"), "cannot reset singly"),
+        (lambda: envs.env_method("close", indices=0), "has acted on all copies"),
+        (lambda: envs.set_attr("closings", 0, indices=[1]), "cannot be set for only some"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            refused()
+
+
+def test_the_vec_env_keeps_what_a_wrapper_adds_to_the_info():
+    from bandit_envs.agents.learned.vec_env import BanditVecEnv
+
+    envs = BanditVecEnv("BestArm-v0", 2, means=[1, 0], cost=0.25, wrap=gym.wrappers.vector.RecordEpisodeStatistics)
+    envs.reset()
+    assert envs.step(np.array([0, 0]))[3] == [{}, {}]
+    ended, going_on = envs.step(np.array([2, 0]))[3]
+    assert (ended["episode"]["r"], ended["episode"]["l"], ended["outcome"], going_on) == (-0.25, 2, "correct", {})
+
+
+def test_the_vec_env_says_what_to_use_in_place_of_a_wrapper_that_refuses_it():
+    from bandit_envs.agents.learned.vec_env import BanditVecEnv
+
+    with pytest.raises(ValueError, match=r"start again in the same step.*use ScaledFeatures"):
+        BanditVecEnv("BestArm-v0", 2, wrap=gym.wrappers.vector.FlattenObservation)
+
+
 def test_the_vec_env_shows_its_keywords_and_passes_them_on():
     from bandit_envs.agents.learned.vec_env import BanditVecEnv
 
