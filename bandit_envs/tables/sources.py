@@ -15,6 +15,7 @@ from typing import IO, Any
 from bandit_envs.tables.words import listed
 
 LARGEST_FILE = 2 * 10**9
+_PIECE = 2**20  # bytes
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -89,7 +90,11 @@ def _unpacked(path: Path) -> Path:
 
 
 def _bounded(file: IO[bytes]) -> bytes:
-    return file.read(LARGEST_FILE + 1)
+    """It reads in pieces, since one read would reserve the memory for all that it asks for."""
+    content = io.BytesIO()
+    while content.tell() <= LARGEST_FILE and (piece := file.read(_PIECE)):
+        content.write(piece)
+    return content.getvalue()
 
 
 _kept = cache(_bounded)

@@ -5,12 +5,14 @@ import gzip
 import io
 import json
 import lzma
+import tracemalloc
 
 import openpyxl
 import pandas as pd
 import pytest
 
 from bandit_envs.evaluation import evaluate
+from bandit_envs.tables import sources
 from bandit_envs.warning_types import TableWarning
 from table_support import CLICKS, LONG, STRICT, arms_of, table_of
 
@@ -140,3 +142,29 @@ def test_a_cell_far_below_a_workbooks_table_is_left_out(stray, tmp_path, recwarn
     assert (table.names, table.counts.tolist()) == (["a", "b"], [2, 1])
     warnings = [str(each.message) for each in recwarn if each.category is TableWarning]
     assert warnings == ["row 1048576 lies far below the rest of its sheet, so it is left out"] * (stray is not None)
+
+
+@pytest.mark.parametrize("name", ["table.csv.gz", "-"])
+def test_a_stream_takes_memory_by_its_size_and_not_by_the_limit(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "table.csv.gz").write_bytes(gzip.compress(TEXT.encode()))
+    (tmp_path / "piped").write_bytes(TEXT.encode())
+    with open("piped") as piped:
+        monkeypatch.setattr("sys.stdin", piped)
+        tracemalloc.start()
+        try:
+            content = sources.source_of(name).content
+            _, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    assert content == TEXT.encode()
+    assert peak < 10**7
+
+
+def test_a_stream_is_read_whole_up_to_the_limit_and_refused_beyond(tmp_path, monkeypatch):
+    path = tmp_path / "table.csv.gz"
+    path.write_bytes(gzip.compress(bytes(3 * 10**6)))
+    assert sources.source_of(path).size == 3 * 10**6
+    monkeypatch.setattr(sources, "LARGEST_FILE", 2**21)
+    with pytest.raises(ValueError, match="larger than the limit"):
+        sources.source_of(path)
