@@ -1,11 +1,13 @@
 """From several runs of the same problems to one ranking."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.analysis.run import Run
+from bandit_envs.evaluation.harness import AgentWarning
 from bandit_envs.evaluation.report.outputs import refuse_foreign_files
 from bandit_envs.evaluation.storage.joining import join
 from bandit_envs.evaluation.storage.opening import opened
@@ -17,6 +19,9 @@ Folder = str | os.PathLike[str]
 
 def merge_results(*folders: Folder, out: Folder | None = None) -> Results:
     """Rank the agents of several stored runs together, as if they had played in one.
+
+    An agent that failed in one run counts with another run that has played that episode, or in which it was mended.
+    Otherwise it is listed in the results' `failures`, with an `AgentWarning`.
 
     Args:
         *folders: What each run was given as `out`. They must be of the same problems, seed, shuffle and checkpoints.
@@ -36,7 +41,10 @@ def merge_results(*folders: Folder, out: Folder | None = None) -> Results:
         >>> merge_results("theirs", "mine").summary["agent"].tolist()
         ['uniform,pulls=5', 'random']
     """
-    return Results(merged_run(folders, out))
+    results = Results(merged_run(folders, out))
+    for failure in results.failures:
+        warnings.warn(str(failure), AgentWarning, stacklevel=2)
+    return results
 
 
 def merged_run(folders: Sequence[Folder], out: Folder | None) -> Run:

@@ -127,7 +127,10 @@ class Results:
         shown = ["problem", *_PRINTED] if len(self._run.problems) > 1 else _PRINTED
         if "target" in self.summary:
             shown = [*shown, "share_of_table", "target"]
-        return printable(self.summary.reindex(columns=shown).to_string(max_rows=60))
+        lines = [self.summary.reindex(columns=shown).to_string(max_rows=60)]
+        if failed := dict.fromkeys(failure.agent for failure in self.failures):
+            lines.append(f"Failed: {', '.join(failed)}. See .failures.")
+        return printable("\n".join(lines))
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

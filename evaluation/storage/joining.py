@@ -18,9 +18,22 @@ def join(target: Store, source: Store) -> None:
         target.set_problem(label, problem)
     stored = target.entries()
     for key, entry in source.entries().items():
-        target.set_entry(key, _joined_entry(key, stored[key], entry) if key in stored else entry)
-        for batch in source.batches(key):
-            target.insert(key, zip(*batch.values(), strict=True), keeps_stored=True)
+        _join_entry(target, source, key, stored.get(key), entry)
+
+
+def _join_entry(target: Store, source: Store, key: EntryKey, ours: EntryRecord | None, theirs: EntryRecord) -> None:
+    if ours is not None and (changes := fingerprint.changes(ours.fingerprint, theirs.fingerprint)):
+        if (ours.failure is None) == (theirs.failure is None):
+            raise ValueError(f"it has another agent called {key.agent} ({'; '.join(changes)}); give one a new label")
+        if theirs.failure:  # as in a resume, an agent that failed gives way to its mended self
+            return
+        target.forget_entry(key)
+        ours = None
+    target.set_entry(key, ours or theirs)
+    for batch in source.batches(key):
+        target.insert(key, zip(*batch.values(), strict=True), keeps_stored=True)
+    if ours is not None:
+        target.set_entry(key, _joined_entry(target, key, ours, theirs))
 
 
 def _check_same_problems(target: Store, ours: RunRecord, source: Store, theirs: RunRecord) -> None:
@@ -39,10 +52,10 @@ def _joined_run(ours: RunRecord, theirs: RunRecord) -> RunRecord:
     return ours.model_copy(update={"references": ours.references or theirs.references})
 
 
-def _joined_entry(key: EntryKey, ours: EntryRecord, theirs: EntryRecord) -> EntryRecord:
-    if changes := fingerprint.changes(ours.fingerprint, theirs.fingerprint):
-        raise ValueError(f"it has another agent called {key.agent} ({'; '.join(changes)}); give one a new label")
+def _joined_entry(target: Store, key: EntryKey, ours: EntryRecord, theirs: EntryRecord) -> EntryRecord:
+    """A failure stands only if no run has played its episode to the end."""
+    failures = [each for each in (ours.failure, theirs.failure) if each and not target.has_episode(key, each.episode)]
+    failure = min(failures, key=lambda each: each.episode, default=None)
     # Episodes that other code has played are checked at the next resume.
     code = ours.code if ours.code == theirs.code else None
-    episodes = max(ours.episodes, theirs.episodes)
-    return ours.model_copy(update={"episodes": episodes, "code": code, "failure": ours.failure or theirs.failure})
+    return ours.model_copy(update={"episodes": max(ours.episodes, theirs.episodes), "code": code, "failure": failure})

@@ -144,6 +144,10 @@ class Store:
             gaps.append(range(start, episodes))
         return gaps
 
+    def has_episode(self, key: EntryKey, episode: int) -> bool:
+        query = "SELECT 1 FROM episodes WHERE entry = ? AND episode = ?"
+        return self._connection.execute(query, (self._id(key), episode)).fetchone() is not None
+
     def rows_by(self, key: EntryKey, order: str, count: int) -> list[Row]:
         query = f"SELECT {self._selected()} FROM episodes WHERE entry = ? ORDER BY {order} LIMIT ?"
         return [Row(*values) for values in self._connection.execute(query, (self._id(key), count))]

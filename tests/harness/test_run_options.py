@@ -1,5 +1,6 @@
 """Sweeps from Python, arms in their own order, and a suite without its own agents."""
 
+import os
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from bandit_envs import Answer
 from bandit_envs.evaluation import evaluate, load_results, merge_results, replay
-from bandit_envs.evaluation.harness import make_plan, run_plan
+from bandit_envs.evaluation.harness import AgentWarning, make_plan, run_plan
 from support import STORED
 
 
@@ -109,6 +110,37 @@ def test_ones_own_agent_alone_and_then_merged_gives_the_run_of_all(suite, tmp_pa
 def test_an_agent_in_both_runs_keeps_all_its_episodes_once(tmp_path):
     folders = [stored(tmp_path / str(count), "BestArm-v0", "random", count) for count in (2, 5, 3)]
     pd.testing.assert_frame_equal(merge_results(*folders).episodes, load_results(folders[1]).episodes)
+
+
+class Fragile(First):
+    """Its fifth episode fails where memory is short, which is no part of its fingerprint."""
+
+    def act(self, stats):
+        self.played = getattr(self, "played", 0) + 1
+        if self.played == 5 and "MEMORY_IS_SHORT" in os.environ:
+            raise MemoryError
+        return Answer(0)
+
+
+@pytest.fixture
+def failed(tmp_path, monkeypatch):
+    with monkeypatch.context() as short:
+        short.setenv("MEMORY_IS_SHORT", "1")
+        return stored(tmp_path / "failed", "BestArm-v0", {"mine": Fragile, "random": "random"}, 6)
+
+
+@pytest.mark.parametrize("rerun", [Fragile, First])
+def test_an_agent_that_failed_counts_with_its_complete_or_mended_rerun(rerun, failed, tmp_path):
+    good = stored(tmp_path / "good", "BestArm-v0", {"mine": rerun}, 6)
+    for folders in ([failed, good], [good, failed]):
+        merged = merge_results(*folders)
+        assert (merged.failures, merged.episodes["agent"].value_counts().to_dict()) == ([], {"mine": 6, "random": 6})
+
+
+def test_a_failure_that_no_rerun_has_reached_stands_and_is_told(failed, tmp_path):
+    with pytest.warns(AgentWarning, match="mine failed on BestArm-v0, episode 4"):
+        merged = merge_results(stored(tmp_path / "short", "BestArm-v0", {"mine": Fragile}, 4), failed)
+    assert repr(merged).endswith("Failed: mine. See .failures.")
 
 
 def test_a_run_of_the_first_release_merges_with_its_like_alone(tmp_path):
