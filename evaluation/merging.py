@@ -67,9 +67,12 @@ def merged_run(folders: Sequence[Folder], out: Folder | None) -> Run:
 
 
 def _add(target: Store, folder: Folder) -> None:
-    with (
-        opened(folder, create=False, lock=False) as source,
-        source.transaction(),
-        checks.blaming(f"{folder} cannot be merged"),
-    ):
-        join(target, source)
+    """A run is read whole before any of it is written, so that an error names the folder that is at fault."""
+    refusal = f"{folder} cannot be merged"
+    with opened(None, create=True) as copy:
+        with opened(folder, create=False, lock=False) as source:
+            with source.transaction(), copy.transaction(), checks.blaming(refusal):
+                join(copy, source)
+            Run(copy)  # reading the episodes shows any damage in them
+        with checks.blaming(refusal):
+            join(target, copy)

@@ -17,7 +17,7 @@ from bandit_envs.arms.draws import SimulatedArms
 from bandit_envs.env import BanditEnv
 from bandit_envs.evaluation.execution.rollout import AGENT, stream
 from bandit_envs.evaluation.planning.plan import entrants_of
-from bandit_envs.evaluation.report.files import check_free, replacing
+from bandit_envs.evaluation.report.files import check_free, check_writable, replacing
 from bandit_envs.game.game import Game
 from bandit_envs.inputs import checks
 from bandit_envs.wrappers import StopAction
@@ -76,6 +76,8 @@ def record(
     recorder = _Recorder(env)
     (entrant,) = entrants_of([agent])
     entrant.declare(recorder.base.problem)
+    if out is not None:
+        check_writable(Path(out))
     lengths = [
         recorder.play(entrant.agent, seed if episode == 0 else None, stream(seed, episode, AGENT))
         for episode in range(episodes)
@@ -86,7 +88,6 @@ def record(
     }
     transitions["episode"] = np.arange(episodes).repeat(lengths)
     if out is not None:
-        Path(out).parent.mkdir(parents=True, exist_ok=True)
         with replacing(Path(out)) as draft, draft.open("wb") as file:
             np.savez_compressed(file, version=VERSION, **_flat(transitions))
     return transitions

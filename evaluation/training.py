@@ -17,7 +17,7 @@ from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
-from bandit_envs.evaluation.report.files import check_free, replacing, write_csv, write_text
+from bandit_envs.evaluation.report.files import check_free, check_writable, replacing, write_csv, write_text
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
@@ -94,10 +94,9 @@ def train(
     from bandit_envs.agents.learned.recipe import fit
 
     steps = checks.integer("steps", or_default(steps, kind.recipe_for(problem.question, shield).steps), 1, 10**10)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(out)
     rows: list[list[float]] = []
-    with replacing(out) as draft, progress_bar(steps) as advance:
-        draft.touch()  # a folder that cannot be written shows before the work
+    with progress_bar(steps) as advance:
 
         def report(done: int, ended: Floats) -> None:
             risk = intervals.mean(ended @ [1, problem.cost])
@@ -107,9 +106,10 @@ def train(
             rows.append([done, len(ended), *risk, *samples])
 
         model, wrapping = fit(scenarios, kind, algorithm, shield, steps, seed, report)
-        training: dict[str, Any] = {"algorithm": algorithm, "steps": steps, "seed": seed}
-        if sizes is not None:
-            training["sizes"] = [[each.problem.n_arms, each.problem.k] for each in scenarios]
+    training: dict[str, Any] = {"algorithm": algorithm, "steps": steps, "seed": seed}
+    if sizes is not None:
+        training["sizes"] = [[each.problem.n_arms, each.problem.k] for each in scenarios]
+    with replacing(out) as draft:
         save_model(draft, model, problem, wrapping, training)
     curve = pd.DataFrame(rows, columns=_CURVE_COLUMNS)
     write_csv(out.with_suffix(".curve.csv"), curve)

@@ -7,7 +7,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import islice
 from numbers import Rational, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -110,6 +112,15 @@ def blaming(place: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"{place}: {error}") from None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An error of the system names this path, where it would name a temporary file or nothing."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
 
 
 def _plain(value: Any) -> Any:

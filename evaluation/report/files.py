@@ -1,6 +1,7 @@
 """Writing pages and tables, whole or not at all."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import jinja2
 import pandas as pd
 
 from bandit_envs.evaluation.report.escaping import as_text
+from bandit_envs.inputs import checks
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -23,11 +25,12 @@ _TEMPLATES = jinja2.Environment(
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.draft")
-    try:
-        yield draft
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with checks.naming(path):
+        try:
+            yield draft
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -64,3 +67,10 @@ def check_free(path: Path, overwrite: bool) -> None:
     if path.is_dir() or (path.exists() and not overwrite):
         alternative = ", or give --overwrite" if path.is_file() else ""
         raise ValueError(f"{path} exists already; choose another name{alternative}")
+
+
+def check_writable(path: Path) -> None:
+    """Make the file's folder, so that one which cannot be written shows before the work."""
+    with checks.naming(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()

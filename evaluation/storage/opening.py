@@ -11,6 +11,7 @@ from filelock import FileLock, SoftFileLock, Timeout
 
 from bandit_envs.evaluation.storage.migrations import VERSION
 from bandit_envs.evaluation.storage.store import SCHEMA, Store, version_of
+from bandit_envs.inputs import checks
 from bandit_envs.locks import can_lock
 
 FILE = "results.sqlite"
@@ -27,9 +28,12 @@ def opened(folder: str | os.PathLike[str] | None, *, create: bool, lock: bool = 
                 raise ValueError(f"{folder} holds no results: there is no {FILE} in it")
             if path.parent.is_file():
                 raise ValueError(f"{folder} is a file; results need a folder")
+            if path.exists() and not path.is_file():
+                raise ValueError(f"{path} is no ordinary file; choose another folder")
             path.parent.mkdir(parents=True, exist_ok=True)
             if lock:
-                has_locks = can_lock(path.parent)
+                with checks.naming(path.parent):
+                    has_locks = can_lock(path.parent)
                 stack.enter_context(_reserved(path.parent, has_locks))
                 if not has_locks:
                     advice = "Its file system has no locks, which SQLite may need; choose a folder on another"
@@ -38,6 +42,8 @@ def opened(folder: str | os.PathLike[str] | None, *, create: bool, lock: bool = 
             _prepare(connection, path, create)
             yield Store(connection)
         except sqlite3.DatabaseError as error:
+            if path is None:  # it can only have come from another store, or from a fault of ours
+                raise
             # A missing column and text that is no UTF-8 are "operational" too, but no resume would cure them.
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
             if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:
