@@ -62,8 +62,13 @@ def _in_digits(mean: float, sigma: float) -> str:
     return f"{mean:.{min(4 + extra, 16)}g}"
 
 
+def _label(name: str) -> str:
+    """It has no line breaks and no control characters, which could drive a terminal."""
+    return " ".join("".join(each if each.isprintable() else " " for each in name).split())[:30]
+
+
 def _shown(scenario: Scenario, counts: Ints) -> tuple[Ints, list[str], str]:
     arms = np.sort(np.argsort(-counts, kind="stable")[:MOST_ARMS])
-    labels = [" ".join(scenario.names[arm].split())[:30] if scenario.names else str(arm) for arm in arms]
+    labels = [_label(scenario.names[arm]) if scenario.names else str(arm) for arm in arms]
     title = f"{scenario.question.env_id}: {counts.sum():,} of {scenario.problem.budget:,} pulls"
     return arms, labels, title + (f"; the {MOST_ARMS} most pulled arms" if len(counts) > MOST_ARMS else "")

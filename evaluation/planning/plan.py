@@ -14,6 +14,7 @@ from bandit_envs.arms.family import check_assumptions, is_surely_gaussian
 from bandit_envs.arms.linear import stands_for_any
 from bandit_envs.evaluation.planning.checkpoints import checked_checkpoints
 from bandit_envs.evaluation.planning.sweeps import Sweep
+from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.game.guarantee import Assumption, Guarantee
 from bandit_envs.game.problem import TABLE, Problem
 from bandit_envs.game.refusals import Refusal, UnmetAssumption, WrongQuestion
@@ -171,8 +172,8 @@ class Plan:
         for task in self.tasks:
             if task.is_tied:
                 warnings.warn(
-                    f"{task.label} has a tie that no sample can settle, so with epsilon 0 a careful agent runs to the "
-                    "budget and ends undecided; give an epsilon above 0, such as --epsilon 0.01",
+                    f"{printable(task.label)} has a tie that no sample can settle, so with epsilon 0 a careful agent "
+                    "runs to the budget and ends undecided; give an epsilon above 0, such as --epsilon 0.01",
                     SetupWarning,
                     stacklevel=4,
                 )

@@ -10,12 +10,19 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from bandit_envs.evaluation.report.escaping import as_text
+from bandit_envs.evaluation.report.escaping import as_text, printable
 from bandit_envs.inputs import checks
+
+
+def _on_a_page(value: Any) -> Any:
+    """Escaping for HTML leaves control characters as they are. What a macro returns has been through here already."""
+    return value if hasattr(value, "__html__") else printable(str(value))
+
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
+    finalize=_on_a_page,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import gymnasium as gym
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -47,6 +48,19 @@ def test_names_stay_text_in_the_page_and_its_plots(folder):
     plots = [ElementTree.fromstring(base64.b64decode(each)) for each in re.findall('base64,([^"]*)', page)]
     assert len(plots) == 4
     assert AGENT in "".join(plots[0].itertext())
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_no_control_character_reaches_a_page_or_a_rendering(tmp_path):
+    name = "\x1b[31m\u202ered\x07"
+    data = pd.DataFrame({"arm": [name, "b"], "reward": [1, 0]})
+    evaluate("BestArm-v0", {name: "random"}, sweep={"data": {name: data}}, episodes=2, jobs=1, out=tmp_path)
+    env = gym.make("BestArm-v0", data=data, render_mode="ansi")
+    env.reset(seed=0)
+    texts = [path.read_text() for path in tmp_path.iterdir() if path.suffix in (".html", ".md", ".tex")]
+    assert len(texts) == 5
+    assert [text for text in [*texts, env.render()] if "red" not in text or set(text) & set("\x1b\u202e\x07")] == []
+    assert r"<b>\x1b[31m\u202ered\x07</b>" in (tmp_path / "report.html").read_text()
 
 
 def test_names_stay_text_in_a_spreadsheet(folder):
