@@ -5,11 +5,12 @@ import re
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None}
+# A comma starts a parameter only before `key=`, so lists and paths may hold commas. Quotes protect any other.
+_QUOTED_OR_COMMA = re.compile(r"""=\s*(?:'[^']*'|"[^"]*")|(?P<comma>\s*,\s*)(?=[\w-]+\s*=)""")
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    # A comma starts a parameter only before `key=`, so lists and paths may hold commas.
-    name, *pairs = re.split(r"\s*,\s*(?=[\w-]+\s*=)", spec.strip())
+    name, *pairs = _parts(spec.strip())
     if "," in name and ":" not in name.rpartition(",")[2]:
         raise ValueError(f"cannot read {spec!r}: write parameters as name,key=value")
     parameters = {}
@@ -20,6 +21,19 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
             raise ValueError(f"{spec!r} gives {key} twice")
         parameters[key] = parse_value(text.strip())
     return name, parameters
+
+
+def spec_with_path(name: str, path: str) -> str:
+    """The path is put in quotes only if it would be misread without them."""
+    is_plain = _parts(f"path={path}") == [f"path={path.strip()}"] and parse_value(path) == path
+    return f"{name},path={path if is_plain else repr(path)}"
+
+
+def _parts(spec: str) -> list[str]:
+    commas = [found for found in _QUOTED_OR_COMMA.finditer(spec) if found["comma"]]
+    starts = [0, *(comma.end() for comma in commas)]
+    ends = [*(comma.start() for comma in commas), len(spec)]
+    return [spec[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
 def parse_value(text: str) -> Any:

@@ -13,7 +13,7 @@ from bandit_envs.evaluation.analysis.curves import NO_CURVES
 from bandit_envs.evaluation.analysis.episodes import episode_table, read_episodes
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.analysis.summary import summarise
-from bandit_envs.evaluation.planning.repeat_command import command, sweep_literal
+from bandit_envs.evaluation.planning.repeat_command import command, sweep_source
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.storage.opening import opened
 from bandit_envs.evaluation.storage.records import EntryKey, FailureRecord, ProblemRecord
@@ -133,7 +133,7 @@ class Run:
         problem = next(iter(self.problems.values()))
         arguments = {key: value for key, value in problem.arguments.items() if key not in record.sweep}
         episodes = max(entry.episodes for entry in self.entries.values())
-        return command(problem.env, agents, arguments, sweep=sweep_literal(record.sweep), episodes=episodes, **options)
+        return command(problem.env, agents, arguments, sweep=sweep_source(record.sweep), episodes=episodes, **options)
 
     @property
     def _episode_options(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The subcommands. Each imports its own machinery, so that the others start quickly."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from bandit_envs.evaluation.cli import show
 from bandit_envs.evaluation.cli.flags import Command, number_list, with_flags
 from bandit_envs.evaluation.cli.printing import say
 from bandit_envs.inputs.arguments import KEYS, TABLE_KEYS
+from bandit_envs.inputs.specs import spec_with_path
 
 Env = Annotated[str, Argument(help="An environment's id, such as BestArm-v0.", show_default=False)]
 Seed = Annotated[int, Option(help="Everything random follows from it.")]
@@ -172,7 +174,7 @@ def train(
     for last in curve.tail(1).itertuples():
         say(f"After {last.steps:,} steps, while exploring: risk {last.risk:.4g}, {last.samples:.4g} samples.")
     say(f"Model: {out}. Learning curve: {out.with_suffix('.curve.svg')}.")
-    say(f"Compare it with: --agent {NETWORKS[network].agent},path={out}")
+    say(f"Compare it with: --agent {shlex.quote(spec_with_path(NETWORKS[network].agent, str(out)))}")
 
 
 @with_flags(_ADVICE_KEYS)

@@ -3,14 +3,26 @@
 import json
 import os
 import shlex
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.inputs.arguments import NUMBER_LIST_KEYS, is_given
 
 _MOST_NUMBERS = 200  # that a command spells out
+
+
+@dataclass(frozen=True)
+class _Source:
+    """This is Python's own text for a value, which a call prints as it is."""
+
+    text: str
 
 
 def command(target: str, agents: dict[str, str | None], arguments: dict[str, Any], **options: Any) -> str:
@@ -18,42 +30,59 @@ def command(target: str, agents: dict[str, str | None], arguments: dict[str, Any
     given = {key: value for key, value in arguments.items() if is_given(key, value)}
     given |= {key: value for key, value in options.items() if value is not None}
     needs_labels = "replay" not in given and any(spec not in (label, None) for label, spec in agents.items())
-    if needs_labels or None in agents.values() or any(isinstance(value, dict) for value in given.values()):
+    if needs_labels or None in agents.values() or any(isinstance(value, dict | _Source) for value in given.values()):
         return _call(target, agents, given, needs_labels)
     words = ["bandit-envs", "run", target]
     for key, value in [*arguments.items(), *(("agent", spec) for spec in agents.values()), *options.items()]:
         if key == "agent" or key in given:
             words += _words("--" + key.replace("_", "-"), value)
-    return shlex.join(words)
+    line = shlex.join(words)
+    return line if printable(line) == line else _call(target, agents, given, needs_labels)  # Python can escape them
 
 
 def typable(value: Any) -> Any:
-    """An argument as JSON. One that no command line can give becomes {"python": its name}."""
+    """An argument as JSON. One that no command line can give becomes {"python": its name}.
+
+    If Python can spell that one out, its "source" is there too.
+    """
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, str | int | float | None):
         return value
-    if isinstance(value, dict):
-        return ",".join(f"{name}={reward}" for name, reward in value.items())
+    if isinstance(value, Real | Decimal):
+        return float(value)
+    if isinstance(value, Mapping):
+        return _typable_mapping({str(name): typable(each) for name, each in value.items()})
     if isinstance(value, list | tuple) and value and all(isinstance(each, str | os.PathLike) for each in value):
         return [os.fspath(each) for each in value]
-    if isinstance(value, list | tuple | np.ndarray):
+    is_short_range = isinstance(value, range) and not value[_MOST_NUMBERS:]
+    if isinstance(value, list | tuple | np.ndarray) or is_short_range or getattr(value, "ndim", None) == 1:
         with suppress(TypeError, ValueError):
             numbers = np.array(value, float)
-            if numbers.size <= _MOST_NUMBERS:
+            if numbers.size <= _MOST_NUMBERS and numbers.ndim <= 2:
                 return numbers.tolist() if numbers.ndim < 2 else json.dumps(numbers.tolist(), separators=(",", ":"))
     return {"python": getattr(value, "__name__", type(value).__name__)}
 
 
-def sweep_literal(sweep: dict[str, list[tuple[Any, Any]]]) -> dict[str, Any] | None:
+def sweep_source(sweep: dict[str, list[tuple[Any, Any]]]) -> _Source | None:
     """As `evaluate` takes it, from each value as it is shown and as it is."""
-    literal = {}
+    entries = []
     for key, pairs in sweep.items():
-        is_named = any(name != value for name, value in pairs)
-        literal[key] = {str(name): value for name, value in pairs} if is_named else [value for _, value in pairs]
-    return literal or None
+        if any(name != value for name, value in pairs):
+            named = (f"{_as_key(name)!r}: {_in_python(key, value)}" for name, value in pairs)
+            entries.append(f"{key!r}: {{{', '.join(named)}}}")
+        else:
+            entries.append(f"{key!r}: [{', '.join(_in_python(key, value) for _, value in pairs)}]")
+    return _Source(f"{{{', '.join(entries)}}}") if entries else None
+
+
+def _typable_mapping(mapping: dict[str, Any]) -> str | dict[str, str]:
+    """A flag splits its text at the commas, and strips each name."""
+    text = ",".join(f"{name}={value}" for name, value in mapping.items())
+    is_read_back = all(name and name == name.strip() and "," not in name for name in mapping)
+    return text if is_read_back else {"python": text, "source": repr(mapping)}
 
 
 def _words(flag: str, value: Any) -> list[str]:
@@ -73,19 +102,25 @@ def _call(target: str, agents: dict[str, str | None], given: dict[str, Any], nee
     typed = {label: f"<{label}>" if spec is None else repr(spec) for label, spec in agents.items()}
     listed = ", ".join(f"{label!r}: {text}" if needs_labels else text for label, text in typed.items())
     episode = given.pop("replay", None)
-    keywords = [f"{key}={_in_python(value)}" for key, value in given.items()]
+    keywords = [f"{key}={_in_python(key, value)}" for key, value in given.items()]
     if episode is not None:
         return f"replay({', '.join([repr(target), listed, f'episode={episode}', *keywords])})"
     enclosed = f"{{{listed}}}" if needs_labels else f"[{listed}]"
     return f"evaluate({', '.join([repr(target), enclosed, *keywords])})"
 
 
-def _in_python(value: Any) -> str:
-    if not isinstance(value, dict):
-        return repr(value)
-    if "python" in value:
-        return f"<{value['python']}>"
-    return "{" + ", ".join(f"{key!r}: {_in_python(each)}" for key, each in value.items()) + "}"
+def _in_python(key: str, value: Any) -> str:
+    if isinstance(value, _Source):
+        return value.text
+    if isinstance(value, dict):
+        return str(value.get("source", f"<{value['python']}>"))
+    if isinstance(value, list) and key not in NUMBER_LIST_KEYS:  # the column 1 is not the column 1.0
+        return f"[{', '.join(repr(each) if isinstance(each, str) else _number(each) for each in value)}]"
+    return repr(value)
+
+
+def _as_key(name: Any) -> Any:
+    return str(name) if isinstance(name, list | dict) else name
 
 
 def _number(value: float | str) -> str:

@@ -15,6 +15,7 @@ from bandit_envs.evaluation.report.charts import Chart, Palette
 from bandit_envs.evaluation.report.grids import Grid
 from bandit_envs.evaluation.reproduce.claims import Claim
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.specs import spec_with_path
 
 Size = TypeVar("Size")
 
@@ -92,7 +93,7 @@ class ExperimentContext:
                 network=network,
                 **options,
             )
-        return f"{NETWORKS[network].agent},path={path}"
+        return spec_with_path(NETWORKS[network].agent, str(path))
 
     @property
     def _work(self) -> Path:
