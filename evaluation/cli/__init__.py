@@ -16,6 +16,11 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _BROKEN_PIPE = 1
 _MISTAKE = 2
 _INTERRUPTED = 130
+_WHAT_IS_KEPT = {
+    "run": "With --out, the same command resumes.",
+    "reproduce": "The same command resumes.",
+    "train": "A model is saved only once its training ends, and training cannot be resumed.",
+}
 # The base of the parser's errors. It has no public name in all supported versions, but this subclass has.
 _UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
@@ -50,15 +55,17 @@ def main(arguments: list[str] | None = None) -> int:
         warnings.showwarning = _show_warning
         status = _run(arguments or ["--help"])
     if status == _INTERRUPTED:  # typer may catch Ctrl-C itself, and return this
-        print("Interrupted. With --out, the same command resumes.", file=sys.stderr)
+        print(f"Interrupted. {_WHAT_IS_KEPT.get(arguments[0] if arguments else '', '')}".rstrip(), file=sys.stderr)
     return status
 
 
 def _run(arguments: list[str]) -> int:
     try:
         return typer.main.get_command(app)(arguments, prog_name="bandit-envs", standalone_mode=False) or 0
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:
         return _INTERRUPTED
+    except typer.Abort as error:  # nothing here prompts, so this is typer's word for an EOFError
+        return _refuse(f"a file or a pipe ended too early: {error.__cause__!r}")
     except BrokenPipeError:
         return _BROKEN_PIPE
     except (ValueError, OSError, MemoryError) as error:

@@ -113,3 +113,35 @@ def test_a_tie_is_warned_of_and_marked(cli):
 def test_list_names_everything(cli):
     names = {line.split()[0] for line in cli("list").out.splitlines() if re.match(r"  \S", line)}
     assert names >= {*AGENTS, "Ranking-v0", "two-level", "best-arm-v1", "learned-vs-analytic"}
+
+
+def raising(error):
+    def raise_it(*arguments, **keywords):
+        raise error
+
+    return raise_it
+
+
+@pytest.mark.parametrize(
+    ("line", "work", "kept"),
+    [
+        ("run BestArm-v0 --agent random", "harness.run_plan", " With --out, the same command resumes."),
+        (
+            "train MeanSign-v0",
+            "training.Task",
+            " A model is saved only once its training ends, and training cannot be resumed.",
+        ),
+        ("audit BestArm-v0 --agent random", "auditing.search.Auditor", ""),
+        ("merge one --out all", "merging.merged_run", ""),
+    ],
+)
+def test_ctrl_c_promises_a_resume_only_where_there_is_one(line, work, kept, cli, monkeypatch):
+    monkeypatch.setattr(f"bandit_envs.evaluation.{work}", raising(KeyboardInterrupt))
+    status, _, err = cli(line)
+    assert (status, err.strip()) == (130, f"Interrupted.{kept}")
+
+
+def test_a_file_that_ends_early_is_no_interruption(cli, monkeypatch):
+    monkeypatch.setattr("bandit_envs.evaluation.harness.run_plan", raising(EOFError("Ran out of input")))
+    status, _, err = cli("run BestArm-v0 --agent random")
+    assert (status, "ended too early: EOFError('Ran out of input')" in err) == (2, True)
