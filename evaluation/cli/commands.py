@@ -131,11 +131,16 @@ def audit(
     *,
     arguments: dict[str, Any],
 ) -> int:
-    """Search for an instance where an agent errs more often than delta. The exit status is 1 if there is one."""
+    """Search for an instance where an agent errs more often than delta.
+
+    The exit status is 1 if there is one, and 3 if too few episodes ended in an answer to show anything.
+    """
     from bandit_envs.evaluation.auditing.search import audit
 
     finding = audit(env, agent, seconds=seconds, seed=seed, jobs=jobs, timeout=timeout, **arguments)
     say(str(finding))
+    if finding.showed_nothing:
+        return 3
     return 1 if finding.violated else 0
 
 

@@ -132,7 +132,8 @@ def test_its_instances_have_an_answer_that_misses_epsilon_by_next_to_nothing(env
 @pytest.mark.parametrize(("budget", "showed_nothing"), [("--budget 50", True), ("", False)])
 def test_an_audit_that_is_mostly_undecided_says_that_it_showed_nothing(budget, showed_nothing, cli):
     line = f"audit TopK-v0 --agent auto --means 0.6,0.6,0.4,0.4 --k 2 --epsilon 0.09 {budget} --seconds 0.05 --jobs 1"
-    out = cli(line).out
+    status, out, _ = cli(line)
+    assert status == (3 if showed_nothing else 0)
     assert ("showed nothing" in out, "no violation found" in out) == (showed_nothing, not showed_nothing)
 
 
