@@ -10,6 +10,7 @@ from typing import Annotated, cast
 import typer
 
 from bandit_envs.evaluation.cli import commands
+from bandit_envs.evaluation.cli.patterns import expanding_patterns
 from bandit_envs.evaluation.report.grids import one_line
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -26,7 +27,7 @@ _UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
 app = typer.Typer(help="What do I sample next, and when can I stop?", add_completion=False, rich_markup_mode=None)
 for _command in commands.ALL:
-    app.command(_command.__name__.removesuffix("_"))(_command)
+    app.command(_command.__name__.removesuffix("_"))(expanding_patterns(_command))
 
 
 def _show_version(is_asked: bool) -> None:

@@ -145,3 +145,20 @@ def test_a_file_that_ends_early_is_no_interruption(cli, monkeypatch):
     monkeypatch.setattr("bandit_envs.evaluation.harness.run_plan", raising(EOFError("Ran out of input")))
     status, _, err = cli("run BestArm-v0 --agent random")
     assert (status, "ended too early: EOFError('Ran out of input')" in err) == (2, True)
+
+
+@pytest.mark.parametrize("line", ["advise {} --bounds 0,1", "run BestArm-v0 --agent random --episodes 1 --data {}"])
+def test_a_pattern_that_no_shell_has_expanded_names_its_files(line, cli, saved):
+    for name in ("a.csv", "b.csv", "c.csv"):
+        saved("reward / 1 / 0", name)
+    saved("arm,reward / x,1 / y,0", "[abc].tsv")
+    saved("arm,reward / x,1 / y,0 / z,0", "a.tsv")
+    assert "Read 3 arms and 6 rewards" in cli(line.format("*.csv")).out
+    assert "Read 2 arms and 2 rewards" in cli(line.format("[abc].tsv")).out
+    assert "*.json: there is no such file" in cli(line.format("*.json")).err
+
+
+def test_a_pattern_of_columns_is_not_matched_against_files(cli, saved):
+    saved("arm,split1,split2,time / a,1,0,9 / b,0,0,9", "splits.csv")
+    out = cli("run BestArm-v0 --agent random --episodes 1 --data splits.csv --wide --columns split*").out
+    assert "Read 2 arms and 4 rewards" in out
