@@ -16,7 +16,7 @@ from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.arms.draws import SimulatedArms
 from bandit_envs.env import BanditEnv
 from bandit_envs.evaluation.execution.rollout import AGENT, stream
-from bandit_envs.evaluation.planning.plan import entrants_of
+from bandit_envs.evaluation.planning.plan import MOST_EPISODES, entrants_of
 from bandit_envs.evaluation.report.files import check_free, check_writable, replacing
 from bandit_envs.game.game import Game
 from bandit_envs.inputs import checks
@@ -69,7 +69,7 @@ def record(
     """
     if not isinstance(getattr(env, "unwrapped", None), BanditEnv):
         raise ValueError(f"record needs one of this package's single environments, from gym.make, not {env!r}")
-    episodes = checks.integer("episodes", episodes, 1)
+    episodes = checks.integer("episodes", episodes, 1, MOST_EPISODES)
     seed = checks.integer("seed", seed, 0)
     if out is not None:
         check_free(Path(out), overwrite)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -126,10 +127,12 @@ def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any
         raise ValueError("sizes takes the place of n_arms; give one of them")
     try:
         listed = [each.split(":") for each in sizes.split(",")] if isinstance(sizes, str) else sizes
+        listed = list(islice(listed, MOST_SIZES + 1))
         named = [dict(zip(("n_arms", "k")[: np.size(each)], map(int, np.ravel(each)), strict=True)) for each in listed]
     except (TypeError, ValueError):
         raise ValueError(f"sizes must be numbers of arms, or pairs with k, as in 20:5,100:10; not {sizes!r}") from None
-    checks.integer("the number of sizes", len(named), 1, MOST_SIZES)
+    if not 1 <= len(named) <= MOST_SIZES:
+        raise ValueError(f"the number of sizes must be at least 1 and at most {MOST_SIZES}")
     return [{**arguments, **size} for size in named]
 
 

@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import math
+import reprlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,12 @@ import numpy as np
 from bandit_envs.arrays import Floats
 
 LARGEST_REWARD = 1e14  # its square stays inside the observation space
+MOST_NUMBERS = 10**7  # in a range, which takes no memory until it is read
+_BRIEF = reprlib.Repr()  # the whole of a long or deeply nested value would bury the message, or never end
+_BRIEF.maxstring = _BRIEF.maxother = 200
+_BRIEF.maxlist = _BRIEF.maxtuple = 20
+_BRIEF.maxlevel = 3
+_brief = _BRIEF.repr
 
 
 def number(
@@ -25,7 +32,7 @@ def number(
     """A finite number from `low` to `high`; with `strict`, the ends are excluded."""
     plain = _plain(value)
     if not _is_finite(plain):
-        raise ValueError(f"{name} must be a finite number, not {value!r}")
+        raise ValueError(f"{name} must be a finite number, not {_brief(value)}")
     result = float(plain) if abs(plain) <= sys.float_info.max else math.nan  # too large for any range
     if not (low < result < high if strict else low <= result <= high):
         if high == LARGEST_REWARD and plain <= low:
@@ -39,7 +46,7 @@ def integer(name: str, value: Any, low: int, high: int = 10**18) -> int:
     """A whole number from `low` to `high`. A float such as 1e6 counts."""
     plain = _plain(value)
     if not _is_finite(plain) or plain != (whole := int(plain)):
-        raise ValueError(f"{name} must be a whole number, not {value!r}")
+        raise ValueError(f"{name} must be a whole number, not {_brief(value)}")
     if whole < low:
         raise ValueError(f"{name} must be at least {low:,}, not {_short(whole, ',')}")
     if whole > high:
@@ -58,17 +65,27 @@ def reward(arm: str, value: Any, bounds: tuple[float, float] | None) -> float:
 
 def floats(name: str, values: Any, wanted: str = "numbers") -> Floats:
     """An array of any shape. `wanted` says, in an error, what `name` may be."""
+    if isinstance(values, range) and values[MOST_NUMBERS:]:
+        raise ValueError(f"{name} may have at most {MOST_NUMBERS:,} numbers, not {values}")
     try:
         return np.array(values, float)
     except OverflowError:
         raise ValueError(f"{name} holds a number that is too large") from None
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be {wanted}; not {values!r}") from None
+        raise ValueError(f"{name} must be {wanted}; not {_brief(values)}") from None
+
+
+def at_most(name: str, values: Iterable[Any], most: int) -> list[Any]:
+    """It reads no further than it must, since an iterable may be endless."""
+    listed = list(islice(values, most + 1))
+    if len(listed) > most:
+        raise ValueError(f"there may be at most {most:,} {name}")
+    return listed
 
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be true or false, not {value!r}")
+        raise ValueError(f"{name} must be true or false, not {_brief(value)}")
     return bool(value)
 
 
@@ -76,7 +93,9 @@ def interval(name: str, value: Any) -> tuple[float, float]:
     try:
         low, high = value
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be two numbers, the lowest and the highest reward, not {value!r}") from None
+        raise ValueError(
+            f"{name} must be two numbers, the lowest and the highest reward, not {_brief(value)}"
+        ) from None
     ends = number(name, low), number(name, high)
     if not ends[0] < ends[1]:
         raise ValueError(f"{name} must go from low to high, not from {low} to {high}")
@@ -87,10 +106,12 @@ def choice(what: str, value: Any, choices: Iterable[str]) -> str:
     names = list(choices)
     if isinstance(value, str) and value in names:
         return value
-    close = difflib.get_close_matches(str(value), names, n=1)
+    close = difflib.get_close_matches(value if isinstance(value, str) else _brief(value), names, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     listed = ", ".join(names[:50]) + (", ..." if len(names) > 50 else "")
-    raise ValueError(f"unknown {what} {value!r}{hint}; " + (f"choose from: {listed}" if names else "there are none"))
+    raise ValueError(
+        f"unknown {what} {_brief(value)}{hint}; " + (f"choose from: {listed}" if names else "there are none")
+    )
 
 
 def keywords(owner: str, function: Callable[..., Any], given: Mapping[str, Any], skip: int = 0) -> None:

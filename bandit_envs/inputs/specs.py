@@ -40,5 +40,5 @@ def parse_value(text: str) -> Any:
     """A Python literal where the text is one, and otherwise the text."""
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # the last two are for deep nesting
         return _WORDS.get(text.lower(), text)

@@ -15,6 +15,7 @@ from bandit_envs.inputs import checks
 from bandit_envs.questions.question import HardCase, Question
 
 _TIE = 1e-8  # in units of sigma: no budget resolves it, so the leader is as often wrong as right
+_MOST_ARMS = 10**6  # since all instances are held at once
 _DELTAS = (0.2, 0.05, 0.01)
 _ORIGINS = {"means", "data", "arms", "theta"}
 
@@ -78,7 +79,7 @@ def _varied(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
 def _checked(held: dict[str, Any]) -> dict[str, Any]:
     """The numbers that shape the instances, which no environment has seen yet."""
     least = {"n_arms": 2 if stands_for_any(held.get("features")) else 1, "k": 1}
-    whole = {key: checks.integer(key, held[key], low) for key, low in least.items() if key in held}
+    whole = {key: checks.integer(key, held[key], low, _MOST_ARMS) for key, low in least.items() if key in held}
     for key in ("epsilon", "threshold", "sigma"):
         if key in held and not (key == "sigma" and is_unknown(held[key])):
             checks.number(key, held[key])

@@ -1,7 +1,6 @@
 """The numbers of pulls at which a run looks at its episodes."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 from bandit_envs.game.problem import Problem
@@ -16,9 +15,7 @@ def checked_checkpoints(given: Any, problems: list[Problem]) -> list[int]:
     if given is None:
         return []
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    listed = list(islice(given, MOST_CHECKPOINTS + 1)) if is_list else [given]
-    if len(listed) > MOST_CHECKPOINTS:
-        raise ValueError(f"there may be at most {MOST_CHECKPOINTS:,} checkpoints")
+    listed = checks.at_most("checkpoints", given, MOST_CHECKPOINTS) if is_list else [given]
     checkpoints = sorted({checks.integer("each checkpoint", each, 0) for each in listed})
     budget = max(problem.budget for problem in problems)
     if checkpoints and checkpoints[-1] > budget:

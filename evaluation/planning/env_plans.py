@@ -5,7 +5,7 @@ from typing import Any
 
 from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Plan, Task, entrants_of
 from bandit_envs.evaluation.planning.repeat_command import typable
-from bandit_envs.evaluation.planning.sweeps import check_size, read_sweep, settings_of
+from bandit_envs.evaluation.planning.sweeps import check_memory, check_size, read_sweep, settings_of
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import is_given
 from bandit_envs.questions.registry import question_of
@@ -24,6 +24,7 @@ def plan_sweep(env_id: str, agents: Any, episodes: int, seed: int, arguments: Ma
         raise ValueError(f"{twice[0]} is both given and swept; leave one out")
     assignments: list[Assignment] = []
     labels = set()
+    kept = []
     for setting in settings_of(sweep):
         label = ", ".join(setting.words)
         if label in labels:
@@ -32,6 +33,8 @@ def plan_sweep(env_id: str, agents: Any, episodes: int, seed: int, arguments: Ma
         with checks.blaming(label):
             task = Task(label, env_id, {**arguments, **setting.arguments}, swept=setting.shown)
             assignments += [Assignment(task, entrant, episodes) for entrant in entrants]
+        kept.append(task.numbers_kept)
+        check_memory(kept, sweep)
     typed = {key: [(typable(name), typable(value)) for name, value in values] for key, values in sweep.items()}
     return Plan(question_of(env_id).env_id, assignments, seed, track=default_track(assignments), sweep=typed)
 

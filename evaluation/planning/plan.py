@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from bandit_envs.warning_types import BanditWarning
 
 DEFAULT_EPISODES = 100
 MOST_EPISODES = 10**7  # in one run, over all its problems and agents
+MOST_AGENTS = 10**4
 TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by
 
 
@@ -62,6 +63,13 @@ class Task:
             given["arms"] = found() if isinstance(found, type) else found
         self.scenario: Scenario = make_scenario(question_of(self.env_id), given)
         self.env_id = self.scenario.question.env_id
+
+    @property
+    def numbers_kept(self) -> int:
+        """It keeps each arm's mean and place, and any table."""
+        source = self.scenario.rewards.source
+        tables = [part for part in source if isinstance(part, np.ndarray)] if isinstance(source, tuple) else []
+        return 2 * self.scenario.problem.n_arms + sum(table.size for table in tables)
 
     @property
     def is_tied(self) -> bool:
@@ -187,7 +195,8 @@ def entrants_of(agents: Any) -> list[Entrant]:
     """From specs, agents and their classes, or a mapping from labels to those."""
     if isinstance(agents, dict):
         return [_entrant(agent, str(label)) for label, agent in agents.items()]
-    listed: Sequence[Any] = list(agents) if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents]
+    is_list = isinstance(agents, Iterable) and not isinstance(agents, str)
+    listed = checks.at_most("agents", agents, MOST_AGENTS) if is_list else [agents]
     entrants: dict[str, Entrant] = {}
     for agent in listed:
         entrant = _entrant(agent, None)

@@ -10,6 +10,8 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS
 
 MOST_PROBLEMS = 1000
+MOST_NUMBERS = 25 * 10**7  # that a run's problems keep between them, which is 2 GB
+_SAME_ARMS = ("delta", "epsilon", "budget", "fixed_budget", "cost", "threshold", "k", "sigma", "bounds")
 Sweep = dict[str, list[tuple[Any, Any]]]  # for each argument, each value as it is shown and as it is
 
 
@@ -42,6 +44,20 @@ def read_sweep(given: Any) -> Sweep:
 def check_size(sweeps: Iterable[Sweep]) -> None:
     problems = sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
     checks.integer("the number of problems", problems, 1, MOST_PROBLEMS)
+
+
+def check_memory(kept: list[int], sweep: Sweep) -> None:
+    """`kept` has the numbers of each problem so far, and the last is of this sweep.
+
+    That one comes again with each value that leaves its arms alone, so a refusal need not wait for all those copies.
+    """
+    copies = math.prod(len(sweep[key]) for key in _SAME_ARMS if key in sweep)
+    needed = max(sum(kept), copies * kept[-1])
+    if needed > MOST_NUMBERS:
+        raise ValueError(
+            f"each problem keeps its own arms, and these would take at least {8 * needed / 1e9:.1f} GB, where the "
+            f"limit is {8 * MOST_NUMBERS / 1e9:g} GB; split the problems among several runs"
+        )
 
 
 def settings_of(sweep: Sweep) -> list[Setting]:

@@ -2,19 +2,20 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from bandit_envs.agents.registry import make_agent
 from bandit_envs.evaluation.planning.env_plans import default_track
 from bandit_envs.evaluation.planning.plan import DEFAULT_EPISODES, TRACKS, Assignment, Entrant, Plan, Task, entrants_of
-from bandit_envs.evaluation.planning.sweeps import check_size, read_sweep, settings_of
+from bandit_envs.evaluation.planning.sweeps import Sweep, check_memory, check_size, read_sweep, settings_of
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS, is_given
 from bandit_envs.questions.registry import QUESTIONS
 
 VERSION = 1
+_DEEPEST = 20  # levels of lists and tables; a sweep of named features has seven
 SUITES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 _SUITE_KEYS = ("version", "title", "track", "problems")
 _PROBLEM_KEYS = ("env", "agents", "episodes", *KEYS)  # at the top of the file, these are defaults
@@ -29,10 +30,14 @@ def is_suite(target: Any) -> bool:
 
 
 def read_suite(path: Path) -> dict[str, Any]:
+    if path.exists() and not path.is_file():  # a named pipe would wait for a writer
+        raise ValueError("it is no ordinary file")
     try:
         suite = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"cannot read it as TOML in UTF-8: {error}") from None
+    if _is_deeper_than(_DEEPEST, suite):
+        raise ValueError(f"its lists and tables are nested more than {_DEEPEST} deep")
     for key in suite:
         checks.choice("key", key, _SUITE_KEYS + _PROBLEM_KEYS)
     if checks.integer("version", suite.get("version", 1), 1) > VERSION:
@@ -41,6 +46,13 @@ def read_suite(path: Path) -> dict[str, Any]:
     if not problems or not isinstance(problems, list) or not all(isinstance(each, dict) for each in problems):
         raise ValueError("it needs at least one [[problems]] table")
     return suite
+
+
+def _is_deeper_than(levels: int, value: Any) -> bool:
+    if not isinstance(value, list | dict):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper_than(levels - 1, part) for part in parts)
 
 
 def plan_suite(
@@ -74,6 +86,7 @@ def _assignments(
     tasks: dict[str, Task] = {}
     assignments: list[Assignment] = []
     refusals: dict[str, ValueError] = {}
+    kept = []
     for table in _problem_tables(suite):
         specs = _specs(table)
         playing = specs if references else []
@@ -83,7 +96,10 @@ def _assignments(
                 own_entrants[spec] = Entrant(spec, make_agent(located), located)
         entrants = {spec: own_entrants[spec] for spec in playing} | {each.label: each for each in newcomers}
         wanted = table.get("episodes", DEFAULT_EPISODES) if episodes is None else episodes
-        for task in _tasks(table, folder):
+        sweep = read_sweep(table.get("sweep", {}))
+        for task in _tasks(table, sweep, folder):
+            kept.append(task.numbers_kept)
+            check_memory(kept, sweep)
             if task.label in tasks:
                 raise ValueError(f"two problems are called {task.label!r}; give each its own name")
             count = checks.integer("episodes", wanted, 1)
@@ -117,22 +133,21 @@ def _specs(table: dict[str, Any]) -> list[str]:
     return specs
 
 
-def _tasks(table: dict[str, Any], folder: Path) -> list[Task]:
+def _tasks(table: dict[str, Any], sweep: Sweep, folder: Path) -> Iterator[Task]:
     for key in table:
         checks.choice("key", key, ("name", "sweep", *_PROBLEM_KEYS))
     name = str(table["name"])
     if "env" not in table:
         raise ValueError(f'{name} needs an env, as in env = "BestArm-v0"')
-    tasks = []
-    for setting in settings_of(read_sweep(table.get("sweep", {}))):
+    for setting in settings_of(sweep):
         arguments = {key: value for key, value in table.items() if key in KEYS} | setting.arguments
         arguments |= {key: _beside(arguments[key], folder) for key in ("data", "gold") if key in arguments}
         if "arms" in arguments:
             arguments["arms"] = _located(str(arguments["arms"]), folder)
         label = ", ".join([name, *setting.words])
         with checks.blaming(label):
-            tasks.append(Task(label, table["env"], arguments, family=name, swept=setting.shown))
-    return tasks
+            task = Task(label, table["env"], arguments, family=name, swept=setting.shown)
+        yield task
 
 
 def _located(reference: str, folder: Path) -> str:
