@@ -113,10 +113,15 @@ def train(
     with replacing(out) as draft:
         save_model(draft, model, problem, wrapping, training)
     curve = pd.DataFrame(rows, columns=_CURVE_COLUMNS)
-    write_csv(out.with_suffix(".curve.csv"), curve)
+    write_csv(curve_path(out, "csv"), curve)
     figure = _draw(curve, "samples" if shield else "risk")
-    write_text(out.with_suffix(".curve.svg"), figure.render("svg").decode())
+    write_text(curve_path(out, "svg"), figure.render("svg").decode())
     return curve
+
+
+def curve_path(model: Path, format: str) -> Path:
+    """Only ".zip" is dropped, or else the models cost-0.01 and cost-0.02 would overwrite each other's curve."""
+    return model.with_name(f"{model.name.removesuffix('.zip')}.curve.{format}")
 
 
 def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any]]:

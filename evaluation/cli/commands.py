@@ -162,7 +162,7 @@ def train(
 ) -> None:
     """Train a Stable-Baselines3 policy, for the agent sb3 or, with --network set, the agent learned."""
     from bandit_envs.agents.learned.hyperparameters import NETWORKS
-    from bandit_envs.evaluation.training import train
+    from bandit_envs.evaluation.training import curve_path, train
 
     curve = train(
         env,
@@ -178,7 +178,7 @@ def train(
     )
     for last in curve.tail(1).itertuples():
         say(f"After {last.steps:,} steps, while exploring: risk {last.risk:.4g}, {last.samples:.4g} samples.")
-    say(f"Model: {out}. Learning curve: {out.with_suffix('.curve.svg')}.")
+    say(f"Model: {out}. Learning curve: {curve_path(out, 'svg')}.")
     say(f"Compare it with: --agent {shlex.quote(spec_with_path(NETWORKS[network].agent, str(out)))}")
 
 

@@ -50,8 +50,9 @@ def test_a_shielded_model_is_proved_and_ends_however_little_it_has_learned(tmp_p
 
 
 def test_a_top_k_model_spends_its_budget_and_fits_one_size_only(tmp_path):
-    train("TopK-v0", tmp_path / "model.zip", steps=8192, n_arms=6, k=2)
-    spec = f"sb3,path={tmp_path / 'model.zip'}"
+    train("TopK-v0", tmp_path / "top-0.3", steps=8192, n_arms=6, k=2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["top-0.3", "top-0.3.curve.csv", "top-0.3.curve.svg"]
+    spec = f"sb3,path={tmp_path / 'top-0.3'}"
     assert set(evaluate("TopK-v0", spec, episodes=9, jobs=1, n_arms=6, k=2).episodes["samples"]) == {120}
     with pytest.raises(ValueError, match="trained for TopK-v0 with 6 arms and k = 2, and this is TopK-v0 with 7"):
         evaluate("TopK-v0", spec, n_arms=7, k=2)
