@@ -137,6 +137,11 @@ def _check_unchanged(wrapped: EitherEnv, env: EitherEnv, problem: Problem) -> No
         own = vars(layer).get("problem", problem)
         if own is not problem and own != problem:
             raise ValueError("a wrapper changes the problem; give the problem's arguments to evaluate instead")
+        if hasattr(layer, "obs_rms") and getattr(layer, "update_running_mean", False):
+            raise ValueError(
+                f"{type(layer).__name__} would show the policy other numbers than it was trained on; in wrap, give it "
+                "the obs_rms of the training, and set its update_running_mean to False"
+            )
 
 
 def _has_ended(result: tuple[Any, ...]) -> Any:

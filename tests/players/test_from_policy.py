@@ -200,6 +200,21 @@ def test_no_wrapper_sees_the_means_or_changes_the_game(wrap, message):
         episodes_of(from_policy(first_allowed, wrap), means=[0, 9, 0])
 
 
+@pytest.mark.parametrize("gymnasiums", [gym.wrappers, gym.wrappers.vector])
+def test_a_wrapper_that_normalizes_must_be_frozen(gymnasiums):
+    def wrap(env):
+        normalized = gymnasiums.NormalizeObservation(ScaledFeatures(StopAction(env)))
+        normalized.update_running_mean = not is_frozen
+        return normalized
+
+    agent = from_policy(lambda observations: np.full(len(observations), 3), wrap)
+    is_frozen = False
+    with pytest.raises(ValueError, match="set its update_running_mean to False"):
+        episodes_of(agent)
+    is_frozen = True
+    assert set(episodes_of(agent)["samples"]) == {0}
+
+
 def test_an_episode_that_a_wrapper_cuts_off_is_undecided():
     with pytest.warns(UserWarning, match="never answered"):
         played = episodes_of(from_policy(five_each, lambda env: gym.wrappers.TimeLimit(StopAction(env), 4)))
