@@ -116,6 +116,8 @@ class LiveGame(StudyGame):
 
     def missing_pulls(self) -> list[tuple[int, int]]:
         """The arms and pulls that the agent's move is waiting for."""
+        if self.is_over:
+            return []
         counts = self.stats.counts.tolist()
         needed = ((arm, counts[arm] + later) for arm, times in self.needs.items() for later in range(times))
         return [(arm, pull) for arm, pull in needed if not self._told.knows(arm, pull)]

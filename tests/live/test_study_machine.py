@@ -1,4 +1,4 @@
-"""Any sequence of asks, tells, losses, restarts and torn writes."""
+"""Any sequence of asks, tells, losses, added arms, restarts and torn writes."""
 
 import tempfile
 import warnings
@@ -19,12 +19,15 @@ from studies import finish, reward_of
 
 from bandit_envs.evaluation import Study, advise
 
-RATES = {"=a, with a comma": 0.95, "b\nover two lines": 0.4, "-5": 0.05}
+RATES = {"=a, with a comma": 0.95, "b\nover two lines": 0.4, "-5": 0.05, "late": 0.7, "later": 0.99}
 OPTIONS = [
     {},
     {"minimize": True, "epsilon": 0.3},
-    {"k": 2, "delta": 0.5},
     {"budget": 25},
+    {"bounds": None, "by": "wins"},
+    {"agent": "betting-race"},
+    {"k": 2, "delta": 0.5},
+    {"threshold": 0.6, "epsilon": 0.1},
     {"bounds": None, "sigma": 0.5},
     {"k": 1, "budget": 40, "agent": "sequential-halving"},
     {"items": range(25)},
@@ -36,20 +39,32 @@ OPTIONS = [
 class Machine(RuleBasedStateMachine):
     """No rule has a precondition: the threads' timing changes the state, and Hypothesis must draw alike each time."""
 
-    @initialize(options=st.sampled_from(OPTIONS))
-    def begin(self, options):
+    @initialize(options=st.sampled_from(OPTIONS), seed=st.integers(0, 3))
+    def begin(self, options, seed):
         self.folder = tempfile.TemporaryDirectory()
         self.log = Path(self.folder.name) / "log.csv"
-        self.options = {"bounds": (0, 1)} | options
-        self.study = Study(RATES, log=self.log, **self.options)
+        self.options = {"bounds": (0, 1), "seed": seed} | options
+        self.arms = list(RATES)[:3]
+        self.study = Study(self.arms, log=self.log, **self.options)
         self.told = set()
         self.open = set()
-        self.given_up = set()  # these alone may be handed out again
+        self.lost = set()
+        self.retried = set()  # These alone may be handed out again.
         self.redrawn = set()
-        self.inherited = set()  # nobody is known to be working on these, so no budget is kept for them
+        self.inherited = set()  # These were open at a restart, and the next `ask` gives them up.
+
+    @property
+    def counts_losses(self):
+        lacks_a_claim = self.options.get("agent") == "sequential-halving" and len(self.arms) == 3
+        return "sigma" not in self.options and not lacks_a_claim
+
+    @property
+    def runs_in_rounds(self):
+        return not self.options.keys() & {"agent", "k", "threshold", "sigma", "items"}
 
     @rule(count=st.integers(1, 30))
     def ask(self, count):
+        self.note_first_ask()
         for request in self.study.ask(count):
             self.note_asked(request)
 
@@ -74,8 +89,36 @@ class Machine(RuleBasedStateMachine):
             return
         request = min(self.open)
         self.study.retry(request)
-        self.given_up.add(request)
-        self.redrawn.add(request)
+        self.note_retried(request)
+
+    @rule(random=st.randoms(use_true_random=True))
+    def give_up(self, random):
+        if not self.open or (self.study.result.outcome == "decided" and not self.counts_losses):
+            return
+        request = random.choice(sorted(self.open))
+        self.study.give_up(request)
+        self.note_given_up(request)
+
+    @rule()
+    def tell_too_late(self):
+        if self.lost:
+            self.study.tell(min(self.lost), 1)
+
+    @rule(by_reopening=st.booleans())
+    def add_arm(self, by_reopening):
+        if len(self.arms) == len(RATES) or "by" in self.options:
+            return
+        self.arms = list(RATES)[: len(self.arms) + 1]
+        if by_reopening and (self.runs_in_rounds or "items" in self.options):
+            self.restart()
+        else:
+            self.study.add_arm(self.arms[-1])
+
+    @rule(epsilon=st.sampled_from([0, 0.1, 0.5]), delta=st.sampled_from([0.01, 0.5]))
+    def aim_otherwise(self, epsilon, delta):
+        if self.runs_in_rounds:
+            self.options |= {"epsilon": epsilon, "delta": delta}
+            self.restart()
 
     @rule()
     def work_in_threads(self):
@@ -84,6 +127,7 @@ class Machine(RuleBasedStateMachine):
                 self.study.tell(request, reward_of(*request, RATES))
             return request
 
+        self.note_first_ask()
         with ThreadPoolExecutor(4) as pool:
             for request in filter(None, pool.map(work, range(20))):
                 self.note_asked(request)
@@ -91,9 +135,9 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def restart(self):
-        self.study = Study(RATES, log=self.log, **self.options)
-        self.given_up = set(self.open)
-        self.inherited |= self.open
+        self.study = Study(self.arms, log=self.log, **self.options)
+        self.retried = set()
+        self.inherited = set(self.open)
 
     @rule(kept=st.floats(0, 1))
     def crash_while_telling(self, kept):
@@ -102,20 +146,22 @@ class Machine(RuleBasedStateMachine):
         size = self.log.stat().st_size
         self.study.tell(min(self.open), 0.123)
         content = self.log.read_bytes()
-        last_cell = content.index(b",3\n" if "items" in self.options else b",2\n", size) + 1
+        last_cell = content.index(b",5\n", size) + 1
         self.log.write_bytes(content[: size + int(kept * (last_cell - size))])
-        self.check_advice(Study(RATES, log=self.copy_of_log(), **self.options).result)
+        self.check_advice(Study(self.arms, log=self.copy_of_log(), **self.options).result)
         self.restart()
 
     @invariant()
     def nothing_is_lost(self):
         result = self.study.result
-        rewards = {name: [reward_of(*each, RATES) for each in self.told if each.arm == name] for name in RATES}
+        rewards = {name: [reward_of(*each, RATES) for each in self.told if each.arm == name] for name in self.arms}
         assert result.counts == {name: len(told) for name, told in rewards.items()}
         assert all(result.means[name] == sum(told) / len(told) for name, told in rewards.items() if told)
         assert set(self.study.pending) == self.open
+        assert result.lost == len(self.lost)
         assert (" drawn again" in result.guarantee) == bool(self.redrawn)
-        assert len((self.told | self.open) - self.inherited) <= self.study.budget
+        assert result.guarantee.kind == "proved" or self.redrawn or not self.counts_losses
+        assert len(self.told | self.open | self.lost) <= self.study.budget
 
     @invariant()
     def advice_agrees(self):
@@ -123,37 +169,63 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def timing_does_not_change_the_answer(self):
-        if self.study.result.outcome == "decided" and "budget" not in self.options:
-            assert set(self.study.result.answer) == set(finish(Study(RATES, **self.options), rates=RATES).answer)
+        """A round's plan depends on how many were scored when it opened, so rounds may differ."""
+        is_plain = not (self.runs_in_rounds or self.lost or len(self.arms) > 3 or "budget" in self.options)
+        if is_plain and self.study.result.outcome == "decided":
+            undisturbed = finish(Study(self.arms, **self.options), rates=RATES)
+            assert set(self.study.result.answer) == set(undisturbed.answer)
 
     def check_advice(self, result):
         advice = advise(self.log)
         assert (advice.decided, advice.answer) == (result.outcome == "decided", result.answer)
         assert advice.guarantee == result.guarantee
-        assert set(RATES) - set(advice.ruled_out) == set(result.contenders)
-        assert advice.leader == (result.leader[0] if "k" in self.options else result.leader)
+        assert set(self.arms) - set(advice.ruled_out) == set(result.contenders)
+        assert advice.intervals == result.intervals
+        if "threshold" not in self.options:
+            assert advice.leader == (result.leader[0] if "k" in self.options else result.leader)
 
     def copy_of_log(self):
         copy = self.log.with_name("copy.csv")
         copy.write_bytes(self.log.read_bytes())
         return copy
 
+    def note_first_ask(self):
+        if not self.study.done:
+            for request in list(self.inherited):
+                self.note_given_up(request)
+
+    def note_given_up(self, request):
+        if self.counts_losses:
+            self.note_closed(request)
+            self.lost.add(request)
+        else:
+            self.note_retried(request)
+
+    def note_retried(self, request):
+        self.inherited.discard(request)
+        self.retried.add(request)
+        self.redrawn.add(request)
+
     def note_asked(self, request):
-        assert request not in self.told
+        assert request not in self.told | self.lost
         if request in self.open:
-            self.given_up.remove(request)
-            self.redrawn.add(request)
+            self.retried.remove(request)
         self.open.add(request)
 
     def note_told(self, request):
-        self.open.remove(request)
+        self.note_closed(request)
         self.told.add(request)
+
+    def note_closed(self, request):
+        self.open.remove(request)
+        self.retried.discard(request)
+        self.inherited.discard(request)
 
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("unsynced")
 def test_no_reward_is_lost_or_paid_twice_and_advice_agrees():
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(is asked for again|waits for)")
+        warnings.filterwarnings("ignore", ".*(is asked for again|waits for|count against|was given up)")
         untimed = settings(max_examples=45, stateful_step_count=25)
         run_state_machine_as_test(Machine, settings=untimed)
