@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.arrays import Floats, read_only
+from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.questions.registry import QUESTIONS
 
@@ -37,6 +37,8 @@ class Problem:
             were drawn from.
         features: For linear arms, a read-only array with a row for each arm, whose mean is that row times a hidden
             theta. Otherwise None.
+        seen_items: In a live study on shared items, an entry for each arm that joined late; those arms come last. It
+            counts the items that had been shown before, on which the arm may have been tuned. Otherwise it is empty.
 
     Example:
         >>> import gymnasium as gym
@@ -61,6 +63,7 @@ class Problem:
     n_items: int | None = None
     target: str = TABLE
     features: Floats | None = field(default=None, hash=False)
+    seen_items: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:
@@ -100,6 +103,11 @@ def without_features(problem: Problem) -> Problem:
 def table_cells(problem: Problem) -> int:
     """What it costs to score every arm on every item; 0 without items."""
     return problem.n_arms * (problem.n_items or 0)
+
+
+def first_unseen_items(problem: Problem) -> Ints:
+    """Return, for each arm, the place in the order from which its scores are a random sample."""
+    return np.array([0] * problem.n_arms + list(problem.seen_items), np.int64)[-problem.n_arms :]
 
 
 def problem_record(problem: Problem) -> dict[str, Any]:

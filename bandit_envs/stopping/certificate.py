@@ -8,7 +8,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.cells import Prefixes
-from bandit_envs.game.problem import TABLE, Problem
+from bandit_envs.game.problem import TABLE, Problem, first_unseen_items
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import lazy_kernel, sum_of
 from bandit_envs.questions.ties import ROUNDING
@@ -32,6 +32,7 @@ class _Terms(NamedTuple):
     floor_risk: float
     ceiling_risk: float
     pair_risk: float
+    first_unseen: Ints  # An arm's scores before this place are counted, and nobody bets on them.
 
 
 @dataclass
@@ -65,6 +66,7 @@ class Certificate:
             floor_risk=(1 - _CEILINGS_SHARE) * singles_risk / outsiders,
             ceiling_risk=_CEILINGS_SHARE * singles_risk / problem.k,
             pair_risk=pairs_share * problem.delta / (problem.k * outsiders),
+            first_unseen=first_unseen_items(problem),
         )
         self._standings: dict[int, _Standing] = {}
 
@@ -149,13 +151,33 @@ def highest_shown(scores: Floats, risk: float, table_size: int, known: float) ->
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
+def highest_shown_after(seen: int, scores: Floats, risk: float, table_size: int, known: float) -> float:
+    """This is `highest_shown` where the first `seen` scores are no random sample. The rest are a smaller table."""
+    if not (seen and table_size):
+        return highest_shown(scores[seen:], risk, table_size, known)
+    rest = table_size - seen
+    of_the_rest = rest * highest_shown(scores[seen:], risk, rest, 0.0) if len(scores) > seen else 0.0
+    return (sum_of(scores[:seen]) + of_the_rest) / table_size
+
+
+@lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
+def _shows_after(seen: int, scores: Floats, level: float, risk: float, table_size: int) -> bool:
+    if not (seen and table_size):
+        return shows(scores[seen:], level, risk, table_size)
+    owed = table_size * level - sum_of(scores[:seen])
+    if len(scores) <= seen:
+        return owed <= table_size * TIE
+    return shows(scores[seen:], owed / (table_size - seen), risk, table_size - seen)
+
+
+@lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
 def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested_at: Ints, settled: Bools) -> float:
     """Bring `settled` and `tested_at` up to date, by those tests that have news. Returns the leader's new floor."""
     depths = prefixes.counts
     own = _scaled(terms, prefixes, leader)
     new_floor = floor
     if depths[leader] != tested_at[leader]:
-        new_floor = highest_shown(own, terms.floor_risk, terms.table_size, floor)
+        new_floor = highest_shown_after(terms.first_unseen[leader], own, terms.floor_risk, terms.table_size, floor)
     for arm in range(len(depths)):
         if settled[arm] or arm == leader:
             continue
@@ -163,8 +185,8 @@ def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested
         has_new_pairs = min(depths[arm], depths[leader]) > min(tested_at[arm], tested_at[leader])
         if has_new_ceiling or has_new_pairs:
             other = _scaled(terms, prefixes, arm)
-            is_below = has_new_ceiling and _is_below(terms, other, new_floor + terms.epsilon)
-            settled[arm] = is_below or (has_new_pairs and _is_behind(terms, own, other, terms.epsilon))
+            is_below = has_new_ceiling and _is_below(terms, arm, other, new_floor + terms.epsilon)
+            settled[arm] = is_below or (has_new_pairs and _is_behind(terms, leader, own, arm, other, terms.epsilon))
     for arm in range(len(depths)):
         tested_at[arm] = depths[arm]
     return new_floor
@@ -174,7 +196,7 @@ def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested
 def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
     epsilons = np.zeros(len(prefixes.counts))
     own = _scaled(terms, prefixes, leader)
-    floor = highest_shown(own, terms.floor_risk, terms.table_size, 0.0)
+    floor = highest_shown_after(terms.first_unseen[leader], own, terms.floor_risk, terms.table_size, 0.0)
     for arm in range(len(epsilons)):
         other = _scaled(terms, prefixes, arm)
         failing = -1
@@ -182,7 +204,7 @@ def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
         while passing - failing > 1:
             middle = (failing + passing) // 2
             epsilon = middle / _STEPS
-            if _is_below(terms, other, floor + epsilon) or _is_behind(terms, own, other, epsilon):
+            if _is_below(terms, arm, other, floor + epsilon) or _is_behind(terms, leader, own, arm, other, epsilon):
                 passing = middle
             else:
                 failing = middle
@@ -191,15 +213,18 @@ def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
-def _is_below(terms: _Terms, scores: Floats, ceiling: float) -> bool:
-    return shows(1 - scores, 1 - ceiling, terms.ceiling_risk, terms.table_size)
+def _is_below(terms: _Terms, arm: int, scores: Floats, ceiling: float) -> bool:
+    return _shows_after(terms.first_unseen[arm], 1 - scores, 1 - ceiling, terms.ceiling_risk, terms.table_size)
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
-def _is_behind(terms: _Terms, own: Floats, other: Floats, epsilon: float) -> bool:
+def _is_behind(terms: _Terms, leader: int, own: Floats, arm: int, other: Floats, epsilon: float) -> bool:
     """By the items that both have: whether the other arm is ahead by epsilon at most."""
     shared = min(len(own), len(other))
-    return shows((1 + own[:shared] - other[:shared]) / 2, (1 - epsilon) / 2, terms.pair_risk, terms.table_size)
+    seen = max(terms.first_unseen[leader], terms.first_unseen[arm])
+    return _shows_after(
+        seen, (1 + own[:shared] - other[:shared]) / 2, (1 - epsilon) / 2, terms.pair_risk, terms.table_size
+    )
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)

@@ -27,7 +27,7 @@ def with_stages_delta(problem: Problem, added: int) -> Problem:
 def with_verdicts_delta(problem: Problem, added: int) -> Problem:
     """For a rule that divides delta among k (n_arms - k) pairs. Added arms may be in the top, so there are more."""
     staged = with_stages_delta(problem, added)
-    if not (added and _is_judged_by_pairs(problem)) or problem.k == problem.n_arms:
+    if not (added and (_is_judged_by_pairs(problem) or problem.seen_items)) or problem.k == problem.n_arms:
         return staged
     share = problem.k * (problem.n_arms - problem.k) / ((problem.k + added) * (problem.n_arms - 1))
     return replace(staged, delta=share * staged.delta)

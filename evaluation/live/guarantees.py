@@ -152,7 +152,7 @@ def untrusted_arms(names: list[str], moments: Moments) -> str:
 
 
 def conditions(redrawn: int, added: int, target: str | None) -> list[str]:
-    """Of a study. On shared items, an added arm takes the order that the others began."""
+    """`added` counts the late arms whose scores are taken as a random sample from the first shared item on."""
     untuned = "which arm was added owed nothing to the items or the scores seen (tuning it on them breaks this)"
     return _redraw_conditions(redrawn, target) + ([untuned] if added and target else [])
 
@@ -198,6 +198,8 @@ def request_assumptions(began_unrecorded: bool, tests: int, target: str | None, 
     clauses = [f"that each request is evaluated once{one_draw}"]
     if added and target is None:
         clauses.append("that an added arm's rewards were all drawn after it was chosen")
+    elif added:
+        clauses.append("that an added arm was chosen without a look at the order of the items not yet asked for")
     if began_unrecorded:
         clauses.append("that no result was lost while the log had version 1, which kept no requests")
     if tests > 1:

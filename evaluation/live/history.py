@@ -152,9 +152,9 @@ class History:
                 raise ValueError(f"{name!r} is not one of the arms; {hint}")
         ordered = tuple(name for name in dict.fromkeys([*self.arms, *settings.arms]) if name in given)
         additions = len(given - set(self.arms)) if self.rounds or (self.items and self.has_begun) else 0
-        if additions:
-            settings.check_open_to_arms()
-        return replace(settings, arms=ordered, added=self.added + additions)
+        seen_before = self.revisions[-1].seen_items if self.revisions else ()
+        settings = replace(settings, arms=ordered, added=self.added, seen_items=seen_before)
+        return settings.after_additions(additions, max((pull + 1 for _, pull in self.requests), default=0))
 
     def check_direction(self, settings: Settings) -> None:
         last = self.revisions[-1]

@@ -10,8 +10,8 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.additions import with_stages_delta
 from bandit_envs.evaluation.live.moments import Moments, as_judged
-from bandit_envs.game.problem import TABLE, Problem
-from bandit_envs.stopping.certificate import highest_shown
+from bandit_envs.game.problem import TABLE, Problem, first_unseen_items
+from bandit_envs.stopping.certificate import highest_shown_after
 from bandit_envs.stopping.confidence import difference_intervals, mean_intervals
 
 Intervals = dict[str, tuple[float, float]]
@@ -68,7 +68,8 @@ class PairedEstimates(_Covering):
         low, high = self._bounds
         lowest, highest = possible_means(self.problem, self.counts, self.means)
         risk = self._staged.delta / (2 * self.problem.n_arms)
-        shown = [self._shown(own - low, high - low, risk) for own in self.prefixes]
+        arms = zip(first_unseen_items(self.problem).tolist(), self.prefixes, strict=True)
+        shown = [self._shown(seen, own - low, high - low, risk) for seen, own in arms]
         return _within(low + np.array(shown), lowest, highest)
 
     def of_differences(self, control: int) -> Floats:
@@ -77,7 +78,11 @@ class PairedEstimates(_Covering):
         lowest, highest = possible_means(self.problem, self.counts, self.means)
         risk = self._staged.delta / (2 * max(self.problem.n_arms - 1, 1))
         theirs = self.prefixes[control]
-        shown = [self._shown(width + own[: len(theirs)] - theirs[: len(own)], 2 * width, risk) for own in self.prefixes]
+        first_unseen = first_unseen_items(self.problem)
+        arms = zip(np.maximum(first_unseen, first_unseen[control]).tolist(), self.prefixes, strict=True)
+        shown = [
+            self._shown(seen, width + own[: len(theirs)] - theirs[: len(own)], 2 * width, risk) for seen, own in arms
+        ]
         return _within(np.array(shown) - width, lowest - highest[control], highest - lowest[control])
 
     @property
@@ -85,14 +90,14 @@ class PairedEstimates(_Covering):
         assert self.problem.bounds is not None
         return self.problem.bounds
 
-    def _shown(self, scores: Floats, width: float, risk: float) -> tuple[float, float]:
+    def _shown(self, seen: int, scores: Floats, width: float, risk: float) -> tuple[float, float]:
         """The interval of the mean of scores that lie from 0 to `width`."""
         table_size = (self.problem.n_items or 0) if self.problem.target == TABLE else 0
         if width == 0 or 0 < table_size == len(scores):  # counting leaves no doubt
             return 0.0, width
         shares = scores / width
-        floor = highest_shown(shares, risk, table_size, 0.0)
-        ceiling = 1 - highest_shown(1 - shares, risk, table_size, 0.0)
+        floor = highest_shown_after(seen, shares, risk, table_size, 0.0)
+        ceiling = 1 - highest_shown_after(seen, 1 - shares, risk, table_size, 0.0)
         return width * floor, width * ceiling
 
 

@@ -41,6 +41,7 @@ class Settings:
     target: str | None = None  # likewise
     threshold: float | None = None
     added: int = 0  # how many of the arms joined while it ran
+    seen_items: tuple[int, ...] = ()  # It is as in `Problem`. Logs before version 5 lack it for their added arms.
     clip: bool = False
     by: str = MEAN
     retries: int = 0  # No run of the study has allowed a call more.
@@ -78,9 +79,8 @@ class Settings:
         return None if self.n_items is None else len(self.arms) * self.n_items
 
     def problem(self) -> Problem:
-        return problem_of(
-            self.arguments(), len(self.arms), stated_noise(UNKNOWN if self.by == WINS else self.sigma, self.bounds)
-        )
+        noise = stated_noise(UNKNOWN if self.by == WINS else self.sigma, self.bounds)
+        return replace(problem_of(self.arguments(), len(self.arms), noise), seen_items=self.seen_items)
 
     def arguments(self) -> Arguments:
         return Arguments(
@@ -97,15 +97,17 @@ class Settings:
             threshold=self.threshold,
         )
 
-    def with_arm(self, name: str, stated_budget: int | None) -> "Settings":
+    def with_arm(self, name: str, stated_budget: int | None, seen_items: int) -> "Settings":
         """A default budget grows with the arms, and a stated one does not."""
-        self.check_open_to_arms()
-        grown = replace(self, arms=checked_names([*self.arms, name]), added=self.added + 1)
+        grown = replace(self, arms=checked_names([*self.arms, name])).after_additions(1, seen_items)
         return grown.with_budget_after(self, stated_budget)
 
-    def check_open_to_arms(self) -> None:
-        if self.by == WINS:
+    def after_additions(self, count: int, seen_items: int) -> "Settings":
+        """Count the last arms as added, after the first `seen_items` of any shared items had been asked for."""
+        if count and self.by == WINS:
             raise ValueError("a study by wins has a fixed list of arms; for another arm, begin a new study")
+        seen = () if self.n_items is None else (*self.seen_items, *[seen_items] * count)
+        return replace(self, added=self.added + count, seen_items=seen)
 
     def with_budget_after(self, earlier: "Settings", stated: int | None) -> "Settings":
         """Unless a budget is stated, the earlier one stays. It grows only if it was the default, and that has grown."""
@@ -117,7 +119,7 @@ class Settings:
     def as_a_test(self) -> "Settings":
         """Leave out whatever may change while it stays the same test. Added arms have a rule of their own."""
         first_arms = self.arms[: len(self.arms) - self.added]
-        test = replace(self, budget=0, arms=first_arms, added=0, clip=False, retries=0, reserve=0.0)
+        test = replace(self, budget=0, arms=first_arms, added=0, seen_items=(), clip=False, retries=0, reserve=0.0)
         return replace(test, delta=0.0, epsilon=0.0) if self.runs_in_rounds else test
 
     def changes_from(self, earlier: "Settings") -> dict[str, str]:
@@ -175,6 +177,7 @@ def checked_settings(
     target: Any = None,
     threshold: Any = None,
     added: Any = 0,
+    seen_items: Any = (),
     clip: Any = False,
     by: Any = MEAN,
     retries: Any = 0,
@@ -222,6 +225,7 @@ def checked_settings(
         target=target,
         threshold=None if threshold is None else checks.number("threshold", threshold),
         added=checks.integer("added", added, 0),
+        seen_items=tuple(checks.integer("seen_items", each, 0, n_items or 0) for each in seen_items),
         clip=bool(clip),
         by=by,
         retries=checks.integer("retries", retries, 0),

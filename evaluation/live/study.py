@@ -4,6 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, overload
 
 from bandit_envs.evaluation.live.decision import Decision
@@ -285,7 +286,8 @@ class Study:
             True
         """
         with self._lock:
-            settings = self._state.settings.with_arm(name, self._stated_budget)
+            pulls = chain(*self._state.told.by_pull, (pull for _, pull in self._dispatcher.open))
+            settings = self._state.settings.with_arm(name, self._stated_budget, seen_items=max(pulls, default=-1) + 1)
             check_playable(settings)
             self._log.revised(settings, self._state.game.scored_rounds)
             self._state.add_arm(settings)

@@ -135,7 +135,7 @@ class StudyState:
             return guarantees.withheld(self.objection)
         settings = self.settings
         added = 0 if settings.runs_in_rounds else settings.added
-        conditions = guarantees.conditions(len(self.redrawn), added, settings.target)
+        conditions = guarantees.conditions(len(self.redrawn), added - len(settings.seen_items), settings.target)
         return guarantees.worded(self.game.claim, self.assumption, conditions, added, self.provisos)
 
     @property

@@ -9,7 +9,7 @@ import pytest
 from studies import finish, reward_of
 
 from bandit_envs.arms.stated import stated_noise
-from bandit_envs.evaluation import Study, advise
+from bandit_envs.evaluation import Study, advise, find_best
 from bandit_envs.evaluation.live.additions import race_after
 from bandit_envs.evaluation.live.settings import problem_of
 from bandit_envs.inputs.arguments import Arguments
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("unsynced")
         ({"k": 2, "epsilon": 0.01}, ["old", "weak"], ["new", "old"], "proved"),
         ({"threshold": 0.45}, ["old"], ["new", "old"], "proved"),
         ({"bounds": None, "sigma": "unknown"}, "old", "new", "approximate"),
-        ({"items": range(300)}, "old", "new", "conditional"),
+        ({"items": range(300)}, "old", "new", "proved"),
     ],
 )
 def test_a_decided_study_goes_on_with_a_new_arm_and_so_does_its_log(options, before, after, kind, tmp_path):
@@ -130,3 +130,20 @@ def test_the_stored_log_of_version_4_opens_as_it_is_and_goes_on(tmp_path):
     assert study.result.guarantee.startswith("approximate")
     assert "twice delta" in study.result.guarantee
     assert finish(study, rates=RATES).answer == ["new", "old"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("target", ["table", "population"])
+def test_an_arm_that_was_tuned_on_the_items_so_far_gains_nothing_by_them(target, tmp_path):
+    scores = {"old": np.arange(600) % 10 < 6, "weak": np.arange(600) % 10 < 5}
+    options = {"items": range(600), "bounds": (0, 1), "target": target, "log": tmp_path / "log.csv"}
+    shown = set()
+    arms = {name: lambda item, own=own: shown.add(item) or own[item] for name, own in scores.items()}
+    find_best(arms, budget=160, **options)
+    tuned = np.isin(range(600), list(shown)) | (np.arange(600) % 10 < 3)
+    result = find_best(arms | {"tuned": tuned.__getitem__}, budget=1800, **options)
+    assert (result.answer, result.guarantee.kind) == ("old", "proved")
+    assert result.intervals["tuned"][0] < tuned.mean() < 0.6
+    assert advise(options["log"]).guarantee == result.guarantee
+    in_the_same_order = {"old": arms["old"], "tuned": tuned.__getitem__}
+    assert find_best(in_the_same_order, **options | {"log": None, "seed": result.seed}).answer == "tuned"
