@@ -10,6 +10,10 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.tables.entries import Entries, Keys
 from bandit_envs.tables.words import quoted
 
+FAIR_GAMES = (
+    "For a verdict, let each arm play games of its own, against one fixed opponent or against opponents drawn at "
+    "random from one pool. If every arm plays in every match, give --paired, with the matches as items"
+)
 _MATCHES = 1000  # that are enough to tell
 _SHUFFLES = 5
 _EVIDENCE = 8  # independent arms that should break the pattern this often keep to it about once in e^8 tables
@@ -29,6 +33,7 @@ def averaged(entries: Entries) -> Entries | None:
         weights=np.ones(len(first), np.int64),
         items=entries.items[first],
         matches=None,
+        groups=None if entries.groups is None else pd.Series(entries.groups).groupby(cells).min().to_numpy(),
     )
 
 
@@ -37,23 +42,16 @@ def dependence_of(entries: Entries) -> tuple[str, str]:
     if entries.counts_both_sides or any(_is_zero_sum(entries, *each) for each in _pairings(entries)):
         return (
             "one arm's win is another's loss, as in head-to-head records, so the arms are not independent",
-            "if every arm plays in every match, give --paired, with the matches as items; "
-            "otherwise score each arm in games of its own, or test one arm's share of wins with MeanSign-v0",
+            FAIR_GAMES,
         )
     items = entries.items
     if entries.suspected and items is not None and (items != items[0]).any() and _repeats(entries, items):
         return (
             f"an arm has several rewards for the same {quoted(entries.suspected)}, and repeats are not independent",
-            f"give --item-column {','.join(entries.suspected)!r} to count each item once, "
+            f"Give --item-column {','.join(entries.suspected)!r} to count each item once, "
             "or --item-column '' if every reward is a fresh draw",
         )
     return "", ""
-
-
-def shares_items(entries: Entries) -> bool:
-    """Whether the table looks fit for pairing, in that every arm has its first item."""
-    items = entries.items
-    return items is not None and len(np.unique(entries.arms[(items == items[0]) & (items != 0)])) == len(entries.names)
 
 
 def _cells(entries: Entries, items: Keys) -> Keys:

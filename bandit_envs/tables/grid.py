@@ -9,7 +9,7 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.tables.entries import Entries, warn
+from bandit_envs.tables.entries import Account, Entries, warn
 from bandit_envs.tables.reader import read_entries
 from bandit_envs.tables.reading import counted, describe, warn_of_empty_arms, warn_of_similar_names, warn_of_slips
 from bandit_envs.tables.sources import title_of
@@ -28,6 +28,8 @@ class Grid:
     scores: Floats
     reading: str = ""  # what was read, in words
     unaveraged: Table | None = None  # the scores as they were written, if some cells are the means of repeats
+    clipped: int = 0  # the scores that were moved to a bound
+    dependence: str = ""  # a clause, if the table shows that the arms did not meet the same conditions on an item
 
     @cached_property
     def table(self) -> Table:
@@ -64,8 +66,15 @@ class Grid:
 
 
 def read_grid(options: TableArguments) -> Grid:
+    return grid_of(*read_entries(options, is_grid=True), options)
+
+
+def grid_of(
+    entries: Entries, accounts: list[Account], options: TableArguments, clip_to: tuple[float, float] | None = None
+) -> Grid:
     """Any number of cells may be missing, even all. Items are sorted by label, whatever the order of the rows."""
-    entries, accounts = read_entries(options, is_grid=True)
+    entries = entries.clipped_to(clip_to)
+    clipped = entries.clipped
     with checks.blaming(title_of(options.data, "the table")):
         _check_size(len(entries.names), len(entries.item_labels))
         if not options.wide and not options.arms_in_columns:  # whose labels are the same for all arms by design
@@ -82,7 +91,9 @@ def read_grid(options: TableArguments) -> Grid:
     if options.missing_as is not None:  # also where a long table has no row
         absent = np.flatnonzero(np.isnan(scores))
         accounts[0].cells_filled += len(absent)
-        scores.flat[absent] = options.missing_as
+        score = options.missing_as if clip_to is None else np.clip(options.missing_as, *clip_to)
+        clipped += len(absent) if score != options.missing_as else 0
+        scores.flat[absent] = score
         cells = np.append(cells, absent)
         values = np.append(values, scores.flat[absent])
         weights = np.append(weights, np.ones(len(absent), np.int64))
@@ -91,7 +102,7 @@ def read_grid(options: TableArguments) -> Grid:
     if filled < weights.sum():
         written = Table(entries.names, cells // len(items), values, weights)
         _average(scores, cells, values, weights)
-    grid = Grid(entries.names, items, scores, unaveraged=written)
+    grid = Grid(entries.names, items, scores, unaveraged=written, clipped=clipped)
     share = "every cell has a score" if filled == scores.size else f"{filled:,} of its {scores.size:,} cells are filled"
     size = f"The grid has {counted(len(scores), 'arm')} by {counted(len(items), 'item')}, and {share}."
     return replace(grid, reading=f"{describe(grid.table, accounts, options)} {size}")

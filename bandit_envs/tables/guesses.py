@@ -37,7 +37,7 @@ def check_guessed_arms(rows: Rows, values: Floats, flags: str, *, may_be_numbere
 
 def warn_of_merged_arms(sheet: Sheet, taken: list[int]) -> None:
     """Of a file that is read as one arm, although one of its columns may name several."""
-    others = [place for place, name in enumerate(sheet.header) if name and place not in taken]
+    others = [place for place, name in enumerate(sheet.header) if name and place not in taken + sheet.period_columns]
     is_lone_text = len(others) == 1 and sheet.holds_text(others[0]) and word(sheet.header[others[0]]) not in OCCASIONS
     for place in others if is_lone_text else sheet.called(ARMS, taken):
         if len(sheet.labels(place)[1]) > 1:

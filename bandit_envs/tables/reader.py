@@ -6,6 +6,7 @@ Files become sheets, a shape reads each sheet's entries, and those are joined, a
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from bandit_envs.arrays import Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables import crowd, shapes, wide
-from bandit_envs.tables.dependence import averaged, dependence_of, shares_items
+from bandit_envs.tables.dependence import averaged, dependence_of
 from bandit_envs.tables.entries import Account, Entries, Keys, warn
 from bandit_envs.tables.files import open_sheets
 from bandit_envs.tables.layout import Expected
@@ -23,11 +24,33 @@ from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.sources import named_sources, title_of
 from bandit_envs.tables.table import Table
 
-Shape = tuple[Expected, Callable[[Sheet, TableArguments], Entries]]
+Reader = Callable[[Sheet, TableArguments], Entries]
+Shape = tuple[Expected, Reader]
+
+
+class Opened(NamedTuple):
+    """A sheet that has yet to be read, with the title that an error in it gets."""
+
+    title: str
+    sheet: Sheet
+    reader: Reader
+
+    def read(self, sheet: Sheet, options: TableArguments) -> Entries:
+        """Read this sheet, or a copy of it."""
+        with checks.blaming(self.title):
+            return self.reader(sheet, options)
 
 
 def read_table(options: TableArguments, *, arms: ArmCount = ArmCount.SEVERAL) -> Table:
     entries, accounts = read_entries(options, arms=arms)
+    table = table_of(entries, accounts, options)
+    dependence, remedy = dependence_of(entries)
+    if dependence:
+        warn(f"{dependence}. {remedy}")
+    return replace(table, dependence=dependence, remedy=remedy)
+
+
+def table_of(entries: Entries, accounts: list[Account], options: TableArguments) -> Table:
     if not len(entries.arms):
         flags = "--header-row" if options.leave_out is None else "--header-row, and --leave-out"
         raise ValueError(f"{title_of(options.data, 'the table')}: it holds no observations; check {flags}")
@@ -36,20 +59,18 @@ def read_table(options: TableArguments, *, arms: ArmCount = ArmCount.SEVERAL) ->
     means = averaged(entries)
     if means is not None:
         table = Table(means.names, means.arms, means.values, means.weights, unaveraged=table)
-    dependence, advice = dependence_of(entries)
-    if dependence:
-        warn(f"{dependence}; {advice}")
-    reading = describe(table, accounts, options)
-    return replace(table, reading=reading, dependence=dependence, shares_items=shares_items(entries))
+    return replace(table, reading=describe(table, accounts, options), clipped=entries.clipped)
 
 
 def read_entries(
     options: TableArguments, *, arms: ArmCount = ArmCount.SEVERAL, is_grid: bool = False
 ) -> tuple[Entries, list[Account]]:
     """The entries of all sheets, and an account of each."""
-    _check(options)
-    parts, accounts = zip(*_read_sheets(options, _shape(options, arms), is_grid), strict=True)
-    return _joined(list(parts)), list(accounts)
+    parts, accounts = [], []
+    for opened in open_all(options, arms):
+        parts.append(opened.read(replace(opened.sheet, is_grid=is_grid), options))
+        accounts.append(opened.sheet.account)
+    return joined(parts), accounts
 
 
 def _check(options: TableArguments) -> None:
@@ -90,22 +111,22 @@ def _shape(options: TableArguments, arms: ArmCount) -> Shape:
     return shapes.expect_long(options), partial(shapes.read_long, arms=arms)
 
 
-def _read_sheets(options: TableArguments, shape: Shape, is_grid: bool) -> Iterator[tuple[Entries, Account]]:
-    expected, read = shape
+def open_all(options: TableArguments, arms: ArmCount) -> Iterator[Opened]:
+    _check(options)
+    expected, reader = _shape(options, arms)
     sources = named_sources(options.data)
     for stem, source in sources.items():
         title = title_of(source, stem if len(sources) > 1 else "the table")
         with checks.blaming(title):
             sheets = open_sheets(source, options, expected)
         for sheet in sheets:
-            with checks.blaming(title if sheet.name is None else f"{title}, sheet {sheet.name!r}"):
-                if len(sources) > 1:
-                    sheet.name = stem if sheet.name is None else f"{stem}/{sheet.name}"
-                sheet.is_grid = is_grid
-                yield read(sheet, options), sheet.account
+            own_title = title if sheet.name is None else f"{title}, sheet {sheet.name!r}"
+            if len(sources) > 1:
+                sheet.name = stem if sheet.name is None else f"{stem}/{sheet.name}"
+            yield Opened(own_title, sheet, reader)
 
 
-def _joined(parts: list[Entries]) -> Entries:
+def joined(parts: list[Entries]) -> Entries:
     """Arms of the same name are one arm, and so it is with a grid's items."""
     if len(parts) == 1:
         return parts[0]

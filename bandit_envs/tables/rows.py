@@ -100,6 +100,8 @@ class Rows:
             arms if named.all() else (named.cumsum() - 1)[arms],
             taken(values),
             np.broadcast_to(np.int64(1), len(arms)) if weights is None else taken(weights),
+            is_used=used,
+            arm_column=self.place,
             **{role: taken(each) for role, each in keys.items() if each is not None},
         )
 
@@ -113,7 +115,7 @@ class Rows:
         if set(places) & set(others):
             raise ValueError("--item-column needs a column of its own")
         if sheet.is_grid:
-            return self.entries_on_columns(places, values, weights)
+            return replace(self.entries_on_columns(places, values, weights), reward_columns=besides)
         suspected = [] if options.item_column is not None else sheet.called(ITEMS, others)
         items = sheet.keys(places or suspected) if places or suspected else None
         if places and items is not None:
@@ -122,6 +124,7 @@ class Rows:
         matches = sheet.keys(occasions)[:, None] if occasions else None
         entries = self.entries(values, weights, items=None if items is None else items[:, None], matches=matches)
         entries.suspected = [sheet.header[place] for place in suspected]
+        entries.reward_columns = besides
         return entries
 
     def entries_on_columns(self, places: list[int], values: Floats, weights: Ints | None = None) -> Entries:
@@ -187,9 +190,13 @@ def blank_rows(values: Floats) -> Bools:
 
 
 def item_places(sheet: Sheet, options: TableArguments) -> list[int]:
-    """Several columns may name an item together."""
-    known = set(map(plain, sheet.header))
-    given = map(str, listed(options.item_column))
+    return named_places(sheet, options.item_column)
+
+
+def named_places(sheet: Sheet, columns: Any) -> list[int]:
+    """Several columns may name an item or a period together."""
+    given = list(map(str, listed(columns)))
+    known = set(map(plain, sheet.header)) if given else set()
     names = [part for whole in given for part in ([whole] if plain(whole) in known else whole.split(","))]
     return [sheet.find(name) for name in names if name]
 

@@ -129,6 +129,7 @@ def _long_places(
     """What is not stated must follow from the columns that are left."""
     taken = (arm, reward, *item_places(sheet, options))
     others = [place for place, name in enumerate(sheet.header) if name and place not in taken]
+    others = _besides_periods(sheet, others, needed=(reward is None) + (arm is None and not one_arm))
     if len(others) == 2 and word(sheet.header[others[0]]) in REWARDS and word(sheet.header[others[1]]) in ARMS:
         others.reverse()
     if reward is None and len(others) == (1 if arm is not None or (one_arm and len(others) == 1) else 2):
@@ -146,6 +147,12 @@ def _long_places(
             "check --arm-column and --reward-column"
         )
     return arm, reward
+
+
+def _besides_periods(sheet: Sheet, places: list[int], needed: int) -> list[int]:
+    """Leave out the columns of periods, unless they are needed: the days themselves may be the arms."""
+    rest = [place for place in places if place not in sheet.period_columns]
+    return rest if len(rest) >= needed else places
 
 
 def _counted(options: TableArguments) -> tuple[list[str], list[float]]:
@@ -177,7 +184,7 @@ def _failures(sheet: Sheet, places: list[int], counts: Floats) -> Floats:
 
 def _column_of_names(sheet: Sheet, taken: list[int]) -> int | None:
     """The only column of text or, without any, the only other column."""
-    others = [place for place in range(len(sheet.header)) if place not in taken]
+    others = _besides_periods(sheet, [place for place in range(len(sheet.header)) if place not in taken], needed=1)
     candidates = [place for place in others if sheet.holds_text(place)] or others
     if len(candidates) > 1:
         names = ", ".join(sheet.header[place] for place in candidates)

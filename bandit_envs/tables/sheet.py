@@ -1,7 +1,8 @@
 """The cells of a user's table, with the names and row numbers by which the user knows them."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Sheet:
     account: Account = field(default_factory=Account)
     name: str | None = None  # if it is one of several
     is_grid: bool = False  # whether it is read as arms by shared items, where a missing cell is no fault
+    period_columns: list[int] = field(default_factory=list)  # those that may name the period, and so no arm
+    held_warnings: list[str] | None = None  # if its warnings wait
 
     def __post_init__(self) -> None:
         """Cells beyond the header mean that a row has slipped, as when a comma in a cell is not quoted."""
@@ -82,6 +85,8 @@ class Sheet:
 
     def texts(self, place: int) -> tuple[Ints, list[str]]:
         """The same for the cells that are text, which is quicker."""
+        if self.cells.iloc[:, place].dtype.kind == "M":  # Timestamps are no text, and slow to list.
+            return np.full(len(self.cells), -1), []
         codes, cells = distinct(self.cells.iloc[:, place])
         return codes, [cell if isinstance(cell, str) else "" for cell in cells]
 
@@ -140,7 +145,17 @@ class Sheet:
         self.warn(f"row {first} {reason}, so it is left out{more}{advice}")
 
     def warn(self, message: str) -> None:
-        warn(message if self.name is None else f"{self.name}: {message}")
+        give = warn if self.held_warnings is None else self.held_warnings.append
+        give(message if self.name is None else f"{self.name}: {message}")
+
+    def quiet_copy(self) -> "Sheet":
+        """Return a copy that can be read without changing this sheet, and whose warnings wait until released."""
+        return replace(self, account=deepcopy(self.account), held_warnings=[])
+
+    def release_warnings(self) -> None:
+        held, self.held_warnings = self.held_warnings, None
+        for message in held or []:
+            warn(message)
 
     def error(self, row: Any, place: int, fault: str) -> ValueError:
         return ValueError(f"row {self.cells.index[row]}, column {self.header[place]!r}: {fault}")

@@ -1,5 +1,6 @@
 """Observations of named arms, whatever shape they came in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from bandit_envs.arms.costs import as_rewards
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.tally import origin_near
+from bandit_envs.tables.blocks import Blocks
 from bandit_envs.tables.codes import occurring, sums_by_code
 
 
@@ -25,7 +27,10 @@ class Table:
     reading: str = ""  # what was read, in words
     dependence: str = ""  # a clause, if the table shows that its observations are not independent
     unaveraged: "Table | None" = None  # the rewards as they were written, if these are the means of repeats
-    shares_items: bool = False  # whether its arms seem to be scored on the same items
+    remedy: str = ""  # what its owner can do about the dependence
+    clipped: int = 0  # the rewards that were moved to a bound
+    periods: Blocks | None = None
+    blocks: Sequence[Blocks] = ()  # other ways to split the arms' rewards, in which a changing mean would show
 
     @cached_property
     def counts(self) -> Ints:

@@ -13,14 +13,16 @@ from bandit_envs.tables.guesses import check_guessed_arms, warn_of_odd_columns
 from bandit_envs.tables.items import column_of_labels, items_of_header, numbered_rows
 from bandit_envs.tables.layout import Expected, extent
 from bandit_envs.tables.numbers import is_missing, is_number, is_value
+from bandit_envs.tables.periods import are_periods
 from bandit_envs.tables.rows import blank_rows, item_places, rows_of
 from bandit_envs.tables.shapes import given_names
 from bandit_envs.tables.sheet import Sheet, keys_of
-from bandit_envs.tables.words import ARMS, ITEMS, OCCASIONS, TOTALS, matching, plain, quoted, word
+from bandit_envs.tables.words import ARMS, ITEMS, OCCASIONS, REWARDS, TOTALS, matching, plain, quoted, word
 
 _NO_OBSERVATIONS = (*TOTALS, "rank", "id", "index", "unnamed0")
 _ITEM = re.compile(rf"(q|{'|'.join(ITEMS)})\d+")
 _OCCASION = re.compile(rf"(q|split|rep|{'|'.join(OCCASIONS)})\d")  # such columns are no arms
+_DRAW = re.compile(rf"([a-z]|obs|observation|sample|measurement|unnamed|{'|'.join(REWARDS)})\d+")
 
 
 def expect_wide(options: TableArguments) -> Expected:
@@ -30,7 +32,8 @@ def expect_wide(options: TableArguments) -> Expected:
 def read_wide(sheet: Sheet, options: TableArguments) -> Entries:
     arm = 0 if options.arm_column is None else sheet.find(options.arm_column)
     rows = rows_of(sheet, arm, options)
-    places = _reward_places(sheet, options, [arm], [place for place in range(arm) if not sheet.header[place]])
+    taken = [arm, *sheet.period_columns]
+    places = _reward_places(sheet, options, taken, [place for place in range(arm) if not sheet.header[place]])
     sheet.account.taken.append(f"rewards from {quoted(sheet.header[place] for place in places)}")
     values = sheet.numbers(places, "--columns, --arm-column")
     if options.arm_column is None:
@@ -49,10 +52,21 @@ def read_wide(sheet: Sheet, options: TableArguments) -> Entries:
         sheet.warn(f"{rows.names[repeats.argmax()]!r} has several rows; they are read as one arm")
     if sheet.is_grid:
         items = items_of_header(sheet, places)
-        return replace(rows.entries(values, item_places=items.places), item_labels=items.labels)
+        return replace(rows.entries(values, item_places=items.places), item_labels=items.labels, reward_columns=places)
     names = [sheet.header[place] for place in places]
-    are_items = len(set(names)) == len(names) and all(_ITEM.fullmatch(word(name)) for name in names)
-    return rows.entries(values, items=keys_of(names) if are_items else None, matches=keys_of(names))
+    are_called_items = len(set(names)) == len(names) and all(_ITEM.fullmatch(word(name)) for name in names)
+    entries = rows.entries(values, items=keys_of(names) if are_called_items else None, matches=keys_of(names))
+    return replace(entries, reward_columns=places)
+
+
+def are_items(names: list[str]) -> bool:
+    """Say whether a wide table's columns have labels of their own, and are not just numbered runs or periods."""
+    if "" in names or len(set(names)) < len(names) or are_periods(names):
+        return False
+    if all(_ITEM.match(word(name)) for name in names):
+        return True
+    counts_up = names in ([str(first + place) for place in range(len(names))] for first in (0, 1, 2))
+    return not counts_up and not all(_OCCASION.match(word(name)) or _DRAW.fullmatch(word(name)) for name in names)
 
 
 def expect_arms_in_columns() -> Expected:
@@ -66,7 +80,8 @@ def read_arms_in_columns(sheet: Sheet, options: TableArguments) -> Entries:
     items = item_places(sheet, options)
     if sheet.is_grid and not items:
         items = column_of_labels(sheet, labels)
-    places = _reward_places(sheet, options, items, labels)
+    periods = sheet.period_columns if options.columns is None else []
+    places = _reward_places(sheet, options, items + periods, labels)
     names = [sheet.header[sheet.find(sheet.header[place])] for place in places]  # which refuses a name given twice
     sheet.account.taken.append(f"an arm from each of {quoted(names)}")
     values = sheet.numbers(places, "--columns, --item-column")
@@ -84,6 +99,7 @@ def read_arms_in_columns(sheet: Sheet, options: TableArguments) -> Entries:
         entries = rows.entries_on_labels(numbered_rows(sheet), values)
     at, entries.arms = np.nonzero((rows.arms >= 0)[:, None] & ~np.isnan(values))
     entries.names = names
+    entries.reward_columns = places
     entries.matches = keys_of([sheet.name or ""]) + at.astype(np.uint64)
     return entries
 

@@ -15,8 +15,6 @@ from bandit_envs.game.guarantee import APPROXIMATE, proved
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments
 
-_TRY_PAIRED = "The arms seem to share items. --paired compares them item by item, and decides a full table exactly."
-
 
 def draft_from_table(observed: ObservedData, arguments: Arguments, leaders: Sequence[int] = ()) -> AdviceDraft:
     table = observed.table
@@ -51,4 +49,4 @@ def draft_from_table(observed: ObservedData, arguments: Arguments, leaders: Sequ
         return draft
     if problem.n_arms == 1:
         return draft.withheld(ONE_ARM)
-    return replace(draft, note=_TRY_PAIRED) if table.shares_items and not draft.comparison.is_settled else draft
+    return draft

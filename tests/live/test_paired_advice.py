@@ -227,13 +227,6 @@ def test_bad_arguments_are_named(options, words):
         advise(frame_of([[1, 2], [0, 1]]).T, wide=True, **options)
 
 
-def test_unpaired_advice_points_to_paired_where_that_would_help():
-    frame = frame_of([[1, 1, 0], [0, 1, 0]])
-    assert "--paired" in str(advise(frame.T, wide=True))
-    assert "--paired" not in str(advise(frame.T, wide=True, epsilon=1))
-    assert "--paired" not in str(advise(pd.DataFrame({"arm": list("abab"), "reward": [1, 0, 0, 1]})))
-
-
 def test_head_to_head_records_are_judged_match_by_match():
     wins = np.random.default_rng(0).random(200) < 0.8
     frame = frame_of([wins, ~wins])
