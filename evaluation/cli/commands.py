@@ -189,18 +189,29 @@ def advise(
         Argument(help="The observations so far: CSV, TSV, JSON, Parquet or xlsx, or - for standard input."),
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+    clip: Annotated[bool, Option("--clip", help="Count a reward outside --bounds as the nearest bound.")] = False,
     paired: Annotated[
-        bool, Option("--paired", help="The arms are scored on the same items. Empty cells are not yet scored.")
-    ] = False,
+        bool | None,
+        Option(
+            "--paired/--no-paired",
+            help="The arms share items, and empty cells are not yet scored. Default: as the table shows.",
+            show_default=False,
+        ),
+    ] = None,
     target: Annotated[
-        str | None, Option(help="With --paired: table (the default), about these items, or population, behind them.")
+        str | None,
+        Option(help="On shared items: table, about these items, or population. Default: table with --paired."),
+    ] = None,
+    period_column: Annotated[
+        list[str] | None,
+        Option(help="Compare within this column's periods; '' pools all rows. Default: one of dates, days or weeks."),
     ] = None,
     k: Annotated[int | None, Option("--k", help="Ask for the top k, and not for the best.")] = None,
     threshold: Annotated[float | None, Option(help="Ask which arms' means are above it, and not for the best.")] = None,
     control: Annotated[str | None, Option(help="An arm to compare each of the others with.")] = None,
     out: Annotated[Path | None, Option(help="A folder in which to write the advice as a page, report.html.")] = None,
     seed: Annotated[
-        int | None, Option(help="With --paired: it fixes the order of the items, so keep it. Default: 0.")
+        int | None, Option(help="It fixes the order of shared items, so keep it. Default: from the arms' names.")
     ] = None,
     *,
     arguments: dict[str, Any],
@@ -210,7 +221,9 @@ def advise(
 
     advice = advise(
         file if len(file) > 1 else file[0],
+        clip=clip,
         paired=paired,
+        period_column=period_column or None,
         target=target,
         k=k,
         seed=seed,

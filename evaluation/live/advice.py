@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bandit_envs.evaluation.live.wording import interval_text, listed, mean_text, sides_lines
@@ -12,6 +13,7 @@ from bandit_envs.game.guarantee import Guarantee, Kind
 from bandit_envs.tables.reading import counted
 
 _NAMED_CELLS = 10
+_TIE = 4e-16  # Means this close, for their size, differ only by rounding.
 _UNSTATED = Guarantee("", Kind.NONE)
 
 
@@ -56,6 +58,9 @@ class Advice:
         threshold: The bar that was asked about, or None.
         settled: With a threshold, "above" or "below" for each arm whose side is known, to within epsilon.
         minimize: Whether lower is better.
+        periods: The number of periods within which the arms were compared, or None. An arm's mean is then weighted by
+            all arms' traffic in its periods.
+        clipped: The number of rewards that `clip` moved to a bound.
 
     Example:
         >>> import pandas as pd
@@ -97,6 +102,8 @@ class Advice:
     threshold: float | None = None
     settled: dict[str, str] = field(default_factory=dict)
     minimize: bool = False
+    periods: int | None = None
+    clipped: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON: `arms` and `next_cells` are lists of rows, and NaN or infinity is None."""
@@ -120,7 +127,8 @@ def findings_of(advice: Advice) -> list[str]:
     """As lines."""
     lines = [advice.verdict, advice.scope, advice.note]
     if advice.threshold is None:
-        lines = [_leader_line(advice), *lines, f"Ruled out: {listed(advice.ruled_out)}."]
+        ruled_out = "" if advice.guarantee.kind is Kind.NONE else f"Ruled out: {listed(advice.ruled_out)}."
+        lines = [_leader_line(advice), *lines, ruled_out]
     elif not advice.decided:
         lines += sides_lines(advice.arms["arm"].tolist(), advice.settled)
     return list(filter(None, [*lines, _lift_line(advice)]))
@@ -156,7 +164,7 @@ def next_steps_of(advice: Advice) -> list[str]:
 def cells_line(advice: Advice) -> str:
     filled = advice.filled_cells or 0
     line = f"Cells filled: {filled:,} of {advice.table_cells:,} ({number(100 * filled / (advice.table_cells or 1))}%)."
-    if advice.seed is not None and not advice.is_exact:
+    if advice.seed is not None and not advice.is_exact and advice.guarantee.kind is not Kind.NONE:
         line += f" Items count in a random order, from their labels and seed {advice.seed}; keep both as they are."
     if waiting := filled - (advice.counted_cells or 0):
         line += f" Cells that do not count yet, as their arm lacks an earlier item: {waiting:,}."
@@ -178,7 +186,11 @@ def _leader_line(advice: Advice) -> str:
         return "Leader: none yet."
     mean = mean_text(top["mean"], advice.arms["mean"].iloc[1:2])
     samples = counted(top["samples"], "observation" if advice.target is None else "item")
-    return f"Leader: {one_line(advice.leader, 200)}, with a mean of {mean} over {samples}."
+    line = f"Leader: {one_line(advice.leader, 200)}, with a mean of {mean} over {samples}."
+    rest = advice.arms.iloc[1:]
+    level = rest["arm"][np.abs(rest["mean"] - top["mean"]) <= _TIE * abs(top["mean"])].tolist()
+    is_told = advice.target is not None and advice.is_tied  # The verdict names the arms that tie on all items.
+    return f"{line} It has the same mean as {listed(level)}." if level and not is_told else line
 
 
 def _as_lists(intervals: dict[str, tuple[float, float]]) -> dict[str, list[float | None]]:

@@ -31,25 +31,33 @@ def advice_charts(advice: Advice) -> list[Chart]:
     charts: list[Chart] = []
     means = dict(zip(advice.arms["arm"], advice.arms["mean"], strict=True))
     names, which = _pictured(advice)
-    caption = f"The mean of {which}, and the interval in which its true mean lies"
+    has_intervals = np.isfinite(list(advice.intervals.values())).any()
+    caption = f"The mean of {which}" + (", and the interval in which its true mean lies" if has_intervals else "")
     with chart(charts, caption, width=_WIDTH, height=_height(names), xlabel=_mean_label(advice)) as axes:
         _draw_rows(axes, advice, names, [means[name] for name in names], advice.intervals)
         _mark_threshold(axes, advice, vertical=True)
-    if advice.differences and advice.control is not None:
+    if advice.differences and advice.control is not None and has_intervals:
         others = [name for name in names if name != advice.control]
         caption = "Each arm minus the control. An interval that misses the dotted line shows a real difference"
         label = f"mean minus that of {one_line(advice.control, _LONGEST_NAME)}"
         with chart(charts, caption, width=_WIDTH, height=_height(others), xlabel=label) as axes:
-            _draw_rows(
-                axes, advice, others, [means[name] - means[advice.control] for name in others], advice.differences
-            )
+            _draw_rows(axes, advice, others, _lifts(advice, others, means), advice.differences)
             axes.axvline(0, **REFERENCE)
-    if len(names) < len(means):
+    if len(names) < len(means) and has_intervals:
         caption = f"All {len(means):,} arms, with the band that holds their intervals"
         with chart(charts, caption, width=_WIDTH, height=2.6, xlabel="rank", ylabel=_mean_label(advice)) as axes:
             _draw_band(axes, advice)
             _mark_threshold(axes, advice, vertical=False)
     return charts
+
+
+def _lifts(advice: Advice, names: list[str], means: dict[str, float]) -> list[float]:
+    """Within periods, a difference weighs the periods otherwise than the means do, and lies amid its interval."""
+    assert advice.differences is not None
+    assert advice.control is not None
+    if advice.periods is not None:
+        return [sum(advice.differences[name]) / 2 for name in names]
+    return [means[name] - means[advice.control] for name in names]
 
 
 def _pictured(advice: Advice) -> tuple[list[str], str]:
@@ -76,10 +84,9 @@ def _draw_rows(
         axes.plot(
             [estimates[row] for row in rows], rows, linestyle="", marker=look.marker, color=look.colour, label=label
         )
-    labels = [
-        one_line(name, _LONGEST_NAME) + ("" if np.isfinite(intervals[name]).all() else " (no interval)")
-        for name in names
-    ]
+    lacking = {name for name in names if not np.isfinite(intervals[name]).all()}
+    marked = lacking if len(lacking) < len(names) else set()
+    labels = [one_line(name, _LONGEST_NAME) + (" (no interval)" if name in marked else "") for name in names]
     axes.set_yticks(range(len(names)), labels)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.locator_params(axis="x", nbins=5)
@@ -114,7 +121,8 @@ def _mark_threshold(axes: Axes, advice: Advice, *, vertical: bool) -> None:
 
 
 def _mean_label(advice: Advice) -> str:
-    return "mean (lower is better)" if advice.minimize else "mean"
+    label = "mean" if advice.periods is None else "mean, weighted by traffic"
+    return f"{label} (lower is better)" if advice.minimize else label
 
 
 def _height(names: list[str]) -> float:

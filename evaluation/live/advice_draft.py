@@ -9,7 +9,7 @@ import pandas as pd
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.advice import Advice
 from bandit_envs.evaluation.live.comparison import Comparison
-from bandit_envs.evaluation.live.intervals import Estimates, Intervals, by_name
+from bandit_envs.evaluation.live.intervals import Estimates, Intervals, NoEstimates, by_name
 from bandit_envs.evaluation.live.rules import Sides
 from bandit_envs.evaluation.live.wording import above_text, confidence, listed
 from bandit_envs.game.guarantee import Guarantee, Kind
@@ -18,6 +18,12 @@ from bandit_envs.tables.reading import counted
 from bandit_envs.tables.table import Table
 
 ONE_ARM = "there is only one arm, so it has nothing to beat"
+_TOO_FEW = "With so few observations, every interval still spans all possible rewards."
+
+
+class _NoIntervals(NoEstimates):
+    def coverage(self, *, has_control: bool) -> str:
+        return "There are no intervals, since they would rest on the same assumptions as a verdict."
 
 
 @dataclass(frozen=True)
@@ -32,20 +38,31 @@ class AdviceDraft:
     guarantee: Guarantee
     estimates: Estimates
     objection: str = ""  # why there is no verdict
+    remedy: str = ""  # what would give one
     reason: str = ""  # a study's, for going on or for stopping without a proof
     top: int | None = None  # k, if the top k are asked for
     note: str = ""
     threshold: float | None = None
     minimize: bool = False
+    bounds: tuple[float, float] | None = None
     doubt: str = ""  # which arms take part in no verdict under unknown noise, and why
 
-    def withheld(self, objection: str) -> Self:
+    def withheld(self, objection: str, remedy: str = "") -> Self:
         comparison = self.comparison.without_claims()
-        return replace(self, comparison=comparison, guarantee=guarantees.withheld(objection), objection=objection)
+        guarantee = guarantees.withheld(objection)
+        return replace(self, comparison=comparison, guarantee=guarantee, objection=objection, remedy=remedy)
+
+    def refuted(self, objection: str, remedy: str = "") -> Self:
+        """Withhold the intervals with the verdict, since they rest on the same assumption."""
+        return replace(self.withheld(objection, remedy), estimates=_NoIntervals(len(self.table.names)))
 
     def advice(self, control: str | None) -> Advice:
         names = self.table.names
         comparison = self.comparison
+        intervals = self.estimates.of_means()
+        coverage = self.estimates.coverage(has_control=control is not None)
+        if self.bounds is not None and (intervals == self.bounds).all() and np.ptp(self.bounds):
+            coverage = f"{_TOO_FEW} {coverage}"
         return Advice(
             leader=names[comparison.order[0]],
             decided=comparison.is_settled,
@@ -63,10 +80,10 @@ class AdviceDraft:
             answer=self._answer(),
             is_tied=bool(np.isinf(comparison.more_samples).any()),
             note=self.note,
-            intervals=by_name(names, self.estimates.of_means(), comparison.order),
+            intervals=by_name(names, intervals, comparison.order),
             differences=None if control is None else self._differences(control),
             control=control,
-            coverage=self.estimates.coverage(has_control=control is not None),
+            coverage=coverage,
             k=self.top,
             threshold=self.threshold,
             settled={} if comparison.sides is None else comparison.sides.named(names),
@@ -111,7 +128,7 @@ class AdviceDraft:
 
     def _verdict(self) -> str:
         if self.objection:
-            return f"No verdict: {self.objection}."
+            return f"No verdict: {self.objection}." + (self.remedy and f" {self.remedy}.")
         if self.comparison.is_settled and self.reason:
             return f"The study has ended, with the answer {listed(self._picks)}. {self.reason}"
         if self.comparison.is_settled:

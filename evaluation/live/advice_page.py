@@ -38,8 +38,12 @@ def write_advice(advice: Advice, folder: Path) -> None:
         next_steps=[] if advice.decided else _next_steps(advice),
         cells="" if advice.target is None else cells_line(advice),
         promise=advice.guarantee.removesuffix(f". This assumes {advice.assumption}"),
-        assumptions=re.split(r"(?:^|; |; and )that ", advice.assumption)[1:],
+        assumptions=[] if advice.guarantee.kind is Kind.NONE else _clauses(advice.assumption),
     )
+
+
+def _clauses(assumption: str) -> list[str]:
+    return re.split(r"(?:^|; |; and )that ", assumption)[1:]
 
 
 def _question(advice: Advice) -> str:

@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -17,9 +19,12 @@ from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.game.origins import refuse_sigma
 from bandit_envs.game.scenario import checked_target
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, TableArguments, check_keywords, or_default
+from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, TableArguments, check_keywords
 from bandit_envs.inputs.keywords import ReadingKeywords, spelled_out
+from bandit_envs.tables.grid import Grid
+from bandit_envs.tables.sampling import Sampling
 from bandit_envs.tables.shapes import ArmCount
+from bandit_envs.tables.words import listed
 
 
 class _Unstated(float):
@@ -38,10 +43,12 @@ def advise(
     epsilon: float = _EPSILON,
     bounds: tuple[float, float] | None = None,
     sigma: float | str | None = None,
-    paired: bool = False,
+    clip: bool = False,
+    paired: bool | None = None,
     target: str | None = None,
     k: int | None = None,
     seed: int | None = None,
+    period_column: str | Sequence[str] | None = None,
     threshold: float | None = None,
     control: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -56,17 +63,22 @@ def advise(
         data: A file, a DataFrame, or a list of those, in any shape of table. Or a study's log.
         delta: The chance of a wrong verdict that is allowed.
         epsilon: How far from the best the leader may be and still be right.
-        bounds: The lowest and highest possible reward. Rewards of 0 and 1 need none. For others, without this or
-            `sigma`, it warns and assumes the table's range.
+        bounds: The lowest and highest possible reward. Rewards of 0 and 1 need none. Others get no verdict without
+            this or `sigma`.
         sigma: The sub-Gaussian scale of the noise, in place of `bounds`. Or "unknown", which makes the verdict
-            approximate.
-        paired: The arms are scored on the same items, as a study's log says by itself. A table lists them all,
-            with empty cells for what is not yet scored. The advice names the next cells, and decides a full table
-            exactly.
-        target: With `paired`: "table", the default, asks about the mean over these items, and "population" about all
-            that they were drawn from.
+            approximate; `clip` keeps it proved.
+        clip: Count a table's rewards outside `bounds` as the nearest bound, and do not refuse them. The verdict is then
+            about the clipped means.
+        paired: Whether the arms are scored on the same items. By default they are if the table shows it, and a study's
+            log says so by itself. A table lists all items, with empty cells for what is not yet scored, and the advice
+            names the next cells.
+        target: On shared items, "table" asks about the mean over these items, and "population" about all that they
+            were drawn from. The default is "table" if `paired` is given, and otherwise "population".
         k: Ask for the top k, and not for the best.
-        seed: With `paired`: it fixes the random order of the items, so keep it from look to look. The default is 0.
+        seed: On shared items, it fixes their random order, so keep it from look to look. By default it follows from
+            the arms' names.
+        period_column: The column of the periods within which to compare the arms, or "" to pool all rows. By default,
+            it is one that holds dates or is named for a day, a week or a period.
         threshold: Ask which arms' means are above it, and not for the best.
         control: An arm that was chosen before the data were seen. The others get intervals for their mean minus its.
         out: A folder in which to write the advice as a page, report.html.
@@ -99,20 +111,31 @@ def advise(
         "threshold": None if threshold is None else checks.number("threshold", threshold),
         "k": None if k is None else checks.integer("k", k, 1),
     }
-    if checks.flag("paired", paired):
+    if paired is not None and (paired := checks.flag("paired", paired)):
         refuse_sigma(sigma)
+    if checks.flag("clip", clip) and bounds is None:
+        raise ValueError("clip needs the bounds to clip the rewards to, as in bounds=(0, 100) or --bounds 0,100")
     checked_target(target)
-    check_question(k=k, threshold=threshold, minimize=test["minimize"], paired=paired)
-    arms = ArmCount.SEVERAL if threshold is None else ArmCount.ANY
-    observed = read_observed(TableArguments(data=data, **table_arguments), paired=paired, arms=arms)
-    history = observed and observed.history
-    _check_pairing(
-        is_grid=observed is None, is_log_with_items=bool(history and history.items), target=target, seed=seed
+    seed = None if seed is None else checks.integer("seed", seed, 0)
+    check_question(k=k, threshold=threshold, minimize=test["minimize"], paired=bool(paired))
+    sampling = Sampling(
+        arms=ArmCount.SEVERAL if threshold is None else ArmCount.ANY,
+        paired=paired,
+        can_pair=threshold is None and sigma is None,
+        period_column=None if period_column is None else [each for each in map(str, listed(period_column)) if each],
+        clip_to=bounds if clip else None,
     )
+    observed = read_observed(TableArguments(data=data, **table_arguments), sampling)
+    history = None if isinstance(observed, Grid) else observed.history
+    _check_pairing(
+        is_grid=isinstance(observed, Grid), is_log_with_items=bool(history and history.items), target=target, seed=seed
+    )
+    if history and (clip or sampling.period_column):
+        raise ValueError(f"{'clip' if clip else 'period_column'} is for a table, and this is a study's log")
     arguments = Arguments(data=data, target=target, **{**table_arguments, **test})
     draft: AdviceDraft
-    if observed is None:
-        draft = draft_from_grid(arguments, seed=checks.integer("seed", or_default(seed, 0), 0))
+    if isinstance(observed, Grid):
+        draft = draft_from_grid(observed, replace(arguments, paired=bool(paired)), seed)
     elif history and history.revisions:
         has_noise = bounds is not None or sigma is not None
         is_stated = {
@@ -133,11 +156,20 @@ def advise(
     if draft.objection and not draft.table.dependence:  # the reader has warned of that
         warnings.warn(draft.objection, SetupWarning, stacklevel=2)
     advice = draft.advice(None if control is None else str(control))
+    if sampling.clip_to is not None:
+        source = observed if isinstance(observed, Grid) else observed.table
+        advice = _about_clipped_rewards(advice, source.clipped, sampling.clip_to)
     if out is not None:
         from bandit_envs.evaluation.live.advice_page import write_advice  # it loads Matplotlib
 
         write_advice(advice, Path(out).expanduser())
     return advice
+
+
+def _about_clipped_rewards(advice: Advice, clipped: int, bounds: tuple[float, float]) -> Advice:
+    span = f"from {bounds[0]:.15g} to {bounds[1]:.15g}"
+    note = f"This is about the means of the rewards once they are clipped to lie {span}. Clipped so far: {clipped:,}."
+    return replace(advice, clipped=clipped, note=f"{note} {advice.note}".strip())
 
 
 def _check_pairing(*, is_grid: bool, is_log_with_items: bool, **for_pairs: Any) -> None:

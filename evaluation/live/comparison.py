@@ -1,7 +1,8 @@
 """The arms against one another, or against a threshold, by the proved stopping rule."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,15 @@ def compare(observed: ObservedData, noise: Noise, arguments: Arguments, leaders:
     if arguments.threshold is not None:
         return judge.against_the_threshold(leaders)
     return judge.against_the_leader(leaders) if arguments.k is None else judge.against_the_top(leaders)
+
+
+def by_means_alone(table: Table, arguments: Arguments, leaders: Sequence[int] = ()) -> Comparison:
+    """Put the arms in order and claim nothing, for a table that can have no verdict."""
+    order = best_first(table.counts, np.nan_to_num(table.means), arguments.minimize, leaders)
+    nobody = np.zeros(len(order), bool)
+    sides = None if arguments.threshold is None else Sides(table.means > arguments.threshold, is_settled=nobody)
+    unknown = np.full(len(order), np.nan)
+    return Comparison(order, nobody, possible_leads=unknown, more_samples=unknown, is_settled=False, sides=sides)
 
 
 class _Judge:
@@ -92,7 +102,7 @@ class _Judge:
         return Comparison(order, ruled_out, possible_leads=leads, more_samples=more, is_settled=not needed.any())
 
     def _best_first(self, leaders: Sequence[int]) -> Ints:
-        return _best_first(self._moments.counts, np.nan_to_num(self._moments.means), self._minimize, leaders)
+        return best_first(self._moments.counts, np.nan_to_num(self._moments.means), self._minimize, leaders)
 
     def _more_samples(self, order: Ints, blocking: Bools) -> Floats:
         """Under unknown noise, an arm has to meet the skew rule first."""
@@ -104,19 +114,27 @@ class _Judge:
             counts = np.where(is_constant | (counts == 0), 0, np.maximum(counts, moments.trusted_counts))
         forecaster = rule_of(self._problem, late=self._late)
         is_comparable = (counts > 0) & (counts[order[0]] > 0)
-        more = forecaster.more_samples(self._seen._replace(counts=counts), order[:1], blocking & is_comparable)
+        seen = self._seen._replace(counts=counts)
+        more = forecast_past_ties(partial(forecaster.more_samples, seen, order[:1]), blocking & is_comparable)
         more += counts - moments.counts
         more[is_constant] = np.nan
         more[moments.counts == 0] = max(moments.counts[order[0]], 1)
         return more
 
 
-def _best_first(counts: Ints, means: Floats, minimize: bool, leaders: Sequence[int]) -> Ints:
+def best_first(counts: Ints, means: Floats, minimize: bool, leaders: Sequence[int]) -> Ints:
     """The better known arm wins a tie."""
     ranks = (means / (np.abs(means).max() or 1)).round(_DIGITS)
     places = np.full(len(means), len(leaders))
     places[list(leaders)] = np.arange(len(leaders))
     return np.lexsort((-counts, ranks if minimize else -ranks, counts == 0, places))
+
+
+def forecast_past_ties(forecast: Callable[[Bools], Floats], blocking: Bools) -> Floats:
+    """Forecast for the other rivals too, where a tie makes the forecast stop at the tied arms."""
+    more = forecast(blocking)
+    is_tied = np.isinf(more)
+    return np.where(is_tied, np.inf, forecast(blocking & ~is_tied)) if is_tied.any() else more
 
 
 def _near_zero(table: Table, noise: Noise) -> tuple[Table, Noise]:

@@ -1,24 +1,31 @@
 """What advice assumes about the size of the rewards, and whether the table agrees."""
 
-import warnings
 from typing import Any, NamedTuple
 
 from bandit_envs.arms.family import Noise
-from bandit_envs.arms.stated import stated_noise
+from bandit_envs.arms.stated import UNKNOWN, stated_noise
 from bandit_envs.evaluation.live.guarantees import noise_assumption, refutation, refuting_deviation
-from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.inputs import checks
 from bandit_envs.tables.shapes import counted_rewards
 from bandit_envs.tables.table import Table
 
 _BINARY = "that every reward is 0 or 1, as all are so far"
+_UNBOUNDED = "no bounds were stated, and one rare value that has not yet appeared could change any mean"
+_GIVE_BOUNDS = (
+    "Give the lowest and the highest possible reward, as in --bounds 0,100. If there is no highest, as for revenue, "
+    "choose a cap and add --clip"
+)
+_WITHOUT_A_CAP = (
+    ". Timings need no cap in find_best(..., by='wins'), which runs the arms side by side. Failing those, "
+    "--sigma unknown gives an approximate verdict"
+)
 
 
 class AssumedNoise(NamedTuple):
     noise: Noise
     assumption: str
-    condition: str = ""  # if it was guessed
-    objection: str = ""  # if the table refutes it
+    objection: str = ""  # if nothing is known about the noise, or the table refutes what was stated
+    remedy: str = ""
 
 
 def noise_of(
@@ -43,24 +50,29 @@ def noise_of(
         return _bounded(table, counted, "the range of the counted rewards")
     if table.binary_range:
         return _bounded(table, (0.0, 1.0), "as all do so far")
-    low, high = table.checked_bounds(None)
-    span = f"{low:.15g} to {high:.15g}"
-    instead = (
-        "state the bounds" if paired else "state the bounds for a proof, or sigma='unknown' for an approximate verdict"
-    )
-    warnings.warn(f"no bounds were stated, so the table's range, {span}, is assumed", SetupWarning, stacklevel=4)
-    guess = f"which is only a GUESS from the range so far; if a reward could lie outside it, {instead}"
-    return _bounded(table, (low, high), guess)._replace(condition=f"no reward can lie outside {span}")
+    if not paired:
+        return AssumedNoise(stated_noise(UNKNOWN, None), "", _UNBOUNDED, _GIVE_BOUNDS + _WITHOUT_A_CAP)
+    low, high = table.extremes  # On items, the arms cannot even be put in order without some range.
+    return AssumedNoise(stated_noise(None, (low, high if high > low else low + 1)), "", _UNBOUNDED, _GIVE_BOUNDS)
+
+
+def checked_bounds(table: Table, bounds: tuple[float, float]) -> tuple[float, float]:
+    try:
+        return table.checked_bounds(bounds) if len(table.values) else bounds
+    except ValueError as error:
+        raise ValueError(f"{error}; widen them, or give --clip to count such a reward as the nearest bound") from None
 
 
 def _sub_gaussian(table: Table, sigma: float) -> AssumedNoise:
-    deviation = refuting_deviation(table.counts, table.variances, sigma)
+    """Sigma is about the noise within a period, to which the differences between periods do not belong."""
+    groups = table.periods or table
+    deviation = refuting_deviation(groups.counts, groups.variances, sigma)
     objection = "" if deviation is None else refutation(deviation, sigma)
     return AssumedNoise(stated_noise(sigma, None), f"{noise_assumption(None, sigma)}, as stated", objection=objection)
 
 
 def _bounded(table: Table, bounds: tuple[float, float], source: str) -> AssumedNoise:
-    low, high = table.checked_bounds(bounds) if len(table.values) else bounds
+    low, high = checked_bounds(table, bounds)
     if table.binary and table.unaveraged is None and (low, high) == (0, 1):
         return AssumedNoise(stated_noise(None, (0.0, 1.0), is_binary=True), _BINARY)
     return AssumedNoise(stated_noise(None, (low, high)), f"{noise_assumption(bounds, None)}, {source}")

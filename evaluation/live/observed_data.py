@@ -17,8 +17,8 @@ from bandit_envs.evaluation.live.told_rewards import ToldRewards
 from bandit_envs.game.problem import TABLE
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.tables.reader import read_table
-from bandit_envs.tables.shapes import ArmCount
+from bandit_envs.tables.grid import Grid
+from bandit_envs.tables.sampling import Sampling, read_sampled
 from bandit_envs.tables.sources import source_of, title_of
 from bandit_envs.tables.table import Table
 from bandit_envs.tables.words import listed
@@ -49,18 +49,19 @@ class ObservedData:
         )
 
 
-def read_observed(options: TableArguments, *, paired: bool, arms: ArmCount) -> ObservedData | None:
-    """None for a paired table, which is a grid."""
+def read_observed(options: TableArguments, sampling: Sampling) -> ObservedData | Grid:
+    """A table whose arms share items is a grid."""
     sources = listed(options.data)
     logs = [content for content in map(_log_content, sources) if content is not None]
     if logs and len(sources) == 1 and _suits_a_log(options):
         with checks.blaming(title_of(sources[0], "the log")):
-            return _from_log(logs[0], needs_items=paired)
-    if paired:
-        return None
+            return _from_log(logs[0], needs_items=bool(sampling.paired))
+    table = read_sampled(options, sampling)
+    if isinstance(table, Grid):
+        return table
     assumption = "that no observation is missing for a reason to do with its reward"
     conditions = ["no request of the study was open, which a log read as a plain table does not show"] if logs else []
-    return ObservedData(read_table(options, arms=arms), [assumption], conditions)
+    return ObservedData(table, [assumption], conditions)
 
 
 def _log_content(given: Any) -> bytes | None:

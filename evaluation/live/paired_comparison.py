@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from bandit_envs.game.problem import TABLE, Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.ties import allowed_rounding
 from bandit_envs.stopping.certificate import Certificate
+from bandit_envs.stopping.growing_certificate import GrowingCertificate, GrowingTable
 
 _LEAST_BATCH = 20
 _BATCH_GROWTH = 0.05  # of the needed arms' cells. A larger batch also reaches the unlikely rivals, and wastes cells.
@@ -40,6 +42,15 @@ def compare_on_items(scored: ScoredItems, problem: Problem, *, minimize: bool, l
     return exact or judge.by_certificate()
 
 
+def growing_table(scored: ScoredItems, problem: Problem) -> GrowingTable | None:
+    """Return the evidence about a population if the items may grow, as those of a user's table may."""
+    if scored.hashes is None or problem.target == TABLE:
+        return None
+    assert problem.bounds is not None
+    low, high = problem.bounds
+    return GrowingTable((scored.as_grid() - low) / (high - low), scored.hashes)
+
+
 class _Judge:
     """Any arms may be put forward as the leaders, since both tests hold for all at once.
 
@@ -53,6 +64,7 @@ class _Judge:
         self._problem = problem
         self._given = [given_leaders] if len(given_leaders) else []
         self._filled = StatArrays(table.counts, np.where(table.counts, table.means, problem.bounds[0]), table.variances)
+        self._is_full = bool((table.counts == len(scored.items)).all())
         self._tie_breaks = seeded_order(scored.names, 0).argsort()
         self._lowest, self._highest = possible_means(problem, table.counts, table.means)
         values = table.values if len(table.values) else np.zeros(1)
@@ -72,13 +84,18 @@ class _Judge:
         problem = self._problem
         prefixes = self._scored.prefixes
         seen = self._filled._replace(counts=self._scored.depths, cells=(Cells.of(prefixes),))
-        certificate = Certificate(problem)
+        growing = growing_table(self._scored, problem)
+        certificate_of = Certificate if growing is None else partial(GrowingCertificate, table=growing)
+        certificate = certificate_of(problem)
 
         def unsettled_by(leaders: Ints) -> Bools:
             return certificate.unsettled(seen, leaders) & self._may_lead(leaders, problem.epsilon)
 
         unbiased = seen._replace(means=np.array([own.mean() if len(own) else 0.0 for own in prefixes]))
-        candidates = self._given or [certificate.leaders(each, self._tie_breaks) for each in (self._filled, unbiased)]
+        filled = self._filled if growing is None else self._filled._replace(means=self._on_equal_items())
+        candidates = self._given or [certificate.leaders(each, self._tie_breaks) for each in (filled, unbiased)]
+        if growing is not None and self._is_full:  # The highest means lead, unless others come nearer to a proof.
+            candidates.insert(0, np.lexsort((self._tie_breaks, -self._filled.means))[: problem.k])
         leaders = min(candidates, key=lambda each: np.count_nonzero(unsettled_by(each)))
         unsettled = unsettled_by(leaders)
         needed: Bools = np.any(unsettled, axis=0)
@@ -87,13 +104,23 @@ class _Judge:
         largest = self._largest_leads(leaders)
         leads = np.minimum(largest, [certificate.possible_leads(seen, leader) for leader in leaders.tolist()])
         leads = np.where(unsettled, leads, np.minimum(leads, problem.epsilon)).max(axis=0)
-        is_no_better = ~Certificate(replace(problem, epsilon=0.0)).unsettled(seen, leaders)
+        is_no_better = ~certificate_of(replace(problem, epsilon=0.0)).unsettled(seen, leaders)
         ruled_out = np.all((largest < 0) | (is_no_better & (largest > 0)), axis=0)  # at 0, it could still tie
 
         pulls = next_pulls(certificate, seen, leaders, unsettled, len(self._scored.items), self._tie_breaks)
         next_cells = list(islice(self._empty_cells(pulls), self._batch_size(needed)))
         comparison = self._comparison(leaders, leads, ruled_out=ruled_out, needed=needed)
         return Findings(comparison, is_exact=False, tied=self._tied(leaders), next_cells=next_cells)
+
+    def _on_equal_items(self) -> Floats:
+        """Return the means, corrected for how hard each arm's items were for all the arms that have them."""
+        table = self._scored.table
+        if self._is_full or not len(table.values):
+            return self._filled.means
+        items = np.concatenate(self._scored.places)
+        ease = np.bincount(items, table.values)[items] / np.bincount(items)[items]
+        leads = np.bincount(table.arms, table.values - ease, len(table.names)) / np.maximum(table.counts, 1)
+        return np.round(leads / self._rounding) * self._rounding if self._rounding else leads
 
     def _largest_leads(self, leaders: Ints) -> Floats:
         """For each leader, the most by which each arm could be ahead once all cells are filled; 0 for the leaders."""

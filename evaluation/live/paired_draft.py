@@ -4,22 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Floats, Ints
 from bandit_envs.evaluation.live import guarantees
 from bandit_envs.evaluation.live.additions import with_verdicts_delta
 from bandit_envs.evaluation.live.advice import Advice
 from bandit_envs.evaluation.live.advice_draft import ONE_ARM, AdviceDraft
-from bandit_envs.evaluation.live.intervals import PairedEstimates
+from bandit_envs.evaluation.live.intervals import Estimates, PairedEstimates
 from bandit_envs.evaluation.live.noise import AssumedNoise
-from bandit_envs.evaluation.live.paired_comparison import Findings, compare_on_items
+from bandit_envs.evaluation.live.paired_comparison import Findings, compare_on_items, growing_table
 from bandit_envs.evaluation.live.scored_items import ScoredItems
 from bandit_envs.evaluation.live.settings import problem_of
 from bandit_envs.evaluation.live.wording import listed
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS, Assumption, proved
-from bandit_envs.game.problem import Problem, table_cells
+from bandit_envs.game.problem import POPULATION, Problem, table_cells
 from bandit_envs.inputs.arguments import Arguments
+from bandit_envs.stopping.growing_certificate import GrowingTable
 from bandit_envs.tables.reading import counted
 
 _EXACT = proved("exact, with no chance of error, about the mean over these items", Assumption.SHARED_ITEMS)
@@ -40,7 +42,6 @@ def draft_on_items(
     arguments = replace(arguments, paired=True, n_items=len(scored.items))
     problem = problem_of(arguments, len(scored.names), assumed.noise)
     assumptions = [each for each in (assumed.assumption, *assumptions) if each]
-    conditions = [each for each in (assumed.condition, *conditions) if each]
     findings = compare_on_items(
         scored, with_verdicts_delta(problem, added), minimize=arguments.minimize, leaders=leaders
     )
@@ -48,6 +49,8 @@ def draft_on_items(
         assumption = "; and ".join([_ALL_LISTED, *assumptions])
     else:
         assumption = guarantees.assumption(*assumptions, target=problem.target)
+    growing = growing_table(scored, problem)
+    estimates: Estimates = PairedEstimates(problem, added, scored.prefixes, scored.table.counts, scored.table.means)
     claim = _EXACT if findings.is_exact else PROVED_ON_ITEMS[problem.target]
     draft = PairedDraft(
         scored.table,
@@ -56,14 +59,41 @@ def draft_on_items(
         epsilon=problem.epsilon,
         assumption=assumption,
         guarantee=guarantees.worded(claim, assumption, conditions, 0 if findings.is_exact else added),
-        estimates=PairedEstimates(problem, added, scored.prefixes, scored.table.counts, scored.table.means),
+        estimates=estimates if growing is None else _GrowingEstimates(problem, growing),
+        bounds=problem.bounds,
         minimize=arguments.minimize,
         top=None if arguments.k is None else problem.k,
         scored=scored,
         problem=problem,
         findings=findings,
     )
+    if assumed.objection:
+        return draft.refuted(assumed.objection, assumed.remedy)
     return draft.withheld(ONE_ARM) if problem.n_arms == 1 else draft
+
+
+@dataclass(frozen=True)
+class _GrowingEstimates:
+    """These intervals for a population hold however the table grows."""
+
+    problem: Problem
+    table: GrowingTable
+
+    def of_means(self) -> Floats:
+        assert self.problem.bounds is not None
+        low, high = self.problem.bounds
+        risk = self.problem.delta / (2 * self.problem.n_arms)
+        return low + (high - low) * np.sort(np.column_stack([self.table.floors(risk), self.table.ceilings(risk)]))
+
+    def of_differences(self, control: int) -> Floats:
+        assert self.problem.bounds is not None
+        low, high = self.problem.bounds
+        risk = self.problem.delta / (2 * max(self.problem.n_arms - 1, 1))
+        ends = [-self.table.most_behind(control, risk), self.table.most_ahead(control, risk)]
+        return (high - low) * np.sort(np.column_stack(ends))
+
+    def coverage(self, *, has_control: bool) -> str:
+        return guarantees.coverage(self.problem, has_control=has_control)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +127,8 @@ class PairedDraft(AdviceDraft):
 
     @property
     def _counted(self) -> Ints:
-        return self.table.counts if self.findings.is_exact else self.scored.depths
+        may_grow = self.scored.hashes is not None and self.problem.target == POPULATION
+        return self.table.counts if self.findings.is_exact or may_grow else self.scored.depths
 
     @property
     def _next_cells(self) -> list[tuple[str, str]]:

@@ -1,11 +1,13 @@
 """The cells that are filled so far, with the items in the order in which they count."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.evaluation.live.history import History
@@ -22,6 +24,7 @@ class ScoredItems:
     places: list[Ints]
     scores: list[Floats]
     reading: str = ""
+    hashes: Floats | None = None  # if the list may grow: each item's number in [0, 1), which gave it its place
 
     @cached_property
     def depths(self) -> Ints:
@@ -38,6 +41,12 @@ class ScoredItems:
         weights = np.broadcast_to(np.int64(1), len(arms))
         return Table(self.names, arms, np.concatenate(self.scores), weights, self.reading)
 
+    def as_grid(self) -> Floats:
+        """Return a row for each arm and a column for each item, with NaN for an empty cell."""
+        grid = np.full((len(self.names), len(self.items)), np.nan)
+        grid[self.table.arms, np.concatenate(self.places)] = self.table.values
+        return grid
+
     def is_filled(self, arm: int, place: int) -> bool:
         own = self.places[arm]
         at = own.searchsorted(place)
@@ -45,10 +54,12 @@ class ScoredItems:
 
 
 def in_seeded_order(grid: Grid, seed: int) -> ScoredItems:
-    order = seeded_order(grid.items, seed)
+    digests = _digests(grid.items, seed)
+    order = np.argsort(digests)
+    hashes = digests.view(">u8")[::4][order] / 2.0**64
     places = [np.flatnonzero(~np.isnan(row[order])) for row in grid.scores]
     scores = [row[order[own]] for row, own in zip(grid.scores, places, strict=True)]
-    return ScoredItems(grid.names, [grid.items[item] for item in order], places, scores, grid.reading)
+    return ScoredItems(grid.names, [grid.items[item] for item in order], places, scores, grid.reading, hashes)
 
 
 def in_logged_order(history: History, names: list[str], reading: str) -> ScoredItems:
@@ -62,5 +73,14 @@ def in_logged_order(history: History, names: list[str], reading: str) -> ScoredI
 
 def seeded_order(labels: Sequence[str], seed: int) -> Ints:
     """A shuffle by the seed and the labels alone. Users' half-filled tables rely on it, so it may never change."""
+    return np.argsort(_digests(labels, seed))
+
+
+def seed_of(names: Sequence[str]) -> int:
+    """Return a table's default seed. It stays from look to look, but a new arm meets the items in a new order."""
+    return int.from_bytes(hashlib.sha256(json.dumps(sorted(names)).encode()).digest()[:4])
+
+
+def _digests(labels: Sequence[str], seed: int) -> NDArray[np.bytes_]:
     digests = [hashlib.sha256(f"{seed}:{label}".encode(errors="surrogatepass")).digest() for label in labels]
-    return np.argsort(np.array(digests, "S32"))
+    return np.array(digests, "S32")

@@ -88,8 +88,8 @@ def test_the_intervals_take_the_stages_delta():
         study.tell(("a", pull), pull < 20)
     study.add_arm("b")
     study.add_arm("c")
-    totals = pd.DataFrame({"arm": list("abc"), "wins": [20, 1, 1], "games": [50, 1, 1]})
-    expected = advise(totals, successes_column="wins", trials_column="games", delta=0.05 / 6).intervals
+    totals = pd.DataFrame({"arm": list("abc"), "clicks": [20, 1, 1], "views": [50, 1, 1]})
+    expected = advise(totals, successes_column="clicks", trials_column="views", delta=0.05 / 6).intervals
     assert study.result.intervals["a"] == pytest.approx(expected["a"], abs=1e-5)
 
 

@@ -69,9 +69,13 @@ def test_a_tie_asks_for_an_epsilon():
     assert (advice.more_samples, "Give an epsilon" in str(advice)) == (None, True)
 
 
-def test_guessed_bounds_are_never_silent():
-    with pytest.warns(SetupWarning, match="no bounds were stated"):
-        assert "GUESS" in str(advise(pd.DataFrame({"arm": ["a", "b"], "reward": [3, 5]})))
+def test_the_rival_behind_a_tie_still_gets_a_forecast_and_the_tie_is_named():
+    folds = pd.DataFrame([[0.9, 0.8, 0.7], [0.7, 0.9, 0.8], [0.5, 0.6, 0.4]], list("abc")).add_prefix("fold")
+    advice = advise(folds, wide=True, bounds=(0, 1))
+    assert advice.arms["more_samples"].iloc[2] > 10
+    assert f"It has the same mean as {advice.arms['arm'][1]}." in str(advice)
+    assert advice.coverage.startswith("With so few observations, every interval still spans all possible rewards.")
+    assert "so few" not in on_counts([60, 50], 100).coverage
 
 
 @needs_data
@@ -130,13 +134,6 @@ def test_head_to_head_records_give_no_verdict():
     assert (advice.decided, advice.guarantee[:4]) == (False, "none")
 
 
-def test_a_guessed_range_is_a_condition():
-    with pytest.warns(SetupWarning):
-        advice = advise(normal_table([0, 9], 1, 100))
-    assert advice.guarantee.startswith("conditional: if no reward can lie outside")
-    assert advice.verdict.startswith("You may stop, if")
-
-
 @pytest.mark.parametrize("minimize", [False, True])
 @pytest.mark.parametrize(("scale", "offset"), [(1e-13, 0), (1e6, 0), (1, 9e13)])
 def test_the_units_of_the_rewards_change_nothing(scale, offset, minimize):
@@ -163,10 +160,3 @@ def test_a_ruled_out_arm_is_not_said_to_trail_the_leader():
     advice = on_counts([3, 8000, 7000], [3, 10_000, 10_000])
     assert (advice.leader, advice.ruled_out) == ("a", ["c"])
     assert 0 < advice.arms["possible_lead"].iloc[2] <= advice.shortfall
-
-
-def test_a_threshold_beyond_a_guessed_range_asks_for_the_bounds():
-    table = pd.DataFrame({"arm": list("aabb"), "reward": [0.2, 0.4, 0.3, 0.45]})
-    refusal = r"rewards so far, 0\.2 to 0\.45; give their bounds"
-    with pytest.warns(SetupWarning, match="no bounds were stated"), pytest.raises(ValueError, match=refusal):
-        advise(table, threshold=0.5)

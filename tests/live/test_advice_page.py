@@ -10,8 +10,8 @@ import pytest
 from bandit_envs.evaluation import Study, advise, find_above
 
 HOSTILE = '<script>alert("$x$")</script>'
-COUNTS = {"successes_column": "wins", "trials_column": "games"}
-WINS = pd.DataFrame({"arm": [HOSTILE, "old", "bad"], "wins": [700, 500, 100], "games": 1000})
+COUNTS = {"successes_column": "clicks", "trials_column": "views"}
+CLICKS = pd.DataFrame({"arm": [HOSTILE, "old", "bad"], "clicks": [700, 500, 100], "views": 1000})
 
 
 def headline_of(page):
@@ -19,8 +19,12 @@ def headline_of(page):
 
 
 def test_the_page_stands_alone_and_keeps_names_as_text(cli, tmp_path):
-    pd.concat([WINS, pd.DataFrame({"arm": ["Total"], "wins": 1300, "games": 3000})]).to_csv("wins.csv", index=False)
-    run = cli("advise wins.csv --successes-column wins --trials-column games --leave-out Total --control old --out a/b")
+    pd.concat([CLICKS, pd.DataFrame({"arm": ["Total"], "clicks": 1300, "views": 3000})]).to_csv(
+        "clicks.csv", index=False
+    )
+    run = cli(
+        "advise clicks.csv --successes-column clicks --trials-column views --leave-out Total --control old --out a/b"
+    )
     page = (tmp_path / "a/b/report.html").read_text()
     assert run.out.endswith("Report: a/b/report.html\n")
     assert headline_of(page) == f"{HOSTILE} is the best. We can say so with 95% confidence."
@@ -35,12 +39,12 @@ def test_the_page_stands_alone_and_keeps_names_as_text(cli, tmp_path):
 @pytest.mark.parametrize(
     ("table", "options", "headline"),
     [
-        (WINS[1:].assign(wins=[500, 490]), {}, "It is too early to say: old leads, but bad could still be better."),
-        (WINS, {"k": 2, "epsilon": 0.01}, "These are the best 2, or within 0.01 of them on average: "),
-        (WINS, {"threshold": 0.9}, "No arm is above 0.9. We can say so with 95% confidence."),
-        (WINS, {"threshold": 0.5}, "It is too early to say: so far, 1 can be put above 0.5 and 1 below, with 1 in"),
-        (WINS, {"sigma": "unknown", "minimize": True}, "bad is the best. We can say so with approximately 95%"),
-        (WINS[:1], {}, "These data cannot settle the question."),
+        (CLICKS[1:].assign(clicks=[500, 490]), {}, "It is too early to say: old leads, but bad could still be better."),
+        (CLICKS, {"k": 2, "epsilon": 0.01}, "These are the best 2, or within 0.01 of them on average: "),
+        (CLICKS, {"threshold": 0.9}, "No arm is above 0.9. We can say so with 95% confidence."),
+        (CLICKS, {"threshold": 0.5}, "It is too early to say: so far, 1 can be put above 0.5 and 1 below, with 1 in"),
+        (CLICKS, {"sigma": "unknown", "minimize": True}, "bad is the best. We can say so with approximately 95%"),
+        (CLICKS[:1], {}, "These data cannot settle the question."),
     ],
 )
 @pytest.mark.filterwarnings("ignore:there is only one arm")
@@ -51,9 +55,11 @@ def test_the_headline_fits_the_question(table, options, headline, tmp_path, monk
 
 
 def test_thousands_of_arms_are_folded_away(tmp_path):
-    wins = np.random.default_rng(0).binomial(200, 0.5, 5000)
+    clicks = np.random.default_rng(0).binomial(200, 0.5, 5000)
     advise(
-        pd.DataFrame({"arm": [f"w{each}" for each in range(5000)], "wins": wins, "games": 200}), out=tmp_path, **COUNTS
+        pd.DataFrame({"arm": [f"w{each}" for each in range(5000)], "clicks": clicks, "views": 200}),
+        out=tmp_path,
+        **COUNTS,
     )
     page = (tmp_path / "report.html").read_text()
     in_view, folded = page.split("<details>")
@@ -75,7 +81,7 @@ def test_a_study_without_rewards_has_a_page_which_replaces_only_advice(tmp_path)
 
 def test_a_notebook_shows_a_table():
     decision = find_above({HOSTILE: lambda: 1, "old": lambda: 0}, threshold=0.5, bounds=(0, 1))
-    for shown in (advise(WINS, **COUNTS), decision, Study([HOSTILE, "old"], bounds=(0, 1)).result):
+    for shown in (advise(CLICKS, **COUNTS), decision, Study([HOSTILE, "old"], bounds=(0, 1)).result):
         table = shown._repr_html_()
         assert ">interval</th>" in table
         assert "<script" not in table

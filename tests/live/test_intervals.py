@@ -92,8 +92,8 @@ def test_they_cover_for_someone_who_keeps_looking_and_favours_the_leader(kind):
 
 
 def test_a_verdict_can_come_before_the_intervals_part():
-    wins = pd.DataFrame({"arm": ["new", "old"], "wins": [585, 500], "games": 1000})
-    advice = advise(wins, successes_column="wins", trials_column="games", control="old")
+    clicks = pd.DataFrame({"arm": ["new", "old"], "clicks": [585, 500], "views": 1000})
+    advice = advise(clicks, successes_column="clicks", trials_column="views", control="old")
     assert advice.decided
     assert advice.intervals["new"][0] < advice.intervals["old"][1]
     assert advice.differences == {"new": pytest.approx((-0.0002, 0.1694), abs=1e-4)}
@@ -149,8 +149,8 @@ def test_data_that_refute_sigma_get_no_intervals():
 
 
 def test_the_command_shows_them(cli, tmp_path):
-    (tmp_path / "wins.csv").write_text("arm,wins,games\n1,585,1000\n2,500,1000\n")
-    command = "advise wins.csv --arm-column arm --successes-column wins --trials-column games --control "
+    (tmp_path / "clicks.csv").write_text("arm,clicks,views\n1,585,1000\n2,500,1000\n")
+    command = "advise clicks.csv --arm-column arm --successes-column clicks --trials-column views --control "
     facts = json.loads(cli(command + "2 --json").out)
     assert (list(facts["intervals"]), list(facts["differences"]), facts["answer"]) == (["1", "2"], ["1"], "1")
     assert "0.528 to 0.64" in cli(command + "2").out

@@ -13,7 +13,7 @@ from scipy import stats
 
 from bandit_envs.evaluation import SetupWarning, advise, evaluate
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
-from bandit_envs.evaluation.live.scored_items import seeded_order
+from bandit_envs.evaluation.live.scored_items import seed_of, seeded_order
 from support import DATA, needs_data
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -37,8 +37,8 @@ def benchmark(means, n_items, seed=0):
     return frame_of(hardness < np.array(means)[:, None])
 
 
-def in_order(frame, seed=0):
-    return frame.iloc[seeded_order(list(frame.index), seed)]
+def in_order(frame):
+    return frame.iloc[seeded_order(list(frame.index), seed_of(list(frame)))]
 
 
 def follow(hidden, known=None, **options):
@@ -166,11 +166,11 @@ def test_it_is_exact_just_when_no_filling_of_the_empty_cells_could_change_the_an
         assert advice.shortfall == pytest.approx(regrets[:, "abc".index(advice.answer)].max())
 
 
-def test_empty_cells_make_guessed_bounds_a_condition():
+def test_empty_cells_need_bounds():
     rows = [[5, 5, 5, NAN], [1, 1, 2, 1]]
     with pytest.warns(SetupWarning, match="no bounds were stated"):
         advice = on(rows)
-    assert (advice.is_exact, advice.guarantee[:11]) == (True, "conditional")
+    assert (advice.decided, advice.is_exact, advice.guarantee[:4]) == (False, False, "none")
     assert on(rows, bounds=(1, 5)).verdict.startswith("You may stop: whatever is in the 1 empty cell,")
     assert on(rows, bounds=(-20, 5)).next_cells == [("a", "q3")]
 
@@ -180,7 +180,7 @@ def test_a_full_table_may_leave_the_population_undecided():
     table, population = on(rows), on(rows, target="population")
     assert (table.answer, table.target, "these 4 items alone" in str(table)) == ("a", "table", True)
     assert (population.decided, population.next_cells, population.target) == (False, [], "population")
-    assert all(words in str(population) for words in ("takes more items", "population behind", "gained no items"))
+    assert all(words in str(population) for words in ("takes more items", "population behind"))
     assert not on(rows, target="population", epsilon=1).is_exact
 
 
@@ -212,8 +212,8 @@ def test_the_command_line_names_cells_in_text_and_json(cli, tmp_path):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"target": "table"}, "target .* needs paired"),
-        ({"seed": 0}, "seed .* needs paired"),
+        ({"paired": False, "target": "table"}, "target .* needs paired"),
+        ({"paired": False, "seed": 0}, "seed .* needs paired"),
         ({"paired": True, "threshold": 1}, "threshold cannot be tested on shared items"),
         ({"paired": True, "sigma": 1}, "no use for sigma"),
         ({"paired": True, "target": "populaton"}, "population"),

@@ -79,13 +79,6 @@ def test_a_constant_arm_is_no_obstacle_to_an_agent_that_proves_nothing():
     assert find_best({"flat": lambda: 1, "low": lambda: 0}, **options).answer == ["flat"]
 
 
-def test_a_guess_at_the_bounds_names_both_alternatives():
-    with pytest.warns(UserWarning, match="no bounds"):
-        guarantee = advise(table_of(a=[1, 2], b=[3, 4])).guarantee
-    assert guarantee.startswith("conditional")
-    assert all(words in guarantee for words in ("GUESS", "state the bounds", "sigma='unknown'"))
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"sigma": "unknown", "bounds": (0, 1)}, "leave out them or"), ({"sigma": "unkown"}, "number or 'unknown'")],

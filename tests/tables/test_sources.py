@@ -71,7 +71,7 @@ def test_each_sheet_is_an_arm(tmp_path):
 
 
 def test_advise_takes_several_files(file_for_each_arm, cli):
-    assert json.loads(cli("advise a.jsonl b.jsonl --reward-column acc --json").out)["leader"] == "b"
+    assert json.loads(cli("advise a.jsonl b.jsonl --reward-column acc --no-paired --json").out)["leader"] == "b"
 
 
 def test_a_suite_finds_several_files_beside_it(saved):
