@@ -9,6 +9,7 @@ import learning
 import live_calls
 import live_growth
 import peer
+import periods
 import problem_families
 import proved_sets
 import ranking_growth
@@ -46,6 +47,7 @@ ON_REQUEST = {
     "skewed-errors": skewed_rewards.errors,
     "suites": problem_families.suites,
     "cells": shared_items.cells,
+    "periods": periods.days,
     "peer": peer.top_two,  # installs another package
 }
 
