@@ -14,6 +14,7 @@ from bandit_envs.questions.threshold import Threshold
 from bandit_envs.questions.top_k import TopK
 from bandit_envs.warning_types import TableWarning
 
+__version__ = "0.3.0"
 __all__ = ["Answer", "Problem", "Pull", "Simulator", "Stats", "TableWarning"]
 
 # Git without symlink support checks the links to agents/ and evaluation/ out as text files.

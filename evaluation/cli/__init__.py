@@ -4,11 +4,11 @@ import atexit
 import gc
 import sys
 import warnings
-from importlib.metadata import version
 from typing import Annotated, cast
 
 import typer
 
+from bandit_envs import __version__
 from bandit_envs.evaluation.cli import commands
 from bandit_envs.evaluation.cli.patterns import expanding_patterns
 from bandit_envs.evaluation.report.grids import one_line
@@ -32,7 +32,7 @@ for _command in commands.ALL:
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
-        print(f"bandit-envs {version('bandit-envs')}")
+        print(f"bandit-envs {__version__}")
         raise typer.Exit
 
 

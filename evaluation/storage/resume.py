@@ -1,8 +1,8 @@
 """Entering a plan in a store, which never mixes results that were made differently."""
 
 from collections.abc import Callable
-from importlib.metadata import version
 
+from bandit_envs import __version__
 from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.evaluation.analysis.lower_bounds import account_of_bound
 from bandit_envs.evaluation.analysis.measures import mean_by_bin
@@ -127,7 +127,7 @@ def _record(store: Store, plan: Plan, prints: Fingerprints, code: str) -> None:
         shuffle=plan.shuffle,
         references=plan.references,
         sweep=plan.sweep,
-        version=version("bandit-envs"),
+        version=__version__,
         results_version=RESULTS_VERSION,
     )
     store.set_run(run)

@@ -103,6 +103,12 @@ def test_a_run_compiles_only_its_agents_and_keeps_them_until_any_source_changes(
     assert run() == ("21 False", compiled)
 
 
+def test_the_changelog_and_the_citation_name_this_version():
+    headings = [line for line in (ROOT / "CHANGELOG.md").read_text().splitlines() if line.startswith("## ")]
+    assert headings[0] == f"## {bandit_envs.__version__}"
+    assert f"version: {bandit_envs.__version__}" in (ROOT / "CITATION.cff").read_text().splitlines()
+
+
 def test_every_folder_says_its_job_and_is_shipped():
     shipped = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = [each.name for each in pkgutil.walk_packages(bandit_envs.__path__, "bandit_envs.") if each.ispkg]

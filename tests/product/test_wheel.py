@@ -5,13 +5,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tomllib
 import venv
 import zipfile
 
 import pytest
 from test_docs import blocks_of
 
+from bandit_envs import __version__
 from support import ROOT
 
 pytestmark = pytest.mark.slow
@@ -28,10 +28,16 @@ def wheel(tmp_path_factory):
         link = folder / "bandit_envs" / name
         link.unlink()
         link.write_text(f"../{name}")
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
     subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "."], cwd=folder, check=True)
     return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_states_its_version_and_carries_the_license(wheel):
+    about = zipfile.Path(wheel, f"bandit_envs-{__version__}.dist-info/")
+    assert "License-Expression: MIT" in (about / "METADATA").read_text("utf-8").splitlines()
+    assert (about / "licenses/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
 
 
 def test_the_wheel_holds_every_file_and_does_the_main_job(wheel, tmp_path):
@@ -58,8 +64,7 @@ def test_the_wheel_holds_every_file_and_does_the_main_job(wheel, tmp_path):
     subprocess.run([script, *command.split()], cwd=tmp_path, env=environment, check=True)
     assert not [path for path in (tmp_path / "out").rglob("*") if set(path.name) & set('<>:"\\|?*')]
     assert not [path for path in tmp_path.glob("venv/lib/*/site-packages/bandit_envs/**/*") if path.is_symlink()]
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    assert subprocess.check_output([script, "--version"], text=True) == f"bandit-envs {version}\n"
+    assert subprocess.check_output([script, "--version"], text=True) == f"bandit-envs {__version__}\n"
     assert "agents.py:Mine" in (tmp_path / "out/report.html").read_text("utf-8")
     where = [python, "-c", "import bandit_envs.agents as agents; print(agents.__file__)"]
     assert str(tmp_path / "venv") in subprocess.check_output(where, cwd=tmp_path, text=True)
