@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -20,7 +19,6 @@ from bandit_envs.evaluation.report.outputs import refuse_foreign_files, report_f
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprints
 from bandit_envs.evaluation.storage.opening import FILE, opened
-from bandit_envs.evaluation.storage.rechecking import Play, differences
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.inputs import checks
@@ -184,11 +182,9 @@ def run_plan(
     replaces_a_run = out is not None and overwrite and Path(out, FILE).exists()
     prints = Fingerprints({}, {}) if out is None else fingerprint.of_plan(plan)  # only a folder can be resumed
     with opened(out, create=True) as store:
-        play = partial(run_works, jobs=jobs, scheduler=scheduler)
-        recheck = partial(differences, store, seed=plan.seed, timeout=timeout, play=play)
         try:
-            enrol(store, plan, prints, overwrite, recheck)
-            _play_missing(store, plan, timeout, play)
+            enrol(store, plan, prints, overwrite)
+            _play_missing(store, plan, timeout, jobs, scheduler)
         finally:
             if out is not None:
                 fingerprint.note_played(prints, fingerprint.of_plan(plan))
@@ -202,7 +198,7 @@ def run_plan(
     return run
 
 
-def _play_missing(store: Store, plan: Plan, timeout: float | None, play: Play) -> None:
+def _play_missing(store: Store, plan: Plan, timeout: float | None, jobs: int | None, scheduler: str | None) -> None:
     keys = {
         Work(assignment, plan.seed, store.missing(key, assignment.episodes), timeout): key
         for key, assignment in assignments_by_key(plan).items()
@@ -216,4 +212,4 @@ def _play_missing(store: Store, plan: Plan, timeout: float | None, play: Play) -
             store.add(keys[work], chunk)
             advance(len(chunk.rows), work.assignment.entrant.label)
 
-        play(works, receive)
+        run_works(works, receive, jobs=jobs, scheduler=scheduler)

@@ -1,26 +1,25 @@
 """Digests of everything that could change a result, in named parts, so that a change can be named.
 
-This package's own code is no such part: `RESULTS_VERSION` and `rechecking` stand for it.
+This package's own code is no such part, so that runs of different releases can be merged. `of_code` stands for it.
 """
 
 import hashlib
 import os
+import sys
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import bandit_envs
 from bandit_envs import agents, evaluation
 from bandit_envs.arms.replay import Replay
+from bandit_envs.evaluation.execution.pickling import is_users
 from bandit_envs.evaluation.planning.plan import Entrant, Plan, Task
 from bandit_envs.evaluation.storage.digests import DIGEST, digest, file_digest, note_alias
 from bandit_envs.game.problem import problem_record, without_features
 from bandit_envs.inputs.specs import parse_spec
 
-# Raise it with a change to stored rows that `rechecking` could miss; no older run then resumes. A test of seeded
-# results shows any change.
-RESULTS_VERSION = 2
 Fingerprint = dict[str, Any]
 _SOURCE = "its source"
 _PARAMETERS = "its parameters"
@@ -67,7 +66,16 @@ def of_entrant(entrant: Entrant) -> Fingerprint:
     parts = {f"the file {path}": file_digest(path) for path in paths if os.path.isfile(path)}
     if entrant.is_built_in:
         return {"its spec": entrant.spec, **parts}
-    return {_SOURCE: digest(type(agent)), _PARAMETERS: digest(agent), **parts}
+    return {_SOURCE: digest(type(agent)), _PARAMETERS: digest(agent), **_installed_version(agent), **parts}
+
+
+def _installed_version(agent: object) -> Fingerprint:
+    """A digest knows installed code by its name alone, so an agent from another package also counts by its version."""
+    module = sys.modules.get(type(agent).__module__)
+    package = type(agent).__module__.partition(".")[0]
+    if package == "bandit_envs" or is_users(module):
+        return {}
+    return {f"the version of {name}": version(name) for name in packages_distributions().get(package, ())}
 
 
 @cache
@@ -79,8 +87,18 @@ def of_source() -> str:
 
 
 def of_code() -> str:
-    """Of this package and of the libraries that do its arithmetic."""
-    return digest((of_source(), *map(version, ("numpy", "numba", "scipy"))))
+    """Name this package's source and the libraries that do its arithmetic, so that a user can install them again."""
+    libraries = [f"{name} {version(name)}" for name in ("numpy", "numba", "scipy")]
+    return ", ".join([f"the bandit-envs source {of_source()}", *libraries])
+
+
+def code_changes(old: str | None, new: str) -> str:
+    """Say which parts of `of_code` differ."""
+    old_parts, new_parts = (old or "").split(", "), new.split(", ")
+    if len(old_parts) != len(new_parts):
+        return "other code than is installed now"
+    pairs = zip(old_parts, new_parts, strict=True)
+    return " and ".join(f"{before} (this is {now})" for before, now in pairs if before != now)
 
 
 def note_played(before: Fingerprints, after: Fingerprints) -> None:

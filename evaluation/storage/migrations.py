@@ -7,7 +7,7 @@ on as it is, for the records' checks to name.
 import re
 from collections.abc import Callable
 
-from bandit_envs.evaluation.storage.records import EntryRecord, Json, Record, guarantee_json
+from bandit_envs.evaluation.storage.records import EntryRecord, Json, Record, RunRecord, guarantee_json
 from bandit_envs.game.guarantee import Assumption, read_guarantee
 
 
@@ -24,9 +24,13 @@ def _add_guarantees_facts(description: Json) -> Json:
     return description | {"guarantee": guarantee}
 
 
+def _add_results_version(description: Json) -> Json:
+    return {"results_version": 1} | description
+
+
 # By the version that each starts from.
 _MIGRATIONS: dict[int, dict[type[Record], Callable[[Json], Json]]] = {
-    1: {EntryRecord: _add_guarantees_facts},
+    1: {EntryRecord: _add_guarantees_facts, RunRecord: _add_results_version},
     2: {},  # it only adds columns, and fields with defaults
 }
 VERSION = max(_MIGRATIONS) + 1

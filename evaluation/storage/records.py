@@ -66,7 +66,7 @@ class RunRecord(Record):
     sweep: dict[str, list[tuple[Any, Any]]] = {}  # outside a suite: each value as it is shown, and as it is
     references: bool = True
     version: str  # of the package
-    results_version: int = 1
+    results_version: int = 2  # the earliest runs have 1: they were measured differently, and merge with no others
 
 
 class ProblemRecord(Record):
@@ -126,6 +126,6 @@ class EntryRecord(Record):
     is_built_in: bool
     is_reference: bool
     episodes: int  # that are planned
-    code: str | None = None  # a digest of the code that last played or checked its episodes
+    code: str | None = None  # what played its episodes; None if that is unknown, or was not one code
     fingerprint: Json = Field(exclude=True)
     failure: FailureRecord | None = Field(default=None, exclude=True)

@@ -1,21 +1,16 @@
 """Entering a plan in a store, which never mixes results that were made differently."""
 
-from collections.abc import Callable
-
 from bandit_envs import __version__
-from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.evaluation.analysis.lower_bounds import account_of_bound
 from bandit_envs.evaluation.analysis.measures import mean_by_bin
-from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
+from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task
 from bandit_envs.evaluation.planning.repeat_command import typable
 from bandit_envs.evaluation.storage import fingerprint
-from bandit_envs.evaluation.storage.fingerprint import RESULTS_VERSION, Fingerprint, Fingerprints
+from bandit_envs.evaluation.storage.fingerprint import Fingerprint, Fingerprints
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord, RunRecord
 from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.game.problem import without_features
 
-# Plays some of each entry's episodes again, and says what differs.
-Recheck = Callable[[dict[EntryKey, Assignment]], dict[EntryKey, str]]
 _MOST_NAMED = 6  # of the conflicts, in an error
 
 
@@ -23,16 +18,15 @@ def assignments_by_key(plan: Plan) -> dict[EntryKey, Assignment]:
     return {EntryKey(each.task.label, each.entrant.label): each for each in plan.assignments}
 
 
-def enrol(store: Store, plan: Plan, prints: Fingerprints, overwrite: bool, recheck: Recheck) -> None:
+def enrol(store: Store, plan: Plan, prints: Fingerprints, overwrite: bool) -> None:
     """What the plan contradicts is refused or, with `overwrite`, forgotten."""
     code = fingerprint.of_code() if prints.problems else ""
     with store.transaction():  # a refusal rolls everything back, the upgrade too
         store.upgrade()
-        conflicts = _forget_other_version(store)
+        conflicts = _forget_other_release(store)
         conflicts += _forget_other_problems(store, prints)
         conflicts += _forget_other_agents(store, prints)
-        if overwrite or not conflicts:
-            conflicts += _forget_other_behaviour(store, plan, code, recheck)
+        conflicts += _forget_other_code(store, plan, code)
         if conflicts and not overwrite:
             named = "; ".join(list(dict.fromkeys(conflicts))[:_MOST_NAMED])
             raise ValueError(
@@ -42,14 +36,13 @@ def enrol(store: Store, plan: Plan, prints: Fingerprints, overwrite: bool, reche
         _record(store, plan, prints, code)
 
 
-def _forget_other_version(store: Store) -> list[str]:
+def _forget_other_release(store: Store) -> list[str]:
     run = store.run()
-    if run is None or run.results_version == RESULTS_VERSION:
+    if run is None or run.version == __version__:
         return []
     for label in store.problems():
         store.forget_problem(label)
-    age = "an earlier" if run.results_version < RESULTS_VERSION else "a later"
-    return [f"they are from {age} release of bandit-envs, which plays or measures some episodes differently"]
+    return [f"they are from bandit-envs {run.version}, and only that release can resume them (this is {__version__})"]
 
 
 def _forget_other_problems(store: Store, prints: Fingerprints) -> list[str]:
@@ -77,43 +70,16 @@ def _forget_other_agents(store: Store, prints: Fingerprints) -> list[str]:
     return conflicts
 
 
-def _forget_other_behaviour(store: Store, plan: Plan, code: str, recheck: Recheck) -> list[str]:
-    """Entries that other code has played stay if this code repeats them. That goes for agents that sit out too."""
+def _forget_other_code(store: Store, plan: Plan, code: str) -> list[str]:
+    """Any edit or other library could change an episode. Agents that sit out count too, since all are ranked as one."""
     planned = assignments_by_key(plan)
-    tasks = {task.label: task for task in plan.tasks}
-    doubted = {
-        key: stored
-        for key, stored in store.entries().items()
-        if stored.code != code and (key in planned or stored.failure is None)
-    }
-    playable = {}
-    for key, stored in doubted.items():
-        if assignment := planned.get(key) or _rebuilt(tasks[key.problem], key.agent, stored.spec):
-            playable[key] = assignment
-    differences = recheck(playable)
     conflicts = []
-    for key, stored in doubted.items():
-        if key not in playable:
-            store.forget_entry(key)
-            conflicts.append(f"so name {key.agent} again, to have its episodes checked")
-        elif key in differences:
+    for key, stored in store.entries().items():
+        if stored.code != code and (key in planned or stored.failure is None):
             store.forget_entry(key)
             if stored.failure is None:
-                conflicts.append(f"and for {key.agent} on {key.problem}, {differences[key]}")
-        else:
-            store.set_entry(key, stored.model_copy(update={"code": code}))
-    return [f"bandit-envs or a library has changed, {conflict}" for conflict in conflicts]
-
-
-def _rebuilt(task: Task, agent: str, spec: str | None) -> Assignment | None:
-    """Only an agent that its spec alone describes: a store must not make a run load anybody's code or files."""
-    if spec is None or not is_self_contained(spec):
-        return None
-    try:
-        (entrant,) = entrants_of({agent: spec})
-        return Assignment(task, entrant, episodes=1)
-    except ValueError:
-        return None
+                conflicts.append(f"they were played with {fingerprint.code_changes(stored.code, code)}")
+    return conflicts
 
 
 def _record(store: Store, plan: Plan, prints: Fingerprints, code: str) -> None:
@@ -128,7 +94,6 @@ def _record(store: Store, plan: Plan, prints: Fingerprints, code: str) -> None:
         references=plan.references,
         sweep=plan.sweep,
         version=__version__,
-        results_version=RESULTS_VERSION,
     )
     store.set_run(run)
     for task in plan.tasks:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from bandit_envs.evaluation.execution.rollout import Chunk, Fault
-from bandit_envs.evaluation.storage.columns import COLUMNS, Row
+from bandit_envs.evaluation.storage.columns import COLUMNS
 from bandit_envs.evaluation.storage.migrations import VERSION, migrated
 from bandit_envs.evaluation.storage.records import (
     EntryKey,
@@ -147,10 +147,6 @@ class Store:
     def has_episode(self, key: EntryKey, episode: int) -> bool:
         query = "SELECT 1 FROM episodes WHERE entry = ? AND episode = ?"
         return self._connection.execute(query, (self._id(key), episode)).fetchone() is not None
-
-    def rows_by(self, key: EntryKey, order: str, count: int) -> list[Row]:
-        query = f"SELECT {self._selected()} FROM episodes WHERE entry = ? ORDER BY {order} LIMIT ?"
-        return [Row(*values) for values in self._connection.execute(query, (self._id(key), count))]
 
     def batches(self, key: EntryKey) -> Iterator[dict[str, tuple[Any, ...]]]:
         """An entry's episodes in their order, by column, and a batch at a time to bound the memory."""

@@ -1,14 +1,13 @@
-"""Stores of every version open, and only a run that goes ahead rewrites one."""
+"""Stores of every version open, and only a merge into one, or an overwriting run, rewrites it."""
 
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
-from bandit_envs.evaluation import load_results
+from bandit_envs.evaluation import load_results, merge_results
 from bandit_envs.evaluation.analysis.run import load_run
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage.migrations import VERSION
@@ -39,15 +38,15 @@ def facts_in(folder):
     return {agent: (each.kind, each.assumptions, each.is_told_more) for agent, each in guarantees.items()}
 
 
-def play(folder, agents, episodes, seed=0):
-    return run_plan(make_plan("MeanSign-v0", agents, episodes, seed, {"means": 0.8}), out=folder, jobs=1, report=False)
+def play(folder, agents, episodes):
+    return run_plan(make_plan("MeanSign-v0", agents, episodes, 0, {"means": 0.8}), out=folder, jobs=1, report=False)
 
 
 @pytest.fixture(params=[1, 2])
 def folder(request, tmp_path):
     """Four episodes of each agent, in each version of the format."""
     if request.param == 1:
-        execute(tmp_path, Path(__file__).with_name("resumable-v1.sql").read_text())
+        execute(tmp_path, Path(__file__).with_name("sign-v1.sql").read_text())
     else:
         shutil.copy(STORED / "results-v2.sqlite", tmp_path / "results.sqlite")
     assert version_in(tmp_path) == request.param
@@ -67,24 +66,23 @@ def test_it_opens_with_the_facts_of_its_guarantees_and_no_write(folder, monkeypa
 def test_neither_a_report_nor_a_refused_run_changes_it(folder, cli):
     before = (folder / "results.sqlite").read_bytes()
     assert "For reference: told more" in cli("report .").out
-    with pytest.raises(ValueError, match="seed changed"):
-        play(folder, ["random"], 4, seed=1)
+    with pytest.raises(ValueError, match="only that release can resume"):
+        play(folder, ["random"], 4)
     assert (folder / "results.sqlite").read_bytes() == before
 
 
-def test_it_resumes_in_todays_version_also_for_agents_that_sit_out(folder):
-    play(folder, ["random"], 6)
-    assert version_in(folder) == VERSION
-    assert facts_in(folder) == FACTS
-    resumed, fresh = (play(each, AGENTS, 6).episodes for each in (folder, None))
-    fresh["rounds"] = fresh["rounds"].where(fresh["episode"] >= 4)  # which the stored episodes did not count
-    pd.testing.assert_frame_equal(resumed, fresh)
-
-
-def test_an_upgrade_keeps_a_failure(folder):
+@pytest.mark.usefixtures("blank_figures")
+def test_a_merge_into_it_rewrites_it_whole_in_todays_version(folder):
     failure = '{"episode": 4, "message": "Oops", "traceback": ""}'
     execute(folder, f"UPDATE entries SET failure = '{failure}' WHERE agent = 'ah-test'")
-    assert [(each.agent, each.message) for each in play(folder, ["random"], 4).failures] == [("ah-test", "Oops")]
+    before = load_results(folder).episodes
+    play(folder / "new", {"guess": "random"}, 4)
+    merged = merge_results(folder / "new", out=folder)
+    assert version_in(folder) == VERSION
+    assert facts_in(folder) == FACTS | {"guess": FACTS["random"]}
+    assert [(each.agent, each.message) for each in merged.failures] == [("ah-test", "Oops")]
+    kept = merged.episodes.query("agent != 'guess'")[before.columns]
+    assert kept.to_numpy().tolist() == before.to_numpy().tolist()
 
 
 def test_a_later_version_is_refused_for_reading_and_for_writing(folder):
