@@ -1,16 +1,46 @@
-"""Digests of files and of any object, its code included. Stores keep them, so they must never change."""
+"""Digests of files and of any object, its code included.
+
+Stores keep them, and a merge compares those of different releases. So no digest holds the name of one of this package's
+classes or modules, which are free to change.
+"""
 
 import hashlib
+import inspect
 import sys
 from contextlib import suppress
+from enum import Enum
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from bandit_envs.arms.bernoulli import Bernoulli
+from bandit_envs.arms.deviations import UnequalGaussian
+from bandit_envs.arms.gaussian import Gaussian
+from bandit_envs.arms.replay import Replay
+from bandit_envs.arms.shared_items import DrawnItems, ReplayedItems
+from bandit_envs.arms.simulator import Simulated
 from bandit_envs.evaluation.execution.pickling import is_users
+from bandit_envs.game.moves import Answer, Pull
 
 DIGEST = "sha256:"
+_PACKAGE = "bandit_envs"
+# The stored format has a word for each kind of arms and of moves. It stays, whatever the class comes to be called,
+# and is spelled here so that replacing a class's name throughout the source passes it by.
+_STORED_WORDS: dict[type, str] = {
+    kind: word.title().replace(" ", "")
+    for kind, word in {
+        Bernoulli: "bernoulli",
+        Gaussian: "gaussian",
+        UnequalGaussian: "unequal gaussian",
+        Replay: "replay",
+        ReplayedItems: "replayed items",
+        DrawnItems: "drawn items",
+        Simulated: "simulated",
+        Pull: "pull",
+        Answer: "answer",
+    }.items()
+}
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 _before_playing: dict[str, str] = {}  # playing changes an agent's state, which is no change by its user
 
@@ -32,7 +62,7 @@ def digest(thing: Any) -> str:
     waiting = [thing]
     while waiting:
         thing = waiting.pop()
-        if thing is None or isinstance(thing, int | float | complex | str | bytes | np.generic):
+        if _is_scalar(thing):
             hasher.update(repr(thing).encode(errors="replace") + b"\0")
         elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
             hasher.update(f"{thing.dtype}{thing.shape}".encode())
@@ -40,10 +70,24 @@ def digest(thing: Any) -> str:
         elif type(thing) is tuple or id(thing) not in seen:
             seen[id(thing)] = thing  # kept alive, so that its id is not used again
             parts = _parts(thing)
-            hasher.update(f"{type(thing).__qualname__}{len(parts)}".encode())
+            hasher.update(f"{_word_for(type(thing))}{len(parts)}".encode())
             waiting.extend(parts)
     text = DIGEST + hasher.hexdigest()[:24]
     return _before_playing.get(text, text)
+
+
+def _is_scalar(thing: Any) -> bool:
+    """A member of an enum is none, since its `repr` names its class."""
+    is_plain = isinstance(thing, int | float | complex | str | bytes | np.generic) and not isinstance(thing, Enum)
+    return thing is None or is_plain
+
+
+def _is_ours(module: str | None) -> bool:
+    return str(module).partition(".")[0] == _PACKAGE
+
+
+def _word_for(kind: type) -> str:
+    return _STORED_WORDS.get(kind, "") if _is_ours(kind.__module__) else kind.__qualname__
 
 
 def _parts(thing: Any) -> list[Any]:
@@ -51,7 +95,7 @@ def _parts(thing: Any) -> list[Any]:
     if type(thing) in (list, tuple):
         return list(thing)
     if isinstance(thing, set | frozenset):
-        return sorted(map(repr, thing))
+        return sorted(repr(each) if _is_scalar(each) else digest(each) for each in thing)
     if type(thing) is dict:
         return [*thing.keys(), *thing.values()]
     if isinstance(thing, CodeType):
@@ -74,12 +118,15 @@ def _parts(thing: Any) -> list[Any]:
 def _module_parts(module: ModuleType) -> list[Any]:
     if is_users(module):
         return [_without_bookkeeping(vars(module), "__")]
-    return [_place(module.__name__), module.__name__.split(".")[-1]]
+    name = _PACKAGE if _is_ours(module.__name__) else module.__name__
+    return [name, name.split(".")[-1]]
 
 
 def _definition_parts(definition: type | FunctionType) -> list[Any]:
+    if _is_ours(definition.__module__):
+        return _own_class_parts(definition) if isinstance(definition, type) else [_PACKAGE, definition.__name__]
     if not is_users(sys.modules.get(definition.__module__)):
-        return [_place(definition.__module__), definition.__qualname__]
+        return [str(definition.__module__), definition.__qualname__]
     if isinstance(definition, type):
         return [definition.__name__, definition.__bases__, _without_bookkeeping(vars(definition), "__dataclass")]
     namespace = definition.__globals__
@@ -89,6 +136,18 @@ def _definition_parts(definition: type | FunctionType) -> list[Any]:
         with suppress(ValueError):  # its variable has no value yet
             captured.append(cell.cell_contents)
     return [definition.__code__, definition.__defaults__, definition.__kwdefaults__, used, captured]
+
+
+def _own_class_parts(kind: type) -> list[Any]:
+    """A class without a stored word is told from the others by its fields, constants and instructions."""
+    if kind in _STORED_WORDS:
+        return [_PACKAGE, _STORED_WORDS[kind]]
+    members = {
+        name: member.__code__.co_code if isinstance(member, FunctionType) else member if _is_scalar(member) else None
+        for name, member in vars(kind).items()
+        if not name.startswith("__")
+    }
+    return [_PACKAGE, kind.__bases__, list(inspect.get_annotations(kind)), members]
 
 
 def _pickled_parts(thing: Any) -> list[Any]:
@@ -101,11 +160,6 @@ def _pickled_parts(thing: Any) -> list[Any]:
     arguments_and_state = recipe[1:3]
     elements_and_items = [list(iterator or ()) for iterator in recipe[3:5]]
     return [type(thing), *arguments_and_state, *elements_and_items]
-
-
-def _place(module: str | None) -> str:
-    """Just the package, since moving a definition within it changes no result."""
-    return "bandit_envs" if str(module).startswith("bandit_envs.") else str(module)
 
 
 def _names(code: CodeType) -> list[str]:
