@@ -1,14 +1,17 @@
-"""What a release stored opens whole. Each sample in tests/stored was written by the release that began its format."""
+"""What a release stored opens whole. Each sample in tests/stored was written by a release, and is never edited."""
 
+import io
 import shutil
 
 import gymnasium as gym
+import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from bandit_envs.evaluation import Study, evaluate, load_results
-from surveys import STORED
+from bandit_envs.evaluation import Study, evaluate, load_results, merge_results, record
+from bandit_envs.evaluation.harness import make_plan, run_plan
+from support import STORED
 
 THREE_ARMS = STORED / "model-v1-three-arms.zip"
 
@@ -17,24 +20,52 @@ def saved_spec():
     return EnvSpec.from_json((STORED / "env-spec.json").read_text())
 
 
-def test_results(tmp_path):
-    shutil.copy(STORED / "results-v1.sqlite", tmp_path / "results.sqlite")
-    expected = pd.read_csv(STORED / "results-v1.csv").drop(columns="answer")
-    pd.testing.assert_frame_equal(load_results(tmp_path).episodes[expected.columns], expected, check_dtype=False)
+@pytest.mark.parametrize("name", ["results-v1", "results-v2", "results-v3", "results-v3-every-kind"])
+def test_results_open_whole(name, tmp_path):
+    shutil.copy(STORED / f"{name}.sqlite", tmp_path / "results.sqlite")
+    expected = pd.read_csv(STORED / f"{name}.csv")
+    episodes = pd.read_csv(io.StringIO(load_results(tmp_path).episodes.to_csv(index=False)))
+    pd.testing.assert_frame_equal(episodes[expected.columns], expected)
 
 
-def test_a_suite():
-    episodes = evaluate(STORED / "suite-v1.toml", jobs=1).episodes
-    assert episodes.groupby(["problem", "agent"])["samples"].agg(list).to_dict() == {
-        ("pair, sigma=0.5", "champion-race"): [6, 14, 10, 20],
-        ("pair, sigma=0.5", "top-two"): [9, 10, 15, 3],
-        ("pair, sigma=1", "champion-race"): [38, 24, 24, 40],
-        ("pair, sigma=1", "top-two"): [26, 72, 50, 12],
-        ("coins", "champion-race"): [24, 48, 87],
+def test_a_run_on_every_kind_of_arms_merges_with_one_of_today(tmp_path):
+    """This holds the fingerprints of the problems to those that were stored."""
+    shutil.copy(STORED / "results-v3-every-kind.sqlite", tmp_path / "results.sqlite")
+    plan = make_plan(STORED / "every-kind.toml", "uniform,pulls=1", None, 0, {}, checkpoints=[2], references=False)
+    run_plan(plan, out=tmp_path / "today", jobs=1, report=False)
+    merged = merge_results(tmp_path, tmp_path / "today").episodes
+    assert merged["agent"].value_counts().to_dict() == {"uniform,pulls=2": 14, "uniform,pulls=1": 14}
+
+
+def test_a_suite_has_its_problems_agents_and_options():
+    summary = evaluate(STORED / "suite-v1.toml", jobs=1).summary
+    assert summary.set_index(["problem", "agent"])["episodes"].to_dict() == {
+        ("pair, sigma=0.5", "champion-race"): 4,
+        ("pair, sigma=0.5", "top-two"): 4,
+        ("pair, sigma=1", "champion-race"): 4,
+        ("pair, sigma=1", "top-two"): 4,
+        ("coins", "champion-race"): 3,
     }
+    assert set(summary["delta"]) == {0.1}
 
 
-def test_a_log_opens_and_resumes(tmp_path):
+def test_a_recording_replays_in_todays_env_and_has_the_arrays_of_a_new_one(tmp_path):
+    env = gym.make("BestArm-v0", means=[0.0, 1.0])
+    record("uniform,pulls=2", env, episodes=2, out=tmp_path / "new.npz")
+    with np.load(STORED / "recording-v1.npz") as old, np.load(tmp_path / "new.npz") as new:
+        assert (old["version"], len(old["actions"])) == (1, 10)
+        for name, array in old.items():
+            assert (new[name].dtype, new[name].shape) == (array.dtype, array.shape), name
+        env.reset(seed=0)
+        for row, action in enumerate(old["actions"]):
+            observation, reward, terminated, *_ = env.step(action)
+            assert observation["means"] == pytest.approx(old["next_observations/means"][row])
+            assert (reward, terminated) == (pytest.approx(old["rewards"][row]), old["terminated"][row])
+            if terminated:
+                env.reset()
+
+
+def test_a_log_of_version_1_opens_and_resumes(tmp_path):
     log = shutil.copy(STORED / "log-v1.csv", tmp_path)
     study = Study(["=a", "b, c"], bounds=(0, 1), log=log)
     assert (study.result.counts, study.result.means) == ({"=a": 3, "b, c": 2}, {"=a": 0.75, "b, c": 0.125})
@@ -52,7 +83,14 @@ def test_a_model_of_many_arms_plays_as_it_did():
 
 
 @pytest.mark.filterwarnings("error:Could not deserialize")
-def test_plain_stable_baselines_opens_that_model_with_its_pickled_schedule():
+def test_plain_stable_baselines_opens_a_set_network_with_its_pickled_class():
+    from stable_baselines3 import PPO
+
+    assert type(PPO.load(STORED / "model-v2.zip").policy).__module__.startswith("bandit_envs.")
+
+
+@pytest.mark.filterwarnings("error:Could not deserialize")
+def test_plain_stable_baselines_opens_a_flat_network_with_its_pickled_schedule():
     from stable_baselines3 import PPO
 
     model = PPO.load(THREE_ARMS)
