@@ -11,7 +11,7 @@ from bandit_envs.evaluation.cli import main
 from bandit_envs.jit.entries import LazyEntry
 from bandit_envs.questions.registry import QUESTIONS
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("manual", "support")
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -23,13 +23,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 LazyEntry.patience_seconds = 0  # so that every kernel is tested compiled; test_lazy_kernels.py compares both ways
 gc.set_threshold(100_000)  # each collection walks through all that torch, the compiler and pytest hold
-
-
-def pytest_collection_modifyitems(items):
-    """Mark the release's surveys that compile every agent or train."""
-    for item in items:
-        if item.name in ("test_what_was_released_is_kept[races]", "test_what_was_released_is_kept[outputs]"):
-            item.add_marker(pytest.mark.slow)
 
 
 class Finished(NamedTuple):
@@ -54,6 +47,12 @@ def cli(capsys, tmp_path, monkeypatch):
 def blank_figures(monkeypatch):
     """For tests that write a report and look at no figure. Its charts are built, but rendering them is slow."""
     monkeypatch.setattr("bandit_envs.evaluation.report.charts.Chart.render", lambda chart, format: b"")
+
+
+@pytest.fixture
+def few_figures(monkeypatch):
+    """A report illustrates only its first problem, since building every problem's charts is slow."""
+    monkeypatch.setattr("bandit_envs.evaluation.report.page._MOST_ILLUSTRATED", 1)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The manual's examples run in order, a page at a time. A block whose first line names a file is saved as that file.
+"""The manual's examples run in order, a page at a time.
 
 In the README, a block of text is what the example before it prints.
 """
@@ -13,29 +13,15 @@ import pytest
 from bandit_envs.agents.registry import AGENTS
 from bandit_envs.evaluation import evaluate
 from bandit_envs.inputs.arguments import KEYS
+from manual import blocks_of, pages_in, run_blocks
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SHORTER = {
-    "reproduce": " walks --quick",  # test_reproduce.py draws the other experiments
-    "train": " --steps 8000",
-    "audit": " --seconds 1",
-    "run best-arm-v1": " --episodes 1 --jobs 1",  # each worker would compile every agent
-}
-
-
-@pytest.fixture(autouse=True)
-def few_figures(monkeypatch):
-    """Drawing every problem's figures would take most of these tests' time."""
-    monkeypatch.setattr("bandit_envs.evaluation.report.page._MOST_ILLUSTRATED", 1)
+PAGES = pages_in(ROOT)
+pytestmark = pytest.mark.usefixtures("few_figures")
 
 
 def evaluate_briefly(*arguments, **options):
     return evaluate(*arguments, **options | {"episodes": 10})
-
-
-def blocks_of(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.slow
@@ -43,24 +29,10 @@ def blocks_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_examples_run(page, cli, registries, tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(tmp_path)
-    names = {"__name__": "__main__"}
-    try:
-        for language, text in blocks_of(page):
-            if saved := re.match(r"# (\w+\.\w+)\n", text):
-                (tmp_path / saved[1]).write_text(text[saved.end() :])
-            elif language == "python":
-                exec(text, names)
-                printed = capsys.readouterr().out
-            elif language == "text" and page.name == "README.md":
-                shown = re.sub(r"(?<=model.zip: ).*", "...", text)  # the tests train for fewer steps
-                assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
-            elif "--scheduler" not in text:  # which test_cluster.py runs on a cluster of its own
-                for line in re.findall(r"^bandit-envs (.*)", text.replace("\\\n", ""), re.MULTILINE):
-                    run = cli(line + "".join(more for start, more in SHORTER.items() if line.startswith(start)))
-                    assert run.status == 0, run.err
-                    printed = run.out
-    finally:
-        sys.modules.pop("agents", None)
+    outputs = run_blocks(blocks_of(page), cli, capsys)
+    for text, printed in outputs if page.name == "README.md" else ():
+        shown = re.sub(r"(?<=model.zip: ).*", "...", text)  # the tests train for fewer steps
+        assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

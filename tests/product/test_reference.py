@@ -49,11 +49,11 @@ def test_editors_are_shown_the_same_keywords():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, *(name for name, each in MEMBERS.items() if "Example" in sections(each))])
 def test_its_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(
-        sections(NAMES[name])["Example"], {"__name__": "__main__"}, name, None, 0
+        sections(EVERYTHING[name])["Example"], {"__name__": "__main__"}, name, None, 0
     )
     with warnings.catch_warnings():
         failed, attempted = doctest.DocTestRunner().run(example)

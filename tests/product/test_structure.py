@@ -16,17 +16,6 @@ from bandit_envs.arms.family import FAMILIES
 from bandit_envs.questions.registry import QUESTIONS
 from support import ROOT
 
-EXPORTS = {
-    "bandit_envs": "Answer Problem Pull Simulator Stats TableWarning",
-    "bandit_envs.wrappers": "ArmFeatures ExpectedGain GeometricBatches NumericInfo ScaledFeatures Shield StopAction",
-    "bandit_envs.agents": "Agent Guarantee Policy as_policy boundaries from_policy make_agent with_stopping",
-    "bandit_envs.agents.boundaries": "ah esah hoeffding lil lil2 union",
-    "bandit_envs.agents.learned.vec_env": "BanditVecEnv",
-    "bandit_envs.evaluation": "Advice AgentError AgentWarning Audit Decision ExactScore Failure Request Results "
-    "SetupWarning Study StudyWarning advise audit check_agent evaluate exact_score find_above find_best "
-    "find_best_async load_results lower_bound merge_results optimal_weights record replay train",
-}
-
 
 def nodes_in(*folders):
     for folder in folders:
@@ -40,12 +29,6 @@ def imports_in(folder):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             yield from ((path, prefix + alias.name) for alias in node.names)
-
-
-@pytest.mark.parametrize("name", EXPORTS)
-def test_the_public_names(name):
-    module = importlib.import_module(name)
-    assert [each for each in module.__all__ if hasattr(module, each)] == EXPORTS[name].split()
 
 
 @pytest.mark.parametrize(

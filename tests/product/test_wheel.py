@@ -9,9 +9,9 @@ import venv
 import zipfile
 
 import pytest
-from test_docs import blocks_of
 
 from bandit_envs import __version__
+from manual import blocks_of
 from support import ROOT
 
 pytestmark = pytest.mark.slow
