@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 import warnings
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -22,8 +22,6 @@ _WHAT_IS_KEPT = {
     "reproduce": "The same command resumes.",
     "train": "A model is saved only once its training ends, and training cannot be resumed.",
 }
-# The base of the parser's errors. It has no public name in all supported versions, but this subclass has.
-_UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
 app = typer.Typer(help="What do I sample next, and when can I stop?", add_completion=False, rich_markup_mode=None)
 for _command in commands.ALL:
@@ -71,7 +69,7 @@ def _run(arguments: list[str]) -> int:
         return _BROKEN_PIPE
     except (ValueError, OSError, MemoryError) as error:
         return _refuse(str(error) or "there is not enough memory")
-    except _UsageError as error:
+    except typer.TyperException as error:
         return _refuse(error.format_message())
 
 

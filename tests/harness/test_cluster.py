@@ -80,7 +80,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, cli, tmp
 
 
 def test_a_worker_that_is_a_daemon_plays_and_survives_a_crash(cli, tmp_path):
-    """Dask's default. Run this before raising the upper bound on its version."""
+    """Dask's workers are daemons by default."""
     (tmp_path / "mine.py").write_text(CRASHING)
     with (
         distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as scheduler,

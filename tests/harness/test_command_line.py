@@ -99,7 +99,6 @@ def test_a_mistake_gets_one_line_and_status_2_before_any_work(line, message, cli
     ],
 )
 def test_every_kind_of_the_parsers_errors_gets_one_line(line, culprit, cli):
-    """Run this before raising the upper bound on typer's version."""
     status, out, err = cli(line)
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert culprit in err.lower()

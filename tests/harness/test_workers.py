@@ -77,7 +77,7 @@ def packed(agent):
 
 
 def test_a_worker_that_grows_is_not_replaced(worker):
-    """This needs a private setting of loky's. Run it before raising the upper bound on joblib's version."""
+    """This needs a private setting of loky's, which a release of joblib could rename."""
     pytest.importorskip("psutil")  # without which loky looks for no leak
 
     class Hoarder(Sweep):

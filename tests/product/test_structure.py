@@ -92,6 +92,13 @@ def test_the_changelog_and_the_citation_name_this_version():
     assert f"version: {bandit_envs.__version__}" in (ROOT / "CITATION.cff").read_text().splitlines()
 
 
+def test_only_numba_holds_users_back_from_a_new_release():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [each for name, listed in project["optional-dependencies"].items() if name != "test" for each in listed]
+    bounded = [each for each in project["dependencies"] + extras if any(sign in each for sign in ("<", "==", "~="))]
+    assert [each.partition(">")[0] for each in bounded] == ["numba"]
+
+
 def test_every_folder_says_its_job_and_is_shipped():
     shipped = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = [each.name for each in pkgutil.walk_packages(bandit_envs.__path__, "bandit_envs.") if each.ispkg]
