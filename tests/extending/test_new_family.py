@@ -92,6 +92,7 @@ def test_the_vector_env():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [{"jobs": 1}, {"jobs": 2, "timeout": 600}], ids=["here", "in workers"])
+@pytest.mark.usefixtures("blank_figures")
 def test_evaluate_and_the_report(options, tmp_path):
     results = evaluate("BestArm-v0", ["uniform,pulls=1", Sweep], episodes=400, out=tmp_path, **WAITS, **options)
     once = results.episodes.query("agent == 'uniform,pulls=1'")

@@ -96,6 +96,7 @@ def test_evaluate(options):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
 def test_the_report_is_written_and_reads_again_where_the_question_is_unknown(tmp_path):
     evaluate("WorstArm-v0", LowestOfFive, means=MEANS, episodes=4, jobs=1, out=tmp_path)
     page = (tmp_path / "report.html").read_text()

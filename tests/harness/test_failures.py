@@ -84,6 +84,7 @@ def test_a_failure_is_reported_and_the_others_results_are_kept(fault, message, f
         assert (again.status, message in again.err) == (1, True)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_mended_agent_takes_the_failed_ones_place(cli, tmp_path):
     run = "run BestArm-v0 --agent mine.py:Faulty,fault=raises --episodes 30 --out out"
     (tmp_path / "mine.py").write_text(FAULTY)

@@ -45,6 +45,7 @@ def test_auto_follows_the_goal(env_id):
     assert fixed["undecided_rate"] == confident["undecided_rate"] == 0
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_an_agent_that_is_still_pulling_is_scored_on_its_recommendation_and_nobody_is_flagged(tmp_path):
     results = evaluate("BestArm-v0", [Endless, Contrary, Wrong], fixed_budget=True, out=tmp_path, **TWO_ARMS)
     assert results.summary["mean_regret"].tolist() == [0, 1, 1]

@@ -219,6 +219,7 @@ def test_a_model_that_saw_raw_observations_needs_no_statistics(algorithm, normal
         agent.reset(new_game("BestArm-v0", n_arms=3, budget=77).problem, np.random.default_rng(0))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_statistics_are_checked_and_belong_to_a_stored_result(cli, tmp_path):
     run = "run BestArm-v0 --n-arms 3 --budget 30 --episodes 2 --out out --agent sb3,path=model.zip,normalize="
     trained("A2C", gym.Wrapper, tmp_path, {"norm_obs_keys": ["means"]})

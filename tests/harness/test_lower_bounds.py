@@ -171,6 +171,7 @@ def test_outside_its_scope_it_says_why(arguments, message):
     ],
 )
 @pytest.mark.filterwarnings("ignore::bandit_envs.evaluation.SetupWarning")
+@pytest.mark.usefixtures("blank_figures")
 def test_a_stored_run_says_where_its_bound_is_loose_or_absent(arguments, words, cli, tmp_path):
     assert words in " ".join(cli(f"run {arguments} --agent random --episodes 2 --jobs 1 --out out").out.split())
     assert words in (tmp_path / "out/report.html").read_text()

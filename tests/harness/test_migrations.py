@@ -63,6 +63,7 @@ def test_it_opens_with_the_facts_of_its_guarantees_and_no_write(folder, monkeypa
     assert load_results(folder).summary["episodes"].tolist() == [4] * 4
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_neither_a_report_nor_a_refused_run_changes_it(folder, cli):
     before = (folder / "results.sqlite").read_bytes()
     assert "For reference: told more" in cli("report .").out
@@ -107,6 +108,7 @@ def test_a_guarantee_is_ranked_by_its_facts_and_not_its_words(tmp_path):
     assert load_results(tmp_path).leaderboard["place_with_guarantee"].tolist() == [1]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_question_and_a_family_that_are_unknown_here_are_reported_as_stored(cli, tmp_path):
     assert cli("run TopK-v0 --agent uniform --episodes 2 --jobs 1 --out .").status == 0
     for known, unknown in (("top_k", "bottom_k"), ("bernoulli", "poisson")):

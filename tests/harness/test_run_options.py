@@ -55,6 +55,7 @@ def test_a_sweep_plays_each_combination_as_it_would_alone_and_has_its_columns():
     pd.testing.assert_frame_equal(eval(results.command).episodes, results.episodes)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_stored_sweep_takes_more_values(cli, tmp_path):
     for deltas in ([0.1], [0.1, 0.01]):
         stored(tmp_path, "BestArm-v0", "uniform,pulls=1", 2, sweep={"means": [[1, 0]], "delta": deltas})
@@ -170,6 +171,7 @@ def test_runs_that_were_made_differently_are_not_merged_and_nothing_is_lost(chan
     assert (one / "results.sqlite").read_bytes() == before
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_an_agent_that_sits_a_problem_out_joins_the_references_as_in_a_run_of_all(tmp_path, cli):
     suite = tmp_path / "two.toml"
     problems = '[[problems]]\nenv = "BestArm-v0"\n[[problems]]\nenv = "MeanSign-v0"'

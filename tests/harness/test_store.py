@@ -71,6 +71,7 @@ def assert_resumes(cli, tmp_path):
         assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_resumes_after_ctrl_c(held_run, cli, tmp_path):
     os.killpg(held_run.pid, signal.SIGINT)
     _, err = held_run.communicate(timeout=60)
@@ -78,6 +79,7 @@ def test_resumes_after_ctrl_c(held_run, cli, tmp_path):
     assert_resumes(cli, tmp_path)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_second_run_is_turned_away_and_a_killed_one_resumes(held_run, cli, tmp_path):
     assert "another run is using out" in cli(f"{RUN} out").err
     held_run.kill()
@@ -86,6 +88,7 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(held_run, cli, tmp
     assert_resumes(cli, tmp_path)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_resumes_after_a_full_disk(cli, tmp_path):
     (tmp_path / "held.py").write_text(HELD_AGENT)
     full = subprocess.run(
@@ -141,6 +144,7 @@ def test_a_change_is_named_and_never_mixed_in(change, message, cli, tmp_path):
     assert cli(run + " --overwrite").status == 0
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_an_objects_parameters_are_part_of_its_identity(tmp_path):
     evaluate("BestArm-v0", [Sweep(2)], episodes=2, out=tmp_path)
     with pytest.raises(ValueError, match="Sweep: its parameters changed"):
@@ -193,6 +197,7 @@ def test_with_any_byte_damaged_a_store_opens_or_is_refused_by_name(tmp_path):
     assert all("results.sqlite" in refusal for refusal in refusals)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_store_of_version_1_opens_whole(cli, tmp_path):
     shutil.copy(STORED / "results-v1.sqlite", "results.sqlite")
     assert cli("report .").status == 0

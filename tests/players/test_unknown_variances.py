@@ -232,6 +232,7 @@ def test_a_constant_arm_stays_undecided_and_is_named():
     assert results.summary["undecided_rate"][0] == 1
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_every_ranking_says_what_is_approximate(cli, tmp_path):
     TABLE.to_csv("table.csv", index=False)
     out = cli("run BestArm-v0 --data table.csv --sigma unknown --agent auto --agent random --episodes 9 --out out").out

@@ -50,6 +50,7 @@ def test_every_agent_and_argument_is_documented():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize(
     ("script", "words"),
     [

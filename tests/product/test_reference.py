@@ -49,6 +49,7 @@ def test_editors_are_shown_the_same_keywords():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize("name", [*NAMES, *(name for name, each in MEMBERS.items() if "Example" in sections(each))])
 def test_its_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
