@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bandit_envs.evaluation import evaluate, train
+from bandit_envs.evaluation import evaluate, exact_score, train
 from bandit_envs.wrappers import ArmFeatures, ExpectedGain, GeometricBatches, ScaledFeatures, Shield, StopAction
 from timing import Figure, cart_pole, pulls_of, relative_rate, vector_steps
 
@@ -34,6 +34,19 @@ def regrets() -> Iterator[Figure]:
                 f"learned, seed {seed}: seconds of one core to train", time.process_time() - started, 300, True
             )
             yield from _regrets(f"learned, seed {seed}", f"learned,path={path}", _NETWORK)
+
+
+def sign_risks() -> Iterator[Figure]:
+    priced: dict[str, Any] = {"cost": 0.002, "budget": 500}
+    least = exact_score("bayes-optimal", **priced).risk
+    with tempfile.TemporaryDirectory() as folder:
+        for algorithm in ("ppo", "dqn"):
+            path = Path(folder, f"{algorithm}.zip")
+            train("MeanSign-v0", path, algorithm=algorithm, **priced)
+            risk = exact_score(f"sb3,path={path}", **priced).risk
+            yield Figure(
+                f"{algorithm} on the sign, fully trained: its risk / the least possible", risk / least, 1.05, True
+            )
 
 
 def speed() -> Iterator[Figure]:

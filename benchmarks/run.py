@@ -43,6 +43,7 @@ ON_REQUEST = {
     "set-samples": proved_sets.pulls,
     "family-samples": problem_families.needs,
     "learned-regrets": learning.regrets,
+    "learned-sign": learning.sign_risks,
     "baselines": problem_families.baselines,
     "skewed-errors": skewed_rewards.errors,
     "suites": problem_families.suites,

@@ -31,10 +31,11 @@ STORED_MODEL = f"sb3,path={STORED / 'model-v1.zip'}"
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
-def test_a_real_model_learns_nearly_the_least_risk(algorithm, cli, tmp_path):
-    command = f"train MeanSign-v0 --cost 0.002 --budget 500 --algorithm {algorithm} --out model.zip"
+def test_a_real_model_learns_most_of_the_way_to_the_least_risk(algorithm, cli, tmp_path):
+    """An untrained model has four times the least risk. `benchmarks/run.py learned-sign` trains to the end."""
+    command = f"train MeanSign-v0 --cost 0.002 --budget 500 --algorithm {algorithm} --steps 80000 --out model.zip"
     assert cli(command).status == 0
-    assert exact_score("sb3,path=model.zip", **PRICED).risk < 1.05 * 0.0855
+    assert exact_score("sb3,path=model.zip", **PRICED).risk < 1.3 * 0.0855
     risks = pd.read_csv("model.curve.csv")["risk"]
     assert risks.iloc[-1] < risks.iloc[0] / 2
     assert "<svg" in (tmp_path / "model.curve.svg").read_text()
@@ -407,7 +408,11 @@ def test_what_is_wrong_with_a_model_is_named(cli, tmp_path, monkeypatch):
     assert "learn extra" in cli(f"run MeanSign-v0 --agent '{STORED_MODEL}'").err
 
 
-def test_the_comparison_pages_are_built(cli, tmp_path):
+def test_the_comparison_pages_are_built(cli, tmp_path, monkeypatch):
+    def train_briefly(*arguments, **options):
+        return train(*arguments, **options | {"steps": 1})
+
+    monkeypatch.setattr("bandit_envs.evaluation.training.train", train_briefly)
     status, out, _ = cli("reproduce learned-vs-analytic learned-many-arms --quick --jobs 1 --out page")
     assert (status, "DOES NOT HOLD: PPO beats the best tuned" in out, "under the shield" in out) == (0, True, True)
     assert pd.read_csv("page/learned-vs-analytic.csv").set_index("rule")["forced_risk"].idxmin() == "Bayes optimum"
