@@ -56,6 +56,12 @@ def few_figures(monkeypatch):
 
 
 @pytest.fixture
+def one_core(monkeypatch):
+    """A run that names no number of jobs starts no second worker, which would load and compile everything again."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
+@pytest.fixture
 def registries():
     """Forgets the questions and families that a test registers."""
     before = [(registry, dict(registry)) for registry in (QUESTIONS, FAMILIES, gym.registry)]

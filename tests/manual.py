@@ -9,7 +9,7 @@ _SHORTER = {
     "reproduce": " walks --quick",  # test_reproduce.py draws the other experiments
     "train": " --steps 1",
     "audit": " --seconds 0.2",
-    "run best-arm-v1": " --episodes 1 --jobs 1",  # each worker would compile every agent
+    "run best-arm-v1": " --episodes 1 --no-references",  # test_suites.py tries the suite's own agents
 }
 _SAVED = re.compile(r"# (\w+\.\w+)\n")
 

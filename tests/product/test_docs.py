@@ -17,7 +17,7 @@ from manual import blocks_of, pages_in, run_blocks
 from support import ROOT
 
 PAGES = pages_in(ROOT)
-pytestmark = pytest.mark.usefixtures("few_figures")
+pytestmark = pytest.mark.usefixtures("few_figures", "one_core")
 
 
 def evaluate_briefly(*arguments, **options):
