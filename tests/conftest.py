@@ -25,6 +25,11 @@ LazyEntry.patience_seconds = 0  # so that every kernel is tested compiled; test_
 gc.set_threshold(100_000)  # each collection walks through all that torch, the compiler and pytest hold
 
 
+def pytest_collection_finish():
+    """What the imports have made lives to the end, so no later collection needs to walk through it."""
+    gc.freeze()
+
+
 class Finished(NamedTuple):
     status: int
     out: str
