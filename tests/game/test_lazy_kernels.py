@@ -54,7 +54,8 @@ def test_draws_cannot_be_undone_so_a_kernel_that_draws_is_compiled(patient):
 def test_every_agent_and_all_advice_give_the_same_bits_both_ways(tmp_path):
     from small_jobs import results
 
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(ROOT / "tests")}
+    import_path = os.pathsep.join(map(str, (ROOT, ROOT / "tests")))
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": import_path}
     with subprocess.Popen([sys.executable, SMALL_JOBS], env=environment, stdout=subprocess.PIPE) as process:
         compiled = results()
         interpreted = pickle.load(process.stdout)

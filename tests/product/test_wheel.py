@@ -40,7 +40,8 @@ def test_the_wheel_states_its_version_and_carries_the_license(wheel):
     assert (about / "licenses/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
 
 
-def test_the_wheel_holds_every_file_and_does_the_main_job(wheel, tmp_path):
+def test_the_wheel_holds_every_file_and_does_the_main_job(wheel, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # which could put a checkout before the wheel
     files = {path.resolve() for name in SOURCES for path in (ROOT / name).rglob("*") if path.is_file()}
     wanted = {str(path.relative_to(ROOT.resolve())) for path in files if "__pycache__" not in path.parts}
     with zipfile.ZipFile(wheel) as archive:
