@@ -13,6 +13,7 @@ import periods
 import problem_families
 import proved_sets
 import ranking_growth
+import rounds
 import sample_counts
 import shared_items
 import skewed_rewards
@@ -33,6 +34,7 @@ GROUPS = {
     "waits": harness_speed.waits,
     "tables": harness_speed.tables,
     "concurrency": live_calls.concurrency,
+    "rounds-concurrency": rounds.concurrency,
     "own-work": live_calls.own_work,
     "live-growth": live_growth.find_best_growth,
     "ranking-growth": ranking_growth.ranking,
@@ -48,6 +50,7 @@ ON_REQUEST = {
     "skewed-errors": skewed_rewards.errors,
     "suites": problem_families.suites,
     "cells": shared_items.cells,
+    "rounds": rounds.calls,
     "periods": periods.days,
     "peer": peer.top_two,  # installs another package
 }
