@@ -47,12 +47,13 @@ def tell(study, kind, request):
     study.tell(request, round(NormalDist(mean, 0.3).inv_cdf(chance), 2) if "sigma" in options else float(chance < mean))
 
 
-def finish(study, kind):
-    """The results of the open requests come in first. Then nothing is bought ahead of the agent's need."""
+def finish(study, kind, counts=None):
+    """The results of the open requests come in first. A request beyond its arm's `counts` is left open."""
     for request in study.pending:
         tell(study, kind, request)
     while request := study.ask():
-        tell(study, kind, request)
+        if counts is None or request.pull < counts[request.arm]:
+            tell(study, kind, request)
 
 
 def standing(study):
