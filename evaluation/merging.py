@@ -8,6 +8,8 @@ from pathlib import Path
 from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.harness import AgentWarning
+from bandit_envs.evaluation.planning.plan import SetupWarning
+from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.outputs import refuse_foreign_files
 from bandit_envs.evaluation.storage.joining import join
 from bandit_envs.evaluation.storage.opening import opened
@@ -22,6 +24,9 @@ def merge_results(*folders: Folder, out: Folder | None = None) -> Results:
 
     An agent that failed in one run counts with another run that has played that episode, or in which it was mended.
     Otherwise it is listed in the results' `failures`, with an `AgentWarning`.
+
+    The runs may come from different releases, but one agent's episodes on a problem all come from the same code. Where
+    the code differs, the first run with results for that agent is kept whole, with a `SetupWarning`. `out` comes first.
 
     Args:
         *folders: What each run was given as `out`. They must be of the same problems, seed, shuffle and checkpoints.
@@ -56,8 +61,9 @@ def merged_run(folders: Sequence[Folder], out: Folder | None) -> Run:
     with opened(out, create=bool(others)) as target:
         with target.transaction():
             target.upgrade()
-            for folder in others:
-                _add(target, folder)
+            notes = [f"{folder}: {note}" for folder in others for note in _add(target, folder)]
+        for note in notes:
+            warnings.warn(printable(note), SetupWarning, stacklevel=3)
         run = Run(target)
         if out is not None:
             from bandit_envs.evaluation.report.page import write_report  # loads matplotlib
@@ -66,7 +72,7 @@ def merged_run(folders: Sequence[Folder], out: Folder | None) -> Run:
     return run
 
 
-def _add(target: Store, folder: Folder) -> None:
+def _add(target: Store, folder: Folder) -> list[str]:
     """A run is read whole before any of it is written, so that an error names the folder that is at fault."""
     refusal = f"{folder} cannot be merged"
     with opened(None, create=True) as copy:
@@ -75,4 +81,4 @@ def _add(target: Store, folder: Folder) -> None:
                 join(copy, source)
             Run(copy)  # reading the episodes shows any damage in them
         with checks.blaming(refusal):
-            join(target, copy)
+            return join(target, copy)

@@ -5,28 +5,51 @@ from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, RunRec
 from bandit_envs.evaluation.storage.store import Store
 
 
-def join(target: Store, source: Store) -> None:
-    """Call it within a transaction of each, so that a refusal leaves the target as it was."""
+def join(target: Store, source: Store) -> list[str]:
+    """Add the source's results to the target, and return a sentence for each agent whose episodes were left out.
+
+    Call it within a transaction of each store, so that a refusal leaves the target as it was.
+    """
     theirs = source.run()
     if theirs is None:
         raise ValueError("it holds no results yet")
     ours = target.run()
     if ours is not None:
         _check_same_problems(target, ours, source, theirs)
+    stored = {} if ours is None else _entries_with_code(target, ours)
     target.set_run(theirs if ours is None else _joined_run(ours, theirs))
     for label, problem in (source.problems() | target.problems()).items():
         target.set_problem(label, problem)
-    stored = target.entries()
-    for key, entry in source.entries().items():
-        _join_entry(target, source, key, stored.get(key), entry)
+    entries = _entries_with_code(source, theirs)
+    notes = [_join_entry(target, source, key, stored.get(key), entry) for key, entry in entries.items()]
+    return list(dict.fromkeys(filter(None, notes)))
 
 
-def _join_entry(target: Store, source: Store, key: EntryKey, ours: EntryRecord | None, theirs: EntryRecord) -> None:
+def _entries_with_code(store: Store, run: RunRecord) -> dict[EntryKey, EntryRecord]:
+    """Let the release stand for code that was not recorded. The entry keeps it, since a merged run has only one."""
+    release = f"bandit-envs {run.version}"
+    return {key: entry.model_copy(update={"code": entry.code or release}) for key, entry in store.entries().items()}
+
+
+def _join_entry(
+    target: Store, source: Store, key: EntryKey, ours: EntryRecord | None, theirs: EntryRecord
+) -> str | None:
+    """Add one agent's episodes on one problem. If other code played some, keep one side whole and say which."""
+    note = None
     if ours is not None and (changes := fingerprint.changes(ours.fingerprint, theirs.fingerprint)):
         if (ours.failure is None) == (theirs.failure is None):
             raise ValueError(f"it has another agent called {key.agent} ({'; '.join(changes)}); give one a new label")
         if theirs.failure:  # as in a resume, an agent that failed gives way to its mended self
-            return
+            return None
+        target.forget_entry(key)
+        ours = None
+    elif ours is not None and ours.code != theirs.code:
+        # The source is only read, so leaving its episodes out destroys nothing. The target's give way only if they
+        # count for nothing.
+        difference = f"{key.agent} was played there with other code ({theirs.code}) than before ({ours.code})"
+        if _has_results(target, key, ours) or not _has_results(source, key, theirs):
+            return f"{difference}, so only the earlier episodes are kept. To rank both, give one a new label"
+        note = f"{difference}, so its episodes replace the earlier attempt, which gave no results"
         target.forget_entry(key)
         ours = None
     target.set_entry(key, ours or theirs)
@@ -34,6 +57,11 @@ def _join_entry(target: Store, source: Store, key: EntryKey, ours: EntryRecord |
         target.insert(key, zip(*batch.values(), strict=True), keeps_stored=True)
     if ours is not None:
         target.set_entry(key, _joined_entry(target, key, ours, theirs))
+    return note
+
+
+def _has_results(store: Store, key: EntryKey, entry: EntryRecord) -> bool:
+    return entry.failure is None and store.has_episode(key, 0)
 
 
 def _check_same_problems(target: Store, ours: RunRecord, source: Store, theirs: RunRecord) -> None:
@@ -56,6 +84,4 @@ def _joined_entry(target: Store, key: EntryKey, ours: EntryRecord, theirs: Entry
     """A failure stands only if no run has played its episode to the end."""
     failures = [each for each in (ours.failure, theirs.failure) if each and not target.has_episode(key, each.episode)]
     failure = min(failures, key=lambda each: each.episode, default=None)
-    # Episodes that other code has played are checked at the next resume.
-    code = ours.code if ours.code == theirs.code else None
-    return ours.model_copy(update={"episodes": max(ours.episodes, theirs.episodes), "code": code, "failure": failure})
+    return ours.model_copy(update={"episodes": max(ours.episodes, theirs.episodes), "failure": failure})

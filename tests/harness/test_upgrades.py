@@ -2,13 +2,15 @@
 
 import importlib.metadata
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 
 import pandas as pd
 import pytest
 
 from bandit_envs import __version__
-from bandit_envs.evaluation import load_results, merge_results
+from bandit_envs.evaluation import SetupWarning, load_results, merge_results
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage import fingerprint, resume
 from support import STORED
@@ -72,6 +74,69 @@ def test_a_merge_with_what_other_code_played_does_not_resume(tmp_path, monkeypat
     assert len(merge_results(tmp_path / "old", out=tmp_path / "new").episodes) == 6
     with pytest.raises(ValueError, match=r"played with numpy 1\.0"):
         run(tmp_path / "new", "uniform,pulls=2", episodes=5)
+
+
+def execute(folder, script):
+    with closing(sqlite3.connect(folder / "results.sqlite")) as store:
+        store.executescript(script)
+
+
+@pytest.fixture
+def old_and_new(tmp_path, monkeypatch):
+    """Two runs share an agent. Other code played the old one, in which each episode took 99 samples."""
+    with monkeypatch.context() as earlier:
+        earlier.setattr(fingerprint, "version", with_old_numpy)
+        run(tmp_path / "old", "uniform,pulls=2")
+    execute(tmp_path / "old", "UPDATE episodes SET samples = 99")
+    run(tmp_path / "new", "uniform,pulls=2", "random", episodes=5)
+    return tmp_path / "old", tmp_path / "new"
+
+
+def samples_of_uniform(results):
+    return results.episodes.query("agent != 'random'")["samples"].tolist()
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_a_merge_keeps_one_side_whole_of_an_agent_that_other_code_played(old_and_new):
+    old, new = old_and_new
+    with pytest.warns(SetupWarning, match=r"new: uniform,pulls=2 was played there with other code .*numpy 1\.0"):
+        merged = merge_results(old, new)
+    assert samples_of_uniform(merged) == [99] * 3
+    assert merged.summary["episodes"].tolist() == [3, 5]
+    with pytest.warns(SetupWarning, match="only the earlier episodes are kept"):
+        assert samples_of_uniform(merge_results(old, out=new)) == [4] * 5
+    assert samples_of_uniform(load_results(old)) == [99] * 3
+    assert len(run(new, "uniform,pulls=2", episodes=6)) == 11  # it still resumes
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "DELETE FROM episodes WHERE episode = 0",
+        """UPDATE entries SET failure = '{"episode": 3, "message": "Oops", "traceback": ""}'""",
+    ],
+    ids=["interrupted", "failed"],
+)
+def test_an_attempt_without_results_gives_way_to_other_code(script, old_and_new):
+    old, new = old_and_new
+    execute(old, script)
+    for folders in ((old, new), (new, old)):
+        with pytest.warns(SetupWarning, match="with other code"):
+            assert samples_of_uniform(merge_results(*folders)) == [4] * 5
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_the_release_stands_for_code_that_was_not_recorded(old_and_new, tmp_path):
+    old, new = old_and_new
+    run(tmp_path / "both", "random")
+    for folder in (old, new):
+        execute(folder, """UPDATE entries SET description = replace(description, '"code"', '"unused"')""")
+    execute(old, f"UPDATE run SET description = replace(description, '{__version__}', '0.0.1')")
+    merge_results(old, out=tmp_path / "both")
+    execute(new, "DELETE FROM episodes WHERE entry = 2; DELETE FROM entries WHERE id = 2")
+    for first in (old, tmp_path / "both"):
+        with pytest.warns(SetupWarning, match=r"with other code .* than before \(bandit-envs 0\.0\.1\)"):
+            assert samples_of_uniform(merge_results(first, new)) == [99] * 3
 
 
 def test_an_upgrade_of_the_package_that_an_agent_is_installed_from_is_named(tmp_path, monkeypatch):
