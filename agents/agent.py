@@ -123,6 +123,8 @@ class BuiltIn(ABC):
     guarantee: Guarantee  # may depend on the problem of the last reset
     problem: Problem
     pairings: ClassVar[tuple[bool, ...]] = (False,)  # the values of `paired` that it can play
+    resumes_from_any_counts: ClassVar[bool] = False  # It keeps no memory, so a live study may start it at any counts.
+    stops_by_the_certificate: ClassVar[bool] = False  # It answers exactly when the certificate on shared items does.
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         check_question(self, problem)

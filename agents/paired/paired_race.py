@@ -30,6 +30,7 @@ class PairedRace(OnSharedItems):
 
     questions = ("best_arm", "top_k")
     guarantee = PROVED_ON_ITEMS[TABLE]
+    stops_by_the_certificate = True
 
     def start(self, problem: Problem, rng: Generator) -> None:
         super().start(problem, rng)

@@ -43,7 +43,8 @@ class PairRace(Compiled):
 
     questions = (Ranking.name, TopK.name)
     guarantee = PROVED
-    late: ClassVar[bool] = False  # as for a stopping rule
+    resumes_from_any_counts = True
+    late: ClassVar[bool] = False  # The stopping rule takes this, for a start from counts that others chose.
 
     def build(self, problem: Problem, rng: Generator) -> Pairs:
         kind = RankingRule if problem.question == Ranking.name else TopKRule

@@ -23,7 +23,8 @@ class ThresholdRace(BuiltIn):
 
     questions = ("threshold",)
     guarantee = PROVED
-    late: ClassVar[bool] = False  # as for a stopping rule
+    resumes_from_any_counts = True
+    late: ClassVar[bool] = False  # The stopping rule takes this, for a start from counts that others chose.
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self._rule = ThresholdRule(problem, late=self.late)
