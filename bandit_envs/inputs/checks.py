@@ -1,4 +1,7 @@
-"""Checks of what users type. Each returns the value or raises a ValueError that names the cause."""
+"""Checks of what users type. Each returns the value or raises a ValueError that names the cause.
+
+`between`, `whole` and `one_of` fix a check's limits, for the declaration of an option.
+"""
 
 import difflib
 import inspect
@@ -8,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from numbers import Rational, Real
 from pathlib import Path
@@ -17,9 +21,12 @@ import numpy as np
 
 from bandit_envs.arrays import Floats
 
-LARGEST_REWARD = 1e14  # its square stays inside the observation space
-MOST_NUMBERS = 10**7  # in a range, which takes no memory until it is read
-_BRIEF = reprlib.Repr()  # the whole of a long or deeply nested value would bury the message, or never end
+Check = Callable[[str, Any], Any]  # It takes an option's name and value, and returns the value to keep.
+
+UNKNOWN = "unknown"  # This is the only text that `sigma` may be.
+LARGEST_REWARD = 1e14  # Its square stays inside the observation space.
+MOST_NUMBERS = 10**7  # This limits a range, which takes no memory until it is read.
+_BRIEF = reprlib.Repr()  # The whole of a long or deeply nested value would bury the message, or never end.
 _BRIEF.maxstring = _BRIEF.maxother = 200
 _BRIEF.maxlist = _BRIEF.maxtuple = 20
 _BRIEF.maxlevel = 3
@@ -29,11 +36,11 @@ _brief = _BRIEF.repr
 def number(
     name: str, value: Any, low: float = -LARGEST_REWARD, high: float = LARGEST_REWARD, *, strict: bool = False
 ) -> float:
-    """A finite number from `low` to `high`; with `strict`, the ends are excluded."""
+    """Return a finite number from `low` to `high`; with `strict`, the ends are excluded."""
     plain = _plain(value)
     if not _is_finite(plain):
         raise ValueError(f"{name} must be a finite number, not {_brief(value)}")
-    result = float(plain) if abs(plain) <= sys.float_info.max else math.nan  # too large for any range
+    result = float(plain) if abs(plain) <= sys.float_info.max else math.nan  # NaN lies in no range.
     if not (low < result < high if strict else low <= result <= high):
         if high == LARGEST_REWARD and plain <= low:
             raise ValueError(f"{name} must be {'above' if strict else 'at least'} {low:g}, not {_short(plain)}")
@@ -43,7 +50,7 @@ def number(
 
 
 def integer(name: str, value: Any, low: int, high: int = 10**18) -> int:
-    """A whole number from `low` to `high`. A float such as 1e6 counts."""
+    """Return a whole number from `low` to `high`. A float such as 1e6 counts."""
     plain = _plain(value)
     if not _is_finite(plain) or plain != (whole := int(plain)):
         raise ValueError(f"{name} must be a whole number, not {_brief(value)}")
@@ -55,7 +62,7 @@ def integer(name: str, value: Any, low: int, high: int = 10**18) -> int:
 
 
 def reward(arm: str, value: Any, bounds: tuple[float, float] | None) -> float:
-    """A reward from the user's own code. True and False count as 1 and 0."""
+    """Check a reward from the user's own code. True and False count as 1 and 0."""
     plain = _plain(value)
     result = float(plain) if isinstance(plain, bool) else number(f"the reward of {arm}", value)
     if bounds is not None and not bounds[0] <= result <= bounds[1]:
@@ -64,7 +71,7 @@ def reward(arm: str, value: Any, bounds: tuple[float, float] | None) -> float:
 
 
 def floats(name: str, values: Any, wanted: str = "numbers") -> Floats:
-    """An array of any shape. `wanted` says, in an error, what `name` may be."""
+    """Return an array of any shape. `wanted` says, in an error, what `name` may be."""
     if isinstance(values, range) and values[MOST_NUMBERS:]:
         raise ValueError(f"{name} may have at most {MOST_NUMBERS:,} numbers, not {values}")
     try:
@@ -76,7 +83,7 @@ def floats(name: str, values: Any, wanted: str = "numbers") -> Floats:
 
 
 def at_most(name: str, values: Iterable[Any], most: int) -> list[Any]:
-    """It reads no further than it must, since an iterable may be endless."""
+    """Return the values as a list. Read no further than the limit, since an iterable may be endless."""
     listed = list(islice(values, most + 1))
     if len(listed) > most:
         raise ValueError(f"there may be at most {most:,} {name}")
@@ -102,16 +109,43 @@ def interval(name: str, value: Any) -> tuple[float, float]:
     return ends
 
 
+def noise_scale(name: str, value: Any) -> float | str:
+    """Return a positive number, or `UNKNOWN`."""
+    if isinstance(value, str):
+        if value.strip().lower() == UNKNOWN:
+            return UNKNOWN
+        raise ValueError(f"{name} must be a finite number or {UNKNOWN!r}, not {value!r}")
+    if isinstance(value, list | tuple | np.ndarray) and np.size(value) > 1:
+        raise ValueError(f"{name} is one number, which agents are told; for one that differs by arm, give deviations")
+    return number(name, value, 0, strict=True)
+
+
 def choice(what: str, value: Any, choices: Iterable[str]) -> str:
     names = list(choices)
     if isinstance(value, str) and value in names:
         return value
+    raise ValueError(f"unknown {not_among(what, value, names)}")
+
+
+def not_among(what: str, value: Any, choices: Iterable[str]) -> str:
+    """Name a value that is none of the choices, then the nearest choice, and then all of them."""
+    names = list(choices)
     close = difflib.get_close_matches(value if isinstance(value, str) else _brief(value), names, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     listed = ", ".join(names[:50]) + (", ..." if len(names) > 50 else "")
-    raise ValueError(
-        f"unknown {what} {_brief(value)}{hint}; " + (f"choose from: {listed}" if names else "there are none")
-    )
+    return f"{what} {_brief(value)}{hint}; " + (f"choose from: {listed}" if names else "there are none")
+
+
+def between(low: float, high: float = LARGEST_REWARD, *, strict: bool = False) -> Check:
+    return partial(number, low=low, high=high, strict=strict)
+
+
+def whole(low: int, high: int = 10**18) -> Check:
+    return partial(integer, low=low, high=high)
+
+
+def one_of(*choices: str) -> Check:
+    return partial(choice, choices=choices)
 
 
 def keywords(owner: str, function: Callable[..., Any], given: Mapping[str, Any], skip: int = 0) -> None:
@@ -128,7 +162,7 @@ def keywords(owner: str, function: Callable[..., Any], given: Mapping[str, Any],
 
 @contextmanager
 def blaming(place: str) -> Iterator[None]:
-    """A mistake within it says where it was made."""
+    """Begin the message of any ValueError with the place where the mistake was made."""
     try:
         yield
     except ValueError as error:
@@ -137,7 +171,7 @@ def blaming(place: str) -> Iterator[None]:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """An error of the system names this path, where it would name a temporary file or nothing."""
+    """Make an error of the system name this path, where it would name a temporary file or nothing."""
     try:
         yield
     except OSError as error:
@@ -145,7 +179,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def _plain(value: Any) -> Any:
-    """What an array or a tensor of one entry holds. Anything else is returned as it is."""
+    """Return what an array or a tensor of one entry holds, and anything else as it is."""
     if not hasattr(value, "tolist") or isinstance(value, type):
         return value
     held = value.tolist()

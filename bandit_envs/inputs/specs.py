@@ -1,7 +1,11 @@
-"""Specs name an agent or an instance with its parameters: `optmai,beta=0.9`, `power,alpha=0.3`."""
+"""Reading typed text: numbers, lists of them, and specs.
+
+A spec names an agent or an instance with its parameters, as in `optmai,beta=0.9` or `power,alpha=0.3`.
+"""
 
 import ast
 import re
+from contextlib import suppress
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -24,7 +28,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 
 
 def spec_with_path(name: str, path: str) -> str:
-    """The path is put in quotes only if it would be misread without them."""
+    """Return the spec of an agent that takes a file. The path is quoted only if it would be misread without them."""
     is_plain = _parts(f"path={path}") == [f"path={path.strip()}"] and parse_value(path) == path
     return f"{name},path={path if is_plain else repr(path)}"
 
@@ -37,8 +41,24 @@ def _parts(spec: str) -> list[str]:
 
 
 def parse_value(text: str) -> Any:
-    """A Python literal where the text is one, and otherwise the text."""
+    """Return the Python literal that the text is, or else the text."""
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # the last two are for deep nesting
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # Deep nesting raises the last two.
         return _WORDS.get(text.lower(), text)
+
+
+def parse_number(text: str) -> float | str:
+    """Return the number that the text is. Any other text stays, for the option's check to read or refuse."""
+    with suppress(ValueError):
+        value = parse_value(text)
+        return value if isinstance(value, int | float) else float(text)
+    return text
+
+
+def parse_numbers(text: str) -> list[float] | str:
+    """Return the numbers that the text lists, as in 0.9,0.7 or [0, 1]. Any other text stays."""
+    try:
+        return [float(each) for each in text.strip("[]() ").replace(",", " ").split()]
+    except ValueError:
+        return text

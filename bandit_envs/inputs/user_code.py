@@ -15,7 +15,7 @@ from bandit_envs.inputs import checks
 
 
 def load_object(reference: str) -> Any:
-    """The object that `file.py:Name` or `package.module:Name` names."""
+    """Return the object that `file.py:Name` or `package.module:Name` names."""
     place, _, name = reference.rpartition(":")
     if place.endswith(".py") and not Path(place).is_file():
         raise ValueError(f"there is no file {place}")
@@ -36,7 +36,7 @@ def load_object(reference: str) -> Any:
 
 
 def _run_file(path: Path) -> ModuleType:
-    """Each version of a file is a module of its own, so that a file called agents.py or random.py hides nothing."""
+    """Run each version of a file as a module of its own, so that a file called random.py hides nothing."""
     source = path.read_bytes()
     name = f"_user_{path.stem}_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:12]}".replace(".", "_")
     if name not in sys.modules:

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bandit_envs.evaluation.cli import show
-from bandit_envs.evaluation.cli.flags import Command, number_list, with_flags
+from bandit_envs.evaluation.cli.flags import Command, with_flags
 from bandit_envs.evaluation.cli.printing import say
-from bandit_envs.inputs.arguments import KEYS, TABLE_KEYS
-from bandit_envs.inputs.specs import spec_with_path
+from bandit_envs.inputs.arguments import KEYS, TABLE_KEYS, Arguments
+from bandit_envs.inputs.specs import parse_numbers, spec_with_path
 
 Env = Annotated[str, Argument(help="An environment's id, such as BestArm-v0.", show_default=False)]
 Seed = Annotated[int, Option(help="Everything random follows from it.")]
@@ -23,7 +23,7 @@ _ADVICE_KEYS = {*TABLE_KEYS, "delta", "epsilon", "bounds", "sigma"} - {"data"}  
 _AGENT = "A built-in agent such as optmai,beta=0.9, or yours, as FILE.py:Class or package.module:Class."
 
 
-@with_flags(KEYS)
+@with_flags(Arguments)
 def run(
     problems: Annotated[str, Argument(help="An environment's id, a standard suite's name, or a suite's TOML file.")],
     agent: Annotated[list[str] | None, Option(help=f"{_AGENT} Repeat it for several.")] = None,
@@ -42,8 +42,7 @@ def run(
     ] = None,
     shuffle: Annotated[bool, Option(help="Put the arms in a new order in each episode.")] = True,
     references: Annotated[bool, Option(help="Play a suite's own agents, beside yours.")] = True,
-    *,
-    arguments: dict[str, Any],
+    **arguments: Any,
 ) -> int:
     """Compare agents on the same episodes. The exit status is 1 if an agent failed."""
     from bandit_envs.evaluation.harness import make_plan, run_plan
@@ -54,7 +53,7 @@ def run(
         episodes,
         seed,
         arguments,
-        checkpoints=number_list(checkpoints),
+        checkpoints=None if checkpoints is None else parse_numbers(checkpoints),
         shuffle=shuffle,
         references=references,
     )
@@ -120,7 +119,7 @@ def reproduce(
     say(f"\nReport: {out / 'report.html'}")
 
 
-@with_flags(KEYS)
+@with_flags(Arguments)
 def audit(
     env: Env,
     agent: Annotated[str, Option(help=_AGENT, show_default=False)],
@@ -128,8 +127,7 @@ def audit(
     seed: Seed = 0,
     jobs: Jobs = None,
     timeout: Timeout = None,
-    *,
-    arguments: dict[str, Any],
+    **arguments: Any,
 ) -> int:
     """Search for an instance where an agent errs more often than delta.
 
@@ -144,7 +142,7 @@ def audit(
     return 1 if finding.violated else 0
 
 
-@with_flags(KEYS)
+@with_flags(Arguments)
 def train(
     env: Env,
     out: Annotated[Path, Option(help="The model file to write. Its learning curve goes beside it.")] = _DEFAULT_MODEL,
@@ -157,8 +155,7 @@ def train(
     sizes: Annotated[
         str | None, Option(help="A set network's mixture of arms, or of arms:k, as in 20:5,100:10.")
     ] = None,
-    *,
-    arguments: dict[str, Any],
+    **arguments: Any,
 ) -> None:
     """Train a Stable-Baselines3 policy, for the agent sb3 or, with --network set, the agent learned."""
     from bandit_envs.agents.learned.hyperparameters import NETWORKS
@@ -182,7 +179,7 @@ def train(
     say(f"Compare it with: --agent {shlex.quote(spec_with_path(NETWORKS[network].agent, str(out)))}")
 
 
-@with_flags(_ADVICE_KEYS)
+@with_flags(Arguments, without=set(KEYS) - _ADVICE_KEYS)
 def advise(
     file: Annotated[
         list[Path],
@@ -213,8 +210,7 @@ def advise(
     seed: Annotated[
         int | None, Option(help="It fixes the order of shared items, so keep it. Default: from the arms' names.")
     ] = None,
-    *,
-    arguments: dict[str, Any],
+    **arguments: Any,
 ) -> None:
     """Say who leads, whether you may stop, and what to sample next."""
     from bandit_envs.evaluation.live.advising import advise

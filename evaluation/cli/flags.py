@@ -1,76 +1,72 @@
-"""A flag for each argument of the environments."""
+"""Flags that are made from declared options, and patterns of file names among their values."""
 
 import inspect
+import os
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from dataclasses import Field, fields
+from dataclasses import Field
 from functools import wraps
-from typing import Annotated
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, get_args
 
 import typer
 
-from bandit_envs.inputs.arguments import NUMBER_LIST_KEYS, TABLE_KEYS, Arguments
-from bandit_envs.inputs.specs import parse_value
+from bandit_envs.inputs.options import Options, declared
 
-Command = Callable[..., int | None]  # it may return an exit status
-_TEXT_KEYS = {*TABLE_KEYS, "arms", "distribution", "target"} - {"header_row", "missing_as"}  # a column may be named "1"
+Command = Callable[..., int | None]  # It may return an exit status.
 
 
-def with_flags(keys: Collection[str]) -> Callable[[Command], Command]:
-    """Give a command these flags. Those that the user typed reach it, parsed, in its parameter `arguments`."""
-    flags = [_flag(field) for field in fields(Arguments) if field.name in keys]
+def with_flags(*groups: type[Options], without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command a flag for each option of the groups.
+
+    The command's `**keywords` get those that the user typed, parsed but not yet checked, as a caller in Python would
+    give them.
+    """
+    options = declared(*groups, without=without)
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def parse_and_call(**given: object) -> int | None:
-            arguments = {}
-            for flag in flags:
-                typed = given.pop(flag.name)
-                if typed not in (flag.default, []):
-                    arguments[flag.name] = _parse(flag.name, typed)
-            return command(**given, arguments=arguments)
+        def parse_and_call(**given: Any) -> int | None:
+            for name, field in options.items():
+                typed = given.pop(name)
+                if typed not in (None, []) and typed is not field.default:
+                    given[name] = _parsed(field, typed)
+            return command(**given)
 
         # typer learns a command's flags from its signature alone.
-        own = [each for each in inspect.signature(command).parameters.values() if each.name != "arguments"]
-        parse_and_call.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
-        parse_and_call.__annotations__ = {each.name: each.annotation for each in own + flags}
+        *own, _ = inspect.signature(command).parameters.values()
+        parameters = [*own, *map(_flag, options.values())]
+        parse_and_call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        parse_and_call.__annotations__ = {each.name: each.annotation for each in parameters}
         return parse_and_call
 
     return decorate
 
 
-def _flag(field: Field[object]) -> inspect.Parameter:
-    """A switch, or a flag that takes text. The environment checks the value, as it does in Python."""
+def _flag(field: Field[Any]) -> inspect.Parameter:
+    """Return the parameter from which typer makes an option's flag."""
     name = field.name.replace("_", "-")
-    spelling = f"--{name}/--no-{name}" if field.metadata["negatable"] else f"--{name}"
-    option = typer.Option(spelling, help=field.metadata["help"], show_default=False)
-    flag = inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None)
-    if field.default is False:
-        return flag.replace(annotation=Annotated[bool, option], default=False)
-    if field.metadata["negatable"]:
-        return flag.replace(annotation=Annotated[bool | None, option])
+    kind = _flag_type(field)
+    spelling = f"--{name}/--no-{name}" if kind is bool and field.default is not False else f"--{name}"
+    default = None if field.metadata["parse"] else field.default  # typer would turn that default into text.
+    option = typer.Option(spelling, help=field.metadata["help"], show_default=default is not None)
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _flag_type(field: Field[Any]) -> Any:
+    """Return the type to which typer converts the flag's text. Text stays text if the option parses it itself."""
     if field.metadata["several"]:
-        return flag.replace(annotation=Annotated[list[str] | None, option])
-    return flag.replace(annotation=Annotated[str | None, option])
+        return list[str]
+    if field.metadata["parse"]:
+        return str
+    kinds = set(get_args(field.type) if isinstance(field.type, UnionType) else [field.type]) - {NoneType}
+    if kinds & {Path, os.PathLike[str]}:
+        return Path
+    return kinds.pop() if kinds in ({bool}, {int}, {float}) else str
 
 
-def _parse(key: str, typed: object) -> object:
-    """Numbers where they are expected and found. Any other text is the environment's to read or refuse."""
-    if isinstance(typed, list) and len(typed) == 1:
-        return typed[0]
-    if key in _TEXT_KEYS or not isinstance(typed, str):
-        return typed
-    if key in NUMBER_LIST_KEYS:
-        return number_list(typed)
-    with suppress(ValueError):
-        value = parse_value(typed)
-        return value if isinstance(value, int | float) else float(typed)
-    return typed
-
-
-def number_list(typed: str | None) -> list[float] | str | None:
-    """What is no list of numbers stays as it is."""
-    try:
-        return None if typed is None else [float(each) for each in typed.strip("[]() ").replace(",", " ").split()]
-    except ValueError:
-        return typed
+def _parsed(field: Field[Any], typed: Any) -> Any:
+    if isinstance(typed, list):
+        return typed[0] if len(typed) == 1 else typed
+    return field.metadata["parse"](typed) if field.metadata["parse"] else typed
