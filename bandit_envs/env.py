@@ -10,6 +10,7 @@ import numpy as np
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game import actions, rendering
 from bandit_envs.game.cells import Cells
+from bandit_envs.game.design import UNLIMITED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.resets import read_options
 from bandit_envs.game.scenario import make_scenario
@@ -63,6 +64,7 @@ class SingleFront(gym.Env[Observation, Any]):
         self.action_space = space = actions.action_space(problem)
         self._n_actions = int(space.n)
         self._rules = actions.rules_of(problem)
+        self._has_no_last_pull = problem.design.most_pulls == UNLIMITED
         self.batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
         self.episode = Episode(problem)
 
@@ -74,7 +76,7 @@ class SingleFront(gym.Env[Observation, Any]):
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         index = checked_action(action, self._n_actions)
         times = self.batch_size(game.tally.counts[index]) if self.batch_size and index < problem.n_arms else 1
-        if game.cells is None:  # the same rule, with less to hand to the kernel
+        if self._has_no_last_pull:  # the same rule, with less to hand to the kernel
             budget, is_submitted, _, _ = self._rules
             event, units = actions.advance(
                 index, times, problem.n_arms, budget, is_submitted, episode.counters, episode.chosen, episode.picks

@@ -10,17 +10,17 @@ _LEAST_SHARE = 1e-12
 _MOST_STEPS = 2000
 
 
-class Design(NamedTuple):
+class OptimalDesign(NamedTuple):
     shares: Floats  # of each point
     variance: float  # the worst under these shares, for one pull in all and a sigma of 1
     least_variance: float  # which no shares can get below
 
 
-def optimal_design(points: Floats, directions: Floats, tolerance: float) -> Design:
+def optimal_design(points: Floats, directions: Floats, tolerance: float) -> OptimalDesign:
     """Multiplicative steps for the shares and for an adversary's weights on the directions. Frank-Wolfe can stall."""
     shares = np.full(len(points), 1 / len(points))
     weights = np.full(len(directions), 1 / len(directions))
-    best = Design(shares, np.inf, 0.0)
+    best = OptimalDesign(shares, np.inf, 0.0)
     for _ in range(_MOST_STEPS):
         solved = directions @ np.linalg.inv((points.T * shares) @ points)
         variances = np.einsum("ij,ij->i", solved, directions).clip(0)
@@ -40,3 +40,6 @@ def _normalised(weights: Floats) -> Floats:
     floored = np.maximum(weights / weights.sum(), _LEAST_SHARE)
     shares: Floats = floored / floored.sum()
     return shares
+
+
+Design = OptimalDesign  # moved

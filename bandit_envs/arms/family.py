@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from bandit_envs.arms.source import Memory, RewardSource
 from bandit_envs.arrays import Floats
+from bandit_envs.game.design import IndependentArms, SharedItems
 from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
 from bandit_envs.game.problem import Problem, known_features, known_sigma
 from bandit_envs.game.refusals import UnmetAssumption
@@ -102,7 +103,7 @@ def distributions() -> dict[str, Distribution]:
 def check_assumptions(guarantee: Guarantee, problem: Problem) -> None:
     """Refuse a promise whose proof does not cover this problem's rewards."""
     if guarantee.kind not in (Kind.HEURISTIC, Kind.NONE):
-        check_pairing(problem, Assumption.SHARED_ITEMS in guarantee.assumptions, "its guarantee")
+        problem.design.check_covered(guarantee.assumptions, "its guarantee")
     for assumption in sorted(guarantee.assumptions - {Assumption.SHARED_ITEMS}):
         _CHECKS[assumption](problem)
 
@@ -112,10 +113,7 @@ def is_surely_gaussian(problem: Problem) -> bool:
 
 
 def check_pairing(problem: Problem, needs_shared_items: bool, subject: str) -> None:
-    if problem.paired and not needs_shared_items:
-        raise UnmetAssumption(f"{subject} needs independent arms, and these share items; for those, use auto")
-    if needs_shared_items and not problem.paired:
-        raise UnmetAssumption(f"{subject} needs arms that share items; give paired=True (--paired), or use auto")
+    problem.design.check_among([SharedItems if needs_shared_items else IndependentArms], subject)
 
 
 def _check_sub_gaussian(problem: Problem) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.problem import POPULATION, Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import hot_kernel, kernel
 from bandit_envs.questions.registry import QUESTIONS
@@ -69,16 +69,14 @@ def rules_of(problem: Problem) -> Rules:
     return Rules(
         budget=problem.budget,
         is_submitted=QUESTIONS[problem.question].encoding.is_submitted,
-        n_items=problem.n_items or np.iinfo(np.int64).max,
-        can_run_out=problem.target == POPULATION,
+        n_items=problem.design.most_pulls,
+        can_run_out=problem.design.can_run_out,
     )
 
 
 def useful_actions(problem: Problem, counts: Ints, counters: Ints, chosen: Floats) -> Bools:
     """Pulls of unfinished arms while there is budget, and the choices not yet made."""
-    may_pull = (counters[..., SPENT, None] < problem.budget).repeat(problem.n_arms, axis=-1)
-    if problem.paired:
-        may_pull &= counts != problem.n_items
+    may_pull = (counters[..., SPENT, None] < problem.budget) & ~problem.design.is_finished(counts)
     return np.concatenate([may_pull, chosen == 0], axis=-1)
 
 

@@ -14,7 +14,7 @@ from bandit_envs.game import batch_kernels as kernels
 from bandit_envs.game.actions import PULLED, n_choices, rules_of
 from bandit_envs.game.batch_kernels import Board, Simulation
 from bandit_envs.game.cells import Cells
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, spent_on
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.sight import draw_tie_breaks
 from bandit_envs.game.simulated import OUTCOMES
@@ -38,11 +38,16 @@ class Games(ABC):
 
     def keep_cells(self) -> None:
         """Only a stopping rule reads them, and they are slow to keep."""
-        if self.problem.paired:
+        if self.problem.design.keeps_cells:
             self.cells = [Cells(self.problem.n_arms) for _ in self.counters]
 
     def draw_tie_breaks(self, rows: Ints, rng: Generator) -> Floats:
         return draw_tie_breaks(rng, len(rows), self.problem.n_arms)
+
+    @property
+    def spent(self) -> Floats:
+        """What each row's pulls so far add up to."""
+        return spent_on(self.problem, self.tally.counts)
 
     @property
     def board(self) -> Board:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.moves import Answer, Pull, read_pull, within_items
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, spent_on
 from bandit_envs.game.stats import Progress, RunningStats, Stats
 from bandit_envs.game.tally import Tally, new_tally, record
 from bandit_envs.jit import allocating_kernel, jit_method, kernel, uncompiled
@@ -75,13 +75,18 @@ class Game:
         self.rng = rng
         self.compiles = compiles  # whether kernels can take the arms
         self.tally = new_tally(problem.n_arms)
-        self.cells = Cells(problem.n_arms) if problem.paired else None
+        self.cells = problem.design.new_cells()
         self.progress = Progress(self.cells)
         self.is_over = False
         self.picks: Ints | None = None
         self.recommend: Callable[[Stats], Any] | None = None  # the player's choice, should a fixed budget run out
         self.unwatched_until: float = problem.budget  # the pulls up to which a move needs no closer look
         self._open_views()
+
+    @property
+    def spent(self) -> float:
+        """What the pulls so far add up to."""
+        return float(spent_on(self.problem, self.tally.counts))
 
     def play(self, move: Any) -> None:
         """`move` is whatever an agent returned."""

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, Self
 
-from bandit_envs.game.problem import POPULATION, TABLE
+# On shared items, a promise has one of two targets: the mean over these items, or over all that they were drawn from.
+TABLE = "table"
+POPULATION = "population"
 
 
 class Kind(StrEnum):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Ints
-from bandit_envs.game.problem import TABLE, Problem
+from bandit_envs.game.problem import Problem
 
 Indices = int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]]
 
@@ -80,22 +80,5 @@ def check_arms(arms: Ints, n_arms: int) -> None:
 
 
 def within_items(problem: Problem, counts: Ints, arms: Ints, times: Ints) -> Ints:
-    """A pull's `times`, cut to the shared items that each arm has left.
-
-    If all are 0, the items have run out. A table then has its exact means, so a move that asks for more is illegal.
-    """
-    assert problem.n_items is not None
-    if counts[arms].max() + times.sum(dtype=float) <= problem.n_items:
-        return times
-    left: dict[int, int] = {}
-    allowed = []
-    for arm, wanted in zip(arms.tolist(), times.tolist(), strict=True):
-        room = left.get(arm, problem.n_items - counts.item(arm))
-        allowed.append(min(wanted, room))
-        left[arm] = room - allowed[-1]
-    if not any(allowed) and problem.target == TABLE and counts.sum() < problem.budget:
-        raise ValueError(
-            f"illegal move: arm {arms[times > 0][0]} has been scored on all {problem.n_items:,} items, "
-            "so this Pull draws nothing"
-        )
-    return np.array(allowed, np.int64)
+    """Return a pull's `times`, cut to what the problem's design allows each arm."""
+    return problem.design.allowed_times(counts, arms, times, problem.budget)

@@ -10,14 +10,14 @@ from bandit_envs.arms.deviations import as_deviations, with_deviations
 from bandit_envs.arms.family import Bounds, Rewards, distributions
 from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.arms.instances import MeansSource, Shape, as_source
-from bandit_envs.arms.linear import linear_arms
+from bandit_envs.arms.linear import LinearArms, linear_arms
 from bandit_envs.arms.named_tables import named_table, names_a_table
 from bandit_envs.arms.replay import replayed
 from bandit_envs.arms.shared_items import drawn_items, replayed_items
 from bandit_envs.arms.simulator import simulated, true_means
 from bandit_envs.arms.stated import checked_noise, is_unknown
 from bandit_envs.arrays import Floats
-from bandit_envs.game.problem import POPULATION
+from bandit_envs.game.guarantee import POPULATION
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, or_default
 from bandit_envs.questions.question import Question
@@ -45,36 +45,49 @@ def origin_of(question: Question, arguments: Arguments, given: set[str]) -> Orig
     for key in ("distribution", "deviations", "features", "theta"):
         if key in given and given & {"data", "arms"}:
             raise ValueError(f"{key} does not go with {origins[0]}, which has rewards of its own")
-    if arguments.paired:
-        refuse_sigma(arguments.sigma)
+    return (_on_shared_items if arguments.paired else _on_independent_arms)(question, arguments, given)
+
+
+def _on_shared_items(question: Question, arguments: Arguments, given: set[str]) -> Origin:
+    refuse_sigma(arguments.sigma)
+    _, bounds = checked_noise(None, arguments.bounds)
+    if arguments.data is not None:
+        return _from_grid(arguments, bounds)
+    _refuse_table_keys(arguments, given)
+    if _linear_arms(question, arguments) is not None:
+        raise ValueError("linear arms draw afresh, so they cannot be paired")
+    return _from_drawn_items(question, arguments, bounds)
+
+
+def _on_independent_arms(question: Question, arguments: Arguments, given: set[str]) -> Origin:
     stated, bounds = checked_noise(arguments.sigma, arguments.bounds)
-    is_told = not is_unknown(stated)
-    sigma = None if isinstance(stated, str) else stated
-    origin = _with_noise(question, arguments, given, sigma, bounds)
+    origin = _with_noise(question, arguments, given, None if isinstance(stated, str) else stated, bounds)
+    if not is_unknown(stated):
+        return origin
     rewards = origin.rewards
-    return origin if is_told else origin._replace(rewards=rewards._replace(noise=rewards.noise._replace(is_told=False)))
+    return origin._replace(rewards=rewards._replace(noise=rewards.noise._replace(is_told=False)))
 
 
 def _with_noise(
     question: Question, arguments: Arguments, given: set[str], sigma: float | None, bounds: Bounds | None
 ) -> Origin:
     if arguments.data is not None:
-        return _from_grid(arguments, bounds) if arguments.paired else _from_table(question, arguments, sigma, bounds)
-    for key in TABLE_KEYS:
-        if key in given and getattr(arguments, key) is not False:
-            raise ValueError(f"{key} describes a table, so it needs data")
-    linear = linear_arms(arguments.means, arguments.features, arguments.theta, arguments.n_arms)
-    if linear is not None:
-        _check_takes_features(question, arguments)
+        return _from_table(question, arguments, sigma, bounds)
+    _refuse_table_keys(arguments, given)
+    if (linear := _linear_arms(question, arguments)) is not None:
         origin = _from_distribution(question, replace(arguments, means=linear.means), sigma, bounds)
         return origin._replace(features=linear.features)
-    if arguments.paired:
-        return _from_drawn_items(question, arguments, bounds)
     if names_a_table(arguments.means):
         raise ValueError(f"{arguments.means} is a table of shared items, so it needs paired and n_items")
     if arguments.arms is not None:
         return _from_simulator(arguments, sigma, bounds)
     return _from_distribution(question, arguments, sigma, bounds)
+
+
+def _refuse_table_keys(arguments: Arguments, given: set[str]) -> None:
+    for key in TABLE_KEYS:
+        if key in given and getattr(arguments, key) is not False:
+            raise ValueError(f"{key} describes a table, so it needs data")
 
 
 def refuse_sigma(sigma: Any) -> None:
@@ -92,11 +105,11 @@ def count_arms(question: Question, arguments: Arguments, means: MeansSource) -> 
     return n_arms
 
 
-def _check_takes_features(question: Question, arguments: Arguments) -> None:
-    if not question.takes("features"):
+def _linear_arms(question: Question, arguments: Arguments) -> LinearArms | None:
+    linear = linear_arms(arguments.means, arguments.features, arguments.theta, arguments.n_arms)
+    if linear is not None and not question.takes("features"):
         raise ValueError(f"{question.env_id} has no linear arms; {ids_that_take('features')} does")
-    if arguments.paired:
-        raise ValueError("linear arms draw afresh, so they cannot be paired")
+    return linear
 
 
 def _from_distribution(question: Question, arguments: Arguments, sigma: float | None, bounds: Bounds | None) -> Origin:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints, read_only
+from bandit_envs.game.design import Design, design_of
+from bandit_envs.game.guarantee import TABLE
 from bandit_envs.game.refusals import UnmetAssumption
-from bandit_envs.questions.registry import QUESTIONS
 
-TABLE = "table"
-POPULATION = "population"
+# A `Problem` of these questions has a fixed budget unless it says otherwise. Stored problems rely on that too.
+_FIXED_BUDGET_IF_LEFT_OUT = ("top_k",)
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:
-            is_default = self.question in QUESTIONS and QUESTIONS[self.question].default_fixed_budget
-            object.__setattr__(self, "fixed_budget", is_default)
+            object.__setattr__(self, "fixed_budget", self.question in _FIXED_BUDGET_IF_LEFT_OUT)
         if self.features is not None:
             object.__setattr__(self, "features", read_only(np.asarray(self.features, float)))
 
@@ -80,6 +80,22 @@ class Problem:
     def paired(self) -> bool:
         """Whether the arms share items."""
         return self.n_items is not None
+
+    @property
+    def design(self) -> Design:
+        """How the arms are sampled: independently, or on shared items."""
+        return design_of(self.n_arms, self.n_items, self.target)
+
+
+def spent_on(problem: Problem, counts: Ints) -> Floats:
+    """Return what these pulls of each arm add up to, for one episode or for each row. Every pull counts as 1."""
+    spent: Floats = counts.sum(axis=-1, dtype=np.float64)
+    return spent
+
+
+def risk_of(problem: Problem, loss: Any, spent: Any) -> Any:
+    """Return the loss plus the cost of what was spent, for numbers or for arrays of them."""
+    return loss + problem.cost * spent
 
 
 def known_sigma(problem: Problem) -> float:
@@ -102,7 +118,7 @@ def without_features(problem: Problem) -> Problem:
 
 def table_cells(problem: Problem) -> int:
     """What it costs to score every arm on every item; 0 without items."""
-    return problem.n_arms * (problem.n_items or 0)
+    return problem.design.table_cells
 
 
 def first_unseen_items(problem: Problem) -> Ints:
@@ -123,3 +139,6 @@ def problem_from(record: dict[str, Any]) -> Problem:
     if values["bounds"] is not None:
         values["bounds"] = tuple(values["bounds"])  # JSON has only lists
     return Problem(**values)
+
+
+from bandit_envs.game.guarantee import POPULATION as POPULATION  # moved  # noqa: E402

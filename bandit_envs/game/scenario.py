@@ -14,11 +14,13 @@ from bandit_envs.arms.source import Memory
 from bandit_envs.arms.span import is_linear
 from bandit_envs.arms.stated import UnknownFamily
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.design import design_of
+from bandit_envs.game.guarantee import POPULATION, TABLE
 from bandit_envs.game.origins import count_arms, origin_of
-from bandit_envs.game.problem import POPULATION, TABLE, Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, or_default, read_arguments
-from bandit_envs.questions.question import Question, default_budget
+from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import ids_that_take
 from bandit_envs.questions.ties import allowed_rounding
 
@@ -48,7 +50,9 @@ class Scenario:
     def likelihood(self) -> ExponentialFamily | None:
         """The family, if independent arms follow it exactly and its likelihood is known."""
         family = self.rewards.noise.family
-        is_followed = self.rewards.follows_family and not self.problem.paired and family.name == self.problem.family
+        is_followed = (
+            self.rewards.follows_family and self.problem.design.is_independent and family.name == self.problem.family
+        )
         return family if is_followed and isinstance(family, ExponentialFamily) else None
 
     def problem_in_order(self, identities: Ints) -> Problem:
@@ -124,11 +128,7 @@ def make_problem(
 
 
 def checked_budget(budget: Any, n_arms: int, n_items: int | None, *, is_fixed: bool = False) -> int:
-    """On shared items, the whole table is both the default and the most."""
-    if n_items is None:
-        return checks.integer("budget", or_default(budget, default_budget(n_arms, is_fixed=is_fixed)), 1)
-    cells = n_arms * n_items
-    return min(checks.integer("budget", or_default(budget, cells), 1), cells)
+    return design_of(n_arms, n_items).checked_budget(budget, is_fixed=is_fixed)
 
 
 def checked_target(target: Any) -> str:

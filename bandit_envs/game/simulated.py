@@ -7,6 +7,7 @@ from numpy.random import Generator
 from bandit_envs.arms.draws import SimulatedArms
 from bandit_envs.arrays import Ints
 from bandit_envs.game.game import Game
+from bandit_envs.game.problem import risk_of
 from bandit_envs.game.scenario import Scenario
 
 OUTCOMES = ("undecided", "wrong", "correct")
@@ -18,6 +19,8 @@ class Verdict(NamedTuple):
     regret: float
     loss: float
     picks: Ints  # the answer or, if undecided, the best guess
+    spent: float
+    risk: float  # the loss plus the cost of what was spent
 
 
 class SimulatedGame(Game):
@@ -40,7 +43,15 @@ class SimulatedGame(Game):
             self.problem, self.arms.means[None], picks[None], is_decided, self.scenario.rounding
         )
         outcome = CORRECT if correct[0] else WRONG
-        self.verdict = Verdict(OUTCOMES[outcome if is_decided else UNDECIDED], float(regret[0]), float(loss[0]), picks)
+        spent = self.spent
+        self.verdict = Verdict(
+            outcome=OUTCOMES[outcome if is_decided else UNDECIDED],
+            regret=float(regret[0]),
+            loss=float(loss[0]),
+            picks=picks,
+            spent=spent,
+            risk=risk_of(self.problem, float(loss[0]), spent),
+        )
 
     def recommendation(self) -> Ints:
         assert self.recommend is not None

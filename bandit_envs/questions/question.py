@@ -146,10 +146,6 @@ def judged(regret: Any, allowed: Any, decided: Any, fixed_budget: bool) -> tuple
     return correct, regret if fixed_budget else 1.0 - correct
 
 
-def default_budget(n_arms: int, *, is_fixed: bool) -> int:
-    return 20 * n_arms if is_fixed else max(10**6, 10**4 * n_arms)
-
-
 def highest_first(counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
     """The arms by falling mean. Unpulled arms come last, and the lowest tie-break wins a tie."""
     return np.lexsort((tie_breaks, -means, counts == 0))

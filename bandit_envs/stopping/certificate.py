@@ -8,7 +8,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.cells import Prefixes
-from bandit_envs.game.problem import TABLE, Problem, first_unseen_items
+from bandit_envs.game.problem import Problem, first_unseen_items
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import lazy_kernel, sum_of
 from bandit_envs.questions.ties import ROUNDING
@@ -52,7 +52,6 @@ class Certificate:
 
     def __init__(self, problem: Problem) -> None:
         assert problem.bounds is not None
-        assert problem.n_items is not None
         low, high = problem.bounds
         outsiders = max(problem.n_arms - problem.k, 1)
         pairs_share = 1 / math.sqrt(max(problem.n_arms, 2))
@@ -62,7 +61,7 @@ class Certificate:
             low=float(low),
             width=float(high - low),
             epsilon=problem.epsilon / (high - low),
-            table_size=problem.n_items if problem.target == TABLE else 0,
+            table_size=problem.design.most_pulls if problem.design.can_be_exact else 0,
             floor_risk=(1 - _CEILINGS_SHARE) * singles_risk / outsiders,
             ceiling_risk=_CEILINGS_SHARE * singles_risk / problem.k,
             pair_risk=pairs_share * problem.delta / (problem.k * outsiders),

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
 
-from bandit_envs.arms.family import FAMILIES, check_pairing
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arms.stated import UnknownFamily
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.design import IndependentArms
 from bandit_envs.game.guarantee import APPROXIMATE, PROVED, PROVED_LINEAR, Guarantee, heuristic
 from bandit_envs.game.problem import Problem, known_sigma, without_features
 from bandit_envs.game.refusals import WrongQuestion
@@ -78,7 +79,7 @@ def chosen_rule(problem: Problem, choice: RuleChoice) -> StoppingRule:
     """For one episode."""
     if choice is None:
         return proved_rule(problem)
-    check_pairing(problem, False, "a chosen threshold")
+    problem.design.check_among([IndependentArms], "a chosen threshold")
     if not isinstance(choice, str):
         return AtThreshold(problem, choice, _OWN_THRESHOLD)
     if choice == "heuristic":

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.design import Design, SharedItems
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
@@ -37,7 +38,7 @@ class PairedRule(StoppingRule):
             unsettled = certificate.unsettled(own, leaders, self._depths(own.counts))
             is_open = unsettled.any(axis=0)
             is_open[leaders] = unsettled.any(axis=1)
-            can_help = is_open & (own.counts != self.problem.n_items)
+            can_help = is_open & ~self.problem.design.is_finished(own.counts)
             review.picks[place] = leaders
             review.needed[place] = can_help if can_help.any() else is_open
         return review
@@ -55,4 +56,8 @@ class PairedRule(StoppingRule):
         if counts.sum() >= self.problem.budget:
             return counts.copy()
         dropped = np.maximum(np.frexp(counts)[1] - _DIGITS, 0)
-        return np.where(counts == self.problem.n_items, counts, counts >> dropped << dropped)
+        return np.where(self.problem.design.is_finished(counts), counts, counts >> dropped << dropped)
+
+
+# These designs have a rule of their own, which takes the place of the question's.
+DESIGN_RULES: dict[type[Design], type[StoppingRule]] = {SharedItems: PairedRule}

@@ -89,11 +89,9 @@ class StoppingRule(ABC):
 
 def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> StoppingRule:
     """The question's own rule, or that of shared items. Where there is none, or its proof fails, it is refused."""
-    if problem.paired:
-        from bandit_envs.stopping.paired import PairedRule
+    from bandit_envs.stopping.paired import DESIGN_RULES
 
-        return PairedRule(problem, episodes, late=late)
-    kind = QUESTIONS[problem.question].stopping_rule(problem)
+    kind = DESIGN_RULES.get(type(problem.design)) or QUESTIONS[problem.question].stopping_rule(problem)
     return kind(problem, episodes, late=late)
 
 
