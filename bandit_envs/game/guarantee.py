@@ -1,9 +1,9 @@
 """What an agent or a stopping rule promises, and what that promise assumes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 # On shared items, a promise has one of two targets: the mean over these items, or over all that they were drawn from.
 TABLE = "table"
@@ -27,6 +27,25 @@ class Assumption(StrEnum):
     GAUSSIAN = "Gaussian rewards"
     LINEAR = "linear means"
     SHARED_ITEMS = "shared items"  # a proof that does not name them is taken to need independent arms
+
+
+ERROR_CLAIM = "wrong with probability at most delta"
+
+
+class Wording(NamedTuple):
+    """The parts of a guarantee's text, which reads "label: if conditions, then claim. Notes"."""
+
+    label: str | None  # This is usually the kind.
+    claim: str
+    conditions: tuple[str, ...] = ()  # These are doubts that one particular run raises.
+    notes: tuple[str, ...] = ()  # Each is a further sentence, without its full stop.
+
+    def text(self) -> str:
+        claim = self.claim
+        if self.conditions:  # After "then", the claim needs a subject.
+            claim = claim.replace(ERROR_CLAIM, f"the answer is {ERROR_CLAIM}", 1)
+            claim = f"if {', and if '.join(self.conditions)}, then {claim}"
+        return ". ".join([claim if self.label is None else f"{self.label}: {claim}", *self.notes])
 
 
 class Guarantee(str):
@@ -55,16 +74,20 @@ class Guarantee(str):
     kind: Kind
     assumptions: frozenset[Assumption]
     is_told_more: bool
+    wording: Wording
 
     def __new__(cls, text: str, kind: str, assumptions: Iterable[str] = (), is_told_more: bool = False) -> Self:
         guarantee = super().__new__(cls, text)
         guarantee.kind = Kind(kind)
         guarantee.assumptions = frozenset(map(Assumption, assumptions))
         guarantee.is_told_more = is_told_more
+        # A sentence that arrives whole is split here, once. `from_parts` replaces this by the parts that it was given.
+        label, colon, claim = str(guarantee).partition(": ")
+        guarantee.wording = Wording(label, claim) if colon else Wording(None, label)
         return guarantee
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Guarantee, (str(self), self.kind, self.assumptions, self.is_told_more)
+        return Guarantee, (str(self), self.kind, self.assumptions, self.is_told_more), {"wording": self.wording}
 
     @property
     def bounds_error(self) -> bool:
@@ -73,24 +96,49 @@ class Guarantee(str):
 
 
 def aims_at_delta(guarantee: Guarantee) -> bool:
-    """Whether it promises delta, if only approximately."""
+    """Return whether the guarantee promises delta, if only approximately."""
     return guarantee.bounds_error or guarantee.kind is Kind.APPROXIMATE
 
 
+def from_parts(
+    kind: Kind, wording: Wording, assumptions: Iterable[Assumption] = (), *, is_told_more: bool = False
+) -> Guarantee:
+    """Turn a guarantee's parts into words. The result keeps them, so that nobody has to read its text back."""
+    guarantee = Guarantee(wording.text(), kind, assumptions, is_told_more)
+    guarantee.wording = wording
+    return guarantee
+
+
 def proved(claim: str, *assumptions: Assumption) -> Guarantee:
-    return Guarantee(f"proved: {claim}", Kind.PROVED, assumptions)
+    return from_parts(Kind.PROVED, Wording(Kind.PROVED, claim), assumptions)
 
 
 def heuristic(reason: str, *, is_told_more: bool = False) -> Guarantee:
-    return Guarantee(f"heuristic: {reason}", Kind.HEURISTIC, is_told_more=is_told_more)
+    return from_parts(Kind.HEURISTIC, Wording(Kind.HEURISTIC, reason), is_told_more=is_told_more)
+
+
+def with_conditions(guarantee: Guarantee, conditions: Sequence[str]) -> Guarantee:
+    """Return the promise as it holds only under these further conditions. With any, it is no longer called proved."""
+    if not conditions:
+        return guarantee
+    kind = Kind.CONDITIONAL if guarantee.bounds_error else guarantee.kind
+    wording = guarantee.wording._replace(label=kind, conditions=(*guarantee.wording.conditions, *conditions))
+    return from_parts(kind, wording, guarantee.assumptions)
+
+
+def with_notes(guarantee: Guarantee, *notes: str) -> Guarantee:
+    """Return the same promise, followed by these sentences. Empty ones are left out."""
+    wording = guarantee.wording._replace(notes=(*guarantee.wording.notes, *filter(None, notes)))
+    return from_parts(guarantee.kind, wording, guarantee.assumptions, is_told_more=guarantee.is_told_more)
 
 
 def reworded(guarantee: Guarantee, text: str) -> Guarantee:
+    """Return the same facts under another sentence."""
     return Guarantee(text, guarantee.kind, guarantee.assumptions, guarantee.is_told_more)
 
 
 def read_guarantee(stated: object) -> Guarantee:
-    """The one place where a sentence is interpreted: a user's own, or one that was stored as text.
+    """Interpret a plain sentence: a user's own, or one that was stored as text. No other code does so.
 
     Its first word gives the kind. A proof is taken to assume what `Problem.sigma` describes.
     """
@@ -103,38 +151,42 @@ def read_guarantee(stated: object) -> Guarantee:
     return Guarantee(text, kind, assumptions, is_told_more=re.search(r"\btold\b", label) is not None)
 
 
-PROVED = proved("wrong with probability at most delta if the noise is sigma-sub-Gaussian", Assumption.SUB_GAUSSIAN)
-PROVED_BOUNDED = proved("wrong with probability at most delta if the rewards lie within the bounds", Assumption.BOUNDED)
-PUBLISHED = Guarantee(
-    "published: wrong with probability at most delta for sigma-sub-Gaussian noise, by its authors' proof",
+PROVED = proved(f"{ERROR_CLAIM} if the noise is sigma-sub-Gaussian", Assumption.SUB_GAUSSIAN)
+PROVED_BOUNDED = proved(f"{ERROR_CLAIM} if the rewards lie within the bounds", Assumption.BOUNDED)
+PUBLISHED = from_parts(
     Kind.PUBLISHED,
+    Wording(Kind.PUBLISHED, f"{ERROR_CLAIM} for sigma-sub-Gaussian noise, by its authors' proof"),
     [Assumption.SUB_GAUSSIAN],
 )
 PROVED_LINEAR = proved(
-    "wrong with probability at most delta if the means are linear in the features and the noise is sigma-sub-Gaussian",
+    f"{ERROR_CLAIM} if the means are linear in the features and the noise is sigma-sub-Gaussian",
     Assumption.LINEAR,
     Assumption.SUB_GAUSSIAN,
 )
-PROVED_GAUSSIAN = Guarantee(
-    "proved for Gaussian rewards: wrong with probability at most delta, whatever their variances; for any other "
-    "rewards it would be approximate",
+PROVED_GAUSSIAN = from_parts(
     Kind.PROVED,
+    Wording(
+        "proved for Gaussian rewards",
+        f"{ERROR_CLAIM}, whatever their variances; for any other rewards it would be approximate",
+    ),
     [Assumption.GAUSSIAN],
 )
-APPROXIMATE = Guarantee(
-    "approximate: wrong with probability at most delta for Gaussian rewards, and only asymptotically for others; rare "
-    "large values that have not yet appeared can make it err more often",
+APPROXIMATE = from_parts(
     Kind.APPROXIMATE,
+    Wording(
+        Kind.APPROXIMATE,
+        f"{ERROR_CLAIM} for Gaussian rewards, and only asymptotically for others; rare large values that have not yet "
+        "appeared can make it err more often",
+    ),
 )
 FIXED_BUDGET = heuristic("it spends a fixed budget and makes no claim about delta")
 PROVED_ON_ITEMS = {
     TABLE: proved(
-        "wrong with probability at most delta about the mean over these items, if the scores lie within the bounds",
-        Assumption.SHARED_ITEMS,
+        f"{ERROR_CLAIM} about the mean over these items, if the scores lie within the bounds", Assumption.SHARED_ITEMS
     ),
     POPULATION: proved(
-        "wrong with probability at most delta about the population behind the items, if they are independent draws "
-        "from it and the scores lie within the bounds",
+        f"{ERROR_CLAIM} about the population behind the items, if they are independent draws from it and the scores "
+        "lie within the bounds",
         Assumption.SHARED_ITEMS,
     ),
 }
