@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ _ALWAYS = {"arm", "pull", "reward", "format"}
 _SEPARATORS = ",;\t"
 _LATEST_HEADER = 20  # lines
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_LONGEST_CELL = 2**31 - 1  # This is the most that the csv module takes on every platform.
+_SPLITTING = threading.Lock()
 
 Row = dict[str, str]
 
@@ -106,7 +109,13 @@ def _headings(line: list[str]) -> list[str]:
 
 
 def _split(text: str, separator: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+    """A cell may hold a whole prompt. The csv module has one limit for the process, so the user's is put back."""
+    with _SPLITTING:
+        users_limit = csv.field_size_limit(_LONGEST_CELL)
+        try:
+            return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+        finally:
+            csv.field_size_limit(users_limit)
 
 
 def _cell(line: list[str], column: int | None) -> str:

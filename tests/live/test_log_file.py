@@ -1,0 +1,37 @@
+"""The log as a file: what may be in it, what a power cut leaves of it, and what cannot be one."""
+
+import csv
+
+import pytest
+
+from bandit_envs.evaluation import Study, advise
+
+pytestmark = pytest.mark.usefixtures("unsynced")
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "log.csv"
+
+
+def with_two_rewards(log, arms="ab", **options):
+    study = Study(list(arms), bounds=(0, 1), log=log, **options)
+    for request in study.ask(2):
+        study.tell(request, 0.25)
+    return study.result
+
+
+@pytest.mark.parametrize("name", ["é" * 22_000, "a long prompt, " * 10_000], ids=["escaped", "plain"])
+def test_a_long_name_opens_again_and_leaves_the_csv_module_as_it_was(name, log):
+    limit = csv.field_size_limit()
+    result = with_two_rewards(log, [name, "b"])
+    assert Study([name, "b"], log=log).result == result
+    assert set(advise(log).arms["arm"]) == {name, "b"}
+    assert csv.field_size_limit() == limit
+
+
+def test_a_long_item_and_a_long_note_open_again(log):
+    items = ["é" * 200_000, "short"]
+    result = with_two_rewards(log, items=items)
+    log.write_bytes(log.read_bytes()[:-1] + b"," + b"n" * 200_000 + b"\n")
+    assert Study(["a", "b"], items=items, log=log).result == result
