@@ -36,7 +36,7 @@ class Cells:
 
 def is_log(start: bytes) -> bool:
     """A user's table may have these headings too, but hardly a format that is a number."""
-    text = start.decode("utf-8-sig", errors="replace")
+    text = _without_padding(start).decode("utf-8-sig", errors="replace")
     try:
         found = _find_header(text)
     except csv.Error:
@@ -51,6 +51,7 @@ def is_log(start: bytes) -> bool:
 
 def read_cells(content: bytes) -> Cells:
     """Without empty rows, and without a last row that a crash cut short."""
+    content = _without_padding(content)
     if any(header.startswith(content) for header in (Cells().as_bytes(), b"arm,pull,reward,format")):
         return Cells()
     whole = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1] or content
@@ -65,10 +66,16 @@ def read_cells(content: bytes) -> Cells:
     except (UnicodeError, csv.Error) as error:
         raise ValueError(f"it is no log in UTF-8 ({error}); a spreadsheet calls that format CSV UTF-8") from None
     last_column = _headings(lines[place]).index("format")
-    lines += [line for line in unended if _cell(line, last_column).strip("\0 ")]
+    lines += [line for line in unended if _cell(line, last_column).strip()]
     cells = _arranged(lines, place)
     _mend_decimal_commas(cells, separator)
     return cells
+
+
+def _without_padding(content: bytes) -> bytes:
+    """A power cut can leave NUL bytes in place of the last that were written, and an editor may end their line."""
+    padding = content.find(b"\0", len(content.rstrip(b"\0\r\n")))
+    return content if padding < 0 else content[:padding]
 
 
 def _arranged(lines: list[list[str]], place: int) -> Cells:

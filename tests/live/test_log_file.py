@@ -35,3 +35,16 @@ def test_a_long_item_and_a_long_note_open_again(log):
     result = with_two_rewards(log, items=items)
     log.write_bytes(log.read_bytes()[:-1] + b"," + b"n" * 200_000 + b"\n")
     assert Study(["a", "b"], items=items, log=log).result == result
+
+
+@pytest.mark.parametrize("padding", [b"\0", b"\0" * 200_000, b"\0\0\r\n\0"], ids=["one", "many", "in lines"])
+def test_nul_bytes_at_the_end_count_as_never_written(padding, log):
+    with_two_rewards(log)
+    content = log.read_bytes()
+    last_row = content.rindex(b"\n", 0, -1) + 1
+    for end, samples in {0: 0, 9: 0, last_row: 1, last_row + 6: 1, -2: 1, -1: 2, None: 2}.items():
+        log.write_bytes(content[:end] + padding)
+        if samples:
+            assert advise(log).arms["samples"].sum() == samples
+        assert Study(["a", "b"], bounds=(0, 1), log=log).result.samples == samples
+        assert b"\0" not in log.read_bytes()
