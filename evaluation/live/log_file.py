@@ -38,7 +38,10 @@ class LogFile:
         self.path = Path(path).expanduser().resolve()
         if self.path.is_dir():
             raise ValueError(f"{self.path} is a folder; a log is a file, such as {self.path / 'log.csv'}")
+        new_folders = [folder for folder in self.path.parents if not folder.exists()]
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        for folder in new_folders:
+            _flush_name_of(folder)
         self._claim: _Claim | None = None
         self._size = 0
 
@@ -59,6 +62,7 @@ class LogFile:
                 if self.path.exists():
                     shutil.copymode(self.path, draft)
                 os.replace(draft, self.path)
+                _flush_name_of(self.path)
             finally:
                 draft.unlink(missing_ok=True)
         self._size = len(content)
@@ -95,3 +99,13 @@ class LogFile:
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_claim": None}
+
+
+def _flush_name_of(path: Path) -> None:
+    """A name is kept by its folder. Until that is flushed, a power cut can bring back the old file, or none."""
+    with suppress(OSError):  # Windows and some network file systems cannot flush a folder.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,6 +1,9 @@
 """The log as a file: what may be in it, what a power cut leaves of it, and what cannot be one."""
 
 import csv
+import errno
+import os
+import stat
 
 import pytest
 
@@ -48,3 +51,19 @@ def test_nul_bytes_at_the_end_count_as_never_written(padding, log):
             assert advise(log).arms["samples"].sum() == samples
         assert Study(["a", "b"], bounds=(0, 1), log=log).result.samples == samples
         assert b"\0" not in log.read_bytes()
+
+
+def test_the_folders_that_name_a_new_log_are_flushed(tmp_path, monkeypatch):
+    log, flushed = tmp_path / "new" / "log.csv", []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.append((os.fstat(descriptor).st_ino, log.exists())))
+    Study(["a", "b"], bounds=(0, 1), log=log)
+    assert flushed == [(tmp_path.stat().st_ino, False), (log.stat().st_ino, False), (log.parent.stat().st_ino, True)]
+
+
+def test_a_folder_that_cannot_be_flushed_still_takes_a_log(log, monkeypatch):
+    def flush_files_only(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", flush_files_only)
+    assert with_two_rewards(log) == Study(["a", "b"], log=log).result
