@@ -35,9 +35,12 @@ _CLAIMING = threading.Lock()
 
 class LogFile:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().resolve()
+        given = Path(path).expanduser()
+        self.path = given.resolve()
         if self.path.is_dir():
             raise ValueError(f"{self.path} is a folder; a log is a file, such as {self.path / 'log.csv'}")
+        if given.exists() and not given.is_file():  # Reading one could wait for ever, and writing would replace it.
+            raise ValueError(f"{given} is a pipe, a socket or a device; a log is a regular file, which is read back")
         new_folders = [folder for folder in self.path.parents if not folder.exists()]
         self.path.parent.mkdir(parents=True, exist_ok=True)
         for folder in new_folders:

@@ -67,3 +67,12 @@ def test_a_folder_that_cannot_be_flushed_still_takes_a_log(log, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", flush_files_only)
     assert with_two_rewards(log) == Study(["a", "b"], log=log).result
+
+
+@pytest.mark.parametrize("name", ["pipe", "link"])
+def test_a_named_pipe_is_refused_and_left_as_it_is(name, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("pipe")
+    with pytest.raises(ValueError, match=f"{name} is a pipe, a socket or a device"):
+        Study(["a", "b"], bounds=(0, 1), log=tmp_path / name)
+    assert [each.is_fifo() for each in tmp_path.iterdir()] == [True, True]
