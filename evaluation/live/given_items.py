@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Set, Sized, ValuesView
+from collections.abc import Iterator, Mapping, MutableSequence, Set, Sized, ValuesView
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bandit_envs.evaluation.execution.rollout import AGENT, stream
@@ -77,7 +78,7 @@ class _Rows:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         # A row of mixed numbers would turn whole ones into floats.
-        self._frame = frame.astype(object) if frame.dtypes.nunique() > 1 else frame.copy(deep=False)
+        self._frame = frame.astype(object) if frame.dtypes.nunique() > 1 else frame.copy()
 
     def __getitem__(self, place: int) -> pd.Series:
         return self._frame.iloc[place].copy()
@@ -93,13 +94,23 @@ class _Rows:
 
 
 def _by_position(items: Any) -> Any:
-    """Something that gives an item for each position from 0."""
+    """Something that gives an item for each position from 0.
+
+    What is held in memory is copied, since all arms must get the same items even if the caller reorders them later.
+    A data set or a memory map may be larger than the memory, so it stays where it is.
+    """
     _check_size(items)
     if isinstance(items, pd.DataFrame):
         return _Rows(items)
     if hasattr(items, "to_pylist"):  # an Arrow table's positions are its columns
         return items.to_pylist()
-    return list(items) if isinstance(items, list | Set | ValuesView | pd.Series) else items
+    if isinstance(items, MutableSequence | Set | ValuesView | pd.Series):
+        return list(items)
+    if hasattr(items, "__array__") and not isinstance(items, np.memmap):
+        for method in ("copy", "clone"):  # A tensor has only the second.
+            if hasattr(items, method):
+                return getattr(items, method)()
+    return items
 
 
 def _check_size(items: Any) -> None:

@@ -5,10 +5,11 @@ import re
 import subprocess
 import sys
 import threading
+from array import array
 from collections import deque, namedtuple
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -147,6 +148,46 @@ def test_the_very_objects_are_handed_out_whatever_becomes_of_their_list():
     expected = set(items)
     items.clear()
     assert set(order_of(study, 5)) == expected
+
+
+class Tensor:
+    """It is copied as PyTorch's is, which is slow to import."""
+
+    def __init__(self, numbers):
+        self.numbers = np.array(numbers)
+
+    def __array__(self, dtype=None, copy=None):
+        return self.numbers
+
+    def __len__(self):
+        return len(self.numbers)
+
+    def __getitem__(self, place):
+        return self.numbers[place]
+
+    def __setitem__(self, place, number):
+        self.numbers[place] = number
+
+    def clone(self):
+        return Tensor(self.numbers)
+
+
+@pytest.mark.parametrize(
+    "make", [np.array, np.vstack, deque, partial(array, "i"), pd.array, pd.Series, pd.DataFrame, Tensor]
+)
+def test_all_arms_get_the_same_items_after_the_caller_reorders_them(make):
+    items = make([1, 2, 3])
+    study = opened(items)
+    before = np.ravel(order_of(study, 3, "a")).tolist()
+    positions = getattr(items, "iloc", items)
+    positions[0], positions[2] = 3, 1
+    assert np.ravel(order_of(study, 3, "b")).tolist() == before
+
+
+def test_a_memory_map_stays_on_the_disk(tmp_path):
+    np.save(tmp_path / "images.npy", np.eye(3))
+    images = np.load(tmp_path / "images.npy", mmap_mode="r")
+    assert np.shares_memory(opened(images).item(("a", 0)), images)
 
 
 def test_a_data_set_is_read_once_and_then_only_where_it_is_asked_for():
