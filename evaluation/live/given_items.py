@@ -14,6 +14,7 @@ from bandit_envs.evaluation.live.item_identity import Identifier, Identity
 MOST_ITEMS = 10**6
 _ORDER = AGENT + 1  # a stream of the seed that neither the game nor the agent draws from
 _MOST_NAMED = 4
+_SAMPLE_THEM = "give a random sample of them, with target='population'"
 
 
 class GivenItems:
@@ -123,13 +124,14 @@ def _check_size(items: Any) -> None:
     is_collection = isinstance(items, Set | ValuesView) or (isinstance(items, Sized) and hasattr(items, "__getitem__"))
     if not is_collection or getattr(items, "shape", None) == ():
         raise ValueError(f"items must be a sequence, such as a list or a range, or a DataFrame, not {items!r:.80}")
-    if not len(items):
+    try:
+        size = len(items)
+    except OverflowError:
+        raise ValueError(f"the items are too many to count, and a study takes {MOST_ITEMS:,}; {_SAMPLE_THEM}") from None
+    if not size:
         raise ValueError("there are no items: items is empty, so the arms have nothing to be scored on")
-    if len(items) > MOST_ITEMS:
-        raise ValueError(
-            f"{len(items):,} items are more than the {MOST_ITEMS:,} that a study takes; "
-            "give a random sample of them, with target='population'"
-        )
+    if size > MOST_ITEMS:
+        raise ValueError(f"{size:,} items are more than the {MOST_ITEMS:,} that a study takes; {_SAMPLE_THEM}")
 
 
 def _identities(items: Any) -> list[Identity]:

@@ -197,6 +197,12 @@ def test_a_data_set_is_read_once_and_then_only_where_it_is_asked_for():
     assert dataset.fetched == 501
 
 
+@pytest.mark.parametrize("size", [10**7, 10**30])
+def test_too_many_items_are_refused_at_once(size):
+    with pytest.raises(ValueError, match=r"1,000,000.*give a random sample"):
+        opened(range(size))
+
+
 def test_a_data_set_without_positions_is_refused():
     with pytest.raises(ValueError, match="the item at position 0 cannot be read: KeyError"):
         opened(Dataset({"x": 1}))
