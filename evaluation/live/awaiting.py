@@ -1,58 +1,202 @@
-"""Waiting, in a plain thread, for what an `async` function returns."""
+"""Running what `async` functions return, in the caller's event loop or in one of this package's own."""
 
 import asyncio
+import contextvars
+import inspect
+import itertools
 import os
 import threading
-from collections.abc import Awaitable
-from functools import cache
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any
 
-_STARTING = threading.Lock()
+from bandit_envs.evaluation.live.daemon_pool import DaemonPool
+
+Report = Callable[[Any, BaseException | None], None]  # It takes a call's value and its error.
+
+_SECONDS_TO_CLEAN_UP = 1.0  # Cancelled calls get this long for their `finally` blocks.
+_SECONDS_TO_HAND_OVER = 0.5  # A loop's thread may still be leaving the study before this one.
+_CHOOSING = threading.Lock()
+# A study that is called from within a loop blocks it. Its calls, and any studies that they begin, need another.
+_BLOCKED_LOOPS = contextvars.ContextVar[frozenset[asyncio.AbstractEventLoop]]("blocked_loops", default=frozenset())
 
 
 class Awaiter:
-    """It uses the given event loop. Without one, it uses this package's own, so a running loop is no obstacle."""
+    """It serves one study. Only the thread that is running the loop touches the tasks."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop | None) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop | None, *, prefers_this_thread: bool) -> None:
         self._loop = loop
-        self._tasks: set[asyncio.Future[Any]] = set()  # only the loop's thread touches these
-        self._is_cancelled = False
+        self._own: _OwnLoop | None = None
+        blocked_here = _loops_running_here()
+        self._blocked = _BLOCKED_LOOPS.get() | blocked_here
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        self._runs_here = prefers_this_thread and is_main_thread and not blocked_here
+        self._tasks: dict[Report, asyncio.Task[None]] = {}
+        self._is_closed = False
+        self._ended: Future[None] = Future()
 
-    def result_of(self, awaitable: Awaitable[Any]) -> Any:
-        with _STARTING:
-            self._loop = self._loop or _own_loop(os.getpid())
-        value, exit_signal = asyncio.run_coroutine_threadsafe(self._awaited(awaitable), self._loop).result()
-        if exit_signal is not None:
-            raise exit_signal
-        return value
+    def context_for_a_call(self) -> contextvars.Context:
+        context = contextvars.copy_context()
+        context.run(_BLOCKED_LOOPS.set, self._blocked)
+        return context
 
-    def cancel(self) -> None:
-        """A result that has already come is still delivered."""
-        self._is_cancelled = True
-        if self._loop is not None:
-            self._loop.call_soon_threadsafe(self._cancel_tasks)
+    def start(self, awaitable: Awaitable[Any], report: Report) -> None:
+        """Any thread may call this. If the awaitable runs in this very thread, it has ended when this returns."""
+        with _CHOOSING:
+            if self._is_closed:
+                return _discard(awaitable)
+            if self._loop is None:
+                self._own = _free_loop(self._blocked)
+                self._loop = self._own.loop
+                if not self._runs_here:
+                    self._own.run_in_background(self._ended)
+            if not self._runs_here:
+                return self._soon(self._begin, awaitable, report)
+        assert self._own is not None
+        if not self._own.run_here(partial(self._begin, awaitable, report)):
+            self._runs_here = False
+            self._own.run_in_background(self._ended)
+            self._soon(self._begin, awaitable, report)
 
-    def _cancel_tasks(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+    def cancel(self, report: Report) -> None:
+        """Cancel the call that would make this report. A result that has already come is still reported."""
+        self._soon(self._cancel, report)
 
-    async def _awaited(self, awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
-        task = asyncio.current_task()
-        assert task is not None
-        self._tasks.add(task)
-        if self._is_cancelled:
-            task.cancel()
+    def close(self) -> None:
+        with _CHOOSING:
+            self._is_closed = True
+        if self._loop is None or self._loop.is_closed() or (self._runs_here and not self._tasks):
+            return
+        self._soon(self._wind_up)
+        if self._own is not None and self._runs_here:
+            self._own.run_in_background(self._ended)
+        if wait([self._ended], _SECONDS_TO_CLEAN_UP).not_done and self._own is not None:
+            self._own.shun_until_it_responds()
+
+    def _soon(self, callback: Callable[..., object], *arguments: Any) -> None:
+        if self._loop is not None and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(callback, *arguments)
+
+    def _begin(self, awaitable: Awaitable[Any], report: Report) -> asyncio.Task[None]:
+        assert self._loop is not None
+        task = self._tasks[report] = self._loop.create_task(_reported(awaitable, report))
+        task.add_done_callback(partial(self._forget, awaitable, report))
+        return task
+
+    def _cancel(self, report: Report) -> None:
+        if report in self._tasks:
+            self._tasks[report].cancel()
+
+    def _forget(self, awaitable: Awaitable[Any], report: Report, task: asyncio.Task[None]) -> None:
+        del self._tasks[report]
+        if task.cancelled():
+            _discard(awaitable)
+            report(None, asyncio.CancelledError())
+
+    def _wind_up(self) -> None:
+        tasks = [task for task in self._tasks.values() if task.cancel()]
+        if tasks:
+            asyncio.gather(*tasks, return_exceptions=True).add_done_callback(lambda _: self._ended.set_result(None))
+        else:
+            self._ended.set_result(None)
+
+
+class _OwnLoop:
+    """It lasts as long as the process, since a client or a semaphore works only in the loop that first used it.
+
+    One thread at a time runs it: its own, or the main thread, which alone may set a signal handler.
+    """
+
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.loop.set_default_executor(DaemonPool())
+        self._response: Future[None] | None = None
+        self._running = threading.Lock()
+        self._ends_to_await: SimpleQueue[Future[None]] = SimpleQueue()
+        threading.Thread(target=self._serve, name="bandit-envs-loop", daemon=True).start()
+
+    @property
+    def is_stuck(self) -> bool:
+        return self._response is not None and not self._response.done()
+
+    def run_in_background(self, until: Future[None]) -> None:
+        self._ends_to_await.put(until)
+
+    def run_here(self, begin: Callable[[], asyncio.Task[None]]) -> bool:
+        """Begin a task and run it to its end. It returns False if another study keeps the loop running."""
+        if not self._running.acquire(timeout=_SECONDS_TO_HAND_OVER):
+            return False
         try:
-            return await awaitable, None
-        except (KeyboardInterrupt, SystemExit) as exit_signal:  # it would stop the loop under the other calls
-            return None, exit_signal
+            self._run_until(begin())
         finally:
-            self._tasks.discard(task)
+            self._running.release()
+        return True
+
+    def shun_until_it_responds(self) -> None:
+        """A call that blocks the loop cannot be cancelled, and must not hold up the studies that come later."""
+        response = self._response = Future()
+        self.loop.call_soon_threadsafe(response.set_result, None)
+        self.run_in_background(response)
+
+    def _serve(self) -> None:
+        while True:
+            end = self._ends_to_await.get()
+            while not end.done():
+                # A task that a call has spawned can raise these through the loop, which the other calls still need.
+                with self._running, suppress(KeyboardInterrupt, SystemExit):
+                    self._run_until(asyncio.wrap_future(end, loop=self.loop))
+
+    def _run_until(self, end: asyncio.Future[None]) -> None:
+        """Unlike `run_until_complete`, it outlasts a stop that an interrupted run has left behind."""
+        has_ended = False
+
+        def stop(_: object) -> None:
+            nonlocal has_ended
+            has_ended = True
+            self.loop.stop()
+
+        end.add_done_callback(stop)
+        while not has_ended:
+            self.loop.run_forever()
+
+
+async def _reported(awaitable: Awaitable[Any], report: Report) -> None:
+    try:
+        value = await awaitable
+    except asyncio.CancelledError as cancellation:
+        task = asyncio.current_task()
+        if task is not None and task.cancelling():
+            raise
+        failure = RuntimeError("something that the function awaited was cancelled")
+        failure.__cause__ = cancellation
+        report(None, failure)
+    except BaseException as error:  # Even SystemExit is caught, or it would stop the loop under the other calls.
+        report(None, error)
+    else:
+        report(value, None)
+
+
+def _discard(awaitable: Awaitable[Any]) -> None:
+    """Python warns of a coroutine that was neither awaited nor closed."""
+    if inspect.iscoroutine(awaitable):
+        awaitable.close()
+
+
+def _loops_running_here() -> frozenset[asyncio.AbstractEventLoop]:
+    try:
+        return frozenset([asyncio.get_running_loop()])
+    except RuntimeError:
+        return frozenset()
+
+
+def _free_loop(blocked: frozenset[asyncio.AbstractEventLoop]) -> _OwnLoop:
+    loops = (_own_loop(os.getpid(), number) for number in itertools.count())
+    return next(each for each in loops if each.loop not in blocked and not each.is_stuck)
 
 
 @cache
-def _own_loop(process: int) -> asyncio.AbstractEventLoop:
-    """One for the life of a process, since a client or a semaphore works only in the loop that first used it."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="bandit-envs-loop", daemon=True).start()
-    return loop
+def _own_loop(process: int, number: int) -> _OwnLoop:
+    return _OwnLoop()

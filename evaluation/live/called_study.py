@@ -13,20 +13,16 @@ _ROUNDS_OF_PATIENCE = 32  # a call may take this many times as long as the other
 class CalledStudy(Study):
     _on_lost_results = ""  # its user has no way to tell them
 
-    def __init__(self, arms: Iterable[str], *, retries: int, **options: Any) -> None:
+    def __init__(self, arms: Iterable[str], *, concurrency: int, retries: int, **options: Any) -> None:
         self._retries = retries
         super().__init__(arms, **options)
-
-    def allow_for(self, concurrency: int) -> None:
         self._dispatcher.least_patience = max(self._dispatcher.least_patience, _ROUNDS_OF_PATIENCE * concurrency)
 
-    def warn_if_stalled(self) -> None:
-        with self._lock:
-            if self._dispatcher.is_stalled and not self.done:
-                self._warn_of_stall("If calls can hang, give them a time-out, and retries")
+    def checked_reward(self, request: Request, value: Any) -> float:
+        return self._state.checked(self._described(request), value)
 
     def _on_stall(self) -> None:
-        """Quick calls run far ahead of a thread that merely waits for its turn, so only a long stall is news."""
+        """Quick calls run far ahead of one that merely waits for its thread, so the run warns only of a long wait."""
 
     def describe(self, request: Request) -> str:
         return self._described(request)

@@ -1,69 +1,166 @@
-"""One request's call of a user's function, with its retries."""
+"""The calls of a user's functions that are in flight, with their retries."""
 
 import asyncio
+import heapq
 import inspect
-import threading
-from collections.abc import Callable, Mapping
+import math
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
-
-from bandit_envs.evaluation.live.awaiting import Awaiter
+from bandit_envs.evaluation.live.awaiting import Awaiter, Report
+from bandit_envs.evaluation.live.daemon_pool import DaemonPool
 from bandit_envs.evaluation.live.history import Request
-from bandit_envs.inputs import checks
 
 Functions = Mapping[str, Callable[..., Any]]
-FIRST_WAIT = 0.25  # seconds; each later one is twice as long
+FIRST_WAIT = 0.25  # This many seconds pass before the first retry, and twice as many before each later one.
 _LONGEST_WAIT = 60
+_MOST_DOUBLINGS = 30
+_AWAITED = object()  # It stands for a value that the event loop will report.
+
+
+@dataclass(eq=False)
+class Attempt:
+    request: Request
+    retries_used: int
+    started: float
+    report: Report = field(init=False)  # Any thread may call it, and only the first report counts.
+    is_cancelled: bool = False
+    seconds: float = 0.0
+    value: Any = None
+    error: BaseException | None = None
 
 
 class Calls:
+    """One thread starts the calls and collects them. It waits for no call in particular, so any of them may hang."""
+
     def __init__(
-        self, arms: Functions, *, take_items: bool, retries: int, loop: asyncio.AbstractEventLoop | None
+        self,
+        arms: Functions,
+        item_of: Callable[[Request], Any] | None,
+        *,
+        concurrency: int,
+        loop: asyncio.AbstractEventLoop | None,
     ) -> None:
-        if not isinstance(arms, Mapping) or not all(map(callable, arms.values())):
-            raise ValueError("the arms must be a dict from each name to a function that returns one reward")
-        for name, function in arms.items():
-            _check_signature(name, function, takes_item=take_items)
-        self.take_items = take_items
-        self.retries = checks.integer("retries", retries, 0)
         self._arms = arms
-        self._awaiter = Awaiter(loop)
-        self._no_more_retries = threading.Event()
-        self._retrying = Retrying(
-            retry=retry_if_exception_type(Exception),
-            stop=stop_after_attempt(1 + self.retries),
-            # The jitter keeps calls that were refused together from coming back together.
-            wait=wait_exponential(multiplier=FIRST_WAIT, max=_LONGEST_WAIT) + wait_random(0, FIRST_WAIT),
-            sleep=self._no_more_retries.wait,  # type: ignore[arg-type]
-            reraise=True,
-        )
+        self._item_of = item_of
+        self._concurrency = concurrency
+        # A connection or a device may be bound to the caller's thread. But nobody could walk away from a call in it.
+        self._stays_in_this_thread = concurrency == 1 and loop is None
+        self._threads = DaemonPool()
+        self._awaiter = Awaiter(loop, prefers_this_thread=self._stays_in_this_thread)
+        self._reports: SimpleQueue[tuple[Attempt, Any, BaseException | None]] = SimpleQueue()
+        self._running: dict[Attempt, None] = {}  # The oldest comes first.
+        self._retries: list[tuple[float, Request, int]] = []  # This is a heap, by the time at which each is due.
+        self._jitter = random.Random()
 
-    def reward_of(self, request: Request, arguments: tuple[Any, ...]) -> Any:
-        """It raises the last attempt's own error."""
-        if not self.retries:
-            return self._call(request.arm, arguments)
-        error = None
-        for attempt in self._retrying.copy():
-            if error is not None and self._no_more_retries.is_set():
-                raise error
-            with attempt:
-                return self._call(request.arm, arguments)
-            assert attempt.retry_state.outcome is not None
-            error = attempt.retry_state.outcome.exception()
+    @property
+    def running(self) -> list[Request]:
+        """The oldest comes first."""
+        return [attempt.request for attempt in self._running]
 
-    def stop_retrying(self) -> None:
-        self._no_more_retries.set()
+    @property
+    def room(self) -> int:
+        """A call keeps its place while it waits for a retry, so an outage is not met with ever more calls."""
+        return self._concurrency - len(self._running) - len(self._retries)
+
+    @property
+    def is_idle(self) -> bool:
+        return self.room == self._concurrency
+
+    def start(self, request: Request, retries_used: int = 0) -> None:
+        attempt = Attempt(request, retries_used, time.monotonic())
+        attempt.report = lambda value, error: self._reports.put((attempt, value, error))
+        if self._stays_in_this_thread:
+            self._running[attempt] = None
+            _report_returned(attempt, partial(self._call, attempt))
+        else:
+            call = self._threads.submit(self._awaiter.context_for_a_call().run, self._call, attempt)
+            self._running[attempt] = None
+            call.add_done_callback(partial(_report_from_thread, attempt))
+
+    def retry_later(self, failed: Attempt) -> None:
+        wait = min(FIRST_WAIT * 2 ** min(failed.retries_used, _MOST_DOUBLINGS), _LONGEST_WAIT)
+        # The jitter keeps calls that were refused together from coming back together.
+        due = time.monotonic() + wait + self._jitter.uniform(0, FIRST_WAIT)
+        heapq.heappush(self._retries, (due, failed.request, failed.retries_used + 1))
+
+    def start_due_retries(self) -> None:
+        while self._retries and self._retries[0][0] <= time.monotonic():
+            _, request, retries_used = heapq.heappop(self._retries)
+            self.start(request, retries_used)
+
+    def drop_retries(self) -> None:
+        self._retries.clear()
+
+    def ended(self, longest_wait: float) -> Iterator[Attempt]:
+        """The attempts that have returned or raised. It waits only for the first."""
+        with suppress(Empty):
+            wait = min(longest_wait, self._next_due() - time.monotonic())
+            while True:
+                attempt, value, error = self._reports.get(timeout=max(wait, 0))
+                wait = 0
+                if attempt in self._running:
+                    yield self._end(attempt, value, error)
 
     def cancel(self) -> None:
-        """Only `async` calls can be."""
-        self.stop_retrying()
-        self._awaiter.cancel()
+        """Only `async` calls can be cancelled. Plain ones go on."""
+        for attempt in self._running:
+            if not attempt.is_cancelled:
+                self._cancel(attempt)
 
-    def _call(self, arm: str, arguments: tuple[Any, ...]) -> Any:
-        value = self._arms[arm](*arguments)
-        return self._awaiter.result_of(value) if inspect.isawaitable(value) else value
+    def close(self) -> None:
+        self._threads.shutdown()
+        self._awaiter.close()
+
+    def _call(self, attempt: Attempt) -> Any:
+        arguments = () if self._item_of is None else (self._item_of(attempt.request),)
+        value = self._arms[attempt.request.arm](*arguments)
+        if not inspect.isawaitable(value):
+            return value
+        self._awaiter.start(value, attempt.report)
+        if attempt.is_cancelled:  # The cancellation came before there was a task to cancel.
+            self._awaiter.cancel(attempt.report)
+        return _AWAITED
+
+    def _cancel(self, attempt: Attempt) -> None:
+        attempt.is_cancelled = True
+        self._awaiter.cancel(attempt.report)
+
+    def _end(self, attempt: Attempt, value: Any, error: BaseException | None) -> Attempt:
+        del self._running[attempt]
+        attempt.seconds, attempt.value, attempt.error = time.monotonic() - attempt.started, value, error
+        return attempt
+
+    def _next_due(self) -> float:
+        return self._retries[0][0] if self._retries else math.inf
+
+
+def _report_from_thread(attempt: Attempt, call: Future[Any]) -> None:
+    _report_returned(attempt, call.result)
+
+
+def _report_returned(attempt: Attempt, result: Callable[[], Any]) -> None:
+    try:
+        value = result()
+    except BaseException as error:
+        attempt.report(None, error)
+    else:
+        if value is not _AWAITED:
+            attempt.report(value, None)
+
+
+def check_functions(arms: Functions, *, take_items: bool) -> None:
+    if not isinstance(arms, Mapping) or not all(map(callable, arms.values())):
+        raise ValueError("the arms must be a dict from each name to a function that returns one reward")
+    for name, function in arms.items():
+        _check_signature(name, function, takes_item=take_items)
 
 
 def _check_signature(name: str, function: Callable[..., float], *, takes_item: bool) -> None:

@@ -1,14 +1,17 @@
 """A whole study in one call, for evaluations that are Python functions."""
 
 import asyncio
+import contextvars
 import os
-from contextlib import suppress
+from concurrent.futures import Future
 from typing import Any, TypedDict, Unpack
 
 from bandit_envs.evaluation.live.called_study import CalledStudy
-from bandit_envs.evaluation.live.calls import Calls, Functions
+from bandit_envs.evaluation.live.calls import Calls, Functions, check_functions
+from bandit_envs.evaluation.live.daemon_pool import DaemonPool
 from bandit_envs.evaluation.live.decision import Decision
-from bandit_envs.evaluation.live.workers import Workers
+from bandit_envs.evaluation.live.interruption import Interruption
+from bandit_envs.evaluation.live.run import Run
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import check_keywords
 from bandit_envs.inputs.keywords import spelled_out_with
@@ -61,24 +64,30 @@ def find_best(
 ) -> Decision:
     """Call the arms' functions for rewards, until the best is known or the budget is spent.
 
-    A call that still fails after its retries stops the run with its own error, once the calls in flight have ended.
-    Ctrl-C does the same. With `log`, the same call then resumes, also after a crash, and pays for no logged reward
-    twice. For rewards that come in batches or late, use `Study`.
+    A call that still fails after its retries is lost, which counts against the claim. It stops the run with its own
+    error once the calls in flight have ended, unless the answer does not need it. Ctrl-C waits for those calls too.
+    With `log`, the same call then resumes, also after a crash, and pays for no logged reward twice.
+    For rewards that come in batches or late, use `Study`.
 
     Args:
         arms: From each arm's name to a function that returns one reward, plain or `async`. With `items`, it is called
             with an item.
-        bounds: The lowest and highest possible reward. Give this or `sigma`, unless the log holds them.
+        bounds: The lowest and highest possible reward. Give this, `sigma` or `by="wins"`, unless the log holds them.
+        clip: Whether a reward outside the bounds counts as the nearest bound, in place of being refused. The answer is
+            then about the clipped rewards. This suits revenue and total time.
+        by: "wins" asks which arm is ahead of each other in most rounds, and needs no bounds. This suits timings. The
+            default is "mean", or the log's.
         sigma: The sub-Gaussian scale of the noise, or "unknown", which makes the guarantee approximate.
         delta: The chance of a wrong answer that is allowed.
         epsilon: How far from the best an answer may be and still be right.
-        budget: The most rewards to pay for. Default: 10,000 an arm, and at least a million; with items, all cells.
+        budget: The most requests to pay for. Default: the log's; else 10,000 an arm and, with an epsilon, at least a
+            million; with items, all cells.
         k: Asks for the top k arms, as a list, in place of the best one.
         minimize: Whether lower is better, as for costs and losses.
-        agent: What chooses the arms and stops: a spec, an agent or its class. Default: `auto`; with `k` and no items,
-            `swap-race`, or `pair-race` at an epsilon of 0 or under unknown noise. An object of your own class serves
-            one study at a time.
-        seed: Seeds the agent, the tie-breaks and the items' order.
+        agent: What chooses the arms and stops: a spec, an agent or its class. Default: the log's; else `round-race`
+            for the best arm with bounds, and otherwise `auto`'s proved choice. An object of your own class serves one
+            study at a time.
+        seed: Seeds the order of the requests and of the items, and the tie-breaks. Default: the log's, or a fresh one.
         log: A CSV file that keeps every request and reward. If it exists, the study goes on from it.
         items: What all arms are scored on, such as a benchmark's questions: any sequence, or a DataFrame, whose rows
             are the items. All arms take them in one random order, and none takes an item twice. It needs `bounds`.
@@ -86,8 +95,7 @@ def find_best(
             "population", the mean over all that they were drawn from.
         concurrency: The most calls in flight at once, up to 1,024. Above 1, plain functions run in threads.
         retries: How often a call that raises is made again: after about a quarter of a second, and then twice as long
-            each time, up to a minute. After any retry, the guarantee holds only if failures have nothing to do with
-            the reward.
+            each time, up to a minute. The answer is then about the functions with that many retries.
 
     Returns:
         The decision. If the budget or the items ran out first, its outcome is "undecided" and its answer is None.
@@ -107,9 +115,10 @@ def find_best(
         >>> result.answer, result.samples < result.table_cells / 10
         ('large', True)
     """
-    workers = _workers_for(
+    return _find(
         arms,
         None,
+        Interruption(),
         bounds=bounds,
         clip=clip,
         by=by,
@@ -127,7 +136,6 @@ def find_best(
         concurrency=concurrency,
         retries=retries,
     )
-    return workers.run()
 
 
 _with_its_defaults = spelled_out_with({**(find_best.__kwdefaults__ or {}), "threshold": None})
@@ -137,7 +145,8 @@ _with_its_defaults = spelled_out_with({**(find_best.__kwdefaults__ or {}), "thre
 async def find_best_async(arms: Functions, **options: Unpack[_AllOptions]) -> Decision:
     """As `find_best`, with `async` functions running in the caller's own event loop, which it never blocks.
 
-    If it is cancelled, so are the `async` calls in flight. Every call that has finished is in the log.
+    Plain functions run in threads. If it is cancelled, so are the `async` calls in flight, and plain ones get a short
+    time to end. Every call that has finished is in the log.
 
     Args:
         arms: From each arm's name to a function that returns one reward, plain or `async`.
@@ -157,15 +166,18 @@ async def find_best_async(arms: Functions, **options: Unpack[_AllOptions]) -> De
         >>> asyncio.run(search).answer
         'large'
     """
-    workers = await asyncio.to_thread(_workers_for, arms, asyncio.get_running_loop(), **options)
-    run = asyncio.ensure_future(asyncio.to_thread(_run_for_a_future, workers))
+    interruption = Interruption()
+    run = asyncio.wrap_future(_find_in_a_thread(arms, asyncio.get_running_loop(), interruption, options))
+    run.add_done_callback(asyncio.Future.exception)  # After a cancellation, its error is no news.
     try:
-        return await asyncio.shield(run)
-    except asyncio.CancelledError:
-        workers.cancel()
-        with suppress(Exception):  # that of a cancelled call
-            await run
+        await asyncio.wait([run])
+    except asyncio.CancelledError as cancellation:
+        interruption.cancel(cancellation)
+        await asyncio.wait([run])
         raise
+    finally:  # After a second cancellation, nobody waits for the run.
+        interruption.cancel(asyncio.CancelledError(), is_urgent=True)
+    return run.result()
 
 
 @_with_its_defaults
@@ -177,7 +189,7 @@ def find_above(arms: Functions, *, threshold: float, **options: Unpack[_CommonOp
     Args:
         arms: From each arm's name to a function that returns one reward, plain or `async`.
         threshold: The bar.
-        **options: Those of `find_best`, but for `k`, `minimize`, `items` and `target`.
+        **options: Those of `find_best`, but for `by`, `k`, `minimize`, `items` and `target`.
 
     Returns:
         The decision. Without an answer, its `settled` still has the arms whose side is known.
@@ -190,29 +202,40 @@ def find_above(arms: Functions, *, threshold: float, **options: Unpack[_CommonOp
         >>> find_above(workers, threshold=0.8, bounds=(0, 1), epsilon=0.02).answer
         ['careful']
     """
-    return _workers_for(arms, None, threshold=checks.number("threshold", threshold), **options).run()
+    return _find(arms, None, Interruption(), threshold=checks.number("threshold", threshold), **options)
 
 
-def _run_for_a_future(workers: Workers) -> Decision:
-    try:
-        return workers.run()
-    except StopIteration as error:  # a future cannot hold it, and would never end
-        raise RuntimeError("an arm's function raised StopIteration") from error
+def _find_in_a_thread(
+    arms: Functions, loop: asyncio.AbstractEventLoop, interruption: Interruption, options: _AllOptions
+) -> Future[Decision]:
+    """The thread is the study's own, since the calls may need all of the loop's, even to look up a host."""
+
+    def find() -> Decision:
+        try:
+            return _find(arms, loop, interruption, **options)
+        except StopIteration as error:  # A loop's future cannot hold it, and would never end.
+            raise RuntimeError("an arm's function raised StopIteration") from error
+
+    with DaemonPool() as thread:
+        return thread.submit(contextvars.copy_context().run, find)
 
 
-def _workers_for(
+def _find(
     arms: Functions,
     loop: asyncio.AbstractEventLoop | None,
+    interruption: Interruption,
     /,
     *,
     concurrency: int = 1,
     retries: int = 0,
     **options: Any,
-) -> Workers:
+) -> Decision:
     """All is checked before the log is opened."""
     check_keywords(options, _AllOptions.__annotations__)
     concurrency = checks.integer("concurrency", concurrency, 1, _MOST_CONCURRENCY)
-    calls = Calls(arms, take_items=options.get("items") is not None, retries=retries, loop=loop)
-    return Workers(
-        CalledStudy(arms, retries=calls.retries, **options), calls, concurrency, has_log=options.get("log") is not None
-    )
+    retries = checks.integer("retries", retries, 0)
+    take_items = options.get("items") is not None
+    check_functions(arms, take_items=take_items)
+    study = CalledStudy(arms, concurrency=concurrency, retries=retries, **options)
+    calls = Calls(arms, study.item if take_items else None, concurrency=concurrency, loop=loop)
+    return Run(study, calls, interruption, retries=retries, has_log=options.get("log") is not None).finish()

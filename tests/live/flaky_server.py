@@ -26,6 +26,7 @@ class FlakyServer(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.attempts, self.scored, self.troubles = Counter(), Counter(), Counter()
         self.at_once = self.most_at_once = 0
+        self.at_the_40th_request = lambda: None
 
     def handle_error(self, request, client_address):
         """A client that was killed is no fault of the server's."""
@@ -40,6 +41,8 @@ class Handler(BaseHTTPRequestHandler):
             server.at_once += 1
             server.most_at_once = max(server.most_at_once, server.at_once)
             server.attempts[cell] += 1
+            if server.attempts.total() == 40:
+                server.at_the_40th_request()
             is_troubled = server.attempts[cell] == 1 and len(server.attempts) % 5 == 0
             trouble = TROUBLES[server.troubles.total() % 3] if is_troubled else None
             (server.troubles if trouble else server.scored)[trouble or cell] += 1

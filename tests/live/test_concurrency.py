@@ -1,18 +1,20 @@
 import asyncio
 import itertools
+import re
 import threading
 import time
+import warnings
+from types import SimpleNamespace
 
 import pytest
 from studies import logged_rewards
 
-from bandit_envs import Answer, Pull
-from bandit_envs.evaluation import Study, StudyWarning, find_above, find_best, find_best_async
+from bandit_envs.evaluation import StudyWarning, find_above, find_best, find_best_async
 from bandit_envs.evaluation.live import calls
 
 MODELS = {"small": lambda number: number % 2 == 0, "large": lambda number: number % 10 > 0}
 SHARED = {"items": range(1000), "bounds": (0, 1)}
-pytestmark = pytest.mark.usefixtures("unsynced", "quick_retries")
+pytestmark = pytest.mark.usefixtures("unsynced", "quick_retries", "long_grace")
 
 
 def as_async(function):
@@ -40,14 +42,6 @@ class Counted:
         time.sleep(0.001)
         self.finished.append(number)
         return 0.5
-
-
-class OneScore:
-    def reset(self, problem, rng):
-        pass
-
-    def act(self, stats):
-        return Answer(0) if stats.total else Pull(0)
 
 
 def raising(error):
@@ -98,17 +92,23 @@ def test_all_calls_are_in_flight_together():
 
 
 def test_others_go_on_while_one_call_is_slow_but_not_for_ever(monkeypatch):
-    monkeypatch.setattr("bandit_envs.evaluation.live.workers._SECONDS_OF_A_LONG_STALL", 0.05)
+    monkeypatch.setattr("bandit_envs.evaluation.live.run._SECONDS_OF_A_LONG_WAIT", 0)
+    seen, is_alone = [], threading.Event()
 
     def until_the_others_wait():
-        while not caught:
-            time.sleep(0.005)
+        is_alone.wait(30)
         seen.append(len(counted.finished))
         return 0.5
 
-    seen, counted = [], Counted(0, until_the_others_wait)
-    with pytest.warns(StudyWarning, match="waits for .* time-out") as caught:
+    def show(message, *_):
+        if re.match(r"the study waits for the call of '.'\. If calls can hang, give them a time-out", str(message)):
+            is_alone.set()
+
+    counted = Counted(0, until_the_others_wait)
+    with warnings.catch_warnings(action="always"):
+        warnings.showwarning = show
         find_best(counted.arms, bounds=(0, 1), concurrency=8, budget=400)
+    assert is_alone.is_set()
     assert 32 * 8 <= seen[0] < 300
 
 
@@ -123,48 +123,54 @@ def test_others_go_on_while_one_call_is_slow_but_not_for_ever(monkeypatch):
         (lambda: None, ValueError, "must be a finite number, not None"),
     ],
 )
-def test_a_failure_keeps_every_finished_call_and_skips_nothing(instead, error, message, concurrency, tmp_path):
+def test_a_failure_keeps_every_finished_call_and_loses_only_its_own(instead, error, message, concurrency, tmp_path):
     counted = Counted(20, instead)
     options = {"items": range(50), "bounds": (0, 1), "concurrency": concurrency, "log": tmp_path / "cells.csv"}
     with pytest.raises(error, match=message):
         find_best(counted.arms, **options)
     assert len(logged_rewards(options["log"])) == len(counted.finished) >= 20
-    with pytest.warns(StudyWarning, match="requests without a result: 1"):
-        assert find_best(counted.arms, **options).samples == len(counted.finished) == 100
+    with warnings.catch_warnings(action="ignore", category=StudyWarning):
+        result = find_best(counted.arms, **options)
+    assert (result.samples, result.lost, len(counted.finished)) == (99, 1, 99)
 
 
 def test_retries_wait_longer_each_time_and_then_give_up(monkeypatch):
+    ticks, starts = itertools.count(), []
     monkeypatch.setattr(calls, "FIRST_WAIT", 1)
-    waits, attempts = [], itertools.count(1)
-    monkeypatch.setattr(threading.Event, "wait", lambda event, seconds: waits.append(seconds))
+    monkeypatch.setattr(calls, "time", SimpleNamespace(monotonic=lambda: next(ticks) / 1000))
+    monkeypatch.setattr("bandit_envs.evaluation.live.run._SECONDS_BETWEEN_WAKINGS", 0)
+    monkeypatch.setattr("random.Random.uniform", lambda *_: 0)
+
+    def fail():
+        starts.append(calls.time.monotonic())
+        raise OSError(f"attempt {len(starts)}")
+
     with pytest.raises(OSError, match=r"attempt 4\n.*retries=3"):
-        find_best({"a": lambda: raising(OSError(f"attempt {next(attempts)}"))(), "b": int}, bounds=(0, 1), retries=3)
-    assert [int(each) for each in waits] == [1, 2, 4]
+        find_best(dict.fromkeys("ab", fail), bounds=(0, 1), retries=3)
+    assert [int(later - earlier) for earlier, later in itertools.pairwise(starts)] == [1, 2, 4]
 
 
-def test_a_retry_is_in_the_guarantee_and_in_the_log(tmp_path):
-    options = {"bounds": (0, 1), "budget": 10, "log": tmp_path / "log.csv"}
-    counted = Counted(3, raising(OSError()))
-    for result in (find_best(counted.arms, retries=1, **options), find_best(counted.arms, **options)):
-        assert result.guarantee.startswith("conditional: if the 1 request that was drawn again went missing for no")
+def test_retries_are_no_losses_and_the_guarantee_names_them():
+    result = find_best(Counted(3, raising(OSError())).arms, bounds=(0, 1), budget=10, retries=2)
+    assert (result.guarantee.kind, result.samples, result.lost) == ("proved", 10, 0)
+    assert "up to 2 retries" in result.guarantee
 
 
-def test_a_failure_that_comes_after_the_answer_does_not_take_it_away(tmp_path):
-    log = tmp_path / "log.csv"
-    first = Study(["a"], **SHARED, agent=OneScore)
-    needed, ahead = (first.item(request) for request in first.ask(2))
-    is_ahead_begun = threading.Event()
+@pytest.mark.parametrize(
+    ("error", "retries", "lost"),
+    [(OSError, 0, 1), (KeyboardInterrupt, 0, 1), (OSError, 1, 1), (KeyboardInterrupt, 1, 0)],
+)
+@pytest.mark.filterwarnings("ignore:requests that were open at the restart")
+def test_the_next_run_makes_again_only_a_call_that_was_cut_off_within_its_retries(error, retries, lost):
+    options = {"bounds": (0, 1), "budget": 10, "retries": retries, "log": "log.csv"}
+    with pytest.raises(error):
+        find_best(dict.fromkeys("ab", raising(error())), **options)
+    result = find_best(dict.fromkeys("ab", lambda: 0.5), **options)
+    assert (result.guarantee.kind, result.samples, result.lost) == ("proved", 10 - lost, lost)
 
-    def score(item):
-        if item == needed:
-            return is_ahead_begun.wait(30)
-        is_ahead_begun.set()
-        while item == ahead and "answer" not in log.read_text():
-            time.sleep(0.005)
-        raise OSError
 
-    with pytest.warns(StudyWarning, match="failed, but the study no longer needs it"):
-        assert find_best({"a": score}, **SHARED, agent=OneScore, concurrency=2, log=log).answer == "a"
+def test_a_reward_outside_the_bounds_is_valid_with_clip():
+    assert find_best({"a": lambda: 7, "b": lambda: -1}, bounds=(0, 1), clip=True).means == {"a": 1, "b": 0}
 
 
 def test_cancelling_ends_the_async_calls_and_keeps_the_finished(tmp_path):
@@ -201,8 +207,8 @@ def test_a_function_that_runs_out_of_values_ends_an_async_search():
 def test_the_display_shows_calls_the_leader_and_the_open_arms(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr("bandit_envs.evaluation.live.workers._SECONDS_BETWEEN_LOOKS", 0)
-    monkeypatch.setattr("bandit_envs.evaluation.live.workers._MOST_TIME_FOR_LOOKS", 1)
+    monkeypatch.setattr("bandit_envs.evaluation.live.run._SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr("bandit_envs.evaluation.live.run._MOST_TIME_FOR_LOOKS", 1)
     find_best({"a": lambda: 0.5, "[b]": lambda: 0.6}, bounds=(0, 1), budget=20)
     shown = capsys.readouterr().err
     assert "20/20" in shown

@@ -97,7 +97,7 @@ KINDS = {
 
 
 def opened(items, log=None):
-    return Study(["a", "b"], items=items, bounds=(0, 1), log=log)
+    return Study(["a", "b"], items=items, bounds=(0, 1), seed=0, log=log)
 
 
 def labels_in(log):

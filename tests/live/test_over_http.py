@@ -4,8 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
-import time
-from pathlib import Path
+from functools import partial
 
 import pytest
 from flaky_server import QUESTIONS, TROUBLES, FlakyServer, models_at
@@ -14,7 +13,7 @@ from studies import logged_rewards
 from bandit_envs.evaluation import find_best
 
 OPTIONS = {"items": QUESTIONS, "bounds": (0, 1), "concurrency": 6, "retries": 2}
-pytestmark = pytest.mark.usefixtures("quick_retries")
+pytestmark = pytest.mark.usefixtures("quick_retries", "long_grace")
 
 
 @pytest.fixture
@@ -45,31 +44,30 @@ def test_it_finds_the_winner_through_every_trouble_and_within_its_limit(server, 
     assert set(server.troubles) == set(TROUBLES)
     assert 1 < server.most_at_once <= OPTIONS["concurrency"]
     assert (result.samples, max(server.scored.values())) == (len(server.scored), 1)
-    assert result.guarantee.startswith("conditional")
+    assert (result.guarantee.kind, result.lost) == ("proved", 0)
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*asked for again")
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
 def test_nothing_in_the_log_is_paid_again(server, blow, tmp_path):
-    log = tmp_path / "cells.csv"
+    log, options = tmp_path / "cells.csv", OPTIONS | {"seed": 0}
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from flaky_server import models_at; from bandit_envs.evaluation import find_best\n"
-        f"find_best(models_at({server.server_port}), log={str(log)!r}, **{OPTIONS})"
+        f"find_best(models_at({server.server_port}), log={str(log)!r}, **{options})"
     )
-    with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parent, stderr=subprocess.PIPE) as run:
-        while len(server.scored) < 30 and run.poll() is None:
-            time.sleep(0.005)
-        os.kill(run.pid, blow)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with subprocess.Popen([sys.executable, "-c", script], env=environment, stderr=subprocess.PIPE) as run:
+        server.at_the_40th_request = partial(run.send_signal, blow)
         complaint = run.communicate()[1].decode()
     kept = {(row["arm"], int(row["item"])) for row in logged_rewards(log)}
     assert run.returncode == -blow
     if blow == signal.SIGINT:
         assert kept == set(server.scored)
         assert "Run the same again" in complaint
-    assert len(kept) >= len(server.scored) - OPTIONS["concurrency"]
+    assert len(kept) >= max(len(server.scored) - options["concurrency"], 1)
 
-    assert find_best(models_at(server.server_port), log=log, **OPTIONS).answer == "strong"
+    result = find_best(models_at(server.server_port), log=log, **options)
+    assert result.answer == "strong"
     assert len(server.scored) > len(kept)
     assert {server.scored[cell] for cell in kept} == {1}
