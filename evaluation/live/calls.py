@@ -1,4 +1,4 @@
-"""The calls of a user's functions that are in flight, with their retries."""
+"""The calls of a user's functions that are in flight, with their time-outs and retries."""
 
 import asyncio
 import heapq
@@ -46,17 +46,19 @@ class Calls:
         item_of: Callable[[Request], Any] | None,
         *,
         concurrency: int,
+        timeout: float | None,
         loop: asyncio.AbstractEventLoop | None,
     ) -> None:
         self._arms = arms
         self._item_of = item_of
         self._concurrency = concurrency
+        self._timeout = math.inf if timeout is None else timeout
         # A connection or a device may be bound to the caller's thread. But nobody could walk away from a call in it.
-        self._stays_in_this_thread = concurrency == 1 and loop is None
+        self._stays_in_this_thread = concurrency == 1 and timeout is None and loop is None
         self._threads = DaemonPool()
         self._awaiter = Awaiter(loop, prefers_this_thread=self._stays_in_this_thread)
         self._reports: SimpleQueue[tuple[Attempt, Any, BaseException | None]] = SimpleQueue()
-        self._running: dict[Attempt, None] = {}  # The oldest comes first.
+        self._running: dict[Attempt, None] = {}  # The oldest comes first, so it is the next to time out.
         self._retries: list[tuple[float, Request, int]] = []  # This is a heap, by the time at which each is due.
         self._jitter = random.Random()
 
@@ -100,7 +102,7 @@ class Calls:
         self._retries.clear()
 
     def ended(self, longest_wait: float) -> Iterator[Attempt]:
-        """The attempts that have returned or raised. It waits only for the first."""
+        """The attempts that have returned, raised or timed out. It waits only for the first."""
         with suppress(Empty):
             wait = min(longest_wait, self._next_due() - time.monotonic())
             while True:
@@ -108,6 +110,10 @@ class Calls:
                 wait = 0
                 if attempt in self._running:
                     yield self._end(attempt, value, error)
+        now = time.monotonic()
+        while (oldest := next(iter(self._running), None)) and oldest.started + self._timeout <= now:
+            self._cancel(oldest)
+            yield self._end(oldest, None, TimeoutError(f"no result came within timeout={self._timeout:g} seconds"))
 
     def cancel(self) -> None:
         """Only `async` calls can be cancelled. Plain ones go on."""
@@ -139,7 +145,9 @@ class Calls:
         return attempt
 
     def _next_due(self) -> float:
-        return self._retries[0][0] if self._retries else math.inf
+        oldest = next(iter(self._running), None)
+        time_out = math.inf if oldest is None else oldest.started + self._timeout
+        return min(time_out, self._retries[0][0]) if self._retries else time_out
 
 
 def _report_from_thread(attempt: Attempt, call: Future[Any]) -> None:

@@ -31,6 +31,7 @@ class _CommonOptions(TypedDict, total=False):
     log: str | os.PathLike[str] | None
     concurrency: int
     retries: int
+    timeout: float | None
 
 
 class _AllOptions(_CommonOptions, total=False):
@@ -61,6 +62,7 @@ def find_best(
     target: str | None = None,
     concurrency: int = 1,
     retries: int = 0,
+    timeout: float | None = None,
 ) -> Decision:
     """Call the arms' functions for rewards, until the best is known or the budget is spent.
 
@@ -96,6 +98,8 @@ def find_best(
         concurrency: The most calls in flight at once, up to 1,024. Above 1, plain functions run in threads.
         retries: How often a call that raises is made again: after about a quarter of a second, and then twice as long
             each time, up to a minute. The answer is then about the functions with that many retries.
+        timeout: The seconds after which a call has failed, as if it had raised a TimeoutError. An `async` call is
+            cancelled then, and a plain one is left behind in its thread. With it, no call runs in the caller's thread.
 
     Returns:
         The decision. If the budget or the items ran out first, its outcome is "undecided" and its answer is None.
@@ -135,6 +139,7 @@ def find_best(
         target=target,
         concurrency=concurrency,
         retries=retries,
+        timeout=timeout,
     )
 
 
@@ -228,14 +233,17 @@ def _find(
     *,
     concurrency: int = 1,
     retries: int = 0,
+    timeout: float | None = None,
     **options: Any,
 ) -> Decision:
     """All is checked before the log is opened."""
     check_keywords(options, _AllOptions.__annotations__)
     concurrency = checks.integer("concurrency", concurrency, 1, _MOST_CONCURRENCY)
     retries = checks.integer("retries", retries, 0)
+    if timeout is not None:
+        timeout = checks.number("timeout", timeout, 0, strict=True)
     take_items = options.get("items") is not None
     check_functions(arms, take_items=take_items)
     study = CalledStudy(arms, concurrency=concurrency, retries=retries, **options)
-    calls = Calls(arms, study.item if take_items else None, concurrency=concurrency, loop=loop)
+    calls = Calls(arms, study.item if take_items else None, concurrency=concurrency, timeout=timeout, loop=loop)
     return Run(study, calls, interruption, retries=retries, has_log=options.get("log") is not None).finish()

@@ -191,7 +191,7 @@ class Run:
             self._last_news = math.inf
             awaited = self._named(self._calls.running)
             warnings.warn(
-                f"the study waits for {awaited}. If calls can hang, give them a time-out", StudyWarning, stacklevel=7
+                f"the study waits for {awaited}. If calls can hang, give timeout=", StudyWarning, stacklevel=7
             )
 
     def _named(self, requests: list[Request]) -> str:

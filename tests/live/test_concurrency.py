@@ -101,7 +101,7 @@ def test_others_go_on_while_one_call_is_slow_but_not_for_ever(monkeypatch):
         return 0.5
 
     def show(message, *_):
-        if re.match(r"the study waits for the call of '.'\. If calls can hang, give them a time-out", str(message)):
+        if re.match(r"the study waits for the call of '.'\. If calls can hang, give timeout=", str(message)):
             is_alone.set()
 
     counted = Counted(0, until_the_others_wait)
@@ -221,6 +221,8 @@ def test_the_display_shows_calls_the_leader_and_the_open_arms(monkeypatch, capsy
         ({"concurrency": 0}, "concurrency must be at least 1"),
         ({"concurrency": 10**6}, "concurrency must be at most 1,024"),
         ({"retries": -1}, "retries must be at least 0"),
+        ({"timeout": 0}, "timeout must be above 0"),
+        ({"timeout": "1m"}, "timeout must be a finite number"),
     ],
 )
 def test_bad_options_are_refused_before_the_log_is_made(options, message, tmp_path):

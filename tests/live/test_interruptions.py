@@ -48,7 +48,7 @@ def arms_whose_fifth_call(does, is_async=False):
 
 
 @pytest.mark.parametrize("is_async", [False, True])
-@pytest.mark.parametrize("options", [{}, {"concurrency": 4}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"timeout": 600}, {"concurrency": 4}], ids=str)
 def test_the_calls_in_flight_end_first(options, is_async, ctrl_c, capsys):
     arms, numbers = arms_whose_fifth_call(ctrl_c, is_async)
     with pytest.raises(KeyboardInterrupt, match="Run the same again"):
@@ -60,11 +60,12 @@ def test_the_calls_in_flight_end_first(options, is_async, ctrl_c, capsys):
 
 
 @pytest.mark.parametrize("is_async", [False, True])
-def test_a_second_one_leaves_the_call_pending(is_async, ctrl_c, hang, monkeypatch):
+@pytest.mark.parametrize("options", [{}, {"timeout": 600}], ids=str)
+def test_a_second_one_leaves_the_call_pending(options, is_async, ctrl_c, hang, monkeypatch):
     monkeypatch.setattr("bandit_envs.evaluation.live.awaiting._SECONDS_TO_CLEAN_UP", 0)
     arms, _ = arms_whose_fifth_call(lambda: (ctrl_c(), ctrl_c(), hang()), is_async)
     with pytest.raises(KeyboardInterrupt, match="The log has the 4 finished calls"):
-        find_best(arms, **OPTIONS)
+        find_best(arms, **OPTIONS, **options)
     assert len(Study(arms, **OPTIONS).pending) == 1
 
 
