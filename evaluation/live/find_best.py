@@ -1,9 +1,10 @@
 """A whole study in one call, for evaluations that are Python functions."""
 
 import asyncio
+import atexit
 import contextvars
 import os
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypedDict, Unpack
 
 from bandit_envs.evaluation.live.called_study import CalledStudy
@@ -17,6 +18,7 @@ from bandit_envs.inputs.arguments import check_keywords
 from bandit_envs.inputs.keywords import spelled_out_with
 
 _MOST_CONCURRENCY = 1024  # each call in flight has a thread
+_SECONDS_TO_SAVE_AT_EXIT = 30
 
 
 class _CommonOptions(TypedDict, total=False):
@@ -68,8 +70,8 @@ def find_best(
 
     A call that still fails after its retries is lost, which counts against the claim. It stops the run with its own
     error once the calls in flight have ended, unless the answer does not need it. Ctrl-C waits for those calls too.
-    With `log`, the same call then resumes, also after a crash, and pays for no logged reward twice.
-    For rewards that come in batches or late, use `Study`.
+    With `log`, the same call then resumes, also after a crash, and pays for no logged reward twice. Without one, the
+    rewards go to a new log, which the error names. For rewards that come in batches or late, use `Study`.
 
     Args:
         arms: From each arm's name to a function that returns one reward, plain or `async`. With `items`, it is called
@@ -221,8 +223,15 @@ def _find_in_a_thread(
         except StopIteration as error:  # A loop's future cannot hold it, and would never end.
             raise RuntimeError("an arm's function raised StopIteration") from error
 
+    def save_before_exit() -> None:
+        interruption.cancel(asyncio.CancelledError(), is_urgent=True)
+        wait([run], _SECONDS_TO_SAVE_AT_EXIT)
+
     with DaemonPool() as thread:
-        return thread.submit(contextvars.copy_context().run, find)
+        run = thread.submit(contextvars.copy_context().run, find)
+    atexit.register(save_before_exit)
+    run.add_done_callback(lambda _: atexit.unregister(save_before_exit))
+    return run
 
 
 def _find(

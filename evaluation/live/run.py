@@ -13,6 +13,7 @@ from bandit_envs.evaluation.live.calls import Attempt, Calls
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.history import Request, StudyWarning
 from bandit_envs.evaluation.live.interruption import Interruption
+from bandit_envs.evaluation.live.keeping import keep_rewards
 from bandit_envs.tables.reading import counted
 
 _SECONDS_BETWEEN_LOOKS = 0.5  # A look at the standings takes a pass over all arms.
@@ -174,11 +175,10 @@ class Run:
 
     def _keep_what_was_paid(self, error: BaseException) -> None:
         if self._study.paid:
-            calls = counted(self._study.paid, "finished call")
-            if self._has_log:
-                error.add_note(f"The log has the {calls}. Run the same again to go on from there.")
-            else:
-                error.add_note(f"There is no log to keep the {calls}. With log=FILE, a run goes on where it stopped.")
+            note = keep_rewards(self._study, error, has_log=self._has_log)
+            error.add_note(note)
+            if not isinstance(error, Exception | KeyboardInterrupt):  # Python shows no exit and no cancellation.
+                print(note, file=sys.stderr)
 
     def _announce_the_wait(self) -> None:
         if running := len(self._calls.running):

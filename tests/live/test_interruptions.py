@@ -139,3 +139,4 @@ loop.run_forever()
 def test_no_hung_call_keeps_the_process_alive():
     ended = run_script(HUNG_CALLS)
     assert (ended.returncode, ended.stdout) == (0, "interrupted\n")
+    assert "A new log has the 3 finished calls" in ended.stderr

@@ -1,0 +1,41 @@
+"""Where the rewards of a run that stopped are kept, and what its error says about them."""
+
+import secrets
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from bandit_envs.evaluation.live.called_study import CalledStudy
+from bandit_envs.tables.reading import counted
+
+
+def keep_rewards(study: CalledStudy, error: BaseException, *, has_log: bool) -> str:
+    """Give a study without a log a new one. It returns a note on how to go on."""
+    calls = counted(study.paid, "finished call")
+    if has_log:
+        return f"The log has the {calls}. Run the same again to go on from there."
+    try:
+        log = _saved_somewhere(study.save, ".csv")
+    except (OSError, ValueError) as obstacle:
+        vars(error)["study"] = study
+        return f"No log could be written for the {calls} ({obstacle}). This error's `study` holds their rewards."
+    return f"A new log has the {calls}. To go on from there, run the same again with log={str(log)!r}."
+
+
+def _saved_somewhere(save: Callable[[Path], object], suffix: str) -> Path:
+    name = f"bandit-envs-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}{suffix}"
+    with suppress(OSError):
+        return _saved_whole(save, Path.cwd() / name)
+    return _saved_whole(save, Path(tempfile.gettempdir()) / name)
+
+
+def _saved_whole(save: Callable[[Path], object], path: Path) -> Path:
+    """A file that a full disk has cut short must not pass for the rewards."""
+    try:
+        save(path)
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+    return path
