@@ -1,5 +1,6 @@
 """Where the rewards of a run that stopped are kept, and what its error says about them."""
 
+import json
 import secrets
 import tempfile
 import time
@@ -8,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bandit_envs.evaluation.live.called_study import CalledStudy
+from bandit_envs.evaluation.live.history import Request
 from bandit_envs.tables.reading import counted
 
 
@@ -22,6 +24,20 @@ def keep_rewards(study: CalledStudy, error: BaseException, *, has_log: bool) -> 
         vars(error)["study"] = study
         return f"No log could be written for the {calls} ({obstacle}). This error's `study` holds their rewards."
     return f"A new log has the {calls}. To go on from there, run the same again with log={str(log)!r}."
+
+
+def keep_unlogged(rewards: dict[Request, float], error: BaseException) -> str:
+    """Put rewards that the log did not take on the error and, for a process that ends with it, in a file."""
+    vars(error)["unlogged"] = rewards
+    pairs = json.dumps(list(rewards.items()))
+    try:
+        copy = f"{_saved_somewhere(lambda path: path.write_text(pairs), '.json')} has them as JSON"
+    except OSError:
+        copy = f"they are {pairs}"
+    return (
+        f"The log could not take {counted(len(rewards), 'more reward')}. The attribute `unlogged` holds each with its "
+        f"request, and {copy}. Before you run again, open the log with Study and `tell` them, or they count as lost."
+    )
 
 
 def _saved_somewhere(save: Callable[[Path], object], suffix: str) -> Path:

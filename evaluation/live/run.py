@@ -13,7 +13,7 @@ from bandit_envs.evaluation.live.calls import Attempt, Calls
 from bandit_envs.evaluation.live.decision import Decision
 from bandit_envs.evaluation.live.history import Request, StudyWarning
 from bandit_envs.evaluation.live.interruption import Interruption
-from bandit_envs.evaluation.live.keeping import keep_rewards
+from bandit_envs.evaluation.live.keeping import keep_rewards, keep_unlogged
 from bandit_envs.tables.reading import counted
 
 _SECONDS_BETWEEN_LOOKS = 0.5  # A look at the standings takes a pass over all arms.
@@ -39,6 +39,7 @@ class Run:
         self._failure: Exception | None = None  # It stops the run too, unless those calls bring the answer.
         self._failed_calls: dict[Request, Exception] = {}
         self._to_give_up: list[Request] = []
+        self._unlogged: dict[Request, float] = {}
         self._rewards = 0
         self._seconds_of_calls = 0.0
         self._last_news = time.monotonic()
@@ -126,8 +127,16 @@ class Run:
             reward = self._study.checked_reward(attempt.request, attempt.value)
         except Exception as error:
             return self._note_failure(attempt.request, error)
-        self._study.tell(attempt.request, reward)
-        self._show_progress()
+        paid = self._study.paid
+        try:
+            self._study.tell(attempt.request, reward)
+        except Exception as error:
+            if self._study.paid > paid:
+                raise
+            self._unlogged[attempt.request] = reward
+            self._failure = self._failure or error
+        else:
+            self._show_progress()
 
     def _take_error(self, attempt: Attempt, error: BaseException) -> None:
         """A request that is neither told nor given up stays pending, for the next run."""
@@ -172,10 +181,16 @@ class Run:
             yield StudyWarning(f"the result stands without {failed}, which failed: {errors[0]!r}")
         if running := self._calls.running:
             yield StudyWarning(f"the result stands without {self._named(running)}, which had not ended")
+        if self._unlogged:
+            warning = StudyWarning()
+            warning.args = (f"the result stands. {keep_unlogged(self._unlogged, warning)}",)
+            yield warning
 
     def _keep_what_was_paid(self, error: BaseException) -> None:
-        if self._study.paid:
-            note = keep_rewards(self._study, error, has_log=self._has_log)
+        notes = [keep_rewards(self._study, error, has_log=self._has_log)] if self._study.paid else []
+        if self._unlogged:
+            notes.append(keep_unlogged(self._unlogged, error))
+        for note in notes:
             error.add_note(note)
             if not isinstance(error, Exception | KeyboardInterrupt):  # Python shows no exit and no cancellation.
                 print(note, file=sys.stderr)

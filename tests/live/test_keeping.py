@@ -3,14 +3,17 @@
 import ast
 import errno
 import itertools
+import json
 import re
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
 from studies import Evaluator, logged_rewards
 
-from bandit_envs.evaluation import find_best
+from bandit_envs.evaluation import Study, StudyWarning, find_above, find_best
+from bandit_envs.evaluation.live.calls import Calls
 from bandit_envs.evaluation.live.log_file import LogFile
 
 pytestmark = pytest.mark.usefixtures("unsynced", "long_grace")
@@ -65,3 +68,39 @@ def test_the_error_holds_a_study_that_no_log_can():
     with pytest.raises(ZeroDivisionError, match=r"No log could be written .*has no content") as stopped:
         find_best(arms, items=[object() for _ in range(9)], bounds=(0, 1))
     assert stopped.value.study.result.samples == 3
+
+
+@pytest.mark.parametrize("has_room_elsewhere", [True, False])
+def test_rewards_that_a_full_disk_refuses_can_be_told_later(has_room_elsewhere, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="could not take 16 more rewards") as stopped:
+        in_flight = threading.Barrier(16, action=lambda: patch.setattr(LogFile, "append", no_space))
+        if not has_room_elsewhere:
+            patch.setattr(Path, "write_text", no_space)
+        find_best(dict.fromkeys("ab", lambda: in_flight.wait(60) / 16), bounds=(0, 1), concurrency=16, log="log.csv")
+    note = stopped.value.__notes__[-1]
+    copy = next(Path().glob("*.json")).read_text() if has_room_elsewhere else re.search(r"\[.*\]", note)[0]
+    assert {tuple(request): reward for request, reward in json.loads(copy)} == stopped.value.unlogged
+    study = Study(["a", "b"], log="log.csv")
+    for request, reward in json.loads(copy):
+        study.tell(request, reward)
+    assert (study.result.samples, study.pending, sum(study.result.means.values())) == (16, [], 15 / 16)
+
+
+def test_a_reward_that_the_log_refuses_after_the_answer_does_not_take_that_away(monkeypatch):
+    append, is_answered = LogFile.append, threading.Event()
+
+    def fill_up_after_the_answer(file, content):
+        no_space() if is_answered.is_set() else append(file, content)
+        if b",answer," in content:
+            is_answered.set()
+
+    def call(_, attempt):
+        return attempt.request.arm == "a" if attempt.request != ("a", 24) else is_answered.wait(60)
+
+    monkeypatch.setattr(LogFile, "append", fill_up_after_the_answer)
+    monkeypatch.setattr(Calls, "_call", call)
+    with pytest.warns(StudyWarning, match="the result stands. The log could not take") as caught:
+        assert find_above({"a": int, "b": int}, threshold=0.5, bounds=(0, 1), concurrency=60, log="log.csv").answer == [
+            "a"
+        ]
+    assert caught[-1].message.unlogged["a", 24] == 1
