@@ -11,7 +11,7 @@ import threading
 import pytest
 from studies import logged_rewards
 
-from bandit_envs.evaluation import Study, find_best, find_best_async
+from bandit_envs.evaluation import Study, StudyWarning, find_best, find_best_async
 from bandit_envs.evaluation.live.run import Run
 
 pytestmark = pytest.mark.usefixtures("unsynced", "quick_retries")
@@ -140,3 +140,30 @@ def test_no_hung_call_keeps_the_process_alive():
     ended = run_script(HUNG_CALLS)
     assert (ended.returncode, ended.stdout) == (0, "interrupted\n")
     assert "A new log has the 3 finished calls" in ended.stderr
+
+
+KILLED = """
+import itertools, os, threading
+from bandit_envs.evaluation import find_best
+
+numbers, in_flight = itertools.count(), threading.Barrier(16, action=lambda: os.kill(os.getpid(), 9))
+
+def call(reward):
+    return reward if next(numbers) < 12 else in_flight.wait()
+
+find_best({"a": lambda: call(1), "b": lambda: call(0)}, bounds=(0, 1), concurrency=16, seed=0, log="log.csv")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("long_grace")
+def test_a_run_that_is_killed_with_16_calls_in_flight_goes_on_to_a_proof():
+    assert run_script(KILLED).returncode == -9
+    kept, calls = logged_rewards("log.csv"), []
+    arms = {"a": lambda: calls.append("a") or 1, "b": lambda: calls.append("b") or 0}
+    with pytest.warns(StudyWarning, match="are lost, and count against the claim: 16"):
+        result = find_best(arms, **OPTIONS, concurrency=16)
+    assert (result.answer, result.guarantee.kind, result.lost) == ("a", "proved", 16)
+    assert (len(kept), result.samples) == (12, 12 + len(calls))
+    assert logged_rewards("log.csv")[:12] == kept
+    assert len({(row["arm"], row["pull"]) for row in logged_rewards("log.csv")}) == result.samples

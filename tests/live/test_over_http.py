@@ -50,7 +50,7 @@ def test_it_finds_the_winner_through_every_trouble_and_within_its_limit(server, 
 @pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
 def test_nothing_in_the_log_is_paid_again(server, blow, tmp_path):
-    log, options = tmp_path / "cells.csv", OPTIONS | {"seed": 0}
+    log, options = tmp_path / "cells.csv", OPTIONS | {"concurrency": 16, "seed": 0}
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from flaky_server import models_at; from bandit_envs.evaluation import find_best\n"
@@ -68,6 +68,6 @@ def test_nothing_in_the_log_is_paid_again(server, blow, tmp_path):
     assert len(kept) >= max(len(server.scored) - options["concurrency"], 1)
 
     result = find_best(models_at(server.server_port), log=log, **options)
-    assert result.answer == "strong"
+    assert (result.answer, result.guarantee.kind, result.lost) == ("strong", "proved", 0)
     assert len(server.scored) > len(kept)
     assert {server.scored[cell] for cell in kept} == {1}
