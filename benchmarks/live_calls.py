@@ -53,7 +53,9 @@ def own_work() -> Iterator[Figure]:
     """With instant calls and a log that is not flushed. Setting up and the result are counted too."""
     cases: dict[str, dict[str, Any]] = {
         "concurrency 1": {},
-        "concurrency 16, with retries": {"concurrency": 16, "retries": 3},
+        "concurrency 1, with a timeout": {"timeout": 60},
+        "concurrency 16, with retries and a timeout": {"concurrency": 16, "retries": 3, "timeout": 60},
+        "async, concurrency 1": {"is_async": True},
         "async, concurrency 16": {"concurrency": 16, "is_async": True},
         "shared items, concurrency 16": {"concurrency": 16, "items": range(1000)},
         "a threshold, concurrency 16": {"concurrency": 16, "threshold": 0.5},
