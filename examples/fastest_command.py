@@ -1,7 +1,7 @@
-"""Find the fastest of some real commands, by timing them. Timings have no upper bound, so sigma is unknown.
+"""Find the command that is usually the fastest, by timing them side by side.
 
-The guarantee is approximate, and assumes that the machine's speed does not drift. The calls are made one at a time,
-since commands that run together would slow one another.
+Timings have no upper bound, so the commands are compared by who wins more rounds. That holds while the machine's speed
+wanders. The calls are made one at a time, since commands that run together would slow one another.
 """
 
 import subprocess
@@ -27,4 +27,4 @@ def milliseconds(command: list[str]) -> float:
 
 timers = {name: partial(milliseconds, command) for name, command in COMMANDS.items()}
 budget = int(sys.argv[1]) if sys.argv[1:] else 2000  # the most commands to run
-print(find_best(timers, sigma="unknown", minimize=True, epsilon=0.5, budget=budget))
+print(find_best(timers, by="wins", minimize=True, epsilon=0.5, budget=budget))

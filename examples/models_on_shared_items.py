@@ -28,10 +28,7 @@ async def ask(model: str, question: str) -> bool:
     return is_right[model, question]
 
 
-async def answer_is_right(model: str, question: str) -> bool:
-    return await asyncio.wait_for(ask(model, question), timeout=30)  # a call that hangs then fails, and is retried
-
-
-models = {model: partial(answer_is_right, model) for model in SKILLS}
-result = find_best(models, items=list(difficulties), bounds=(0, 1), concurrency=16, retries=5, log="results/cells.csv")
+models = {model: partial(ask, model) for model in SKILLS}
+calls = {"concurrency": 16, "timeout": 30, "retries": 5}
+result = find_best(models, items=list(difficulties), bounds=(0, 1), log="results/cells.csv", **calls)
 print(result)

@@ -1,4 +1,4 @@
-"""A race in shuffled rounds against a champion. docs/proofs.md has the proof.
+"""A race in shuffled rounds against a champion. docs/live-proofs.md has the proof.
 
 Each rival is compared only with the champion's pulls of the same round, and a pull's place in its round is random. So
 neither drift nor the order of the pulls can favour an arm. Live studies keep many rounds open at once, and call the

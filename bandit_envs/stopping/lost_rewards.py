@@ -1,4 +1,4 @@
-"""Statistics in which each lost reward takes the value that speaks most against a claim. docs/proofs.md says why."""
+"""Statistics in which each lost reward takes the value that speaks most against a claim. docs/live-proofs.md says why."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What changes once arms have joined a study under way. docs/proofs.md has the proof."""
+"""What changes once arms have joined a study under way. docs/live-proofs.md has the proof."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Who takes over from an agent once it would need a lost reward. docs/proofs.md has the proofs.
+"""Who takes over from an agent once it would need a lost reward. docs/live-proofs.md has the proofs.
 
 No agent is shown a filled-in reward. These tests hold at any counts, and give each lost reward its worst value.
 """

@@ -60,7 +60,9 @@ def read_observed(options: TableArguments, sampling: Sampling) -> ObservedData |
     if isinstance(table, Grid):
         return table
     assumption = "that no observation is missing for a reason to do with its reward"
-    conditions = ["no request of the study was open, which a log read as a plain table does not show"] if logs else []
+    conditions = (
+        ["no request of the study was open or lost, which a log read as a plain table does not show"] if logs else []
+    )
     return ObservedData(table, [assumption], conditions)
 
 

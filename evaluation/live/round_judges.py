@@ -1,4 +1,4 @@
-"""The two ways to judge a study's rounds: by the arms' means, and by their wins. docs/proofs.md has the proofs."""
+"""The two ways to judge a study's rounds: by the arms' means, and by their wins. docs/live-proofs.md has the proofs."""
 
 from typing import NamedTuple, Protocol
 

@@ -425,14 +425,12 @@ class Study:
                 self._warn_once("repeated", repeated)
 
     def _on_stall(self) -> None:
-        self._warn_of_stall("Tell its reward, or call give_up() on it if it is lost")
-
-    def _warn_of_stall(self, remedy: str) -> None:
         first, *others = self._dispatcher.schedule.awaited()
         more = f" and {len(others):,} more" if others else ""
         self._warn_once(
             first,
-            f"the study waits for {self._state.request(*first)}{more}, and asks for nothing new until then. {remedy}",
+            f"the study waits for {self._state.request(*first)}{more}, and asks for nothing new until then. "
+            "Tell its reward, or call give_up() on it if it is lost",
         )
 
     def _warn_once(self, topic: str | Key, message: str) -> None:

@@ -63,7 +63,11 @@ class StudyState:
         self.game.advance()
 
     def checked(self, whose: str, reward: float) -> float:
-        return checks.reward(whose, reward, None if self.settings.clip else self.settings.bounds)
+        value = checks.reward(whose, reward, None)
+        try:
+            return value if self.settings.clip else checks.reward(whose, reward, self.settings.bounds)
+        except ValueError as error:
+            raise ValueError(f"{error}; to count it as the nearest bound, give clip=True") from None
 
     def add(self, arm: int, pull: int, reward: float) -> None:
         """Take in a checked reward. The log keeps it as it came, and it is clipped only here."""

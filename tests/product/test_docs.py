@@ -60,7 +60,7 @@ def test_every_agent_and_argument_is_documented():
         ("paper.py", "| means=flat, delta=0.0001 | "),
         ("models_on_shared_items.py", "\nAnswer: model A."),
         ("ab_test.py", "no gate leads. You may stop"),
-        ("fastest_command.py", "\nGuarantee: approximate"),
+        ("fastest_command.py", "\nGuarantee: proved"),
         ("screen_workers.py", "\ndecided after"),
     ],
 )
