@@ -1,4 +1,4 @@
-"""Statistics in which each lost reward takes the value that speaks most against a claim. docs/live-proofs.md says why."""
+"""Statistics in which each lost reward has its worst value for a claim. docs/live-proofs.md has the proof."""
 
 import numpy as np
 

@@ -92,14 +92,16 @@ def _draft_from_study(observed: ObservedData, history: History, settings: Settin
         return draft
     if outcome == "cycle":
         return replace(draft, comparison=comparison.without_claims(), objection=CYCLE)
+    decision = state.decision(is_done=outcome != "running")
     if outcome != "decided":
-        return replace(draft, comparison=_still_open(comparison), reason=state.note(outcome, standing))
+        reason = f"{decision.verdict} {decision.note}".strip()
+        return replace(draft, comparison=_still_open(comparison), reason=reason)
     if not state.game.is_held_to_delta:
         reason = "Its agent does not promise to be right with probability 1 - delta."
         return replace(draft, comparison=_settled(comparison, np.inf), reason=reason)
     if settings.names_one_arm:
         comparison = comparison._replace(possible_leads=np.fmin(comparison.possible_leads, settings.epsilon))
-    reason = state.decision(is_done=True).verdict if settings.by == WINS else ""
+    reason = decision.verdict if settings.runs_in_rounds else ""
     return replace(draft, comparison=_settled(comparison, settings.epsilon), reason=reason)
 
 

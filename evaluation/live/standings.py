@@ -52,6 +52,10 @@ def standing_of(settings: Settings, told: ToldRewards, game: StudyGame, *, is_re
     else:
         could_be_best = is_picked | (game.unbeaten() & ~_counted_out(settings, told))
     order = ranked(could_be_best)
+    if settings.n_items is not None:  # Means over different numbers of items are no ranking.
+        rivals = order[settings.k or 1 :]
+        counts = np.array(told.counts())
+        order[settings.k or 1 :] = rivals[np.lexsort((-counts[rivals], ~could_be_best[rivals]))]
     return Standing(order, order[: settings.k or 1], order[could_be_best[order]])
 
 

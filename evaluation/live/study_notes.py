@@ -35,7 +35,7 @@ def verdict_of(
     if settings.by == WINS:
         return f"{sureness}, no arm is ahead of it{margin} in most rounds. That is not about means."
     if not settings.names_one_arm:
-        return f"{sureness}, no {counted(len(leader), 'arm')} have a better average{margin}."
+        return f"{sureness}, no other choice of {len(leader):,} has a better average{margin}."
     if is_decided:
         return f"{sureness}, no arm is better{margin}."
     return f"{sureness}, {listed(as_list(leader))} is at most {amount} behind the best."
@@ -54,7 +54,8 @@ def note_on(
         whom = "the answer" if settings.names_one_arm else "the last of the answer"
         return f"On these items, {listed([settings.arms[arm] for arm in tied])} would do exactly as well as {whom}."
     others = len(standing.contenders) - len(standing.leaders)
-    if others <= 0:
+    leads = game.possible_leads()
+    if others <= 0 or (leads is not None and not leads.any()):
         return ""
     if game.is_held_to_delta:
         return (
