@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-from bandit_envs.arms.simulator import Simulator
 from bandit_envs.game.moves import Answer, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.ranking import Ranking
 from bandit_envs.questions.registry import register_question
-from bandit_envs.questions.sign import MeanSign
-from bandit_envs.questions.threshold import Threshold
+from bandit_envs.questions.threshold import MeanSign, Threshold
 from bandit_envs.questions.top_k import TopK
+from bandit_envs.simulator import Simulator
 from bandit_envs.warning_types import TableWarning
 
 __version__ = "0.3.0"

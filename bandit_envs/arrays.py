@@ -20,3 +20,11 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def as_rewards(costs: Floats, bounds: tuple[float, float] | None) -> Floats:
+    """The costs' mirror image, within the same bounds."""
+    if bounds is None:
+        return -costs
+    low, high = bounds
+    return (low + high - costs).clip(low, high)

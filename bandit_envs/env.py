@@ -1,21 +1,22 @@
 """The Gymnasium front of the game. One class serves every id; the question makes the difference."""
 
 import operator
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, Unpack
 
 import gymnasium as gym
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game import actions, rendering
+from bandit_envs.episodes import actions, rendering
+from bandit_envs.episodes.actions import EpisodeView
+from bandit_envs.episodes.scenario import make_scenario
+from bandit_envs.episodes.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.cells import Cells
+from bandit_envs.game.comparisons import draw_tie_breaks
 from bandit_envs.game.design import UNLIMITED
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.resets import read_options
-from bandit_envs.game.scenario import make_scenario
-from bandit_envs.game.sight import Sight, draw_tie_breaks
-from bandit_envs.game.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
 from bandit_envs.inputs import checks
@@ -27,7 +28,7 @@ Observation = dict[str, Floats]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 
-class Played(Protocol):
+class PlayableGame(Protocol):
     """What an env needs of its game."""
 
     tally: Tally
@@ -40,7 +41,7 @@ class Played(Protocol):
 class Episode:
     """The env's current episode, which its wrappers may read. Before the first reset it has no game."""
 
-    def __init__(self, problem: Problem, game: Played | None = None) -> None:
+    def __init__(self, problem: Problem, game: PlayableGame | None = None) -> None:
         self.game = game
         self.counters = np.zeros(2, np.int64)
         self.chosen = np.zeros(actions.n_choices(problem))
@@ -55,7 +56,7 @@ class Episode:
         return self.game.tally
 
 
-class SingleFront(gym.Env[Observation, Any]):
+class GameEnv(gym.Env[Observation, Any]):
     """What each action does, whoever draws the rewards. `problem` holds all that an agent may know."""
 
     def __init__(self, problem: Problem) -> None:
@@ -98,14 +99,14 @@ class SingleFront(gym.Env[Observation, Any]):
         counts = np.zeros(self.problem.n_arms, np.int64) if episode.game is None else episode.tally.counts
         return actions.useful_actions(self.problem, counts, episode.counters, episode.chosen)
 
-    def sight(self) -> Sight:
+    def sight(self) -> EpisodeView:
         episode = self.episode
         tally = episode.tally
         if episode.tie_breaks is None:
             episode.tie_breaks = draw_tie_breaks(self.np_random, 1, self.problem.n_arms)
         cells = None if episode.game is None or episode.game.cells is None else (episode.game.cells,)
         seen = StatArrays(tally.counts[None], tally.means[None], tally.variances[None], cells=cells)
-        return Sight(seen, episode.tie_breaks, episode.review, episode.chosen[None])
+        return EpisodeView(seen, episode.tie_breaks, episode.review, episode.chosen[None])
 
     @property
     def pulls_singly(self) -> bool:
@@ -123,7 +124,7 @@ class SingleFront(gym.Env[Observation, Any]):
         raise NotImplementedError
 
 
-class BanditEnv(SingleFront):
+class BanditEnv(GameEnv):
     """See docs/environments.md."""
 
     metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
@@ -174,3 +175,16 @@ def checked_action(action: Any, n_actions: int) -> int:
     if not 0 <= index < n_actions:
         raise ValueError(f"action {action!r} is outside the space: the actions are the integers 0 to {n_actions - 1}")
     return index
+
+
+def read_options(options: Mapping[str, Any] | None, *known: str) -> list[Any]:
+    """The value of each known option, or None. Other keys only get a warning, since a wrapper may have read them."""
+    given = options or {}
+    for key in given:
+        if key not in known:
+            warnings.warn(f"reset ignores the option {key!r}; it takes {' and '.join(known)}", stacklevel=3)
+    return [given.get(key) for key in known]
+
+
+Played = PlayableGame  # moved
+SingleFront = GameEnv  # moved

@@ -8,16 +8,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.random import Generator
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.env import BanditEnv, Observation, checked_action
-from bandit_envs.game import actions as rules
-from bandit_envs.game import batch_kernels as kernels
-from bandit_envs.game import rendering, resets
-from bandit_envs.game.actions import WAIT
-from bandit_envs.game.batch import GameBatch, Games
-from bandit_envs.game.scenario import Scenario, make_scenario
-from bandit_envs.game.sight import Sight
+from bandit_envs.env import BanditEnv, Observation, checked_action, read_options
+from bandit_envs.episodes import actions as rules
+from bandit_envs.episodes import batch_kernels as kernels
+from bandit_envs.episodes import rendering
+from bandit_envs.episodes.actions import WAIT, EpisodeView
+from bandit_envs.episodes.batch import GameBatch, Games
+from bandit_envs.episodes.scenario import Scenario, make_scenario
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
@@ -37,7 +37,7 @@ class Listener(Protocol):
     def note_restart(self, rows: Ints) -> None: ...
 
 
-class VectorFront(VectorEnv[Observation, Any, Any]):
+class GameVectorEnv(VectorEnv[Observation, Any, Any]):
     """What each action does to a batch of games, whoever draws their rewards.
 
     A wrapper cannot take extra steps in one copy, so it acts through `batch_size`, `referee` and `listeners`.
@@ -72,8 +72,8 @@ class VectorFront(VectorEnv[Observation, Any, Any]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        means, mask = resets.read_options(options, "means", "reset_mask")
-        rows = resets.masked_rows(mask, self.num_envs)
+        means, mask = read_options(options, "means", "reset_mask")
+        rows = masked_rows(mask, self.num_envs)
         if self._waiting is None and len(rows) < self.num_envs:
             raise gym.error.ResetNeeded("the first reset must start every copy: leave reset_mask out")
         groups = [(rows, None)] if means is None else self._scenarios(means, rows)
@@ -111,7 +111,7 @@ class VectorFront(VectorEnv[Observation, Any, Any]):
         games = self.games
         return rules.useful_actions(self.problem, games.tally.counts, games.counters, games.chosen)
 
-    def sight(self, rows: Ints | slice = _EVERY_ROW) -> Sight:
+    def sight(self, rows: Ints | slice = _EVERY_ROW) -> EpisodeView:
         games = self.games
         numbers = self._rows[rows]
         lacking = numbers[self._lacks_tie_breaks[rows]]
@@ -122,7 +122,7 @@ class VectorFront(VectorEnv[Observation, Any, Any]):
         cells = None if games.cells is None else tuple(games.cells[row] for row in numbers)
         seen = StatArrays(tally.counts[rows], tally.means[rows], tally.variances[rows], cells=cells)
         review = self.review and Review(self.review.picks[rows], self.review.needed[rows])
-        return Sight(seen, self._tie_breaks[rows], review, games.chosen[rows])
+        return EpisodeView(seen, self._tie_breaks[rows], review, games.chosen[rows])
 
     @property
     def pulls_singly(self) -> bool:
@@ -134,12 +134,12 @@ class VectorFront(VectorEnv[Observation, Any, Any]):
         return rules.observe(self.problem, self.games.tally, self.games.chosen)
 
     def _scenarios(self, means: Any, rows: Ints) -> Sequence[tuple[Ints, Scenario | None]]:
-        raise resets.means_refused()
+        raise means_refused()
 
     def _seed(self, seed: Any) -> None:
         if np.ndim(seed) == 0:
             super().reset(seed=seed)
-        elif generator := resets.shared_generator(seed, self.num_envs):
+        elif generator := shared_generator(seed, self.num_envs):
             self.np_random = generator
 
     def _play(self, moves: Ints) -> tuple[Ints, Ints]:
@@ -180,7 +180,7 @@ class VectorFront(VectorEnv[Observation, Any, Any]):
                 listener.note_restart(rows)
 
 
-class BanditVectorEnv(VectorFront):
+class BanditVectorEnv(GameVectorEnv):
     """All copies share one generator. With one copy, a seed gives the single env's episodes."""
 
     @spelled_out
@@ -214,7 +214,7 @@ class BanditVectorEnv(VectorFront):
         return tuple(draw(self.scenario, *row) for row in rows)
 
     def _scenarios(self, means: Any, rows: Ints) -> Sequence[tuple[Ints, Scenario | None]]:
-        return resets.scenarios_by_rows(self.scenario, means, rows, self.num_envs)
+        return scenarios_by_rows(self.scenario, means, rows, self.num_envs)
 
 
 def checked_actions(actions: Any, copies: int, n_actions: int, waiting: Ints = _NO_ROWS) -> Ints:
@@ -232,3 +232,36 @@ def checked_actions(actions: Any, copies: int, n_actions: int, waiting: Ints = _
 def _mask_keys(*keys: str) -> tuple[str, ...]:
     """Under which an info says which copies have each entry."""
     return tuple(f"_{key}" for key in keys)
+
+
+def masked_rows(mask: Any, copies: int) -> Ints:
+    if mask is None:
+        return np.arange(copies)
+    flags = np.asarray(mask)
+    if flags.dtype != bool or flags.shape != (copies,):
+        raise ValueError(f"reset_mask must be True or False for each of the {copies} copies, not {mask!r}")
+    return flags.nonzero()[0]
+
+
+def scenarios_by_rows(scenario: Scenario, means: Any, rows: Ints, copies: int) -> list[tuple[Ints, Scenario]]:
+    """Groups of `rows`, each with the setting of its next episode. `means` serves all, or has a row for each copy."""
+    if isinstance(means, str) or callable(means) or (table := checks.floats("means", means)).ndim != 2:
+        return [(rows, scenario.with_means(means))]
+    if len(table) != copies:
+        raise ValueError(f"means has {len(table)} rows for {copies} copies")
+    return [(np.array([row]), scenario.with_means(table[row])) for row in rows]
+
+
+def means_refused() -> ValueError:
+    return ValueError("a wrapper sets the means at a reset, which changes the problem; give them to evaluate instead")
+
+
+def shared_generator(seeds: Any, copies: int) -> Generator | None:
+    """One generator from a seed for each copy; None if all are None. A single seed gives the single env's."""
+    if len(seeds) != copies:
+        raise ValueError(f"a list of seeds needs one for each of the {copies} copies, not {len(seeds)}")
+    given = [checks.integer("each seed", seed, 0, 2**128) for seed in seeds if seed is not None]
+    return np.random.default_rng(given) if given else None
+
+
+VectorFront = GameVectorEnv  # moved

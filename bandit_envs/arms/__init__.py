@@ -1,8 +1,7 @@
 """Where rewards come from: reward families, instances, replayed tables and simulators."""
 
-from bandit_envs.arms.bernoulli import BernoulliFamily
+from bandit_envs.arms.distributions import BernoulliFamily, GaussianFamily
 from bandit_envs.arms.family import register_family
-from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.arms.stated import BoundedFamily, UnknownFamily
 
 register_family(GaussianFamily)

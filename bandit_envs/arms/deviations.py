@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from bandit_envs.arms.distributions import Gaussian, GaussianFamily
 from bandit_envs.arms.draws import draw, draw_batch
-from bandit_envs.arms.family import Noise, Rewards
-from bandit_envs.arms.gaussian import Gaussian, GaussianFamily
-from bandit_envs.arms.source import Memory
+from bandit_envs.arms.family import Memory, Noise, Rewards
 from bandit_envs.arrays import Floats
 from bandit_envs.inputs import checks
 

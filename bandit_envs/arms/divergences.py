@@ -2,7 +2,10 @@
 
 import math
 
-from bandit_envs.jit import kernel
+import numpy as np
+
+from bandit_envs.arrays import Floats
+from bandit_envs.jit import kernel, lazy_kernel, sum_of
 
 
 @kernel
@@ -11,3 +14,58 @@ def bernoulli_divergence(p: float, q: float) -> float:
     of_successes = p * math.log(p / q) if p > 0 else 0.0
     of_failures = (1 - p) * math.log((1 - p) / (1 - q)) if p < 1 else 0.0
     return of_successes + of_failures
+
+
+def characteristic_times(means: Floats, *, binary: bool) -> Floats:
+    """Each arm's part of T*."""
+    order = means.argsort()
+    ratios = np.ones(len(means))
+    time = solve_allocation(binary, means[order[-1]], means[order[:-1]], ratios[:-1], 40)
+    times = np.empty(len(means))
+    times[order] = ratios * (time / ratios.sum())
+    return times
+
+
+@lazy_kernel()
+def solve_allocation(binary: bool, best: float, rivals: Floats, ratios: Floats, steps: int) -> float:
+    """Fill `ratios` with each rival's pulls for one pull of the best arm, and return T*.
+
+    Means are those of Bernoulli arms, strictly inside (0, 1), or of Gaussian arms with sigma 1. `best` is above all
+    rivals. Each of the `steps` halves the range of the evidence that a pull of the best arm buys against every rival.
+    """
+    low = 0.0
+    high = _divergence(binary, best, rivals.max())
+    ratios[:] = 0.0
+    for _ in range(steps):
+        evidence = 0.5 * (low + high)
+        balance = 0.0
+        for arm in range(len(rivals)):
+            ratios[arm], weight = _ratio_for(binary, best, rivals[arm], evidence, ratios[arm])
+            balance += weight
+        if balance < 1:
+            low = evidence
+        else:
+            high = evidence
+    return (1 + sum_of(ratios)) / evidence
+
+
+@kernel
+def _ratio_for(binary: bool, best: float, rival: float, evidence: float, ratio: float) -> tuple[float, float]:
+    """The ratio at which the rival's transport cost is `evidence`, and its term in the balance that must come to 1."""
+    if not binary:
+        ratio = evidence / (_divergence(binary, best, rival) - evidence)
+        return ratio, ratio * ratio
+    for _ in range(50):  # the cost is concave, so Newton's method is safe
+        meeting = (best + ratio * rival) / (1 + ratio)
+        own = bernoulli_divergence(best, meeting)
+        slope = max(bernoulli_divergence(rival, meeting), 1e-300)
+        short = evidence - own - ratio * slope
+        ratio = max(ratio + short / slope, 0.0)
+        if abs(short) < 1e-5 * evidence:
+            break
+    return ratio, own / slope
+
+
+@kernel
+def _divergence(binary: bool, p: float, q: float) -> float:
+    return bernoulli_divergence(p, q) if binary else 0.5 * (p - q) * (p - q)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from bandit_envs.arms.source import Memory, RewardSource
+from bandit_envs.arms.family import Memory, RewardSource
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.jit import jit_method
 

@@ -1,19 +1,35 @@
-"""A reward family: how its rewards are drawn, and what proofs may assume of them."""
+"""What a simulated game needs from a source of rewards."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from bandit_envs.arms.source import Memory, RewardSource
 from bandit_envs.arrays import Floats
 from bandit_envs.game.design import IndependentArms, SharedItems
 from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
 from bandit_envs.game.problem import Problem, known_features, known_sigma
 from bandit_envs.game.refusals import UnmetAssumption
 
+Memory = NDArray[Any]  # what a source keeps within one episode; most keep nothing
 Bounds = tuple[float, float]
+
+
+class RewardSource(Protocol):
+    """Draws from an arm with the true `mean`, whose index before any shuffle was `arm`, and which has had `pulls`.
+
+    If the source is a NamedTuple, these methods also run compiled, on the same random stream.
+    """
+
+    def draw(self, mean: float, arm: int, pulls: int, memory: Memory, rng: Generator) -> float:
+        """One reward."""
+
+    def draw_batch(
+        self, mean: float, arm: int, pulls: int, times: int, memory: Memory, rng: Generator
+    ) -> tuple[float, float]:
+        """The sum of `times` rewards, and the sum of their squared deviations from their own mean."""
 
 
 class Family:

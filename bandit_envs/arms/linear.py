@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bandit_envs.arrays import Floats
+from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec, parse_value
 
@@ -14,6 +15,10 @@ MOST_ARMS = 10_000
 MOST_FEATURES = 100
 ANY_FEATURES = "any"  # as the `features` that an agent requires
 _DEFAULT_SPHERE = 20  # arms
+_DIGITS = 14  # to which features of the size 1 must agree to be the same
+_NEGLIGIBLE = 1e-12  # a direction's extent, for features of the size 1
+_LEAST_SHARE = 1e-12
+_MOST_STEPS = 2000
 
 
 class LinearArms(NamedTuple):
@@ -84,3 +89,83 @@ def _checked(features: Any, theta: Any) -> LinearArms:
         checks.number(f"each of the features of arm {arm}", float(np.abs(rows[arm]).max()))
     checks.number("each entry of theta", float(np.abs(weights).max()))
     return LinearArms(np.ascontiguousarray(rows), weights)
+
+
+class Span(NamedTuple):
+    """Each different row of the features is a point. The points do not depend on the order of the arms."""
+
+    points: Floats  # as combinations of the basis, whose own points are thus the unit vectors
+    basis: Ints  # points that span all the others, and are far from parallel
+    arms: Ints  # for each point, the first arm that has it
+    point_of: Ints  # for each arm
+
+
+def span_of(features: Floats) -> Span:
+    sizes = np.abs(features).max(axis=0)
+    scaled = (features / np.where(sizes > 0, sizes, 1)).round(_DIGITS)  # so that no feature's unit decides the rank
+    order = np.lexsort(scaled.T)
+    is_new = np.append(True, np.diff(scaled[order], axis=0).any(axis=1))
+    point_of = np.empty(len(order), np.int64)
+    point_of[order] = is_new.cumsum() - 1
+    arms = order[is_new]
+    return Span(*_in_basis(scaled[arms].tobytes(), len(arms)), arms, point_of)
+
+
+@lru_cache(maxsize=8)  # every episode has the same rows
+def _in_basis(packed: bytes, count: int) -> tuple[Floats, Ints]:
+    from scipy.linalg import qr, solve_triangular
+
+    triangle, pivots = qr(np.frombuffer(packed).reshape(count, -1).T, mode="r", pivoting=True)
+    rank = int((np.abs(triangle.diagonal()) > _NEGLIGIBLE).sum())
+    points = np.zeros((count, rank))
+    if rank:
+        points[pivots] = solve_triangular(triangle[:rank, :rank], triangle[:rank]).T
+    return read_only(points), read_only(pivots[:rank].astype(np.int64))
+
+
+def fitted_means(features: Floats, counts: Ints, means: Floats) -> Floats:
+    """By least squares, for one episode or for each row. A direction that no pull has had counts as 0."""
+    span = span_of(features)
+    points = span.points[span.point_of]
+    weighted = points.T * counts[..., None, :]
+    gram = weighted @ points + _NEGLIGIBLE * (counts.sum(axis=-1)[..., None, None] + 1) * np.eye(len(span.basis))
+    fitted: Floats = np.linalg.solve(gram, weighted @ means[..., None])[..., 0] @ span.points.T
+    return fitted[..., span.point_of]
+
+
+def is_linear(features: Floats, means: Floats) -> bool:
+    span = span_of(features)
+    implied = (span.points @ means[span.arms[span.basis]])[span.point_of]
+    return bool(np.abs(implied - means).max() <= _NEGLIGIBLE * np.abs(means).max())
+
+
+class OptimalDesign(NamedTuple):
+    shares: Floats  # of each point
+    variance: float  # the worst under these shares, for one pull in all and a sigma of 1
+    least_variance: float  # which no shares can get below
+
+
+def optimal_design(points: Floats, directions: Floats, tolerance: float) -> OptimalDesign:
+    """Multiplicative steps for the shares and for an adversary's weights on the directions. Frank-Wolfe can stall."""
+    shares = np.full(len(points), 1 / len(points))
+    weights = np.full(len(directions), 1 / len(directions))
+    best = OptimalDesign(shares, np.inf, 0.0)
+    for _ in range(_MOST_STEPS):
+        solved = directions @ np.linalg.inv((points.T * shares) @ points)
+        variances = np.einsum("ij,ij->i", solved, directions).clip(0)
+        gains = np.einsum("ij,ij->i", points @ ((solved.T * weights) @ solved), points).clip(0)
+        if variances.max() < best.variance:
+            best = best._replace(shares=shares, variance=float(variances.max()))
+        certified = float((weights @ variances) ** 2 / gains.max())  # by the Cauchy-Schwarz inequality
+        best = best._replace(least_variance=max(best.least_variance, certified))
+        if best.variance <= (1 + tolerance) * best.least_variance:
+            break
+        shares = _normalised(shares * np.sqrt(gains))
+        weights = _normalised(weights * np.sqrt(variances))
+    return best
+
+
+def _normalised(weights: Floats) -> Floats:
+    floored = np.maximum(weights / weights.sum(), _LEAST_SHARE)
+    shares: Floats = floored / floored.sum()
+    return shares

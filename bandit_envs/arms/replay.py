@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.arms.bernoulli import Bernoulli
+from bandit_envs.arms.distributions import Bernoulli
 from bandit_envs.arms.draws import draw
-from bandit_envs.arms.family import Bounds, Rewards
-from bandit_envs.arms.source import Memory
+from bandit_envs.arms.family import Bounds, Memory, Rewards
 from bandit_envs.arms.stated import stated_noise
 from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.tally import origin_near

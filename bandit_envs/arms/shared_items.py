@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.arms.draws import draw
-from bandit_envs.arms.family import Bounds, Rewards
-from bandit_envs.arms.source import Memory, RewardSource
+from bandit_envs.arms.family import Bounds, Memory, Rewards, RewardSource
 from bandit_envs.arms.stated import stated_noise
 from bandit_envs.arrays import Floats
 from bandit_envs.jit import kernel

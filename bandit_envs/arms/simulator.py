@@ -1,49 +1,17 @@
 """Arms that the user simulates."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.arms.family import Bounds, Rewards
+from bandit_envs.arms.family import Bounds, Memory, Rewards
 from bandit_envs.arms.instances import as_means
-from bandit_envs.arms.source import Memory
 from bandit_envs.arms.stated import stated_noise
 from bandit_envs.arrays import Floats
 from bandit_envs.inputs import checks
-
-
-class Simulator(Protocol):
-    """What the `arms` argument takes: any object with `means` and `sample`.
-
-    It may also have `names`, and `bounds` or `sigma` in place of those arguments. One of the two is needed, unless the
-    argument `sigma` is "unknown".
-
-    Example:
-        >>> import gymnasium as gym
-        >>> import bandit_envs
-        >>> class Dice:
-        ...     means = (3.5, 4.5)
-        ...     bounds = (1, 8)
-        ...     def sample(self, arm, rng):
-        ...         return rng.integers(1, 7 + 2 * arm)
-        >>> gym.make("BestArm-v0", arms=Dice()).unwrapped.problem.sigma
-        3.5
-    """
-
-    @property
-    def means(self) -> Sequence[float] | Floats:
-        """The true means. They score the answer, and no agent sees them."""
-
-    def sample(self, arm: int, rng: Generator) -> float:
-        """One reward.
-
-        Args:
-            arm: The arm's place in `means`.
-            rng: Its only source of chance.
-        """
+from bandit_envs.simulator import Simulator
 
 
 @dataclass(frozen=True)
@@ -78,3 +46,6 @@ def simulated(simulator: Any, sigma: float | None, bounds: Bounds | None) -> Rew
             "If you know neither, give sigma='unknown'"
         )
     return Rewards(Simulated(simulator, bounds), stated_noise(sigma, bounds), follows_family=False)
+
+
+from bandit_envs.simulator import Simulator as Simulator  # moved  # noqa: E402

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.arms.bernoulli import BernoulliFamily
+from bandit_envs.arms.distributions import BernoulliFamily, GaussianFamily
 from bandit_envs.arms.family import Bounds, Family, Noise
-from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.inputs import checks
 
 UNKNOWN = "unknown"  # as `sigma`

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit_envs.arrays import Floats, Ints, read_only
+from bandit_envs.arrays import Bools, Floats, Ints, read_only
 from bandit_envs.game.cells import Cells
 
 _NO_SUMS: Floats = read_only(np.zeros(0))
@@ -160,3 +160,21 @@ def cells_of(stats: Stats) -> Cells:
     if stats._cells is None:
         raise ValueError("single scores are kept only where the arms share items (paired=True); see stats.last_sums")
     return stats._cells
+
+
+def with_lost_rewards(
+    told: StatArrays, lost: Ints, bounds: tuple[float, float], *, is_high: Bools | bool
+) -> StatArrays:
+    """Count each arm's `lost` rewards as pulls: at the high bound where `is_high`, and elsewhere at the low bound.
+
+    The variance is the largest that any values of the lost rewards could give, since more of it weakens every proof.
+    """
+    low, high = bounds
+    means = np.where(told.counts > 0, told.means, (low + high) / 2)
+    lost_share = lost / np.maximum(told.counts + lost, 1)
+    farthest = np.maximum(means - low, high - means)
+    return StatArrays(
+        counts=told.counts + lost,
+        means=means + lost_share * (np.where(is_high, high, low) - means),
+        variances=told.variances + lost_share * (farthest**2 - told.variances),
+    )

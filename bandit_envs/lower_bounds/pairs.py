@@ -4,8 +4,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import known_sigma
-from bandit_envs.lower_bounds.bisection import bisect
-from bandit_envs.lower_bounds.yardstick import Yardstick
+from bandit_envs.lower_bounds.bound import BoundSetting, bisect
 
 _TOLERANCE = 1e-4
 _MOST_STEPS = 50  # each step's value is a valid bound
@@ -13,7 +12,7 @@ _GRID_POINTS = 400
 _LEAST_SHARE = 1e-9  # of an arm's scale; with no pulls at all, its pairs would have no meeting point
 
 
-def pulls_for_pairs(yardstick: Yardstick, levels: Floats, sizes: Ints, is_pair: Bools, margin: float) -> Floats:
+def pulls_for_pairs(setting: BoundSetting, levels: Floats, sizes: Ints, is_pair: Bools, margin: float) -> Floats:
     """The pulls of each arm at each level, of which there are `sizes`. Arms with equal means need equally many.
 
     Where `is_pair[a, b]`, the answer would be wrong if an arm at level b were more than `margin` above one at level a.
@@ -21,17 +20,17 @@ def pulls_for_pairs(yardstick: Yardstick, levels: Floats, sizes: Ints, is_pair: 
     from scipy.optimize import linprog
 
     highs, lows = np.nonzero(is_pair)
-    low, high = yardstick.support
+    low, high = setting.support
     if not len(highs) or margin >= high - low:
         return np.zeros(len(levels))
-    if (levels[highs] + margin - levels[lows]).min() <= yardstick.rounding:
+    if (levels[highs] + margin - levels[lows]).min() <= setting.rounding:
         return np.full(len(levels), np.inf)
-    scales = _scales(yardstick, levels, highs, lows, margin)
+    scales = _scales(setting, levels, highs, lows, margin)
     shares = np.ones(len(levels))
     cuts = np.zeros((0, len(levels)))
     for _ in range(_MOST_STEPS):
         pulls = np.maximum(shares, _LEAST_SHARE) * scales
-        of_highs, of_lows = _evidence_of_a_pull(yardstick, levels, highs, lows, pulls, margin)
+        of_highs, of_lows = _evidence_of_a_pull(setting, levels, highs, lows, pulls, margin)
         slack = pulls[highs] * of_highs + pulls[lows] * of_lows
         if len(cuts) and slack.min() >= 1 - _TOLERANCE:
             break
@@ -45,10 +44,10 @@ def pulls_for_pairs(yardstick: Yardstick, levels: Floats, sizes: Ints, is_pair: 
     return shares * scales
 
 
-def _scales(yardstick: Yardstick, levels: Floats, highs: Ints, lows: Ints, margin: float) -> Floats:
+def _scales(setting: BoundSetting, levels: Floats, highs: Ints, lows: Ints, margin: float) -> Floats:
     """Roughly the pulls at each level. They can differ by many orders of magnitude, which a solver cannot take."""
     even = np.ones(len(levels))
-    pulls = 1 / np.add(*_evidence_of_a_pull(yardstick, levels, highs, lows, even, margin))
+    pulls = 1 / np.add(*_evidence_of_a_pull(setting, levels, highs, lows, even, margin))
     scales = np.full(len(levels), pulls.min())
     np.maximum.at(scales, highs, pulls)
     np.maximum.at(scales, lows, pulls)
@@ -56,32 +55,32 @@ def _scales(yardstick: Yardstick, levels: Floats, highs: Ints, lows: Ints, margi
 
 
 def _evidence_of_a_pull(
-    yardstick: Yardstick, levels: Floats, highs: Ints, lows: Ints, pulls: Floats, margin: float
+    setting: BoundSetting, levels: Floats, highs: Ints, lows: Ints, pulls: Floats, margin: float
 ) -> tuple[Floats, Floats]:
     """Of each arm of each pair, as a share of what is needed, against the nearest means that swap them."""
 
     def divergences(meeting: Floats) -> tuple[Floats, Floats]:
-        of_highs = yardstick.of_arms(highs).divergence(levels[highs], meeting)
-        return of_highs, yardstick.of_arms(lows).divergence(levels[lows], meeting + margin)
+        of_highs = setting.of_arms(highs).divergence(levels[highs], meeting)
+        return of_highs, setting.of_arms(lows).divergence(levels[lows], meeting + margin)
 
     def is_past(meeting: Floats) -> Bools:
         """Whether the evidence rises there. The slope of a divergence is the difference over the variance."""
         raised = meeting + margin
-        sigma = known_sigma(yardstick.problem)
-        high_slopes = pulls[highs] * (meeting - levels[highs]) * yardstick.family.variance(raised, sigma)
-        low_slopes = pulls[lows] * (raised - levels[lows]) * yardstick.family.variance(meeting, sigma)
+        sigma = known_sigma(setting.problem)
+        high_slopes = pulls[highs] * (meeting - levels[highs]) * setting.family.variance(raised, sigma)
+        low_slopes = pulls[lows] * (raised - levels[lows]) * setting.family.variance(meeting, sigma)
         return high_slopes + low_slopes > 0
 
-    low, high = yardstick.support
+    low, high = setting.support
     ends = np.maximum(levels[lows] - margin, low), np.minimum(levels[highs], high - margin)
-    if yardstick.deviations is None:
+    if setting.deviations is None:
         meeting = bisect(is_past, *ends)
     else:  # the evidence need not be convex, and any meeting point gives a valid bound
         grid = np.linspace(*ends, _GRID_POINTS)
         of_highs, of_lows = divergences(grid)
         meeting = grid[(pulls[highs] * of_highs + pulls[lows] * of_lows).argmin(axis=0), np.arange(len(highs))]
     of_highs, of_lows = divergences(meeting)
-    return of_highs / yardstick.evidence, of_lows / yardstick.evidence
+    return of_highs / setting.evidence, of_lows / setting.evidence
 
 
 def _worst_of_each_level(slack: Floats, highs: Ints, lows: Ints) -> Ints:

@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bandit_envs.arms.span import fitted_means, span_of
+from bandit_envs.arms.linear import fitted_means, span_of
 from bandit_envs.arrays import Bools, Floats, Ints, picked
+from bandit_envs.game.comparisons import highest
 from bandit_envs.game.problem import Problem
-from bandit_envs.questions.formulas import borders_of_the_top, pulls_for_a_set, two_levels
-from bandit_envs.questions.question import HardCase, Leaning, Question, highest
+from bandit_envs.questions.question import (
+    CurrentEstimates,
+    HardCase,
+    Question,
+    borders_of_the_top,
+    pulls_for_a_set,
+    two_levels,
+)
 
 if TYPE_CHECKING:
-    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
+    from bandit_envs.lower_bounds.bound import Bound, BoundSetting
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -55,20 +62,19 @@ class BestArm(Question):
     def fixed_sample_size(self, problem: Problem) -> int:
         return pulls_for_a_set(problem)
 
-    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
-        from bandit_envs.lower_bounds.linear import bound_for_linear_arms
-        from bandit_envs.lower_bounds.orders import bound_for_best_arm
+    def lower_bound(self, setting: "BoundSetting", means: Floats) -> "Bound":
+        from bandit_envs.lower_bounds.orders import bound_for_best_arm, bound_for_linear_arms
 
-        bound_for = bound_for_best_arm if yardstick.problem.features is None else bound_for_linear_arms
-        return bound_for(yardstick, means)
+        bound_for = bound_for_best_arm if setting.problem.features is None else bound_for_linear_arms
+        return bound_for(setting, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         return {"means": two_levels(case, 1)}
 
-    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
-        leader = leaning.picks
-        leads = picked(leaning.means, leader) - leaning.means + problem.epsilon
-        errors = np.sqrt(picked(leaning.squared_errors, leader) + leaning.squared_errors)
+    def z_scores(self, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
+        leader = estimates.picks
+        leads = picked(estimates.means, leader) - estimates.means + problem.epsilon
+        errors = np.sqrt(picked(estimates.squared_errors, leader) + estimates.squared_errors)
         return leads / errors, np.arange(problem.n_arms) == leader
 
     def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:

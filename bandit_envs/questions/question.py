@@ -1,5 +1,6 @@
 """What a question must say, and what it may. docs/architecture.md has a recipe."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -7,13 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS, ids_that_take, register_question
 
 if TYPE_CHECKING:
-    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
+    from bandit_envs.lower_bounds.bound import Bound, BoundSetting
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -29,7 +30,7 @@ class HardCase(NamedTuple):
     layout: str
 
 
-class Leaning(NamedTuple):
+class CurrentEstimates(NamedTuple):
     """What the samples so far suggest, with a row for each episode."""
 
     means: Floats
@@ -97,7 +98,7 @@ class Question(ABC):
     ) -> tuple[Bools, Floats, Floats]:
         """Whether each episode is correct, its regret and its loss."""
         regret = self.regret(problem, means, picks)
-        correct, loss = judged(regret, problem.epsilon + rounding, decided, bool(problem.fixed_budget))
+        correct, loss = correctness_and_loss(regret, problem.epsilon + rounding, decided, bool(problem.fixed_budget))
         return correct, regret, loss
 
     def answer_measures(self, problem: Problem, means: Floats, picks: Ints, rounding: float) -> dict[str, Floats]:
@@ -118,7 +119,7 @@ class Question(ABC):
         """The pulls of each arm after which the leaders are within epsilon with probability 1 - delta."""
         raise self.lacks("derived budget")
 
-    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+    def lower_bound(self, setting: "BoundSetting", means: Floats) -> "Bound":
         """For each row, the fewest pulls that any method needs on average. Asked only if some answer is wrong."""
         raise self.lacks("lower bound")
 
@@ -128,7 +129,7 @@ class Question(ABC):
         """The means and its own arguments. Those in `held` are the user's."""
         raise self.lacks("set of hard instances")
 
-    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
+    def z_scores(self, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
         """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
         raise self.lacks("set of scaled features")
 
@@ -140,23 +141,52 @@ class Question(ABC):
         return WrongQuestion(f"there is no {what} for {self.env_id}")
 
 
-def judged(regret: Any, allowed: Any, decided: Any, fixed_budget: bool) -> tuple[Any, Any]:
+def correctness_and_loss(regret: Any, allowed: Any, decided: Any, fixed_budget: bool) -> tuple[Any, Any]:
     """Whether an episode is correct, and its loss; or the same for arrays of episodes."""
     correct = (regret <= allowed) & decided
     return correct, regret if fixed_budget else 1.0 - correct
 
 
-def highest_first(counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
-    """The arms by falling mean. Unpulled arms come last, and the lowest tie-break wins a tie."""
-    return np.lexsort((tie_breaks, -means, counts == 0))
-
-
-def highest(counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
-    """The first arm of `highest_first`, without the time for a sort."""
-    known = np.where(counts > 0, means, -np.inf)
-    first: Ints = np.where(known == known.max(axis=-1, keepdims=True), tie_breaks, np.inf).argmin(axis=-1)
-    return first
-
-
 def _registered(kind: type[Question]) -> Question:
     return QUESTIONS[register_question(kind).name]
+
+
+def hoeffding_pulls(problem: Problem, means_compared: int, log_errors: float, margin: float) -> int:
+    """Pulls of each arm, by a union bound over the possible errors, each of which misses a sum of means by `margin`."""
+    level = log_errors - math.log(problem.delta)
+    return math.ceil(2 * known_sigma(problem) ** 2 * means_compared * level / margin**2)
+
+
+def pulls_for_a_set(problem: Problem) -> int:
+    """The union bound is over all sets of k arms."""
+    n_arms = problem.n_arms
+    k = problem.k
+    log_sets = math.lgamma(n_arms + 1) - math.lgamma(k + 1) - math.lgamma(n_arms - k + 1)
+    return hoeffding_pulls(problem, 2 * min(k, n_arms - k), log_sets, k * problem.epsilon)
+
+
+def two_levels(case: HardCase, k: int) -> list[float]:
+    """Means of which the first k are above the rest by the gap."""
+    means = [case.centre + case.gap / 2] * k + [case.centre - case.gap / 2] * (case.n_arms - k)
+    if case.layout == "outlier" and case.n_arms > 2:
+        means[-1] = case.centre - 10 * case.unit
+    return means
+
+
+def z_scores_from(border: float | Floats, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
+    """For an answer that changes when an arm crosses a border."""
+    z = (np.abs(estimates.means - border) + problem.epsilon) / np.sqrt(estimates.squared_errors)
+    return z, np.zeros(z.shape, bool)
+
+
+def borders_of_the_top(k: int, means: Floats) -> tuple[Floats, Floats]:
+    """The best mean outside the top k, and the worst inside it."""
+    ranked = np.sort(means, axis=1)
+    worst_inside = means.shape[1] - k
+    return ranked[:, max(worst_inside - 1, 0), None], ranked[:, worst_inside, None]
+
+
+Leaning = CurrentEstimates  # moved
+judged = correctness_and_loss  # moved
+from bandit_envs.game.comparisons import highest_first as highest_first  # moved  # noqa: E402, I001
+from bandit_envs.game.comparisons import highest as highest  # moved  # noqa: E402

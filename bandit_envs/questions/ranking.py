@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints, picked
+from bandit_envs.game.comparisons import highest_first
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.encodings import ArmOrder
-from bandit_envs.questions.formulas import hoeffding_pulls
-from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
+from bandit_envs.questions.question import CurrentEstimates, HardCase, Question, hoeffding_pulls
 from bandit_envs.questions.registry import ids_that_take
 
 if TYPE_CHECKING:
-    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
+    from bandit_envs.lower_bounds.bound import Bound, BoundSetting
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -50,19 +50,19 @@ class Ranking(Question):
         pairs = max(math.comb(problem.n_arms, 2), 1)
         return hoeffding_pulls(problem, 2, math.log(pairs), problem.epsilon)
 
-    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+    def lower_bound(self, setting: "BoundSetting", means: Floats) -> "Bound":
         from bandit_envs.lower_bounds.orders import bound_for_ranking
 
-        return bound_for_ranking(yardstick, means)
+        return bound_for_ranking(setting, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         return {"means": [case.centre + case.gap * (case.n_arms / 2 - place) for place in range(case.n_arms)]}
 
-    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
-        in_order = picked(leaning.means, leaning.ranked)
+    def z_scores(self, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
+        in_order = picked(estimates.means, estimates.ranked)
         steps = np.abs(np.diff(in_order, axis=1, prepend=np.inf, append=-np.inf))
-        nearest = picked(np.minimum(steps[:, :-1], steps[:, 1:]), leaning.ranked.argsort(axis=1))
-        z = (nearest + problem.epsilon) / np.sqrt(2 * leaning.squared_errors)
+        nearest = picked(np.minimum(steps[:, :-1], steps[:, 1:]), estimates.ranked.argsort(axis=1))
+        z = (nearest + problem.epsilon) / np.sqrt(2 * estimates.squared_errors)
         return z, np.zeros(z.shape, bool)
 
     def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:

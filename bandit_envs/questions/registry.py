@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 import gymnasium
 
+from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 
 if TYPE_CHECKING:
     from bandit_envs.questions.question import Question
+    from bandit_envs.stopping.rule import StoppingRule
 
 QUESTIONS: dict[str, "Question"] = {}
 QuestionClass = TypeVar("QuestionClass", bound="type[Question]")
@@ -36,3 +38,11 @@ def question_of(env_id: str) -> "Question":
 def ids_that_take(argument: str) -> str:
     """For the message that refuses another question's argument."""
     return " or ".join(question.env_id for question in QUESTIONS.values() if question.takes(argument))
+
+
+def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> "StoppingRule":
+    """The question's own rule, or that of shared items. Where there is none, or its proof fails, it is refused."""
+    from bandit_envs.stopping.paired import DESIGN_RULES
+
+    kind = DESIGN_RULES.get(type(problem.design)) or QUESTIONS[problem.question].stopping_rule(problem)
+    return kind(problem, episodes, late=late)

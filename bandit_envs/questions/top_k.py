@@ -6,14 +6,22 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints, picked
+from bandit_envs.game.comparisons import highest_first
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.questions.encodings import ArmSet
-from bandit_envs.questions.formulas import borders_of_the_top, pulls_for_a_set, two_levels, z_scores_from
-from bandit_envs.questions.question import HardCase, Leaning, Question, highest_first
+from bandit_envs.questions.question import (
+    CurrentEstimates,
+    HardCase,
+    Question,
+    borders_of_the_top,
+    pulls_for_a_set,
+    two_levels,
+    z_scores_from,
+)
 
 if TYPE_CHECKING:
-    from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
+    from bandit_envs.lower_bounds.bound import Bound, BoundSetting
     from bandit_envs.stopping.rule import StoppingRule
 
 
@@ -61,7 +69,7 @@ class TopK(Question):
 
     def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
         from bandit_envs.stopping.order import TopKRule
-        from bandit_envs.stopping.swap_rule import SwapRule
+        from bandit_envs.stopping.swaps import SwapRule
 
         # With no regret to share out, pairs cost less. The swap bound needs sigma.
         return SwapRule if problem.epsilon > 0 and problem.sigma is not None else TopKRule
@@ -69,10 +77,10 @@ class TopK(Question):
     def fixed_sample_size(self, problem: Problem) -> int:
         return pulls_for_a_set(problem)
 
-    def lower_bound(self, yardstick: "Yardstick", means: Floats) -> "Bound":
+    def lower_bound(self, setting: "BoundSetting", means: Floats) -> "Bound":
         from bandit_envs.lower_bounds.orders import bound_for_top_k
 
-        return bound_for_top_k(yardstick, means)
+        return bound_for_top_k(setting, means)
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         k = held.get("k", max(case.n_arms // 4, 1))
@@ -82,10 +90,10 @@ class TopK(Question):
             case = case._replace(gap=k * case.gap)  # the regret is a mean over the picks
         return {"means": two_levels(case, k), "k": k}
 
-    def z_scores(self, problem: Problem, leaning: Leaning) -> tuple[Floats, Bools]:
-        at_the_edge = leaning.ranked[:, problem.k - 1 : problem.k + 1]
-        border = picked(leaning.means, at_the_edge).mean(axis=1, keepdims=True)
-        return z_scores_from(border, problem, leaning)
+    def z_scores(self, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
+        at_the_edge = estimates.ranked[:, problem.k - 1 : problem.k + 1]
+        border = picked(estimates.means, at_the_edge).mean(axis=1, keepdims=True)
+        return z_scores_from(border, problem, estimates)
 
     def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
         return borders_of_the_top(problem.k, means)

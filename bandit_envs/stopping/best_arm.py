@@ -10,6 +10,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import lazy_kernel
 from bandit_envs.stopping import forecast
+from bandit_envs.stopping.confidence import least_margins
 from bandit_envs.stopping.glr_test import (
     FALL,
     GIVEN,
@@ -22,8 +23,7 @@ from bandit_envs.stopping.glr_test import (
     new_glr_test,
     settled,
 )
-from bandit_envs.stopping.margins import least_margins
-from bandit_envs.stopping.pair_rule import PairRule
+from bandit_envs.stopping.pair import PairRule
 from bandit_envs.stopping.rule import Review, row_of
 
 GUARANTEES = {

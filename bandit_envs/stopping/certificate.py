@@ -8,17 +8,17 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.cells import Prefixes
+from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.problem import Problem, first_unseen_items
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import lazy_kernel, sum_of
-from bandit_envs.questions.ties import ROUNDING
 
-_ODDS = 9 / 3.0 ** np.arange(8)
-_WEIGHTS = 0.6 ** np.arange(8) / (0.6 ** np.arange(8)).sum()
+ODDS = 9 / 3.0 ** np.arange(8)
+ODDS_WEIGHTS = 0.6 ** np.arange(8) / (0.6 ** np.arange(8)).sum()
 _CEILINGS_SHARE = 7 / 8  # of the risk that the pairs leave; the floors have the rest
 _STEPS = 2**18  # floors and margins lie on this grid, so they do not depend on when one looked before
 TIE = ROUNDING / 4  # means in units of the bounds' width. Two such allowances still count as no regret.
-_MOST_CELLS_UNCOMPILED = 50_000  # around `shows`, the work is on whole arrays
+_MOST_CELLS_UNCOMPILED = 50_000  # around `rejects_mean_below`, the work is on whole arrays
 _NEVER = -1  # the depth at which an arm was last tested, before its first test
 
 
@@ -36,7 +36,7 @@ class _Terms(NamedTuple):
 
 
 @dataclass
-class _Standing:
+class _LeaderState:
     """What an arm had proved when it last led."""
 
     settled: Bools
@@ -67,7 +67,7 @@ class Certificate:
             pair_risk=pairs_share * problem.delta / (problem.k * outsiders),
             first_unseen=first_unseen_items(problem),
         )
-        self._standings: dict[int, _Standing] = {}
+        self._leader_states: dict[int, _LeaderState] = {}
 
     def standard_errors(self, seen: StatArrays) -> Floats:
         """Of the means, with a prior so that few equal scores do not look sure. They prove nothing."""
@@ -96,12 +96,12 @@ class Certificate:
         return self._terms.width * _least_epsilons(self._terms, _prefixes_of(seen, None), leader)
 
     def _settled_by(self, leader: int, prefixes: Prefixes) -> Bools:
-        if leader not in self._standings:
+        if leader not in self._leader_states:
             n_arms = len(prefixes.counts)
-            self._standings[leader] = _Standing(np.zeros(n_arms, bool), np.full(n_arms, _NEVER))
-        standing = self._standings[leader]
-        standing.floor = _settle(self._terms, prefixes, leader, standing.floor, standing.depths, standing.settled)
-        return standing.settled
+            self._leader_states[leader] = _LeaderState(np.zeros(n_arms, bool), np.full(n_arms, _NEVER))
+        state = self._leader_states[leader]
+        state.floor = _settle(self._terms, prefixes, leader, state.floor, state.depths, state.settled)
+        return state.settled
 
 
 def _prefixes_of(seen: StatArrays, depths: Ints | None) -> Prefixes:
@@ -110,14 +110,14 @@ def _prefixes_of(seen: StatArrays, depths: Ints | None) -> Prefixes:
 
 
 @lazy_kernel()
-def shows(scores: Floats, level: float, risk: float, table_size: int) -> bool:
+def rejects_mean_below(scores: Floats, level: float, risk: float, table_size: int) -> bool:
     """Whether these first scores, from 0 to 1, show that the mean of all is at least `level`.
 
     A gambler bets on high scores at several odds, each fair if the mean is `level`, and has to reach 1 / risk.
     """
     if level <= 0 or (table_size and sum_of(scores) >= table_size * (level - TIE)):
         return True
-    wealth = _WEIGHTS.copy()
+    wealth = ODDS_WEIGHTS.copy()
     owed = table_size * level  # by the items that are left
     gain = 1.0
     expected = level
@@ -126,8 +126,8 @@ def shows(scores: Floats, level: float, risk: float, table_size: int) -> bool:
             gain = table_size / (table_size - done)
             expected = owed / (table_size - done)
             owed -= score
-        for rung in range(len(_ODDS)):
-            odds = _ODDS[rung] * gain
+        for rung in range(len(ODDS)):
+            odds = ODDS[rung] * gain
             wealth[rung] *= (1 + odds * score) / (1 + odds * expected)
         if sum_of(wealth) * risk >= 1:
             return True
@@ -135,13 +135,13 @@ def shows(scores: Floats, level: float, risk: float, table_size: int) -> bool:
 
 
 @lazy_kernel()
-def highest_shown(scores: Floats, risk: float, table_size: int, known: float) -> float:
+def mean_floor(scores: Floats, risk: float, table_size: int, known: float) -> float:
     """The highest mean that the scores show, given that they show `known`. A finished arm's is exact, or above."""
     shown = int(known * _STEPS)
     unshown = _STEPS + 1
     tried = shown + 1  # most often, it has not risen
     while unshown - shown > 1:
-        if shows(scores, tried / _STEPS, risk, table_size):
+        if rejects_mean_below(scores, tried / _STEPS, risk, table_size):
             shown = tried
         else:
             unshown = tried
@@ -150,23 +150,23 @@ def highest_shown(scores: Floats, risk: float, table_size: int, known: float) ->
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
-def highest_shown_after(seen: int, scores: Floats, risk: float, table_size: int, known: float) -> float:
-    """This is `highest_shown` where the first `seen` scores are no random sample. The rest are a smaller table."""
+def mean_floor_after(seen: int, scores: Floats, risk: float, table_size: int, known: float) -> float:
+    """This is `mean_floor` where the first `seen` scores are no random sample. The rest are a smaller table."""
     if not (seen and table_size):
-        return highest_shown(scores[seen:], risk, table_size, known)
+        return mean_floor(scores[seen:], risk, table_size, known)
     rest = table_size - seen
-    of_the_rest = rest * highest_shown(scores[seen:], risk, rest, 0.0) if len(scores) > seen else 0.0
+    of_the_rest = rest * mean_floor(scores[seen:], risk, rest, 0.0) if len(scores) > seen else 0.0
     return (sum_of(scores[:seen]) + of_the_rest) / table_size
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
-def _shows_after(seen: int, scores: Floats, level: float, risk: float, table_size: int) -> bool:
+def _rejects_after(seen: int, scores: Floats, level: float, risk: float, table_size: int) -> bool:
     if not (seen and table_size):
-        return shows(scores[seen:], level, risk, table_size)
+        return rejects_mean_below(scores[seen:], level, risk, table_size)
     owed = table_size * level - sum_of(scores[:seen])
     if len(scores) <= seen:
         return owed <= table_size * TIE
-    return shows(scores[seen:], owed / (table_size - seen), risk, table_size - seen)
+    return rejects_mean_below(scores[seen:], owed / (table_size - seen), risk, table_size - seen)
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
@@ -176,7 +176,7 @@ def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested
     own = _scaled(terms, prefixes, leader)
     new_floor = floor
     if depths[leader] != tested_at[leader]:
-        new_floor = highest_shown_after(terms.first_unseen[leader], own, terms.floor_risk, terms.table_size, floor)
+        new_floor = mean_floor_after(terms.first_unseen[leader], own, terms.floor_risk, terms.table_size, floor)
     for arm in range(len(depths)):
         if settled[arm] or arm == leader:
             continue
@@ -195,7 +195,7 @@ def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested
 def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
     epsilons = np.zeros(len(prefixes.counts))
     own = _scaled(terms, prefixes, leader)
-    floor = highest_shown_after(terms.first_unseen[leader], own, terms.floor_risk, terms.table_size, 0.0)
+    floor = mean_floor_after(terms.first_unseen[leader], own, terms.floor_risk, terms.table_size, 0.0)
     for arm in range(len(epsilons)):
         other = _scaled(terms, prefixes, arm)
         failing = -1
@@ -213,7 +213,7 @@ def _least_epsilons(terms: _Terms, prefixes: Prefixes, leader: int) -> Floats:
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
 def _is_below(terms: _Terms, arm: int, scores: Floats, ceiling: float) -> bool:
-    return _shows_after(terms.first_unseen[arm], 1 - scores, 1 - ceiling, terms.ceiling_risk, terms.table_size)
+    return _rejects_after(terms.first_unseen[arm], 1 - scores, 1 - ceiling, terms.ceiling_risk, terms.table_size)
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
@@ -221,7 +221,7 @@ def _is_behind(terms: _Terms, leader: int, own: Floats, arm: int, other: Floats,
     """By the items that both have: whether the other arm is ahead by epsilon at most."""
     shared = min(len(own), len(other))
     seen = max(terms.first_unseen[leader], terms.first_unseen[arm])
-    return _shows_after(
+    return _rejects_after(
         seen, (1 + own[:shared] - other[:shared]) / 2, (1 - epsilon) / 2, terms.pair_risk, terms.table_size
     )
 
@@ -230,3 +230,8 @@ def _is_behind(terms: _Terms, leader: int, own: Floats, arm: int, other: Floats,
 def _scaled(terms: _Terms, prefixes: Prefixes, arm: int) -> Floats:
     start = prefixes.starts[arm]
     return (prefixes.values[start : start + prefixes.counts[arm]] - terms.low) / terms.width
+
+
+shows = rejects_mean_below  # moved
+highest_shown = mean_floor  # moved
+highest_shown_after = mean_floor_after  # moved

@@ -20,13 +20,13 @@ from bandit_envs.stopping.mixture import (
     summary_of,
     units_or_student,
 )
-from bandit_envs.stopping.pair import beats, union_level
-from bandit_envs.stopping.pair_rule import pair_level
+from bandit_envs.stopping.pair import beats, pair_level, union_level
 
 LOW, HIGH = range(2)  # an interval's ends
 _OUTWARDS = np.array([-1.0, 1.0])
 _PRECISION = 1e-5  # of an end's distance from the estimate
 _MOST_STEPS = 100
+_MARGIN_PRECISION = 1e-4  # of a margin, relative to its size
 
 
 def mean_intervals(problem: Problem, seen: StatArrays) -> Floats:
@@ -120,3 +120,29 @@ def _rejects_differences(units: Units, seen: StatArrays, level: float, control: 
                 low = theirs if end == LOW else own
                 is_rejected[arm, end] = beats(units.model, high, low, low.mean - high.mean + distance, level)
     return is_rejected
+
+
+@lazy_kernel()
+def least_margins(units: Units, seen: StatArrays, level: float, leader: int, first_try: float) -> Floats:
+    """Bisection that tries epsilon first, so that a margin is at most epsilon exactly when the rule holds there."""
+    margins = np.zeros(len(seen.counts))
+    high = summary_of(units, seen, leader)
+    for arm in range(len(margins)):
+        if arm == leader:
+            continue
+        low = summary_of(units, seen, arm)
+        fails = 0.0
+        holds = np.inf if units.model in (GAUSSIAN, STUDENT) else 1.0
+        margin = min(first_try, holds)
+        if beats(units.model, high, low, 0.0, level):
+            holds = 0.0
+        for _ in range(_MOST_STEPS if high.pulls and low.pulls else 0):
+            if fails >= (1 - _MARGIN_PRECISION) * holds:
+                break
+            if beats(units.model, high, low, margin, level):
+                holds = margin
+            else:
+                fails = margin
+            margin = 0.5 * (fails + holds) if holds < np.inf else 4 * fails + 1
+        margins[arm] = holds
+    return margins

@@ -4,12 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.comparisons import looks_constant
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.questions.ties import looks_constant
 from bandit_envs.stopping.mixture import GAUSSIAN, STUDENT, Units, summary_of, units_or_student
-from bandit_envs.stopping.pair import beats
-from bandit_envs.stopping.pair_rule import pair_level
+from bandit_envs.stopping.pair import beats, pair_level
 
 FALSE_ALARM = 0.001  # This is the chance that any arm of a problem is ever refuted although its mean is constant.
 _MOST_EXTREMES = 4  # Only this many high blocks meet this many low ones, since testing fewer pairs is safe.

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bandit_envs.arms.span import span_of
+from bandit_envs.arms.linear import span_of
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import PROVED_LINEAR
 from bandit_envs.game.problem import Problem, known_features, known_sigma

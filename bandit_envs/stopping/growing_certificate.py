@@ -7,7 +7,7 @@ import numpy as np
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.stopping.certificate import _ODDS, _WEIGHTS, Certificate
+from bandit_envs.stopping.certificate import ODDS, ODDS_WEIGHTS, Certificate
 
 _SUBSET_SHARES = 0.5 ** (np.arange(21) / 2)  # A subset holds the items whose hashes lie below its share.
 _SUBSET_WEIGHTS = np.array([1 / 2] + [1 / 40] * 20)
@@ -29,7 +29,7 @@ class GrowingTable:
         self._sizes, subsets = np.unique(np.append(hashes.searchsorted(_SUBSET_SHARES), 0), return_inverse=True)
         weights = np.bincount(subsets[:-1], _SUBSET_WEIGHTS)  # Subsets that hold the same items are merged.
         self._idle_wealth = float(weights[0])  # The empty subsets never bet.
-        self._log_weights = np.log(np.outer(weights[1:], _WEIGHTS))
+        self._log_weights = np.log(np.outer(weights[1:], ODDS_WEIGHTS))
         self._known: dict[tuple[str, int, float], Floats] = {}
 
     def floors(self, risk: float) -> Floats:
@@ -54,15 +54,15 @@ class GrowingTable:
         if key not in self._known:
             step = max(_CHUNK // max(self._scores.shape[1], self._log_weights.size), 1)
             chunks = (self._scores[start : start + step] for start in range(0, len(self._scores), step))
-            self._known[key] = np.concatenate([self._highest_shown(outcomes_of(each), key[-1]) for each in chunks])
+            self._known[key] = np.concatenate([self._solve_floors(outcomes_of(each), key[-1]) for each in chunks])
         return self._known[key]
 
-    def _highest_shown(self, outcomes: Floats, risk: float) -> Floats:
+    def _solve_floors(self, outcomes: Floats, risk: float) -> Floats:
         """Solve, for each row of outcomes, for the mean at which the wealth falls to 1 / risk.
 
         The log wealth is convex in that mean and falls with it. So Newton's steps from 0 never pass the solution.
         """
-        gains = [np.add.reduceat(np.log1p(odds * outcomes), self._sizes[:-1], axis=1) for odds in _ODDS]
+        gains = [np.add.reduceat(np.log1p(odds * outcomes), self._sizes[:-1], axis=1) for odds in ODDS]
         winnings = np.stack(gains, axis=2).cumsum(axis=1) + self._log_weights - np.log(1 / risk - self._idle_wealth)
         sizes = self._sizes[1:, None]
         shown = np.zeros(len(outcomes))
@@ -70,12 +70,12 @@ class GrowingTable:
         for _ in range(_MOST_STEPS):
             if not len(rows):
                 break
-            tilted = shown[rows, None, None] * _ODDS
+            tilted = shown[rows, None, None] * ODDS
             logs = winnings[rows] - sizes * np.log1p(tilted)
             tops = logs.max(axis=(1, 2))
             shares = np.exp((logs - tops[:, None, None]).clip(-50, None))
             wealths = shares.sum(axis=(1, 2))
-            slopes = (shares * sizes * (_ODDS / (1 + tilted))).sum(axis=(1, 2)) / wealths
+            slopes = (shares * sizes * (ODDS / (1 + tilted))).sum(axis=(1, 2)) / wealths
             steps = ((tops + np.log(wealths)) / slopes).clip(0)
             shown[rows] += steps
             rows = rows[steps > _PRECISION]

@@ -5,16 +5,16 @@ does not reject form a confidence sequence for the mean.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
+from bandit_envs.game.comparisons import looks_constant
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.jit import kernel, lazy_kernel
-from bandit_envs.questions.ties import looks_constant
+from bandit_envs.jit import jit_method, kernel, lazy_kernel
 
 COMPONENTS = 20
 WEIGHTS = np.array([0.1 if j <= 8 else 0.1 / ((j - 8) * (j - 7)) for j in range(COMPONENTS)])
@@ -27,6 +27,7 @@ _LOG_WEIGHTS = np.log(WEIGHTS)
 _ODDS = np.expm1(2 * GAPS)
 _PENALTIES = -np.log1p(-STAKES) - STAKES
 _looks_constant = kernel(looks_constant)
+STRICT, LENIENT = range(2)  # each arm's two accounts; the second is credited with epsilon
 
 
 class Units(NamedTuple):
@@ -161,3 +162,41 @@ def bet(wealth: Floats, payoff: float) -> float:
         wealth[component] = after if after > 1e-200 else 0.0  # subnormal numbers are slow
         total += after
     return total
+
+
+class EProcess(Protocol):
+    @property
+    def accounts(self) -> Floats:
+        """Its state, for each arm and account."""
+
+    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+        """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
+
+
+@jit_method
+def add_and_test(e_process: EProcess, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+    return e_process.add_and_test(arm, account, deficit, weight, variance)
+
+
+class MixtureEProcess(NamedTuple):
+    """The evidence is the Gaussian mixture on a weighted sum of deficits."""
+
+    accounts: Floats  # for each arm and account: the sum, and its variance proxy
+    unit: float
+    level: float
+
+    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+        self.accounts[arm, account, 0] += weight * deficit * self.unit
+        self.accounts[arm, account, 1] += weight * weight * variance
+        return sum_is_high(self.accounts[arm, account, 0], self.accounts[arm, account, 1], self.level)
+
+
+class BettingEProcess(NamedTuple):
+    """The evidence is the wealth from betting on each deficit."""
+
+    accounts: Floats  # for each arm and account: the wealth of each component
+    unit: float
+    goal: float
+
+    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
+        return bet(self.accounts[arm, account], deficit * self.unit) >= self.goal

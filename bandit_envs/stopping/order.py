@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.comparisons import highest_first
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel, lazy_kernel
-from bandit_envs.questions.question import highest_first
 from bandit_envs.stopping.mixture import BOUNDED, STUDENT, ArmSummary, Units, summary_of
-from bandit_envs.stopping.pair import beats, glr
-from bandit_envs.stopping.pair_rule import PairRule
+from bandit_envs.stopping.pair import PairRule, beats, glr
 from bandit_envs.stopping.rule import Review, row_of
 
 _FEW_ARMS = 100  # on one side of the pairs
@@ -96,10 +95,10 @@ def mark_unproved(test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools)
     Among the places that must beat others, and among the rest, `order` goes by falling mean.
     """
     wanted[:] = False
-    front = np.empty(len(order), np.int64)
+    frontier = np.empty(len(order), np.int64)
     for exactly in (False, True):  # the cheap bound first: while it fails anywhere, the mixture need not be tried
         for downwards in (True, False):
-            _sweep(test, seen, order, wanted, front, exactly, downwards)
+            _sweep(test, seen, order, wanted, frontier, exactly, downwards)
         if wanted.any() or test.is_plain:
             break
     return not wanted.any()
@@ -107,9 +106,9 @@ def mark_unproved(test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools)
 
 @lazy_kernel()
 def _sweep(
-    test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools, front: Ints, exactly: bool, downwards: bool
+    test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools, frontier: Ints, exactly: bool, downwards: bool
 ) -> None:
-    """Test each arm against the better sampled arms that the sweep has passed. Only those in `front` need a test."""
+    """Test each arm against the better sampled arms that the sweep has passed. Only those in `frontier` need a test."""
     # The cheap bound, which only steers the pulls, can rise as a gap narrows: prune it only where that pays.
     prunes = exactly or min(test.above, len(order) - test.below) > _FEW_ARMS
     size = 0
@@ -119,18 +118,18 @@ def _sweep(
         is_high = place < test.above
         is_low = place >= test.below
         if (is_low if downwards else is_high) and not wanted[arm]:
-            wanted[arm] = _is_held_up(test, seen, arm, front[:size], exactly, downwards)
+            wanted[arm] = _is_held_up(test, seen, arm, frontier[:size], exactly, downwards)
         if is_high if downwards else is_low:
             if prunes:
-                size = _prune(test.units, seen, arm, front, size)
-            front[size] = arm
+                size = _prune(test.units, seen, arm, frontier, size)
+            frontier[size] = arm
             size += 1
 
 
 @kernel
-def _is_held_up(test: OrderTest, seen: StatArrays, arm: int, front: Ints, exactly: bool, is_low: bool) -> bool:
+def _is_held_up(test: OrderTest, seen: StatArrays, arm: int, frontier: Ints, exactly: bool, is_low: bool) -> bool:
     own = summary_of(test.units, seen, arm)
-    for other in front[::-1]:  # the nearest first, which is the likeliest to fail
+    for other in frontier[::-1]:  # the nearest first, which is the likeliest to fail
         if seen.counts[other] > own.pulls or (is_low and seen.counts[other] == own.pulls):
             theirs = summary_of(test.units, seen, other)
             if not _is_apart(test, theirs if is_low else own, own if is_low else theirs, exactly):
@@ -146,16 +145,16 @@ def _is_apart(test: OrderTest, high: ArmSummary, low: ArmSummary, exactly: bool)
 
 
 @kernel
-def _prune(units: Units, seen: StatArrays, arm: int, front: Ints, size: int) -> int:
+def _prune(units: Units, seen: StatArrays, arm: int, frontier: Ints, size: int) -> int:
     """Remove from the front the arms that `arm` stands for, and return how many stay.
 
     An earlier arm with as many pulls and no more variance leaves. Its mean is further from all that are still to come,
     so any proof against the new arm holds against it. Batches grow geometrically, so few counts occur in it.
     """
     kept = 0
-    for other in front[:size]:
+    for other in frontier[:size]:
         is_noisier = units.model in (BOUNDED, STUDENT) and seen.variances[other] > seen.variances[arm]
         if seen.counts[other] != seen.counts[arm] or is_noisier:
-            front[kept] = other
+            frontier[kept] = other
             kept += 1
     return kept

@@ -12,7 +12,6 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import lazy_kernel
-from bandit_envs.questions.registry import QUESTIONS
 
 _FORECAST_GROWTH = 0.2
 _FORECAST_STEPS = 80  # so it gives up at two million times an arm's count
@@ -87,14 +86,6 @@ class StoppingRule(ABC):
         return np.where(needed, np.nan, counts - seen.counts)
 
 
-def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> StoppingRule:
-    """The question's own rule, or that of shared items. Where there is none, or its proof fails, it is refused."""
-    from bandit_envs.stopping.paired import DESIGN_RULES
-
-    kind = DESIGN_RULES.get(type(problem.design)) or QUESTIONS[problem.question].stopping_rule(problem)
-    return kind(problem, episodes, late=late)
-
-
 def mixture_guarantee(problem: Problem) -> Guarantee:
     """Of a rule that is built on the mixture which suits this noise."""
     return PROVED if problem.sigma is not None else student_guarantee(problem)
@@ -112,3 +103,6 @@ def least_sampled(arms: Bools, counts: Ints) -> Ints:
 @lazy_kernel()
 def row_of(seen: StatArrays, row: int) -> StatArrays:
     return StatArrays(seen.counts[row], seen.means[row], seen.variances[row], seen.last_sums, None)
+
+
+from bandit_envs.questions.registry import proved_rule as proved_rule  # moved  # noqa: E402

@@ -10,18 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.comparisons import highest_first
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.stopping.floors import Limits, limits_of
 from bandit_envs.stopping.mixture import GAUSSIAN, units_of
+from bandit_envs.stopping.order import TopKRule
+from bandit_envs.stopping.rule import Review, StoppingRule
 
 CHOSEN, OTHERS = range(2)  # the sides
 _STEPS_TO_DOUBLE = 4  # a price
 _FIRST_STEP = 8
 _LEAST_PRICE = 1e-5  # of the largest count; below the mixture's smallest bet, a floor would be infinite
 _MOST_TRIES = 30
+_LEAST_URGENCY = 1 / 4  # of the most urgent arm's, for an arm to be needed
 
 
 class Side(NamedTuple):
@@ -139,3 +144,36 @@ def highest(values: Floats, count: int) -> Ints:
 def _log_choose(total: int, sizes: Ints) -> Floats:
     logs: Floats = gammaln(total + 1) - gammaln(sizes + 1) - gammaln(total - sizes + 1)
     return logs
+
+
+class SwapRule(StoppingRule):
+    def __init__(self, problem: Problem, episodes: int = 1, *, late: bool = False) -> None:
+        super().__init__(problem, episodes, late=late)
+        if late:
+            raise UnmetAssumption("the swap bound does not hold at counts that depend on rewards not yet seen")
+        self._bounds: dict[int, SwapBound] = {}
+
+    def restart(self, rows: Ints) -> None:
+        for row in rows.tolist():
+            self._bounds.pop(row, None)
+
+    def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
+        problem = self.problem
+        picks = highest_first(seen.counts, seen.means, tie_breaks)[:, : problem.k]
+        if problem.k == problem.n_arms:
+            return Review(picks, np.zeros(seen.counts.shape, bool))
+        needed = seen.counts == 0
+        for place in np.flatnonzero(~needed.any(axis=1)):
+            if (row := int(rows[place])) not in self._bounds:
+                self._bounds[row] = SwapBound(problem, tie_breaks[place].argsort())
+            own = StatArrays(seen.counts[place], seen.means[place], seen.variances[place])
+            swaps = self._bounds[row].least(own)
+            picks[place] = swaps.picks
+            if not swaps.regret <= problem.epsilon:
+                urgencies = swaps.urgencies(own.counts)
+                needed[place] = urgencies >= _LEAST_URGENCY * urgencies.max()
+        return Review(picks, needed)
+
+    def ruled_out(self, seen: StatArrays) -> Bools:
+        """By the pair mixture, since the swap bound says nothing of single arms."""
+        return TopKRule(self.problem).ruled_out(seen)

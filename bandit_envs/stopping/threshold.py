@@ -7,11 +7,10 @@ import numpy as np
 
 from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.comparisons import ABOVE, BELOW, sides_taken
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel, lazy_kernel, square
-from bandit_envs.questions.sides import sides_taken
-from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.mixture import (
     BERNOULLI,
     GAUSSIAN,
@@ -28,7 +27,7 @@ from bandit_envs.stopping.pair import union_level
 from bandit_envs.stopping.rule import Review, StoppingRule, mixture_guarantee, row_of
 
 
-class _Bar(NamedTuple):
+class _ThresholdTest(NamedTuple):
     units: Units
     threshold: float
     epsilon: float
@@ -70,7 +69,7 @@ class ThresholdRule(StoppingRule):
 
     def _needed(self, rows: Ints, seen: StatArrays, sides: Ints) -> Bools:
         problem = self.problem
-        bar = _Bar(self._units, problem.threshold, problem.epsilon, least_level=-math.log(problem.delta))
+        bar = _ThresholdTest(self._units, problem.threshold, problem.epsilon, least_level=-math.log(problem.delta))
         _weigh(bar, rows, seen, sides, self._weighed_at, self._evidence)
         evidence = self._evidence[rows]
         if self._shares_equally:
@@ -96,7 +95,7 @@ def _plain_ratios(units: Units, threshold: float, epsilon: float, seen: StatArra
 
 @lazy_kernel()
 def _weigh(
-    bar: _Bar,
+    bar: _ThresholdTest,
     rows: Ints,
     seen: StatArrays,
     sides: Ints,
@@ -113,7 +112,7 @@ def _weigh(
 
 
 @kernel
-def _evidence_for(bar: _Bar, seen: StatArrays, arm: int, side: int) -> float:
+def _evidence_for(bar: _ThresholdTest, seen: StatArrays, arm: int, side: int) -> float:
     units, threshold, epsilon, least_level = bar
     summary = summary_of(units, seen, arm)
     if units.model == STUDENT:

@@ -11,10 +11,11 @@ from bandit_envs import Answer, Pull
 from bandit_envs.agents import as_policy, with_stopping
 from bandit_envs.arrays import picked
 from bandit_envs.evaluation import audit, check_agent, evaluate, lower_bound, train
+from bandit_envs.game.comparisons import highest_first
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.best_arm import BestArm
-from bandit_envs.questions.question import Question, highest_first
+from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import register_question
 from bandit_envs.stopping.best_arm import BestArmRule
 from bandit_envs.stopping.rule import StoppingRule

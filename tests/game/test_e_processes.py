@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
+from bandit_envs.questions.registry import proved_rule
 from bandit_envs.stopping import mixture
 from bandit_envs.stopping.best_arm import BestArmRule
 from bandit_envs.stopping.glr_test import stopping_threshold
@@ -25,7 +26,6 @@ from bandit_envs.stopping.mixture import (
     summary_of,
 )
 from bandit_envs.stopping.pair import beats, glr
-from bandit_envs.stopping.rule import proved_rule
 from support import WEIGHTS, log_mixture, new_game
 
 

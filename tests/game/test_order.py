@@ -7,10 +7,10 @@ import pytest
 
 from bandit_envs.agents.ranking.sorting import sort_by_mean
 from bandit_envs.game.stats import StatArrays
+from bandit_envs.questions.registry import proved_rule
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
 from bandit_envs.stopping.order import OrderTest, mark_unproved
 from bandit_envs.stopping.pair import beats, glr
-from bandit_envs.stopping.rule import proved_rule
 from support import new_game
 
 

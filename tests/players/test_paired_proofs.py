@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from bandit_envs import Stats
 from bandit_envs.agents import make_agent, with_stopping
 from bandit_envs.agents.runtime.loop import Player
-from bandit_envs.game.game import Game
+from bandit_envs.episodes.game import Game
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import evidence_of
-from bandit_envs.stopping.certificate import Certificate, shows
+from bandit_envs.stopping.certificate import Certificate, rejects_mean_below
 
 
 class InOrder(NamedTuple):
@@ -84,7 +84,7 @@ def wealths(scores, level, table_size):
 )
 def test_a_level_is_shown_just_when_the_exact_wealth_reaches_its_goal(scores, level, table_size):
     def is_shown(goal):
-        return shows(np.array(scores, float), float(level), 1 / goal, table_size)
+        return rejects_mean_below(np.array(scores, float), float(level), 1 / goal, table_size)
 
     if table_size and sum(scores) >= table_size * level:
         assert is_shown(1e300)
@@ -97,7 +97,7 @@ def test_a_level_is_shown_just_when_the_exact_wealth_reaches_its_goal(scores, le
 @pytest.mark.parametrize("risk", [0.05, 0.3])
 @pytest.mark.parametrize("kinds", [[([1], 7), ([0], 7)], [([1], 2), ([0], 30)], [([1], 3), ([0.4], 3), ([0], 4)]])
 def test_too_high_a_mean_is_shown_in_no_more_than_its_share_of_the_orders(kinds, risk):
-    shown = [shows(row, row.mean() + 1e-9, risk, len(row)) for (row,) in orders(*kinds)]
+    shown = [rejects_mean_below(row, row.mean() + 1e-9, risk, len(row)) for (row,) in orders(*kinds)]
     assert 0 < np.mean(shown) <= risk
 
 

@@ -1,0 +1,175 @@
+"""Many episodes side by side, one row each, on the single game's kernels."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from bandit_envs.arms.family import Memory
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.episodes import batch_kernels as kernels
+from bandit_envs.episodes.actions import PULLED, n_choices, rules_of
+from bandit_envs.episodes.batch_kernels import BatchState, Simulation
+from bandit_envs.episodes.scenario import Scenario
+from bandit_envs.episodes.simulated import OUTCOMES
+from bandit_envs.game.cells import Cells
+from bandit_envs.game.comparisons import draw_tie_breaks
+from bandit_envs.game.problem import Problem, spent_on
+from bandit_envs.game.tally import Tally, new_tally
+from bandit_envs.jit.holder import Holder, hold
+
+_OUTCOMES = np.array(OUTCOMES, object)
+
+
+class Games(ABC):
+    """What a player may know of its episodes, and what a vector env asks of whoever draws their rewards."""
+
+    def __init__(self, problem: Problem, count: int) -> None:
+        self.problem = problem
+        self.rules = rules_of(problem)
+        self.tally = new_tally((count, problem.n_arms))
+        self.counters = np.zeros((count, 2), np.int64)
+        self.chosen = np.zeros((count, n_choices(problem)))
+        self.picks = np.zeros((count, problem.k), np.int64)
+        self.cells: list[Cells] | None = None  # of each row, once `keep_cells` has been called on shared items
+
+    def keep_cells(self) -> None:
+        """Only a stopping rule reads them, and they are slow to keep."""
+        if self.problem.design.keeps_cells:
+            self.cells = [Cells(self.problem.n_arms) for _ in self.counters]
+
+    def draw_tie_breaks(self, rows: Ints, rng: Generator) -> Floats:
+        return draw_tie_breaks(rng, len(rows), self.problem.n_arms)
+
+    @property
+    def spent(self) -> Floats:
+        """What each row's pulls so far add up to."""
+        return spent_on(self.problem, self.tally.counts)
+
+    @property
+    def board(self) -> BatchState:
+        return BatchState(self.rules, self.tally, self.counters, self.chosen, self.picks)
+
+    @abstractmethod
+    def restart(self, rows: Ints, rng: Generator, scenario: Scenario | None = None) -> None: ...
+
+    @abstractmethod
+    def step(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
+        """Each row's event and the units of budget that it spent."""
+
+    @abstractmethod
+    def finish(self, rows: Ints, decided: Bools, rewards: Floats, rng: Generator) -> dict[str, NDArray[Any]]:
+        """End these rows, and take their losses off `rewards`. Returns the last info, with an entry for every row."""
+
+
+class GameBatch(Games):
+    def __init__(self, scenario: Scenario, count: int, *, shuffle: bool) -> None:
+        super().__init__(scenario.problem, count)
+        self.scenario = scenario
+        self._shuffle = shuffle
+        self.means = np.zeros(self.tally.means.shape)
+        self._identities = np.zeros(self.means.shape, np.int64)
+        self._memory = scenario.new_memory(np.random.default_rng(0), count)  # for its shape; `restart` fills it
+        self._allowed_regrets = np.zeros(count)
+        self._held: tuple[Generator, Holder[Simulation]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_held": None}
+
+    def restart(self, rows: Ints, rng: Generator, scenario: Scenario | None = None) -> None:
+        """`scenario` gives these episodes another instance of the problem."""
+        scenario = scenario or self.scenario
+        instance = scenario.instance
+        can_deal = not numba.config.DISABLE_JIT  # the kernel's draws exist only in compiled code
+        shuffled = instance.fixed if can_deal and instance.is_shuffled(self._shuffle) else None
+        kernels.reopen(self._holder(rng), rows, self.problem.epsilon + scenario.rounding, shuffled)
+        if shuffled is None:
+            self.means[rows], self._identities[rows] = instance.draw(rng, len(rows), self._shuffle)
+        if self._memory.size:
+            self._memory[rows] = scenario.new_memory(rng, len(rows))
+        if self.cells is not None:
+            for row in rows:
+                self.cells[row] = Cells(self.problem.n_arms)
+
+    def step(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
+        rewards = self.scenario.rewards
+        events = np.empty(len(actions), np.int64)
+        units = np.empty(len(actions), np.int64)
+        if rewards.compiles:
+            kernels.play(self._holder(rng), rewards.source, actions, times, events, units)
+        else:
+            kernels.advance(self.board, actions, times, events, units)
+            kernels.pull_rows(self._simulation(rng, self._memory), rewards.source, actions, events, units)
+        if self.cells is not None:
+            for row in np.flatnonzero(events == PULLED).tolist():
+                self._note_scores(self.cells[row], row, actions[row], rng)
+        return events, units
+
+    def finish(self, rows: Ints, decided: Bools, rewards: Floats, rng: Generator) -> dict[str, NDArray[Any]]:
+        problem = self.problem
+        question = self.scenario.question
+        counts = self.tally.counts
+        if np.count_nonzero(decided) < len(rows):
+            cut_off = rows[~decided]
+            tie_breaks = rng.random((len(cut_off), problem.n_arms))
+            self.picks[cut_off] = question.leaders(problem, counts[cut_off], self.tally.means[cut_off], tie_breaks)
+        regrets = question.regret(problem, self.means.take(rows, 0), self.picks.take(rows, 0))
+        count = len(counts)
+        shown = (np.zeros(count, bool), np.zeros(count), np.zeros(count, np.int64), np.zeros(counts.shape))
+        places = np.empty(len(rows), np.int64)
+        kernels.close(
+            rows,
+            decided,
+            regrets,
+            self._allowed_regrets,
+            bool(problem.fixed_budget),
+            self.means,
+            counts,
+            rewards,
+            places,
+            shown,
+        )
+        outcomes = np.empty(count, object)  # objects start as None
+        outcomes[rows] = _OUTCOMES.take(places)
+        successes, regrets, samples, means = shown
+        return {
+            "outcome": outcomes,
+            "is_success": successes,
+            "regret": regrets,
+            "samples": samples,
+            "true_means": means,
+        }
+
+    def _holder(self, rng: Generator) -> Holder[Simulation]:
+        if self._held is None or self._held[0] is not rng:
+            # Only a source that compiles has a memory that kernels are sure to take.
+            memory = self._memory if self.scenario.rewards.compiles else np.empty((0, 0))
+            self._held = (rng, hold(self._simulation(rng, memory)))
+        return self._held[1]
+
+    def _simulation(self, rng: Generator, memory: Memory) -> Simulation:
+        return Simulation(
+            board=self.board,
+            means=self.means,
+            identities=self._identities,
+            end_to_end=(
+                self.means.ravel(),
+                self._identities.ravel(),
+                Tally._make(array.ravel() for array in self.tally),
+            ),
+            memory=memory,
+            sigma=self.scenario.scale,
+            allowed_regrets=self._allowed_regrets,
+            rng=rng,
+        )
+
+    def _note_scores(self, cells: Cells, row: int, arm: int, rng: Generator) -> None:
+        """An episode's memory fixes its scores, so they can be read again."""
+        draw = self.scenario.rewards.source.draw
+        mean = self.means[row, arm]
+        identity = self._identities[row, arm]
+        items = range(cells.counts[arm], self.tally.counts[row, arm])
+        cells.extend(arm, np.array([draw(mean, identity, item, self._memory[row], rng) for item in items]))

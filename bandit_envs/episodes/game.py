@@ -1,0 +1,168 @@
+"""One episode of the game: pulls until an answer or the end of the budget. It knows no true mean."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.arrays import Floats, Ints, read_only
+from bandit_envs.game.cells import Cells
+from bandit_envs.game.moves import Answer, Pull, read_pull, within_items
+from bandit_envs.game.problem import Problem, spent_on
+from bandit_envs.game.stats import Progress, RunningStats, Stats
+from bandit_envs.game.tally import Tally, new_tally, record
+from bandit_envs.jit import allocating_kernel, jit_method, kernel, uncompiled
+from bandit_envs.questions.registry import QUESTIONS
+
+_INTEGERS = frozenset((int, np.int64))
+_FEW_ENTRIES = 4  # handing a Generator to a kernel costs as much as this many draws in Python
+
+
+class Arms(Protocol):
+    """Where an episode's rewards come from: a simulation, or what a live study has been told."""
+
+    @property
+    def sigma(self) -> float: ...
+
+    def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
+        """The sum of the `times` rewards after the first `pulls`, and their squared deviations from their mean."""
+
+
+@jit_method
+def sample(arms: Arms, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
+    return arms.sample(arm, pulls, times, rng)
+
+
+@kernel
+def pull(arms: Arms, tally: Tally, arm: int, times: int, rng: Generator) -> float:
+    """Sample one arm, record it and return the sum of the rewards."""
+    counts, sums, means, variances = tally
+    total, scatter = sample(arms, arm, counts[arm], times, rng)
+    record(counts, sums, means, variances, arms.sigma, arm, times, total, scatter)
+    return total
+
+
+@kernel
+def pull_entries(
+    arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
+) -> tuple[int, bool]:
+    """Make a move's pulls in order, `left` at most. Returns how many, and whether that was all of them."""
+    made = 0
+    for entry in range(entries):
+        allowed = min(times[entry], left - made)
+        sums[entry] = pull(arms, tally, which[entry], allowed, rng) if allowed > 0 else 0.0
+        made += allowed
+        if allowed < times[entry]:
+            return made, False
+    return made, True
+
+
+@allocating_kernel
+def _pull_entries_for_python(
+    arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
+) -> tuple[int, bool]:
+    return pull_entries(arms, tally, which, times, entries, sums, left, rng)  # numba is slow to type `*arguments`
+
+
+class Game:
+    """Play moves until it `is_over`. `picks` are then the answer, or None if the budget or the items ran out."""
+
+    def __init__(self, problem: Problem, arms: Arms, rng: Generator, *, compiles: bool = False) -> None:
+        self.problem = problem
+        self.question = QUESTIONS[problem.question]
+        self.arms = arms
+        self.rng = rng
+        self.compiles = compiles  # whether kernels can take the arms
+        self.tally = new_tally(problem.n_arms)
+        self.cells = problem.design.new_cells()
+        self.progress = Progress(self.cells)
+        self.is_over = False
+        self.picks: Ints | None = None
+        self.recommend: Callable[[Stats], Any] | None = None  # the player's choice, should a fixed budget run out
+        self.unwatched_until: float = problem.budget  # the pulls up to which a move needs no closer look
+        self._open_views()
+
+    @property
+    def spent(self) -> float:
+        """What the pulls so far add up to."""
+        return float(spent_on(self.problem, self.tally.counts))
+
+    def play(self, move: Any) -> None:
+        """`move` is whatever an agent returned."""
+        problem = self.problem
+        left = self.unwatched_until - self.progress.total
+        if type(move) is Pull:
+            arm: Any = move.arm
+            times: Any = move.times
+            is_plain = type(arm) in _INTEGERS and type(times) in _INTEGERS
+            if is_plain and 0 <= arm < problem.n_arms and 0 < times <= left:
+                self.pull(arm, int(times))  # the commonest move needs no arrays
+                return
+        if isinstance(move, Answer):
+            self.finish(self.question.encoding.picks(problem, move.choice))
+            return
+        which, repeats = read_pull(move, problem.n_arms)
+        if self.cells is None:
+            self._pull_all(which, repeats)
+        else:
+            self._score_all(self.cells, which, repeats)
+
+    def pull(self, arm: int, times: int) -> None:
+        """Make a pull that is known to be legal and within the budget."""
+        if self.cells is not None:
+            self._score_all(self.cells, np.array([arm]), np.array([times]))
+            return
+        # Not through the function `pull`: its two layers of calls would cost a Python agent a tenth of its speed.
+        counts, sums, means, variances = self.tally
+        total, scatter = self.arms.sample(arm, counts[arm], times, self.rng)
+        record(counts, sums, means, variances, self.arms.sigma, arm, times, total, scatter)
+        self._one_sum[0] = total
+        progress = self.progress
+        progress.total += times
+        progress.rounds += 1
+        progress.last_sums = self._one_sum_view
+
+    def finish(self, picks: Ints | None) -> None:
+        """End with an answer or, given None, undecided."""
+        self.is_over = True
+        self.picks = picks
+
+    def _pull_all(self, which: Ints, times: Ints) -> None:
+        left = self.problem.budget - self.progress.total
+        sums = np.zeros(len(which))
+        is_worth_compiling = self.compiles and len(which) > _FEW_ENTRIES
+        pull_all = _pull_entries_for_python if is_worth_compiling else uncompiled(pull_entries)
+        made, is_whole = pull_all(self.arms, self.tally, which, times, len(which), sums, left, self.rng)
+        self.progress.total += int(made)
+        self.progress.rounds += bool(made)
+        self.progress.last_sums = read_only(sums)
+        if not is_whole:
+            self.finish(None)
+
+    def _score_all(self, cells: Cells, which: Ints, times: Ints) -> None:
+        """Pull on shared items. Each cell is an entry of its own, so that its score is kept."""
+        times = within_items(self.problem, self.tally.counts, which, times)
+        entries = np.arange(len(which)).repeat(times)
+        if not len(entries):
+            self.finish(None)
+            return
+        before = self.progress.total
+        self._pull_all(which[entries], np.ones(len(entries), np.int64))
+        scores = self.progress.last_sums[: self.progress.total - before]
+        start = 0
+        for arm, count in zip(which.tolist(), times.tolist(), strict=True):
+            cells.extend(arm, scores[start : start + count])
+            start += count
+        sums = np.bincount(entries, self.progress.last_sums, len(which))
+        self.progress.last_sums = read_only(sums.astype(float, copy=False))
+
+    def _open_views(self) -> None:
+        self.stats = RunningStats(self.tally.counts, self.tally.means, self.tally.variances, self.progress)
+        self._one_sum = np.zeros(1)
+        self._one_sum_view = read_only(self._one_sum)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.progress.last_sums = read_only(self.progress.last_sums)
+        self._open_views()  # pickling turns views into copies

@@ -1,0 +1,177 @@
+"""From a user's arguments to a checked problem and the arms behind it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_envs.arms.family import ExponentialFamily, Memory, Noise, Rewards
+from bandit_envs.arms.instances import Instance, Shape, as_source
+from bandit_envs.arms.linear import is_linear
+from bandit_envs.arms.stated import UnknownFamily
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.episodes.origins import count_arms, origin_of
+from bandit_envs.game.comparisons import allowed_rounding
+from bandit_envs.game.design import design_of
+from bandit_envs.game.guarantee import POPULATION, TABLE
+from bandit_envs.game.problem import Problem
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import Arguments, or_default, read_arguments
+from bandit_envs.questions.question import Question
+from bandit_envs.questions.registry import ids_that_take
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A problem together with what its agents must not see."""
+
+    question: Question
+    problem: Problem
+    instance: Instance
+    rewards: Rewards
+    names: list[str] | None = None
+    reading: str = ""  # what was read from a table, in words
+
+    @property
+    def scale(self) -> float:
+        """Of the noise: sigma or, where agents are told none, something of its size."""
+        return self.rewards.noise.sigma
+
+    @cached_property
+    def rounding(self) -> float:
+        """Differences of means up to this are ties."""
+        return allowed_rounding(self.instance.largest_mean, self.scale)
+
+    @property
+    def likelihood(self) -> ExponentialFamily | None:
+        """The family, if independent arms follow it exactly and its likelihood is known."""
+        family = self.rewards.noise.family
+        is_followed = (
+            self.rewards.follows_family and self.problem.design.is_independent and family.name == self.problem.family
+        )
+        return family if is_followed and isinstance(family, ExponentialFamily) else None
+
+    def problem_in_order(self, identities: Ints) -> Problem:
+        """As an agent meets it once the arms are shuffled."""
+        features = self.problem.features
+        return self.problem if features is None else replace(self.problem, features=features[identities])
+
+    def new_memory(self, rng: Generator, episodes: int) -> Memory:
+        if self.rewards.new_memory is None:
+            return np.empty((episodes, 0))
+        return self.rewards.new_memory(rng, episodes, self.problem.n_arms)
+
+    def with_means(self, means: Any) -> "Scenario":
+        """The same problem on another instance, in any form that the argument `means` takes."""
+        if self.reading or not self.rewards.follows_family:
+            raise ValueError("means cannot be set for a table or a simulator, which has rewards of its own")
+        source = as_source(means)
+        if isinstance(source, np.ndarray) and len(source) != self.problem.n_arms:
+            raise ValueError(f"{len(source)} means were given for {self.problem.n_arms} arms")
+        features = self.problem.features
+        if features is not None and not (isinstance(source, np.ndarray) and is_linear(features, source)):
+            raise ValueError("the means of linear arms must be their features times some theta")
+        return replace(self, instance=replace(self.instance, source=source, is_named=False))
+
+
+def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
+    arguments = read_arguments(given)
+    _goal(question, arguments)  # a mistake there shows before a long table is read
+    origin = origin_of(question, arguments, {key for key in given if given[key] is not None})
+    n_arms = count_arms(question, arguments, origin.means)
+    noise = origin.rewards.noise
+    problem = make_problem(question, replace(arguments, n_items=origin.n_items), n_arms, noise, origin.features)
+    instance = Instance(
+        origin.means,
+        Shape(n_arms, problem.k, problem.threshold),
+        noise.support,
+        n_items=origin.n_items if origin.has_whole_scores else None,
+        is_named=origin.is_named,
+    )
+    return Scenario(question, problem, instance, origin.rewards, origin.names, origin.reading)
+
+
+def make_problem(
+    question: Question, arguments: Arguments, n_arms: int, noise: Noise, features: Floats | None = None
+) -> Problem:
+    """It needs no true means, so live studies and advice come here too."""
+    goal = _goal(question, arguments)
+    k = question.answer_size(n_arms, arguments.k)
+    budget = checked_budget(arguments.budget, n_arms, arguments.n_items, is_fixed=goal.is_fixed)
+    if goal.is_fixed and not question.default_fixed_budget and budget < n_arms and features is None:
+        raise ValueError(f"a fixed budget of {budget:,} is too small: it cannot try each of the {n_arms:,} arms once")
+    threshold = checks.number("threshold", or_default(arguments.threshold, noise.family.default_threshold))
+    if noise.support is not None and (arguments.threshold is not None or question.needs_threshold_within_bounds):
+        _check_threshold(threshold, noise.support)
+    is_family_told = noise.is_told or noise.deviations is not None
+    return Problem(
+        question=question.name,
+        n_arms=n_arms,
+        k=k,
+        delta=goal.delta,
+        epsilon=goal.epsilon,
+        budget=budget,
+        cost=goal.cost,
+        threshold=threshold,
+        family=noise.family.name if is_family_told else UnknownFamily.name,
+        sigma=noise.sigma if noise.is_told else None,
+        bounds=noise.bounds if noise.is_told else None,
+        fixed_budget=goal.is_fixed,
+        n_items=arguments.n_items,
+        target=checked_target(arguments.target),
+        features=features,
+    )
+
+
+def checked_budget(budget: Any, n_arms: int, n_items: int | None, *, is_fixed: bool = False) -> int:
+    return design_of(n_arms, n_items).checked_budget(budget, is_fixed=is_fixed)
+
+
+def checked_target(target: Any) -> str:
+    return checks.choice("target", or_default(target, TABLE), (TABLE, POPULATION))
+
+
+class _Goal(NamedTuple):
+    delta: float
+    epsilon: float
+    cost: float
+    is_fixed: bool  # the budget
+
+
+def _goal(question: Question, arguments: Arguments) -> _Goal:
+    by_default = question.default_fixed_budget and not arguments.paired  # a whole table would leave no regret
+    is_fixed = checks.flag("fixed_budget", or_default(arguments.fixed_budget, by_default))
+    goal = _Goal(
+        delta=checks.number("delta", arguments.delta, 0, 1, strict=True),
+        epsilon=checks.number("epsilon", arguments.epsilon, 0),
+        cost=checks.number("cost", or_default(arguments.cost, 0.0 if is_fixed else 0.001), 0),
+        is_fixed=is_fixed,
+    )
+    if arguments.threshold is not None and not question.takes("threshold"):
+        raise ValueError(f"{question.env_id} takes no threshold; {ids_that_take('threshold')} does")
+    if arguments.minimize and question.takes("threshold"):
+        raise ValueError(f"minimize has no meaning for {question.env_id}, which answers below or above the threshold")
+    _check_pairing(question, arguments)
+    return goal
+
+
+def _check_threshold(threshold: float, bounds: tuple[float, float]) -> None:
+    low, high = bounds
+    if not low <= threshold <= high:
+        raise ValueError(
+            f"threshold must be from {low:g} to {high:g}, as the rewards are, not {threshold:g}: "
+            f"every mean lies {'above' if threshold < low else 'below'} that"
+        )
+
+
+def _check_pairing(question: Question, arguments: Arguments) -> None:
+    if not checks.flag("paired", arguments.paired):
+        for key in ("target", "n_items"):
+            if getattr(arguments, key) is not None:
+                raise ValueError(f"{key} describes shared items, so it needs paired")
+    elif not question.takes("paired"):
+        raise ValueError(f"{question.env_id} cannot be paired; that is for {ids_that_take('paired')}")
+    checked_target(arguments.target)

@@ -1,0 +1,96 @@
+"""What all lower bounds share: a method needs the evidence to tell its instance from any where its answer is wrong."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import rel_entr
+
+from bandit_envs.arms.family import ExponentialFamily
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.problem import Problem, known_sigma
+
+MOST_LEVELS = 100  # different means, for which a linear programme is solved
+ONE_ARM_AT_A_TIME = (
+    f"it moves one arm at a time, as it does for drawn means and for more than {MOST_LEVELS} different ones"
+)
+_STEPS = 40
+
+
+class Bound(NamedTuple):
+    pulls: Floats  # a row for each instance, which adds up to its bound, and a column for each arm
+    looseness: str = ""  # why no method may come near it, even as delta falls to 0
+
+    def or_larger(self, other: "Bound") -> "Bound":
+        is_larger = other.pulls.sum(axis=1) > self.pulls.sum(axis=1)
+        looseness = other.looseness if is_larger.any() else self.looseness
+        return Bound(np.where(is_larger[:, None], other.pulls, self.pulls), looseness)
+
+
+class Levels(NamedTuple):
+    """Groups of arms that are alike, and so need equally many pulls."""
+
+    arms: Ints  # one of each level
+    places: Ints  # each arm's level
+    sizes: Ints
+
+
+class BoundSetting(NamedTuple):
+    problem: Problem
+    family: ExponentialFamily
+    rounding: float  # by which an answer may miss and still be right
+    is_fixed: bool  # whether one instance serves every episode, so that its bound may take some time
+    deviations: Floats | None = None  # of each Gaussian arm, where they are not simply sigma
+
+    @property
+    def evidence(self) -> float:
+        """What tells apart an answer that has the chance 1 - delta from one that has delta."""
+        return float(binary_divergence(1 - self.problem.delta, self.problem.delta))
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.problem.bounds or self.family.support or (-math.inf, math.inf)
+
+    def divergence(self, means: Floats, others: Floats | float) -> Floats:
+        """Where sigma is unknown, the other arm has the variance that makes it the hardest to tell."""
+        if self.deviations is None:
+            return self.family.divergence(means, others, known_sigma(self.problem))
+        squares = ((means - others) / self.deviations) ** 2
+        return (np.log1p(squares) if self.problem.sigma is None else squares) / 2
+
+    def of_arms(self, arms: Ints) -> "BoundSetting":
+        return self if self.deviations is None else self._replace(deviations=self.deviations[arms])
+
+    def levels(self, means: Floats, apart: int | None = None) -> Levels:
+        """Of one row of means. The arm `apart` has a level to itself. With deviations, every arm has, in its order."""
+        keys = means.copy() if self.deviations is None else np.arange(len(means), dtype=float)
+        if apart is not None and self.deviations is None:
+            keys[apart] = np.inf
+        return Levels(*np.unique(keys, return_index=True, return_inverse=True, return_counts=True)[1:])
+
+    def pulls_to_pass(self, means: Floats, limits: Floats | float) -> Floats:
+        """To show that each mean is not just beyond its limit. No pull is needed where no mean could be."""
+        low, high = self.support
+        with np.errstate(divide="ignore"):
+            return np.where((low < limits) & (limits < high), self.evidence / self.divergence(means, limits), 0.0)
+
+    def levels_for_a_programme(self, means: Floats) -> Levels | None:
+        """None where a linear programme would take too long."""
+        levels = self.levels(means[0]) if self.is_fixed else None
+        return levels if levels and len(levels.arms) <= MOST_LEVELS else None
+
+
+def binary_divergence(chance: Floats | float, other: float) -> Floats:
+    divergence: Floats = rel_entr(chance, other) + rel_entr(1 - chance, 1 - other)
+    return divergence
+
+
+def bisect(is_past: Callable[[Floats], Bools], low: Floats, high: Floats) -> Floats:
+    """For each entry, the last point that is found not to be past the root, or `low`."""
+    for _ in range(_STEPS):
+        middle = (low + high) / 2
+        past = is_past(middle)
+        low = np.where(past, low, middle)
+        high = np.where(past, middle, high)
+    return low
