@@ -9,11 +9,10 @@ from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.harness import AgentWarning
 from bandit_envs.evaluation.planning.plan import SetupWarning
-from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.evaluation.report.outputs import refuse_foreign_files
 from bandit_envs.evaluation.storage.joining import join
-from bandit_envs.evaluation.storage.opening import opened
-from bandit_envs.evaluation.storage.store import Store
+from bandit_envs.evaluation.storage.store import Store, opened
+from bandit_envs.evaluation.text import printable
 from bandit_envs.inputs import checks
 
 Folder = str | os.PathLike[str]

@@ -1,4 +1,4 @@
-"""Stored episodes, as DataFrames."""
+"""Stored episodes as DataFrames, and what each agent's episodes say about where its pulls went."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bandit_envs.arrays import Floats
-from bandit_envs.evaluation.analysis.curves import curve_of
-from bandit_envs.evaluation.analysis.measures import rank_edges
-from bandit_envs.evaluation.analysis.paid_cells import times_paid
-from bandit_envs.evaluation.storage.columns import ALLOCATION_DTYPE, COLUMNS, CURVE_DTYPE
+from bandit_envs.arrays import Floats, Ints
+from bandit_envs.evaluation.analysis.summary import curve_of
+from bandit_envs.evaluation.execution.measures import ALLOCATION_DTYPE, COLUMNS, CURVE_DTYPE, rank_edges
 from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.game.simulated import OUTCOMES
 
 _SHOWN = [name for name, column in COLUMNS.items() if column.is_shown]
+MOST_EVEN_ITEMS = 1000  # with more, most arms' cells would vanish at the edge of an even scale
+_MOST_BINS = 200
 
 
 class Played(NamedTuple):
@@ -85,3 +85,18 @@ def _check(episodes: pd.DataFrame) -> None:
     amounts = episodes[[name for name, column in COLUMNS.items() if column.is_amount]].to_numpy(float)
     if not (np.isfinite(amounts) & (amounts >= 0)).all():
         raise ValueError("a count or a loss is impossible")
+
+
+def item_edges(n_items: int) -> Ints:
+    """Bins of places in the order, counted from 0: even, or growing geometrically."""
+    space = np.linspace if n_items <= MOST_EVEN_ITEMS else np.geomspace
+    return np.unique(np.append(0, space(1, n_items, min(n_items, _MOST_BINS)).round())).astype(np.int64)
+
+
+def times_paid(depths: Floats, n_items: int) -> Ints:
+    """From a row of depths for each episode: for each arm and bin, the episodes that paid for the bin's middle item."""
+    edges = item_edges(n_items)
+    bins_reached = np.searchsorted((edges[:-1] + edges[1:]) / 2, depths, side="right")
+    stopped = np.array([np.bincount(each, minlength=len(edges)) for each in bins_reached.T])
+    paid: Ints = len(depths) - stopped.cumsum(axis=1)[:, :-1]
+    return paid

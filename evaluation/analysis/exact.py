@@ -1,16 +1,168 @@
-"""Exact scores on the Bernoulli sign problem."""
+"""Exact scores on the Bernoulli sign problem, found by pushing probability forward over an agent's states."""
 
 import copy
+import pickle
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
+import numpy as np
+from scipy import special
+
+from bandit_envs.agents.agent import next_moves
 from bandit_envs.agents.sign.posterior import GRID_POINTS
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation.analysis.recursion import Endings, Recursion
 from bandit_envs.evaluation.planning.env_plans import plan_one
+from bandit_envs.game.moves import Answer, Move, Pull, read_pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.questions.sign import MeanSign
+from bandit_envs.questions.ties import ROUNDING
+
+MOST_STATES = 3_000_000
+_MOST_OUTCOMES = MOST_STATES // 10  # of one move
+_COST_OF_MEMORY = 10  # a state whose agent has to be unpickled counts as this many
+_NEGLIGIBLE = 1e-15  # a state that no mean reaches with this chance is dropped
+
+
+@dataclass
+class Endings:
+    """Each array has a column for each true mean. Rows are for the signs, below the threshold and then above."""
+
+    problem: Problem
+    means: Floats
+    answered: Floats  # the chance of each answer
+    cut_off: Floats  # the chance of reaching the budget with each empirical sign
+    samples: Floats  # their mean number
+    stops: list[tuple[int, int]]  # the pulls and successes at which the agent answers
+
+    def errors(self, *, forced: bool) -> Floats:
+        """If `forced`, an episode that is cut off answers with its empirical sign."""
+        lead = self.means - self.problem.threshold
+        tolerance = self.problem.epsilon + ROUNDING
+        below, above = self.answered + self.cut_off if forced else self.answered
+        return np.where(lead > tolerance, below, 0.0) + np.where(-lead > tolerance, above, 0.0)
+
+
+class _State(NamedTuple):
+    """Paths with as many pulls merge where all of this agrees."""
+
+    successes: int
+    memory: bytes | None  # the agent and its generator, pickled; None if it is memoryless
+    last_sums: tuple[int, ...] = ()
+
+
+class Recursion:
+    """A state's mass is the chance of reaching it, under each true mean."""
+
+    def __init__(self, agent: Any, problem: Problem, means: Floats) -> None:
+        self._agent = agent
+        self._problem = problem
+        self._means = means
+        self._rng = np.random.default_rng(0)
+        agent.reset(problem, self._rng)
+        self._is_memoryless = bool(getattr(agent, "memoryless", False))
+        self._endings = Endings(
+            problem,
+            means,
+            answered=np.zeros((2, len(means))),
+            cut_off=np.zeros((2, len(means))),
+            samples=np.zeros(len(means)),
+            stops=[],
+        )
+        self._waiting: dict[int, dict[_State, Floats]] = defaultdict(dict)  # by the number of pulls
+        memory = None if self._is_memoryless else pickle.dumps((agent, self._rng))
+        self._waiting[0][_State(0, memory)] = np.ones(len(means))
+
+    def run(self) -> Endings:
+        visited = 0
+        while self._waiting:
+            pulls = min(self._waiting)
+            masses = {state: mass for state, mass in self._waiting.pop(pulls).items() if mass.max() > _NEGLIGIBLE}
+            visited += len(masses) * (1 if self._is_memoryless else _COST_OF_MEMORY)
+            if visited > MOST_STATES:
+                raise ValueError("this agent reaches too many states for an exact score; give a smaller budget")
+            for (state, mass), (move, memory) in zip(masses.items(), self._moves(pulls, list(masses)), strict=True):
+                if isinstance(move, Answer):
+                    self._answer(pulls, state.successes, mass, move)
+                else:
+                    self._pull(pulls, state.successes, mass, move, memory)
+        return self._endings
+
+    def _moves(self, pulls: int, states: list[_State]) -> list[tuple[Move, bytes | None]]:
+        """The agent's move in each state, and its memory after that."""
+        if self._is_memoryless and hasattr(self._agent, "play_many") and states:
+            self._agent.reset_many(self._problem, [self._rng] * len(states))
+            moves = next_moves(self._agent, [_stats(pulls, state) for state in states])
+            return [(move, None) for move in moves]
+        return [self._move(pulls, state) for state in states]
+
+    def _move(self, pulls: int, state: _State) -> tuple[Move, bytes | None]:
+        agent, rng = (self._agent, self._rng) if state.memory is None else pickle.loads(state.memory)
+        before = rng.bit_generator.state
+        move = agent.act(_stats(pulls, state))
+        if rng.bit_generator.state != before:
+            raise ValueError("this agent draws random numbers as it plays, so it has no exact score")
+        return move, None if state.memory is None else pickle.dumps((agent, rng))
+
+    def _answer(self, pulls: int, successes: int, mass: Floats, move: Answer) -> None:
+        (sign,) = MeanSign.encoding.picks(self._problem, move.choice)
+        self._endings.answered[sign] += mass
+        self._endings.samples += pulls * mass
+        self._endings.stops.append((pulls, successes))
+
+    def _pull(self, pulls: int, successes: int, mass: Floats, move: Pull, memory: bytes | None) -> None:
+        sizes = _batch_sizes(move)
+        pulls_after = pulls + sum(sizes)
+        for sums, reached in self._outcomes(mass, sizes, left=self._problem.budget - pulls):
+            if pulls_after > self._problem.budget:
+                self._cut_off(successes + sum(sums), reached)
+                continue
+            state = _State(successes + sum(sums), memory, () if memory is None else sums)
+            masses = self._waiting[pulls_after]
+            masses[state] = masses[state] + reached if state in masses else reached
+
+    def _cut_off(self, successes: int, mass: Floats) -> None:
+        budget = self._problem.budget
+        above = (np.sign(successes / budget - self._problem.threshold) + 1) / 2  # a tie goes half each way
+        self._endings.cut_off += np.outer([1 - above, above], mass)
+        self._endings.samples += budget * mass
+
+    def _outcomes(self, mass: Floats, sizes: list[int], left: int) -> list[tuple[tuple[int, ...], Floats]]:
+        """Each way that a move's batches can turn out, as their successes, with its mass. Only `left` pulls fit."""
+        outcomes: list[tuple[tuple[int, ...], Floats]] = [((), mass)]
+        for size in sizes:
+            fitting = min(size, left)
+            left -= fitting
+            chances = self._binomial(fitting)
+            outcomes = [((*sums, hits), before * chance) for sums, before in outcomes for hits, chance in chances]
+            if len(outcomes) > _MOST_OUTCOMES:
+                raise ValueError("this agent's moves have too many outcomes for an exact score")
+        return outcomes
+
+    def _binomial(self, size: int) -> list[tuple[int, Floats]]:
+        if size == 1:
+            return [(0, 1 - self._means), (1, self._means)]
+        hits = np.arange(size + 1)[:, None]
+        log_ways = special.gammaln(size + 1) - special.gammaln(hits + 1) - special.gammaln(size - hits + 1)
+        chances = np.exp(log_ways + special.xlogy(hits, self._means) + special.xlog1py(size - hits, -self._means))
+        return [(int(count), chances[count]) for count in np.flatnonzero(chances.max(axis=1) > _NEGLIGIBLE)]
+
+
+def _batch_sizes(move: Pull) -> list[int]:
+    if type(move.times) is int and move.arm == 0 and move.times > 0:  # the usual move, which needs no slow check
+        return [move.times]
+    _, sizes = read_pull(move, 1)
+    return [int(size) for size in sizes]
+
+
+def _stats(pulls: int, state: _State) -> Stats:
+    mean = state.successes / max(pulls, 1)
+    variance = mean * (1 - mean)
+    return Stats(np.array([pulls]), np.array([mean]), np.array([variance]), pulls, np.array(state.last_sums, float))
 
 
 @dataclass(frozen=True)

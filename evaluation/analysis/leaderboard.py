@@ -1,6 +1,6 @@
-"""One score an agent: the geometric mean, over the problems, of its mean relative to a yardstick.
+"""One score an agent: the geometric mean, over the problems, of its mean relative to a baseline.
 
-The yardstick is the best reference agent, unless there is a lower bound and no epsilon: with one, the bound can be far
+The baseline is the best reference agent, unless there is a lower bound and no epsilon: with one, the bound can be far
 too low, or 0. Intervals come from the delta method, episode by episode: all agents and problems share their seeds, so
 their errors are not independent.
 """
@@ -24,13 +24,13 @@ TOLD = "told more than the problem says"
 _LONGEST_REACH = 50.0  # of an interval on the log scale, so that its ends stay finite
 
 
-class Yardstick(NamedTuple):
+class Baseline(NamedTuple):
     values: Floats  # one an episode
     is_lower_bound: bool  # or else they are an agent's
 
 
 class Contest:
-    """What a ranking rests on: its measure, each problem's yardstick, and the flags that cost an agent its place."""
+    """What a ranking rests on: its measure, each problem's baseline, and the flags that cost an agent its place."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Contest:
         self.holds_claims = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
         self.agents = list(dict.fromkeys(key.agent for key in played))
         self.flags = {agent: self._flags(agent) for agent in self.agents}
-        self.yardsticks = {problem: yardstick for problem in problems if (yardstick := self._yardstick(problem))}
+        self.baselines = {problem: baseline for problem in problems if (baseline := self._baseline(problem))}
 
     def has_played(self, problem: str, agent: str) -> bool:
         return EntryKey(problem, agent) in self._played
@@ -124,19 +124,19 @@ class Contest:
     def _delta(self, key: EntryKey) -> float:
         return self.problems[key.problem].problem.delta
 
-    def _yardstick(self, problem: str) -> Yardstick | None:
+    def _baseline(self, problem: str) -> Baseline | None:
         keys = [EntryKey(problem, agent) for agent in self.agents if self.has_played(problem, agent)]
         if not keys:
             return None
         if self.track == "guaranteed" and self.problems[problem].problem.epsilon == 0:
             bounds = max((self._played[key]["lower_bound"] for key in keys), key=len)
             if bounds.notna().all() and bounds.any():
-                return Yardstick(bounds.to_numpy(), is_lower_bound=True)
+                return Baseline(bounds.to_numpy(), is_lower_bound=True)
         keys = [key for key in keys if self._entries[key].is_reference] or keys
         keys = [key for key in keys if not self.flags[key.agent]] or keys
         best = min((self.values(problem, key.agent) for key in keys), key=lambda values: values.mean())
         # No ratio to 0 has a meaning, so such a problem is shown but not scored.
-        return Yardstick(best, is_lower_bound=False) if best.any() else None
+        return Baseline(best, is_lower_bound=False) if best.any() else None
 
 
 class _Score(NamedTuple):
@@ -162,13 +162,13 @@ def rank(contest: Contest) -> pd.DataFrame:
 
 def _score(contest: Contest, agent: str) -> _Score:
     pairs = [
-        (contest.values(problem, agent), yardstick.values)
-        for problem, yardstick in contest.yardsticks.items()
+        (contest.values(problem, agent), baseline.values)
+        for problem, baseline in contest.baselines.items()
         if contest.has_played(problem, agent)
     ]
     flags = list(contest.flags[agent])
-    if len(pairs) < len(contest.yardsticks):
-        flags.append(f"played {len(pairs)} of {len(contest.yardsticks)} problems")
+    if len(pairs) < len(contest.baselines):
+        flags.append(f"played {len(pairs)} of {len(contest.baselines)} problems")
     return _Score(agent, *_mean_ratio(pairs, ALPHA), guarantee=str(contest.guarantee(agent)), flags="; ".join(flags))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bandit_envs.evaluation.analysis.run import Failure, Run, load_run
 from bandit_envs.evaluation.report import cross_table
-from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,15 +9,13 @@ from typing import Any
 import pandas as pd
 
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation.analysis.curves import NO_CURVES
 from bandit_envs.evaluation.analysis.episodes import episode_table, read_episodes
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
-from bandit_envs.evaluation.analysis.summary import summarise
+from bandit_envs.evaluation.analysis.summary import NO_CURVES, summarise
 from bandit_envs.evaluation.planning.repeat_command import command, sweep_source
-from bandit_envs.evaluation.report.escaping import printable
-from bandit_envs.evaluation.storage.opening import opened
 from bandit_envs.evaluation.storage.records import EntryKey, FailureRecord, ProblemRecord
-from bandit_envs.evaluation.storage.store import Store
+from bandit_envs.evaluation.storage.store import Store, opened
+from bandit_envs.evaluation.text import printable
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""The summary of one agent's episodes on one problem."""
+"""Estimates from one agent's episodes on one problem: at their end, and at each checkpoint."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import Estimate, share
 from bandit_envs.evaluation.storage.records import ProblemRecord
@@ -12,6 +13,7 @@ from bandit_envs.game.problem import table_cells
 from bandit_envs.questions.ties import allowed_rounding
 
 MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}  # the summary's column for a measure
+NO_CURVES = pd.DataFrame(columns=["agent", "pulls", "episodes", "mean_regret", "misidentification_rate", "problem"])
 
 
 def has_values(rows: pd.DataFrame, name: str) -> bool:
@@ -58,3 +60,19 @@ def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
         extras |= {"top_answer": answers.idxmax(), "top_answer_rate": answers.max() / count}
     values = {name: each.value for name, each in estimates.items()}
     return {"episodes": count, **values, **extras, **intervals.ends_of(estimates)}
+
+
+def curve_of(regrets: Floats, record: ProblemRecord) -> pd.DataFrame:
+    """`regrets` has a row for each episode of one agent, and a column for each checkpoint."""
+    columns = zip(record.checkpoints, regrets.T, strict=True)
+    return pd.DataFrame([_at_checkpoint(pulls, column, record) for pulls, column in columns])
+
+
+def _at_checkpoint(pulls: int, regrets: Floats, record: ProblemRecord) -> dict[str, Any]:
+    estimates = {
+        "mean_regret": intervals.mean(regrets),
+        "misidentification_rate": intervals.share(regrets > record.rounding),
+        "beyond_epsilon_rate": intervals.share(regrets > record.problem.epsilon + record.rounding),
+    }
+    values = {name: each.value for name, each in estimates.items()}
+    return {"pulls": pulls, "episodes": len(regrets), **values, **intervals.ends_of(estimates)}

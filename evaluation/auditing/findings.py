@@ -7,8 +7,7 @@ from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import Estimate
 from bandit_envs.evaluation.auditing.trials import Auditor, Trial
 from bandit_envs.evaluation.planning.repeat_command import typable
-from bandit_envs.evaluation.report.escaping import printable
-from bandit_envs.evaluation.report.grids import number
+from bandit_envs.evaluation.text import number, printable
 
 
 @dataclass(frozen=True)

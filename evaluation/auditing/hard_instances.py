@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bandit_envs.arms.deviations import as_deviations
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.arms.linear import stands_for_any
 from bandit_envs.arms.stated import is_unknown
-from bandit_envs.evaluation.auditing.hard_arms import as_linear_arms, with_unknown_variances
 from bandit_envs.evaluation.auditing.hard_tables import N_ITEMS, hard_tables
 from bandit_envs.game.problem import POPULATION, TABLE
 from bandit_envs.inputs import checks
@@ -18,6 +19,10 @@ _TIE = 1e-8  # in units of sigma: no budget resolves it, so the leader is as oft
 _MOST_ARMS = 10**6  # since all instances are held at once
 _DELTAS = (0.2, 0.05, 0.01)
 _ORIGINS = {"means", "data", "arms", "theta"}
+Instance = dict[str, Any]  # an environment's arguments
+_FIRST_ARMS_SHARE = (1.0, 0.1, 10.0)  # of the others' deviation
+_IDLE_FEATURES = 2  # that no mean depends on, so that a fit has some noise to follow
+_NAMED_LINEAR = ("soare,omega=0.3", "soare,d=5,omega=0.3", "soare,omega=1e-4", "sphere,d=3")
 
 
 class _Noise(NamedTuple):
@@ -151,3 +156,31 @@ def _instance(question: Question, noise: _Noise, shape: _Shape, held: dict[str, 
     if epsilon:
         arguments["epsilon"] = epsilon
     return arguments
+
+
+def with_unknown_variances(instances: list[Instance], deviations: Any) -> list[Instance]:
+    """Unless `deviations` are held, the first arm is in turn as noisy as the others, far quieter and far noisier."""
+    found = []
+    for place, instance in enumerate(instances):
+        changed = dict(instance)
+        if sigma := changed.pop("sigma", None):  # the arms are Gaussian
+            share = _FIRST_ARMS_SHARE[place % len(_FIRST_ARMS_SHARE)]
+            varied = [share * sigma] + [sigma] * (len(instance["means"]) - 1)
+            changed["deviations"] = varied if deviations is None else deviations
+        found.append(changed)
+    return found
+
+
+def as_linear_arms(instances: list[Instance], held: Instance) -> list[Instance]:
+    """The same means, as the sum of a constant and one feature; and the literature's instances."""
+    found = []
+    for instance in instances:
+        changed = dict(instance)
+        means = np.array(changed.pop("means"))
+        idle = np.random.default_rng(0).standard_normal((len(means), _IDLE_FEATURES)).round(1)
+        features = np.column_stack([np.ones(len(means)), (means - means[1]) / (means[0] - means[1]), idle])
+        theta = [means[1], means[0] - means[1], *np.zeros(_IDLE_FEATURES)]
+        found.append(changed | {"features": features.tolist(), "theta": np.array(theta).tolist()})
+    if held.keys() & {"n_arms", "distribution"}:
+        return found
+    return found + [{"means": name, "sigma": 1.0} for name in _NAMED_LINEAR]

@@ -10,7 +10,7 @@ from bandit_envs.evaluation.execution.schedule import Work
 from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Task
 from bandit_envs.evaluation.planning.repeat_command import command, typable
-from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.text import printable
 from bandit_envs.game.problem import TABLE
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
 from bandit_envs.game.scenario import Scenario

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from bandit_envs.evaluation.execution.pickling import source_digest
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.schedule import PackedWork
 from bandit_envs.evaluation.execution.worker import borrow_local_worker
-from bandit_envs.evaluation.storage.fingerprint import of_source
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -22,7 +22,7 @@ class Cluster:
 
     def __init__(self, client: "Client") -> None:
         self._client = client
-        self._source_digest = of_source()
+        self._source_digest = source_digest()
         self._sent: dict[str, Future] = {}
         self.jobs = 2 * sum(client.nthreads().values())  # a second chunk waits, which also feeds workers that join
         self.is_alive = True
@@ -62,9 +62,9 @@ def connected(address: str) -> Iterator[Cluster]:
         yield Cluster(client)
 
 
-def _play(work: PackedWork, start: int, stop: int, source_digest: str) -> Chunk:
+def _play(work: PackedWork, start: int, stop: int, expected_digest: str) -> Chunk:
     """Runs in one of Dask's workers."""
-    if source_digest != of_source():
+    if expected_digest != source_digest():
         raise ValueError("a worker has another version of bandit-envs; install the same one on all machines")
     # Dask's workers are daemons, which may have no children. Only the cluster's owner could configure that away.
     multiprocessing.current_process().daemon = False

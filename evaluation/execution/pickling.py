@@ -1,5 +1,6 @@
 """Sending an agent and its problem to another process or machine, together with the user's own code."""
 
+import hashlib
 import io
 import linecache
 import marshal
@@ -10,10 +11,15 @@ import threading
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import ClassVar
 
 import cloudpickle
+
+import bandit_envs
+from bandit_envs import agents, evaluation
 
 _INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 _LOCK = threading.Lock()  # cloudpickle's list of modules to send whole is global
@@ -32,6 +38,15 @@ def is_users(module: ModuleType | None) -> bool:
         return False
     is_installed = file.startswith(_INSTALLED) or "site-packages" in file
     return file.endswith(".py") and not is_installed
+
+
+@cache
+def source_digest() -> str:
+    """Digest every module of this package. It is never sent, so another process has to have the same source."""
+    folders = {Path(each.__file__ or "").parent.resolve() for each in (bandit_envs, agents, evaluation)}
+    files = {path.resolve() for folder in folders for path in folder.rglob("*.py")}
+    digests = sorted(hashlib.sha256(path.read_bytes()).digest() for path in files if path.is_file())
+    return "sha256:" + hashlib.sha256(b"".join(digests)).hexdigest()[:24]
 
 
 def pack(thing: object) -> bytes:

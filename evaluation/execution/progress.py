@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from bandit_envs.evaluation.report.grids import one_line
+from bandit_envs.evaluation.text import one_line
 
 _NOTEBOOK_WIDTH = 100
 

@@ -14,8 +14,7 @@ from numpy.random import PCG64, Generator, SeedSequence
 import bandit_envs
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import Player
-from bandit_envs.evaluation.analysis.measures import Measurer
-from bandit_envs.evaluation.storage.columns import Row
+from bandit_envs.evaluation.execution.measures import Measurer, Row
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.simulated import SimulatedGame

@@ -12,9 +12,9 @@ from typing import Protocol
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from bandit_envs.evaluation.execution import worker_process
-from bandit_envs.evaluation.execution.crashes import crash_record, read_fault
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.schedule import PackedWork
+from bandit_envs.evaluation.execution.worker_process import crash_record, read_fault
 
 
 class Worker(Protocol):

@@ -4,9 +4,10 @@ import pandas as pd
 
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import MEAN_OF
-from bandit_envs.evaluation.report.grids import Cell, Grid, as_booktabs, as_markdown, guarantee_cell, number, plus_minus
 from bandit_envs.evaluation.report.summaries import errs_above_delta, is_lower_bound
+from bandit_envs.evaluation.report.tables import Cell, TextTable, as_booktabs, as_markdown, guarantee_cell, plus_minus
 from bandit_envs.evaluation.storage.records import EntryKey
+from bandit_envs.evaluation.text import number
 from bandit_envs.inputs import checks
 
 _HIGHER_IS_BETTER = ("precision", "explore_k_rate", "top_answer_rate")
@@ -31,20 +32,20 @@ def as_frame(run: Run, measure: str) -> pd.DataFrame:
 
 
 def as_text(run: Run, measure: str, format: str) -> str:
-    grid = _grid(run, measure)
+    table = _text_table(run, measure)
     if checks.choice("format", format, ("markdown", "latex")) == "markdown":
-        return f"{as_markdown(grid)}\n{grid.title}\n"
-    return f"% {grid.title}\n% It needs the package booktabs.\n{as_booktabs(grid)}"
+        return f"{as_markdown(table)}\n{table.title}\n"
+    return f"% {table.title}\n% It needs the package booktabs.\n{as_booktabs(table)}"
 
 
-def _grid(run: Run, measure: str) -> Grid:
-    table = as_frame(run, measure)
+def _text_table(run: Run, measure: str) -> TextTable:
+    frame = as_frame(run, measure)
     rows = []
-    for problem in table.index:
+    for problem in frame.index:
         cells = _cells(run, problem, measure)
-        rows.append([Cell(problem), *(cells.get(agent, Cell("–", is_number=True)) for agent in table.columns)])
-    rows.append([Cell("guarantee"), *(_guarantee(run, agent) for agent in table.columns)])
-    return Grid(_KEY.format(measure=measure.replace("_", " ").capitalize()), ["problem", *table.columns], rows)
+        rows.append([Cell(problem), *(cells.get(agent, Cell("–", is_number=True)) for agent in frame.columns)])
+    rows.append([Cell("guarantee"), *(_guarantee(run, agent) for agent in frame.columns)])
+    return TextTable(_KEY.format(measure=measure.replace("_", " ").capitalize()), ["problem", *frame.columns], rows)
 
 
 def _cells(run: Run, problem: str, measure: str) -> dict[str, Cell]:

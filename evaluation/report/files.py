@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from bandit_envs.evaluation.report.escaping import as_text, printable
+from bandit_envs.evaluation.text import as_text, printable
 from bandit_envs.inputs import checks
 
 

@@ -5,9 +5,8 @@ import pandas as pd
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import has_values
-from bandit_envs.evaluation.live.guarantees import scope
-from bandit_envs.evaluation.report.grids import number, one_line
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
+from bandit_envs.evaluation.text import number, one_line, scope
 from bandit_envs.game.problem import POPULATION, table_cells
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.questions.encodings import Encoding

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from bandit_envs.evaluation.storage.opening import FILE
+from bandit_envs.evaluation.storage.store import FILE
 
 _TABLES = re.compile(
     r"report\.html|(episodes|summary|comparisons|curves|leaderboard)\.csv|(table|summary|leaderboard)\.(md|tex)"

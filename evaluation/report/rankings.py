@@ -7,12 +7,13 @@ import pandas as pd
 from bandit_envs.evaluation.analysis.leaderboard import TOLD
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import has_values
-from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell, one_line, percent, percentage
+from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage
+from bandit_envs.evaluation.text import one_line, percent
 from bandit_envs.game.guarantee import Kind, aims_at_delta
 from bandit_envs.game.problem import POPULATION, TABLE
 
 
-def leaderboard_grid(run: Run) -> Grid:
+def leaderboard_table(run: Run) -> TextTable:
     board = run.leaderboard
     places = {"place": "place"}
     if has_values(board, "place_with_guarantee"):
@@ -30,7 +31,7 @@ def leaderboard_grid(run: Run) -> Grid:
         for _, row in board.iterrows()
     ]
     header = [*places.values(), "agent", "score", *(["share of table"] if shares else []), "guarantee", "flags"]
-    return Grid("Leaderboard", header, rows)
+    return TextTable("Leaderboard", header, rows)
 
 
 def _mean_shares(run: Run) -> dict[str, str]:
@@ -41,7 +42,7 @@ def _mean_shares(run: Run) -> dict[str, str]:
     }
 
 
-def share_grid(run: Run) -> Grid:
+def share_table(run: Run) -> TextTable:
     """A suite's paired problems by its agents, those with a guarantee first."""
     paired = _paired_rows(run)
     agents = sorted(paired["agent"].unique(), key=lambda agent: not run.contest.guarantee(agent).bounds_error)
@@ -51,7 +52,7 @@ def share_grid(run: Run) -> Grid:
         shares = [cells.get(agent, Cell("–", is_number=True)) for agent in agents]
         rows.append([Cell(str(problem)), Cell(own["target"].iloc[0]), *shares])
     header = ["problem", "target", *(qualified(run, agent, agents) for agent in agents)]
-    return Grid("Cells paid, as a share of the table", header, rows)
+    return TextTable("Cells paid, as a share of the table", header, rows)
 
 
 def _share_cell(row: pd.Series) -> Cell:
@@ -78,14 +79,14 @@ def qualified(run: Run, agent: str, beside: Iterable[str], longest: int = 10**6)
 
 def score_meaning(run: Run) -> str:
     contest = run.contest
-    are_bounds = [yardstick.is_lower_bound for yardstick in contest.yardsticks.values()]
+    are_bounds = [baseline.is_lower_bound for baseline in contest.baselines.values()]
     against = "that of the best reference agent (or, where none played, of the best agent)"
     if all(are_bounds):
         against = "the lower bound"
     elif any(are_bounds):
         against = f"the lower bound or, where there is none or there is an epsilon, to {against}"
     sentences = [
-        f"The score is the geometric mean, over {len(contest.yardsticks)} problems, of the ratio of an agent's mean "
+        f"The score is the geometric mean, over {len(contest.baselines)} problems, of the ratio of an agent's mean "
         f"{contest.metric} to {against}. Lower is better. A flagged agent has no place."
     ]
     if targets := [record.problem.target for record in run.problems.values() if record.problem.paired]:
@@ -96,12 +97,12 @@ def score_meaning(run: Run) -> str:
         )
     if not contest.holds_claims:
         sentences.append("This track holds nobody to delta.")
-    if unscored := [problem for problem in contest.problems if problem not in contest.yardsticks]:
+    if unscored := [problem for problem in contest.problems if problem not in contest.baselines]:
         sentences.append(f"Not scored, for want of a yardstick above 0: {'; '.join(unscored)}.")
     return " ".join(sentences)
 
 
-def comparison_grid(run: Run) -> Grid:
+def comparison_table(run: Run) -> TextTable:
     """Each agent against the next in the ranking, and each of the user's own against all."""
     order = list(run.leaderboard["agent"])
     users_own = {key.agent for key, entry in run.entries.items() if not entry.is_built_in}
@@ -112,4 +113,8 @@ def comparison_grid(run: Run) -> Grid:
         if are_neighbours or users_own.intersection(pair):
             names = [Cell(qualified(run, agent, pair)) for agent in pair]
             rows.append([*names, estimate(row, "ratio", column=[1]), Cell(row["winner"] or "no clear difference")])
-    return Grid("Paired differences", ["agent", "against", f"ratio of {run.contest.metric}", "winner"], rows)
+    return TextTable("Paired differences", ["agent", "against", f"ratio of {run.contest.metric}", "winner"], rows)
+
+
+leaderboard_grid = leaderboard_table  # moved
+share_grid = share_table  # moved

@@ -8,7 +8,7 @@ from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD
 from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
-from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, guarantee_cell, percentage
+from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage
 from bandit_envs.evaluation.storage.records import EntryKey
 from bandit_envs.game.guarantee import Kind
 
@@ -44,7 +44,7 @@ class _Group(NamedTuple):
     ranked_by: list[str]
 
 
-def summary_grids(run: Run, problem: str) -> list[Grid]:
+def summary_tables(run: Run, problem: str) -> list[TextTable]:
     rows = run.summary_of(problem)
     if rows.empty:
         return []
@@ -52,13 +52,13 @@ def summary_grids(run: Run, problem: str) -> list[Grid]:
     titles = {name: title for name, title in _titles(run, problem, rows).items() if has_values(rows, name)}
     if run.problems[problem].problem.fixed_budget:  # errors and undecided episodes are shown, but are no fault
         rows = rows.assign(claims_delta=False, samples_are_lower_bound=False)
-    grids = []
+    tables = []
     for group in _groups(run, problem, list(rows["agent"])):
         if group.agents:
             ranked = rows[rows["agent"].isin(group.agents)].sort_values(group.ranked_by)
             cells = [_cells(run, row, rows, list(titles)) for _, row in ranked.iterrows()]
-            grids.append(Grid(group.title, ["agent", "guarantee", "episodes", *titles.values()], cells))
-    return grids
+            tables.append(TextTable(group.title, ["agent", "guarantee", "episodes", *titles.values()], cells))
+    return tables
 
 
 def _groups(run: Run, problem: str, agents: list[str]) -> list[_Group]:
@@ -126,3 +126,6 @@ def is_lower_bound(row: pd.Series, name: str) -> bool:
     if name in _SHARE_ABOVE:
         return bool(row["undecided_rate"] > _SHARE_ABOVE[name])
     return name in (*_STOPPING_TIMES, *_CELLS_PAID, "mean_rounds") and bool(row["samples_are_lower_bound"])
+
+
+summary_grids = summary_tables  # moved

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.files import write_bytes, write_csv, write_page, write_text
-from bandit_envs.evaluation.report.grids import Cell, Grid, as_markdown
+from bandit_envs.evaluation.report.tables import Cell, TextTable, as_markdown
 from bandit_envs.evaluation.reproduce import best_arm, boundaries, learned_arms, learned_sign, races, sign_tests, top_k
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 from bandit_envs.inputs import checks
@@ -41,7 +41,7 @@ _COLOUR_GROUPS = (
 )
 
 
-def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str], None]) -> Grid:
+def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str], None]) -> TextTable:
     """Write the page, with each section's numbers and figures beside it. Returns the table of claims."""
     chosen = {checks.choice("experiment", name, EXPERIMENTS): EXPERIMENTS[name] for name in names or PAPERS}
     if "rte" in chosen:
@@ -60,7 +60,7 @@ def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str],
         for section in sections
         for claim in section.claims
     ]
-    claims = Grid("Claims", ["claim", "measured", "verdict"], rows)
+    claims = TextTable("Claims", ["claim", "measured", "verdict"], rows)
     write_text(context.out / "claims.md", as_markdown(claims))
     options = ["--seed", str(context.seed)]
     if context.quick:

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
-from bandit_envs.evaluation.report.grids import Cell, Grid, estimate, with_interval
+from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, with_interval
 from bandit_envs.evaluation.reproduce.claims import Claim, tally
-from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
-from bandit_envs.evaluation.reproduce.tuning import tuned_top_two
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section, tuned_top_two
 
 _PRICED = {"means": "normal", "budget": 1000}
 _NETWORK = "learned"
@@ -100,5 +99,7 @@ def _add_table(
         winners = [each["winner"].get(rival) for each in duels]
         checks = [winner == _NETWORK if winner else None for winner in winners]
         section.claims.append(Claim(f"{table.title}: the set network beats {rival}", tally(checks), checks))
-    section.grids.append(Grid(f"{table.title}: {table.figure}", ["agent", *(column.title for column in columns)], rows))
+    section.text_tables.append(
+        TextTable(f"{table.title}: {table.figure}", ["agent", *(column.title for column in columns)], rows)
+    )
     return pd.concat(summaries)

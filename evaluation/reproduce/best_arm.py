@@ -6,11 +6,11 @@ import pandas as pd
 
 from bandit_envs.evaluation.analysis.intervals import student
 from bandit_envs.evaluation.planning.suites import plan_suite
-from bandit_envs.evaluation.report.charts import Chart, chart
-from bandit_envs.evaluation.report.grids import Cell, Grid, number, percentage, plus_minus
-from bandit_envs.evaluation.report.marks import curves, dots
+from bandit_envs.evaluation.report.charts import Chart, chart, curves, dots
+from bandit_envs.evaluation.report.tables import Cell, TextTable, percentage, plus_minus
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
+from bandit_envs.evaluation.text import number
 
 _INSTANCES = {"four arms": [0.5, 0.45, 0.43, 0.4], "five arms": [0.3, 0.21, 0.2, 0.19, 0.18]}
 _PUBLISHED_RUNS = 3000
@@ -61,8 +61,8 @@ def garivier_kaufmann(context: ExperimentContext) -> Section:
         f"Bernoulli arms with the means {' and '.join(map(str, _INSTANCES.values()))}, at delta = 0.1. All use the "
         "threshold ln((1 + ln t) / delta), which has no guarantee. The published figures are quoted at second hand."
     )
-    grid = Grid("Mean pulls", ["instance", "method", "pulls", "published", "wrong"], cells)
-    return Section("Garivier and Kaufmann, Table 1", text, {"": rows}, charts, claims, [grid])
+    text_table = TextTable("Mean pulls", ["instance", "method", "pulls", "published", "wrong"], cells)
+    return Section("Garivier and Kaufmann, Table 1", text, {"": rows}, charts, claims, [text_table])
 
 
 def _published(row: pd.Series) -> Cell:
@@ -111,8 +111,8 @@ def fixed_budget(context: ExperimentContext) -> Section:
         "Bernoulli arms whose best mean is 0.5, as in the suite fixed-budget-v1. Experiment 7 has two budgets. UCB-E "
         "is told each instance's complexity H, so it is only a reference. eb-tc is not in the paper."
     )
-    grid = Grid("How often the best arm is missed", ["experiment", *BUDGET_AGENTS], cells)
-    return Section("The best arm at a fixed budget", text, {"": rows}, charts, claims, [grid])
+    text_table = TextTable("How often the best arm is missed", ["experiment", *BUDGET_AGENTS], cells)
+    return Section("The best arm at a fixed budget", text, {"": rows}, charts, claims, [text_table])
 
 
 def _errs_less(rows: pd.DataFrame, agent: str, rival: str) -> Claim:

@@ -1,4 +1,4 @@
-"""The AH paper's first two figures, which are about the inequality itself."""
+"""The first two figures of the adaptive Hoeffding (AH) paper, which are about the inequality itself."""
 
 import numpy as np
 import pandas as pd
@@ -6,15 +6,15 @@ import pandas as pd
 from bandit_envs.agents import boundaries
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
-from bandit_envs.evaluation.report.grids import number
 from bandit_envs.evaluation.reproduce.claims import Claim, span
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
-from bandit_envs.evaluation.reproduce.crossing import crossing_chances
+from bandit_envs.evaluation.text import number
 
 _RIVALS = {"union bound": boundaries.union, "LIL": boundaries.lil, "LIL2": boundaries.lil2}
 NAMES = ("AH", "Hoeffding", "AH × 0.65", *_RIVALS)
 _DELTA = 0.05
 _DRAWN = 40  # walks
+_NEGLIGIBLE = 1e-22
 
 
 def walks(context: ExperimentContext) -> Section:
@@ -100,3 +100,20 @@ def compared(context: ExperimentContext) -> Section:
         "All four are for the same noise and the same one-sided risk. LIL2 is the simplified form that the paper plots."
     )
     return Section("Four boundaries", text, {"": table}, charts, [claim])
+
+
+def crossing_chances(boundary: Floats) -> Floats:
+    """Entry n - 1 of `boundary` is f(n), and of the result the chance of S_m >= f(m) for some m up to n."""
+    steps = np.arange(1, len(boundary) + 1)
+    heads_to_cross = np.ceil(np.minimum(boundary + steps / 2, len(boundary) + 1)).astype(int)
+    crossed = np.zeros(len(boundary))
+    mass = np.ones(1)  # of the walks that have not crossed, by their heads above `fewest_heads`
+    fewest_heads = 0
+    for step, heads in enumerate(heads_to_cross.tolist()):
+        mass = np.convolve(mass, (0.5, 0.5))
+        crossed[step] = mass[heads - fewest_heads :].sum()
+        mass = mass[: heads - fewest_heads]
+        if mass[0] < _NEGLIGIBLE:
+            mass = mass[1:]
+            fewest_heads += 1
+    return crossed.cumsum()

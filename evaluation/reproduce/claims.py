@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bandit_envs.evaluation.report.grids import number
+from bandit_envs.evaluation.text import number
 
 
 class Claim(NamedTuple):

@@ -1,7 +1,8 @@
 """What an experiment is given, and what it gives back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,12 +13,13 @@ from bandit_envs.evaluation.execution.runner import count_jobs
 from bandit_envs.evaluation.harness import AgentError, run_plan
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.evaluation.report.charts import Chart, Palette
-from bandit_envs.evaluation.report.grids import Grid
+from bandit_envs.evaluation.report.tables import TextTable
 from bandit_envs.evaluation.reproduce.claims import Claim
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import spec_with_path
 
 Size = TypeVar("Size")
+_TUNING_SEED = 10**6  # so that no rule is tuned on the episodes that test it
 
 
 @dataclass
@@ -29,7 +31,7 @@ class Section:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # by what follows the experiment in the file's name
     charts: list[Chart] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
-    grids: list[Grid] = field(default_factory=list)
+    text_tables: list[TextTable] = field(default_factory=list)
 
 
 @dataclass
@@ -99,3 +101,17 @@ class ExperimentContext:
     def _work(self) -> Path:
         suffix = "-quick" if self.quick else ""
         return self.out / f"seed-{self.seed}{suffix}"
+
+
+def tuned_top_two(
+    context: ExperimentContext, name: str, setting: dict[str, Any], heights: Sequence[float], falls: Sequence[float]
+) -> str:
+    """The top-two rule with the least risk, of those with a falling threshold. `setting` includes the episodes."""
+    grid = product(("eb-tci", "ttucb"), heights, falls)
+    agents = [
+        f"top-two,sampler={sampler},threshold=falling,height={height},fall={fall}" for sampler, height, fall in grid
+    ]
+    summary = context.play(
+        name, "BestArm-v0", context.size(agents, quick=agents[:2]), [setting], seed=_TUNING_SEED
+    ).summary
+    return str(summary.loc[summary["risk"].idxmin(), "agent"])

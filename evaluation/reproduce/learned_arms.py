@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
-from bandit_envs.evaluation.report.grids import Cell, Grid, estimate
+from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate
 from bandit_envs.evaluation.reproduce.any_size import ANY_SIZE, add_any_size
 from bandit_envs.evaluation.reproduce.claims import Claim
-from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
-from bandit_envs.evaluation.reproduce.tuning import tuned_top_two
+from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section, tuned_top_two
 
 _FIVE_ARMS = {"means": "normal", "n_arms": 5, "sigma": 1}
 _COLUMNS = {
@@ -86,7 +85,7 @@ def learned_many_arms(context: ExperimentContext) -> Section:
         rows = [
             [Cell(row["agent"]), *(estimate(row, name) for name in _COLUMNS)] for _, row in results.summary.iterrows()
         ]
-        section.grids.append(Grid(duel.title, ["agent", *_COLUMNS.values()], rows))
+        section.text_tables.append(TextTable(duel.title, ["agent", *_COLUMNS.values()], rows))
         summaries.append(results.summary.assign(problem=duel.title))
     section.tables[""] = pd.concat(summaries, ignore_index=True)
     add_any_size(context, section)

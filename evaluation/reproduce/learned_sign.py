@@ -9,9 +9,10 @@ import pandas as pd
 from bandit_envs.agents import boundaries
 from bandit_envs.evaluation.analysis.exact import endings, exact_score
 from bandit_envs.evaluation.report.charts import Chart, chart
-from bandit_envs.evaluation.report.grids import Cell, Grid, number
+from bandit_envs.evaluation.report.tables import Cell, TextTable
 from bandit_envs.evaluation.reproduce.claims import Claim
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
+from bandit_envs.evaluation.text import number
 
 OPTIMUM = "Bayes optimum"
 LEARNED = "PPO"
@@ -71,7 +72,7 @@ def learned_vs_analytic(context: ExperimentContext) -> Section:
     )
     tables = {"": scores, "-frontier": frontier, "-boundary": borders, "-by-gap": by_gap}
     charts = _charts(context, frontier, borders, by_gap)
-    return Section("The sign of a mean", text, tables, charts, claims, grids=[_grid(scores, ratio)])
+    return Section("The sign of a mean", text, tables, charts, claims, text_tables=[_text_table(scores, ratio)])
 
 
 def _frontier(models: dict[float, str], stride: int) -> pd.DataFrame:
@@ -142,7 +143,7 @@ def _charts(
     return charts
 
 
-def _grid(scores: pd.DataFrame, ratio: pd.Series) -> Grid:
+def _text_table(scores: pd.DataFrame, ratio: pd.Series) -> TextTable:
     columns = {
         "mean_samples": "mean samples",
         "error_rate": "error",
@@ -158,4 +159,4 @@ def _grid(scores: pd.DataFrame, ratio: pd.Series) -> Grid:
         ]
         for _, row in scores.iterrows()
     ]
-    return Grid("Each family at its best for this cost", ["rule", *columns.values(), "/ optimum"], rows)
+    return TextTable("Each family at its best for this cost", ["rule", *columns.values(), "/ optimum"], rows)

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from bandit_envs.evaluation.report.charts import Chart, chart
-from bandit_envs.evaluation.report.marks import curves
+from bandit_envs.evaluation.report.charts import Chart, chart, curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 

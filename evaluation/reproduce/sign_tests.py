@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart
-from bandit_envs.evaluation.report.marks import curves
+from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart, curves
 from bandit_envs.evaluation.reproduce.claims import Claim, span
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 

@@ -3,18 +3,13 @@
 This package's own code is no such part, so that runs of different releases can be merged. `of_code` stands for it.
 """
 
-import hashlib
 import os
 import sys
-from functools import cache
 from importlib.metadata import packages_distributions, version
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import bandit_envs
-from bandit_envs import agents, evaluation
 from bandit_envs.arms.replay import Replay
-from bandit_envs.evaluation.execution.pickling import is_users
+from bandit_envs.evaluation.execution.pickling import is_users, source_digest
 from bandit_envs.evaluation.planning.plan import Entrant, Plan, Task
 from bandit_envs.evaluation.storage.digests import DIGEST, digest, file_digest, note_alias
 from bandit_envs.game.problem import problem_record, without_features
@@ -78,18 +73,10 @@ def _installed_version(agent: object) -> Fingerprint:
     return {f"the version of {name}": version(name) for name in packages_distributions().get(package, ())}
 
 
-@cache
-def of_source() -> str:
-    """Of every module of this package. Where it is the same, so is the code; where it is not, the code may be."""
-    folders = {Path(each.__file__ or "").parent.resolve() for each in (bandit_envs, agents, evaluation)}
-    files = {path.resolve() for folder in folders for path in folder.rglob("*.py")}
-    return digest(sorted(hashlib.sha256(path.read_bytes()).digest() for path in files if path.is_file()))
-
-
 def of_code() -> str:
     """Name this package's source and the libraries that do its arithmetic, so that a user can install them again."""
     libraries = [f"{name} {version(name)}" for name in ("numpy", "numba", "scipy")]
-    return ", ".join([f"the bandit-envs source {of_source()}", *libraries])
+    return ", ".join([f"the bandit-envs source {source_digest()}", *libraries])
 
 
 def code_changes(old: str | None, new: str) -> str:

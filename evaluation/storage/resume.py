@@ -1,8 +1,8 @@
 """Entering a plan in a store, which never mixes results that were made differently."""
 
 from bandit_envs import __version__
-from bandit_envs.evaluation.analysis.lower_bounds import account_of_bound
-from bandit_envs.evaluation.analysis.measures import mean_by_bin
+from bandit_envs.evaluation.execution.measures import mean_by_bin
+from bandit_envs.evaluation.lower_bounds import account_of_bound
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task
 from bandit_envs.evaluation.planning.repeat_command import typable
 from bandit_envs.evaluation.storage import fingerprint

@@ -10,7 +10,7 @@ import pytest
 
 from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import evaluate, exact_score, lower_bound, replay
-from bandit_envs.evaluation.analysis.paid_cells import item_edges
+from bandit_envs.evaluation.analysis.episodes import item_edges
 from bandit_envs.evaluation.analysis.run import load_run
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage.fingerprint import of_task

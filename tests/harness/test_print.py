@@ -10,8 +10,8 @@ import pytest
 
 from bandit_envs import Pull
 from bandit_envs.evaluation import evaluate, load_results
-from bandit_envs.evaluation.report.grids import plus_minus
 from bandit_envs.evaluation.report.outputs import report_files
+from bandit_envs.evaluation.report.tables import plus_minus
 from support import Sweep
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.report.files import write_csv
-from bandit_envs.evaluation.report.grids import Cell, Grid, as_latex, as_markdown, estimate, number
+from bandit_envs.evaluation.report.tables import Cell, TextTable, as_latex, as_markdown, estimate
+from bandit_envs.evaluation.text import number
 
 AGENT = r"<script>alert(1)</script> $\frac{$ 50%_&"
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -69,7 +70,7 @@ def test_names_stay_text_in_a_spreadsheet(folder):
 
 
 def test_names_stay_text_in_latex_and_markdown():
-    grid = Grid("", ["a"], [[Cell(r"$x_1^2 \b{&}% |<i>" + "\n[a](b)")]])
+    grid = TextTable("", ["a"], [[Cell(r"$x_1^2 \b{&}% |<i>" + "\n[a](b)")]])
     latex = r"\$x\_1\textasciicircum{}2 \textbackslash{}b\{\&\}\% \textbar{}\textless{}i\textgreater{} {[}a{]}(b) \\"
     assert latex in as_latex(grid).splitlines()
     assert as_markdown(grid).splitlines()[-1] == r"| \$x\_1^2 \\b{\&}% \|\<i\> [a\](b) |"

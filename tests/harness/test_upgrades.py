@@ -11,6 +11,7 @@ import pytest
 
 from bandit_envs import __version__
 from bandit_envs.evaluation import SetupWarning, load_results, merge_results
+from bandit_envs.evaluation.execution import pickling
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage import fingerprint, resume
 from support import STORED
@@ -40,7 +41,7 @@ def with_old_numpy(name):
     [
         ((resume, "__version__", "0.0.1"), rf"from bandit-envs 0.0.1, and only that .* \(this is {__version__}\)"),
         ((fingerprint, "version", with_old_numpy), rf"played with numpy 1.0 \(this is numpy {NUMPY}\)\. "),
-        ((fingerprint, "of_source", lambda: "edited"), "played with the bandit-envs source edited"),
+        ((fingerprint, "source_digest", lambda: "edited"), "played with the bandit-envs source edited"),
     ],
     ids=["release", "library", "edit"],
 )
@@ -56,12 +57,12 @@ def test_other_code_is_named_and_never_mixed_in(change, message, agent, tmp_path
 
 @pytest.mark.parametrize("package", ["bandit_envs", "agents", "evaluation"])
 def test_an_edit_to_any_part_of_the_package_counts_as_other_code(package, tmp_path, monkeypatch):
-    monkeypatch.setattr(getattr(fingerprint, package), "__file__", str(tmp_path / "__init__.py"))
+    monkeypatch.setattr(getattr(pickling, package), "__file__", str(tmp_path / "__init__.py"))
     (tmp_path / "folder").mkdir()
     digests = set()
     for text in ("bonus = 1", "bonus = 2"):
         (tmp_path / "folder/module.py").write_text(text)
-        digests.add(fingerprint.of_source.__wrapped__())
+        digests.add(pickling.source_digest.__wrapped__())
     assert len(digests) == 2
 
 

@@ -1,0 +1,161 @@
+"""The fewest pulls that any method needs on average, if it is right with probability 1 - delta on every instance."""
+
+from contextlib import suppress
+from typing import NamedTuple, Unpack
+
+import numpy as np
+
+from bandit_envs.arrays import Floats
+from bandit_envs.game.refusals import Refusal, UnmetAssumption
+from bandit_envs.game.scenario import Scenario, make_scenario
+from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
+from bandit_envs.questions.question import Question
+from bandit_envs.questions.registry import question_of
+
+
+@spelled_out
+def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
+    """The fewest pulls that any method needs on average, if it keeps delta on every instance.
+
+    For the best arm this is T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016). docs/agents.md says where it is
+    loose. It does not bind a method that may stay undecided.
+
+    Args:
+        env_id: An environment's id.
+        **arguments: The environment's, with fixed means of Gaussian or Bernoulli arms that share no items, and a delta
+            below 0.5.
+
+    Returns:
+        The bound, which is infinite for a tie at an epsilon of 0.
+
+    Raises:
+        ValueError: If no bound is known for that problem.
+
+    Example:
+        >>> from bandit_envs.evaluation import lower_bound
+        >>> round(lower_bound("BestArm-v0", means=[1, 0], sigma=1, delta=0.05), 1)
+        21.2
+    """
+    return float(fixed_bound(make_scenario(question_of(env_id), arguments)).pulls.sum())
+
+
+@spelled_out
+def optimal_weights(env_id: str, **arguments: Unpack[EnvKeywords]) -> Floats:
+    """Each arm's share of the pulls behind `lower_bound`.
+
+    Where that bound is tight, the best methods sample in these shares as delta falls to 0.
+
+    Args:
+        env_id: An environment's id.
+        **arguments: The environment's, as for `lower_bound`.
+
+    Returns:
+        The shares, in the order of the means or of a table's arms. They add up to 1.
+
+    Raises:
+        ValueError: If there is no bound, or it is 0 or infinite.
+
+    Example:
+        >>> from bandit_envs.evaluation import optimal_weights
+        >>> optimal_weights("BestArm-v0", means=[1, 0, 0]).round(3).tolist()
+        [0.414, 0.293, 0.293]
+    """
+    (pulls,) = fixed_bound(make_scenario(question_of(env_id), arguments)).pulls
+    if pulls.sum() == 0:
+        raise ValueError("the lower bound is 0, so it has no shares")
+    if pulls.sum() == np.inf:
+        raise ValueError("a tie makes the lower bound infinite, so it has no shares; give an epsilon")
+    shares: Floats = pulls / pulls.sum()
+    return shares
+
+
+def fixed_bound(scenario: Scenario) -> Bound:
+    """With one row. Where there is none, the refusal says why."""
+    _check_scope(scenario)
+    means = scenario.instance.fixed
+    if means is None:
+        raise UnmetAssumption("the lower bound needs fixed means, and these are drawn; a run gives each episode's")
+    return _bound_of_one(scenario, means)
+
+
+class BoundAccount(NamedTuple):
+    """What a report says of a problem's bound, beside its value."""
+
+    caveat: str = ""  # why it is loose or absent
+    pulls: Floats | None = None  # behind it, for fixed means, with the best arm first
+
+
+def account_of_bound(scenario: Scenario) -> BoundAccount:
+    if scenario.problem.fixed_budget:
+        return BoundAccount(_on_a_fixed_budget(scenario))
+    try:
+        _check_scope(scenario)
+    except Refusal as refusal:
+        return BoundAccount(f"No lower bound is shown: {refusal}.")
+    means = scenario.instance.example()
+    (pulls,), looseness = _bound_of_one(scenario, means)
+    if pulls.sum() == np.inf:
+        return BoundAccount("The lower bound is infinite, since no sample can settle a tie.")
+    caveat = f"The lower bound is loose: {looseness}." if looseness else ""
+    has_weights = scenario.instance.fixed is not None and pulls.any()
+    return BoundAccount(caveat, pulls[np.argsort(-means, kind="stable")] if has_weights else None)
+
+
+def _on_a_fixed_budget(scenario: Scenario) -> str:
+    caveat = "A fixed budget holds nobody to delta, so there is no lower bound."
+    with suppress(Refusal):
+        pulls = fixed_bound(scenario).pulls.sum()
+        if 1 <= pulls < np.inf:
+            return f"{caveat} To prove an answer at delta, any method would need {pulls:,.0f} samples on average."
+    return caveat
+
+
+def has_lower_bound(scenario: Scenario) -> bool:
+    """Whether a run records one. At a fixed budget it would bind nobody."""
+    try:
+        _check_scope(scenario)
+    except Refusal:
+        return False
+    return not scenario.problem.fixed_budget
+
+
+def bounds_of(scenario: Scenario, means: Floats, margins: Floats) -> Bound:
+    """For each row of means, and its margin."""
+    assert scenario.likelihood is not None
+    is_tied = (margins <= scenario.rounding) & (scenario.problem.epsilon == 0)
+    pulls = np.zeros(means.shape)
+    pulls[is_tied] = np.inf
+    is_open = ~is_tied & (margins < np.inf)  # or else no answer is wrong
+    if not is_open.any():
+        return Bound(pulls)
+    yardstick = Yardstick(
+        problem=scenario.problem,
+        family=scenario.likelihood,
+        rounding=scenario.rounding,
+        is_fixed=scenario.instance.fixed is not None,
+        deviations=scenario.rewards.noise.deviations,
+    )
+    pulls[is_open], looseness = scenario.question.lower_bound(yardstick, means[is_open])
+    return Bound(pulls, looseness)
+
+
+def _bound_of_one(scenario: Scenario, means: Floats) -> Bound:
+    return bounds_of(scenario, means[None], np.array([scenario.question.margin(scenario.problem, means)]))
+
+
+def _check_scope(scenario: Scenario) -> None:
+    question = scenario.question
+    if type(question).lower_bound is Question.lower_bound:
+        raise question.lacks("lower bound")
+    if scenario.problem.paired:
+        raise UnmetAssumption("there is no lower bound for shared items, and that of independent arms does not hold")
+    if scenario.likelihood is None:
+        raise UnmetAssumption("the lower bound needs Gaussian or Bernoulli rewards, such as a table of 0s and 1s")
+    if scenario.rewards.noise.deviations is not None and scenario.instance.fixed is None:
+        raise UnmetAssumption("with deviations or an unknown sigma, the lower bound needs fixed means")
+    is_plain_gaussian = scenario.likelihood.is_gaussian and scenario.rewards.noise.deviations is None
+    if scenario.problem.features is not None and not is_plain_gaussian:
+        raise UnmetAssumption("for linear arms, the lower bound needs Gaussian rewards with one known sigma")
+    if scenario.problem.delta >= 0.5:
+        raise UnmetAssumption("the lower bound needs a delta below 0.5")

@@ -1,0 +1,126 @@
+"""Tables as people read them, and their text in Markdown and LaTeX."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from bandit_envs.evaluation.text import LEAST_DIGITS, ROUNDING, digits_apart, one_line, with_digits
+
+_MOST_DECIMALS = 6
+
+
+class Cell(NamedTuple):
+    text: str
+    interval: str = ""
+    is_number: bool = False
+    is_flagged: bool = False
+    is_best: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.interval}".strip()
+
+
+class TextTable(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+
+
+def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False, column: Iterable[float] = ()) -> Cell:
+    """From a row with the columns `name`, `name_low` and `name_high`.
+
+    Its digits tell the interval's ends apart, and the value from those in its `column` that lie outside the interval.
+    """
+    value = row[name]
+    low = row[f"{name}_low"]
+    high = row[f"{name}_high"]
+    unlike = [each for each in column if not low <= each <= high]
+    if digits_apart(low, [high]) > LEAST_DIGITS:  # a narrow interval
+        unlike += [low, high]
+    digits = digits_apart(value, unlike)
+    has_width = low < high and not math.isclose(low, high, rel_tol=ROUNDING)
+    interval = f"[{with_digits(low, digits)}, {with_digits(high, digits)}]" if has_width else ""
+    return Cell(prefix + with_digits(value, digits), interval, is_number=True, is_flagged=is_flagged)
+
+
+def plus_minus(row: Any, name: str) -> Cell:
+    """As `estimate`, in the shorter form for print where the interval is symmetric."""
+    value = row[name]
+    reach = row[f"{name}_high"] - value
+    if not (0 < reach < math.inf and math.isclose(reach, value - row[f"{name}_low"], rel_tol=1e-6)):
+        return estimate(row, name)
+    decimals = max(1 - math.floor(math.log10(reach)), 0)  # for two digits of it
+    if decimals > _MOST_DECIMALS:
+        return estimate(row, name)
+    return Cell(f"{value:,.{decimals}f}", f"± {reach:,.{decimals}f}", is_number=True)
+
+
+def with_interval(name: str) -> list[str]:
+    return [name, f"{name}_low", f"{name}_high"]
+
+
+def percentage(row: Any, name: str, *, prefix: str = "") -> Cell:
+    """As `estimate`, for a share."""
+    cell = estimate({key: 100 * row[key] for key in with_interval(name)}, name, column=[100])
+    return cell._replace(text=f"{prefix}{cell.text}%")
+
+
+def guarantee_cell(guarantee: str) -> Cell:
+    """The sentence's opening words. A report gives all of it further down."""
+    return Cell(one_line(guarantee.partition(":")[0], 30))
+
+
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_|<>&$!~]|\](?=[(\[])")  # a bracket only where it could make a link
+
+
+def as_markdown(table: TextTable) -> str:
+    def text(cell: str | Cell) -> str:
+        escaped = _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(cell))
+        return f"**{escaped}**" if isinstance(cell, Cell) and cell.is_best else escaped
+
+    def line(cells: Iterable[str | Cell]) -> str:
+        return f"| {' | '.join(map(text, cells))} |\n"
+
+    rule = "|" + "---|" * len(table.header) + "\n"
+    return line(table.header) + rule + "".join(map(line, table.rows))
+
+
+_LATEX = {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"≥": r"$\geq$", "±": r"$\pm$", "†": r"$\dagger$", "∞": r"$\infty$", "–": "--", "…": r"\ldots{}"},
+}
+
+
+def as_latex(table: TextTable) -> str:
+    """It needs no package."""
+    header = _latex_row(map(_latex, table.header))
+    body = "".join(_latex_row(map(_latex, row)) for row in table.rows)
+    return _tabular("l" * len(table.header), f"\\hline\n{header}\\hline\n{body}\\hline\n")
+
+
+def as_booktabs(table: TextTable) -> str:
+    """For a table of numbers with names in its first column, and a last row that stands apart."""
+
+    def text(cell: Cell) -> str:
+        value = f"\\textbf{{{_latex(cell.text)}}}" if cell.is_best else _latex(cell.text)
+        return f"{value}\\,{{\\scriptsize {_latex(cell.interval)}}}" if cell.interval else value
+
+    *body, last = (_latex_row(map(text, row)) for row in table.rows)
+    header = _latex_row(map(_latex, table.header))
+    lines = f"\\toprule\n{header}\\midrule\n{''.join(body)}\\midrule\n{last}\\bottomrule\n"
+    return _tabular("l" + "r" * (len(table.header) - 1), lines)
+
+
+def _latex(text: object) -> str:
+    return one_line(text).translate(str.maketrans(_LATEX))
+
+
+def _latex_row(texts: Iterable[str]) -> str:
+    return " & ".join(texts) + " \\\\\n"
+
+
+def _tabular(columns: str, lines: str) -> str:
+    return f"\\begin{{tabular}}{{{columns}}}\n{lines}\\end{{tabular}}\n"
