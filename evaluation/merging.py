@@ -5,11 +5,10 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from bandit_envs.evaluation.analysis.results import Results
-from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.harness import AgentWarning
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.evaluation.report.outputs import refuse_foreign_files
+from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.storage.joining import join
 from bandit_envs.evaluation.storage.store import Store, opened
 from bandit_envs.evaluation.text import printable
@@ -45,13 +44,13 @@ def merge_results(*folders: Folder, out: Folder | None = None) -> Results:
         >>> merge_results("theirs", "mine").summary["agent"].tolist()
         ['uniform,pulls=5', 'random']
     """
-    results = Results(merged_run(folders, out))
+    results = merged_run(folders, out)
     for failure in results.failures:
         warnings.warn(str(failure), AgentWarning, stacklevel=2)
     return results
 
 
-def merged_run(folders: Sequence[Folder], out: Folder | None) -> Run:
+def merged_run(folders: Sequence[Folder], out: Folder | None) -> Results:
     if not folders:
         raise ValueError("give the folders of the runs to merge")
     if out is not None:
@@ -63,12 +62,12 @@ def merged_run(folders: Sequence[Folder], out: Folder | None) -> Run:
             notes = [f"{folder}: {note}" for folder in others for note in _add(target, folder)]
         for note in notes:
             warnings.warn(printable(note), SetupWarning, stacklevel=3)
-        run = Run(target)
+        results = Results(target)
         if out is not None:
             from bandit_envs.evaluation.report.page import write_report  # loads matplotlib
 
-            write_report(run, Path(out))
-    return run
+            write_report(results, Path(out))
+    return results
 
 
 def _add(target: Store, folder: Folder) -> list[str]:
@@ -78,6 +77,6 @@ def _add(target: Store, folder: Folder) -> list[str]:
         with opened(folder, create=False, lock=False) as source:
             with source.transaction(), copy.transaction(), checks.blaming(refusal):
                 join(copy, source)
-            Run(copy)  # reading the episodes shows any damage in them
+            Results(copy)  # reading the episodes shows any damage in them
         with checks.blaming(refusal):
             return join(target, copy)

@@ -6,6 +6,7 @@ their errors are not independent.
 """
 
 import math
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -47,8 +48,14 @@ class Contest:
         self.metric = TRACKS[self.track]
         self.holds_claims = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
         self.agents = list(dict.fromkeys(key.agent for key in played))
-        self.flags = {agent: self._flags(agent) for agent in self.agents}
-        self.baselines = {problem: baseline for problem in problems if (baseline := self._baseline(problem))}
+
+    @cached_property
+    def flags(self) -> dict[str, list[str]]:
+        return {agent: self._flags(agent) for agent in self.agents}
+
+    @cached_property
+    def baselines(self) -> dict[str, Baseline]:
+        return {problem: baseline for problem in self.problems if (baseline := self._baseline(problem))}
 
     def has_played(self, problem: str, agent: str) -> bool:
         return EntryKey(problem, agent) in self._played

@@ -16,6 +16,10 @@ MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}  
 NO_CURVES = pd.DataFrame(columns=["agent", "pulls", "episodes", "mean_regret", "misidentification_rate", "problem"])
 
 
+def rows_of(table: pd.DataFrame, problem: str) -> pd.DataFrame:
+    return table[table["problem"] == problem]
+
+
 def has_values(rows: pd.DataFrame, name: str) -> bool:
     return name in rows and bool(rows[name].notna().any())
 

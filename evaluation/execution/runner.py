@@ -33,13 +33,13 @@ def run_works(works: list[Work], receive: Receive, jobs: int | None = None, sche
         from bandit_envs.evaluation.execution.cluster import connected
 
         with connected(scheduler) as cluster:
-            _Run(works, receive, cluster.jobs).play_in_workers(lambda: nullcontext(cluster))
+            _Dispatcher(works, receive, cluster.jobs).play_in_workers(lambda: nullcontext(cluster))
     elif any(_needs_isolation(work, jobs) for work in works):
-        _Run(works, receive, n_jobs).play_in_workers(borrow_local_worker)
+        _Dispatcher(works, receive, n_jobs).play_in_workers(borrow_local_worker)
     elif n_jobs > 1 and all(map(_can_travel, works)):
-        _Run(works, receive, n_jobs).play_here()
+        _Dispatcher(works, receive, n_jobs).play_here()
     else:
-        _Run(works, receive, jobs=1).play_here()
+        _Dispatcher(works, receive, jobs=1).play_here()
 
 
 def _needs_isolation(work: Work, jobs: int | None) -> bool:
@@ -63,7 +63,7 @@ def _can_travel(work: Work) -> bool:
     return True
 
 
-class _Run:
+class _Dispatcher:
     """A thread for each worker feeds it chunks. The results reach the calling thread through a queue."""
 
     def __init__(self, works: list[Work], receive: Receive, jobs: int) -> None:

@@ -1,6 +1,9 @@
 """The figures of a run's report, each with its name and its numbers."""
 
+from __future__ import annotations
+
 import textwrap
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,8 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis.episodes import MOST_EVEN_ITEMS, item_edges
-from bandit_envs.evaluation.analysis.run import Run
-from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
+from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values, rows_of
 from bandit_envs.evaluation.execution.measures import rank_edges
 from bandit_envs.evaluation.report.charts import (
     REFERENCE,
@@ -31,6 +33,9 @@ from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.evaluation.text import one_line, percent
 from bandit_envs.game.problem import Problem, table_cells
 
+if TYPE_CHECKING:
+    from bandit_envs.evaluation.report.results import Results
+
 _MOST_TICKS = 10  # arms that get a tick each
 _MOST_EVEN_ARMS = 20  # more lie on a log scale
 _LEAST_WEIGHT = 1e-5  # of the largest; below it is what a solver leaves of 0
@@ -42,16 +47,16 @@ _CURVES = {  # by name: the column, and the axis
 _MOST_PANELS = 12
 
 
-def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
-    rows = run.summary_of(label)
+def problem_charts(results: Results, label: str, palette: Palette) -> list[Chart]:
+    rows = rows_of(results.summary, label)
     if rows.empty:
         return []
-    problem = run.problems[label].problem
-    played = {agent: run.played[EntryKey(label, agent)] for agent in rows["agent"]}
+    problem = results.problems[label].problem
+    played = {agent: results.played[EntryKey(label, agent)] for agent in rows["agent"]}
     charts: list[Chart] = []
-    _add_curves(charts, run.curves[run.curves["problem"] == label], palette)
+    _add_curves(charts, rows_of(results.curves, label), palette)
     if problem.paired:
-        _add_paid_cells(charts, run, label)
+        _add_paid_cells(charts, results, label)
     if problem.fixed_budget:
         _add_regrets(charts, played, palette)
     _add_stopping_times(charts, problem, rows, played, palette)
@@ -67,7 +72,7 @@ def problem_charts(run: Run, label: str, palette: Palette) -> list[Chart]:
         with chart(charts, caption, "regret", numbers, height=_height(rows), xlabel="regret") as axes:
             dots(axes, numbers, "mean_regret", palette)
     if problem.n_arms > 1 and not problem.paired and rows["mean_samples"].any():
-        _add_allocations(charts, run, label, list(rows["agent"][rows["mean_samples"] > 0]), palette)
+        _add_allocations(charts, results, label, list(rows["agent"][rows["mean_samples"] > 0]), palette)
     return charts
 
 
@@ -118,12 +123,12 @@ def _add_stopping_times(
             axes.axvline(table_cells(problem), **REFERENCE, label="the whole table")
 
 
-def _add_allocations(charts: list[Chart], run: Run, label: str, agents: list[str], palette: Palette) -> None:
-    record = run.problems[label]
+def _add_allocations(charts: list[Chart], results: Results, label: str, agents: list[str], palette: Palette) -> None:
+    record = results.problems[label]
     n_arms = record.problem.n_arms
     edges = rank_edges(record.problem)
     ranks = (edges[:-1] + 1 + edges[1:]) / 2
-    pulls = {agent: run.pulls_by_rank[EntryKey(label, agent)] for agent in agents}
+    pulls = {agent: results.pulls_by_rank[EntryKey(label, agent)] for agent in agents}
     numbers = _by_agent({agent: pd.DataFrame({"rank": ranks, "mean_pulls": each}) for agent, each in pulls.items()})
     optimal = np.array(record.bound_by_rank)
     has_weights = len(optimal) == len(ranks)
@@ -150,13 +155,13 @@ def _add_allocations(charts: list[Chart], run: Run, label: str, agents: list[str
             axes.set_xticks(edges[1 :: 1 if n_arms <= _MOST_TICKS else 2])
 
 
-def leaderboard_charts(run: Run, palette: Palette) -> list[Chart]:
-    board = run.leaderboard[(run.leaderboard["flags"] == "") & (run.leaderboard["score"] > 0)]
+def leaderboard_charts(results: Results, palette: Palette) -> list[Chart]:
+    board = results.leaderboard[(results.leaderboard["flags"] == "") & (results.leaderboard["score"] > 0)]
     charts: list[Chart] = []
-    if len(board) and run.has_leaderboard:
+    if len(board) and results.has_leaderboard:
         caption = "Scores of the agents that have a place, with 95% intervals."
         numbers = board[["agent", *with_interval("score"), "guarantee"]]
-        names = [textwrap.fill(qualified(run, agent, board["agent"], longest=30), 30) for agent in board["agent"]]
+        names = [textwrap.fill(qualified(results, agent, board["agent"], longest=30), 30) for agent in board["agent"]]
         height = _height(board, lines=1 + max(name.count("\n") for name in names))
         xlabel = "score (lower is better)"
         with chart(charts, caption, "leaderboard", numbers, height=height, xlabel=xlabel, xscale="log") as axes:
@@ -166,13 +171,13 @@ def leaderboard_charts(run: Run, palette: Palette) -> list[Chart]:
     return charts
 
 
-def sweep_charts(run: Run, held: str, varied: dict[str, dict[str, float]], palette: Palette) -> list[Chart]:
+def sweep_charts(results: Results, held: str, varied: dict[str, dict[str, float]], palette: Palette) -> list[Chart]:
     """A chart for each swept argument, where the sweep's other arguments are `held`. `varied` is from `sweeps`."""
     charts: list[Chart] = []
-    measure = MEAN_OF[run.contest.metric]
+    measure = MEAN_OF[results.contest.metric]
     ylabel = measure.replace("_", " ")
     for argument, places in varied.items():
-        rows = run.summary[run.summary["problem"].isin(places)]
+        rows = results.summary[results.summary["problem"].isin(places)]
         if len(rows) and rows[measure].any():
             xlabel = _AXES.get(argument, argument)
             caption = f"{held}: {ylabel} against {xlabel}."
@@ -186,11 +191,11 @@ def sweep_charts(run: Run, held: str, varied: dict[str, dict[str, float]], palet
     return charts
 
 
-def sweeps(run: Run) -> dict[str, dict[str, dict[str, float]]]:
+def sweeps(results: Results) -> dict[str, dict[str, dict[str, float]]]:
     """By what is held, and then by the argument that varies: each problem's place on the x axis."""
     found: dict[tuple[str, str], dict[str, float]] = {}
-    for label, record in run.problems.items():
-        played = [episodes for key, episodes in run.played.items() if key.problem == label]
+    for label, record in results.problems.items():
+        played = [episodes for key, episodes in results.played.items() if key.problem == label]
         for argument, value in record.swept.items():
             place = played[0]["gap"].mean() if argument == "means" and played else value
             if isinstance(place, int | float) and place > 0:
@@ -215,9 +220,9 @@ def _height(rows: pd.DataFrame, lines: int = 1) -> float:
     return 0.65 + (0.06 + 0.1 * lines) * len(rows)
 
 
-def _add_paid_cells(charts: list[Chart], run: Run, label: str) -> None:
-    problem = run.problems[label].problem
-    rows = run.summary_of(label)
+def _add_paid_cells(charts: list[Chart], results: Results, label: str) -> None:
+    problem = results.problems[label].problem
+    rows = rows_of(results.summary, label)
     caption = "Which cells were paid. Each episode has its own order of the items, the same for all agents."
     if _merges_arms(problem):
         caption += " Lower rows merge arms, and show their mean."
@@ -226,7 +231,7 @@ def _add_paid_cells(charts: list[Chart], run: Run, label: str) -> None:
     if len(rows) > _MOST_PANELS:
         caption += f" These are the first {_MOST_PANELS} of {len(rows)} agents."
     shown = list(rows.head(_MOST_PANELS).itertuples())
-    paid = {row.agent: run.paid_cells[EntryKey(label, row.agent)] for row in shown}
+    paid = {row.agent: results.paid_cells[EntryKey(label, row.agent)] for row in shown}
     with panels(charts, caption, "paid-cells", _paid_numbers(problem, paid), len(shown)) as (figure, all_axes):
         for axes, row in zip(all_axes, shown, strict=True):
             mesh = _draw_paid(axes, problem, paid[row.agent])

@@ -1,16 +1,20 @@
 """A run's figures by name, and as files."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from matplotlib.figure import Figure
 
-from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.report import figures
 from bandit_envs.evaluation.report.charts import Chart, Palette
 from bandit_envs.evaluation.report.files import write_bytes, write_csv
 from bandit_envs.inputs import checks
+
+if TYPE_CHECKING:
+    from bandit_envs.evaluation.report.results import Results
 
 _LONGEST_LABEL = 50  # in a file's name
 
@@ -26,23 +30,23 @@ class Shown(NamedTuple):
 class Gallery:
     """A figure is of the whole run, of one problem, or of what a sweep holds fixed. The last two are its subject."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._palette = Palette([run.summary["agent"]])
-        self.sweeps = figures.sweeps(run)
-        self._subjects = list(dict.fromkeys([*run.problems, *self.sweeps]))
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._palette = Palette([results.summary["agent"]])
+        self.sweeps = figures.sweeps(results)
+        self._subjects = list(dict.fromkeys([*results.problems, *self.sweeps]))
 
     def charts(self, subject: str | None) -> list[Chart]:
         if subject is None:
-            return figures.leaderboard_charts(self._run, self._palette)
-        charts = figures.sweep_charts(self._run, subject, self.sweeps.get(subject, {}), self._palette)
-        return charts + figures.problem_charts(self._run, subject, self._palette)
+            return figures.leaderboard_charts(self._results, self._palette)
+        charts = figures.sweep_charts(self._results, subject, self.sweeps.get(subject, {}), self._palette)
+        return charts + figures.problem_charts(self._results, subject, self._palette)
 
     def figure(self, name: str, subject: str | None) -> Figure:
         if subject is not None:
             checks.choice("problem", subject, self._subjects)
         elif name != "leaderboard":
-            possible = list(self.sweeps if name.startswith("sweep") else self._run.problems)
+            possible = list(self.sweeps if name.startswith("sweep") else self._results.problems)
             if len(possible) > 1:
                 raise ValueError(f"say which problem's figure, as in figure({name!r}, {possible[0]!r})")
             subject = (possible or self._subjects)[0]

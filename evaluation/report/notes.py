@@ -3,8 +3,8 @@
 import pandas as pd
 
 from bandit_envs.agents.registry import AGENTS, built_in
-from bandit_envs.evaluation.analysis.run import Run
-from bandit_envs.evaluation.analysis.summary import has_values
+from bandit_envs.evaluation.analysis.summary import has_values, rows_of
+from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
 from bandit_envs.evaluation.text import number, one_line, scope
 from bandit_envs.game.problem import POPULATION, table_cells
@@ -56,17 +56,17 @@ def _argument_text(value: object) -> str:
     return one_line(value["python"] if isinstance(value, dict) else value, 150)
 
 
-def notes_on(run: Run, problem: str) -> list[str]:
-    rows = run.summary_of(problem)
-    record = run.problems[problem]
-    notes = _on_the_table(run, problem, rows) if record.problem.paired else []
-    if not run.record.shuffle:
+def notes_on(results: Results, problem: str) -> list[str]:
+    rows = rows_of(results.summary, problem)
+    record = results.problems[problem]
+    notes = _on_the_table(results, problem, rows) if record.problem.paired else []
+    if not results.record.shuffle:
         notes.append("The arms kept their order, so an agent could gain from it.")
-    if on_the_bound := _on_the_lower_bound(run, problem, rows):
+    if on_the_bound := _on_the_lower_bound(results, problem, rows):
         notes.append(on_the_bound)
     for _, row in rows.iterrows():
         agent = row["agent"]
-        planned = run.entries[EntryKey(problem, agent)].episodes
+        planned = results.entries[EntryKey(problem, agent)].episodes
         if row["episodes"] < planned:
             notes.append(f"{agent} has {row['episodes']:,} of its {planned:,} episodes; the same command resumes.")
         if record.has_fixed_arms and row.get("top_answer_rate", 0) >= _LEAST_SHARE:
@@ -79,8 +79,8 @@ def notes_on(run: Run, problem: str) -> list[str]:
     return notes
 
 
-def _on_the_lower_bound(run: Run, label: str, rows: pd.DataFrame) -> str:
-    record = run.problems[label]
+def _on_the_lower_bound(results: Results, label: str, rows: pd.DataFrame) -> str:
+    record = results.problems[label]
     sentences = []
     if has_values(rows, "lower_bound"):
         family = ("linear " if record.n_features else "") + record.problem.family.capitalize()
@@ -88,26 +88,26 @@ def _on_the_lower_bound(run: Run, label: str, rows: pd.DataFrame) -> str:
         sentences.append(
             f"Lower bound: any method that keeps delta on all {family} instances needs {bound} samples on average."
         )
-        bounds = max((each["lower_bound"] for key, each in run.played.items() if key.problem == label), key=len)
+        bounds = max((each["lower_bound"] for key, each in results.played.items() if key.problem == label), key=len)
         if bounds.mean() > _SKEWED * bounds.median():
             sentences.append(
                 f"A few near ties make up most of that, so ratios to it say little: the median is "
                 f"{number(bounds.median())}. An epsilon would tame them."
             )
-    elif any((episodes["lower_bound"] == 0).all() for key, episodes in run.played.items() if key.problem == label):
+    elif any((episodes["lower_bound"] == 0).all() for key, episodes in results.played.items() if key.problem == label):
         sentences.append("Lower bound: 0 samples, which says nothing.")
     return " ".join([*sentences, record.bound_caveat]).strip()
 
 
-def _on_the_table(run: Run, label: str, rows: pd.DataFrame) -> list[str]:
-    problem = run.problems[label].problem
+def _on_the_table(results: Results, label: str, rows: pd.DataFrame) -> list[str]:
+    problem = results.problems[label].problem
     cells = table_cells(problem)
     notes = [
         f"The target is the {problem.target}. {scope(problem)}",
         f"The whole table has {cells:,} cells: {problem.n_arms:,} arms by {problem.n_items:,} items.",
     ]
     for row in rows.itertuples():
-        name = _name_that_takes_a_share(run.entries[EntryKey(label, row.agent)])
+        name = _name_that_takes_a_share(results.entries[EntryKey(label, row.agent)])
         if name and row.mean_samples == cells:
             notes.append(
                 f"{row.agent} spends its budget, which is the whole table. To give it a tenth, use {name},share=0.1."

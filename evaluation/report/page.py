@@ -2,65 +2,63 @@
 
 from pathlib import Path
 
-from bandit_envs.evaluation.analysis.run import Run
-from bandit_envs.evaluation.report import cross_table, notes, rankings, summaries
+from bandit_envs.evaluation.report import notes, rankings, summaries
 from bandit_envs.evaluation.report.files import write_csv, write_page, write_text
 from bandit_envs.evaluation.report.gallery import Gallery
+from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.report.tables import TextTable, as_latex, as_markdown
 
 _MOST_ILLUSTRATED = 40  # problems; each one's figures take about a second
 
 
-def write_report(run: Run, folder: Path) -> None:
-    board = rankings.leaderboard_table(run) if run.has_leaderboard else None
-    _write_tables(run, board, folder)
-    gallery = Gallery(run)
+def write_report(results: Results, folder: Path) -> None:
+    board = rankings.leaderboard_table(results) if results.has_leaderboard else None
+    _write_tables(results, board, folder)
+    gallery = Gallery(results)
     figures = folder / "figures"
     problems = [
         {
             "label": label,
             "setup": notes.setup_of(problem),
             "reading": problem.reading,
-            "tables": summaries.summary_tables(run, label),
-            "notes": notes.notes_on(run, label),
+            "tables": summaries.summary_tables(results, label),
+            "notes": notes.notes_on(results, label),
             "charts": gallery.save(label, figures) if place < _MOST_ILLUSTRATED else [],
         }
-        for place, (label, problem) in enumerate(run.problems.items())
+        for place, (label, problem) in enumerate(results.problems.items())
     ]
-    sweeps = [held for held in gallery.sweeps if held not in run.problems]  # or they stand with that problem
+    sweeps = [held for held in gallery.sweeps if held not in results.problems]  # or they stand with that problem
     write_page(
         folder / "report.html",
         "report.html",
-        title=run.record.title,
-        run=run.record,
-        command=run.command,
-        failures=run.failures,
+        title=results.record.title,
+        run=results.record,
+        command=results.command,
+        failures=results.failures,
         board=board,
-        score_meaning=rankings.score_meaning(run),
+        score_meaning=rankings.score_meaning(results),
         board_charts=gallery.save(None, figures),
-        shares=rankings.share_table(run),
-        comparisons=rankings.comparison_table(run),
+        shares=rankings.share_table(results),
+        comparisons=rankings.comparison_table(results),
         scaling=[chart for held in sweeps[:_MOST_ILLUSTRATED] for chart in gallery.save(held, figures)],
         problems=problems,
-        guarantees=list(dict.fromkeys((key.agent, entry.guarantee) for key, entry in run.entries.items())),
+        guarantees=list(dict.fromkeys((key.agent, entry.guarantee) for key, entry in results.entries.items())),
     )
 
 
-def _write_tables(run: Run, board: TextTable | None, folder: Path) -> None:
-    write_csv(folder / "episodes.csv", run.episodes)
-    write_csv(folder / "summary.csv", run.summary)
-    write_csv(folder / "comparisons.csv", run.comparisons)
-    if len(run.summary):
-        measure = cross_table.main_measure(run)
-        write_text(folder / "table.md", cross_table.as_text(run, measure, "markdown"))
-        write_text(folder / "table.tex", cross_table.as_text(run, measure, "latex"))
-    if len(run.curves):
-        write_csv(folder / "curves.csv", run.curves)
+def _write_tables(results: Results, board: TextTable | None, folder: Path) -> None:
+    write_csv(folder / "episodes.csv", results.episodes)
+    write_csv(folder / "summary.csv", results.summary)
+    write_csv(folder / "comparisons.csv", results.comparisons)
+    if len(results.summary):
+        _write_for_print([summaries.measure_table(results, summaries.main_measure(results))], folder / "table")
+    if len(results.curves):
+        write_csv(folder / "curves.csv", results.curves)
     if board:
-        write_csv(folder / "leaderboard.csv", run.leaderboard)
+        write_csv(folder / "leaderboard.csv", results.leaderboard)
         _write_for_print([board], folder / "leaderboard")
     else:
-        _write_for_print(summaries.summary_tables(run, next(iter(run.problems))), folder / "summary")
+        _write_for_print(summaries.summary_tables(results, next(iter(results.problems))), folder / "summary")
 
 
 def _write_for_print(tables: list[TextTable], stem: Path) -> None:

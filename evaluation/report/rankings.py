@@ -1,24 +1,29 @@
 """The leaderboard and the paired differences, for the page and the terminal alike."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from bandit_envs.evaluation.analysis.leaderboard import TOLD
-from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.analysis.summary import has_values
 from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage
 from bandit_envs.evaluation.text import one_line, percent
 from bandit_envs.game.guarantee import Kind, aims_at_delta
 from bandit_envs.game.problem import POPULATION, TABLE
 
+if TYPE_CHECKING:
+    from bandit_envs.evaluation.report.results import Results
 
-def leaderboard_table(run: Run) -> TextTable:
-    board = run.leaderboard
+
+def leaderboard_table(results: Results) -> TextTable:
+    board = results.leaderboard
     places = {"place": "place"}
     if has_values(board, "place_with_guarantee"):
         places["place_with_guarantee"] = "among guaranteed"
-    shares = _mean_shares(run)
+    shares = _mean_shares(results)
     rows = [
         [
             *(Cell("–" if pd.isna(row[name]) else str(row[name]), is_number=True) for name in places),
@@ -34,24 +39,24 @@ def leaderboard_table(run: Run) -> TextTable:
     return TextTable("Leaderboard", header, rows)
 
 
-def _mean_shares(run: Run) -> dict[str, str]:
+def _mean_shares(results: Results) -> dict[str, str]:
     """Of each agent, over the paired problems that it played."""
     return {
         str(agent): ("≥ " if own["samples_are_lower_bound"].any() else "") + percent(own["share_of_table"].mean())
-        for agent, own in _paired_rows(run).groupby("agent")
+        for agent, own in _paired_rows(results).groupby("agent")
     }
 
 
-def share_table(run: Run) -> TextTable:
+def share_table(results: Results) -> TextTable:
     """A suite's paired problems by its agents, those with a guarantee first."""
-    paired = _paired_rows(run)
-    agents = sorted(paired["agent"].unique(), key=lambda agent: not run.contest.guarantee(agent).bounds_error)
+    paired = _paired_rows(results)
+    agents = sorted(paired["agent"].unique(), key=lambda agent: not results.contest.guarantee(agent).bounds_error)
     rows = []
     for problem, own in paired.groupby("problem", sort=False):
         cells = {row["agent"]: _share_cell(row) for _, row in own.iterrows()}
         shares = [cells.get(agent, Cell("–", is_number=True)) for agent in agents]
         rows.append([Cell(str(problem)), Cell(own["target"].iloc[0]), *shares])
-    header = ["problem", "target", *(qualified(run, agent, agents) for agent in agents)]
+    header = ["problem", "target", *(qualified(results, agent, agents) for agent in agents)]
     return TextTable("Cells paid, as a share of the table", header, rows)
 
 
@@ -59,14 +64,14 @@ def _share_cell(row: pd.Series) -> Cell:
     return percentage(row, "share_of_table", prefix="≥ " if row["samples_are_lower_bound"] else "")
 
 
-def _paired_rows(run: Run) -> pd.DataFrame:
-    paired = [label for label, record in run.problems.items() if record.problem.paired]
-    return run.summary[run.summary["problem"].isin(paired)]
+def _paired_rows(results: Results) -> pd.DataFrame:
+    paired = [label for label, record in results.problems.items() if record.problem.paired]
+    return results.summary[results.summary["problem"].isin(paired)]
 
 
-def qualified(run: Run, agent: str, beside: Iterable[str], longest: int = 10**6) -> str:
+def qualified(results: Results, agent: str, beside: Iterable[str], longest: int = 10**6) -> str:
     """Its name, and why it is not on equal terms with the agents beside it."""
-    contest = run.contest
+    contest = results.contest
     name = one_line(agent, longest)
     if contest.is_told_more(agent):
         return f"{name} ({TOLD})"
@@ -77,8 +82,8 @@ def qualified(run: Run, agent: str, beside: Iterable[str], longest: int = 10**6)
     return f"{name} (no guarantee)" if is_beside_a_promise and not guarantee.bounds_error else name
 
 
-def score_meaning(run: Run) -> str:
-    contest = run.contest
+def score_meaning(results: Results) -> str:
+    contest = results.contest
     are_bounds = [baseline.is_lower_bound for baseline in contest.baselines.values()]
     against = "that of the best reference agent (or, where none played, of the best agent)"
     if all(are_bounds):
@@ -89,7 +94,7 @@ def score_meaning(run: Run) -> str:
         f"The score is the geometric mean, over {len(contest.baselines)} problems, of the ratio of an agent's mean "
         f"{contest.metric} to {against}. Lower is better. A flagged agent has no place."
     ]
-    if targets := [record.problem.target for record in run.problems.values() if record.problem.paired]:
+    if targets := [record.problem.target for record in results.problems.values() if record.problem.paired]:
         sentences.append(
             "The share of the table is a mean over the paired problems that an agent played. The target is the table "
             f"itself in {targets.count(TABLE)} of them, and the population behind its items in "
@@ -102,18 +107,18 @@ def score_meaning(run: Run) -> str:
     return " ".join(sentences)
 
 
-def comparison_table(run: Run) -> TextTable:
+def comparison_table(results: Results) -> TextTable:
     """Each agent against the next in the ranking, and each of the user's own against all."""
-    order = list(run.leaderboard["agent"])
-    users_own = {key.agent for key, entry in run.entries.items() if not entry.is_built_in}
+    order = list(results.leaderboard["agent"])
+    users_own = {key.agent for key, entry in results.entries.items() if not entry.is_built_in}
     rows = []
-    for _, row in run.comparisons.iterrows():
+    for _, row in results.comparisons.iterrows():
         pair = [row["agent"], row["rival"]]
         are_neighbours = order.index(row["rival"]) == order.index(row["agent"]) + 1
         if are_neighbours or users_own.intersection(pair):
-            names = [Cell(qualified(run, agent, pair)) for agent in pair]
+            names = [Cell(qualified(results, agent, pair)) for agent in pair]
             rows.append([*names, estimate(row, "ratio", column=[1]), Cell(row["winner"] or "no clear difference")])
-    return TextTable("Paired differences", ["agent", "against", f"ratio of {run.contest.metric}", "winner"], rows)
+    return TextTable("Paired differences", ["agent", "against", f"ratio of {results.contest.metric}", "winner"], rows)
 
 
 leaderboard_grid = leaderboard_table  # moved

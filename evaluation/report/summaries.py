@@ -1,16 +1,22 @@
-"""The tables of one problem's summary, for the page and the terminal alike."""
+"""The tables of a run's summary: all measures of one problem, and one measure of all problems."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD
-from bandit_envs.evaluation.analysis.run import Run
-from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values
-from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage
+from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values, rows_of
+from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage, plus_minus
 from bandit_envs.evaluation.storage.records import EntryKey
+from bandit_envs.evaluation.text import number
 from bandit_envs.game.guarantee import Kind
+from bandit_envs.inputs import checks
+
+if TYPE_CHECKING:
+    from bandit_envs.evaluation.report.results import Results
 
 # The summary's columns that are shown, with their titles.
 _FIXED_BUDGET = {
@@ -34,6 +40,11 @@ _CELLS_PAID = {
     "p90_samples": "90% stop by",
 }
 _SHARE_ABOVE = {"median_samples": 0.5, "p90_samples": 0.1}  # of the episodes, for each quantile
+_HIGHER_IS_BETTER = ("precision", "explore_k_rate", "top_answer_rate")
+_KEY = (
+    "{measure}, with 95% intervals. Bold is the best of a row, among agents that are not marked or told more. "
+    "≥: some episodes were undecided. †: the error is significantly above delta."
+)
 
 
 class _Group(NamedTuple):
@@ -44,41 +55,41 @@ class _Group(NamedTuple):
     ranked_by: list[str]
 
 
-def summary_tables(run: Run, problem: str) -> list[TextTable]:
-    rows = run.summary_of(problem)
+def summary_tables(results: Results, problem: str) -> list[TextTable]:
+    rows = rows_of(results.summary, problem)
     if rows.empty:
         return []
-    rows = rows.assign(claims_delta=rows["claims_delta"] & run.contest.holds_claims)
-    titles = {name: title for name, title in _titles(run, problem, rows).items() if has_values(rows, name)}
-    if run.problems[problem].problem.fixed_budget:  # errors and undecided episodes are shown, but are no fault
+    rows = rows.assign(claims_delta=rows["claims_delta"] & results.contest.holds_claims)
+    titles = {name: title for name, title in _titles(results, problem, rows).items() if has_values(rows, name)}
+    if results.problems[problem].problem.fixed_budget:  # errors and undecided episodes are shown, but are no fault
         rows = rows.assign(claims_delta=False, samples_are_lower_bound=False)
     tables = []
-    for group in _groups(run, problem, list(rows["agent"])):
+    for group in _groups(results, problem, list(rows["agent"])):
         if group.agents:
             ranked = rows[rows["agent"].isin(group.agents)].sort_values(group.ranked_by)
-            cells = [_cells(run, row, rows, list(titles)) for _, row in ranked.iterrows()]
+            cells = [_cells(results, row, rows, list(titles)) for _, row in ranked.iterrows()]
             tables.append(TextTable(group.title, ["agent", "guarantee", "episodes", *titles.values()], cells))
     return tables
 
 
-def _groups(run: Run, problem: str, agents: list[str]) -> list[_Group]:
+def _groups(results: Results, problem: str, agents: list[str]) -> list[_Group]:
     """Agents with a guarantee are ranked by samples and the others by risk or regret, in tables of their own.
 
     A suite that holds nobody to delta ranks all by its own measure. Agents that are told more always stand apart.
     """
-    guarantees = {agent: run.entries[EntryKey(problem, agent)].guarantee for agent in agents}
+    guarantees = {agent: results.entries[EntryKey(problem, agent)].guarantee for agent in agents}
     told = [agent for agent in agents if guarantees[agent].is_told_more]
     rivals = [agent for agent in agents if agent not in told]
-    if not run.contest.holds_claims:
-        groups = [_Group(f"Ranked by {run.contest.metric}", rivals, [MEAN_OF[run.contest.metric]])]
-    elif run.problems[problem].problem.fixed_budget:
+    if not results.contest.holds_claims:
+        groups = [_Group(f"Ranked by {results.contest.metric}", rivals, [MEAN_OF[results.contest.metric]])]
+    elif results.problems[problem].problem.fixed_budget:
         groups = [_Group("Ranked by regret", rivals, ["mean_regret"])]
     else:
         guaranteed = [agent for agent in rivals if guarantees[agent].bounds_error]
         approximate = [agent for agent in rivals if guarantees[agent].kind is Kind.APPROXIMATE]
         others = [agent for agent in rivals if agent not in guaranteed + approximate]
         by_samples = ["samples_are_lower_bound", "mean_samples"]
-        unit = "cells paid" if run.problems[problem].problem.paired else "samples"
+        unit = "cells paid" if results.problems[problem].problem.paired else "samples"
         groups = [
             _Group(f"With a guarantee, ranked by {unit}", guaranteed, by_samples),
             _Group(f"Approximate, and exact for Gaussian rewards alone, ranked by {unit}", approximate, by_samples),
@@ -87,27 +98,27 @@ def _groups(run: Run, problem: str, agents: list[str]) -> list[_Group]:
     return [*groups, _Group(f"For reference: {TOLD}", told, ["agent"])]
 
 
-def _titles(run: Run, problem: str, rows: pd.DataFrame) -> dict[str, str]:
-    known = run.problems[problem].problem
+def _titles(results: Results, problem: str, rows: pd.DataFrame) -> dict[str, str]:
+    known = results.problems[problem].problem
     errors = {"error_rate": f"error (delta {known.delta:g})", "undecided_rate": "undecided"}
     if not known.fixed_budget:
         return (_CELLS_PAID if known.paired else _STOPPING_TIMES) | errors | {"mean_regret": "regret", "risk": "risk"}
     titles = dict(_FIXED_BUDGET)
     if rows["claims_delta"].any() or rows["samples_are_lower_bound"].any():
         titles |= errors
-    if run.contest.metric == "risk" and not run.contest.holds_claims:
+    if results.contest.metric == "risk" and not results.contest.holds_claims:
         titles["risk"] = "risk"
     return titles
 
 
-def errs_above_delta(run: Run, row: pd.Series) -> bool:
+def errs_above_delta(results: Results, row: pd.Series) -> bool:
     """Whether a row of the summary does so by more than chance, allowing for all the run's rows."""
     wrong = round(row["error_rate"] * row["episodes"])
-    return intervals.chance_of_as_many(wrong, row["episodes"], row["delta"]) < FLAG_ALPHA / len(run.summary)
+    return intervals.chance_of_as_many(wrong, row["episodes"], row["delta"]) < FLAG_ALPHA / len(results.summary)
 
 
-def _cells(run: Run, row: pd.Series, rivals: pd.DataFrame, names: list[str]) -> list[Cell]:
-    is_too_wrong = row["claims_delta"] and errs_above_delta(run, row)
+def _cells(results: Results, row: pd.Series, rivals: pd.DataFrame, names: list[str]) -> list[Cell]:
+    is_too_wrong = row["claims_delta"] and errs_above_delta(results, row)
     flagged = {"error_rate": is_too_wrong, "undecided_rate": row["samples_are_lower_bound"]}
     cells = [Cell(row["agent"]), guarantee_cell(row["guarantee"]), Cell(f"{row['episodes']:,}", is_number=True)]
     for name in names:
@@ -126,6 +137,55 @@ def is_lower_bound(row: pd.Series, name: str) -> bool:
     if name in _SHARE_ABOVE:
         return bool(row["undecided_rate"] > _SHARE_ABOVE[name])
     return name in (*_STOPPING_TIMES, *_CELLS_PAID, "mean_rounds") and bool(row["samples_are_lower_bound"])
+
+
+def main_measure(results: Results) -> str:
+    """What a suite or a sweep ranks by. For one problem, the regret at a fixed budget, and else the samples."""
+    if results.has_leaderboard:
+        return MEAN_OF[results.contest.metric]
+    return MEAN_OF["regret" if results.contest.track == "budget" else "samples"]
+
+
+def measure_frame(results: Results, measure: str) -> pd.DataFrame:
+    summary = results.summary
+    checks.choice("measure", measure, summary.select_dtypes("number").columns)
+    table = summary.pivot(index="problem", columns="agent", values=measure)
+    return table.reindex(index=summary["problem"].unique(), columns=summary["agent"].unique())
+
+
+def measure_table(results: Results, measure: str) -> TextTable:
+    frame = measure_frame(results, measure)
+    rows = []
+    for problem in frame.index:
+        cells = _measure_cells(results, problem, measure)
+        rows.append([Cell(problem), *(cells.get(agent, Cell("–", is_number=True)) for agent in frame.columns)])
+    guarantees = [Cell("guarantee"), *(_weakest_guarantee(results, agent) for agent in frame.columns)]
+    title = measure.replace("_", " ").capitalize()
+    return TextTable(title, ["problem", *frame.columns], rows, footer=guarantees, key=_KEY.format(measure=title))
+
+
+def _measure_cells(results: Results, problem: str, measure: str) -> dict[str, Cell]:
+    at_confidence = not results.problems[problem].problem.fixed_budget
+    estimated = measure.removesuffix("_low").removesuffix("_high")
+    cells = {}
+    competing = {}
+    for _, row in rows_of(results.summary, problem).iterrows():
+        agent = row["agent"]
+        cell = plus_minus(row, measure) if f"{measure}_low" in row else Cell(number(row[measure]), is_number=True)
+        is_too_wrong = at_confidence and results.contest.holds_claims and errs_above_delta(results, row)
+        prefix = "≥ " if at_confidence and is_lower_bound(row, estimated) else ""
+        cells[agent] = cell._replace(text=prefix + cell.text + "†" * bool(is_too_wrong))
+        is_marked = is_too_wrong or (at_confidence and row["samples_are_lower_bound"])
+        if not (is_marked or results.entries[EntryKey(problem, agent)].guarantee.is_told_more):
+            competing[agent] = row[measure]
+    values = pd.Series(competing, dtype=float)
+    best = values.max() if estimated in _HIGHER_IS_BETTER else values.min()
+    return {agent: cell._replace(is_best=competing.get(agent) == best) for agent, cell in cells.items()}
+
+
+def _weakest_guarantee(results: Results, agent: str) -> Cell:
+    cell = guarantee_cell(results.contest.guarantee(agent))
+    return Cell(f"{cell.text}, told more") if results.contest.is_told_more(agent) else cell
 
 
 summary_grids = summary_tables  # moved

@@ -25,6 +25,8 @@ class TextTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[Cell]]
+    footer: list[Cell] | None = None  # In print, this row stands apart below the others.
+    key: str = ""  # In print, this explains the marks in the cells.
 
 
 def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False, column: Iterable[float] = ()) -> Cell:
@@ -83,7 +85,9 @@ def as_markdown(table: TextTable) -> str:
         return f"| {' | '.join(map(text, cells))} |\n"
 
     rule = "|" + "---|" * len(table.header) + "\n"
-    return line(table.header) + rule + "".join(map(line, table.rows))
+    footer = line(table.footer) if table.footer else ""
+    key = f"\n{table.key}\n" if table.key else ""
+    return line(table.header) + rule + "".join(map(line, table.rows)) + footer + key
 
 
 _LATEX = {
@@ -95,32 +99,33 @@ _LATEX = {
 
 
 def as_latex(table: TextTable) -> str:
-    """It needs no package."""
-    header = _latex_row(map(_latex, table.header))
-    body = "".join(_latex_row(map(_latex, row)) for row in table.rows)
-    return _tabular("l" * len(table.header), f"\\hline\n{header}\\hline\n{body}\\hline\n")
+    """Return a tabular for the package booktabs, in which columns of numbers are set to the right."""
 
-
-def as_booktabs(table: TextTable) -> str:
-    """For a table of numbers with names in its first column, and a last row that stands apart."""
+    def escaped(text: str) -> str:
+        return one_line(text).translate(str.maketrans(_LATEX))
 
     def text(cell: Cell) -> str:
-        value = f"\\textbf{{{_latex(cell.text)}}}" if cell.is_best else _latex(cell.text)
-        return f"{value}\\,{{\\scriptsize {_latex(cell.interval)}}}" if cell.interval else value
+        value = rf"\textbf{{{escaped(cell.text)}}}" if cell.is_best else escaped(cell.text)
+        return rf"{value}\,{{\scriptsize {escaped(cell.interval)}}}" if cell.interval else value
 
-    *body, last = (_latex_row(map(text, row)) for row in table.rows)
-    header = _latex_row(map(_latex, table.header))
-    lines = f"\\toprule\n{header}\\midrule\n{''.join(body)}\\midrule\n{last}\\bottomrule\n"
-    return _tabular("l" + "r" * (len(table.header) - 1), lines)
+    def line(cells: Iterable[Cell]) -> str:
+        return " & ".join(map(text, cells)) + r" \\"
+
+    header = [Cell(name) for name in table.header]
+    columns = "".join("r" if cell.is_number else "l" for cell in (table.rows[0] if table.rows else header))
+    lines = [
+        f"% {one_line(table.key or table.title)}",
+        "% It needs the package booktabs.",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        line(header),
+        r"\midrule",
+        *map(line, table.rows),
+        *([r"\midrule", line(table.footer)] if table.footer else []),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
-def _latex(text: object) -> str:
-    return one_line(text).translate(str.maketrans(_LATEX))
-
-
-def _latex_row(texts: Iterable[str]) -> str:
-    return " & ".join(texts) + " \\\\\n"
-
-
-def _tabular(columns: str, lines: str) -> str:
-    return f"\\begin{{tabular}}{{{columns}}}\n{lines}\\end{{tabular}}\n"
+WRITERS = {"markdown": as_markdown, "latex": as_latex}

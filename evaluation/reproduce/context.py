@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.execution.runner import count_jobs
 from bandit_envs.evaluation.harness import AgentError, run_plan
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.evaluation.report.charts import Chart, Palette
+from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.report.tables import TextTable
 from bandit_envs.evaluation.reproduce.claims import Claim
 from bandit_envs.inputs import checks
@@ -57,7 +57,7 @@ class ExperimentContext:
     def size(self, full: Size, quick: Size) -> Size:
         return quick if self.quick else full
 
-    def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Run:
+    def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Results:
         """Each setting is an environment's arguments and its `episodes`. `seed` is added to the context's."""
         entrants = entrants_of(agents)
         assignments = []

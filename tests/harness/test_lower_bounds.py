@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, special
 
-from bandit_envs.evaluation import evaluate, lower_bound, optimal_weights
-from bandit_envs.evaluation.analysis.run import load_run
+from bandit_envs.evaluation import evaluate, load_results, lower_bound, optimal_weights
 from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.figures import problem_charts
 
@@ -180,7 +179,7 @@ def test_a_stored_run_says_where_its_bound_is_loose_or_absent(arguments, words, 
 def test_the_optimal_weights_are_drawn_by_true_rank(tmp_path):
     arguments = {"means": [0.2, 0.9, 0.7], "threshold": 0.6}
     evaluate("Threshold-v0", "uniform,pulls=5", episodes=2, jobs=1, out=tmp_path, **arguments)
-    run = load_run(tmp_path)
+    run = load_results(tmp_path)
     axes = problem_charts(run, "Threshold-v0", Palette([run.summary["agent"]]))[-1].figure.axes[0]
     (line,) = (each for each in axes.lines if each.get_label() == "optimal weights")
     pulls = optimal_weights("Threshold-v0", **arguments) * lower_bound("Threshold-v0", **arguments)

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from bandit_envs.evaluation import load_results, merge_results
-from bandit_envs.evaluation.analysis.run import load_run
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage.migrations import VERSION
 from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
@@ -34,7 +33,7 @@ def version_in(folder):
 
 
 def facts_in(folder):
-    guarantees = {key.agent: entry.guarantee for key, entry in load_run(folder).entries.items()}
+    guarantees = {key.agent: entry.guarantee for key, entry in load_results(folder).entries.items()}
     return {agent: (each.kind, each.assumptions, each.is_told_more) for agent, each in guarantees.items()}
 
 
@@ -95,7 +94,7 @@ def test_a_later_version_is_refused_for_reading_and_for_writing(folder):
 
 def test_the_first_releases_top_k_has_a_fixed_budget_and_can_be_overwritten(tmp_path):
     shutil.copy(STORED / "results-v1.sqlite", tmp_path / "results.sqlite")
-    assert load_run(tmp_path).problems["TopK-v0"].problem.fixed_budget is True
+    assert load_results(tmp_path).problems["TopK-v0"].problem.fixed_budget is True
     plan = make_plan("TopK-v0", "uniform", 2, 0, {})
     assert len(run_plan(plan, out=tmp_path, jobs=1, overwrite=True, report=False).episodes) == 2
     assert version_in(tmp_path) == VERSION

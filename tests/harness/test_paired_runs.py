@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 
 from bandit_envs import Answer, Pull
-from bandit_envs.evaluation import evaluate, exact_score, lower_bound, replay
+from bandit_envs.evaluation import evaluate, exact_score, load_results, lower_bound, replay
 from bandit_envs.evaluation.analysis.episodes import item_edges
-from bandit_envs.evaluation.analysis.run import load_run
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage.fingerprint import of_task
 from bandit_envs.evaluation.storage.records import EntryKey
@@ -134,7 +133,7 @@ def test_the_picture_has_each_arms_cells_by_its_true_rank(tmp_path):
     run_plan(plan, jobs=1, out=tmp_path, report=False)
     expected = 0.5 * (np.arange(40) < np.arange(30, 0, -1)[:, None])
     expected[:, 0] = 1
-    np.testing.assert_array_equal(load_run(tmp_path).paid_cells[EntryKey("BestArm-v0", "ByItsScore")], expected)
+    np.testing.assert_array_equal(load_results(tmp_path).paid_cells[EntryKey("BestArm-v0", "ByItsScore")], expected)
 
 
 @pytest.mark.parametrize(("n_arms", "n_items"), [(1, 1), (3000, 20), (2, 100_000)])
@@ -142,7 +141,7 @@ def test_the_picture_stays_small_for_any_table(n_arms, n_items, tmp_path):
     pulls = min(n_items, 10)
     table = {"n_arms": n_arms, "n_items": n_items, "paired": True}
     evaluate("BestArm-v0", f"uniform,pulls={pulls}", episodes=2, jobs=1, out=tmp_path, **table)
-    (paid,) = load_run(tmp_path).paid_cells.values()
+    (paid,) = load_results(tmp_path).paid_cells.values()
     assert max(paid.shape) <= 250
     assert (paid @ np.diff(item_edges(n_items)) == pulls).all()
     assert (tmp_path / "report.html").stat().st_size < 200_000
