@@ -12,7 +12,9 @@ from bandit_envs.evaluation.execution.measures import ALLOCATION_DTYPE, COLUMNS,
 from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.game.simulated import OUTCOMES
 
-_SHOWN = [name for name, column in COLUMNS.items() if column.is_shown]
+_SHOWN = [name for name, column in COLUMNS.items() if column.sql != "BLOB"]
+_OPTIONAL = [name for name in _SHOWN if COLUMNS[name].sql in ("REAL", "INTEGER")]  # These numbers may be NULL.
+_AMOUNTS = ["samples", "regret", "loss"]  # A store in which one is negative or not finite is damaged.
 MOST_EVEN_ITEMS = 1000  # with more, most arms' cells would vanish at the edge of an even scale
 _MOST_BINS = 200
 
@@ -59,10 +61,9 @@ def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: Problem
 def episode_table(played: Mapping[EntryKey, pd.DataFrame]) -> pd.DataFrame:
     """The episodes of every problem and agent, as users see them."""
     frames = [frame.assign(agent=key.agent, problem=key.problem) for key, frame in played.items()]
-    later = [name for name in _SHOWN if COLUMNS[name].since > 1]  # last, so that no other column moves
-    names = ["agent", *(name for name in _SHOWN if name not in later), "risk", "problem", *later]
+    names = ["agent", *_SHOWN, "risk", "problem"]
     table = pd.concat(frames, ignore_index=True)[names] if frames else pd.DataFrame(columns=names)
-    unused = [name for name in _SHOWN if COLUMNS[name].is_optional and table[name].isna().all()]
+    unused = [name for name in _OPTIONAL if table[name].isna().all()]
     return table.drop(columns=unused)
 
 
@@ -82,7 +83,7 @@ def _pulls_by_bin(episodes: pd.DataFrame) -> Floats:
 def _check(episodes: pd.DataFrame) -> None:
     if not episodes["outcome"].isin(OUTCOMES).all():
         raise ValueError("an outcome is unknown")
-    amounts = episodes[[name for name, column in COLUMNS.items() if column.is_amount]].to_numpy(float)
+    amounts = episodes[_AMOUNTS].to_numpy(float)
     if not (np.isfinite(amounts) & (amounts >= 0)).all():
         raise ValueError("a count or a loss is impossible")
 

@@ -8,10 +8,10 @@ import sys
 from importlib.metadata import packages_distributions, version
 from typing import Any, NamedTuple
 
-from bandit_envs.arms.replay import Replay
 from bandit_envs.evaluation.execution.pickling import is_users, source_digest
 from bandit_envs.evaluation.planning.plan import Entrant, Plan, Task
 from bandit_envs.evaluation.storage.digests import DIGEST, digest, file_digest, note_alias
+from bandit_envs.evaluation.storage.migrations import as_fingerprinted
 from bandit_envs.game.problem import problem_record, without_features
 from bandit_envs.inputs.specs import parse_spec
 
@@ -40,9 +40,7 @@ def of_task(task: Task, seed: int) -> Fingerprint:
     arms = "the data" if "data" in task.arguments else "the means or the simulator"
     pairing = {"paired": "True", "target": scenario.problem.target} if scenario.problem.paired else {}
     features = scenario.problem.features
-    source = scenario.rewards.source
-    if isinstance(source, Replay):
-        source = source.spelled_out()
+    source = as_fingerprinted(scenario.rewards.source)
     return {
         "seed": seed,
         **pairing,

@@ -1,6 +1,7 @@
 """Adding one store's results to another's, which never mixes results that were made differently."""
 
 from bandit_envs.evaluation.storage import fingerprint
+from bandit_envs.evaluation.storage.migrations import with_code
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, RunRecord
 from bandit_envs.evaluation.storage.store import Store
 
@@ -26,9 +27,8 @@ def join(target: Store, source: Store) -> list[str]:
 
 
 def _entries_with_code(store: Store, run: RunRecord) -> dict[EntryKey, EntryRecord]:
-    """Let the release stand for code that was not recorded. The entry keeps it, since a merged run has only one."""
-    release = f"bandit-envs {run.version}"
-    return {key: entry.model_copy(update={"code": entry.code or release}) for key, entry in store.entries().items()}
+    """Return the entries with their code filled in, since a merged run records only one release."""
+    return {key: with_code(entry, run) for key, entry in store.entries().items()}
 
 
 def _join_entry(

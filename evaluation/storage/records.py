@@ -96,7 +96,7 @@ class _GuaranteeRecord(BaseModel):
     is_told_more: bool
 
 
-def guarantee_json(guarantee: Guarantee) -> Json:
+def _guarantee_json(guarantee: Guarantee) -> Json:
     return {
         "text": str(guarantee),
         "kind": guarantee.kind.value,
@@ -121,7 +121,7 @@ class FailureRecord(Record):
 
 class EntryRecord(Record):
     spec: str | None  # None for an agent that was given as an object
-    guarantee: Annotated[Guarantee, PlainValidator(_guarantee_from), PlainSerializer(guarantee_json)]
+    guarantee: Annotated[Guarantee, PlainValidator(_guarantee_from), PlainSerializer(_guarantee_json)]
     claims_delta: bool
     is_built_in: bool
     is_reference: bool

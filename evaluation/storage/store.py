@@ -15,7 +15,7 @@ from filelock import FileLock, SoftFileLock, Timeout
 
 from bandit_envs.evaluation.execution.measures import COLUMNS
 from bandit_envs.evaluation.execution.rollout import Chunk, Fault
-from bandit_envs.evaluation.storage.migrations import VERSION, migrated
+from bandit_envs.evaluation.storage.migrations import VERSION, migrated, selected_columns, upgrade_schema, version_of
 from bandit_envs.evaluation.storage.records import (
     EntryKey,
     EntryRecord,
@@ -67,21 +67,17 @@ class Store:
             yield
 
     def upgrade(self) -> None:
-        version = version_of(self._connection)
-        if version == VERSION:
+        """Rewrite the store in today's version. The records are read first, while they are still migrated."""
+        if version_of(self._connection) == VERSION:
             return
-        for name, column in COLUMNS.items():
-            if column.since > version:
-                self._connection.execute(f"ALTER TABLE episodes ADD COLUMN {name} {column.sql}")
-        if run := self.run():
+        run, problems, entries = self.run(), self.problems(), self.entries()
+        upgrade_schema(self._connection)
+        if run is not None:
             self.set_run(run)
-        for label, problem in self.problems().items():
+        for label, problem in problems.items():
             self.set_problem(label, problem)
-        for key, entry in self.entries().items():
+        for key, entry in entries.items():
             self.set_entry(key, entry)
-        self._connection.execute(f"PRAGMA user_version = {VERSION}")
-
-    # The records.
 
     def run(self) -> RunRecord | None:
         row = self._connection.execute("SELECT description FROM run").fetchone()
@@ -137,8 +133,6 @@ class Store:
     def forget_entry(self, key: EntryKey) -> None:
         self._connection.execute("DELETE FROM entries WHERE id = ?", (self._id(key),))
 
-    # The episodes.
-
     def missing(self, key: EntryKey, episodes: int) -> list[range]:
         gaps = []
         start = 0
@@ -157,7 +151,8 @@ class Store:
 
     def batches(self, key: EntryKey) -> Iterator[dict[str, tuple[Any, ...]]]:
         """An entry's episodes in their order, by column, and a batch at a time to bound the memory."""
-        query = f"SELECT {self._selected()} FROM episodes WHERE entry = ? ORDER BY episode"
+        columns = selected_columns(version_of(self._connection))
+        query = f"SELECT {columns} FROM episodes WHERE entry = ? ORDER BY episode"
         cursor = self._connection.execute(query, (self._id(key),))
         while rows := cursor.fetchmany(_BATCH_SIZE):
             yield dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
@@ -184,10 +179,6 @@ class Store:
             failure = FailureRecord(episode=fault.episode, message=fault.message, traceback=fault.traceback)
             self._connection.execute("UPDATE entries SET failure = ? WHERE id = ?", (failure.to_json(), entry))
 
-    def _selected(self) -> str:
-        version = version_of(self._connection)
-        return ", ".join(name if column.since <= version else "NULL" for name, column in COLUMNS.items())
-
     def _id(self, key: EntryKey) -> int:
         row = self._connection.execute("SELECT id FROM entries WHERE problem = ? AND agent = ?", key).fetchone()
         if row is None:
@@ -205,11 +196,6 @@ class Store:
         """REPLACE would delete the row first, and its episodes with it."""
         if not self._connection.execute(update, values).rowcount:
             self._connection.execute(insert, values)
-
-
-def version_of(connection: sqlite3.Connection) -> int:
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    return int(version)
 
 
 @contextmanager
