@@ -1,10 +1,9 @@
-"""From a plan to results."""
+"""`evaluate`, in its two steps: making a plan, and playing it."""
 
-import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from bandit_envs.evaluation.analysis.results import Results
 from bandit_envs.evaluation.analysis.run import Run
@@ -12,17 +11,18 @@ from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
 from bandit_envs.evaluation.execution.schedule import Work
-from bandit_envs.evaluation.planning.env_plans import plan_one, plan_sweep
-from bandit_envs.evaluation.planning.plan import DEFAULT_EPISODES, Plan, checked_timeout
+from bandit_envs.evaluation.planning.options import DEFAULT_EPISODES, PlanOptions, RunOptions
+from bandit_envs.evaluation.planning.plan import Plan, plan_one
 from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
+from bandit_envs.evaluation.planning.sweeps import plan_sweep
 from bandit_envs.evaluation.report.outputs import refuse_foreign_files, report_files
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprints
 from bandit_envs.evaluation.storage.opening import FILE, opened
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import Store
-from bandit_envs.inputs import checks
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import Arguments, FilePath
+from bandit_envs.inputs.options import or_default, spelled_out
 from bandit_envs.warning_types import BanditWarning
 
 
@@ -61,24 +61,8 @@ class AgentWarning(BanditWarning):
     """
 
 
-@spelled_out
-def evaluate(
-    env_id: str | os.PathLike[str],
-    agents: Any = (),
-    *,
-    episodes: int | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    timeout: float | None = None,
-    scheduler: str | None = None,
-    overwrite: bool = False,
-    sweep: Mapping[str, Iterable[Any]] | None = None,
-    checkpoints: Iterable[int] | None = None,
-    shuffle: bool = True,
-    references: bool = True,
-    **arguments: Unpack[EnvKeywords],
-) -> Results:
+@spelled_out(PlanOptions, RunOptions, passed_on=Arguments)
+def evaluate(env_id: FilePath, agents: Any = (), **arguments: Any) -> Results:
     """Play agents on the same episodes of an environment or a suite.
 
     An episode depends on the seed and its number alone, so neither `jobs` nor the other agents change a result. An
@@ -88,19 +72,6 @@ def evaluate(
         env_id: An environment's id, a standard suite's name, or a suite's TOML file.
         agents: Specs such as "optmai,beta=0.9", agents or their classes: one, a list, or a dict from labels to those.
             They join a suite's own.
-        episodes: For each agent and problem. The default is 100, or the suite's.
-        seed: What everything random follows from.
-        jobs: The processes to use. The default is one for each core, but an agent that is given as an object stays in
-            this process unless you ask for more.
-        out: A folder in which results are stored as they arrive, and a report is written. The same call resumes.
-        timeout: The most seconds that one episode may take, or all those that a policy plays side by side.
-        scheduler: The address of a Dask scheduler to run on.
-        overwrite: Whether to replace stored results that this run contradicts.
-        sweep: For each argument to vary, its values: a list, or a dict from names to them. Every combination is a
-            problem, and each swept argument is a column of the results.
-        checkpoints: The numbers of pulls at which to record the regret, for `results.curves`. They change no episode.
-        shuffle: False keeps the arms' order in every episode, for an instance whose order means something.
-        references: False leaves a suite's own agents out. `merge_results` then joins yours to their stored results.
         **arguments: The environment's. A suite sets its own.
 
     Returns:
@@ -118,18 +89,10 @@ def evaluate(
         0   uniform,pulls=5        20          50.0
         1  uniform,pulls=50        20         500.0
     """
-    plan = make_plan(
-        env_id,
-        agents,
-        episodes,
-        seed,
-        arguments,
-        sweep=sweep,
-        checkpoints=checkpoints,
-        shuffle=shuffle,
-        references=references,
-    )
-    results = Results(run_plan(plan, jobs=jobs, out=out, timeout=timeout, scheduler=scheduler, overwrite=overwrite))
+    planning, others = PlanOptions.split(arguments)
+    running, env_arguments = RunOptions.split(others)
+    plan = make_plan(env_id, agents, arguments=env_arguments, **vars(planning))
+    results = Results(run_plan(plan, **vars(running)))
     if results.summary.empty:
         raise AgentError("\n\n".join(map(str, results.failures)))
     for failure in results.failures:
@@ -138,59 +101,44 @@ def evaluate(
 
 
 def make_plan(
-    target: Any,
-    agents: Any,
-    episodes: int | None,
-    seed: int,
-    arguments: Mapping[str, Any],
-    *,
-    sweep: Any = None,
-    checkpoints: Any = None,
-    shuffle: bool = True,
-    references: bool = True,
+    target: Any, agents: Any, episodes: int | None, seed: int, arguments: Mapping[str, Any], **others: Any
 ) -> Plan:
-    count = DEFAULT_EPISODES if episodes is None else episodes
+    """Plan a suite, a sweep or a single problem. `others` are the remaining `PlanOptions`."""
+    options = PlanOptions(**others)
+    count = or_default(episodes, DEFAULT_EPISODES)
     if is_suite(target):
-        plan = plan_suite(
-            target, agents, episodes, seed, {**arguments, "sweep": sweep or None}, checks.flag("references", references)
-        )
-    elif sweep:
-        plan = plan_sweep(target, agents, count, seed, arguments, sweep)
+        given = {**arguments, "sweep": options.sweep or None}
+        plan = plan_suite(target, agents, episodes, seed, given, options.references)
+    elif options.sweep:
+        plan = plan_sweep(target, agents, count, seed, arguments, options.sweep)
     else:
         plan = plan_one(target, agents, count, seed, arguments)
-    plan.look_at(checkpoints)
-    if not checks.flag("shuffle", shuffle):
+    plan.set_checkpoints(options.checkpoints)
+    if not options.shuffle:
         plan.keep_order()
     plan.warn_of_ties()
     return plan
 
 
-def run_plan(
-    plan: Plan,
-    *,
-    jobs: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    timeout: float | None = None,
-    scheduler: str | None = None,
-    overwrite: bool = False,
-    report: bool = True,
-) -> Run:
-    count_jobs(jobs)
-    timeout = checked_timeout(timeout)
+def run_plan(plan: Plan, *, report: bool = True, **given: Any) -> Run:
+    """Play the episodes that are not stored yet, under the `RunOptions` given, and return all results."""
+    options = RunOptions(**given)
+    out, overwrite = options.out, options.overwrite
+    count_jobs(options.jobs)  # This refuses a wrong number before the folder is made.
     if out is not None and not overwrite:
         refuse_foreign_files(Path(out), "choose another folder, or give --overwrite")
     replaces_a_run = out is not None and overwrite and Path(out, FILE).exists()
-    prints = Fingerprints({}, {}) if out is None else fingerprint.of_plan(plan)  # only a folder can be resumed
+    prints = Fingerprints({}, {}) if out is None else fingerprint.of_plan(plan)  # Only a folder can be resumed.
     with opened(out, create=True) as store:
         try:
             enrol(store, plan, prints, overwrite)
-            _play_missing(store, plan, timeout, jobs, scheduler)
+            _play_missing(store, plan, options)
         finally:
             if out is not None:
                 fingerprint.note_played(prints, fingerprint.of_plan(plan))
         run = Run(store)
         if out is not None and report:
-            from bandit_envs.evaluation.report.page import write_report  # loads matplotlib
+            from bandit_envs.evaluation.report.page import write_report  # It loads Matplotlib.
 
             for outdated in report_files(Path(out)) if replaces_a_run else ():
                 outdated.unlink()
@@ -198,9 +146,9 @@ def run_plan(
     return run
 
 
-def _play_missing(store: Store, plan: Plan, timeout: float | None, jobs: int | None, scheduler: str | None) -> None:
+def _play_missing(store: Store, plan: Plan, options: RunOptions) -> None:
     keys = {
-        Work(assignment, plan.seed, store.missing(key, assignment.episodes), timeout): key
+        Work(assignment, plan.seed, store.missing(key, assignment.episodes), options.timeout): key
         for key, assignment in assignments_by_key(plan).items()
     }
     works = [work for work in keys if work.missing]
@@ -212,4 +160,4 @@ def _play_missing(store: Store, plan: Plan, timeout: float | None, jobs: int | N
             store.add(keys[work], chunk)
             advance(len(chunk.rows), work.assignment.entrant.label)
 
-        run_works(works, receive, jobs=jobs, scheduler=scheduler)
+        run_works(works, receive, jobs=options.jobs, scheduler=options.scheduler)

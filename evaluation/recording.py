@@ -1,8 +1,8 @@
 """An agent's play as the transitions of a wrapped env, for imitation and offline learning."""
 
-import os
 from collections import deque
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -16,27 +16,32 @@ from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.arms.draws import SimulatedArms
 from bandit_envs.env import BanditEnv
 from bandit_envs.evaluation.execution.rollout import AGENT, stream
-from bandit_envs.evaluation.planning.plan import MOST_EPISODES, entrants_of
+from bandit_envs.evaluation.planning.options import DEFAULT_EPISODES, EPISODES, OVERWRITE
+from bandit_envs.evaluation.planning.plan import entrants_of
 from bandit_envs.evaluation.report.files import check_free, check_writable, replacing
 from bandit_envs.game.game import Game
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.arguments import SEED, FilePath
+from bandit_envs.inputs.options import Options, check_keywords, option, options_of, spelled_out
 from bandit_envs.wrappers import StopAction
 from bandit_envs.wrappers.features import ScaledFeatures, place_of
 from bandit_envs.wrappers.stack import action_masks_of, as_batch, layers
 
-VERSION = 1  # of the file
-MOST_NUMBERS = 10**8  # in the observations of one recording
+VERSION = 1  # This is the version of the file's format.
+MOST_NUMBERS = 10**8  # This limits the observations of one recording.
 _COLUMNS = ("observations", "actions", "rewards", "next_observations", "terminated", "truncated", "action_masks")
 
 
+@dataclass(frozen=True, kw_only=True)
+class RecordingOptions(Options):
+    episodes: int = EPISODES.field(help="How many to play.")
+    seed: int = SEED.field(help="It seeds the env's first reset, and the agent.")
+    out: FilePath | None = option("An `.npz` file to save the steps in, which `numpy.load` opens.")
+    overwrite: bool = OVERWRITE.field(help="Replace a file that is at `out` already.")
+
+
+@spelled_out(RecordingOptions)
 def record(
-    agent: Agent | str,
-    env: gym.Env[Any, Any],
-    episodes: int = 100,
-    *,
-    seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
-    overwrite: bool = False,
+    agent: Agent | str, env: gym.Env[Any, Any], episodes: int = DEFAULT_EPISODES, **given: Any
 ) -> dict[str, Any]:
     """Play an agent in an env, and keep each step as the env's outermost wrapper shows it.
 
@@ -46,10 +51,6 @@ def record(
     Args:
         agent: An agent, its class or its spec.
         env: One of this package's single environments, which may be wrapped.
-        episodes: How many to play.
-        seed: Of the env's first reset, and of the agent.
-        out: An `.npz` file to save them in, which `numpy.load` opens.
-        overwrite: Whether to replace a file that is at `out` already.
 
     Returns:
         An array with a row for each step under each of "observations", "actions", "rewards", "next_observations",
@@ -69,10 +70,11 @@ def record(
     """
     if not isinstance(getattr(env, "unwrapped", None), BanditEnv):
         raise ValueError(f"record needs one of this package's single environments, from gym.make, not {env!r}")
-    episodes = checks.integer("episodes", episodes, 1, MOST_EPISODES)
-    seed = checks.integer("seed", seed, 0)
+    check_keywords(given, options_of(record))
+    options = RecordingOptions(episodes=episodes, **given)
+    episodes, seed, out = options.episodes, options.seed, options.out
     if out is not None:
-        check_free(Path(out), overwrite)
+        check_free(Path(out), options.overwrite)
     recorder = _Recorder(env)
     (entrant,) = entrants_of([agent])
     entrant.declare(recorder.base.problem)
@@ -113,7 +115,7 @@ class _KeptArms:
 
 
 class _Recorder:
-    """It stands for the arms of a second game, which the agent plays, and steps the env to get their rewards."""
+    """The arms of a second game, which the agent plays. To get a reward, they step the env and record that step."""
 
     def __init__(self, env: Any) -> None:
         self.base: BanditEnv = env.unwrapped
@@ -124,7 +126,7 @@ class _Recorder:
         self._most_steps = MOST_NUMBERS // gym.spaces.flatdim(env.observation_space)
 
     def play(self, agent: Agent, seed: int | None, rng: Generator) -> int:
-        """Returns the number of steps."""
+        """Play one episode, and return the number of its steps."""
         before = len(self.steps)
         self._observation, _ = self._env.reset(seed=seed)
         self._kept = _KeptArms(self.base.game.arms)
@@ -149,7 +151,7 @@ class _Recorder:
     def _end(self, game: Game) -> None:
         """Step until the env ends too."""
         problem = game.problem
-        if game.picks is None:  # out of budget or of items, which a pull shows the env
+        if game.picks is None:  # The budget or the items ran out, which the env learns from one more pull.
             last = [int(game.tally.counts.argmax())]
         elif self._has_stop:
             last = [problem.n_arms]
@@ -174,13 +176,13 @@ class _Recorder:
 
 
 def _summed(rewards: list[float]) -> tuple[float, float]:
-    """Their sum, and their squared deviations from their mean."""
+    """Return the sum of the rewards, and that of their squared deviations from their mean."""
     total = sum(rewards)
     return total, sum((reward - total / len(rewards)) ** 2 for reward in rewards)
 
 
 def _flat(arrays: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """A part of a dict is saved under both keys, as in "observations/counts"."""
+    """Flatten nested dicts by joining their keys, as in "observations/counts"."""
     flat: dict[str, Any] = {}
     for key, values in arrays.items():
         flat |= _flat(values, f"{prefix}{key}/") if isinstance(values, dict) else {prefix + key: values}
@@ -188,7 +190,7 @@ def _flat(arrays: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _outer_action(env: Any, action: int) -> int:
-    """The action of the outermost wrapper that stands for this one now, as far as wrappers say what they do."""
+    """Return the action of the outermost wrapper that stands for this one now, as far as wrappers say what they do."""
     for layer in reversed(list(layers(env))):
         if isinstance(layer, ScaledFeatures):
             action = place_of(layer, action)

@@ -1,11 +1,10 @@
 """Training a policy, and keeping it with its learning curve."""
 
-import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,14 +15,15 @@ from bandit_envs.arms.family import check_pairing
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
+from bandit_envs.evaluation.planning.options import TrainingOptions
 from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
 from bandit_envs.evaluation.report.files import check_free, check_writable, replacing, write_csv, write_text
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import or_default
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import Arguments, FilePath
+from bandit_envs.inputs.options import or_default, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers.arm_features import horizon_of
 
@@ -32,20 +32,8 @@ MOST_SIZES = 16
 _CURVE_COLUMNS = ["steps", "episodes", "risk", "risk_low", "risk_high", "samples", "samples_low", "samples_high"]
 
 
-@spelled_out
-def train(
-    env_id: str,
-    out: str | os.PathLike[str],
-    *,
-    algorithm: str = "ppo",
-    shield: bool = False,
-    steps: int | None = None,
-    seed: int = 0,
-    overwrite: bool = False,
-    network: str = "flat",
-    sizes: str | Sequence[int | tuple[int, int]] | None = None,
-    **arguments: Unpack[EnvKeywords],
-) -> pd.DataFrame:
+@spelled_out(TrainingOptions, passed_on=Arguments)
+def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
     """Train a Stable-Baselines3 policy and save it.
 
     It needs the `learn` extra. The model plays only the question that it was trained on.
@@ -53,16 +41,6 @@ def train(
     Args:
         env_id: MeanSign-v0, BestArm-v0 or TopK-v0.
         out: The model's file. The learning curve is saved beside it, as `.curve.csv` and `.curve.svg`.
-        algorithm: "ppo" or "dqn".
-        shield: Whether to train under `Shield`, so that the policy learns only where to sample and its answers are
-            proved. It needs "ppo".
-        steps: The number of training steps. Default: from 400,000 to 4 million, by the question and `shield`.
-        seed: Seeds the network and its episodes, which are never those of `evaluate`.
-        overwrite: Whether to replace a file that is at `out` already.
-        network: "flat" plays the number of arms and the k of its training, as the agent `sb3`. "set" treats all arms
-            alike and plays any size, as the agent `learned`; it is for BestArm-v0 and TopK-v0, and needs "ppo".
-        sizes: For a set network, a mixture of sizes to train on, in place of `n_arms` and `k`: numbers of arms, or
-            pairs of that and k. As text, "5,20,100" or "20:5,100:10".
         **arguments: The environment's, such as `n_arms`, `cost` and `budget`.
 
     Returns:
@@ -80,21 +58,15 @@ def train(
         5
     """
     out = Path(out)
-    seed = checks.integer("seed", seed, 0)
-    shield = checks.flag("shield", shield)
-    algorithm = checks.choice("algorithm", algorithm, ("ppo", "dqn"))
-    kind = NETWORKS[checks.choice("network", network, NETWORKS)]
-    if network == "set" and algorithm != "ppo":
-        raise ValueError("a set network is trained with ppo; leave algorithm out")
-    if network != "set" and sizes is not None:
-        raise ValueError("only a set network can play several sizes; give --network set, or leave sizes out")
-    scenarios = [_checked_scenario(env_id, each, kind, algorithm, shield) for each in _at_sizes(arguments, sizes)]
+    options, env_arguments = TrainingOptions.split(arguments)
+    network = NETWORKS[options.network]
+    scenarios = [_checked_scenario(env_id, each, network, options) for each in _at_sizes(env_arguments, options.sizes)]
     problem = scenarios[0].problem
-    check_free(out, overwrite)
+    check_free(out, options.overwrite)
     require_learn_extra()
     from bandit_envs.agents.learned.recipe import fit
 
-    steps = checks.integer("steps", or_default(steps, kind.recipe_for(problem.question, shield).steps), 1, 10**10)
+    steps = or_default(options.steps, network.recipe_for(problem.question, options.shield).steps)
     check_writable(out)
     rows: list[list[float]] = []
     with progress_bar(steps) as advance:
@@ -106,26 +78,26 @@ def train(
             advance(done - reported, f"risk {risk.value:.4g}, {samples.value:.4g} samples")
             rows.append([done, len(ended), *risk, *samples])
 
-        model, wrapping = fit(scenarios, kind, algorithm, shield, steps, seed, report)
-    training: dict[str, Any] = {"algorithm": algorithm, "steps": steps, "seed": seed}
-    if sizes is not None:
+        model, wrapping = fit(scenarios, network, options.algorithm, options.shield, steps, options.seed, report)
+    training: dict[str, Any] = {"algorithm": options.algorithm, "steps": steps, "seed": options.seed}
+    if options.sizes is not None:
         training["sizes"] = [[each.problem.n_arms, each.problem.k] for each in scenarios]
     with replacing(out) as draft:
         save_model(draft, model, problem, wrapping, training)
     curve = pd.DataFrame(rows, columns=_CURVE_COLUMNS)
     write_csv(curve_path(out, "csv"), curve)
-    figure = _draw(curve, "samples" if shield else "risk")
+    figure = _draw(curve, "samples" if options.shield else "risk")
     write_text(curve_path(out, "svg"), figure.render("svg").decode())
     return curve
 
 
 def curve_path(model: Path, format: str) -> Path:
-    """Only ".zip" is dropped, or else the models cost-0.01 and cost-0.02 would overwrite each other's curve."""
+    """Return the path of a model's curve. Only ".zip" is dropped, so that cost-0.01 and cost-0.02 get one each."""
     return model.with_name(f"{model.name.removesuffix('.zip')}.curve.{format}")
 
 
 def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any]]:
-    """The arguments at each size."""
+    """Return the environment's arguments at each of the sizes."""
     if sizes is None:
         return [arguments]
     if arguments.get("n_arms") is not None:
@@ -142,8 +114,9 @@ def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any
 
 
 def _checked_scenario(
-    env_id: str, arguments: Mapping[str, Any], network: Network, algorithm: str, shield: bool
+    env_id: str, arguments: Mapping[str, Any], network: Network, options: TrainingOptions
 ) -> Scenario:
+    """Return the scenario to train on; refuse one that no policy could learn."""
     task = Task(env_id, env_id, arguments)
     problem = task.scenario.problem
     if problem.question not in network.recipes:
@@ -151,8 +124,8 @@ def _checked_scenario(
         raise WrongQuestion(f"there is no recipe for {task.env_id}; train on {', '.join(first)} or {last}")
     check_pairing(problem, needs_shared_items=False, subject="training")
     checks.integer("the number of arms to train on", problem.n_arms, 1, MOST_ARMS)
-    if shield:
-        if algorithm == "dqn":
+    if options.shield:
+        if options.algorithm == "dqn":
             raise ValueError("DQN takes no action masks, so it cannot train under the shield; use ppo")
         if problem.epsilon == 0 and task.scenario.instance.fixed is None:
             warnings.warn(

@@ -195,10 +195,10 @@ def with_args(docstring: str, options: Mapping[str, Field[Any]]) -> str:
     text = inspect.cleandoc(docstring) + "\n"
     section = _ARGS.search(text)
     if section is None:
-        raise TypeError(f"the docstring needs an Args section to list options in: {text.splitlines()[0]}")
+        return f"{text}\nArgs:\n" + "".join(_entry(name, each) for name, each in options.items())
     named, stars, rest = section["entries"].partition("    **")
     explained = re.findall(r"^    (\w+):", named, re.MULTILINE)
-    added = "".join(_entry(each) for name, each in options.items() if name not in explained)
+    added = "".join(_entry(name, each) for name, each in options.items() if name not in explained)
     return text[: section.start("entries")] + named + added + stars + rest + text[section.end() :]
 
 
@@ -207,8 +207,8 @@ def _keyword(field: Field[Any]) -> inspect.Parameter:
     return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=field.type)
 
 
-def _entry(field: Field[Any]) -> str:
-    entry = f"    {field.name}: {field.metadata['help']}"
+def _entry(name: str, field: Field[Any]) -> str:
+    entry = f"    {name}: {field.metadata['help']}"
     return textwrap.fill(entry, _ENTRY_WIDTH, subsequent_indent=" " * 8, break_on_hyphens=False) + "\n"
 
 

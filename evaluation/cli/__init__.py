@@ -10,7 +10,7 @@ import typer
 
 from bandit_envs import __version__
 from bandit_envs.evaluation.cli import commands
-from bandit_envs.evaluation.cli.patterns import expanding_patterns
+from bandit_envs.evaluation.cli.flags import expanding_patterns
 from bandit_envs.evaluation.report.grids import one_line
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -53,7 +53,7 @@ def main(arguments: list[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         status = _run(arguments or ["--help"])
-    if status == _INTERRUPTED:  # typer may catch Ctrl-C itself, and return this
+    if status == _INTERRUPTED:  # typer may catch Ctrl-C itself, and return this.
         print(f"Interrupted. {_WHAT_IS_KEPT.get(arguments[0] if arguments else '', '')}".rstrip(), file=sys.stderr)
     return status
 
@@ -63,7 +63,7 @@ def _run(arguments: list[str]) -> int:
         return typer.main.get_command(app)(arguments, prog_name="bandit-envs", standalone_mode=False) or 0
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except typer.Abort as error:  # nothing here prompts, so this is typer's word for an EOFError
+    except typer.Abort as error:  # Nothing here prompts, so this is typer's word for an EOFError.
         return _refuse(f"a file or a pipe ended too early: {error.__cause__!r}")
     except BrokenPipeError:
         return _BROKEN_PIPE

@@ -9,61 +9,44 @@ from typer import Argument, Option
 
 from bandit_envs.evaluation.cli import show
 from bandit_envs.evaluation.cli.flags import Command, with_flags
-from bandit_envs.evaluation.cli.printing import say
-from bandit_envs.inputs.arguments import KEYS, TABLE_KEYS, Arguments
-from bandit_envs.inputs.specs import parse_numbers, spec_with_path
+from bandit_envs.evaluation.cli.show import say
+from bandit_envs.evaluation.planning.options import (
+    JOBS,
+    OVERWRITE,
+    AuditOptions,
+    PlanOptions,
+    RunOptions,
+    TrainingOptions,
+)
+from bandit_envs.inputs.arguments import KEYS, SEED, TABLE_KEYS, Arguments
+from bandit_envs.inputs.specs import spec_with_path
 
 Env = Annotated[str, Argument(help="An environment's id, such as BestArm-v0.", show_default=False)]
-Seed = Annotated[int, Option(help="Everything random follows from it.")]
-Jobs = Annotated[int | None, Option(help="Processes to use. Default: one for each core.")]
-Timeout = Annotated[float | None, Option(help="The most seconds that one episode, or batch of them, may take.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace stored results that this run contradicts.")]
 _DEFAULT_MODEL = Path("model.zip")
-_ADVICE_KEYS = {*TABLE_KEYS, "delta", "epsilon", "bounds", "sigma"} - {"data"}  # the data are given by position
+_ADVICE_KEYS = {*TABLE_KEYS, "delta", "epsilon", "bounds", "sigma"} - {"data"}  # The data are given by position.
 _AGENT = "A built-in agent such as optmai,beta=0.9, or yours, as FILE.py:Class or package.module:Class."
 
 
-@with_flags(Arguments)
+@with_flags(PlanOptions, RunOptions, Arguments, without=["sweep"])
 def run(
     problems: Annotated[str, Argument(help="An environment's id, a standard suite's name, or a suite's TOML file.")],
     agent: Annotated[list[str] | None, Option(help=f"{_AGENT} Repeat it for several.")] = None,
-    episodes: Annotated[int | None, Option(help="For each agent and problem. Default: 100, or the suite's.")] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    out: Annotated[
-        Path | None, Option(help="A folder for the results and the report. The same command resumes.")
-    ] = None,
-    overwrite: Overwrite = False,
-    timeout: Timeout = None,
-    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")] = None,
     replay: Annotated[int | None, Option(help="Play just this episode, in this process, and show its moves.")] = None,
-    checkpoints: Annotated[
-        str | None, Option(help="Pulls at which to record the regret and the error, as in 100,200,500.")
-    ] = None,
-    shuffle: Annotated[bool, Option(help="Put the arms in a new order in each episode.")] = True,
-    references: Annotated[bool, Option(help="Play a suite's own agents, beside yours.")] = True,
     **arguments: Any,
 ) -> int:
     """Compare agents on the same episodes. The exit status is 1 if an agent failed."""
     from bandit_envs.evaluation.harness import make_plan, run_plan
 
-    plan = make_plan(
-        problems,
-        agent or [],
-        episodes,
-        seed,
-        arguments,
-        checkpoints=None if checkpoints is None else parse_numbers(checkpoints),
-        shuffle=shuffle,
-        references=references,
-    )
+    planning, others = PlanOptions.split(arguments)
+    running, env_arguments = RunOptions.split(others)
+    plan = make_plan(problems, agent or [], arguments=env_arguments, **vars(planning))
     readings = [task.scenario.reading for task in plan.tasks if task.scenario.reading]
-    for reading in dict.fromkeys(readings):  # problems may share a table
+    for reading in dict.fromkeys(readings):  # Problems may share a table.
         say(reading)
     if replay is not None:
         return show.replay(plan, replay)
-    results = run_plan(plan, jobs=jobs, out=out, timeout=timeout, scheduler=scheduler, overwrite=overwrite)
-    show.results(results, out)
+    results = run_plan(plan, **vars(running))
+    show.results(results, None if running.out is None else Path(running.out))
     return 1 if results.failures else 0
 
 
@@ -91,7 +74,7 @@ def list_() -> None:
     """Name the environments, agents, instances, suites and experiments."""
     from bandit_envs.evaluation.cli.catalogue import catalogue
 
-    next_fact = "\n" + " " * 28  # under the first
+    next_fact = "\n" + " " * 28  # It stands under the first.
     for grid in catalogue():
         say(f"\n{grid.title}")
         for name, *facts in grid.rows:
@@ -105,9 +88,9 @@ def reproduce(
     out: Annotated[Path, Option(help="A folder for the page, the numbers and the figures.")] = Path("results/papers"),
     data_dir: Annotated[Path | None, Option(help="A folder that holds rte_crowd.txt and rte_truth.txt.")] = None,
     quick: Annotated[bool, Option("--quick", help="Few episodes on small problems, as a smoke test.")] = False,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    overwrite: Overwrite = False,
+    seed: Annotated[int, Option(help=SEED.help)] = 0,
+    jobs: Annotated[int | None, Option(help=JOBS.help)] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help=OVERWRITE.help)] = False,
 ) -> None:
     """Run the papers' experiments and check their claims."""
     from bandit_envs.evaluation.reproduce import ExperimentContext, reproduce
@@ -119,14 +102,10 @@ def reproduce(
     say(f"\nReport: {out / 'report.html'}")
 
 
-@with_flags(Arguments)
+@with_flags(AuditOptions, Arguments)
 def audit(
     env: Env,
     agent: Annotated[str, Option(help=_AGENT, show_default=False)],
-    seconds: Annotated[float, Option(help="About how long to search.")] = 50,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    timeout: Timeout = None,
     **arguments: Any,
 ) -> int:
     """Search for an instance where an agent errs more often than delta.
@@ -135,48 +114,29 @@ def audit(
     """
     from bandit_envs.evaluation.auditing.search import audit
 
-    finding = audit(env, agent, seconds=seconds, seed=seed, jobs=jobs, timeout=timeout, **arguments)
+    finding = audit(env, agent, **arguments)
     say(str(finding))
     if finding.showed_nothing:
         return 3
     return 1 if finding.violated else 0
 
 
-@with_flags(Arguments)
+@with_flags(TrainingOptions, Arguments)
 def train(
     env: Env,
     out: Annotated[Path, Option(help="The model file to write. Its learning curve goes beside it.")] = _DEFAULT_MODEL,
-    algorithm: Annotated[str, Option(help="ppo or dqn.")] = "ppo",
-    shield: Annotated[bool, Option("--shield", help="Allow stopping only when a proved rule does.")] = False,
-    steps: Annotated[int | None, Option(help="Decisions to learn from. Default: enough for the question.")] = None,
-    seed: Seed = 0,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the model file if it exists.")] = False,
-    network: Annotated[str, Option(help="flat, for one size; or set, for any number of arms.")] = "flat",
-    sizes: Annotated[
-        str | None, Option(help="A set network's mixture of arms, or of arms:k, as in 20:5,100:10.")
-    ] = None,
     **arguments: Any,
 ) -> None:
     """Train a Stable-Baselines3 policy, for the agent sb3 or, with --network set, the agent learned."""
     from bandit_envs.agents.learned.hyperparameters import NETWORKS
     from bandit_envs.evaluation.training import curve_path, train
 
-    curve = train(
-        env,
-        out,
-        algorithm=algorithm,
-        shield=shield,
-        steps=steps,
-        seed=seed,
-        overwrite=overwrite,
-        network=network,
-        sizes=sizes,
-        **arguments,
-    )
+    curve = train(env, out, **arguments)
     for last in curve.tail(1).itertuples():
         say(f"After {last.steps:,} steps, while exploring: risk {last.risk:.4g}, {last.samples:.4g} samples.")
     say(f"Model: {out}. Learning curve: {curve_path(out, 'svg')}.")
-    say(f"Compare it with: --agent {shlex.quote(spec_with_path(NETWORKS[network].agent, str(out)))}")
+    agent = NETWORKS[TrainingOptions.pick(arguments).network].agent
+    say(f"Compare it with: --agent {shlex.quote(spec_with_path(agent, str(out)))}")
 
 
 @with_flags(Arguments, without=set(KEYS) - _ADVICE_KEYS)

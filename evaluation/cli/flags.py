@@ -1,8 +1,9 @@
 """Flags that are made from declared options, and patterns of file names among their values."""
 
+import glob
 import inspect
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import Field
 from functools import wraps
 from pathlib import Path
@@ -70,3 +71,32 @@ def _parsed(field: Field[Any], typed: Any) -> Any:
     if isinstance(typed, list):
         return typed[0] if len(typed) == 1 else typed
     return field.metadata["parse"](typed) if field.metadata["parse"] else typed
+
+
+def expanding_patterns(command: Command) -> Command:
+    """Expand patterns such as *.jsonl, which the shells of Windows pass on as they are.
+
+    This covers `--data` and each parameter that takes several paths. typer could expand every word of a command line,
+    but that would spoil `--sheet *` and `--columns split*`.
+    """
+
+    @wraps(command)
+    def expand_and_call(**given: object) -> int | None:
+        for name, value in given.items():
+            if isinstance(value, list) and name == "data":
+                given[name] = _expanded(value)
+            elif isinstance(value, list) and all(isinstance(each, Path) for each in value):
+                given[name] = list(map(Path, _expanded(map(str, value))))
+        return command(**given)
+
+    return expand_and_call
+
+
+def _expanded(words: Iterable[str]) -> list[str]:
+    """Expand each pattern. A word stays if it names a file, or matches none and will be refused by its name."""
+    paths = []
+    for word in words:
+        pattern = os.path.expanduser(word)
+        matches = [] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+        paths += matches or [word]
+    return paths

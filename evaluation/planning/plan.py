@@ -12,23 +12,24 @@ from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delt
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
 from bandit_envs.arms.family import check_assumptions, is_surely_gaussian
 from bandit_envs.arms.linear import stands_for_any
-from bandit_envs.evaluation.planning.checkpoints import checked_checkpoints
-from bandit_envs.evaluation.planning.sweeps import Sweep
+from bandit_envs.evaluation.planning.options import EPISODES, MOST_EPISODES, PlanOptions, RunOptions
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.game.guarantee import Assumption, Guarantee
 from bandit_envs.game.problem import TABLE, Problem
 from bandit_envs.game.refusals import Refusal, UnmetAssumption, WrongQuestion
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.options import REQUIRED, Options
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.inputs.user_code import load_object
 from bandit_envs.questions.registry import question_of
 from bandit_envs.warning_types import BanditWarning
 
-DEFAULT_EPISODES = 100
-MOST_EPISODES = 10**7  # in one run, over all its problems and agents
 MOST_AGENTS = 10**4
-TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # and what each ranks by
+MOST_CHECKPOINTS = 1000
+MOST_KEPT = 2 * 10**7  # This limits the arms times the checkpoints, since an episode keeps a number for each.
+TRACKS = {"guaranteed": "samples", "budget": "regret", "bayes": "risk"}  # Each track ranks by one measure.
+Sweep = dict[str, list[tuple[Any, Any]]]  # Each swept argument has its values, as pairs of a label and the value.
 
 
 class SetupWarning(BanditWarning):
@@ -51,7 +52,7 @@ class Task:
     label: str
     env_id: str
     arguments: Mapping[str, Any]
-    family: str = ""  # the problems of one sweep share it
+    family: str = ""  # The problems of one sweep share it.
     swept: dict[str, Any] = field(default_factory=dict)
     checkpoints: list[int] = field(default_factory=list)
 
@@ -66,7 +67,7 @@ class Task:
 
     @property
     def numbers_kept(self) -> int:
-        """It keeps each arm's mean and place, and any table."""
+        """How many numbers the problem holds in memory: each arm's mean and place, and any table."""
         source = self.scenario.rewards.source
         tables = [part for part in source if isinstance(part, np.ndarray)] if isinstance(source, tuple) else []
         return 2 * self.scenario.problem.n_arms + sum(table.size for table in tables)
@@ -77,13 +78,15 @@ class Task:
         scenario = self.scenario
         if scenario.problem.epsilon > 0 or scenario.problem.fixed_budget:
             return False
-        if scenario.problem.paired and scenario.problem.target == TABLE:  # paying for every cell settles it
+        if scenario.problem.paired and scenario.problem.target == TABLE:  # Paying for every cell settles it.
             return False
         return scenario.question.margin(scenario.problem, scenario.instance.example()) <= scenario.rounding
 
 
 @dataclass
 class Entrant:
+    """An agent of a run, with the label of its results and the spec that it was made from, if any."""
+
     label: str
     agent: Agent
     spec: str | None = None
@@ -93,19 +96,19 @@ class Entrant:
         return self.spec is not None and parse_spec(self.spec)[0] in AGENTS
 
     def with_required(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The arguments that its agent `requires`, and over them those that were given."""
+        """Return the given arguments, together with any others that the agent `requires`."""
         given = {key: value for key, value in arguments.items() if value is not None}
         required = dict(getattr(self.agent, "requires", {}))
-        if "means" in given and stands_for_any(required.get("features")):  # a named instance brings its own
+        if "means" in given and stands_for_any(required.get("features")):  # A named instance brings its own.
             del required["features"]
         return required | given
 
     def declare(self, problem: Problem) -> tuple[Guarantee, bool]:
-        """Its guarantee on a problem and whether it is held to delta there, or a `Refusal` if it cannot play."""
+        """Return the agent's guarantee on a problem, and whether it is held to delta. Refuse what it cannot play."""
         agent = self.agent
         try:
             check_question(agent, problem)
-            if isinstance(agent, BuiltIn):  # a user's reset might crash or hang, so it is left to a worker
+            if isinstance(agent, BuiltIn):  # A user's reset might crash or hang, so it is left to a worker.
                 agent = copy.copy(agent)
                 agent.reset(problem, np.random.default_rng(0))
             check_assumptions(guarantee_of(agent), problem)
@@ -132,42 +135,44 @@ def _plays(kind: type[BuiltIn], problem: Problem) -> bool:
 
 
 @dataclass
-class Assignment:
+class Assignment(Options):
     """One agent on one problem."""
 
     task: Task
     entrant: Entrant
-    episodes: int
-    is_reference: bool = False  # whether a suite brings this agent itself
+    episodes: int = EPISODES.field(default=REQUIRED)
+    is_reference: bool = False  # This is true of an agent that a suite brings itself.
 
     def __post_init__(self) -> None:
-        self.episodes = checks.integer("episodes", self.episodes, 1, MOST_EPISODES)
+        super().__post_init__()
         self.guarantee, self.claims_delta = self.entrant.declare(self.task.scenario.problem)
 
 
 @dataclass
 class Plan:
+    """Every assignment of a run, and what is needed to print the command that repeats it."""
+
     title: str
     assignments: list[Assignment]
     seed: int
-    suite: str | None = None  # its name or path, as typed
+    suite: str | None = None  # This is its name or path, as typed.
     track: str | None = None
-    episodes: int | None = None  # if given in place of a suite's own
+    episodes: int | None = None  # It is set if the user gave it in place of a suite's own.
     checkpoints: list[int] = field(default_factory=list)
     shuffle: bool = True
-    references: bool = True  # whether a suite's own agents play
-    sweep: Sweep = field(default_factory=dict)  # if there is one outside a suite, as `typable` gives it
-    tasks: list[Task] = field(default_factory=list)  # by default, those that somebody plays
+    references: bool = True  # If this is false, a suite's own agents do not play.
+    sweep: Sweep = field(default_factory=dict)  # It is empty for a suite. The values are as `typable` gives them.
+    tasks: list[Task] = field(default_factory=list)  # By default, these are the problems that some agent plays.
 
     def __post_init__(self) -> None:
-        self.seed = checks.integer("seed", self.seed, 0, 2**63 - 1)
+        self.seed = PlanOptions(seed=self.seed).seed
         episodes = sum(assignment.episodes for assignment in self.assignments)
         checks.integer("the number of episodes in one run", episodes, 1, MOST_EPISODES)
         self.tasks = self.tasks or list({each.task.label: each.task for each in self.assignments}.values())
 
-    def look_at(self, checkpoints: Any) -> None:
+    def set_checkpoints(self, checkpoints: Any) -> None:
         """Give each problem the checkpoints that lie within its budget."""
-        self.checkpoints = checked_checkpoints(checkpoints, [task.scenario.problem for task in self.tasks])
+        self.checkpoints = _checked_checkpoints(checkpoints, [task.scenario.problem for task in self.tasks])
         for task in self.tasks:
             task.checkpoints = [pulls for pulls in self.checkpoints if pulls <= task.scenario.problem.budget]
 
@@ -187,12 +192,27 @@ class Plan:
                 )
 
 
+def _checked_checkpoints(given: Any, problems: list[Problem]) -> list[int]:
+    """Return them in rising order. Among several problems, a checkpoint need only be within the largest budget."""
+    if given is None:
+        return []
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    listed = checks.at_most("checkpoints", given, MOST_CHECKPOINTS) if is_list else [given]
+    checkpoints = sorted({checks.integer("each checkpoint", each, 0) for each in listed})
+    budget = max(problem.budget for problem in problems)
+    if checkpoints and checkpoints[-1] > budget:
+        raise ValueError(f"the checkpoint {checkpoints[-1]:,} is beyond the budget of {budget:,} pulls")
+    n_arms = max(problem.n_arms for problem in problems)
+    checks.integer(f"the number of checkpoints, for {n_arms:,} arms,", len(checkpoints), 0, MOST_KEPT // n_arms)
+    return checkpoints
+
+
 def checked_timeout(timeout: float | None) -> float | None:
-    return None if timeout is None else checks.number("timeout", timeout, 0, 1e9, strict=True)
+    return RunOptions(timeout=timeout).timeout
 
 
 def entrants_of(agents: Any) -> list[Entrant]:
-    """From specs, agents and their classes, or a mapping from labels to those."""
+    """Make entrants of specs, agents and their classes: one, a list, or a mapping from labels to those."""
     if isinstance(agents, dict):
         return [_entrant(agent, str(label)) for label, agent in agents.items()]
     is_list = isinstance(agents, Iterable) and not isinstance(agents, str)
@@ -220,3 +240,22 @@ def _entrant(agent: Any, label: str | None) -> Entrant:
     name = getattr(agent, "name", None)
     label = label or (name if isinstance(name, str) else type(agent).__name__)
     return Entrant(label, checked_agent(agent, label))
+
+
+def default_track(assignments: list[Assignment]) -> str:
+    return "budget" if all(each.task.scenario.problem.fixed_budget for each in assignments) else "guaranteed"
+
+
+def required_entrants(agents: Any) -> list[Entrant]:
+    entrants = entrants_of(agents)
+    if not entrants:
+        raise ValueError("give at least one agent, such as auto; `bandit-envs list` names them")
+    return entrants
+
+
+def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: Mapping[str, Any]) -> Plan:
+    """Plan a run of a single problem."""
+    question = question_of(env_id)
+    entrants = required_entrants(agents)
+    task = Task(question.env_id, env_id, arguments)
+    return Plan(task.label, [Assignment(task, entrant, episodes) for entrant in entrants], seed)

@@ -15,18 +15,21 @@ import numpy as np
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.inputs.arguments import NUMBER_LIST_KEYS, is_given
 
-_MOST_NUMBERS = 200  # that a command spells out
+_MOST_NUMBERS = 200  # A command spells out no longer list.
 
 
 @dataclass(frozen=True)
 class _Source:
-    """This is Python's own text for a value, which a call prints as it is."""
+    """The Python source of a value, which a call prints as it is."""
 
     text: str
 
 
 def command(target: str, agents: dict[str, str | None], arguments: dict[str, Any], **options: Any) -> str:
-    """`agents` maps each label to its spec, or to None for an object. Options that are None are left out."""
+    """Return the command line of a run, or a Python call where no command line can say the same.
+
+    `agents` maps each label to its spec, or to None for an object. Options that are None are left out.
+    """
     given = {key: value for key, value in arguments.items() if is_given(key, value)}
     given |= {key: value for key, value in options.items() if value is not None}
     needs_labels = "replay" not in given and any(spec not in (label, None) for label, spec in agents.items())
@@ -37,11 +40,11 @@ def command(target: str, agents: dict[str, str | None], arguments: dict[str, Any
         if key == "agent" or key in given:
             words += _words("--" + key.replace("_", "-"), value)
     line = shlex.join(words)
-    return line if printable(line) == line else _call(target, agents, given, needs_labels)  # Python can escape them
+    return line if printable(line) == line else _call(target, agents, given, needs_labels)  # Python can escape those.
 
 
 def typable(value: Any) -> Any:
-    """An argument as JSON. One that no command line can give becomes {"python": its name}.
+    """Return an argument as JSON. One that no command line can give becomes {"python": its name}.
 
     If Python can spell that one out, its "source" is there too.
     """
@@ -67,7 +70,7 @@ def typable(value: Any) -> Any:
 
 
 def sweep_source(sweep: dict[str, list[tuple[Any, Any]]]) -> _Source | None:
-    """As `evaluate` takes it, from each value as it is shown and as it is."""
+    """Write a sweep as `evaluate` takes it, from its pairs of a label and a value."""
     entries = []
     for key, pairs in sweep.items():
         if any(name != value for name, value in pairs):
@@ -79,14 +82,14 @@ def sweep_source(sweep: dict[str, list[tuple[Any, Any]]]) -> _Source | None:
 
 
 def _typable_mapping(mapping: dict[str, Any]) -> str | dict[str, str]:
-    """A flag splits its text at the commas, and strips each name."""
+    """Write a mapping as the text of a flag, unless splitting at commas and stripping names would misread that."""
     text = ",".join(f"{name}={value}" for name, value in mapping.items())
     is_read_back = all(name and name == name.strip() and "," not in name for name in mapping)
     return text if is_read_back else {"python": text, "source": repr(mapping)}
 
 
 def _words(flag: str, value: Any) -> list[str]:
-    """A list of numbers is one word. For any other list, the flag is repeated."""
+    """Return a flag and its value as words. A list of numbers is one word; any other list repeats the flag."""
     if value is True:
         return [flag]
     if value is False:
@@ -114,7 +117,7 @@ def _in_python(key: str, value: Any) -> str:
         return value.text
     if isinstance(value, dict):
         return str(value.get("source", f"<{value['python']}>"))
-    if isinstance(value, list) and key not in NUMBER_LIST_KEYS:  # the column 1 is not the column 1.0
+    if isinstance(value, list) and key not in NUMBER_LIST_KEYS:  # The column 1 is not the column 1.0.
         return f"[{', '.join(repr(each) if isinstance(each, str) else _number(each) for each in value)}]"
     return repr(value)
 

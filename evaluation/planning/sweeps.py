@@ -5,17 +5,20 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from bandit_envs.evaluation.planning.plan import Assignment, Plan, Sweep, Task, default_track, required_entrants
 from bandit_envs.evaluation.planning.repeat_command import typable
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import KEYS
+from bandit_envs.inputs.arguments import KEYS, is_given
+from bandit_envs.questions.registry import question_of
 
 MOST_PROBLEMS = 1000
-MOST_NUMBERS = 25 * 10**7  # that a run's problems keep between them, which is 2 GB
+MOST_NUMBERS = 25 * 10**7  # A run's problems may keep this many between them, which is 2 GB.
 _SAME_ARMS = ("delta", "epsilon", "budget", "fixed_budget", "cost", "threshold", "k", "sigma", "bounds")
-Sweep = dict[str, list[tuple[Any, Any]]]  # for each argument, each value as it is shown and as it is
 
 
-class Setting(NamedTuple):
+class Combination(NamedTuple):
+    """One combination of a sweep's values: their labels, and the values themselves."""
+
     shown: dict[str, Any]
     arguments: dict[str, Any]
 
@@ -24,8 +27,32 @@ class Setting(NamedTuple):
         return [f"{key}={value}" for key, value in self.shown.items()]
 
 
+def plan_sweep(env_id: str, agents: Any, episodes: int, seed: int, arguments: Mapping[str, Any], given: Any) -> Plan:
+    """Plan a sweep of one environment. Unlike in a suite, every agent has to play every problem."""
+    entrants = required_entrants(agents)
+    sweep = read_sweep(given)
+    check_size([sweep])
+    if twice := [key for key in sweep if is_given(key, arguments.get(key))]:
+        raise ValueError(f"{twice[0]} is both given and swept; leave one out")
+    assignments: list[Assignment] = []
+    labels = set()
+    kept = []
+    for combination in combinations_of(sweep):
+        label = ", ".join(combination.words)
+        if label in labels:
+            raise ValueError(f"two problems are called {label!r}; name the values, as in {{'easy': ..., 'hard': ...}}")
+        labels.add(label)
+        with checks.blaming(label):
+            task = Task(label, env_id, {**arguments, **combination.arguments}, swept=combination.shown)
+            assignments += [Assignment(task, entrant, episodes) for entrant in entrants]
+        kept.append(task.numbers_kept)
+        check_memory(kept, sweep)
+    typed = {key: [(typable(name), typable(value)) for name, value in values] for key, values in sweep.items()}
+    return Plan(question_of(env_id).env_id, assignments, seed, track=default_track(assignments), sweep=typed)
+
+
 def read_sweep(given: Any) -> Sweep:
-    """Each argument has a list of values, or a mapping from names to them."""
+    """Check a sweep, in which each argument has a list of values, or a mapping from names to them."""
     form = "a sweep gives each argument a list of values, as in { n_arms = [10, 100] }, or a table of named ones"
     if not isinstance(given, Mapping):
         raise ValueError(form)
@@ -47,9 +74,9 @@ def check_size(sweeps: Iterable[Sweep]) -> None:
 
 
 def check_memory(kept: list[int], sweep: Sweep) -> None:
-    """`kept` has the numbers of each problem so far, and the last is of this sweep.
+    """Refuse problems that would not fit in memory. `kept` has the size of each so far, and the last is of this sweep.
 
-    That one comes again with each value that leaves its arms alone, so a refusal need not wait for all those copies.
+    That last one comes again with each value that leaves its arms alone, so the refusal need not wait for the copies.
     """
     copies = math.prod(len(sweep[key]) for key in _SAME_ARMS if key in sweep)
     needed = max(sum(kept), copies * kept[-1])
@@ -60,13 +87,13 @@ def check_memory(kept: list[int], sweep: Sweep) -> None:
         )
 
 
-def settings_of(sweep: Sweep) -> list[Setting]:
-    settings = []
-    for combination in itertools.product(*sweep.values()):
-        pairs = dict(zip(sweep, combination, strict=True))
+def combinations_of(sweep: Sweep) -> list[Combination]:
+    combinations = []
+    for chosen in itertools.product(*sweep.values()):
+        pairs = dict(zip(sweep, chosen, strict=True))
         shown = {key: name for key, (name, _) in pairs.items()}
-        settings.append(Setting(shown, {key: value for key, (_, value) in pairs.items()}))
-    return settings
+        combinations.append(Combination(shown, {key: value for key, (_, value) in pairs.items()}))
+    return combinations
 
 
 def _shown(value: Any) -> Any:

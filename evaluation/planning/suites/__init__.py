@@ -7,18 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from bandit_envs.agents.registry import make_agent
-from bandit_envs.evaluation.planning.env_plans import default_track
-from bandit_envs.evaluation.planning.plan import DEFAULT_EPISODES, TRACKS, Assignment, Entrant, Plan, Task, entrants_of
-from bandit_envs.evaluation.planning.sweeps import Sweep, check_memory, check_size, read_sweep, settings_of
+from bandit_envs.evaluation.planning.options import DEFAULT_EPISODES
+from bandit_envs.evaluation.planning.plan import (
+    TRACKS,
+    Assignment,
+    Entrant,
+    Plan,
+    Sweep,
+    Task,
+    default_track,
+    entrants_of,
+)
+from bandit_envs.evaluation.planning.sweeps import check_memory, check_size, combinations_of, read_sweep
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS, is_given
 from bandit_envs.questions.registry import QUESTIONS
 
 VERSION = 1
-_DEEPEST = 20  # levels of lists and tables; a sweep of named features has seven
+_DEEPEST = 20  # Lists and tables may nest this deep. A sweep of named features has seven levels.
 SUITES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 _SUITE_KEYS = ("version", "title", "track", "problems")
-_PROBLEM_KEYS = ("env", "agents", "episodes", *KEYS)  # at the top of the file, these are defaults
+_PROBLEM_KEYS = ("env", "agents", "episodes", *KEYS)  # At the top of the file, these are defaults.
 
 
 def is_suite(target: Any) -> bool:
@@ -30,7 +39,7 @@ def is_suite(target: Any) -> bool:
 
 
 def read_suite(path: Path) -> dict[str, Any]:
-    if path.exists() and not path.is_file():  # a named pipe would wait for a writer
+    if path.exists() and not path.is_file():  # A named pipe would wait for a writer.
         raise ValueError("it is no ordinary file")
     try:
         suite = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -58,7 +67,7 @@ def _is_deeper_than(levels: int, value: Any) -> bool:
 def plan_suite(
     target: Any, agents: Any, episodes: int | None, seed: int, arguments: Mapping[str, Any], references: bool
 ) -> Plan:
-    """`agents` join the suite's own, if it has `references`. One that cannot play a problem sits it out."""
+    """Plan a suite for `agents` and, with `references`, its own. An agent that cannot play a problem sits it out."""
     name = os.fspath(target)
     newcomers = entrants_of(agents)
     if not (references or newcomers):
@@ -81,7 +90,10 @@ def plan_suite(
 def _assignments(
     suite: dict[str, Any], folder: Path, newcomers: list[Entrant], episodes: int | None, references: bool
 ) -> tuple[list[Task], list[Assignment]]:
-    """A problem of the suite's own agents stays when they are left out, so that their results still fit."""
+    """Return the problems, and who plays which.
+
+    A problem that only the suite's own agents play stays when they are left out, so that their stored results fit.
+    """
     own_entrants: dict[str, Entrant] = {}
     tasks: dict[str, Task] = {}
     assignments: list[Assignment] = []
@@ -119,7 +131,7 @@ def _assignments(
 
 
 def _problem_tables(suite: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each with a name, and the defaults from the top of the file."""
+    """Return each problem's table, with a name and the defaults from the top of the file."""
     defaults = {key: value for key, value in suite.items() if key not in _SUITE_KEYS}
     tables = [{"name": f"problem {number}", **defaults, **table} for number, table in enumerate(suite["problems"], 1)]
     check_size(read_sweep(table.get("sweep", {})) for table in tables)
@@ -139,27 +151,27 @@ def _tasks(table: dict[str, Any], sweep: Sweep, folder: Path) -> Iterator[Task]:
     name = str(table["name"])
     if "env" not in table:
         raise ValueError(f'{name} needs an env, as in env = "BestArm-v0"')
-    for setting in settings_of(sweep):
-        arguments = {key: value for key, value in table.items() if key in KEYS} | setting.arguments
+    for combination in combinations_of(sweep):
+        arguments = {key: value for key, value in table.items() if key in KEYS} | combination.arguments
         arguments |= {key: _beside(arguments[key], folder) for key in ("data", "gold") if key in arguments}
         if "arms" in arguments:
             arguments["arms"] = _located(str(arguments["arms"]), folder)
-        label = ", ".join([name, *setting.words])
+        label = ", ".join([name, *combination.words])
         with checks.blaming(label):
-            task = Task(label, table["env"], arguments, family=name, swept=setting.shown)
+            task = Task(label, table["env"], arguments, family=name, swept=combination.shown)
         yield task
 
 
 def _located(reference: str, folder: Path) -> str:
-    """Code is named by its module, or by its file."""
+    """Resolve a reference to code: one that names a file is relative to the suite, and one to a module stays."""
     is_in_module = ":" in reference and ".py:" not in reference
     return reference if is_in_module else str(_beside(reference, folder))
 
 
 def _beside(files: Any, folder: Path) -> str | list[Any]:
-    """Files are named relative to the suite."""
+    """Resolve paths, which a suite gives relative to its own folder."""
     if isinstance(files, list):
         return [_beside(each, folder) for each in files]
-    if files == "-":  # standard input
+    if files == "-":  # This is standard input.
         return "-"
     return os.path.join(folder, os.path.expanduser(str(files))).removeprefix("./")
