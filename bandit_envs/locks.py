@@ -6,13 +6,13 @@ from pathlib import Path
 
 
 def can_lock(folder: Path) -> bool:
-    """Whether `FileLock` works in a folder. One that cannot be written raises an OSError."""
+    """Return whether `FileLock` works in a folder, and raise an OSError if the folder cannot be written."""
     if sys.platform != "win32":
         import fcntl
 
         with tempfile.TemporaryFile(dir=folder) as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError:  # nobody else can hold this file
+            except OSError:  # Nobody else can hold this file, so locks are unsupported.
                 return False
     return True

@@ -16,7 +16,7 @@ from bandit_envs.questions.registry import question_of
 
 @spelled_out
 def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
-    """The fewest pulls that any method needs on average, if it keeps delta on every instance.
+    """Return the fewest pulls that any method needs on average, if it keeps delta on every instance.
 
     For the best arm this is T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016). docs/agents.md says where it is
     loose. It does not bind a method that may stay undecided.
@@ -42,7 +42,7 @@ def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
 
 @spelled_out
 def optimal_weights(env_id: str, **arguments: Unpack[EnvKeywords]) -> Floats:
-    """Each arm's share of the pulls behind `lower_bound`.
+    """Return each arm's share of the pulls behind `lower_bound`.
 
     Where that bound is tight, the best methods sample in these shares as delta falls to 0.
 
@@ -71,7 +71,7 @@ def optimal_weights(env_id: str, **arguments: Unpack[EnvKeywords]) -> Floats:
 
 
 def fixed_bound(scenario: Scenario) -> Bound:
-    """With one row. Where there is none, the refusal says why."""
+    """Return the bound for the scenario's fixed means, as one row, or raise a refusal that says why it has none."""
     _check_scope(scenario)
     means = scenario.instance.fixed
     if means is None:
@@ -79,27 +79,27 @@ def fixed_bound(scenario: Scenario) -> Bound:
     return _bound_of_one(scenario, means)
 
 
-class BoundAccount(NamedTuple):
+class BoundNotes(NamedTuple):
     """What a report says of a problem's bound, beside its value."""
 
-    caveat: str = ""  # why it is loose or absent
-    pulls: Floats | None = None  # behind it, for fixed means, with the best arm first
+    caveat: str = ""  # This says why the bound is loose or absent.
+    pulls: Floats | None = None  # For fixed means, these are the bound's pulls of each arm, with the best arm first.
 
 
-def account_of_bound(scenario: Scenario) -> BoundAccount:
+def notes_on_bound(scenario: Scenario) -> BoundNotes:
     if scenario.problem.fixed_budget:
-        return BoundAccount(_on_a_fixed_budget(scenario))
+        return BoundNotes(_on_a_fixed_budget(scenario))
     try:
         _check_scope(scenario)
     except Refusal as refusal:
-        return BoundAccount(f"No lower bound is shown: {refusal}.")
+        return BoundNotes(f"No lower bound is shown: {refusal}.")
     means = scenario.instance.example()
     (pulls,), looseness = _bound_of_one(scenario, means)
     if pulls.sum() == np.inf:
-        return BoundAccount("The lower bound is infinite, since no sample can settle a tie.")
+        return BoundNotes("The lower bound is infinite, since no sample can settle a tie.")
     caveat = f"The lower bound is loose: {looseness}." if looseness else ""
     has_weights = scenario.instance.fixed is not None and pulls.any()
-    return BoundAccount(caveat, pulls[np.argsort(-means, kind="stable")] if has_weights else None)
+    return BoundNotes(caveat, pulls[np.argsort(-means, kind="stable")] if has_weights else None)
 
 
 def _on_a_fixed_budget(scenario: Scenario) -> str:
@@ -112,7 +112,7 @@ def _on_a_fixed_budget(scenario: Scenario) -> str:
 
 
 def has_lower_bound(scenario: Scenario) -> bool:
-    """Whether a run records one. At a fixed budget it would bind nobody."""
+    """Return whether a run records a lower bound. At a fixed budget it would bind nobody."""
     try:
         _check_scope(scenario)
     except Refusal:
@@ -121,12 +121,12 @@ def has_lower_bound(scenario: Scenario) -> bool:
 
 
 def bounds_of(scenario: Scenario, means: Floats, margins: Floats) -> Bound:
-    """For each row of means, and its margin."""
+    """Return the bound for each row of `means`. A row's margin is the gap that a right answer has to resolve."""
     assert scenario.likelihood is not None
     is_tied = (margins <= scenario.rounding) & (scenario.problem.epsilon == 0)
     pulls = np.zeros(means.shape)
     pulls[is_tied] = np.inf
-    is_open = ~is_tied & (margins < np.inf)  # or else no answer is wrong
+    is_open = ~is_tied & (margins < np.inf)  # With an infinite margin, no answer is wrong.
     if not is_open.any():
         return Bound(pulls)
     yardstick = Yardstick(

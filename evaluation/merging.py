@@ -64,19 +64,19 @@ def merged_run(folders: Sequence[Folder], out: Folder | None) -> Results:
             warnings.warn(printable(note), SetupWarning, stacklevel=3)
         results = Results(target)
         if out is not None:
-            from bandit_envs.evaluation.report.page import write_report  # loads matplotlib
+            from bandit_envs.evaluation.report.page import write_report  # This loads matplotlib, which is slow.
 
             write_report(results, Path(out))
     return results
 
 
 def _add(target: Store, folder: Folder) -> list[str]:
-    """A run is read whole before any of it is written, so that an error names the folder that is at fault."""
+    """Join a folder's run to the target. It is first read whole, so that an error names the folder at fault."""
     refusal = f"{folder} cannot be merged"
     with opened(None, create=True) as copy:
         with opened(folder, create=False, lock=False) as source:
             with source.transaction(), copy.transaction(), checks.blaming(refusal):
                 join(copy, source)
-            Results(copy)  # reading the episodes shows any damage in them
+            Results(copy)  # Reading the episodes shows any damage in them.
         with checks.blaming(refusal):
             return join(target, copy)

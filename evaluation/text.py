@@ -8,13 +8,13 @@ from typing import Any
 from bandit_envs.game.problem import POPULATION, Problem
 
 _FORMULA = re.compile(r" *[\t\r]|\s*[=+@-]")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # also those that reorder text
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # The last two ranges reorder text.
 LEAST_DIGITS = 3
-ROUNDING = 1e-14  # the share by which equal values may differ after some arithmetic
+ROUNDING = 1e-14  # Equal values may differ by this share after some arithmetic.
 
 
 def as_text(cell: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula, so such text gets an apostrophe.
+    """Put an apostrophe before text that starts like a formula, since a spreadsheet would run it.
 
     A carriage return becomes a line feed: Python's writer leaves it unquoted, and what follows would start a row.
     """
@@ -25,23 +25,23 @@ def as_text(cell: Any) -> Any:
 
 
 def printable(text: str) -> str:
-    """With an escape such as \\x1b for each character that could drive a terminal. Lines and tabs stay."""
+    """Write each character that could drive a terminal as an escape, such as \\x1b. Lines and tabs stay."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: object, longest: int = 10**6) -> str:
-    """With no line breaks and no control characters, which could drive a terminal."""
+    """Return the text without line breaks or control characters, which could drive a terminal."""
     line = " ".join("".join(each if each.isprintable() else " " for each in str(text)).split())
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
 def number(value: float, unlike: Iterable[float] = (), least_digits: int = LEAST_DIGITS) -> str:
-    """Three significant digits or all of the whole part, and as many more as tell it from the values `unlike` it."""
+    """Format a number with three significant digits or its whole part, and more if it would look like `unlike`."""
     return with_digits(value, digits_apart(value, unlike, least_digits))
 
 
 def percent(share: float) -> str:
-    return number(100 * share, unlike=[100]) + "%"  # a nearly whole table is not the whole
+    return number(100 * share, unlike=[100]) + "%"  # A share just below 1 must not read as 100%.
 
 
 def digits_apart(value: float, others: Iterable[float], digits: int = LEAST_DIGITS) -> int:

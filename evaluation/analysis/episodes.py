@@ -15,19 +15,19 @@ from bandit_envs.game.simulated import OUTCOMES
 _SHOWN = [name for name, column in COLUMNS.items() if column.sql != "BLOB"]
 _OPTIONAL = [name for name in _SHOWN if COLUMNS[name].sql in ("REAL", "INTEGER")]  # These numbers may be NULL.
 _AMOUNTS = ["samples", "regret", "loss"]  # A store in which one is negative or not finite is damaged.
-MOST_EVEN_ITEMS = 1000  # with more, most arms' cells would vanish at the edge of an even scale
+MOST_EVEN_ITEMS = 1000  # With more, most arms' cells would vanish at the edge of a linear scale.
 _MOST_BINS = 200
 
 
 class Played(NamedTuple):
     episodes: pd.DataFrame
-    pulls_by_rank: Floats  # the mean pulls of an arm in each bin of true rank
-    paid_cells: Floats  # on shared items: for each bin of rank and of items, the share of episodes that paid for it
-    curve: pd.DataFrame  # a row for each checkpoint
+    pulls_by_rank: Floats  # These are the mean pulls of an arm in each bin of true rank.
+    paid_cells: Floats  # On shared items, this is the share of episodes that paid for each bin of rank and of items.
+    curve: pd.DataFrame  # It has a row for each checkpoint.
 
 
 def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: ProblemRecord) -> Played | None:
-    """One entry's episodes, if it has any.
+    """Read one entry's episodes, or return None if it has none.
 
     They end before the first that is missing: after a gap, the quick ones would be over-represented.
     """
@@ -59,7 +59,7 @@ def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: Problem
 
 
 def episode_table(played: Mapping[EntryKey, pd.DataFrame]) -> pd.DataFrame:
-    """The episodes of every problem and agent, as users see them."""
+    """Return the episodes of every problem and agent, as users see them."""
     frames = [frame.assign(agent=key.agent, problem=key.problem) for key, frame in played.items()]
     names = ["agent", *_SHOWN, "risk", "problem"]
     table = pd.concat(frames, ignore_index=True)[names] if frames else pd.DataFrame(columns=names)
@@ -73,9 +73,9 @@ def _series(name: str, values: tuple[Any, ...]) -> pd.Series:
 
 
 def _pulls_by_bin(episodes: pd.DataFrame) -> Floats:
-    """A row for each episode."""
+    """Return the pulls in each bin of true rank, with a row for each episode."""
     allocations = episodes["allocation"].tolist()
-    if allocations[0] is None:  # there is one arm
+    if allocations[0] is None:  # There is only one arm.
         return episodes[["samples"]].to_numpy(float)
     return np.frombuffer(b"".join(allocations), ALLOCATION_DTYPE).reshape(len(allocations), -1).astype(float)
 
@@ -89,13 +89,17 @@ def _check(episodes: pd.DataFrame) -> None:
 
 
 def item_edges(n_items: int) -> Ints:
-    """Bins of places in the order, counted from 0: even, or growing geometrically."""
+    """Return the edges of bins of places in the item order, from 0. With many items they grow geometrically."""
     space = np.linspace if n_items <= MOST_EVEN_ITEMS else np.geomspace
     return np.unique(np.append(0, space(1, n_items, min(n_items, _MOST_BINS)).round())).astype(np.int64)
 
 
 def times_paid(depths: Floats, n_items: int) -> Ints:
-    """From a row of depths for each episode: for each arm and bin, the episodes that paid for the bin's middle item."""
+    """Count, for each arm and bin of items, the episodes that paid for the bin's middle item.
+
+    `depths` has the arms' pulls, with a row for each episode. An arm meets the items in order, so its pulls say which
+    cells it paid for.
+    """
     edges = item_edges(n_items)
     bins_reached = np.searchsorted((edges[:-1] + edges[1:]) / 2, depths, side="right")
     stopped = np.array([np.bincount(each, minlength=len(edges)) for each in bins_reached.T])

@@ -23,24 +23,27 @@ from bandit_envs.questions.sign import MeanSign
 from bandit_envs.questions.ties import ROUNDING
 
 MOST_STATES = 3_000_000
-_MOST_OUTCOMES = MOST_STATES // 10  # of one move
-_COST_OF_MEMORY = 10  # a state whose agent has to be unpickled counts as this many
-_NEGLIGIBLE = 1e-15  # a state that no mean reaches with this chance is dropped
+_MOST_OUTCOMES = MOST_STATES // 10  # One move may have no more outcomes than this.
+_COST_OF_MEMORY = 10  # A state whose agent has to be unpickled counts as this many.
+_NEGLIGIBLE = 1e-15  # A state is dropped if no mean reaches it with this chance.
 
 
 @dataclass
 class Endings:
-    """Each array has a column for each true mean. Rows are for the signs, below the threshold and then above."""
+    """How episodes end. Each array has a column for each true mean, and any rows are for the signs -1 and 1."""
 
     problem: Problem
     means: Floats
-    answered: Floats  # the chance of each answer
-    cut_off: Floats  # the chance of reaching the budget with each empirical sign
-    samples: Floats  # their mean number
-    stops: list[tuple[int, int]]  # the pulls and successes at which the agent answers
+    answered: Floats  # This is the chance of each answer.
+    cut_off: Floats  # This is the chance of reaching the budget with each empirical sign.
+    samples: Floats  # This is the mean number of pulls.
+    stops: list[tuple[int, int]]  # The agent answers at these numbers of pulls and successes.
 
     def errors(self, *, forced: bool) -> Floats:
-        """If `forced`, an episode that is cut off answers with its empirical sign."""
+        """Return the chance of a wrong answer.
+
+        If `forced`, an episode that is cut off answers with its empirical sign.
+        """
         lead = self.means - self.problem.threshold
         tolerance = self.problem.epsilon + ROUNDING
         below, above = self.answered + self.cut_off if forced else self.answered
@@ -48,15 +51,15 @@ class Endings:
 
 
 class _State(NamedTuple):
-    """Paths with as many pulls merge where all of this agrees."""
+    """A state of an episode. Two paths with the same number of pulls are merged if their states are equal."""
 
     successes: int
-    memory: bytes | None  # the agent and its generator, pickled; None if it is memoryless
+    memory: bytes | None  # This pickles the agent and its generator. It is None for a memoryless agent.
     last_sums: tuple[int, ...] = ()
 
 
 class Recursion:
-    """A state's mass is the chance of reaching it, under each true mean."""
+    """A forward pass over an agent's states. A state's mass is the chance of reaching it, under each true mean."""
 
     def __init__(self, agent: Any, problem: Problem, means: Floats) -> None:
         self._agent = agent
@@ -73,7 +76,7 @@ class Recursion:
             samples=np.zeros(len(means)),
             stops=[],
         )
-        self._waiting: dict[int, dict[_State, Floats]] = defaultdict(dict)  # by the number of pulls
+        self._waiting: dict[int, dict[_State, Floats]] = defaultdict(dict)  # The key is the number of pulls.
         memory = None if self._is_memoryless else pickle.dumps((agent, self._rng))
         self._waiting[0][_State(0, memory)] = np.ones(len(means))
 
@@ -93,7 +96,7 @@ class Recursion:
         return self._endings
 
     def _moves(self, pulls: int, states: list[_State]) -> list[tuple[Move, bytes | None]]:
-        """The agent's move in each state, and its memory after that."""
+        """Return the agent's move in each state, and its memory after that."""
         if self._is_memoryless and hasattr(self._agent, "play_many") and states:
             self._agent.reset_many(self._problem, [self._rng] * len(states))
             moves = next_moves(self._agent, [_stats(pulls, state) for state in states])
@@ -127,12 +130,15 @@ class Recursion:
 
     def _cut_off(self, successes: int, mass: Floats) -> None:
         budget = self._problem.budget
-        above = (np.sign(successes / budget - self._problem.threshold) + 1) / 2  # a tie goes half each way
+        above = (np.sign(successes / budget - self._problem.threshold) + 1) / 2  # A tie goes half each way.
         self._endings.cut_off += np.outer([1 - above, above], mass)
         self._endings.samples += budget * mass
 
     def _outcomes(self, mass: Floats, sizes: list[int], left: int) -> list[tuple[tuple[int, ...], Floats]]:
-        """Each way that a move's batches can turn out, as their successes, with its mass. Only `left` pulls fit."""
+        """List the successes that a move's batches can have, each with its mass.
+
+        Only `left` pulls fit in the budget.
+        """
         outcomes: list[tuple[tuple[int, ...], Floats]] = [((), mass)]
         for size in sizes:
             fitting = min(size, left)
@@ -153,7 +159,7 @@ class Recursion:
 
 
 def _batch_sizes(move: Pull) -> list[int]:
-    if type(move.times) is int and move.arm == 0 and move.times > 0:  # the usual move, which needs no slow check
+    if type(move.times) is int and move.arm == 0 and move.times > 0:  # The usual move needs no slow check.
         return [move.times]
     _, sizes = read_pull(move, 1)
     return [int(size) for size in sizes]
@@ -194,7 +200,7 @@ class ExactScore:
 
 @spelled_out
 def exact_score(agent: Any, **arguments: Unpack[EnvKeywords]) -> ExactScore:
-    """The score of a deterministic agent on MeanSign-v0, with no sampling error.
+    """Return the score of a deterministic agent on MeanSign-v0, with no sampling error.
 
     A named instance is averaged over a grid of its quantiles. An agent whose moves depend on `stats` alone can set
     `memoryless = True`, which makes this much faster.
@@ -234,7 +240,7 @@ def exact_score(agent: Any, **arguments: Unpack[EnvKeywords]) -> ExactScore:
 
 
 def endings(agent: Any, arguments: Mapping[str, Any], means: Floats | None = None) -> Endings:
-    """`means` take the place of the problem's own."""
+    """Work out how the agent's episodes end. If `means` are given, they take the place of the problem's own."""
     (assignment,) = plan_one("MeanSign-v0", [agent], episodes=1, seed=0, arguments=arguments).assignments
     scenario = assignment.task.scenario
     if means is None:

@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
 
 
 def rate(hits: int, trials: int, alpha: float = ALPHA) -> Estimate:
-    """Clopper and Pearson's exact interval."""
+    """Estimate a probability, with Clopper and Pearson's exact interval."""
     low = special.betaincinv(hits, trials - hits + 1, alpha / 2) if hits else 0.0
     high = special.betaincinv(hits + 1, trials - hits, 1 - alpha / 2) if hits < trials else 1.0
     return Estimate(hits / trials, float(low), float(high))
@@ -30,17 +30,17 @@ def share(hits: ArrayLike) -> Estimate:
 
 
 def ends_of(estimates: dict[str, Estimate]) -> dict[str, float]:
-    """As the columns that stand beside the estimates."""
+    """Return the intervals' ends under the names of their columns, such as `risk_low` and `risk_high`."""
     return {f"{name}_{end}": getattr(each, end) for name, each in estimates.items() for end in ("low", "high")}
 
 
 def chance_of_as_many(hits: int, trials: int, probability: float) -> float:
-    """The exact p-value of `hits` or more."""
+    """Return the exact binomial p-value of `hits` or more."""
     return float(special.betainc(hits, trials - hits + 1, probability)) if hits else 1.0
 
 
 def mean(values: Floats, most: float = math.inf) -> Estimate:
-    """Student's interval for the mean of values from 0 to `most`."""
+    """Estimate the mean of values from 0 to `most`, with Student's interval."""
     centre = float(values.mean())
     if len(values) < 2:
         return Estimate(centre, math.nan, math.nan)
@@ -53,7 +53,7 @@ def student(count: int, alpha: float = ALPHA) -> float:
 
 
 def quantile(ordered: Floats, share: float) -> Estimate:
-    """The least value that this share do not exceed, between two order statistics that hold for any distribution."""
+    """Estimate a quantile of sorted values, with an interval of order statistics that holds for any distribution."""
     count = len(ordered)
     value = ordered[math.ceil(share * count - 1e-9) - 1]
     low_rank = _binomial_quantile(ALPHA / 2, count, share)

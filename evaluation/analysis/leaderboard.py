@@ -1,4 +1,4 @@
-"""One score an agent: the geometric mean, over the problems, of its mean relative to a baseline.
+"""Ranking agents. A score is the geometric mean, over the problems, of the agent's mean relative to a baseline.
 
 The baseline is the best reference agent, unless there is a lower bound and no epsilon: with one, the bound can be far
 too low, or 0. Intervals come from the delta method, episode by episode: all agents and problems share their seeds, so
@@ -20,14 +20,14 @@ from bandit_envs.evaluation.planning.plan import TRACKS
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
 from bandit_envs.game.guarantee import Guarantee, aims_at_delta
 
-FLAG_ALPHA = 0.01  # the chance that an agent which keeps its promise is flagged in a run
+FLAG_ALPHA = 0.01  # An agent that keeps its promise is flagged in a run with at most this chance.
 TOLD = "told more than the problem says"
-_LONGEST_REACH = 50.0  # of an interval on the log scale, so that its ends stay finite
+_MOST_HALF_WIDTH = 50.0  # This caps an interval's half-width on the log scale, so that its ends stay finite.
 
 
 class Baseline(NamedTuple):
-    values: Floats  # one an episode
-    is_lower_bound: bool  # or else they are an agent's
+    values: Floats  # There is one for each episode.
+    is_lower_bound: bool  # If it is false, the values are those of the best agent.
 
 
 class Contest:
@@ -46,7 +46,7 @@ class Contest:
         self._is_suite = track is not None
         self.track = track or self._track_of_one_problem()
         self.metric = TRACKS[self.track]
-        self.holds_claims = track in (None, "guaranteed")  # a suite on another track holds nobody to delta
+        self.holds_claims = track in (None, "guaranteed")  # A suite on another track holds nobody to delta.
         self.agents = list(dict.fromkeys(key.agent for key in played))
 
     @cached_property
@@ -64,7 +64,7 @@ class Contest:
         return self._played[EntryKey(problem, agent)][self.metric].to_numpy(float)
 
     def guarantee(self, agent: str) -> Guarantee:
-        """Its weakest, if they differ from problem to problem."""
+        """Return the agent's weakest guarantee, since that may differ from problem to problem."""
         return min(self._guarantees(agent), key=lambda guarantee: (aims_at_delta(guarantee), guarantee.bounds_error))
 
     def is_told_more(self, agent: str) -> bool:
@@ -105,7 +105,10 @@ class Contest:
         return bool(self.problems[key.problem].problem.fixed_budget)
 
     def _error_flag(self, keys: list[EntryKey]) -> str | None:
-        """Each problem is tested, and so are those with the same delta together. The worst excess is named."""
+        """Name the worst error above delta, if any.
+
+        Each problem is tested alone, and pooled with those of its delta.
+        """
         groups = {f' in the problem "{key.problem}"' if self._is_suite else "": [key] for key in keys}
         for delta in dict.fromkeys(map(self._delta, keys)):
             alike = [key for key in keys if self._delta(key) == delta]
@@ -124,7 +127,7 @@ class Contest:
         return worst if len(excesses) == 1 else f"{worst}, and in {len(excesses) - 1} more"
 
     def _count(self, outcome: str, keys: list[EntryKey]) -> tuple[int, int]:
-        """The episodes with this outcome, and all of them."""
+        """Count the episodes with this outcome, and all episodes."""
         outcomes = [self._played[key]["outcome"] for key in keys]
         return sum(int((each == outcome).sum()) for each in outcomes), sum(map(len, outcomes))
 
@@ -156,7 +159,7 @@ class _Score(NamedTuple):
 
 
 def rank(contest: Contest) -> pd.DataFrame:
-    """An agent that is flagged, or has not played every problem, has no place and comes last."""
+    """Return the leaderboard. An agent that is flagged, or has not played every problem, has no place and is last."""
     scores = [_score(contest, agent) for agent in contest.agents]
     scores.sort(key=lambda each: (bool(each.flags), each.score))
     table = pd.DataFrame(scores, columns=list(_Score._fields))
@@ -180,7 +183,7 @@ def _score(contest: Contest, agent: str) -> _Score:
 
 
 def compare(contest: Contest, agents: list[str]) -> pd.DataFrame:
-    """`winner` allows for the number of pairs, by Bonferroni's correction. It is empty for a tie."""
+    """Compare each pair of agents. `winner` has Bonferroni's correction for the pairs, and is empty for a tie."""
     matches = list(combinations(agents, 2))
     rows = []
     for agent, rival in matches:
@@ -203,12 +206,12 @@ def compare(contest: Contest, agents: list[str]) -> pd.DataFrame:
 
 
 def _mean_ratio(pairs: list[tuple[Floats, Floats]], alpha: float) -> Estimate:
-    """The geometric mean of the ratios of means, each over the episodes that both sides have."""
+    """Estimate the geometric mean of the ratios of means, each over the episodes that both sides have."""
     if not pairs:
         return Estimate(math.nan, math.nan, math.nan)
     counts = [min(len(ours), len(theirs)) for ours, theirs in pairs]
     log_ratio = 0.0
-    influence = np.zeros(max(counts))  # of each episode on the log ratio
+    influence = np.zeros(max(counts))  # This is each episode's influence on the log ratio.
     for (all_ours, all_theirs), count in zip(pairs, counts, strict=True):
         ours = all_ours[:count]
         theirs = all_theirs[:count]
@@ -219,5 +222,5 @@ def _mean_ratio(pairs: list[tuple[Floats, Floats]], alpha: float) -> Estimate:
         influence[:count] += (ours / ours.sum() - theirs / theirs.sum()) * bessel / len(pairs)
     if min(counts) < 2:
         return Estimate(math.exp(log_ratio), math.nan, math.nan)
-    reach = min(intervals.student(min(counts), alpha) * math.sqrt(influence @ influence), _LONGEST_REACH)
+    reach = min(intervals.student(min(counts), alpha) * math.sqrt(influence @ influence), _MOST_HALF_WIDTH)
     return Estimate(math.exp(log_ratio), math.exp(log_ratio - reach), math.exp(log_ratio + reach))

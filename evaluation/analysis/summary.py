@@ -12,7 +12,8 @@ from bandit_envs.evaluation.storage.records import ProblemRecord
 from bandit_envs.game.problem import table_cells
 from bandit_envs.questions.ties import allowed_rounding
 
-MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}  # the summary's column for a measure
+# This gives the summary's column for each measure.
+MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}
 NO_CURVES = pd.DataFrame(columns=["agent", "pulls", "episodes", "mean_regret", "misidentification_rate", "problem"])
 
 
@@ -25,7 +26,10 @@ def has_values(rows: pd.DataFrame, name: str) -> bool:
 
 
 def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
-    """Undecided episodes count in every average, so a mean of samples that has any is a lower bound."""
+    """Return a row of the summary.
+
+    Undecided episodes count in every average, so a mean of samples that has any is a lower bound.
+    """
     problem = record.problem
     count = len(episodes)
     samples = episodes["samples"].to_numpy(float)
@@ -67,7 +71,7 @@ def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
 
 
 def curve_of(regrets: Floats, record: ProblemRecord) -> pd.DataFrame:
-    """`regrets` has a row for each episode of one agent, and a column for each checkpoint."""
+    """Summarise one agent's `regrets`, which have a row for each episode and a column for each checkpoint."""
     columns = zip(record.checkpoints, regrets.T, strict=True)
     return pd.DataFrame([_at_checkpoint(pulls, column, record) for pulls, column in columns])
 

@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 1.0
 _MOVES_COMPARED = 500
 _DESCRIBE_ARMS = {"means", "data", "arms", "n_arms", "k", "features", "deviations"}
 _EASY_LINEAR = {"means": "soare,omega=1", "features": None}
-_N_ITEMS = 300  # enough to decide an easy instance, also about the population
+_N_ITEMS = 300  # These are enough to decide an easy instance, even about the population.
 
 
 @spelled_out
@@ -74,7 +74,7 @@ def _completed(env_id: str, given: dict[str, Any]) -> dict[str, Any]:
     if given.get("fixed_budget") is False:
         defaults.pop("budget", None)
     if given.get("paired") and "data" not in given:
-        defaults |= {"n_items": _N_ITEMS, "budget": None}  # the whole table
+        defaults |= {"n_items": _N_ITEMS, "budget": None}  # The default budget is the whole table.
     return defaults | given
 
 
@@ -82,7 +82,7 @@ def _check(plan: Plan) -> None:
     label = f"{plan.assignments[0].entrant.label} on {plan.title}"
     try:
         first = _play(plan, episode=0)
-        _play(plan, episode=1)  # which would leave its mark on an agent that does not forget
+        _play(plan, episode=1)  # This leaves its mark on an agent that does not forget.
         again = _play(plan, episode=0)
     except Exception as error:
         raise AgentError(f"{label}: {type(error).__name__}: {error}") from error

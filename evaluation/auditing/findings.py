@@ -44,9 +44,9 @@ class Audit:
 
 
 def conclude(
-    auditor: Auditor, *, held: dict[str, Any], everyone: list[Trial], tried: list[Trial], worst: Trial, level: float
+    auditor: Auditor, *, held: dict[str, Any], all_trials: list[Trial], tried: list[Trial], worst: Trial, level: float
 ) -> Audit:
-    """`level` is that of the test of the `worst` instance. Those of `everyone` that were not `tried` were refused."""
+    """Word the finding. The `worst` instance was tested at `level`, and the agent refused those not `tried`."""
     violated = worst.p_value < level
     error = intervals.rate(worst.last.wrong, worst.last.episodes, 2 * level if violated else intervals.ALPHA)
     command = auditor.command_for(worst, episodes=worst.last.episodes)
@@ -56,9 +56,9 @@ def conclude(
         f"Audit of {auditor.entrant.label} on {auditor.env_id}: {episodes:,} episodes on {len(tried)} instances.",
         f"Held fixed: {fixed or 'nothing'}.",
     ]
-    if len(tried) < len(everyone):
-        refusal = next(trial.refusal for trial in everyone if trial.refusal)
-        lines.append(f"It refused {len(everyone) - len(tried)} more instances ({refusal}).")
+    if len(tried) < len(all_trials):
+        refusal = next(trial.refusal for trial in all_trials if trial.refusal)
+        lines.append(f"It refused {len(all_trials) - len(tried)} more instances ({refusal}).")
     undecided = _share_undecided([trial for trial in tried if trial.is_decidable] or tried)
     showed_nothing = not violated and undecided > 0.5
     if violated:
@@ -109,9 +109,9 @@ def _limits(tried: list[Trial], worst: Trial, level: float) -> str:
 
 
 def _visible_error(trial: Trial, level: float) -> float:
-    """The true error that this stage's test would have caught nine times in ten."""
+    """Return the true error that this stage's test would have caught nine times in ten."""
     episodes = trial.last.episodes
-    needed = int(episodes * trial.delta)  # wrong answers, for the test to reject
+    needed = int(episodes * trial.delta)  # The test rejects from this many wrong answers.
     while needed < episodes and intervals.chance_of_as_many(needed, episodes, trial.delta) >= level:
         needed += 1
     return intervals.rate(max(needed - 1, 0), episodes, alpha=0.2).high

@@ -15,26 +15,26 @@ from bandit_envs.game.problem import POPULATION, TABLE
 from bandit_envs.inputs import checks
 from bandit_envs.questions.question import HardCase, Question
 
-_TIE = 1e-8  # in units of sigma: no budget resolves it, so the leader is as often wrong as right
-_MOST_ARMS = 10**6  # since all instances are held at once
+_TIE = 1e-8  # No budget resolves a gap of this many sigmas, so the leader is as often wrong as right.
+_MOST_ARMS = 10**6  # All instances are in memory at once.
 _DELTAS = (0.2, 0.05, 0.01)
 _ORIGINS = {"means", "data", "arms", "theta"}
-Instance = dict[str, Any]  # an environment's arguments
-_FIRST_ARMS_SHARE = (1.0, 0.1, 10.0)  # of the others' deviation
-_IDLE_FEATURES = 2  # that no mean depends on, so that a fit has some noise to follow
+Instance = dict[str, Any]  # An instance is given as an environment's arguments.
+_FIRST_ARMS_SHARE = (1.0, 0.1, 10.0)  # The first arm's deviation is each of these times the others' in turn.
+_IDLE_FEATURES = 2  # No mean depends on these, which gives a fit some noise to follow.
 _NAMED_LINEAR = ("soare,omega=0.3", "soare,d=5,omega=0.3", "soare,omega=1e-4", "sphere,d=3")
 
 
 class _Noise(NamedTuple):
     distribution: str
     sigma: float
-    centre: float  # where the means lie
+    centre: float  # The means lie around this.
 
 
 class _Shape(NamedTuple):
     n_arms: int
-    gap: float  # beyond epsilon, in units of the noise
-    epsilon: float = 0.0  # likewise
+    gap: float  # This is the gap beyond epsilon, in units of the noise.
+    epsilon: float = 0.0  # This is in units of the noise too.
     delta: float = 0.05
     layout: str = "level"
 
@@ -50,7 +50,7 @@ _NOISES = (
 
 
 def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each is the arguments of an environment. Those in `held` are never varied."""
+    """Return the instances to try, each as an environment's arguments. Arguments in `held` are never varied."""
     start = {"budget": 1000} | ({"fixed_budget": False} if question.default_fixed_budget else {})
     if held.get("paired"):
         found = _on_shared_items(question, held)
@@ -82,7 +82,7 @@ def _varied(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _checked(held: dict[str, Any]) -> dict[str, Any]:
-    """The numbers that shape the instances, which no environment has seen yet."""
+    """Check the numbers that shape the instances, since no environment has seen them yet."""
     least = {"n_arms": 2 if stands_for_any(held.get("features")) else 1, "k": 1}
     whole = {key: checks.integer(key, held[key], low, _MOST_ARMS) for key, low in least.items() if key in held}
     for key in ("epsilon", "threshold", "sigma"):
@@ -92,7 +92,7 @@ def _checked(held: dict[str, Any]) -> dict[str, Any]:
 
 
 def _on_shared_items(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
-    """They get no budget, since the default is already the whole table."""
+    """Return tables for both targets. They get no budget, since the default is already the whole table."""
     if held.keys() & _ORIGINS:
         size = {} if "data" in held else {"n_items": N_ITEMS}
         tables = [size | {"delta": delta} | held for delta in _DELTAS]
@@ -159,11 +159,11 @@ def _instance(question: Question, noise: _Noise, shape: _Shape, held: dict[str, 
 
 
 def with_unknown_variances(instances: list[Instance], deviations: Any) -> list[Instance]:
-    """Unless `deviations` are held, the first arm is in turn as noisy as the others, far quieter and far noisier."""
+    """Hide sigma. Unless `deviations` are given, the first arm is in turn as noisy as the rest, less so and more."""
     found = []
     for place, instance in enumerate(instances):
         changed = dict(instance)
-        if sigma := changed.pop("sigma", None):  # the arms are Gaussian
+        if sigma := changed.pop("sigma", None):  # Only Gaussian arms have one.
             share = _FIRST_ARMS_SHARE[place % len(_FIRST_ARMS_SHARE)]
             varied = [share * sigma] + [sigma] * (len(instance["means"]) - 1)
             changed["deviations"] = varied if deviations is None else deviations
@@ -172,7 +172,7 @@ def with_unknown_variances(instances: list[Instance], deviations: Any) -> list[I
 
 
 def as_linear_arms(instances: list[Instance], held: Instance) -> list[Instance]:
-    """The same means, as the sum of a constant and one feature; and the literature's instances."""
+    """Express the same means as the sum of a constant and one feature, and add the literature's instances."""
     found = []
     for instance in instances:
         changed = dict(instance)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from bandit_envs.inputs import checks
 from bandit_envs.questions.question import Question
 
-N_ITEMS = 200  # a race on a near tie pays for most of the table, so a larger one would leave time for few episodes
-_HAIR = 1e-4  # a lead that no test resolves, for tables whose scores need not be 0 or 1
-_RARE = 0.02  # the share of the items on which the top arms have their rare wins
-_LOSSES = 8  # the items on which a near copy beats the top arms
+N_ITEMS = 200  # A race on a near tie pays for most of the table, so more would leave time for few episodes.
+_TINY_LEAD = 1e-4  # No test resolves this lead. It is for tables whose scores need not be 0 or 1.
+_RARE = 0.02  # The top arms have their rare wins on this share of the items.
+_LOSSES = 8  # A near copy beats the top arms on this many items.
 
 
 def _whole_items(n_items: int, slack: float) -> int:
-    """The fewest items by which a lead is more than the slack."""
+    """Return the fewest items by which a lead is more than the slack."""
     return min(math.floor(round(slack * n_items, 6)) + 1, n_items)
 
 
@@ -25,12 +25,12 @@ def _one_item_behind(n_items: int, slack: float) -> str:
 
 
 def _opposed(n_items: int, slack: float) -> str:
-    return f"opposed,gap={min(slack + _HAIR, 1):.10g}"
+    return f"opposed,gap={min(slack + _TINY_LEAD, 1):.10g}"
 
 
 def _rare_wins(n_items: int, slack: float) -> str:
     wins = min(math.ceil(round((slack + _RARE) * n_items, 6)), n_items)
-    return f"rare-wins,gap={min(slack + _HAIR, 1):.10g},share={wins / n_items:.10g}"
+    return f"rare-wins,gap={min(slack + _TINY_LEAD, 1):.10g},share={wins / n_items:.10g}"
 
 
 def _near_copies(n_items: int, slack: float) -> str:
@@ -40,8 +40,8 @@ def _near_copies(n_items: int, slack: float) -> str:
 
 
 class _Table(NamedTuple):
-    means: Callable[[int, float], str]  # from the items, and the largest lead that an answer may miss
-    rivals: int  # the arms outside the answer
+    means: Callable[[int, float], str]  # It takes the number of items, and the largest lead that an answer may miss.
+    rivals: int  # This many arms lie outside the answer.
     epsilon: float = 0.0
     delta: float = 0.05
 
@@ -67,7 +67,7 @@ def _arguments(question: Question, table: _Table, held: dict[str, Any]) -> dict[
     n_items = checks.integer("n_items", held.get("n_items", N_ITEMS), 1)
     epsilon = checks.number("epsilon", held.get("epsilon", table.epsilon), 0)
     sizes = _sizes(question, table, held)
-    slack = sizes.get("k", 1) * epsilon  # the regret is a mean over the picks
+    slack = sizes.get("k", 1) * epsilon  # The regret is a mean over the picks.
     arguments = {"means": table.means(n_items, slack), **sizes, "n_items": n_items, "delta": table.delta}
     if epsilon:
         arguments["epsilon"] = epsilon

@@ -20,8 +20,8 @@ from bandit_envs.questions.registry import question_of
 
 FALSE_ALARM = 0.01
 _STAGES = 4
-_FINALISTS = 2  # instances, in the last stage
-_MOST_EPISODES = 10**6  # of an instance in a stage
+_FINALISTS = 2  # This many instances reach the last stage.
+_MOST_EPISODES = 10**6  # An instance gets no more than this in one stage.
 
 
 @spelled_out
@@ -67,23 +67,25 @@ def audit(
     question = question_of(env_id)
     held = entrant.with_required(arguments)
     auditor = Auditor(question.env_id, entrant, jobs, timeout)
-    everyone = [Trial(instance) for instance in hard_instances(question, held)]
-    auditor.size_up(everyone, budget_is_held="budget" in held or bool(held.get("paired")))
-    tried = accepted(everyone)
+    all_trials = [Trial(instance) for instance in hard_instances(question, held)]
+    auditor.choose_budgets(all_trials, budget_is_held="budget" in held or bool(held.get("paired")))
+    tried = accepted(all_trials)
     if not tried:
-        raise ValueError(f"{everyone[0].refusal}. It plays none of the audit's instances; give the arguments it needs")
+        raise ValueError(
+            f"{all_trials[0].refusal}. It plays none of the audit's instances; give the arguments it needs"
+        )
     worst, level = _search(auditor, tried, seconds, seed)
-    return conclude(auditor, held=held, everyone=everyone, tried=tried, worst=worst, level=level)
+    return conclude(auditor, held=held, all_trials=all_trials, tried=tried, worst=worst, level=level)
 
 
 def _search(auditor: Auditor, trials: list[Trial], seconds: float, seed: int) -> tuple[Trial, float]:
-    """The worst instance of the stage that ended the search, and the level of its test."""
+    """Return the worst instance of the stage that ended the search, and the level of its test."""
     stage_seconds = seconds * count_jobs(auditor.jobs) / _STAGES
     with progress_bar(_STAGES) as advance:
         for stage in range(1, _STAGES + 1):
             share = stage_seconds / len(trials)
-            sizes = [min(max(int(share / trial.pace), 2), _MOST_EPISODES) for trial in trials]
-            auditor.play(trials, sizes, seed=(_STAGES + 1) * seed + stage)  # no other stage or audit has this seed
+            sizes = [min(max(int(share / trial.seconds_per_episode), 2), _MOST_EPISODES) for trial in trials]
+            auditor.play(trials, sizes, seed=(_STAGES + 1) * seed + stage)  # No other stage or audit has this seed.
             trials = accepted(trials)
             level = FALSE_ALARM / _STAGES / len(trials)
             worst = min(trials, key=lambda trial: trial.p_value)
@@ -96,18 +98,18 @@ def _search(auditor: Auditor, trials: list[Trial], seconds: float, seed: int) ->
 
 
 def _suspects(trials: list[Trial], count: int, seconds: float) -> list[Trial]:
-    """Near ties show few answers, so they never take all the places."""
+    """Keep the most suspicious instances. Near ties show few answers, so they never take all the places."""
     ranked = sorted(trials, key=lambda trial: _suspicion(trial, seconds), reverse=True)
     decidable = [trial for trial in ranked if trial.is_decidable][:1]
     return [*decidable, *(trial for trial in ranked if trial not in decidable)][:count]
 
 
 def _suspicion(trial: Trial, seconds: float) -> tuple[float, float, float]:
-    """The z-score that more episodes could give if the error is a little above its estimate, then that error.
+    """Rank an instance by the z-score that more episodes could give at a pessimistic error, then by that error.
 
     Among instances with no error so far, one whose episodes end in answers can still show one.
     """
     total = trial.total
     error = intervals.rate(total.wrong, total.episodes, alpha=0.5).high if total.wrong else 0.0
-    z_score = max(error - trial.delta, 0) * math.sqrt(seconds / trial.pace / trial.delta)
+    z_score = max(error - trial.delta, 0) * math.sqrt(seconds / trial.seconds_per_episode / trial.delta)
     return z_score, error / trial.delta, -total.undecided / total.episodes

@@ -15,16 +15,19 @@ from bandit_envs.game.problem import TABLE
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
 from bandit_envs.game.scenario import Scenario
 
-_EPISODE_SECONDS = 0.008  # the budget of an instance is raised until an episode would take longer
-_DECIDABLE_EPISODE_SECONDS = 0.1  # likewise, where it is worth waiting for an answer
-_NEAR_TIE = 0.05  # a margin, in units of sigma
+_EPISODE_SECONDS = 0.008  # An instance's budget is raised until an episode would take longer than this.
+_DECIDABLE_EPISODE_SECONDS = 0.1  # This takes its place where it is worth waiting for an answer.
+_NEAR_TIE = 0.05  # A margin below this many sigmas is a near tie.
 _LARGEST_BUDGET = 10**12
-_BUDGET_STEP = 10  # the factor by which it is raised
+_BUDGET_STEP = 10  # A budget is raised by this factor at a time.
 _SIZING_EPISODES = 4
 
 
 def cost_of(chunk: Chunk) -> float:
-    """In seconds. The clock enters an audit only here, so with a fixed cost an audit repeats exactly."""
+    """Return the chunk's cost in seconds.
+
+    The clock enters an audit only here, so with a fixed cost an audit repeats exactly.
+    """
     return chunk.seconds
 
 
@@ -48,17 +51,17 @@ class Trial:
     """An instance, and the episodes played on it."""
 
     arguments: dict[str, Any]
-    last: Counts = field(default_factory=Counts)  # of the last stage that played it
-    total: Counts = field(default_factory=Counts)  # of all stages, at its present budget
-    seed: int = 0  # of that last stage
+    last: Counts = field(default_factory=Counts)  # This counts the last stage that played it.
+    total: Counts = field(default_factory=Counts)  # This counts all stages at its present budget.
+    seed: int = 0  # This is the seed of its last stage.
     delta: float = 0.05
-    is_decidable: bool = True  # or else a careful agent is right to stay undecided
+    is_decidable: bool = True  # Where it is false, a careful agent is right to stay undecided.
     refusal: str | None = None
-    may_need_budget: bool = False  # whether a larger budget could overcome the refusal
+    may_need_budget: bool = False  # This says whether a larger budget could overcome the refusal.
 
     @property
-    def pace(self) -> float:
-        """Seconds an episode."""
+    def seconds_per_episode(self) -> float:
+        """The seconds that an episode took in the last stage."""
         return self.last.seconds / max(self.last.episodes, 1)
 
     @property
@@ -73,21 +76,25 @@ class Auditor:
     jobs: int | None
     timeout: float | None
 
-    def size_up(self, trials: list[Trial], budget_is_held: bool) -> None:
-        """Errors on near ties come late, so each instance gets the largest budget that the agent's speed allows."""
+    def choose_budgets(self, trials: list[Trial], budget_is_held: bool) -> None:
+        """Give each instance the largest budget that the agent's speed allows, since errors on near ties come late."""
         growing = trials
         while growing:
-            paces = [trial.pace for trial in growing]
+            earlier_times = [trial.seconds_per_episode for trial in growing]
             self.play(growing, [_SIZING_EPISODES] * len(growing), seed=0)
             if budget_is_held:
                 return
-            growing = [trial for trial, pace in zip(growing, paces, strict=True) if _wants_more_budget(trial, pace)]
+            growing = [
+                trial
+                for trial, seconds_per_episode in zip(growing, earlier_times, strict=True)
+                if _wants_more_budget(trial, seconds_per_episode)
+            ]
             for trial in growing:
                 trial.arguments = trial.arguments | {"budget": _BUDGET_STEP * trial.arguments["budget"]}
                 trial.total = Counts()
 
     def play(self, trials: list[Trial], sizes: list[int], seed: int) -> None:
-        """One stage, with this many episodes of each instance."""
+        """Play one stage, in which `sizes` gives the episodes of each instance."""
         works = {}
         for trial, size in zip(trials, sizes, strict=True):
             task = Task(self.env_id, self.env_id, trial.arguments)
@@ -117,7 +124,7 @@ class Auditor:
                 account = f"{self.entrant.label} failed: {fault.message}. To replay that episode: {replay}"
                 raise AgentError(printable(account))
             trial.refusal = fault.message
-            trial.may_need_budget = True  # a user's own ValueError does not say what it wants
+            trial.may_need_budget = True  # A user's own ValueError does not say what the agent lacks.
         trial.last.add(chunk)
         trial.total.add(chunk)
 
@@ -134,12 +141,14 @@ def _is_decidable(scenario: Scenario) -> bool:
     return problem.epsilon > 0 or means is None or scenario.question.margin(problem, means) > _NEAR_TIE * scenario.scale
 
 
-def _wants_more_budget(trial: Trial, earlier_pace: float) -> bool:
+def _wants_more_budget(trial: Trial, earlier_seconds: float) -> bool:
     if trial.arguments["budget"] >= _LARGEST_BUDGET:
         return False
     if trial.refusal:
         return trial.may_need_budget
     # The next step should slow it as the last one did.
-    slowdown = min(max(trial.pace / earlier_pace, 1), _BUDGET_STEP) if earlier_pace else _BUDGET_STEP / 2
+    slowdown = (
+        min(max(trial.seconds_per_episode / earlier_seconds, 1), _BUDGET_STEP) if earlier_seconds else _BUDGET_STEP / 2
+    )
     patience = _DECIDABLE_EPISODE_SECONDS if trial.is_decidable else _EPISODE_SECONDS
-    return trial.last.undecided > 0 and trial.pace * slowdown < patience
+    return trial.last.undecided > 0 and trial.seconds_per_episode * slowdown < patience

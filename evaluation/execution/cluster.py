@@ -14,7 +14,7 @@ from bandit_envs.evaluation.execution.worker import borrow_local_worker
 if TYPE_CHECKING:
     from distributed import Client, Future
 
-_PATIENCE_SECONDS = 60  # for a first worker to join
+_PATIENCE_SECONDS = 60  # A first worker must join within this time.
 
 
 class Cluster:
@@ -24,11 +24,12 @@ class Cluster:
         self._client = client
         self._source_digest = source_digest()
         self._sent: dict[str, Future] = {}
-        self.jobs = 2 * sum(client.nthreads().values())  # a second chunk waits, which also feeds workers that join
+        # A second chunk waits for each thread, and feeds workers that join.
+        self.jobs = 2 * sum(client.nthreads().values())
         self.is_alive = True
 
     def wait_until_ready(self) -> None:
-        """`connected` has waited already."""
+        """Return at once, since `connected` has waited for a worker already."""
 
     def play(self, work: PackedWork, episodes: range) -> Chunk:
         if work.key not in self._sent:
@@ -38,7 +39,7 @@ class Cluster:
         return self._client.submit(_play, sent, episodes.start, episodes.stop, self._source_digest, pure=False).result()
 
     def stop(self) -> None:
-        """`connected` closes the client, which cancels its tasks."""
+        """Do nothing, since `connected` closes the client, which cancels its tasks."""
 
 
 @contextmanager
@@ -63,7 +64,7 @@ def connected(address: str) -> Iterator[Cluster]:
 
 
 def _play(work: PackedWork, start: int, stop: int, expected_digest: str) -> Chunk:
-    """Runs in one of Dask's workers."""
+    """Play a chunk. This runs in one of Dask's workers."""
     if expected_digest != source_digest():
         raise ValueError("a worker has another version of bandit-envs; install the same one on all machines")
     # Dask's workers are daemons, which may have no children. Only the cluster's owner could configure that away.

@@ -17,12 +17,12 @@ from bandit_envs.game.watched import WatchedGame, regrets_at_checkpoints
 ALLOCATION_DTYPE = "<f4"
 CURVE_DTYPE = "<f8"
 _RANK_BINS = 20
-_PAIRED_RANK_BINS = 250  # which are the rows of the picture of the cells paid
+_PAIRED_RANK_BINS = 250  # These bins are the rows of the picture of the cells paid.
 
 
 class Column(NamedTuple):
     sql: str
-    dtype: type | str | None  # in a DataFrame; None leaves it to pandas
+    dtype: type | str | None  # This is its type in a DataFrame, and None leaves that to pandas.
 
 
 class Row(NamedTuple):
@@ -31,7 +31,7 @@ class Row(NamedTuple):
     episode: Annotated[int, Column("INTEGER NOT NULL", np.int64)]
     samples: Annotated[int, Column("INTEGER NOT NULL", np.int64)]
     outcome: Annotated[str, Column("TEXT NOT NULL", None)]
-    answer: Annotated[int | str | None, Column("", object)]  # with no type, SQLite keeps the name "7" as text
+    answer: Annotated[int | str | None, Column("", object)]  # With no type, SQLite keeps the name "7" as text.
     regret: Annotated[float, Column("REAL NOT NULL", float)]
     loss: Annotated[float, Column("REAL NOT NULL", float)]
     max_pulls: Annotated[int, Column("INTEGER NOT NULL", np.int64)]
@@ -52,7 +52,7 @@ ANSWER_MEASURES = tuple(Row._field_defaults)
 
 
 def rank_edges(problem: Problem) -> Ints:
-    """Bins of true rank, counted from 0, in which pulls are recorded: one an arm, or growing geometrically."""
+    """Return the edges of the bins of true rank in which pulls are recorded. With many arms they grow geometrically."""
     bins = _PAIRED_RANK_BINS if problem.paired else _RANK_BINS
     if problem.n_arms <= bins:
         return np.arange(problem.n_arms + 1)
@@ -65,9 +65,9 @@ def mean_by_bin(problem: Problem, by_rank: Floats) -> Floats:
 
 
 class Difficulty(NamedTuple):
-    """Of an instance. Each is NaN where it is not defined."""
+    """Three measures of how hard an instance is. Each is NaN where it is not defined."""
 
-    gap: float  # that a perfect answer has to resolve
+    gap: float  # A perfect answer has to resolve this difference of means.
     h1: float
     lower_bound: float
 
@@ -81,7 +81,7 @@ class Measurer:
         self._fixed_difficulty: Difficulty | None = None
 
     def rows(self, episodes: range, games: list[SimulatedGame]) -> list[Row]:
-        """A row for each game, all of which have ended. What NumPy can do for all at once, it does."""
+        """Return a row for each of these finished games. They are measured together, since that is much faster."""
         if not games:
             return []
         verdicts = [game.verdict for game in games if game.verdict is not None]
@@ -115,7 +115,7 @@ class Measurer:
         return rows
 
     def _allocations(self, means: Floats, counts: Ints) -> list[bytes | None]:
-        """Each game's pulls in the bins of true rank, packed. With one arm, they would say nothing."""
+        """Pack each game's pulls in the bins of true rank into bytes. With one arm, they would say nothing."""
         if self._scenario.problem.n_arms == 1:
             return [None] * len(counts)
         by_rank = picked(counts, np.argsort(-means, axis=1))
@@ -145,7 +145,7 @@ class Measurer:
         if fixed is None:
             return _difficulties_of(self._scenario, means, self._has_bound)
         if self._fixed_difficulty is None:
-            # Not of the shuffled means, whose sums would round differently in each episode.
+            # The shuffled means would not do, since their sums round differently in each episode.
             (self._fixed_difficulty,) = _difficulties_of(self._scenario, fixed[None], self._has_bound)
         return [self._fixed_difficulty] * len(means)
 
@@ -155,7 +155,7 @@ def _difficulties_of(scenario: Scenario, means: Floats, has_bound: bool) -> list
     bounds = np.full(len(means), np.nan)
     if has_bound:
         bounds = bounds_of(scenario, means, np.array(gaps)).pulls.sum(axis=1)
-    has_h1 = not scenario.problem.paired and scenario.problem.features is None  # it measures unrelated arms
+    has_h1 = not scenario.problem.paired and scenario.problem.features is None  # H1 is a measure of unrelated arms.
     return [
         Difficulty(
             gap=gap if gap < np.inf else np.nan,

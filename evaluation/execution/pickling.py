@@ -22,14 +22,14 @@ import bandit_envs
 from bandit_envs import agents, evaluation
 
 _INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-_LOCK = threading.Lock()  # cloudpickle's list of modules to send whole is global
+_LOCK = threading.Lock()  # cloudpickle's list of modules to send whole is global.
 
 
 def is_users(module: ModuleType | None) -> bool:
-    """Whether a module is the user's own, rather than installed. A notebook's has no file."""
+    """Return whether a module is the user's own, rather than installed. A notebook's module has no file."""
     if module is None:
         return False
-    attributes = vars(module)  # `getattr` would make a lazy module load itself
+    attributes = vars(module)  # `getattr` would make a lazy module load itself.
     name = attributes.get("__name__", "")
     file = attributes.get("__file__")
     if name == "__main__":
@@ -89,11 +89,12 @@ def _reduce_code(code: CodeType) -> tuple[Callable[[bytes, list[str]], CodeType]
 def _restore_code(marshalled: bytes, lines: list[str]) -> CodeType:
     code: CodeType = marshal.loads(marshalled)
     if lines:
-        linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)  # with no date, it is never read again
+        # An entry with no date is never read from disk again.
+        linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
     return code
 
 
 class _Pickler(cloudpickle.Pickler):
-    """Keeps the name of the code's file, which cloudpickle drops, and its lines, which a worker may not have."""
+    """A pickler that keeps the name and the lines of the code's file, which a worker needs for tracebacks."""
 
     dispatch_table: ClassVar = ChainMap({CodeType: _reduce_code}, cloudpickle.Pickler.dispatch_table)

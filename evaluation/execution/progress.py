@@ -13,9 +13,9 @@ _NOTEBOOK_WIDTH = 100
 
 @contextmanager
 def progress_bar(total: int, done: int = 0) -> Iterator[Callable[[int, str], None]]:
-    """Gives a function that takes the steps just made and a text to show."""
+    """Show the bar, and give a function that takes the steps just made and a text to show."""
     console = Console(stderr=True)
-    if console.is_jupyter:  # Rich's own display there needs ipywidgets, while a line that is rewritten does not
+    if console.is_jupyter:  # Rich's own display there needs ipywidgets, while a rewritten line does not.
         console = Console(force_jupyter=False, force_terminal=True, width=_NOTEBOOK_WIDTH)
     if not console.is_terminal:
         yield lambda steps, text: None

@@ -28,7 +28,7 @@ def replay(
     shuffle: bool = True,
     **arguments: Unpack[EnvKeywords],
 ) -> list[Move]:
-    """The agent's moves in one episode of `evaluate`. Whatever it raises is raised here.
+    """Return the agent's moves in one episode of `evaluate`. Whatever the agent raises is raised here.
 
     Args:
         env_id: The environment, such as "BestArm-v0".
@@ -61,7 +61,7 @@ def replay(
 
 
 def users_arms(game: SimulatedGame) -> NDArray[Any]:
-    """For each of the agent's arms, the user's name or index."""
+    """Return the user's name or index for each arm, in the shuffled order that the agent sees."""
     names = game.scenario.names
     identities = game.arms.identities
     return identities if names is None else np.array(names, object)[identities]
@@ -74,7 +74,7 @@ def game_of(plan: Plan, episode: int) -> SimulatedGame:
 
 
 def moves_of(plan: Plan, game: SimulatedGame, episode: int) -> Iterator[Move]:
-    """Each move is given before it is played, so an illegal one is seen."""
+    """Yield each move before it is played, so that an illegal one is seen too."""
     agent = plan.assignments[0].entrant.agent
     agent.reset(game.problem, stream(plan.seed, episode, AGENT))
     yield from map(copy.deepcopy, moves(agent, game))

@@ -22,8 +22,8 @@ from bandit_envs.game.watched import WatchedGame
 
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"
-MOST_GAMES = 1024  # that are kept, and measured, at once
-_MOST_ARMS = 10**6  # or cells of shared items, or arms at checkpoints; likewise, over all those games
+MOST_GAMES = 1024  # No more games than this are kept, and measured, at once.
+_MOST_ARMS = 10**6  # Those games hold at most this many arms in all, counted once for each item and checkpoint.
 _PACKAGES = [Path(bandit_envs.__file__).parent / name for name in ("", "agents", "evaluation")]
 _OWN_FOLDERS = tuple(f"{folder}{os.sep}" for link in _PACKAGES for folder in (link, link.resolve()))
 
@@ -32,12 +32,12 @@ class Fault(NamedTuple):
     episode: int
     message: str
     traceback: str
-    is_refusal: bool = False  # a ValueError from the agent's reset
+    is_refusal: bool = False  # A refusal is a ValueError from the agent's reset.
 
 
 class Chunk(NamedTuple):
     rows: list[Row]
-    seconds: float  # without any spent compiling
+    seconds: float  # Time spent compiling is left out.
     fault: Fault | None = None
 
 
@@ -55,11 +55,12 @@ class Rollout:
         self._is_watched = bool(checkpoints)
         self._checkpoints = np.array([pulls for pulls in checkpoints if pulls < scenario.problem.budget], np.int64)
         self._plays_batches = hasattr(agent, "play_many")
-        self.plays_together = self._plays_batches and scenario.problem.features is None  # or problems differ
+        # With features, each episode has its own problem.
+        self.plays_together = self._plays_batches and scenario.problem.features is None
         self._measurer = Measurer(scenario, len(checkpoints), with_bounds)
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
-        """Stops at the first episode that fails. `announce` is told each episode's number as it begins."""
+        """Play the episodes up to the first that fails. `announce` is told each episode's number as it begins."""
         rows: list[Row] = []
         compiling: list[float] = []
         fault = None
@@ -93,7 +94,7 @@ class Rollout:
             of_all = _fault(episodes[0], error, self.scenario.problem, self.player.is_resetting)
         else:
             return games, None
-        games, of_one = self._play_singly(episodes, announce)  # to find the episode that a replay should show
+        games, of_one = self._play_singly(episodes, announce)  # This finds the episode that a replay should show.
         return (games, of_one) if of_one else ([], of_all)
 
     def _play_singly(
@@ -119,7 +120,7 @@ class Rollout:
 def _fault(episode: int, error: BaseException, problem: Problem, in_reset: bool) -> Fault:
     account = traceback.TracebackException.from_exception(error)
     users = [place for place, frame in enumerate(account.stack) if not frame.filename.startswith(_OWN_FOLDERS)]
-    if users:  # the user needs their own frames, not the way there
+    if users:  # The user needs their own frames, and not ours that led there.
         del account.stack[: users[0]]
     message = f"{type(error).__name__}: {error}"
     # NumPy and Python give these errors no type of their own. Only the hint depends on their words.

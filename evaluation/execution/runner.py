@@ -15,19 +15,19 @@ from bandit_envs.inputs import checks
 Receive = Callable[[Work, Chunk], None]
 _BorrowWorker = Callable[[], AbstractContextManager[Worker]]
 MOST_JOBS = 1024
-_WORTH_WORKERS_SECONDS = 0.3  # of playing, after which workers are started: a tiny run would only be slowed by them
-_LONGEST_ALONE_SECONDS = 3.0  # after which they are started even if the first chunk is still under way
+_WORTH_WORKERS_SECONDS = 0.3  # Workers start after this much playing, since they would only slow a tiny run.
+_LONGEST_ALONE_SECONDS = 3.0  # After this they start even if the first chunk is still under way.
 
 
 def count_jobs(jobs: int | None) -> int:
-    """How many processes play at once. By default, one for each core."""
+    """Return how many processes play at once. The default is one for each core."""
     if jobs in (None, -1):
         return joblib.cpu_count()
     return checks.integer("jobs", jobs, 1, MOST_JOBS)
 
 
 def run_works(works: list[Work], receive: Receive, jobs: int | None = None, scheduler: str | None = None) -> None:
-    """`receive` gets every chunk, in this thread and in any order."""
+    """Play all missing episodes. `receive` is called with every chunk, in this thread and in any order."""
     n_jobs = count_jobs(jobs)
     if scheduler is not None:
         from bandit_envs.evaluation.execution.cluster import connected
@@ -36,7 +36,7 @@ def run_works(works: list[Work], receive: Receive, jobs: int | None = None, sche
             _Dispatcher(works, receive, cluster.jobs).play_in_workers(lambda: nullcontext(cluster))
     elif any(_needs_isolation(work, jobs) for work in works):
         _Dispatcher(works, receive, n_jobs).play_in_workers(borrow_local_worker)
-    elif n_jobs > 1 and all(map(_can_travel, works)):
+    elif n_jobs > 1 and all(map(_can_be_sent, works)):
         _Dispatcher(works, receive, n_jobs).play_here()
     else:
         _Dispatcher(works, receive, jobs=1).play_here()
@@ -52,8 +52,8 @@ def _needs_isolation(work: Work, jobs: int | None) -> bool:
     return entrant.spec is not None or jobs not in (None, 1)
 
 
-def _can_travel(work: Work) -> bool:
-    """A user's objects are packed before they play, so that no worker gets one in mid-episode."""
+def _can_be_sent(work: Work) -> bool:
+    """Return whether it can go to a worker. A user's objects are packed now, so that none is sent in mid-episode."""
     if work.assignment.entrant.is_built_in and work.assignment.task.scenario.rewards.compiles:
         return True
     try:
@@ -76,9 +76,9 @@ class _Dispatcher:
         self._busy: set[Worker] = set()
 
     def play_in_workers(self, borrow: _BorrowWorker) -> None:
-        """This process plays nothing, so no agent can hang it or crash it."""
+        """Play everything in workers, so that no agent can hang or crash this process."""
         for work in self._works:
-            work.pack()  # so that one which cannot be sent is refused before any is played
+            work.pack()  # A work that cannot be sent is thus refused before any is played.
         n_episodes = sum(len(episodes) for work in self._works for episodes in work.missing)
         self._workers_wanted.set()
         with self._feeding(borrow, n_workers=min(self._jobs, n_episodes)):
@@ -86,7 +86,7 @@ class _Dispatcher:
                 self._receive_arrivals()
 
     def play_here(self) -> None:
-        """This process is one of the jobs. Workers join it if the run turns out to be long."""
+        """Play in this process, as one of the jobs. Workers join it if the run turns out to be long."""
         seconds_played = 0.0
         with self._feeding(borrow_local_worker, n_workers=self._jobs - 1):
             while not self._schedule.is_done:
@@ -108,12 +108,12 @@ class _Dispatcher:
             yield
         finally:
             self._schedule.cancel()
-            self._workers_wanted.set()  # a waiting thread finds nothing left to do, and ends
+            self._workers_wanted.set()  # A waiting thread then finds nothing left to do, and ends.
             for worker in list(self._busy):
                 worker.stop()
 
     def _receive_arrivals(self) -> None:
-        """Wait a moment for one, and receive all that there are."""
+        """Wait a moment for a chunk to arrive, and receive all that have."""
         with suppress(queue.Empty):
             while True:
                 arrival = self._arrivals.get(timeout=0.2)
@@ -131,7 +131,7 @@ class _Dispatcher:
     def _keep_a_worker_busy(self, borrow: _BorrowWorker) -> None:
         self._workers_wanted.wait(_LONGEST_ALONE_SECONDS)
         try:
-            while self._schedule.has_more:  # a worker that dies is replaced
+            while self._schedule.has_more:  # A worker that dies is replaced.
                 with borrow() as worker:
                     self._feed(worker)
         except BaseException as error:
@@ -143,7 +143,7 @@ class _Dispatcher:
         while worker.is_alive and (taken := self._schedule.take()):
             work, episodes = taken
             chunk = worker.play(work.pack(), episodes)
-            if not self._schedule.has_more:  # so that the end of the run does not stop an idle worker
+            if not self._schedule.has_more:  # The end of the run must not stop an idle worker.
                 self._busy.discard(worker)
             self._deliver(work, chunk)
         self._busy.discard(worker)

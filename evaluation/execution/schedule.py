@@ -11,13 +11,13 @@ from bandit_envs.evaluation.execution.rollout import MOST_GAMES, Chunk, Rollout
 from bandit_envs.evaluation.planning.plan import Assignment
 
 _CHUNK_SECONDS = 0.4
-_MOST_GROWTH = 8  # from one chunk's size to the next, since a few episodes say little about the speed
+_MOST_GROWTH = 8  # A chunk grows by at most this factor, since a few episodes say little about the speed.
 
 
 class PackedWork(NamedTuple):
     """All that a worker needs to play a work's episodes."""
 
-    key: str  # by which a worker knows that it has this rollout already
+    key: str  # A worker knows by this whether it has the rollout already.
     rollout: bytes
     timeout: float | None
 
@@ -50,7 +50,7 @@ class Work:
         return bool(self.missing) and not self.has_failed
 
     def pack(self) -> PackedWork:
-        """The agent and its problem as they were at the first call."""
+        """Return the agent and its problem, pickled as they were at the first call."""
         if self._packed is None:
             try:
                 self._packed = PackedWork(uuid.uuid4().hex, pack(self.rollout), self.timeout)
@@ -62,7 +62,10 @@ class Work:
         return self._packed
 
     def take(self, shared_by: int) -> range:
-        """The next chunk's episodes. Chunks that several jobs share shrink at the end, so that all finish together."""
+        """Take the next chunk's episodes.
+
+        Where jobs share the work, the last chunks shrink so that all end together.
+        """
         episodes = self.missing.popleft()
         size = self._chunk_size
         if shared_by > 1:
@@ -83,13 +86,13 @@ class Work:
 
 
 class Schedule:
-    """Hands out the chunks of one work after another, to any thread."""
+    """A queue that hands out the chunks of one work after another, to any thread."""
 
     def __init__(self, works: list[Work], jobs: int) -> None:
         self._works = deque(works)
         self._jobs = jobs
         self._lock = threading.Lock()
-        self._under_way = 0  # chunks that are taken and not yet received
+        self._under_way = 0  # This counts the chunks that are taken and not yet received.
 
     def take(self) -> tuple[Work, range] | None:
         with self._lock:

@@ -23,10 +23,10 @@ class Worker(Protocol):
     is_alive: bool
 
     def wait_until_ready(self) -> None:
-        """A run calls it before it takes a chunk, so that no chunk waits for a worker to start."""
+        """Wait for the worker to start. A run does so before it takes a chunk, so that no chunk is held up."""
 
     def play(self, work: PackedWork, episodes: range) -> Chunk:
-        """An agent's crash or timeout comes back as the chunk's fault."""
+        """Play the episodes. An agent's crash or timeout comes back as the chunk's fault."""
 
     def stop(self) -> None:
         """Give up any chunk under way, without waiting. Another thread may be in `play`."""
@@ -54,7 +54,8 @@ class LocalWorker:
         self._executor.submit(worker_process.follow_parent, os.getcwd(), list(sys.path), dict(os.environ)).result()
 
     def play(self, work: PackedWork, episodes: range) -> Chunk:
-        rollout = None if work.key == self._loaded_key else work.rollout  # it may hold a large table
+        # It is sent only once, since it may hold a large table.
+        rollout = None if work.key == self._loaded_key else work.rollout
         with crash_record(episodes[0]) as record:
             try:
                 self._process = self._process or self._find_process()
@@ -63,7 +64,7 @@ class LocalWorker:
                 self.stop()
                 exit_code = self._process.exitcode if self._process else None
                 return Chunk(rows=[], seconds=0.0, fault=read_fault(record, exit_code, work.timeout))
-        self._loaded_key = work.key if chunk.fault is None else None  # the fault may be that it did not load
+        self._loaded_key = work.key if chunk.fault is None else None  # The fault may be that the rollout did not load.
         return chunk
 
     def stop(self) -> None:
@@ -71,12 +72,12 @@ class LocalWorker:
         self._executor.shutdown(wait=False, kill_workers=True)
 
     def _find_process(self) -> BaseProcess | None:
-        """The executor does not show its process, whose exit code tells how it died."""
+        """Find the worker's process, which the executor does not show. Its exit code tells how it died."""
         pid = self._executor.submit(os.getpid).result()
         return next((child for child in multiprocessing.active_children() if child.pid == pid), None)
 
 
-_idle: list[LocalWorker] = []  # starting one takes a second, so they are kept from run to run
+_idle: list[LocalWorker] = []  # Starting a worker takes a second, so they are kept from run to run.
 
 
 @contextmanager

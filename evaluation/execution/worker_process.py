@@ -27,23 +27,23 @@ from numba.core.event import Event, Listener, install_listener
 from bandit_envs.evaluation.execution.rollout import COMPILING, Chunk, Fault, Rollout
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_rollout: Rollout  # the last one that was sent
+_rollout: Rollout  # This is the last one that was sent.
 EPISODE_NUMBER = struct.Struct("<q")
 
 
 def initialize(parent: int, lifeline: Connection, is_first: bool) -> None:
-    logging.getLogger("bandit_envs").disabled = not is_first  # one worker is enough to say that it compiles
+    logging.getLogger("bandit_envs").disabled = not is_first  # One worker is enough to say that it compiles.
     # loky would take compiled code for a leak, and replace the process together with the rollout that it holds.
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     _exit_with(parent, lifeline)
 
 
 def _exit_with(parent: int, lifeline: Connection) -> None:
-    has_parent = os.getppid() == parent  # a venv's launcher on Windows comes between them
+    has_parent = os.getppid() == parent  # On Windows, a venv's launcher comes between the two.
 
-    def watch() -> None:  # for other systems, and for a parent whose forked children keep the lifeline open
-        with suppress(OSError):  # Windows raises one for a closed pipe
+    def watch() -> None:  # This serves other systems than Linux, and a parent whose forks keep the lifeline open.
+        with suppress(OSError):  # Windows raises this for a closed pipe.
             while not lifeline.poll(0.5) and (os.getppid() == parent or not has_parent):
                 pass
         os._exit(1)
@@ -60,14 +60,14 @@ def _exit_with(parent: int, lifeline: Connection) -> None:
 
 
 def follow_parent(folder: str, import_path: list[str], environment: dict[str, str]) -> None:
-    """These may have changed since an earlier run started this process."""
+    """Take over the parent's folder, path and environment, which may have changed since it started this process."""
     os.chdir(folder)
     sys.path[:] = import_path
     os.environ.update(environment | ONE_THREAD)
 
 
 def play(packed_rollout: bytes | None, episodes: range, timeout: float | None, crash_record: Path) -> Chunk:
-    """Without a rollout, go on with the last one."""
+    """Play the episodes under the timeout. Without a rollout, go on with the last one that was sent."""
     global _rollout
     with open(crash_record, "r+b") as record, mmap.mmap(record.fileno(), EPISODE_NUMBER.size) as header:
         record.seek(0, os.SEEK_END)
@@ -92,12 +92,12 @@ def play(packed_rollout: bytes | None, episodes: range, timeout: float | None, c
 
 
 class _Alarm(Listener):
-    """Ends the process, with a traceback, when an episode takes too long. Compiling does not count."""
+    """A timer that ends the process, with a traceback, when an episode takes too long. Compiling does not count."""
 
     def __init__(self, timeout: float | None, record: BinaryIO) -> None:
         self._timeout = timeout
         self._record = record
-        self._compilations = 0  # under way, one within another
+        self._compilations = 0  # This counts those under way, since they nest.
 
     def restart(self) -> None:
         if self._timeout is not None:
@@ -129,7 +129,7 @@ def read_fault(record: Path, exit_code: int | None, timeout: float | None) -> Fa
     content = record.read_bytes()
     (episode,) = EPISODE_NUMBER.unpack_from(content)
     dump = content[EPISODE_NUMBER.size :].decode(errors="replace")
-    if dump.startswith("Timeout"):  # faulthandler's only sign of it: the exit code is 1, as an agent's may be
+    if dump.startswith("Timeout"):  # faulthandler gives no other sign: its exit code is 1, as an agent's may be.
         message = f"it ran for more than the timeout of {timeout:g} seconds"
     else:
         message = f"it killed its worker process ({_name_exit(exit_code)})"
@@ -148,10 +148,10 @@ def _name_exit(code: int | None) -> str:
 
 
 def _traceback(dump: str) -> str:
-    """The frames of faulthandler's dump that are below the harness, in the usual order."""
-    threads = [part for part in dump.split("\n\n") if "\n  File" in part]  # Python 3.14 adds a part for C's stack
+    """Return the frames of faulthandler's dump that are below the harness, in the usual order."""
+    threads = [part for part in dump.split("\n\n") if "\n  File" in part]  # Python 3.14 adds a part for C's stack.
     crashed = [thread for thread in threads if "Current thread" in thread]
-    culprit = (crashed or threads or [""])[-1]  # the main thread comes last
+    culprit = (crashed or threads or [""])[-1]  # The main thread comes last.
     frames = [line for line in culprit.splitlines() if line.startswith("  File")]
     below_harness = list(takewhile(lambda line: not line.endswith(" in _play_block"), frames))
     if not below_harness:

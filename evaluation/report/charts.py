@@ -21,13 +21,13 @@ from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.report.tables import with_interval
 from bandit_envs.evaluation.text import one_line
 
-# Okabe and Ito's colour-blind-safe palette without its yellow, then three of Paul Tol's.
+# These are Okabe and Ito's colour-blind-safe colours without their yellow, and then three of Paul Tol's.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#882255", "#999933", "#332288")
 _MARKERS = "osD^vP*X<>h"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.2, 1.2)))  # dots are for the reference
-_WIDTH = 3.25  # inches
-_MARKER_SPACING = 0.15  # of the axes' diagonal, along a line that has too many points to mark each
+_DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.2, 1.2)))  # Dots are kept for the reference line.
+_WIDTH = 3.25  # This is in inches.
+_MARKER_SPACING = 0.15  # On a line with many points, markers lie this share of the axes' diagonal apart.
 REFERENCE: dict[str, Any] = {"color": "#777777", "linestyle": ":", "linewidth": 1.3}
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -46,7 +46,7 @@ _STYLE: dict[Any, Any] = {
     "legend.handletextpad": 0.2,
     "legend.columnspacing": 0.8,
     "legend.labelspacing": 0.3,
-    "text.parse_math": False,  # a $ in a name is a $
+    "text.parse_math": False,  # A $ in a name starts no formula.
     "svg.fonttype": "none",
     "svg.hashsalt": "bandit-envs",
     "pdf.fonttype": 42,
@@ -57,12 +57,15 @@ _FRAMED: dict[Any, Any] = {
     "axes.grid": False,
     "axes.edgecolor": "#999999",
 }
-_MOST_STEPS = 200  # of a distribution's curve, so that a million episodes draw as fast as a hundred
-_MOST_MARKED = 12  # checkpoints; with more, only some get a marker
+_MOST_STEPS = 200  # This caps a distribution's curve, so that a million episodes draw as fast as a hundred.
+_MOST_MARKED = 12  # With more checkpoints than this, only some get a marker.
 
 
 class Palette:
-    """One style a name throughout a page. Names that share a figure differ in their markers or dashes too."""
+    """A style for each name, which it keeps throughout a page.
+
+    Names that share a figure differ in their markers or dashes too.
+    """
 
     def __init__(self, groups: Iterable[Iterable[str]]) -> None:
         figures = [list(group) for group in groups]
@@ -81,13 +84,13 @@ class Palette:
         }
 
     def line(self, name: str) -> dict[str, Any]:
-        stagger = (self._slots[name] * 0.37 + 0.2) % 1  # so that lines which coincide show all their markers
+        stagger = (self._slots[name] * 0.37 + 0.2) % 1  # Lines that coincide then still show all their markers.
         return self.points(name) | {"markevery": (stagger * _MARKER_SPACING, _MARKER_SPACING)}
 
 
 class _Figure(Figure):
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        """With embedded fonts, also when a user saves it."""
+        """Save the figure with embedded fonts, even when a user does so outside our style."""
         with matplotlib.rc_context(_STYLE):
             super().savefig(*arguments, **options)
 
@@ -95,16 +98,16 @@ class _Figure(Figure):
 class Chart(NamedTuple):
     figure: Figure
     caption: str
-    name: str = ""  # in a run's report
-    numbers: pd.DataFrame | None = None  # that it draws
+    name: str = ""  # A run's report knows the chart by this name.
+    numbers: pd.DataFrame | None = None  # These are the numbers that it draws.
 
     def render(self, format: str) -> bytes:
         buffer = io.BytesIO()
         undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}.get(format, {})
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # in an SVG, the reader's fonts draw the text
+            warnings.filterwarnings("ignore", "Glyph")  # In an SVG, the reader's fonts draw the text.
             self.figure.savefig(buffer, format=format, metadata={"Title": one_line(self.caption), **undated}, dpi=300)
-        self.figure.set_layout_engine(None)  # another format takes the same layout, in half the time
+        self.figure.set_layout_engine(None)  # The next format reuses this layout, which halves its time.
         return buffer.getvalue()
 
     @property
@@ -145,7 +148,7 @@ def chart(
 def panels(
     charts: list[Chart], caption: str, name: str, numbers: pd.DataFrame, count: int
 ) -> Iterator[tuple[Figure, list[Axes]]]:
-    """As `chart`, for several framed pictures of one kind, two in a row."""
+    """Do as `chart` does, but give a figure with `count` framed panels, two in each row."""
     columns = min(count, 2)
     rows = math.ceil(count / columns)
     with matplotlib.rc_context(_STYLE | _FRAMED):
@@ -162,13 +165,13 @@ def _legend_columns(longest_name: int) -> int:
 
 def _label_log_axis(axis: Axis) -> None:
     low, high = sorted(axis.get_view_interval())
-    steps = [1]  # the multiples of each power of ten that get a tick
+    steps = [1]  # These multiples of each power of ten get a tick.
     if high < 3 * low:
         steps = list(range(1, 10))
     elif high < 60 * low:
         steps = [1, 2, 5]
     axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=6 if len(steps) == 1 else 30))
-    if high < 1.5 * low:  # too narrow to be sure of two such multiples
+    if high < 1.5 * low:  # So narrow a range may not hold two such multiples.
         axis.set_major_locator(MaxNLocator(nbins=4))
         axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_tick))
@@ -184,28 +187,28 @@ def _tick(value: float, place: int) -> str:
 
 
 def curves(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
-    """Each agent's estimate against the column `x`, and the lower bound where it applies."""
+    """Draw each agent's estimate against the column `x`, and the lower bound where it applies."""
     for agent, own in rows.sort_values("x", kind="stable").groupby("agent", sort=False):
         (line,) = axes.plot(own["x"], own[name], **palette.points(agent))
-        _bars(axes, own["x"], own[name], color=line.get_color(), yerr=_reach(own, name))
+        _bars(axes, own["x"], own[name], color=line.get_color(), yerr=_error_bars(own, name))
     if name in ("mean_samples", "samples_per_h1") and "lower_bound" in rows and rows["lower_bound"].notna().all():
         bounds = (rows["lower_bound"] * rows[name] / rows["mean_samples"]).groupby(rows["x"]).mean()
         axes.plot(bounds.index, bounds.to_numpy(), **REFERENCE, label="lower bound")
 
 
 def bands(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
-    """Each agent's estimate against the column `pulls`, with its interval as a shade."""
+    """Draw each agent's estimate against the column `pulls`, with its interval as a shade."""
     for agent, own in rows.groupby("agent", sort=False):
         style = palette.points(agent) if len(own) <= _MOST_MARKED else palette.line(agent)
         values, lows, highs = (own[each] for each in with_interval(name))
         axes.plot(own["pulls"], values, **style)
         axes.fill_between(own["pulls"], lows, highs, color=style["color"], alpha=0.18, linewidth=0)
-        if len(own) == 1:  # a shade needs some width
-            _bars(axes, own["pulls"], values, color=style["color"], yerr=_reach(own, name))
+        if len(own) == 1:  # A single point has no width to shade.
+            _bars(axes, own["pulls"], values, color=style["color"], yerr=_error_bars(own, name))
 
 
 def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
-    for place, (agent, reach) in enumerate(zip(rows["agent"], _reach(rows, name).T, strict=True)):
+    for place, (agent, reach) in enumerate(zip(rows["agent"], _error_bars(rows, name).T, strict=True)):
         style = palette.points(agent)
         value = rows[name].iloc[place]
         _bars(axes, value, place, color=style["color"], xerr=reach[:, None], marker=style["marker"], clip_on=False)
@@ -214,11 +217,11 @@ def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
     if axes.get_xscale() == "linear":
         axes.update_datalim([(0, 0)])
         axes.autoscale(axis="x")
-        axes.locator_params(axis="x", nbins=3)  # or else long decimals touch
+        axes.locator_params(axis="x", nbins=3)  # With more ticks, long decimals would touch.
 
 
 def distribution(values: pd.Series, episodes: int, end: float) -> pd.DataFrame:
-    """The share of all the episodes that have a value up to x, as far as `end`."""
+    """Return the empirical distribution function up to `end`, as a share of all `episodes`, even those left out."""
     ordered = np.sort(values.to_numpy())
     x = [end]
     y = [len(ordered) / episodes]
@@ -230,7 +233,7 @@ def distribution(values: pd.Series, episodes: int, end: float) -> pd.DataFrame:
 
 
 def steps(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
-    """Each agent's `distribution`."""
+    """Draw each agent's `distribution` as a staircase."""
     for agent, own in rows.groupby("agent", sort=False):
         axes.step(own[name], own["share"], where="post", **palette.line(agent))
     axes.set_ylim(-0.02, 1.02)
@@ -240,6 +243,6 @@ def _bars(axes: Axes, x: Any, y: Any, **style: Any) -> None:
     axes.errorbar(x, y, linestyle="none", capsize=1.5, elinewidth=0.7, capthick=0.7, **style)
 
 
-def _reach(rows: pd.DataFrame, name: str) -> Floats:
-    """How far each interval reaches down, and up."""
+def _error_bars(rows: pd.DataFrame, name: str) -> Floats:
+    """Return how far each interval reaches below its estimate, and how far above."""
     return np.nan_to_num([rows[name] - rows[f"{name}_low"], rows[f"{name}_high"] - rows[name]]).clip(0)

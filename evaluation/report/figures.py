@@ -36,11 +36,11 @@ from bandit_envs.game.problem import Problem, table_cells
 if TYPE_CHECKING:
     from bandit_envs.evaluation.report.results import Results
 
-_MOST_TICKS = 10  # arms that get a tick each
-_MOST_EVEN_ARMS = 20  # more lie on a log scale
-_LEAST_WEIGHT = 1e-5  # of the largest; below it is what a solver leaves of 0
+_MOST_TICKS = 10  # Up to this many arms get a tick each.
+_MOST_EVEN_ARMS = 20  # More arms than this lie on a log scale.
+_LEAST_WEIGHT = 1e-5  # A weight below this share of the largest is a solver's rounding of 0.
 _AXES = {"n_arms": "arms", "n_items": "items", "means": "gap to resolve"}
-_CURVES = {  # by name: the column, and the axis
+_CURVES = {  # Each figure's name gives its column and the label of its axis.
     "error-curve": ("misidentification_rate", "share misidentified"),
     "regret-curve": ("mean_regret", "mean regret"),
 }
@@ -87,7 +87,7 @@ def _add_curves(charts: list[Chart], rows: pd.DataFrame, palette: Palette) -> No
 
 
 def _is_geometric(checkpoints: np.ndarray) -> bool:
-    """Whether a linear scale would crowd half of them into its first fifth."""
+    """Return whether a linear scale would crowd half of the checkpoints into its first fifth."""
     return bool(checkpoints.min() > 0 and 5 * np.median(checkpoints) < checkpoints.max())
 
 
@@ -105,7 +105,7 @@ def _add_stopping_times(
 ) -> None:
     distributions = {}
     for agent, episodes in played.items():
-        samples = episodes["samples"].clip(lower=1)  # a log scale has no 0
+        samples = episodes["samples"].clip(lower=1)  # A log scale has no 0.
         distributions[agent] = distribution(samples[episodes["outcome"] != "undecided"], len(episodes), samples.max())
     numbers = _by_agent(distributions)
     caption = "Stopping times. A curve that ends below 1 has undecided episodes."
@@ -172,7 +172,7 @@ def leaderboard_charts(results: Results, palette: Palette) -> list[Chart]:
 
 
 def sweep_charts(results: Results, held: str, varied: dict[str, dict[str, float]], palette: Palette) -> list[Chart]:
-    """A chart for each swept argument, where the sweep's other arguments are `held`. `varied` is from `sweeps`."""
+    """Draw a chart for each swept argument, where the sweep's other arguments are `held`. `varied` is from `sweeps`."""
     charts: list[Chart] = []
     measure = MEAN_OF[results.contest.metric]
     ylabel = measure.replace("_", " ")
@@ -192,7 +192,7 @@ def sweep_charts(results: Results, held: str, varied: dict[str, dict[str, float]
 
 
 def sweeps(results: Results) -> dict[str, dict[str, dict[str, float]]]:
-    """By what is held, and then by the argument that varies: each problem's place on the x axis."""
+    """Return each problem's place on a sweep's x axis, keyed by what is held fixed and then by what varies."""
     found: dict[tuple[str, str], dict[str, float]] = {}
     for label, record in results.problems.items():
         played = [episodes for key, episodes in results.played.items() if key.problem == label]
@@ -243,7 +243,7 @@ def _add_paid_cells(charts: list[Chart], results: Results, label: str) -> None:
 
 
 def _paid_numbers(problem: Problem, paid: dict[str, Floats]) -> pd.DataFrame:
-    """A row for each agent and bin of ranks, and a column for each bin of items. Each is named by its last one."""
+    """Return a row for each agent and bin of ranks, and a column for each bin of items. A bin's end names it."""
     assert problem.n_items is not None
     items = [f"to_item_{edge}" for edge in item_edges(problem.n_items)[1:]]
     ranks = pd.Index(rank_edges(problem)[1:], name="to_rank")
@@ -275,7 +275,7 @@ def _draw_paid(axes: Axes, problem: Problem, paid: Floats) -> QuadMesh:
 
 
 def _ticks(count: int, scale: str) -> list[int]:
-    """The first, the last and one between, since a panel is small."""
+    """Return the first tick, the last and one between them, since a panel is small."""
     middle = 10 ** round(np.log10(count) / 2) if scale == "log" else (count + 1) // 2
     return sorted({1, middle, count})
 

@@ -15,7 +15,7 @@ from bandit_envs.inputs import checks
 
 
 def _on_a_page(value: Any) -> Any:
-    """Escaping for HTML leaves control characters as they are. What a macro returns has been through here already."""
+    """Escape control characters, which HTML's escaping leaves. What a macro returns has been through here already."""
     return value if hasattr(value, "__html__") else printable(str(value))
 
 

@@ -16,7 +16,7 @@ from bandit_envs.inputs import checks
 if TYPE_CHECKING:
     from bandit_envs.evaluation.report.results import Results
 
-_LONGEST_LABEL = 50  # in a file's name
+_LONGEST_LABEL = 50  # A file's name takes no more of a label than this.
 
 
 class Shown(NamedTuple):
@@ -24,11 +24,11 @@ class Shown(NamedTuple):
 
     caption: str
     address: str
-    stem: str  # of its files
+    stem: str  # The names of its PDF and CSV files start with this.
 
 
 class Gallery:
-    """A figure is of the whole run, of one problem, or of what a sweep holds fixed. The last two are its subject."""
+    """The figures of a run by subject, which is a problem, what a sweep holds fixed, or None for the whole run."""
 
     def __init__(self, results: Results) -> None:
         self._results = results
@@ -54,7 +54,7 @@ class Gallery:
         return charts[checks.choice("figure", name, charts)].figure
 
     def save(self, subject: str | None, folder: Path) -> list[Shown]:
-        """Each as a PDF, with its numbers as CSV."""
+        """Save each of the subject's figures as a PDF, with its numbers as CSV."""
         shown = []
         for chart in self.charts(subject):
             assert chart.numbers is not None

@@ -12,13 +12,13 @@ from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS
 
-_SKEWED = 20  # a mean of the episodes' lower bounds that is this many times their median
-_LEAST_SHARE = 0.2  # of an agent's episodes, for its commonest answer to be named
+_SKEWED = 20  # The episodes' lower bounds are skewed if their mean is this many times their median.
+_LEAST_SHARE = 0.2  # An agent's commonest answer is named if it has this share of the episodes.
 
 
 def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     problem = record.problem
-    question = QUESTIONS.get(problem.question)  # a user's own may be unknown to this process
+    question = QUESTIONS.get(problem.question)  # A user's own question may be unknown to this process.
     setup = {"environment": record.env, "arms": f"{problem.n_arms:,}"}
     if question and question.takes("k"):
         setup["k"] = f"{problem.k:,}"

@@ -20,6 +20,6 @@ def report_files(folder: Path) -> list[Path]:
 
 
 def refuse_foreign_files(folder: Path, way_out: str = "choose another folder") -> None:
-    """Files with the names of a run's, and no store beside them, are somebody else's."""
+    """Refuse a folder that has files with a report's names but no store, since those files are somebody else's."""
     if not (folder / FILE).exists() and (found := report_files(folder)):
         raise ValueError(f"{found[0]} exists already; {way_out}")

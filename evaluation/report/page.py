@@ -8,7 +8,7 @@ from bandit_envs.evaluation.report.gallery import Gallery
 from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.report.tables import TextTable, as_latex, as_markdown
 
-_MOST_ILLUSTRATED = 40  # problems; each one's figures take about a second
+_MOST_ILLUSTRATED = 40  # Only this many problems get figures, which take about a second for each.
 
 
 def write_report(results: Results, folder: Path) -> None:
@@ -27,7 +27,8 @@ def write_report(results: Results, folder: Path) -> None:
         }
         for place, (label, problem) in enumerate(results.problems.items())
     ]
-    sweeps = [held for held in gallery.sweeps if held not in results.problems]  # or they stand with that problem
+    # The others are shown with their problem.
+    sweeps = [held for held in gallery.sweeps if held not in results.problems]
     write_page(
         folder / "report.html",
         "report.html",

@@ -40,7 +40,7 @@ def leaderboard_table(results: Results) -> TextTable:
 
 
 def _mean_shares(results: Results) -> dict[str, str]:
-    """Of each agent, over the paired problems that it played."""
+    """Return each agent's mean share of the table, over the problems with shared items that it played."""
     return {
         str(agent): ("≥ " if own["samples_are_lower_bound"].any() else "") + percent(own["share_of_table"].mean())
         for agent, own in _paired_rows(results).groupby("agent")
@@ -48,7 +48,7 @@ def _mean_shares(results: Results) -> dict[str, str]:
 
 
 def share_table(results: Results) -> TextTable:
-    """A suite's paired problems by its agents, those with a guarantee first."""
+    """Tabulate the share of the table that each agent paid for on each problem. Agents with a guarantee come first."""
     paired = _paired_rows(results)
     agents = sorted(paired["agent"].unique(), key=lambda agent: not results.contest.guarantee(agent).bounds_error)
     rows = []
@@ -70,7 +70,7 @@ def _paired_rows(results: Results) -> pd.DataFrame:
 
 
 def qualified(results: Results, agent: str, beside: Iterable[str], longest: int = 10**6) -> str:
-    """Its name, and why it is not on equal terms with the agents beside it."""
+    """Return the agent's name, with any reason why it is not on equal terms with the agents beside it."""
     contest = results.contest
     name = one_line(agent, longest)
     if contest.is_told_more(agent):
@@ -108,7 +108,7 @@ def score_meaning(results: Results) -> str:
 
 
 def comparison_table(results: Results) -> TextTable:
-    """Each agent against the next in the ranking, and each of the user's own against all."""
+    """Tabulate each agent against the next in the ranking, and each of the user's own agents against all."""
     order = list(results.leaderboard["agent"])
     users_own = {key.agent for key, entry in results.entries.items() if not entry.is_built_in}
     rows = []

@@ -95,13 +95,13 @@ class Results:
             self.__dict__ = store.__dict__
             return
         # These attributes are the report's to read. They are no part of the public interface.
-        self.played: dict[EntryKey, pd.DataFrame] = {}  # of the entries that have episodes and no failure
+        self.played: dict[EntryKey, pd.DataFrame] = {}  # An entry is here if it has episodes and no failure.
         self.pulls_by_rank: dict[EntryKey, Floats] = {}
         self.paid_cells: dict[EntryKey, Floats] = {}
         self._curves: dict[EntryKey, pd.DataFrame] = {}
         with store.transaction():
             record = store.run()
-            assert record is not None  # a run is enrolled before it is read
+            assert record is not None  # A run is enrolled before it is read.
             self.record: RunRecord = record
             self.problems: dict[str, ProblemRecord] = store.problems()
             self.entries: dict[EntryKey, EntryRecord] = store.entries()
@@ -172,7 +172,7 @@ class Results:
     def table(self, measure: str | None = None, format: Literal["markdown", "latex"] = ...) -> str: ...
 
     def table(self, measure: str | None = None, format: str | None = None) -> pd.DataFrame | str:
-        """One measure, with a row for each problem and a column for each agent.
+        """Return one measure, with a row for each problem and a column for each agent.
 
         Args:
             measure: A column of `summary`, such as "mean_samples" or "mean_samples_high". The default is what the run
@@ -190,7 +190,7 @@ class Results:
         return WRITERS[checks.choice("format", format, WRITERS)](table)
 
     def figure(self, name: str, problem: str | None = None) -> "Figure":
-        """A figure of the report, at a journal's column width, to restyle and save.
+        """Draw a figure of the report, at a journal's column width, to restyle and save.
 
         Args:
             name: "stopping-times", "error", "regret", "regret-distribution", "allocation" or "paid-cells"; with
@@ -204,7 +204,7 @@ class Results:
         Raises:
             ValueError: If there is no such figure. It names those that there are.
         """
-        from bandit_envs.evaluation.report.gallery import Gallery  # loads matplotlib
+        from bandit_envs.evaluation.report.gallery import Gallery  # This loads matplotlib, which is slow.
 
         return Gallery(self).figure(name, problem)
 
@@ -219,11 +219,11 @@ class Results:
 
     @property
     def _episode_options(self) -> dict[str, Any]:
-        """Those that an episode depends on."""
+        """Return the options on which an episode depends."""
         return {"seed": self.record.seed, "shuffle": None if self.record.shuffle else False}
 
     def _with_swept(self, table: pd.DataFrame) -> pd.DataFrame:
-        """With a column for each argument that some problem sweeps. One that is there already stays."""
+        """Add a column for each argument that some problem sweeps, unless the table has one of that name."""
         for name in dict.fromkeys(name for record in self.problems.values() for name in record.swept):
             if name not in table:
                 values = {label: _swept_value(record, name) for label, record in self.problems.items()}
@@ -251,7 +251,7 @@ class Results:
         }
 
     def _never_answered(self) -> dict[EntryKey, FailureRecord]:
-        """A user's agent has failed if it is undecided throughout, even where an answer can be proved and is due."""
+        """Count a user's agent as failed if it never answered on any problem where an answer can be proved."""
         message = "it never answered: every episode ran to the budget and counts as undecided"
         due = {label for label, each in self.problems.items() if not (each.is_tied or each.problem.fixed_budget)}
         failed = {}
@@ -277,13 +277,13 @@ class Results:
 
 
 def _swept_value(record: ProblemRecord, name: str) -> Any:
-    """A problem that does not sweep it may still have it."""
+    """Return a problem's value of a swept argument, which it may have even if only other problems sweep it."""
     value = record.swept.get(name, record.arguments.get(name, getattr(record.problem, name, None)))
     return str(value) if isinstance(value, list | tuple | dict) else value
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
-    """The results that a run has stored in a folder, even if it was interrupted or is still going.
+    """Read the results that a run has stored in a folder, even if it was interrupted or is still going.
 
     The folder may be read-only, and may come from any earlier release.
 

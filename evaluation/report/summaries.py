@@ -18,7 +18,7 @@ from bandit_envs.inputs import checks
 if TYPE_CHECKING:
     from bandit_envs.evaluation.report.results import Results
 
-# The summary's columns that are shown, with their titles.
+# These columns of the summary are shown, under these titles.
 _FIXED_BUDGET = {
     "mean_regret": "regret",
     "precision": "precision",
@@ -39,7 +39,7 @@ _CELLS_PAID = {
     "share_of_table": "share of table",
     "p90_samples": "90% stop by",
 }
-_SHARE_ABOVE = {"median_samples": 0.5, "p90_samples": 0.1}  # of the episodes, for each quantile
+_SHARE_ABOVE = {"median_samples": 0.5, "p90_samples": 0.1}  # This share of the episodes lies above each quantile.
 _HIGHER_IS_BETTER = ("precision", "explore_k_rate", "top_answer_rate")
 _KEY = (
     "{measure}, with 95% intervals. Bold is the best of a row, among agents that are not marked or told more. "
@@ -61,7 +61,7 @@ def summary_tables(results: Results, problem: str) -> list[TextTable]:
         return []
     rows = rows.assign(claims_delta=rows["claims_delta"] & results.contest.holds_claims)
     titles = {name: title for name, title in _titles(results, problem, rows).items() if has_values(rows, name)}
-    if results.problems[problem].problem.fixed_budget:  # errors and undecided episodes are shown, but are no fault
+    if results.problems[problem].problem.fixed_budget:  # Errors and undecided episodes are shown, but are no fault.
         rows = rows.assign(claims_delta=False, samples_are_lower_bound=False)
     tables = []
     for group in _groups(results, problem, list(rows["agent"])):
@@ -112,7 +112,7 @@ def _titles(results: Results, problem: str, rows: pd.DataFrame) -> dict[str, str
 
 
 def errs_above_delta(results: Results, row: pd.Series) -> bool:
-    """Whether a row of the summary does so by more than chance, allowing for all the run's rows."""
+    """Return whether a row's error is significantly above delta, with Bonferroni's correction for the run's rows."""
     wrong = round(row["error_rate"] * row["episodes"])
     return intervals.chance_of_as_many(wrong, row["episodes"], row["delta"]) < FLAG_ALPHA / len(results.summary)
 
@@ -133,14 +133,14 @@ def _cells(results: Results, row: pd.Series, rivals: pd.DataFrame, names: list[s
 
 
 def is_lower_bound(row: pd.Series, name: str) -> bool:
-    """Whether episodes that the budget cut short count in this column."""
+    """Return whether episodes that the budget cut short count in this column, so that its true value is higher."""
     if name in _SHARE_ABOVE:
         return bool(row["undecided_rate"] > _SHARE_ABOVE[name])
     return name in (*_STOPPING_TIMES, *_CELLS_PAID, "mean_rounds") and bool(row["samples_are_lower_bound"])
 
 
 def main_measure(results: Results) -> str:
-    """What a suite or a sweep ranks by. For one problem, the regret at a fixed budget, and else the samples."""
+    """Return what a suite or a sweep ranks by. For one problem it is the samples or, at a fixed budget, the regret."""
     if results.has_leaderboard:
         return MEAN_OF[results.contest.metric]
     return MEAN_OF["regret" if results.contest.track == "budget" else "samples"]

@@ -30,7 +30,7 @@ class TextTable(NamedTuple):
 
 
 def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False, column: Iterable[float] = ()) -> Cell:
-    """From a row with the columns `name`, `name_low` and `name_high`.
+    """Make a cell from a row with the columns `name`, `name_low` and `name_high`.
 
     Its digits tell the interval's ends apart, and the value from those in its `column` that lie outside the interval.
     """
@@ -38,7 +38,7 @@ def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False,
     low = row[f"{name}_low"]
     high = row[f"{name}_high"]
     unlike = [each for each in column if not low <= each <= high]
-    if digits_apart(low, [high]) > LEAST_DIGITS:  # a narrow interval
+    if digits_apart(low, [high]) > LEAST_DIGITS:  # The interval is narrow.
         unlike += [low, high]
     digits = digits_apart(value, unlike)
     has_width = low < high and not math.isclose(low, high, rel_tol=ROUNDING)
@@ -47,12 +47,12 @@ def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False,
 
 
 def plus_minus(row: Any, name: str) -> Cell:
-    """As `estimate`, in the shorter form for print where the interval is symmetric."""
+    """Make a cell as `estimate` does, but write a symmetric interval in the shorter form with ±."""
     value = row[name]
     reach = row[f"{name}_high"] - value
     if not (0 < reach < math.inf and math.isclose(reach, value - row[f"{name}_low"], rel_tol=1e-6)):
         return estimate(row, name)
-    decimals = max(1 - math.floor(math.log10(reach)), 0)  # for two digits of it
+    decimals = max(1 - math.floor(math.log10(reach)), 0)  # This shows two digits of the half-width.
     if decimals > _MOST_DECIMALS:
         return estimate(row, name)
     return Cell(f"{value:,.{decimals}f}", f"± {reach:,.{decimals}f}", is_number=True)
@@ -63,17 +63,17 @@ def with_interval(name: str) -> list[str]:
 
 
 def percentage(row: Any, name: str, *, prefix: str = "") -> Cell:
-    """As `estimate`, for a share."""
+    """Make a cell as `estimate` does, but show a share as a percentage."""
     cell = estimate({key: 100 * row[key] for key in with_interval(name)}, name, column=[100])
     return cell._replace(text=f"{prefix}{cell.text}%")
 
 
 def guarantee_cell(guarantee: str) -> Cell:
-    """The sentence's opening words. A report gives all of it further down."""
+    """Shorten a guarantee to its opening words. A report gives the whole sentence further down."""
     return Cell(one_line(guarantee.partition(":")[0], 30))
 
 
-_MARKDOWN_SIGNS = re.compile(r"[\\`*_|<>&$!~]|\](?=[(\[])")  # a bracket only where it could make a link
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_|<>&$!~]|\](?=[(\[])")  # A bracket counts only where it could make a link.
 
 
 def as_markdown(table: TextTable) -> str:

@@ -42,17 +42,17 @@ _COLOUR_GROUPS = (
 
 
 def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str], None]) -> TextTable:
-    """Write the page, with each section's numbers and figures beside it. Returns the table of claims."""
+    """Write the page, with each section's numbers and figures beside it, and return the table of claims."""
     chosen = {checks.choice("experiment", name, EXPERIMENTS): EXPERIMENTS[name] for name in names or PAPERS}
     if "rte" in chosen:
-        top_k.rte_files(context)  # a wrong folder shows before any work
+        top_k.rte_files(context)  # A wrong folder thus shows before any work.
     context.open(Palette(_COLOUR_GROUPS))
     sections = []
     for name, experiment in chosen.items():
         say(f"{name}: {(experiment.__doc__ or '').splitlines()[0]}")
         section = experiment(context)
         _save(name, section, context)
-        if not section.tables:  # it was not run, and its text says why
+        if not section.tables:  # The experiment was not run, and its text says why.
             say(section.text)
         sections.append(section)
     rows = [

@@ -27,7 +27,7 @@ class Column(NamedTuple):
     title: str
     arguments: dict[str, Any]
     episodes: int
-    rivals: dict[str, str]  # by label
+    rivals: dict[str, str]  # This maps each rival's label to its spec.
 
 
 class Table(NamedTuple):
@@ -35,7 +35,7 @@ class Table(NamedTuple):
     figure: str
     env_id: str
     track: str
-    measure: str  # its column in a summary
+    measure: str  # This names the measure's column in a summary.
     scale: int
 
 
@@ -80,7 +80,7 @@ def _best_arm_columns(context: ExperimentContext) -> list[Column]:
 def _add_table(
     context: ExperimentContext, section: Section, table: Table, model: str, columns: list[Column]
 ) -> pd.DataFrame:
-    """With a claim for each rival. Returns the summaries."""
+    """Add a table to the section, with a claim for each rival, and return the summaries."""
     summaries = []
     duels = []
     for place, column in enumerate(columns):

@@ -14,14 +14,14 @@ from bandit_envs.evaluation.text import number
 
 _INSTANCES = {"four arms": [0.5, 0.45, 0.43, 0.4], "five arms": [0.3, 0.21, 0.2, 0.19, 0.18]}
 _PUBLISHED_RUNS = 3000
-_PUBLISHED = {  # each method's spec, and its mean pulls on each instance
+_PUBLISHED = {  # Each method has its spec, and its mean pulls on each instance.
     "Track-and-Stop": ("track-and-stop,threshold=heuristic", 4052, 1406),
     "Best-Challenger": ("best-challenger,threshold=heuristic", 3968, 1370),
     "Chernoff-Racing": ("chernoff-racing", 4516, 3078),
     "KL-LUCB": ("kl-lucb,threshold=heuristic", 8437, 2716),
     "KL-Racing": ("kl-racing", 9590, 3334),
 }
-_MOST_ERRORS = 3  # standard errors, by which a figure may differ from the published one
+_MOST_ERRORS = 3  # A figure may differ from the published one by this many standard errors.
 _TOLD = "ucb-e, told H"
 METHODS = list(_PUBLISHED)
 BUDGET_AGENTS = ["uniform", "successive-rejects", "adaptive-ucb-e", "eb-tc", _TOLD]
@@ -87,7 +87,7 @@ def fixed_budget(context: ExperimentContext) -> Section:
     for place, task in enumerate(tasks, 1):
         scenario = task.scenario
         means = scenario.instance.example()
-        least_gap = scenario.question.margin(scenario.problem, means)  # with which the best arm counts
+        least_gap = scenario.question.margin(scenario.problem, means)  # The best arm counts with this gap.
         complexity = scenario.question.complexity(means) + least_gap**-2
         specs = {name: f"ucb-e,h={complexity:.0f}" if name == _TOLD else name for name in BUDGET_AGENTS}
         setting = {**task.arguments, "episodes": context.size(2000, quick=20)}

@@ -13,7 +13,7 @@ from bandit_envs.evaluation.text import number
 _RIVALS = {"union bound": boundaries.union, "LIL": boundaries.lil, "LIL2": boundaries.lil2}
 NAMES = ("AH", "Hoeffding", "AH × 0.65", *_RIVALS)
 _DELTA = 0.05
-_DRAWN = 40  # walks
+_DRAWN = 40  # The figure shows this many walks.
 _NEGLIGIBLE = 1e-22
 
 
@@ -55,7 +55,7 @@ def walks(context: ExperimentContext) -> Section:
 
 
 def _claims_on_walks(exact: dict[str, Floats], crossed: dict[str, int], count: int) -> list[Claim]:
-    """From each boundary's exact chances by step, and how many of `count` simulated walks crossed it."""
+    """Judge the claims from the exact chances by step, and how many of `count` simulated walks crossed it."""
     length = len(exact["AH"])
     fixed, adaptive, lowered = (float(chances[-1]) for chances in exact.values())
     return [
@@ -103,11 +103,14 @@ def compared(context: ExperimentContext) -> Section:
 
 
 def crossing_chances(boundary: Floats) -> Floats:
-    """Entry n - 1 of `boundary` is f(n), and of the result the chance of S_m >= f(m) for some m up to n."""
+    """Return the exact chance that a fair walk S with steps of ±1/2 has reached a boundary f by each step.
+
+    Entry n - 1 of `boundary` is f(n). That entry of the result is the chance that S_m >= f(m) for some m up to n.
+    """
     steps = np.arange(1, len(boundary) + 1)
     heads_to_cross = np.ceil(np.minimum(boundary + steps / 2, len(boundary) + 1)).astype(int)
     crossed = np.zeros(len(boundary))
-    mass = np.ones(1)  # of the walks that have not crossed, by their heads above `fewest_heads`
+    mass = np.ones(1)  # This is the mass of the walks that have not crossed, by their heads above `fewest_heads`.
     fewest_heads = 0
     for step, heads in enumerate(heads_to_cross.tolist()):
         mass = np.convolve(mass, (0.5, 0.5))

@@ -24,14 +24,14 @@ class Claim(NamedTuple):
 
 
 def is_lower(ours: pd.Series, theirs: pd.Series, name: str) -> bool | None:
-    """Whether one summary row's mean is below another's, at the level of their intervals."""
+    """Return whether one summary row's mean is below another's, at the level of their intervals."""
     reach = math.hypot(*(row[f"{name}_high"] - row[name] for row in (ours, theirs)))
     lead = theirs[name] - ours[name]
     return bool(lead > 0) if abs(lead) > reach else None
 
 
 def beats_all(rows: pd.DataFrame, by: list[str], agent: str, rivals: Iterable[str], name: str) -> list[bool | None]:
-    """For each setting: true if the agent is clearly lowest, and false if some rival is clearly lower."""
+    """Check each setting: true if the agent is clearly lowest, and false if some rival is clearly lower."""
     verdicts: list[bool | None] = []
     for _, setting in rows.groupby(by, sort=False):
         of = setting.set_index("agent").loc

@@ -19,7 +19,7 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import spec_with_path
 
 Size = TypeVar("Size")
-_TUNING_SEED = 10**6  # so that no rule is tuned on the episodes that test it
+_TUNING_SEED = 10**6  # With this offset, no rule is tuned on the episodes that test it.
 
 
 @dataclass
@@ -28,7 +28,8 @@ class Section:
 
     title: str
     text: str
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # by what follows the experiment in the file's name
+    # A key follows the experiment's name in that of the CSV file.
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     charts: list[Chart] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     text_tables: list[TextTable] = field(default_factory=list)
@@ -58,7 +59,10 @@ class ExperimentContext:
         return quick if self.quick else full
 
     def play(self, name: str, env_id: str, agents: Any, settings: Iterable[dict[str, Any]], seed: int = 0) -> Results:
-        """Each setting is an environment's arguments and its `episodes`. `seed` is added to the context's."""
+        """Play the agents.
+
+        Each setting is an environment's arguments and its `episodes`. `seed` is added to the context's.
+        """
         entrants = entrants_of(agents)
         assignments = []
         for place, setting in enumerate(settings):
@@ -71,7 +75,7 @@ class ExperimentContext:
         return results
 
     def sweep(self, name: str, env_id: str, agents: Any, settings: list[dict[str, Any]]) -> pd.DataFrame:
-        """The summary, with each row's arguments in front."""
+        """Play the agents, and return the summary with each row's arguments in front."""
         summary = self.play(name, env_id, agents, settings).summary
         arguments = pd.DataFrame(settings).drop(columns=["episodes", "data", "gold"], errors="ignore")
         rows = arguments.iloc[summary["problem"].astype(int)].reset_index(drop=True)
@@ -80,7 +84,7 @@ class ExperimentContext:
     def model(
         self, name: str, env_id: str, quick_steps: int, steps: int | None = None, network: str = "flat", **options: Any
     ) -> str:
-        """The spec of a trained policy. One that an earlier run has left is used again."""
+        """Train a policy, and return its spec. One that an earlier run has left is used again."""
         from bandit_envs.agents.learned.hyperparameters import NETWORKS
         from bandit_envs.evaluation.training import train
 
@@ -106,7 +110,10 @@ class ExperimentContext:
 def tuned_top_two(
     context: ExperimentContext, name: str, setting: dict[str, Any], heights: Sequence[float], falls: Sequence[float]
 ) -> str:
-    """The top-two rule with the least risk, of those with a falling threshold. `setting` includes the episodes."""
+    """Tune a top-two rule as a network is tuned, for one prior and one price, and return the spec of least risk.
+
+    Its threshold falls with time. `setting` includes the episodes.
+    """
     grid = product(("eb-tci", "ttucb"), heights, falls)
     agents = [
         f"top-two,sampler={sampler},threshold=falling,height={height},fall={fall}" for sampler, height, fall in grid

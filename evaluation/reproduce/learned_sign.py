@@ -22,7 +22,7 @@ FIXED = "fixed sample"
 AH = "AH test"
 NAMES = (OPTIMUM, LEARNED, CONSTANT, SCALED, FIXED, AH)
 _PROBLEM: dict[str, Any] = {"cost": 0.002, "budget": 500}
-_PRIOR = (0.05, 0.25)  # the gaps of the instance `gap`
+_PRIOR = (0.05, 0.25)  # The instance `gap` draws its gaps from this range.
 
 
 def learned_vs_analytic(context: ExperimentContext) -> Section:
@@ -76,7 +76,7 @@ def learned_vs_analytic(context: ExperimentContext) -> Section:
 
 
 def _frontier(models: dict[float, str], stride: int) -> pd.DataFrame:
-    """Each family's rules, by the cost that they were made for or by their own parameter."""
+    """Return each family's rules, keyed by the cost that they were made for or by their own parameter."""
     rules = [
         *((OPTIMUM, "bayes-optimal", cost) for cost in np.geomspace(0.016, 0.00025, 13)[::stride].tolist()),
         *((LEARNED, model, cost) for cost, model in models.items()),
@@ -92,7 +92,7 @@ def _frontier(models: dict[float, str], stride: int) -> pd.DataFrame:
 
 
 def _border(name: str, agent: str) -> pd.DataFrame:
-    """At each count, the smallest lead at which the rule is seen to stop."""
+    """Return, for each count, the smallest lead at which the rule is seen to stop."""
     stops = pd.DataFrame(endings(agent, _PROBLEM).stops, columns=["pulls", "successes"])
     leads = (stops["successes"] - stops["pulls"] / 2).abs().groupby(stops["pulls"]).min()
     return pd.DataFrame({"rule": name, "pulls": leads.index, "lead": leads.to_numpy()})
@@ -119,7 +119,7 @@ def _charts(
     with chart(charts, caption, xlabel="mean samples", ylabel="error rate", xscale="log", yscale="log") as axes:
         for name, rules in frontier.groupby("family", sort=False):
             style = context.palette.line(name) if name == OPTIMUM else context.palette.points(name)
-            if name in (LEARNED, CONSTANT):  # they lie on the optimum's line
+            if name in (LEARNED, CONSTANT):  # These lie on the optimum's line.
                 style = style | {"linestyle": "none"}
             zorder = 3 if name == LEARNED else 2
             axes.plot(rules["mean_samples"], rules["forced_error_rate"], **style, zorder=zorder)

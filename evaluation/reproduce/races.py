@@ -6,7 +6,7 @@ from bandit_envs.evaluation.report.charts import Chart, chart, curves
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
-# Both races as the paper prints them.
+# Both races are as the paper prints them.
 _RACE = "ah-race,bonus=shrinking"
 _SPARSE = "esah-race,bonus=shrinking"
 _LIL = ["lil-lucb", "lil-ucb-ls", "lil-ucb"]

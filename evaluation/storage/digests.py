@@ -42,11 +42,11 @@ _STORED_WORDS: dict[type, str] = {
     }.items()
 }
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
-_before_playing: dict[str, str] = {}  # playing changes an agent's state, which is no change by its user
+_before_playing: dict[str, str] = {}  # Playing changes an agent's state, which must not count as a change by its user.
 
 
 def note_alias(played: str, before: str) -> None:
-    """What would get the digest `played` gets `before` from now on."""
+    """Give the digest `before` from now on to whatever would get the digest `played`."""
     _before_playing[played] = before
 
 
@@ -56,7 +56,7 @@ def file_digest(path: str) -> str:
 
 
 def digest(thing: Any) -> str:
-    """Unlike a pickle's, it covers the user's code and is the same in every process."""
+    """Digest any object. Unlike a hash of its pickle, this covers the user's code and is equal in every process."""
     hasher = hashlib.sha256()
     seen = {}
     waiting = [thing]
@@ -68,7 +68,7 @@ def digest(thing: Any) -> str:
             hasher.update(f"{thing.dtype}{thing.shape}".encode())
             hasher.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8).data)
         elif type(thing) is tuple or id(thing) not in seen:
-            seen[id(thing)] = thing  # kept alive, so that its id is not used again
+            seen[id(thing)] = thing  # Keep it alive, so that its id is not used again.
             parts = _parts(thing)
             hasher.update(f"{_word_for(type(thing))}{len(parts)}".encode())
             waiting.extend(parts)
@@ -77,7 +77,7 @@ def digest(thing: Any) -> str:
 
 
 def _is_scalar(thing: Any) -> bool:
-    """A member of an enum is none, since its `repr` names its class."""
+    """Return whether its `repr` can stand for it. That of an enum's member cannot, since it names the class."""
     is_plain = isinstance(thing, int | float | complex | str | bytes | np.generic) and not isinstance(thing, Enum)
     return thing is None or is_plain
 
@@ -91,7 +91,7 @@ def _word_for(kind: type) -> str:
 
 
 def _parts(thing: Any) -> list[Any]:
-    """What an object is made of. Installed code counts by its name, and the user's by its instructions."""
+    """Return what an object is made of. Installed code counts by its name, and the user's by its instructions."""
     if type(thing) in (list, tuple):
         return list(thing)
     if isinstance(thing, set | frozenset):
@@ -108,7 +108,7 @@ def _parts(thing: Any) -> list[Any]:
         return [thing.__func__, getattr(thing, "__self__", None)]
     if isinstance(thing, property):
         return [thing.fget]
-    if hasattr(thing, "__wrapped__"):  # cached or compiled
+    if hasattr(thing, "__wrapped__"):  # It is a cached or compiled function.
         return [thing.__wrapped__]
     if type(thing).__module__.startswith("torch") and hasattr(thing, "detach"):
         return [thing.detach().cpu().numpy()]
@@ -133,7 +133,7 @@ def _definition_parts(definition: type | FunctionType) -> list[Any]:
     used = {name: namespace[name] for name in _names(definition.__code__) if name in namespace}
     captured = []
     for cell in definition.__closure__ or ():
-        with suppress(ValueError):  # its variable has no value yet
+        with suppress(ValueError):  # The cell's variable has no value yet.
             captured.append(cell.cell_contents)
     return [definition.__code__, definition.__defaults__, definition.__kwdefaults__, used, captured]
 
@@ -153,9 +153,9 @@ def _own_class_parts(kind: type) -> list[Any]:
 def _pickled_parts(thing: Any) -> list[Any]:
     try:
         recipe = thing.__reduce_ex__(4)
-    except Exception:  # a lock, a file or a connection holds nothing that could be compared
+    except Exception:  # A lock, a file or a connection holds nothing that could be compared.
         return []
-    if isinstance(recipe, str):  # the name of a global
+    if isinstance(recipe, str):  # It is the name of a global.
         return [recipe]
     arguments_and_state = recipe[1:3]
     elements_and_items = [list(iterator or ()) for iterator in recipe[3:5]]

@@ -1,6 +1,6 @@
 """Digests of everything that could change a result, in named parts, so that a change can be named.
 
-This package's own code is no such part, so that runs of different releases can be merged. `of_code` stands for it.
+This package's own code is left out, so that runs of different releases can be merged. `of_code` identifies it apart.
 """
 
 import os
@@ -21,7 +21,7 @@ _PARAMETERS = "its parameters"
 
 
 class Fingerprints(NamedTuple):
-    """By label."""
+    """The fingerprints of a plan's problems and agents, each under its label."""
 
     problems: dict[str, Fingerprint]
     agents: dict[str, Fingerprint]
@@ -87,7 +87,7 @@ def code_changes(old: str | None, new: str) -> str:
 
 
 def note_played(before: Fingerprints, after: Fingerprints) -> None:
-    """From now on, what playing has turned an object into gets the digest that the object had before."""
+    """Let an object that playing has changed keep its earlier digest, so that the same call still resumes."""
     pairs = [(old, after.problems[label]) for label, old in before.problems.items()]
     pairs += [(old, after.agents[label]) for label, old in before.agents.items()]
     for old, new in pairs:
@@ -98,7 +98,7 @@ def note_played(before: Fingerprints, after: Fingerprints) -> None:
 
 def changes(old: Fingerprint, new: Fingerprint) -> list[str]:
     parts = [part for part in new | old if old.get(part) != new.get(part)]
-    if _SOURCE in parts:  # which the other digest covers too
+    if _SOURCE in parts:  # The digest of the parameters covers the source too, so it would repeat this change.
         parts = [part for part in parts if part != _PARAMETERS]
     return [_change(part, old, new) for part in parts]
 

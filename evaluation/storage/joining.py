@@ -39,7 +39,7 @@ def _join_entry(
     if ours is not None and (changes := fingerprint.changes(ours.fingerprint, theirs.fingerprint)):
         if (ours.failure is None) == (theirs.failure is None):
             raise ValueError(f"it has another agent called {key.agent} ({'; '.join(changes)}); give one a new label")
-        if theirs.failure:  # as in a resume, an agent that failed gives way to its mended self
+        if theirs.failure:  # As in a resume, an agent that failed gives way to its corrected version.
             return None
         target.forget_entry(key)
         ours = None
@@ -81,7 +81,7 @@ def _joined_run(ours: RunRecord, theirs: RunRecord) -> RunRecord:
 
 
 def _joined_entry(target: Store, key: EntryKey, ours: EntryRecord, theirs: EntryRecord) -> EntryRecord:
-    """A failure stands only if no run has played its episode to the end."""
+    """Combine two records of one entry. A failure stands only if no run has played its episode to the end."""
     failures = [each for each in (ours.failure, theirs.failure) if each and not target.has_episode(key, each.episode)]
     failure = min(failures, key=lambda each: each.episode, default=None)
     return ours.model_copy(update={"episodes": max(ours.episodes, theirs.episodes), "failure": failure})

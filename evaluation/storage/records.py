@@ -23,10 +23,10 @@ class EntryKey(NamedTuple):
 
 
 class Record(BaseModel):
-    """A field that is excluded from the JSON has a column of its own."""
+    """A description that is stored as JSON. A field that is excluded from the JSON has a column of its own."""
 
     def to_json(self) -> str:
-        # Not pydantic's own JSON, which refuses the lone surrogates that stand for odd bytes in a file's name.
+        # pydantic's own JSON would refuse the lone surrogates that stand for odd bytes in a file's name.
         return json.dumps(self.model_dump())
 
     @classmethod
@@ -60,32 +60,33 @@ class RunRecord(Record):
     seed: int
     suite: str | None
     track: Annotated[str, _one_of(list(TRACKS))] | None
-    episodes: int | None = None  # if given in place of a suite's own
+    episodes: int | None = None  # It is set only where it overrides a suite's own number.
     checkpoints: list[int] = []
     shuffle: bool = True
-    sweep: dict[str, list[tuple[Any, Any]]] = {}  # outside a suite: each value as it is shown, and as it is
+    sweep: dict[str, list[tuple[Any, Any]]] = {}  # Outside a suite, this pairs each swept value's label with the value.
     references: bool = True
-    version: str  # of the package
-    results_version: int = 2  # the earliest runs have 1: they were measured differently, and merge with no others
+    version: str  # This is the release of the package.
+    results_version: int = 2  # Runs merge only if this agrees, since it says how their episodes were measured.
 
 
 class ProblemRecord(Record):
-    model_config = ConfigDict(arbitrary_types_allowed=True)  # for the features, which are left out
+    # `Problem.features` is an array, though it is never stored.
+    model_config = ConfigDict(arbitrary_types_allowed=True)
 
     env: str
-    arguments: Json  # as `repeat_command.typable` gives them
+    arguments: Json  # They are in the form that `repeat_command.typable` gives.
     problem: Problem
-    means: str | None  # the named instance, if it is one
-    reading: str  # what was read from a table
-    family: str  # the name that the problems of one sweep share
+    means: str | None  # This names the instance, if it has a name.
+    reading: str  # This says what was read from a table.
+    family: str  # The problems of one sweep share this name.
     swept: Json
     is_tied: bool
     has_fixed_arms: bool
-    bound_caveat: str = ""  # why the lower bound is loose or absent
-    bound_by_rank: list[float] = []  # the pulls of an arm behind it, in each bin of true rank
-    checkpoints: list[int] = []  # the run's, as far as this budget goes
-    n_features: int = 0  # of linear arms
-    rounding: float = ROUNDING  # the regret up to which an answer is perfect
+    bound_caveat: str = ""  # This says why the lower bound is loose or absent.
+    bound_by_rank: list[float] = []  # The lower bound gives an arm these pulls, in each bin of true rank.
+    checkpoints: list[int] = []  # These are the run's checkpoints that lie within this budget.
+    n_features: int = 0  # Only linear arms have any.
+    rounding: float = ROUNDING  # An answer with no more regret than this is perfect.
     fingerprint: Json = Field(exclude=True)
 
 
@@ -120,12 +121,12 @@ class FailureRecord(Record):
 
 
 class EntryRecord(Record):
-    spec: str | None  # None for an agent that was given as an object
+    spec: str | None  # It is None for an agent that was given as an object.
     guarantee: Annotated[Guarantee, PlainValidator(_guarantee_from), PlainSerializer(_guarantee_json)]
     claims_delta: bool
     is_built_in: bool
     is_reference: bool
-    episodes: int  # that are planned
-    code: str | None = None  # what played its episodes; None if that is unknown, or was not one code
+    episodes: int  # This many are planned.
+    code: str | None = None  # `fingerprint.of_code` names what played the episodes. None means that this is unknown.
     fingerprint: Json = Field(exclude=True)
     failure: FailureRecord | None = Field(default=None, exclude=True)

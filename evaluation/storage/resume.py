@@ -2,7 +2,7 @@
 
 from bandit_envs import __version__
 from bandit_envs.evaluation.execution.measures import mean_by_bin
-from bandit_envs.evaluation.lower_bounds import account_of_bound
+from bandit_envs.evaluation.lower_bounds import notes_on_bound
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task
 from bandit_envs.evaluation.planning.repeat_command import typable
 from bandit_envs.evaluation.storage import fingerprint
@@ -11,21 +11,21 @@ from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, Proble
 from bandit_envs.evaluation.storage.store import Store
 from bandit_envs.game.problem import without_features
 
-_MOST_NAMED = 6  # of the conflicts, in an error
+_MOST_NAMED = 6  # An error names no more conflicts than this.
 
 
 def assignments_by_key(plan: Plan) -> dict[EntryKey, Assignment]:
     return {EntryKey(each.task.label, each.entrant.label): each for each in plan.assignments}
 
 
-def enrol(store: Store, plan: Plan, prints: Fingerprints, overwrite: bool) -> None:
-    """What the plan contradicts is refused or, with `overwrite`, forgotten."""
-    code = fingerprint.of_code() if prints.problems else ""
-    with store.transaction():  # a refusal rolls everything back, the upgrade too
+def enrol(store: Store, plan: Plan, fingerprints: Fingerprints, overwrite: bool) -> None:
+    """Record the plan in the store. Stored results that contradict it are refused or, with `overwrite`, deleted."""
+    code = fingerprint.of_code() if fingerprints.problems else ""
+    with store.transaction():  # A refusal rolls everything back, including the upgrade.
         store.upgrade()
         conflicts = _forget_other_release(store)
-        conflicts += _forget_other_problems(store, prints)
-        conflicts += _forget_other_agents(store, prints)
+        conflicts += _forget_other_problems(store, fingerprints)
+        conflicts += _forget_other_agents(store, fingerprints)
         conflicts += _forget_other_code(store, plan, code)
         if conflicts and not overwrite:
             named = "; ".join(list(dict.fromkeys(conflicts))[:_MOST_NAMED])
@@ -33,7 +33,7 @@ def enrol(store: Store, plan: Plan, prints: Fingerprints, overwrite: bool) -> No
                 f"that folder holds results that were made differently: {named}. "
                 "`bandit-envs report` still reads them. Choose another folder, or give --overwrite to replace them"
             )
-        _record(store, plan, prints, code)
+        _record(store, plan, fingerprints, code)
 
 
 def _forget_other_release(store: Store) -> list[str]:
@@ -45,11 +45,11 @@ def _forget_other_release(store: Store) -> list[str]:
     return [f"they are from bandit-envs {run.version}, and only that release can resume them (this is {__version__})"]
 
 
-def _forget_other_problems(store: Store, prints: Fingerprints) -> list[str]:
+def _forget_other_problems(store: Store, fingerprints: Fingerprints) -> list[str]:
     conflicts = []
     for label, stored in store.problems().items():
-        if label in prints.problems:
-            changes = fingerprint.changes(stored.fingerprint, prints.problems[label])
+        if label in fingerprints.problems:
+            changes = fingerprint.changes(stored.fingerprint, fingerprints.problems[label])
         else:
             changes = [f"they are of {label}"]
         if changes:
@@ -58,20 +58,20 @@ def _forget_other_problems(store: Store, prints: Fingerprints) -> list[str]:
     return conflicts
 
 
-def _forget_other_agents(store: Store, prints: Fingerprints) -> list[str]:
+def _forget_other_agents(store: Store, fingerprints: Fingerprints) -> list[str]:
     conflicts = []
     for key, stored in store.entries().items():
-        if key.agent not in prints.agents:
+        if key.agent not in fingerprints.agents:
             continue
-        if changes := fingerprint.changes(stored.fingerprint, prints.agents[key.agent]):
+        if changes := fingerprint.changes(stored.fingerprint, fingerprints.agents[key.agent]):
             store.forget_entry(key)
-            if stored.failure is None:  # an agent that failed is expected to come back mended
+            if stored.failure is None:  # An agent that failed is expected to come back changed.
                 conflicts += [f"{key.agent}: {change}" for change in changes]
     return conflicts
 
 
 def _forget_other_code(store: Store, plan: Plan, code: str) -> list[str]:
-    """Any edit or other library could change an episode. Agents that sit out count too, since all are ranked as one."""
+    """Forget what other code played. That includes agents outside the plan, since all are ranked together."""
     planned = assignments_by_key(plan)
     conflicts = []
     for key, stored in store.entries().items():
@@ -82,7 +82,7 @@ def _forget_other_code(store: Store, plan: Plan, code: str) -> list[str]:
     return conflicts
 
 
-def _record(store: Store, plan: Plan, prints: Fingerprints, code: str) -> None:
+def _record(store: Store, plan: Plan, fingerprints: Fingerprints, code: str) -> None:
     run = RunRecord(
         title=plan.title,
         seed=plan.seed,
@@ -97,7 +97,7 @@ def _record(store: Store, plan: Plan, prints: Fingerprints, code: str) -> None:
     )
     store.set_run(run)
     for task in plan.tasks:
-        store.set_problem(task.label, _problem_record(task, prints.problems.get(task.label, {})))
+        store.set_problem(task.label, _problem_record(task, fingerprints.problems.get(task.label, {})))
     planned_before = {key: stored.episodes for key, stored in store.entries().items()}
     for key, assignment in assignments_by_key(plan).items():
         entry = EntryRecord(
@@ -108,16 +108,16 @@ def _record(store: Store, plan: Plan, prints: Fingerprints, code: str) -> None:
             is_reference=assignment.is_reference,
             episodes=max(assignment.episodes, planned_before.get(key, 0)),
             code=code,
-            fingerprint=prints.agents.get(key.agent, {}),
+            fingerprint=fingerprints.agents.get(key.agent, {}),
         )
         store.set_entry(key, entry)
 
 
-def _problem_record(task: Task, prints: Fingerprint) -> ProblemRecord:
+def _problem_record(task: Task, fingerprints: Fingerprint) -> ProblemRecord:
     scenario = task.scenario
     source = scenario.instance.source
     features = scenario.problem.features
-    bound = account_of_bound(scenario)
+    bound = notes_on_bound(scenario)
     return ProblemRecord(
         env=task.env_id,
         arguments={key: typable(value) for key, value in task.arguments.items()},
@@ -133,5 +133,5 @@ def _problem_record(task: Task, prints: Fingerprint) -> ProblemRecord:
         checkpoints=task.checkpoints,
         n_features=0 if features is None else features.shape[1],
         rounding=scenario.rounding,
-        fingerprint=prints,
+        fingerprint=fingerprints,
     )

@@ -51,7 +51,7 @@ FILE = "results.sqlite"
 
 
 class Store:
-    """Each write is one transaction, so a crash or a full disk loses at most the chunk being written.
+    """A run's records and episodes. Each write is a transaction, so a crash loses at most the chunk being written.
 
     A store of an earlier version is read as it is, and needs `upgrade` before anything is written to it.
     """
@@ -61,7 +61,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Reads within it see one snapshot, even if a run is adding to it. An exception undoes its writes."""
+        """Read from one snapshot, even while a run adds to the store, and undo all writes on an exception."""
         with self._connection:
             self._connection.execute("BEGIN")
             yield
@@ -150,7 +150,7 @@ class Store:
         return self._connection.execute(query, (self._id(key), episode)).fetchone() is not None
 
     def batches(self, key: EntryKey) -> Iterator[dict[str, tuple[Any, ...]]]:
-        """An entry's episodes in their order, by column, and a batch at a time to bound the memory."""
+        """Yield an entry's episodes in order and by column, a batch at a time so that the memory is bounded."""
         columns = selected_columns(version_of(self._connection))
         query = f"SELECT {columns} FROM episodes WHERE entry = ? ORDER BY episode"
         cursor = self._connection.execute(query, (self._id(key),))
@@ -164,7 +164,7 @@ class Store:
                 self._keep_earliest(key, chunk.fault)
 
     def insert(self, key: EntryKey, rows: Iterable[tuple[Any, ...]], *, keeps_stored: bool = False) -> None:
-        """With `keeps_stored`, an episode that is there already is no error."""
+        """Add episodes to an entry. With `keeps_stored`, one that is there already is skipped and is no error."""
         places = ", ".join("?" * len(COLUMNS))
         verb = "INSERT OR IGNORE" if keeps_stored else "INSERT"
         self._connection.executemany(
@@ -193,14 +193,14 @@ class Store:
         return None if text is None else self._read(FailureRecord, text, f"the failure of {agent!r}")
 
     def _update_or_insert(self, update: str, insert: str, values: tuple[str | None, ...]) -> None:
-        """REPLACE would delete the row first, and its episodes with it."""
+        """Write a row without REPLACE, which would first delete the old row and its episodes with it."""
         if not self._connection.execute(update, values).rowcount:
             self._connection.execute(insert, values)
 
 
 @contextmanager
 def opened(folder: str | os.PathLike[str] | None, *, create: bool, lock: bool = True) -> Iterator[Store]:
-    """The store in a folder or, given None, in memory. With `lock`, no other run can write there meanwhile."""
+    """Open the store in a folder or, given None, in memory. With `lock`, no other run can write there meanwhile."""
     path = None if folder is None else Path(folder, FILE)
     advice = "What it holds is safe, and the same command resumes"
     with ExitStack() as stack:
@@ -223,7 +223,7 @@ def opened(folder: str | os.PathLike[str] | None, *, create: bool, lock: bool = 
             _prepare(connection, path, create)
             yield Store(connection)
         except sqlite3.DatabaseError as error:
-            if path is None:  # it can only have come from another store, or from a fault of ours
+            if path is None:  # The error can only have come from another store, or from a fault of ours.
                 raise
             # A missing column and text that is no UTF-8 are "operational" too, but no resume would cure them.
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
@@ -233,7 +233,7 @@ def opened(folder: str | os.PathLike[str] | None, *, create: bool, lock: bool = 
 
 
 def _reserved(folder: Path, has_locks: bool) -> AbstractContextManager[Any]:
-    """Without locks, a file marks the folder as taken, and a run that is killed may leave it behind."""
+    """Reserve the folder. Without locks a file marks it as taken, and a run that is killed may leave that behind."""
     lock = FileLock(folder / ".lock") if has_locks else SoftFileLock(folder / ".running")
     try:
         return lock.acquire(timeout=0)
@@ -258,7 +258,7 @@ def _prepare(connection: sqlite3.Connection, path: Path | None, create: bool) ->
 def _check_intact(connection: sqlite3.Connection) -> None:
     try:
         (finding,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
-    except UnicodeDecodeError:  # in SQLite's own message, which quotes the damage
+    except UnicodeDecodeError:  # SQLite's own message quotes the damaged bytes.
         finding = "its schema cannot be read"
     if finding != "ok":
         raise sqlite3.DatabaseError(finding)
