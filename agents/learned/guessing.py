@@ -8,7 +8,8 @@ from bandit_envs.agents.learned.wrapping import DICT, FEATURES, FLAT, Answers, W
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS
 from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.wrappers.features import ByPlace
+from bandit_envs.wrappers.estimates import feature_space
+from bandit_envs.wrappers.features import FlatEncoder
 
 _UNBOUNDED = -1e20  # only raw means have a lower bound below this
 
@@ -38,7 +39,7 @@ def _guess_encoder(problem: Problem, observed: spaces.Space[Any], actions: space
     if isinstance(observed, spaces.Dict):
         shapes = [part.shape for part in observed.values()]
         return DICT if shapes == [(problem.n_arms,)] * n_parts else None
-    if observed == ByPlace(problem, actions).space():
+    if observed == feature_space(problem, FlatEncoder(problem, actions).features):
         return FEATURES
     if isinstance(observed, spaces.Box) and observed.shape == (n_parts * problem.n_arms,):
         return FLAT if observed.low.min() < _UNBOUNDED else None

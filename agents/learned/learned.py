@@ -21,10 +21,10 @@ from bandit_envs.game.sight import Sight, draw_tie_breaks
 from bandit_envs.game.stats import Stats, stacked
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import proved_rule
-from bandit_envs.wrappers.arm_features import ByArm, horizon_of
+from bandit_envs.wrappers.arm_features import ArmEncoder, horizon_of
 from bandit_envs.wrappers.batches import batch_sizes
 from bandit_envs.wrappers.estimates import leaders_of
-from bandit_envs.wrappers.stop_rules import shield_masks
+from bandit_envs.wrappers.stopping import shield_masks
 
 _ARMS_FOR_EACH_PULLED = 64  # in one pass of the network, so that the time for a pull does not grow with the arms
 _GROWTH = 0.05  # training needs short episodes, and play gains from finer batches
@@ -64,7 +64,7 @@ class Learned(BuiltIn):
         self._horizon = problem.budget if self._rule else horizon_of(problem)
         is_free = problem.fixed_budget and problem.cost == 0
         self._may_stop = self._wrapping.answers == "stop" and not is_free
-        self._encoder = ByArm(problem)
+        self._encoder = ArmEncoder(problem)
         self._tie_breaks = np.vstack([draw_tie_breaks(rng, 1, problem.n_arms) for rng in rngs])
         self._tie_orders = self._tie_breaks.argsort(axis=1)
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_envs.wrappers.arm_columns import COLUMNS
+from bandit_envs.wrappers.arm_features import COLUMNS
 
 GAIN = 3.0  # of the outputs, so that a small step of training moves a logit far enough
 Array = NDArray[np.floating[Any]]

@@ -12,7 +12,7 @@ from torch import nn
 
 from bandit_envs.agents.learned.set_network import GAIN, Weights
 from bandit_envs.agents.learned.training_env import ABSENT
-from bandit_envs.wrappers.arm_columns import COLUMNS
+from bandit_envs.wrappers.arm_features import COLUMNS
 
 _NEVER = -1e9  # the logit of an absent arm
 _FIRST_SCALE = 0.05  # of the last layers, so that the first policy is nearly uniform

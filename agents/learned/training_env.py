@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, VectorWrapper
 from numpy.typing import NDArray
 
 from bandit_envs.agents.learned.vec_env import SharedCopies
@@ -16,30 +16,33 @@ from bandit_envs.game.batch import GameBatch
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.vector import VectorFront
 from bandit_envs.wrappers import ExpectedGain
-from bandit_envs.wrappers.base import BanditVectorWrapper
-from bandit_envs.wrappers.expected_gain import VectorRealisedGain
+from bandit_envs.wrappers.expected_gain import RealisedGain
 from bandit_envs.wrappers.expected_loss import has_posterior
 
 ABSENT = -100.0  # every feature of the arms that fill a smaller size up to the largest
 
 
-class Ledger(BanditVectorWrapper):
+class Ledger(VectorWrapper):
     """Keeps the true loss and the samples of finished episodes. Under a shield, a step's reward is minus its pulls."""
 
     def __init__(self, env: VectorFront, shield: bool, ended: list[Floats]) -> None:
         super().__init__(env)
+        self._games = env.games
         self._shield = shield
         self._ended = ended
         env.listeners.append(self)
 
+    def note_restart(self, rows: Ints) -> None:
+        pass
+
     def note_step(self, events: Ints, units: Ints, ended: Bools) -> None:
         self._units = units
-        self._samples = self._base.games.counters[ended, SPENT]
+        self._samples = self._games.counters[ended, SPENT]
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, _ = self.env.step(actions)
         if terminated.any():
-            losses = -(rewards + self.problem.cost * self._units)[terminated]
+            losses = -(rewards + self._games.problem.cost * self._units)[terminated]
             self._ended.append(np.column_stack([losses, self._samples]))
         return observations, -1.0 * self._units if self._shield else rewards, terminated, truncated, {}
 
@@ -91,7 +94,7 @@ class TrainingEnv(SharedCopies):
         env: Any = Ledger(base, wrapping.shield, self.ended)
         is_set = wrapping.observation == ARMS
         if not wrapping.shield and (is_set or has_posterior(scenario)):
-            env = ExpectedGain(env) if is_set else VectorRealisedGain(env)
+            env = ExpectedGain(env) if is_set else RealisedGain(env)
         return wrapping.wrap(env)
 
     def _staggered(self, env: Any) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bandit_envs.wrappers import ArmFeatures, GeometricBatches, ScaledFeatures, Shield, StopAction
-from bandit_envs.wrappers.base import EitherEnv
+from bandit_envs.wrappers.stack import EitherEnv
 
 # What a policy sees. Model files hold these names, so none may change its meaning: a new way gets a new name.
 FEATURES = "features"  # as under `ScaledFeatures`

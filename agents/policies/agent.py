@@ -18,7 +18,7 @@ from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs import checks
-from bandit_envs.wrappers.base import EitherEnv
+from bandit_envs.wrappers.stack import EitherEnv
 
 LEARNED = heuristic("learned for its training prior and cost")
 LEARNED_OR_PROVED = Guarantee("heuristic, or proved under a shield", Kind.HEURISTIC)

@@ -17,9 +17,8 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.problem import Problem
 from bandit_envs.wrappers import Shield
-from bandit_envs.wrappers.base import EitherEnv
-from bandit_envs.wrappers.stack import action_masks_of, as_batch, layers, one_action_space
-from bandit_envs.wrappers.vector_stopping import VectorShield
+from bandit_envs.wrappers.base import find_wrapper
+from bandit_envs.wrappers.stack import EitherEnv, action_masks_of, as_batch, layers, one_action_space
 
 Wrap = Callable[[EitherEnv], EitherEnv]
 
@@ -32,9 +31,9 @@ class Stack(ABC):
     def __init__(self, relay: Relay, wrapped: EitherEnv) -> None:
         self.relay = relay
         self.action_space = one_action_space(wrapped)
-        shields = [layer for layer in layers(wrapped) if isinstance(layer, Shield | VectorShield)]
-        self.proof: Guarantee | None = shields[0].guarantee if shields else None
-        relay.needs_proof = bool(shields)
+        shield = find_wrapper(wrapped, Shield)
+        self.proof: Guarantee | None = shield and shield.guarantee
+        relay.needs_proof = shield is not None
 
     @abstractmethod
     def finish_step(self) -> None:

@@ -1,19 +1,12 @@
 """Pulls in batches that grow, which makes an episode's length logarithmic in its samples."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bandit_envs.inputs import checks
-from bandit_envs.wrappers.base import BanditVectorWrapper, BanditWrapper, EitherEnv
-
-
-class VectorGeometricBatches(BanditVectorWrapper):
-    def __init__(self, env: EitherEnv, growth: float = 0.1) -> None:
-        super().__init__(env)
-        self.growth = checks.number("growth", growth, 0, 1)
-        self._base.batch_size = partial(batch_sizes, growth=self.growth) if self.growth else None
+from bandit_envs.wrappers.base import BanditWrapper
+from bandit_envs.wrappers.stack import EitherEnv
 
 
 class GeometricBatches(BanditWrapper):
@@ -32,16 +25,16 @@ class GeometricBatches(BanditWrapper):
         [1, 2, 4, 8, 16]
     """
 
-    _for_vectors = VectorGeometricBatches
-
     def __init__(self, env: EitherEnv, growth: float = 0.1) -> None:
         super().__init__(env, growth=growth)
         self.growth = checks.number("growth", growth, 0, 1)
-        self._base.batch_size = self._size if self.growth else None  # so it works at any depth among the wrappers
+        # The env itself sizes the pulls, so that this wrapper works at any depth among the others.
+        self._base.batch_size = self._sizes if self.growth else None
 
-    def _size(self, count: int) -> int:
-        return int(batch_sizes(count, self.growth))
+    def _sizes(self, counts: Any) -> Any:
+        return batch_sizes(counts, self.growth)
 
 
 def batch_sizes(counts: Any, growth: float) -> Any:
+    """Return the size of the next pull of arms with these counts, given as one number or as an array."""
     return np.maximum(growth * counts, 1).astype(np.int64)

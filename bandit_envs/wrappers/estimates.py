@@ -1,14 +1,21 @@
-"""Each arm's mean and noise as the problem and the samples alone suggest them, with a row for each episode."""
+"""What the wrappers estimate from the samples and the problem alone, with a row for each episode."""
 
+from collections.abc import Callable
+
+import gymnasium as gym
 import numpy as np
+from numpy.typing import NDArray
 
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.actions import n_choices
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.sight import Sight
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.registry import QUESTIONS
 
-PRIOR_PULLS = 2  # at the centre of the bounds, which for rewards of 0 or 1 is the uniform prior
+PRIOR_PULLS = 2  # They lie at the centre of the bounds. For rewards of 0 or 1, that is the uniform prior.
+LIMIT = 8.0  # No feature is larger in size.
+Features = NDArray[np.float32]
 
 
 def centre_of(problem: Problem) -> float:
@@ -16,13 +23,14 @@ def centre_of(problem: Problem) -> float:
 
 
 def posterior_means(problem: Problem, seen: StatArrays) -> Floats:
-    """Under a flat prior. Without bounds, those are the sample means."""
+    """Return the means under a flat prior. Without bounds, those are the sample means."""
     if problem.bounds is None:
         return seen.means
     return (seen.counts * seen.means + PRIOR_PULLS * centre_of(problem)) / (seen.counts + PRIOR_PULLS)
 
 
 def leaders_of(problem: Problem, sight: Sight, *, posterior: bool) -> Ints:
+    """Return the picks that lead now, by their posterior means or by their sample means."""
     counts = sight.seen.counts
     means = sight.seen.means
     if posterior and problem.bounds is not None:
@@ -32,12 +40,20 @@ def leaders_of(problem: Problem, sight: Sight, *, posterior: bool) -> Ints:
 
 
 def noise_of(problem: Problem, seen: StatArrays) -> tuple[Floats, Floats]:
-    """Each episode's scale, and its arms' variances. An unknown one is the arm's own, drawn towards all arms'."""
+    """Return each episode's scale and its arms' variances. An estimated variance is shrunk towards the pooled one."""
     if problem.sigma is not None:
         scales = np.full((len(seen.counts), 1), problem.sigma)
         return scales, scales**2
     scatters = seen.counts * seen.variances
     degrees = np.maximum(seen.counts - 1, 0)
     pooled = scatters.sum(axis=1, keepdims=True) / np.maximum(degrees.sum(axis=1, keepdims=True), 1)
-    pooled[pooled == 0] = 1.0  # no noise has shown yet
+    pooled[pooled == 0] = 1.0  # No noise has shown yet.
     return np.sqrt(pooled), (scatters + PRIOR_PULLS * pooled) / (degrees + PRIOR_PULLS)
+
+
+def feature_space(problem: Problem, encode: Callable[[Sight], Features]) -> gym.spaces.Box:
+    """Return the space of one episode's features. It encodes a blank episode, which refuses a question without any."""
+    blank = np.zeros((1, problem.n_arms))
+    seen = StatArrays(blank.astype(np.int64), blank, blank)
+    features = encode(Sight(seen, blank, None, np.zeros((1, n_choices(problem)))))
+    return gym.spaces.Box(-LIMIT, LIMIT, features.shape[1:], np.float32)

@@ -12,20 +12,20 @@ from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import summing_kernel
 from bandit_envs.questions.sign import BELOW
 
-_POINTS = 80  # of the grid
+_POINTS = 80  # The grid of means has this many.
 _LEAST_LOG_WEIGHT = -60
 _STALE = -1
 
 
 def has_posterior(scenario: Scenario) -> bool:
-    """Whether the noise and the prior of the means are known, and there is a formula for the loss."""
+    """Return whether the noise and the prior of the means are known, and there is a formula for the loss."""
     problem = scenario.problem
     known_loss = (problem.question, problem.fixed_budget) in _LOSSES
     return known_loss and scenario.likelihood is not None and scenario.instance.quantiles(_POINTS) is not None
 
 
 class ExpectedLoss:
-    """Keeps each arm's posterior, on a grid of equally likely means."""
+    """This class keeps each arm's posterior, on a grid of equally likely means."""
 
     def __init__(self, scenario: Scenario, count: int) -> None:
         self._problem = scenario.problem
@@ -38,7 +38,7 @@ class ExpectedLoss:
         self._linear, self._constant = family.log_likelihood(self._grid, known_sigma(self._problem))
         self._formula = _LOSSES[self._problem.question, self._problem.fixed_budget]
         self._posteriors = np.zeros((count, self._problem.n_arms, len(grid)))
-        self._counts = np.full((count, self._problem.n_arms), _STALE)  # that each posterior has taken in
+        self._counts = np.full((count, self._problem.n_arms), _STALE)  # Each posterior has seen this many pulls.
 
     def restart(self, rows: Ints) -> None:
         self._counts[rows] = _STALE
@@ -57,10 +57,10 @@ class ExpectedLoss:
         return self._formula(self, rows, picks)
 
     def saved(self, rows: Ints, picks: Ints, others: Ints) -> Floats:
-        """By answering with `others` in place of `picks`."""
+        """Return the loss that is saved by answering with `others` in place of `picks`."""
         if self._formula is not ExpectedLoss.aggregate_regret:
             return self.of(rows, picks) - self.of(rows, others)
-        means = self._posteriors[rows] @ self._grid  # the best answer's mean cancels, and is slow to find
+        means = self._posteriors[rows] @ self._grid  # The best answer's mean cancels, and is slow to find.
         return picked(means, others).mean(axis=1) - picked(means, picks).mean(axis=1)
 
     def chance_of_wrong_side(self, rows: Ints, picks: Ints) -> Floats:
@@ -82,7 +82,8 @@ class ExpectedLoss:
         return losses
 
 
-_LOSSES: dict[tuple[str, bool | None], Callable[[ExpectedLoss, Ints, Ints], Floats]] = {  # by `fixed_budget` too
+# The keys are a question's name and whether the budget is fixed.
+_LOSSES: dict[tuple[str, bool | None], Callable[[ExpectedLoss, Ints, Ints], Floats]] = {
     ("sign", False): ExpectedLoss.chance_of_wrong_side,
     ("threshold", False): ExpectedLoss.chance_of_wrong_side,
     ("best_arm", False): ExpectedLoss.chance_of_better_arm,
@@ -117,7 +118,7 @@ def _regrets(posteriors: Floats, rows: Ints, picks: Ints, grid: Floats, spare: F
     cells = len(grid)
     above = spare[-1]
     for place, row in enumerate(rows):
-        spare[:] = 0.0  # row j: the chance that exactly j of the arms so far are above each cell
+        spare[:] = 0.0  # Row j holds the chance that exactly j of the arms so far are above each cell.
         spare[0] = 1.0
         for arm in range(posteriors.shape[1]):
             running = 1.0

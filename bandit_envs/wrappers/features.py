@@ -8,24 +8,21 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints, picked
-from bandit_envs.env import checked_action
 from bandit_envs.game.actions import action_space
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.sight import Sight
 from bandit_envs.inputs import checks
 from bandit_envs.questions.question import Leaning
 from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.vector import checked_actions
-from bandit_envs.wrappers.base import EitherEnv
-from bandit_envs.wrappers.estimates import centre_of, noise_of
-from bandit_envs.wrappers.observing import LIMIT, Encoder, Features, Observing, VectorObserving
-from bandit_envs.wrappers.stack import one_action_space
+from bandit_envs.wrappers.base import BanditWrapper
+from bandit_envs.wrappers.estimates import LIMIT, Features, centre_of, feature_space, noise_of
+from bandit_envs.wrappers.stack import EitherEnv
 
-_SURE = 6.0  # a z-score beyond which nothing changes
+_SURE = 6.0  # Larger z-scores are clipped to this.
 
 
-class ByPlace(Encoder):
-    """The most doubtful arm comes first, after a single leader."""
+class FlatEncoder:
+    """This encoder lists the arms by doubt: a single leader comes first, and then the most doubtful arm."""
 
     def __init__(self, problem: Problem, actions: Any, horizon: int | None = None) -> None:
         """`actions` is the space of the env inside."""
@@ -33,7 +30,8 @@ class ByPlace(Encoder):
         self.n_actions = int(actions.n)
         self._picks_itself = actions == action_space(problem)
         self._horizon = problem.budget if horizon is None else checks.integer("horizon", horizon, 1)
-        self.actions = np.arange(self.n_actions)[None]  # that each place stands for, in each row of the last features
+        # For each row of the latest features, this holds the inner action that each place stands for.
+        self.actions = np.arange(self.n_actions)[None]
 
     def features(self, sight: Sight) -> Features:
         problem = self.problem
@@ -69,7 +67,7 @@ class ByPlace(Encoder):
         return np.concatenate([order, problem.n_arms + choices], axis=1)
 
     def _z_scores(self, sight: Sight, variances: Floats) -> tuple[Floats, Bools]:
-        """The question's z-scores, clipped. An arm that the proof no longer needs is sure."""
+        """Return the clipped z-scores, and which arms come first. An arm that no proof needs counts as sure."""
         problem = self.problem
         seen, tie_breaks, review, _ = sight
         ranked = np.lexsort((tie_breaks, seen.counts, -seen.means, seen.counts == 0))
@@ -85,21 +83,7 @@ class ByPlace(Encoder):
         return np.where(first, z.min(axis=1, keepdims=True), z), first
 
 
-class VectorScaledFeatures(VectorObserving):
-    def __init__(self, env: EitherEnv, *, horizon: int | None = None) -> None:
-        super().__init__(env)
-        self._places = ByPlace(self.problem, one_action_space(env), horizon)
-        self._show(self._places)
-
-    def step(self, actions: Any) -> Any:
-        places = checked_actions(actions, self.num_envs, self._places.n_actions)
-        return super().step(picked(self._places.actions, places[:, None])[:, 0])
-
-    def action_masks(self) -> Bools:
-        return picked(super().action_masks(), self._places.actions)
-
-
-class ScaledFeatures(Observing):
+class ScaledFeatures(BanditWrapper):
     """A flat observation that does not depend on the arms' order. Actions then name an arm by its place in it.
 
     Apply it last. docs/learning.md lists the features.
@@ -117,23 +101,22 @@ class ScaledFeatures(Observing):
         (15,)
     """
 
-    _for_vectors = VectorScaledFeatures
-
     def __init__(self, env: EitherEnv, *, horizon: int | None = None) -> None:
         super().__init__(env, horizon=horizon)
-        self._places = ByPlace(self.problem, one_action_space(env), horizon)
-        self._show(self._places)
+        self._encoder = FlatEncoder(self.problem, self.action_space, horizon)
+        self._n_actions = self._encoder.n_actions
+        self.observation_space = feature_space(self.problem, self._encoder.features)
 
-    def step(self, action: Any) -> Any:
-        return super().step(int(self._places.actions[0, checked_action(action, self._places.n_actions)]))
+    def _masks(self) -> Bools:
+        return picked(self._adapter.inner_masks(), self._encoder.actions)
 
-    def action_masks(self) -> Bools:
-        return super().action_masks()[self._places.actions[0]]
+    def _inner_actions(self, actions: Ints) -> Ints:
+        return picked(self._encoder.actions, actions[:, None])[:, 0]
+
+    def _observations(self, sight: Sight) -> Features:
+        return self._encoder.features(sight)
 
 
 def place_of(wrapper: ScaledFeatures, action: int) -> int:
-    """The wrapper's action that now stands for one of the env inside."""
-    return int(wrapper._places.actions[0].tolist().index(action))
-
-
-BY_PLACE = (ScaledFeatures, VectorScaledFeatures)
+    """Return the wrapper's action that now stands for an action of the env inside."""
+    return int(wrapper._encoder.actions[0].tolist().index(action))

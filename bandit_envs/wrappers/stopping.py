@@ -1,21 +1,19 @@
 """One action that stops, and a shield that allows it only once the answer is proved."""
 
-from typing import Any, ClassVar
-
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.env import checked_action
-from bandit_envs.game.actions import SPENT
+from bandit_envs.game.sight import Sight
 from bandit_envs.inputs import checks
-from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.stopping.rule import Review, proved_rule
-from bandit_envs.wrappers.base import ONLY_ROW, BanditWrapper, EitherEnv
+from bandit_envs.stopping.rule import Review, least_sampled, proved_rule
+from bandit_envs.wrappers.base import BanditWrapper, Endings, find_wrapper, wrapper_of
 from bandit_envs.wrappers.estimates import leaders_of
-from bandit_envs.wrappers.stop_rules import check_own_actions, shield_masks, shielded, stop_masks
-from bandit_envs.wrappers.vector_stopping import VectorShield, VectorStopAction
+from bandit_envs.wrappers.features import ScaledFeatures
+from bandit_envs.wrappers.stack import EitherEnv, one_action_space, remaps_actions
+
+_MOST_AHEAD = 30  # The masks let an arm have this many times the pulls of the least sampled arm that the proof needs.
 
 
 class StopAction(BanditWrapper):
@@ -35,41 +33,25 @@ class StopAction(BanditWrapper):
         [None, None, 'correct']
     """
 
-    _for_vectors: ClassVar[type[VectorStopAction]] = VectorStopAction
-
     def __init__(self, env: EitherEnv, *, posterior: bool = False) -> None:
-        RecordConstructorArgs.__init__(self, posterior=posterior)
-        super().__init__(env)
-        check_own_actions(env, type(self).__name__)
+        super().__init__(env, posterior=posterior)
+        name = type(self).__name__
+        if one_action_space(env) != one_action_space(env.unwrapped) or find_wrapper(env, ScaledFeatures):
+            raise ValueError(f"{name} needs the env's own actions: put ScaledFeatures outside it")
+        if remaps_actions(env):
+            raise ValueError(f"{name} needs the env's own actions: put your ActionWrapper outside it")
         self._posterior = checks.flag("posterior", posterior)
-        self.action_space = gym.spaces.Discrete(self.problem.n_arms + 1)
+        self._n_actions = self.problem.n_arms + 1
+        self.action_space = gym.spaces.Discrete(self._n_actions)
 
-    def step(self, action: Any) -> Any:
-        index = checked_action(action, self.problem.n_arms + 1)
-        spent = 0.0
-        if index < self.problem.n_arms and self._has_budget():
-            observation, reward, terminated, truncated, info = self._pull(index)
-            if terminated or truncated or self._has_budget():
-                return observation, reward, terminated, truncated, info
-            spent = float(reward)
-        for last in self._last_actions():
-            observation, reward, terminated, truncated, info = self.env.step(last)
-        return observation, spent + float(reward), terminated, truncated, info
+    def _masks(self) -> Bools:
+        masks = self._adapter.inner_masks()[:, : self._n_actions].copy()
+        masks[:, -1] = True
+        return masks
 
-    def action_masks(self) -> Bools:
-        return stop_masks(self.problem, super().action_masks())
-
-    def _has_budget(self) -> bool:
-        return bool(self._base.episode.counters[SPENT] < self.problem.budget)
-
-    def _pull(self, arm: int) -> Any:
-        return self.env.step(arm)
-
-    def _last_actions(self) -> list[int]:
-        return self._answering(leaders_of(self.problem, self._base.sight(), posterior=self._posterior)[0])
-
-    def _answering(self, picks: Ints) -> list[int]:
-        return QUESTIONS[self.problem.question].encoding.actions(self.problem, picks).tolist()
+    def _stop(self, rows: Ints) -> Endings:
+        picks = leaders_of(self.problem, self._adapter.sight(rows), posterior=self._posterior)
+        return Endings(rows, picks, decided=np.ones(len(rows), bool))
 
 
 class Shield(StopAction):
@@ -94,45 +76,42 @@ class Shield(StopAction):
         (False, 1)
     """
 
-    _for_vectors = VectorShield
-
     def __init__(self, env: EitherEnv) -> None:
-        RecordConstructorArgs.__init__(self)  # the first record stands, and a shield takes no `posterior`
-        super().__init__(env.env if type(env) is StopAction else env)
-        self._rule = proved_rule(self.problem)
+        RecordConstructorArgs.__init__(self)  # Only the first record counts, and a shield takes no `posterior`.
+        super().__init__(env.env if type(wrapper_of(env)) is StopAction else env)
+        self._rule = proved_rule(self.problem, self._n_rows)
         self.guarantee = self._rule.guarantee
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        started = self.env.reset(seed=seed, options=options)
-        self._review()
-        return started
+    def _restart(self, rows: Ints) -> None:
+        self._rule.restart(rows)
 
-    def step(self, action: Any) -> Any:
-        index = checked_action(action, self.problem.n_arms + 1)
-        counts = self._base.episode.tally.counts[None]
-        return super().step(int(shielded(self.problem, np.array([index]), counts, self._last_review)[0]))
+    def _masks(self) -> Bools:
+        return shield_masks(self._adapter.counts, self._adapter.review)
 
-    def action_masks(self) -> Bools:
-        return shield_masks(self._base.episode.tally.counts[None], self._last_review)[0]
+    def _inner_actions(self, actions: Ints) -> Ints:
+        """Turn the pull of a finished arm into a stop, and a stop that is too early into a pull for the proof."""
+        counts = self._adapter.counts
+        needed = self._adapter.review.needed
+        stop = self.problem.n_arms
+        if self.problem.design.table_cells:
+            pulled = counts[np.arange(len(actions)), np.minimum(actions, stop - 1)]
+            actions = np.where(self.problem.design.is_finished(pulled), stop, actions)
+        stopping = np.flatnonzero(actions == stop)
+        too_early = stopping[needed[stopping].any(axis=1)]
+        allowed = actions.copy()
+        allowed[too_early] = least_sampled(needed[too_early], counts[too_early])
+        return allowed
 
-    def _pull(self, arm: int) -> Any:
-        result = self.env.step(arm)
-        self._review()
-        return result
+    def _review(self, rows: Ints, sight: Sight) -> Review:
+        return self._rule.review(rows, sight.seen, sight.tie_breaks)
 
-    def _last_actions(self) -> list[int]:
-        """Without a proof the budget is spent, and one more pull ends the episode as undecided."""
-        review = self._last_review
-        return [0] if review.needed.any() else self._answering(review.picks[0])
+    def _stop(self, rows: Ints) -> Endings:
+        review = self._adapter.review
+        return Endings(rows, review.picks[rows], decided=np.logical_not(review.needed[rows].any(axis=1)))
 
-    @property
-    def _last_review(self) -> Review:
-        return self._base.episode.review or self._review()
 
-    def _review(self) -> Review:
-        episode = self._base.episode
-        if episode.review is None:  # a new episode, however it was started
-            self._rule.restart(ONLY_ROW)
-        sight = self._base.sight()
-        episode.review = self._rule.review(ONLY_ROW, sight.seen, sight.tie_breaks)
-        return episode.review
+def shield_masks(counts: Ints, review: Review) -> Bools:
+    """Allow the arms that the proof needs, unless they are far ahead, and the stop once it needs none."""
+    fewest = np.where(review.needed, counts, np.inf).min(axis=1, keepdims=True)
+    may_pull = review.needed & (counts <= _MOST_AHEAD * fewest)
+    return np.concatenate([may_pull, ~review.needed.any(axis=1, keepdims=True)], axis=1)

@@ -5,8 +5,8 @@ from scipy import stats
 
 from bandit_envs.game.sight import Sight
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.wrappers import ArmFeatures, Shield, arm_columns
-from bandit_envs.wrappers.arm_features import ByArm
+from bandit_envs.wrappers import ArmFeatures, Shield, arm_features
+from bandit_envs.wrappers.arm_features import ArmEncoder
 from support import new_game
 
 
@@ -16,7 +16,7 @@ def features(env_id, counts, means, variances=None, **arguments):
     seen = StatArrays(
         np.array([counts]), np.array([means], float), blank if variances is None else np.array([variances])
     )
-    return ByArm(problem).features(Sight(seen, blank, None, blank))[0]
+    return ArmEncoder(problem).features(Sight(seen, blank, None, blank))[0]
 
 
 def test_the_columns_are_what_the_manual_says():
@@ -37,9 +37,9 @@ def test_the_columns_are_what_the_manual_says():
         "LEFT": np.log(11.5) - 2,
     }
     for name, values in expected.items():
-        np.testing.assert_allclose(rows[:, getattr(arm_columns, name)], values, atol=1e-5, err_msg=name)
+        np.testing.assert_allclose(rows[:, getattr(arm_features, name)], values, atol=1e-5, err_msg=name)
     tails = 2 * stats.norm.sf(expected["PAIR_Z"] + 1.5).sum()
-    assert rows[0, arm_columns.DOUBT] == pytest.approx(np.log(tails) / 2, abs=0.05)
+    assert rows[0, arm_features.DOUBT] == pytest.approx(np.log(tails) / 2, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_problem_ten_times_the_size_gives_the_same_rows():
 
 def test_in_a_ranking_an_arm_is_measured_against_its_nearest_neighbour():
     rows = features("Ranking-v0", [1, 1, 1], [3.0, 0.0, 1.0], sigma=1)
-    np.testing.assert_allclose(rows[:, arm_columns.OWN_Z] + 1.5, [2, 1, 1])
+    np.testing.assert_allclose(rows[:, arm_features.OWN_Z] + 1.5, [2, 1, 1])
 
 
 def test_an_unknown_noise_is_estimated_in_any_unit():
@@ -73,14 +73,14 @@ def test_an_unknown_noise_is_estimated_in_any_unit():
         return features("BestArm-v0", [20, 20], [unit, 0], [unit**2, 9 * unit**2], deviations=1)
 
     np.testing.assert_allclose(in_units(1000.0), in_units(1.0), atol=1e-5)
-    quiet, noisy = (in_units(1.0)[:, arm_columns.DEVIATION] + 4.5) ** 4
+    quiet, noisy = (in_units(1.0)[:, arm_features.DEVIATION] + 4.5) ** 4
     assert noisy / quiet == pytest.approx(2.5, abs=0.1)
 
 
 def test_an_arm_is_closed_once_it_is_picked_or_the_proof_is_done_with_it():
     picking = ArmFeatures(gym.make("TopK-v0", n_arms=3, k=2))
     picking.reset(seed=0)
-    assert picking.step(4)[0][:, arm_columns.OPEN].tolist() == [0, -1, 0]
+    assert picking.step(4)[0][:, arm_features.OPEN].tolist() == [0, -1, 0]
     proving = ArmFeatures(Shield(gym.make("BestArm-v0", means=[0, -99, 0])))
     proving.reset(seed=0)
-    assert [proving.step(arm)[0] for arm in range(3)][-1][:, arm_columns.OPEN].tolist() == [0, -1, 0]
+    assert [proving.step(arm)[0] for arm in range(3)][-1][:, arm_features.OPEN].tolist() == [0, -1, 0]

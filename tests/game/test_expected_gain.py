@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from bandit_envs.wrappers import ExpectedGain, GeometricBatches
-from bandit_envs.wrappers.expected_gain import VectorRealisedGain
+from bandit_envs.wrappers.expected_gain import RealisedGain
 from support import assert_mean
 
 COPIES = 3000
@@ -38,7 +38,7 @@ def returns(problem, wrap, answering):
     return totals
 
 
-@pytest.mark.parametrize("gain", [ExpectedGain, VectorRealisedGain])
+@pytest.mark.parametrize("gain", [ExpectedGain, RealisedGain])
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_it_adds_the_same_constant_to_every_policys_mean_return(problem, gain):
     def added(answering):
@@ -65,7 +65,7 @@ def test_it_is_less_noisy_than_the_realised_fall():
         envs.reset(seed=0)
         return np.std([envs.step(np.full(500, step % 6))[1] for step in range(60)][30:])
 
-    assert noise(ExpectedGain) < 0.8 * noise(VectorRealisedGain)
+    assert noise(ExpectedGain) < 0.8 * noise(RealisedGain)
 
 
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec])
