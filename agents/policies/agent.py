@@ -1,18 +1,22 @@
 """The agent that plays a function from observations to actions."""
 
+import inspect
+import reprlib
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bandit_envs.agents.agent import EITHER, Agent, BuiltIn, EveryQuestion, Playable
-from bandit_envs.agents.policies.asking import Asker
-from bandit_envs.agents.policies.calls import Call, RepeatedCall, SuspendedCall
-from bandit_envs.agents.policies.relay import Relay
-from bandit_envs.agents.policies.stacks import Stack, Wrap, stack_for
+from bandit_envs.agents.policies.pausing import RepeatedCall, SuspendedCall
+from bandit_envs.agents.policies.stand_ins import Exchange
+from bandit_envs.agents.policies.wrapped import Wrap, WrappedEpisodes, wrap_episodes
+from bandit_envs.arrays import Ints
 from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
 from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
@@ -77,67 +81,104 @@ def from_policy(
     return agent
 
 
+class PolicyCaller:
+    """This class calls a policy for one batch of episodes, with the arguments that it takes, and checks its actions."""
+
+    def __init__(self, act: Callable[..., Any], rngs: list[Generator], *, recurrent: bool) -> None:
+        self._act = act
+        self._rngs = rngs
+        self._recurrent = recurrent
+        self._parameters = _open_parameters(act)
+        self._state: Any = None
+        self._is_first = True
+
+    def actions(self, episodes: WrappedEpisodes, rows: Ints) -> NDArray[Any]:
+        """Return the actions of these rows. A recurrent policy sees all rows, since its state has no known layout."""
+        shown = np.arange(len(self._rngs)) if self._recurrent else rows
+        observations = episodes.observations(shown)
+        extras: dict[str, Any] = {}
+        if "action_masks" in self._parameters:
+            extras["action_masks"] = episodes.masks(shown)
+        if "rngs" in self._parameters:
+            extras["rngs"] = [self._rngs[row] for row in shown]
+        elif "deterministic" in self._parameters:  # It would draw from a generator that no seed of ours reaches.
+            extras["deterministic"] = True
+        returned = self._act_with_state(observations, extras) if self._recurrent else self._act(observations, **extras)
+        actions = _shaped(returned, len(shown), episodes.action_space)
+        return _checked(actions[rows] if self._recurrent else actions, episodes.action_space)
+
+    def _act_with_state(self, observations: Any, extras: dict[str, Any]) -> Any:
+        returned = self._act(observations, self._state, np.full(len(self._rngs), self._is_first), **extras)
+        if not isinstance(returned, tuple) or len(returned) != 2:
+            raise ValueError(f"a recurrent policy must return (actions, state), not a {type(returned).__name__}")
+        actions, self._state = returned
+        self._is_first = False
+        return actions
+
+
 class PolicyAgent(BuiltIn):
-    """A subclass gives the wrappers and the policy to `seat`, in its `reset_many`."""
+    """A subclass's `reset_many` hands its policy and its wrappers to `start_episodes`."""
 
     questions = EveryQuestion()
     pairings = EITHER
     guarantee = LEARNED_OR_PROVED
     memoryless = False
-    _stack: Stack | None = None
-    _paused: Call | None = None  # the step that waits for the rewards of the move that `act` gave
+    _episodes: WrappedEpisodes | None = None
+    _paused: RepeatedCall | SuspendedCall | None = None  # This step waits for the rewards of `act`'s last move.
 
     @abstractmethod
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None: ...
 
-    def seat(self, asker: Asker, wrap: Wrap, relay: Relay, rngs: list[Generator]) -> None:
+    def start_episodes(self, caller: PolicyCaller, wrap: Wrap, exchange: Exchange, rngs: list[Generator]) -> None:
         self._paused = None
-        self._asker = asker
-        self._stack = stack_for(wrap, relay, rngs, is_memoryless=self.memoryless)
-        self.guarantee = self._stack.proof or LEARNED
-        self.claims_delta = self._stack.proof is not None
+        self._caller = caller
+        self._episodes = wrap_episodes(wrap, exchange, rngs, is_memoryless=self.memoryless)
+        self.guarantee = self._episodes.proof or LEARNED
+        self.claims_delta = self._episodes.proof is not None
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self.reset_many(problem, [rng])
 
     def play_many(self, games: Sequence[Playable]) -> None:
-        stack = self._seated()
-        self._stack = None  # or the agent would keep the games
-        relay = stack.relay
-        relay.show(list(range(len(games))), [game.stats for game in games])
-        relay.pause = partial(relay.make_moves, games)
-        while not relay.is_over.all():
-            stack.finish_step()
-            self._begin_step(stack)
-        relay.make_moves(games)
+        """Step the wrapped envs, which play their pulls in the games as they go."""
+        episodes = self._wrapped_episodes()
+        self._episodes = None  # Otherwise the agent would keep the games alive.
+        exchange = episodes.exchange
+        exchange.show(list(range(len(games))), [game.stats for game in games])
+        exchange.wait_for_pulls = partial(exchange.make_moves, games)
+        while not exchange.is_over.all():
+            episodes.finish_step()
+            self._begin_step(episodes)
+        exchange.make_moves(games)
 
     def act(self, stats: Stats) -> Move:
-        stack = self._seated()
-        relay = stack.relay
-        relay.show([0], [stats])
-        kind: type[Call] = RepeatedCall if stack.can_be_copied else SuspendedCall
-        relay.pause = kind.pause
-        while (move := relay.move(0)) is None:
-            call, self._paused = self._paused or kind(stack.finish_step), None
+        """Step the wrapped env until it asks for a move, and pause it there."""
+        episodes = self._wrapped_episodes()
+        exchange = episodes.exchange
+        exchange.show([0], [stats])
+        kind = RepeatedCall if episodes.can_be_copied else SuspendedCall
+        exchange.wait_for_pulls = kind.pause
+        while (move := exchange.move(0)) is None:
+            call, self._paused = self._paused or kind(episodes.finish_step), None
             if call.resume():
-                self._begin_step(stack)
+                self._begin_step(episodes)
             else:
                 self._paused = call
         return move
 
-    def _seated(self) -> Stack:
-        if self._stack is None:
+    def _wrapped_episodes(self) -> WrappedEpisodes:
+        if self._episodes is None:
             raise ValueError("under wrappers of your own, a policy cannot be copied in mid-episode; reset it first")
-        return self._stack
+        return self._episodes
 
-    def _begin_step(self, stack: Stack) -> None:
-        rows = np.flatnonzero(~stack.relay.is_over)
+    def _begin_step(self, episodes: WrappedEpisodes) -> None:
+        rows = np.flatnonzero(~episodes.exchange.is_over)
         if len(rows):
-            stack.begin_step(rows, self._asker.actions(stack, rows))
+            episodes.begin_step(rows, self._caller.actions(episodes, rows))
 
     def __getstate__(self) -> dict[str, Any]:
-        is_whole = self._stack is None or self._stack.can_be_copied
-        return self.__dict__ if is_whole else self.__dict__ | {"_stack": None, "_paused": None}
+        is_whole = self._episodes is None or self._episodes.can_be_copied
+        return self.__dict__ if is_whole else self.__dict__ | {"_episodes": None, "_paused": None}
 
 
 class GivenPolicy(PolicyAgent):
@@ -147,9 +188,55 @@ class GivenPolicy(PolicyAgent):
         self._recurrent = recurrent
 
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
-        relay = Relay(problem, len(rngs), problem.budget)
-        self.seat(Asker(self._act, rngs, recurrent=self._recurrent), self._wrap, relay, rngs)
+        exchange = Exchange(problem, len(rngs), problem.budget)
+        self.start_episodes(PolicyCaller(self._act, rngs, recurrent=self._recurrent), self._wrap, exchange, rngs)
 
 
 def _bare(env: EitherEnv) -> EitherEnv:
     return env
+
+
+def _open_parameters(act: Callable[..., Any]) -> set[str]:
+    """Return the policy's parameters to which its user has given no value."""
+    if isinstance(act, partial):
+        return _open_parameters(act.func) - act.keywords.keys()
+    module: Any = inspect.unwrap(act)
+    is_module = hasattr(module, "forward") and hasattr(module, "children")  # A torch module hides its signature.
+    try:
+        parameters = inspect.signature(module.forward if is_module else act).parameters
+    except ValueError:  # Compiled code may have no signature.
+        return set()
+    passes_them_on = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    inner = list(module.children()) if is_module and passes_them_on else []
+    # A module such as that of torch.compile hands its arguments to its only child.
+    return set(parameters).union(*map(_open_parameters, inner if len(inner) == 1 else []))
+
+
+def _shaped(returned: Any, count: int, space: spaces.Space[Any]) -> NDArray[Any]:
+    if isinstance(returned, tuple):
+        raise ValueError("the policy returned a tuple; return the actions alone, or give recurrent=True for a state")
+    actions = np.asarray(returned)
+    if actions.dtype.kind not in "iuf":
+        raise ValueError(f"the policy must return numbers, not {reprlib.repr(returned)}")
+    shape = (count, *(space.shape or ()))
+    if actions.shape != shape:
+        raise ValueError(
+            f"the policy must return an action for each observation, in shape {shape}, not {actions.shape}"
+        )
+    return actions
+
+
+def _checked(actions: NDArray[Any], space: spaces.Space[Any]) -> NDArray[Any]:
+    """Check discrete actions. Those of any other space are left to the user's ActionWrapper."""
+    if np.isnan(actions).any():
+        raise ValueError("the policy returned NaN as an action")
+    if not isinstance(space, spaces.Discrete):
+        return actions
+    last = space.start + space.n - 1
+    is_outside = (actions < space.start) | (actions > last) | (actions != np.floor(actions))
+    if is_outside.any():
+        raise ValueError(
+            f"the policy returned the action {actions[is_outside][0]}, "
+            f"and under its wrappers the actions are the integers {space.start} to {last}"
+        )
+    return actions.astype(np.int64)

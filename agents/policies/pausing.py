@@ -1,4 +1,9 @@
-"""A wrapper's `step` expects its rewards at once, but `act` must return before it gets them. So a call is paused."""
+"""Calls that can be paused, for a policy that is asked for one move at a time.
+
+A wrapper's `step` expects its rewards at once, but an agent's `act` must return before it gets them. The function in a
+call may therefore `pause`, and `resume` runs it until it pauses or returns, and says whether it has returned. A policy
+that is given whole games steps them itself, and needs none of this.
+"""
 
 import contextvars
 import threading
@@ -6,26 +11,15 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Protocol, cast
-
-
-class Call(Protocol):
-    def __init__(self, function: Callable[[], None]) -> None: ...
-
-    @staticmethod
-    def pause() -> None:
-        """The function calls this to wait for the next `resume`."""
-
-    def resume(self) -> bool:
-        """Run the function until it pauses or returns. The result says whether it has returned."""
+from typing import cast
 
 
 class _Unwound(BaseException):
-    """It leaves a paused function. A wrapper that catches every `Exception` lets it through."""
+    """This unwinds a paused function. A wrapper that catches every `Exception` lets it through."""
 
 
 class RepeatedCall:
-    """Starts again after a pause. That suits this package's wrappers, which change nothing before the env's step."""
+    """This call starts again after a pause. That suits our own wrappers, which change nothing before the env's step."""
 
     def __init__(self, function: Callable[[], None]) -> None:
         self._function = function
@@ -42,7 +36,7 @@ class RepeatedCall:
 
 
 class SuspendedCall:
-    """Goes on where it paused, so any code runs exactly once. Unlike the other kind, it cannot be copied.
+    """This call goes on where it paused, so a user's code runs exactly once. It cannot be copied.
 
     It waits in a thread of its own, so that what it has entered, such as `torch.no_grad`, does not hold for its caller.
     The two threads never run at once.
@@ -70,7 +64,7 @@ class SuspendedCall:
 class _CallThread(threading.Thread):
     def __init__(self, function: Callable[[], None]) -> None:
         super().__init__(name="bandit-envs-wrappers", daemon=True)
-        self.turns: SimpleQueue[bool] = SimpleQueue()  # False says that no turn will come
+        self.turns: SimpleQueue[bool] = SimpleQueue()  # False says that no turn will come.
         self.outcomes: SimpleQueue[bool | BaseException] = SimpleQueue()
         self._function = function
         self._callers_context = contextvars.copy_context()
@@ -86,10 +80,10 @@ class _CallThread(threading.Thread):
 
     def wait_for_turn(self) -> None:
         if not self.turns.get():
-            self.turns.put(False)  # a `finally` block may pause again
+            self.turns.put(False)  # A `finally` block may pause again.
             raise _Unwound
 
     def abandon(self) -> None:
-        """The function leaves its `with` blocks before the caller goes on."""
+        """Unwind the function, so that it leaves its `with` blocks before the caller goes on."""
         self.turns.put(False)
         self.join()

@@ -1,4 +1,4 @@
-"""The user's wrappers around remote envs: once around a vector env if they take one, or else around each episode."""
+"""The user's wrappers around stand-in envs: around one vector env if they take that, or else around each episode."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,8 +11,7 @@ from gymnasium.vector import VectorEnv
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bandit_envs.agents.policies.relay import EpisodeOver, Relay
-from bandit_envs.agents.policies.remote import RemoteEnv, RemoteGames
+from bandit_envs.agents.policies.stand_ins import EpisodeOver, Exchange, StandInEnv, StandInGames
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.problem import Problem
@@ -23,21 +22,21 @@ from bandit_envs.wrappers.stack import EitherEnv, action_masks_of, as_batch, lay
 Wrap = Callable[[EitherEnv], EitherEnv]
 
 
-class Stack(ABC):
-    """Episodes that take their steps together. The first thing under way is their reset."""
+class WrappedEpisodes(ABC):
+    """These episodes step together. A step is begun with its actions and finished later, and the first is the reset."""
 
     can_be_copied = False
 
-    def __init__(self, relay: Relay, wrapped: EitherEnv) -> None:
-        self.relay = relay
+    def __init__(self, exchange: Exchange, wrapped: EitherEnv) -> None:
+        self.exchange = exchange
         self.action_space = one_action_space(wrapped)
         shield = find_wrapper(wrapped, Shield)
         self.proof: Guarantee | None = shield and shield.guarantee
-        relay.needs_proof = shield is not None
+        exchange.needs_proof = shield is not None
 
     @abstractmethod
     def finish_step(self) -> None:
-        """Take the step that was begun. The envs call the relay's `pause` whenever pulls are due."""
+        """Take the step that was begun. The envs wait on the exchange whenever pulls are due."""
 
     @abstractmethod
     def begin_step(self, rows: Ints, actions: NDArray[Any]) -> None: ...
@@ -49,9 +48,9 @@ class Stack(ABC):
     def masks(self, rows: Ints) -> Bools: ...
 
 
-class VectorStack(Stack):
-    def __init__(self, relay: Relay, envs: VectorEnv[Any, Any, Any]) -> None:
-        super().__init__(relay, envs)
+class _WrappedTogether(WrappedEpisodes):
+    def __init__(self, exchange: Exchange, envs: VectorEnv[Any, Any, Any]) -> None:
+        super().__init__(exchange, envs)
         self._envs = envs
         self.can_be_copied = all(type(layer).__module__.startswith("bandit_envs.") for layer in layers(envs))
         self._step: Callable[[], tuple[Any, ...]] = envs.reset
@@ -59,11 +58,11 @@ class VectorStack(Stack):
     def finish_step(self) -> None:
         result = self._step()
         self._observations = result[0]
-        for row in np.flatnonzero(_has_ended(result) & ~self.relay.is_over).tolist():
-            self.relay.give_up(row)
+        for row in np.flatnonzero(_has_ended(result) & ~self.exchange.is_over).tolist():
+            self.exchange.give_up(row)
 
     def begin_step(self, rows: Ints, actions: NDArray[Any]) -> None:
-        for_all = actions[:1].repeat(self._envs.num_envs, axis=0)  # any legal action serves an episode that is over
+        for_all = actions[:1].repeat(self._envs.num_envs, axis=0)  # Any legal action serves an episode that is over.
         for_all[rows] = actions
         self._step = partial(self._envs.step, for_all)
 
@@ -74,9 +73,9 @@ class VectorStack(Stack):
         return action_masks_of(self._envs)[rows]
 
 
-class SingleStacks(Stack):
-    def __init__(self, relay: Relay, envs: list[EitherEnv]) -> None:
-        super().__init__(relay, envs[0])
+class _WrappedSeparately(WrappedEpisodes):
+    def __init__(self, exchange: Exchange, envs: list[EitherEnv]) -> None:
+        super().__init__(exchange, envs[0])
         self._envs = envs
         self._steps: dict[int, Callable[[], tuple[Any, ...]]] = {row: env.reset for row, env in enumerate(envs)}
         self._observations: list[Any] = [None] * len(envs)
@@ -89,7 +88,7 @@ class SingleStacks(Stack):
                 result = step()
                 self._observations[row] = result[0]
                 if _has_ended(result):
-                    self.relay.give_up(row)
+                    self.exchange.give_up(row)
 
     def begin_step(self, rows: Ints, actions: NDArray[Any]) -> None:
         for row, action in zip(rows.tolist(), actions, strict=True):
@@ -102,16 +101,23 @@ class SingleStacks(Stack):
         return np.array([action_masks_of(self._envs[row]) for row in rows])
 
 
-def stack_for(wrap: Wrap, relay: Relay, rngs: list[Generator], *, is_memoryless: bool) -> Stack:
-    games = RemoteGames(relay, rngs)
+def wrap_episodes(wrap: Wrap, exchange: Exchange, rngs: list[Generator], *, is_memoryless: bool) -> WrappedEpisodes:
+    """Wrap all the episodes at once if `wrap` takes a vector env, which is several times faster.
+
+    Only calling `wrap` can tell. A user's wrapper of single envs may refuse a vector env with any error, and a real
+    mistake is raised again by the second attempt.
+    """
+    games = StandInGames(exchange, rngs)
     games.gives_up_on_repeats = is_memoryless
-    games.front.np_random = rngs[0]
+    games.envs.np_random = rngs[0]
     try:
-        envs = wrap(games.front)
-    except Exception:  # as a wrapper of single envs raises. Any other mistake shows again, with this one as context.
-        return SingleStacks(relay, [_wrapped(wrap, RemoteEnv(relay, row, rng)) for row, rng in enumerate(rngs)])
-    _check_unchanged(envs, games.front, relay.problem)
-    return VectorStack(relay, envs)
+        envs = wrap(games.envs)
+    except Exception:
+        return _WrappedSeparately(
+            exchange, [_wrapped(wrap, StandInEnv(exchange, row, rng)) for row, rng in enumerate(rngs)]
+        )
+    _check_unchanged(envs, games.envs, exchange.problem)
+    return _WrappedTogether(exchange, envs)
 
 
 def rows_of(observations: Any, rows: Ints) -> Any:
@@ -122,7 +128,7 @@ def rows_of(observations: Any, rows: Ints) -> Any:
     return observations[rows]
 
 
-def _wrapped(wrap: Wrap, env: RemoteEnv) -> EitherEnv:
+def _wrapped(wrap: Wrap, env: StandInEnv) -> EitherEnv:
     problem = env.problem
     wrapped = wrap(env)
     _check_unchanged(wrapped, env, problem)
@@ -144,5 +150,5 @@ def _check_unchanged(wrapped: EitherEnv, env: EitherEnv, problem: Problem) -> No
 
 
 def _has_ended(result: tuple[Any, ...]) -> Any:
-    """Of what `step` or `reset` returned. A wrapper such as TimeLimit can end an episode that has no answer."""
+    """Read the result of `step` or `reset`. A wrapper such as TimeLimit can end an episode that has no answer."""
     return np.logical_or(*result[2:4]) if len(result) > 2 else np.False_
