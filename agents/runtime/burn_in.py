@@ -14,7 +14,7 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel, square
 from bandit_envs.stopping.mixture import is_constant
 
-LEAST_PULLS = 100  # of an arm that may be skewed
+LEAST_PULLS = 100  # An arm that may be skewed gets at least this many.
 _PULLS_PER_SQUARED_SKEWNESS = 25
 
 
@@ -23,9 +23,9 @@ class BurnIn(NamedTuple):
 
     pulls: int
     checks_skew: bool
-    firsts: Floats  # each arm's first reward
-    cubes: Floats  # the sum of its rewards' cubed differences from that
-    entries: Ints  # one number: those of its last move, or 0 once it is over
+    firsts: Floats  # This is each arm's first reward.
+    cubes: Floats  # This is the sum of the cubed differences of its rewards from the first.
+    entries: Ints  # Its one number counts the entries of the last move, and is 0 once the burn-in is over.
 
 
 def new_burn_in(problem: Problem, pulls: int) -> BurnIn:
@@ -40,7 +40,7 @@ def new_burn_in(problem: Problem, pulls: int) -> BurnIn:
 
 
 def after_burn_in(problem: Problem) -> Problem:
-    """The problem as the Student rule takes it from then on."""
+    """Return the problem as the Student rule takes it after the burn-in: Gaussian, with unknown variances."""
     return replace(problem, family=GaussianFamily.name, sigma=None, bounds=None)
 
 
@@ -78,5 +78,5 @@ def _meets_skew_rule(burn_in: BurnIn, seen: StatArrays, arm: int) -> bool:
 
 @kernel
 def pulls_for_skewness(skewness: Any) -> Any:
-    """The skew rule, for one arm or for an array."""
+    """Return the pulls after which a mean with this skewness is nearly Gaussian, for one arm or for an array."""
     return np.maximum(LEAST_PULLS, _PULLS_PER_SQUARED_SKEWNESS * skewness * skewness)

@@ -21,7 +21,7 @@ from bandit_envs.jit import jit_method, kernel, lazy_kernel
 from bandit_envs.questions.registry import QUESTIONS
 
 ANSWER = 0
-Records = NDArray[Any]  # of a `record_type`, whose fields kernels read and write as attributes
+Records = NDArray[Any]  # Its dtype is a `record_type`, whose fields kernels read and write as attributes.
 
 
 class MoveBuffer(NamedTuple):
@@ -41,7 +41,7 @@ class Compiled(BuiltIn):
 
     @abstractmethod
     def build(self, problem: Problem, rng: Generator) -> Decider:
-        """The state for one episode."""
+        """Return the state for one episode."""
 
     def start(self, problem: Problem, rng: Generator) -> None:
         if self.tries_each_arm:
@@ -65,7 +65,7 @@ class Compiled(BuiltIn):
 
 
 def record_type(**fields: type) -> np.dtype[np.void]:
-    """Named numbers that kernels can change. A state is a tuple, so it keeps its `scalars` in an array of one."""
+    """Return a dtype of named numbers. A state is a tuple, so it keeps the numbers that change in an array of these."""
     return np.dtype((np.record, list(fields.items())), align=True)
 
 
@@ -89,7 +89,7 @@ def add_pull(move: MoveBuffer, entry: int, arm: int, times: int) -> int:
 
 @kernel
 def pull_each_once(move: MoveBuffer) -> int:
-    """One pull of every arm."""
+    """Write a move that pulls every arm once, and return its number of entries."""
     for arm in range(len(move.arms)):
         add_pull(move, arm, arm, 1)
     return len(move.arms)
@@ -103,5 +103,5 @@ def answer(move: MoveBuffer, pick: int) -> int:
 
 @kernel
 def batch(count: int, growth: float) -> int:
-    """Pulls that grow a count by a share, which makes the number of decisions logarithmic."""
+    """Return the pulls that grow a count by a share, which makes the number of decisions logarithmic."""
     return max(1, int(growth * count))

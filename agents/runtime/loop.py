@@ -21,12 +21,12 @@ from bandit_envs.game.watched import WatchedGame
 from bandit_envs.jit import allocating_kernel
 
 PAUSED, ANSWERED, EXHAUSTED = range(3)
-_SLICE_SECONDS = 0.05  # Ctrl-C has to wait for the end of a compiled call
-_LEAST_ALLOWANCE = 256  # entries in one compiled call
+_SLICE_SECONDS = 0.05  # Ctrl-C has to wait for the end of a compiled call.
+_LEAST_ALLOWANCE = 256  # One compiled call may play at least this many entries of moves.
 
 
 def moves(agent: Agent, game: Game) -> Iterator[Move]:
-    """The Python loop, for an agent that has been reset.
+    """Play an episode in Python, with an agent that has been reset.
 
     Each move is given before it is played, so that a replay sees an illegal one and a study can wait for its rewards.
     """
@@ -39,11 +39,11 @@ def moves(agent: Agent, game: Game) -> Iterator[Move]:
 
 
 class Player:
-    """Plays episodes with one agent. Both loops give the same episode for the same seeds."""
+    """A player plays episodes with one agent. Both loops give the same episode for the same seeds."""
 
     def __init__(self, agent: Agent, *, compiled: bool = True) -> None:
         self.agent = agent
-        self.is_resetting = False  # after an error, it tells a refusal from a failure
+        self.is_resetting = False  # After an error, this tells a refusal from a failure.
         self._may_compile = compiled
         self._allowance = _LEAST_ALLOWANCE
 
@@ -94,7 +94,7 @@ class Player:
                 allowance=self._allowance,
                 rng=game.rng,
             )
-            game.progress.total = int(total)  # without the compiler, these are NumPy's integers
+            game.progress.total = int(total)  # Without the compiler, these are NumPy's integers.
             game.progress.rounds += int(rounds)
             if status == PAUSED:
                 self._resize_slice(time.perf_counter() - started)
@@ -108,7 +108,7 @@ class Player:
 
 
 def _leaving_no_trace(recommend: Callable[[Stats], Any], rng: Generator, stats: Stats) -> Any:
-    """The agent's later draws are as if it had not been asked."""
+    """Ask for a recommendation, and leave the agent's later draws as if it had not been asked."""
     state = rng.bit_generator.state
     choice = recommend(stats)
     rng.bit_generator.state = state
@@ -129,13 +129,13 @@ def _run(
     allowance: int,
     rng: Generator,
 ) -> tuple[int, int, int]:
-    """The compiled loop. Returns why it stopped, the pulls so far, and the rounds of this call."""
+    """Play moves in compiled code. Return why it stopped, the pulls so far, and the rounds of this call."""
     rounds = 0
     while allowance > 0:
         entries = decide(state, seen, total, move)
         if entries == ANSWER:
             return ANSWERED, total, rounds
-        if snapshots is not None:  # which is settled as it compiles
+        if snapshots is not None:  # numba settles this test as it compiles.
             note_move(snapshots, tally, total, move.arms, move.times, entries)
         made, whole = pull_entries(arms, tally, move.arms, move.times, entries, sums, budget - total, rng)
         total += made

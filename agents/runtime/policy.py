@@ -1,20 +1,120 @@
 """Any agent as a policy in Stable-Baselines3's convention, for Gymnasium loops and `evaluate_policy`."""
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.registry import checked_agent, make_agent
-from bandit_envs.agents.runtime.plain_env import AnyEnv, check_keys, check_shown, plain_problem, wrapped_core
-from bandit_envs.agents.runtime.unrolling import UnrolledEpisode
-from bandit_envs.arrays import Bools, Floats
-from bandit_envs.game.stats import STATISTICS
+from bandit_envs.arms.family import FAMILIES
+from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.actions import action_space
+from bandit_envs.game.cells import Cells
+from bandit_envs.game.moves import Answer, read_pull
+from bandit_envs.game.problem import Problem
+from bandit_envs.game.stats import STATISTICS, Stats
+from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.wrappers.stack import layers, one_action_space, remaps_actions
 
-State = tuple[UnrolledEpisode, ...]  # one for each copy of the env
+AnyEnv = Any  # This is an env, a vector env or a `VecEnv`, which share no base class.
+_FROM_MAKE = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
+_SLACK = 1e-3  # It is in units of the noise, and lets a cast to float32 pass.
+
+
+class _UnrolledEpisode:
+    """This class turns an agent's moves into single actions, and the env's observations into its statistics."""
+
+    def __init__(self, agent: Agent, problem: Problem, rng: Generator) -> None:
+        self.agent = agent
+        self.problem = problem
+        agent.reset(problem, rng)
+        self._actions: Ints = np.zeros(0, np.int64)
+        self._times: Ints = np.zeros(0, np.int64)
+        self._sums: Floats = np.zeros(0)  # These are the sums of the rewards for each entry of the move.
+        self._entry = 0
+        self._times_taken = 0  # The current entry's action has been taken this often.
+        self._sum_before = 0.0  # Its arm's rewards had this sum when the entry began.
+        self._expected_counts: Floats | None = None  # The last action should lead to these.
+        self._cells = problem.design.new_cells()
+        self._arm_sums = np.zeros(problem.n_arms)  # The env last showed these sums of the cells.
+
+    def next_action(self, counts: Floats, means: Floats, variances: Floats) -> int:
+        if self._expected_counts is not None and not np.array_equal(counts, self._expected_counts):
+            raise ValueError(
+                "the counts do not follow from the policy's last action: each action must be stepped once, "
+                "with no wrapper that alters actions or observations"
+            )
+        if self._cells is not None:
+            self._keep_score(self._cells, counts, means)
+        action = self._unroll(counts, means, variances)
+        self._expected_counts = counts.copy()
+        if action < self.problem.n_arms and counts.sum() < self.problem.budget:
+            self._expected_counts[action] += 1
+        return action
+
+    def _keep_score(self, cells: Cells, counts: Floats, means: Floats) -> None:
+        """Record the last action's score, which is what its arm's sum has gained."""
+        assert self.problem.bounds is not None
+        for arm in np.flatnonzero(counts > cells.counts).tolist():
+            arm_sum = counts[arm] * means[arm]
+            score = self._rounded(arm_sum - self._arm_sums[arm])
+            self._arm_sums[arm] = arm_sum
+            cells.extend(arm, np.clip([score], *self.problem.bounds))
+
+    def _unroll(self, counts: Floats, means: Floats, variances: Floats) -> int:
+        while True:
+            if self._entry == len(self._actions):
+                self._ask_agent(counts, means, variances)
+            action = int(self._actions[self._entry])
+            is_pull = action < self.problem.n_arms
+            arm_sum = counts[action] * means[action] if is_pull else 0.0
+            if self._times_taken == 0:
+                self._sum_before = arm_sum
+            if self._times_taken < self._times[self._entry]:
+                self._times_taken += 1
+                return action
+            if is_pull:
+                self._check_digits(counts[action], means[action], variances[action])
+            self._finish_entry(arm_sum - self._sum_before)
+
+    def _ask_agent(self, counts: Floats, means: Floats, variances: Floats) -> None:
+        problem = self.problem
+        stats = Stats(counts.astype(np.int64), means, variances, int(counts.sum()), self._sums, self._cells)
+        move = self.agent.act(stats)
+        if isinstance(move, Answer):
+            encoding = QUESTIONS[problem.question].encoding
+            self._actions = encoding.actions(problem, encoding.picks(problem, move.choice))
+            self._times = np.ones_like(self._actions)
+        else:
+            self._actions, self._times = read_pull(move, problem.n_arms)
+            if problem.design.table_cells:
+                allowed = problem.design.allowed_times(stats.counts, self._actions, self._times, problem.budget)
+                self._times = allowed if allowed.any() else self._times  # The env then ends it undecided.
+        self._entry = 0
+        self._sums = np.zeros(len(self._actions))
+
+    def _finish_entry(self, reward_sum: float) -> None:
+        self._sums[self._entry] = self._rounded(reward_sum)
+        self._entry += 1
+        self._times_taken = 0
+
+    def _rounded(self, reward_sum: float) -> float:
+        return round(reward_sum) if FAMILIES[self.problem.family].is_binary else reward_sum
+
+    def _check_digits(self, count: float, mean: float, variance: float) -> None:
+        """Refuse a mean whose rounding, which grows with the count, would hide a single reward."""
+        noise = self.problem.sigma or math.sqrt(variance) or math.inf
+        if count * math.ulp(mean) > noise and not getattr(self.agent, "memoryless", False):
+            raise ValueError(
+                f"as_policy cannot work out single rewards from a mean of {mean:g} after {count:,.0f} pulls: "
+                "subtract the rewards' offset, or play the agent with evaluate"
+            )
 
 
 class Policy:
@@ -31,11 +131,11 @@ class Policy:
 
     def __init__(self, agent: Agent, env: AnyEnv, seed: int | None) -> None:
         self._agent = agent
-        self._problem = plain_problem(env)
-        self._core = wrapped_core(env)
+        self._problem = _plain_problem(env)
+        self._core = _wrapped_core(env)
         self._rng = np.random.default_rng(seed)
-        self._last_state: State = ()
-        self._new_episode()  # so that an agent for another problem is refused here
+        self._last_state: tuple[_UnrolledEpisode, ...] = ()  # It has an episode for each copy of the env.
+        self._new_episode()  # This refuses an agent for another problem at once.
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: ArrayLike | None = None, deterministic: bool = True
@@ -58,10 +158,10 @@ class Policy:
             ValueError: If the observation is not the env's own, does not follow from the last action, or is from the
                 middle of an episode whose start the policy did not see.
         """
-        check_keys(observation)
+        _check_keys(observation)
         counts, means, variances = (np.array(observation[key], float, ndmin=2) for key in STATISTICS)
         if self._core is not None:
-            check_shown(self._core, counts[0], means[0], variances[0])
+            _check_shown(self._core, counts[0], means[0], variances[0])
         starts = _starts(observation, counts, episode_start)
         episodes = self._last_state if state is None else state
         if len(episodes) != len(counts) and not starts.all():
@@ -75,14 +175,14 @@ class Policy:
         return np.int64(actions[0]), episodes
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_core": None}  # a copy of the env is not the one that is played
+        return {**self.__dict__, "_core": None}  # A copy of the env would not be the one that is played.
 
-    def _new_episode(self) -> UnrolledEpisode:
-        return UnrolledEpisode(copy.deepcopy(self._agent), self._problem, self._rng.spawn(1)[0])
+    def _new_episode(self) -> _UnrolledEpisode:
+        return _UnrolledEpisode(copy.deepcopy(self._agent), self._problem, self._rng.spawn(1)[0])
 
 
 def _starts(observation: Mapping[str, ArrayLike], counts: Floats, episode_start: ArrayLike | None) -> Bools:
-    """For each copy of the env, whether an episode starts here."""
+    """Return whether an episode starts here, for each copy of the env."""
     has_pulled = counts.any(axis=1)
     has_chosen = np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
     starts = np.asarray(~has_pulled & ~has_chosen)
@@ -123,3 +223,58 @@ def as_policy(agent: Agent | str, env: AnyEnv, seed: int | None = 0) -> Policy:
     """
     agent = make_agent(agent) if isinstance(agent, str) else checked_agent(agent, repr(agent))
     return Policy(agent, env, seed)
+
+
+# An agent's guarantee holds only if the env does what the agent asks, and shows what the arms paid.
+
+
+def _plain_problem(env: AnyEnv) -> Problem:
+    """Return the problem of an env, a vector env or a `VecEnv`. Refuse any wrapper that is seen to change the game."""
+    try:
+        problems = _of_each_copy(env, "problem")
+        pulls_singly = all(_of_each_copy(env, "pulls_singly"))
+    except AttributeError:
+        raise ValueError(f"as_policy needs one of this package's environments, not {env!r}") from None
+    problem = problems[0]
+    if any(each != problem for each in problems):
+        raise ValueError("as_policy needs copies of one problem, and these differ in more than their means")
+    if not pulls_singly:
+        raise ValueError("as_policy cannot play under GeometricBatches: an agent sets its own batches, so leave it out")
+    if one_action_space(env) != action_space(problem) or remaps_actions(env):
+        raise ValueError("as_policy needs the env's own actions: leave out StopAction, Shield or what else alters them")
+    _check_keys(getattr(env, "single_observation_space", env.observation_space))
+    return problem
+
+
+def _check_keys(observation: object) -> None:
+    """Refuse an observation, or a space of them, that lacks the env's own statistics."""
+    if not isinstance(observation, Mapping) or not observation.keys() >= set(STATISTICS):
+        raise ValueError("as_policy needs the environment's own observations, not a wrapper's")
+
+
+def _wrapped_core(env: AnyEnv) -> AnyEnv | None:
+    """Return the bare env if wrappers could alter what it shows, and if it is in this process."""
+    *wrappers, core = layers(env)
+    may_alter = any(type(each) not in _FROM_MAKE for each in wrappers)
+    return core if may_alter and hasattr(type(core), "plain_observation") else None
+
+
+def _check_shown(core: AnyEnv, counts: Floats, means: Floats, variances: Floats) -> None:
+    """Compare the first copy's `STATISTICS` with the env's own, whenever its pulls have doubled."""
+    is_power_of_two = int(counts.sum()).bit_count() == 1
+    plain = core.plain_observation if is_power_of_two else None
+    if plain is None:
+        return
+    own_counts, own_means, own_variances = (np.atleast_2d(plain[key])[0] for key in STATISTICS)
+    if not np.array_equal(counts, own_counts):  # The policy is playing another env than it was made for.
+        return
+    sigma = core.scenario.scale
+    same_means = np.allclose(means, own_means, rtol=0, atol=_SLACK * sigma)
+    same_variances = np.allclose(variances, own_variances, rtol=_SLACK, atol=_SLACK * sigma**2)
+    if not (same_means and same_variances):
+        raise ValueError("as_policy needs the environment's own observations, and a wrapper alters their values")
+
+
+def _of_each_copy(env: AnyEnv, name: str) -> list[Any]:
+    base = env.unwrapped
+    return list(base.get_attr(name)) if hasattr(base, "get_attr") else [getattr(base, name)]

@@ -13,7 +13,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
 
 Result = TypeVar("Result")
-Script = Generator[Pull, Floats, Result]  # yields pulls, and is sent the sum of each entry's rewards
+Script = Generator[Pull, Floats, Result]  # It yields pulls, and is sent the sum of each entry's rewards.
 
 
 class Scripted(BuiltIn):
@@ -21,11 +21,11 @@ class Scripted(BuiltIn):
 
     @abstractmethod
     def script(self, rng: np.random.Generator) -> Script[int]:
-        """The whole episode. It returns the answer."""
+        """Yield the pulls of the whole episode, and return the answer."""
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self._seed = int(rng.integers(2**63))
-        self._sums: list[Floats] = []  # all that the script has been sent
+        self._sums: list[Floats] = []  # This is all that the script has been sent.
         self._running: Script[int] | None = self._replay()
         if isinstance(self._move, Pull):
             self.require_budget(_times(self._move) * np.size(self._move.arm), "for its first round")
@@ -42,7 +42,7 @@ class Scripted(BuiltIn):
         return Pull(self._move.arm, min(_times(self._move), self.problem.budget + 1))
 
     def _replay(self) -> Script[int]:
-        """A new script, brought up to the last move."""
+        """Return a new script, brought up to the last move."""
         script = self.script(np.random.default_rng(self._seed))
         self._move = _advance(script, None)
         for sums in self._sums:
@@ -50,11 +50,11 @@ class Scripted(BuiltIn):
         return script
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_running": None}  # a generator cannot be pickled, but it can be played again
+        return {**self.__dict__, "_running": None}  # A generator cannot be pickled, but it can be played again.
 
 
 def _advance(script: Script[int], sums: Floats | None) -> Move:
-    """The script's next move. There are no sums before its first."""
+    """Return the script's next move. There are no sums before its first."""
     try:
         return next(script) if sums is None else script.send(sums)
     except StopIteration as end:

@@ -7,8 +7,8 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.jit import kernel
 
-OUT = -np.inf  # the key of an arm that takes no part
-_ONE = np.uint64(1)  # unsigned indices spare numba's test for negative ones
+OUT = -np.inf  # This is the key of an arm that takes no part.
+_ONE = np.uint64(1)  # Unsigned indices spare numba's test for negative ones.
 
 
 class Tournament(NamedTuple):
@@ -16,7 +16,7 @@ class Tournament(NamedTuple):
 
     keys: Floats
     winners: Ints
-    tie_order: Ints  # each arm's place among the leaves; a random permutation makes ties fair
+    tie_order: Ints  # This is each arm's place among the leaves. A random permutation makes ties fair.
 
 
 def new_tournament(tie_order: Ints) -> Tournament:
@@ -69,7 +69,7 @@ def rebuild(tree: Tournament) -> None:
     for node in range(len(tree.tie_order) - 1, 0, -1):
         left = np.uint64(2 * node)
         right_wins = tree.keys[left + _ONE] > tree.keys[left]
-        child = left + np.uint64(right_wins)  # a sum, since a branch here would often be mispredicted
+        child = left + np.uint64(right_wins)  # A branch here would often be mispredicted.
         tree.keys[node] = tree.keys[child]
         tree.winners[node] = tree.winners[child]
 
@@ -87,7 +87,7 @@ def take_out_winner(rest: Tournament, means: Floats, bonus: float) -> int:
 
 @kernel
 def swap_if_overtaken(rest: Tournament, leader: int, key: float) -> int:
-    """The leader or, if the best of the rest has overtaken it, that arm, with which it changes places."""
+    """Return the leader. If the best of the rest has overtaken it, the two change places first."""
     if best_key(rest) <= key:
         return leader
     successor = winner(rest)

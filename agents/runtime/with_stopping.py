@@ -17,11 +17,11 @@ from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.choice import RuleChoice, chosen_rule, guarantee_of_choice
 
 SamplingFunction = Callable[[Stats], int | np.integer | Move]
-_PULLS_PER_EXTRA = 20  # once the sampler has answered, a move adds one pull for each 20 that the arm has had
+_PULLS_PER_EXTRA = 20  # Once the sampler has answered, a move adds one pull for each 20 that the arm has had.
 
 
 class SamplingAgent(Protocol):
-    """An agent, whose `reset` is optional here."""
+    """A sampler may be an agent, and needs no `reset`."""
 
     def act(self, stats: Stats) -> int | np.integer | Move: ...
 
@@ -81,7 +81,7 @@ class WithStopping(BuiltIn):
         self._promise(guarantee_of_choice(threshold))
 
     def __copy__(self) -> "WithStopping":
-        """One that plays episodes of its own, so a built-in sampler is copied too."""
+        """Return an agent that plays episodes of its own. A built-in sampler is therefore copied too."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         if isinstance(self.sampler, BuiltIn):
@@ -113,10 +113,11 @@ class WithStopping(BuiltIn):
         self.guarantee = Guarantee(guarantee, guarantee.kind, guarantee.assumptions, is_told_more)
 
     def _draws_something(self, move: Move, stats: Stats) -> bool:
-        if not self.problem.paired:
+        design = self.problem.design
+        if not design.table_cells:
             return True
         arms, times = read_pull(move, self.problem.n_arms)
-        return bool((stats.counts[arms[times > 0]] != self.problem.n_items).any())
+        return not design.is_finished(stats.counts[arms[times > 0]]).all()
 
     def _sampling_function(self) -> SamplingFunction:
         return cast(SamplingFunction, getattr(self.sampler, "act", self.sampler))
