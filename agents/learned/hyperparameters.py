@@ -9,13 +9,13 @@ FIRST_RATE = 3e-3
 
 class Recipe(NamedTuple):
     steps: int
-    growth: float  # of the batches, as in GeometricBatches
-    layers: list[int]  # the widths of the hidden ones
+    growth: float  # This is the argument of GeometricBatches.
+    layers: list[int]  # These are the widths of the hidden layers.
     gae_lambda: float
     reward_scale: float
-    stop_bias: float  # the first policy must live long enough to see what samples are worth
+    stop_bias: float  # The first policy must live long enough to see what samples are worth.
     epochs: int = 4
-    first_rate: float = FIRST_RATE  # of learning, from which it falls to 0
+    first_rate: float = FIRST_RATE  # The learning rate falls from this to 0.
     longest_gradient: float = 0.5
 
 
@@ -30,12 +30,12 @@ _SET = Recipe(
     steps=3_000_000,
     growth=0.5,
     layers=[24],
-    gae_lambda=0.94,  # a pull that changes no answer yet pays only through those that follow
+    gae_lambda=0.94,  # A pull that changes no answer yet pays only through those that follow.
     reward_scale=300,
     stop_bias=-3,
     epochs=1,
     first_rate=1e-2,
-    longest_gradient=100,  # or the critic's large early errors would scale the actor's gradient away
+    longest_gradient=100,  # Otherwise the critic's large early errors would scale the actor's gradient away.
 )
 SET_RECIPES = {"best_arm": _SET._replace(growth=0.15, gae_lambda=0.85, reward_scale=10), "top_k": _SET}
 SHIELDED_SET = _SET._replace(growth=0.1, gae_lambda=0.85, reward_scale=3, stop_bias=0)
@@ -43,9 +43,9 @@ SHIELDED_SET = _SET._replace(growth=0.1, gae_lambda=0.85, reward_scale=3, stop_b
 
 class Network(NamedTuple):
     observation: str
-    recipes: dict[str, Recipe]  # by question
+    recipes: dict[str, Recipe]  # The keys are the questions' names.
     shielded: Recipe
-    agent: str  # that plays it
+    agent: str  # This is the name of the agent that plays it.
 
     def recipe_for(self, question: str, shield: bool) -> Recipe:
         return self.shielded if shield else self.recipes[question]

@@ -26,9 +26,9 @@ from bandit_envs.wrappers.batches import batch_sizes
 from bandit_envs.wrappers.estimates import leaders_of
 from bandit_envs.wrappers.stopping import shield_masks
 
-_ARMS_FOR_EACH_PULLED = 64  # in one pass of the network, so that the time for a pull does not grow with the arms
-_GROWTH = 0.05  # training needs short episodes, and play gains from finer batches
-_BLOCK = 4000  # arms in one pass, over all its episodes, so that it stays in the cache
+_ARMS_FOR_EACH_PULLED = 64  # A move pulls one arm in this many, so that a pull's time does not grow with the arms.
+_GROWTH = 0.05  # Training needs short episodes, and play gains from finer batches.
+_BLOCK = 4000  # One pass takes this many arms, over all its episodes, so that it stays in the cache.
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Learned(BuiltIn):
         self._check_goal(problem)
         self._rule = proved_rule(problem, len(rngs)) if self._wrapping.shield else None
         if self._rule:
-            self.guarantee = self._rule.guarantee  # which depends on the kind of arms
+            self.guarantee = self._rule.guarantee  # It depends on the kind of arms.
         self._horizon = problem.budget if self._rule else horizon_of(problem)
         is_free = problem.fixed_budget and problem.cost == 0
         self._may_stop = self._wrapping.answers == "stop" and not is_free
@@ -101,7 +101,7 @@ class Learned(BuiltIn):
             scores[~shield_masks(seen.counts, review)[:, :-1]] = -np.inf
         else:
             is_over = (left <= 0) | question.needs_no_pulls(problem) | ((stops > 0) & self._may_stop)
-        moves = self._pulls(rows, scores, seen.counts, np.maximum(left, 1))  # one past the budget leaves it undecided
+        moves = self._pulls(rows, scores, seen.counts, np.maximum(left, 1))  # A pull past the budget ends undecided.
         if is_over.any():
             picks = leaders_of(problem, sight, posterior=True) if review is None else review.picks
             for place in np.flatnonzero(is_over):
@@ -109,12 +109,12 @@ class Learned(BuiltIn):
         return moves
 
     def _pulls(self, rows: Ints, scores: Array, counts: Ints, left: Ints) -> list[Move]:
-        """The arms with the best scores, each in a batch, as far as `left` allows."""
+        """Pull the arms with the best scores, each in a batch, as far as `left` allows."""
         order = self._tie_orders[rows]
         how_many = max(self.problem.n_arms // _ARMS_FOR_EACH_PULLED, 1)
         arms = picked(order, np.argsort(-picked(scores, order), axis=1, kind="stable")[:, :how_many])
         wanted = batch_sizes(picked(counts, arms), _GROWTH) * (picked(scores, arms) > -np.inf)
         times = np.diff(np.minimum(wanted.cumsum(axis=1), left[:, None]), axis=1, prepend=0)
-        if how_many == 1:  # a pull of plain numbers is quicker to play
+        if how_many == 1:  # A pull of plain numbers is quicker to play.
             return list(map(Pull, arms[:, 0].tolist(), times[:, 0].tolist()))
         return list(map(Pull, arms, times))

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bandit_envs.agents.learned.migrations import VERSION, upgrade
 from bandit_envs.agents.learned.set_network import Weights
 from bandit_envs.agents.learned.wrapping import ARMS, Wrapping
 from bandit_envs.game.problem import Problem, problem_from, problem_record
@@ -23,23 +24,22 @@ if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import BasePolicy
 
-VERSION = 2  # of a file with plain weights. Any other is written as version 1, which older releases open too.
 _ENTRY = "bandit_envs.json"
 _WEIGHTS = "weights.npz"
 
 
 class Description(NamedTuple):
-    """All that can be read of a model without running any of its code."""
+    """This is all that can be read of a model without running any of its code."""
 
-    problem: Problem  # that it was trained on; the first, if there were several sizes
+    problem: Problem  # It was trained on this problem, which is the first if there were several sizes.
     wrapping: Wrapping
-    weights: Weights | None  # of a set network
+    weights: Weights | None  # Only a set network has them.
 
 
 class Model(NamedTuple):
     policy: "BasePolicy"
-    last_observation: Any = None  # of its training, as the network saw it
-    last_original: Any = None  # one as the environment gave it, which VecNormalize and DQN leave behind
+    last_observation: Any = None  # This is the last one of its training, as the network saw it.
+    last_original: Any = None  # VecNormalize and DQN also leave one behind as the environment gave it.
 
 
 def require_learn_extra() -> None:
@@ -53,17 +53,16 @@ def save_model(
     with path.open("wb") as file:
         algorithm.save(file)
     parts = {"problem": problem_record(problem), "wrapping": dataclasses.asdict(wrapping), "training": training}
-    has_weights = wrapping.observation == ARMS
     with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr(_ENTRY, json.dumps({"version": VERSION if has_weights else 1, **parts}, indent=1))
-        if has_weights:
+        archive.writestr(_ENTRY, json.dumps({"version": VERSION, **parts}, indent=1))
+        if wrapping.observation == ARMS:
             network: Any = algorithm.policy.mlp_extractor
             with archive.open(_WEIGHTS, "w") as entry:
                 np.savez(entry, **network.weights()._asdict())
 
 
 def describe_model(path: str) -> Description | None:
-    """None for a model from a user's own script. It needs no torch, and unpickles nothing."""
+    """Return None for a model from a user's own script. This needs no torch, and unpickles nothing."""
     if not os.path.isfile(path):
         raise ValueError(f"there is no model file {path}; `bandit-envs train` makes one")
     with _blaming_damage(path), zipfile.ZipFile(path) as archive:
@@ -71,6 +70,7 @@ def describe_model(path: str) -> Description | None:
             return None
         ours = json.loads(archive.read(_ENTRY))
         if ours["version"] <= VERSION:
+            ours = upgrade(ours)
             wrapping = Wrapping(**ours["wrapping"])
             weights = _weights_in(archive) if wrapping.observation == ARMS else None
             return Description(problem_from(ours["problem"]), wrapping, weights)
@@ -94,7 +94,7 @@ def _weights_in(archive: zipfile.ZipFile) -> Weights:
 def _blaming_damage(path: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # torch, pickle, NumPy and zipfile each have errors of their own
+    except Exception as error:  # torch, pickle, NumPy and zipfile each have errors of their own.
         raise ValueError(
             f"{path} is damaged, or no Stable-Baselines3 model ({type(error).__name__}: {error})"
         ) from None
@@ -108,7 +108,7 @@ def _load(path: str, modified: int) -> Model:
 
 
 def _bare_model(path: str) -> Model:
-    """The network alone.
+    """Load the network alone.
 
     An algorithm's own `load` will not do: the file does not name its algorithm, and `load` also builds the training
     buffers and seeds the global generators.

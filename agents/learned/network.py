@@ -14,15 +14,15 @@ from stable_baselines3.common.policies import BasePolicy
 from bandit_envs.agents.learned.model_file import load_model
 from bandit_envs.agents.learned.normalization import load_statistics
 from bandit_envs.agents.learned.wrapping import FLAT, Wrapping
-from bandit_envs.agents.policies.stacks import rows_of
+from bandit_envs.agents.policies.wrapped import rows_of
 from bandit_envs.arrays import Bools, Floats, Ints
 
-_BLOCK = 256  # rows in every pass, since a row's last bits, and so an episode, can depend on the batch's size
-Memories = list[Any]  # the states of an LSTM, for each block
+_BLOCK = 256  # Every pass has this many rows, since a row's last bits can depend on the size of its batch.
+Memories = list[Any]  # These are an LSTM's states, one for each block.
 
 
 def is_supported(policy: BasePolicy) -> bool:
-    """Whether it gives action values or logits."""
+    """Return whether the policy gives action values or logits."""
     return hasattr(policy, "q_net") or hasattr(policy, "get_distribution")
 
 
@@ -31,8 +31,8 @@ def is_recurrent(policy: BasePolicy) -> bool:
 
 
 @dataclass
-class Chooser:
-    """It takes the output with the best score or, unless `deterministic`, draws one from their softmax.
+class NetworkPolicy:
+    """This policy takes the output with the best score or, unless `deterministic`, draws one from their softmax.
 
     It holds paths, so that an agent is pickled without its network.
     """
@@ -50,17 +50,17 @@ class Chooser:
     ) -> tuple[Ints, Memories]:
         """A batch's episodes all start in its first call."""
         model = load_model(self.model_path)
-        if self.wrapping.observation == FLAT:  # in the order of Gymnasium's FlattenObservation
+        if self.wrapping.observation == FLAT:  # The keys go in the order of Gymnasium's FlattenObservation.
             observations = np.hstack([observations[key] for key in sorted(observations)])
         if self.statistics_path is not None:
             observations = load_statistics(self.statistics_path, model).normalize_obs(observations)
         scores, state = _scores(model.policy, observations, len(rngs), state)
         if not np.isfinite(scores).all():
             raise ValueError(f"the network of {self.model_path} gives NaN or infinite scores")
-        if not self.deterministic:  # the Gumbel-max trick
+        if not self.deterministic:  # This is the Gumbel-max trick.
             scores = scores + [rng.gumbel(size=scores.shape[1]) for rng in rngs]
         if self.wrapping.shield or isinstance(model.policy, MaskableActorCriticPolicy):
-            scores = np.where(action_masks[:, : scores.shape[1]], scores, -np.inf)  # it may have no output for a stop
+            scores = np.where(action_masks[:, : scores.shape[1]], scores, -np.inf)  # It may have no stop.
         return scores.argmax(axis=1), state
 
 
@@ -76,12 +76,12 @@ def one_thread() -> Iterator[None]:
 
 
 def _scores(policy: BasePolicy, observations: Any, count: int, before: Memories | None) -> tuple[Floats, Memories]:
-    """Logits or action values, a row for each observation."""
+    """Return the logits or action values, with a row for each observation."""
     blocks = []
     after = []
     with torch.no_grad(), one_thread():
         for block, start in enumerate(range(0, count, _BLOCK)):
-            rows = np.minimum(np.arange(start, start + _BLOCK), count - 1)  # the last row fills the last block
+            rows = np.minimum(np.arange(start, start + _BLOCK), count - 1)  # The last row fills the last block.
             scores, memory = _forward(policy, rows_of(observations, rows), before and before[block])
             blocks.append(scores.numpy())
             after.append(memory)

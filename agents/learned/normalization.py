@@ -1,12 +1,13 @@
 """Models that were trained under Stable-Baselines3's `VecNormalize`, whose statistics are in a file of their own."""
 
+import math
 import os
 import pickle
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from gymnasium import spaces
+from scipy.optimize import brentq
 
 from bandit_envs.agents.learned.model_file import Model
 from bandit_envs.agents.learned.wrapping import DICT, FEATURES
@@ -17,13 +18,12 @@ from bandit_envs.questions.registry import QUESTIONS
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecNormalize
 
-# Every budget below 10,000, and those of three digits up to a billion.
-_LIKELY_BUDGETS = np.append(np.arange(1, 10**4), np.outer(10 ** np.arange(2, 7), np.arange(100, 1000)))
-_FLOAT32_ROUNDING = 3e-7
+_BUDGETS = (0.5, 1e12)  # The budget in training lies between these.
+_ROUNDING = 1e-5  # This allows for float32, as a share of the budget.
 
 
 def load_statistics(path: str, model: Model) -> "VecNormalize":
-    """The saved `VecNormalize`. This unpickles the file, which can run any code."""
+    """Return the saved `VecNormalize`. This unpickles the file, which can run any code."""
     if not os.path.isfile(path):
         raise ValueError(f"there is no file {path}; normalize names the file that VecNormalize.save wrote")
     statistics = _load(os.path.abspath(path), os.stat(path).st_mtime_ns)
@@ -33,7 +33,7 @@ def load_statistics(path: str, model: Model) -> "VecNormalize":
 
 
 def saw_normalized(model: Model, problem: Problem, observation: str) -> bool:
-    """Whether the last observation of its training is one that no environment gives.
+    """Return whether the last observation of its training is one that no environment gives.
 
     The original that is saved beside it does not tell: DQN always has one, and so does a run that scaled only rewards.
     """
@@ -42,28 +42,35 @@ def saw_normalized(model: Model, problem: Problem, observation: str) -> bool:
     if last is None or original is None:
         return False
     if observation == FEATURES:
-        return not _are_features(last, problem.budget)
+        return not all(map(_shows_whole_pulls, last))
     if observation == DICT:
         counts = last["counts"]
         was_cast = any(last[key].dtype != original[key].dtype for key in last)
     else:
         has_chosen = QUESTIONS[problem.question].encoding.several_picks
-        start = problem.n_arms if has_chosen else 0  # `chosen` comes before the counts
+        start = problem.n_arms if has_chosen else 0  # `chosen` comes before the counts.
         counts = last[:, start : start + problem.n_arms]
         was_cast = last.dtype != original.dtype
     return was_cast or bool((counts % 1).any())
 
 
-def _are_features(rows: Floats, budget: int) -> bool:
-    """The first and third features both give the pulls so far. The budget in training is not saved."""
-    budgets = np.append(_LIKELY_BUDGETS, budget)
-    logarithm = rows[:, :1].astype(float)
-    share = rows[:, 2:3].astype(float)
-    pulls = np.expm1((logarithm.clip(-2, 2) + 2) / 4 * np.log1p(budgets)).round()
-    logarithm_misses = np.abs(4 * np.log1p(pulls) / np.log1p(budgets) - 2 - logarithm)
-    share_misses = np.abs(2 * pulls / budgets - 1 - share)
-    misses = np.maximum(logarithm_misses, share_misses)  # a column for each budget
-    return bool(misses.max(axis=0).min() < _FLOAT32_ROUNDING)
+def _shows_whole_pulls(features: Floats) -> bool:
+    """Return whether a row could come from `ScaledFeatures`, whose first and third features both give the pulls.
+
+    The budget in training is not saved, but only one budget makes the two agree, and the pulls must then be whole.
+    """
+    log_share = (float(features[0]) + 2) / 4
+    share = (float(features[2]) + 1) / 2
+    if not 0 < share < 1:
+        return share in (0, 1)
+
+    def disagreement(budget: float) -> float:
+        return math.log1p(share * budget) / math.log1p(budget) - log_share
+
+    if disagreement(_BUDGETS[0]) > 0 or disagreement(_BUDGETS[1]) < 0:
+        return False
+    budget = round(brentq(disagreement, *_BUDGETS))
+    return abs(math.remainder(share * budget, 1)) < _ROUNDING * budget
 
 
 @lru_cache(maxsize=8)
@@ -73,7 +80,7 @@ def _load(path: str, modified: int) -> "VecNormalize":
     try:
         with open(path, "rb") as file:
             statistics = pickle.load(file)
-    except Exception as error:  # unpickling can raise anything
+    except Exception as error:  # Unpickling can raise anything.
         raise ValueError(f"{path} is damaged, or no saved VecNormalize ({type(error).__name__}: {error})") from None
     if not isinstance(statistics, VecNormalize):
         raise ValueError(f"{path} is no saved VecNormalize: it holds a {type(statistics).__name__}")

@@ -1,4 +1,4 @@
-"""Training a policy with Stable-Baselines3. Older models name `_falling_rate` here, so it must not move."""
+"""Training a policy with Stable-Baselines3."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,6 +11,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 
 from bandit_envs.agents.learned.hyperparameters import FIRST_RATE, Network, Recipe
+from bandit_envs.agents.learned.migrations import falling_rate
 from bandit_envs.agents.learned.network import one_thread
 from bandit_envs.agents.learned.set_policy import MaskableSetPolicy, SetPolicy
 from bandit_envs.agents.learned.training_env import TrainingEnv
@@ -18,9 +19,10 @@ from bandit_envs.agents.learned.wrapping import ARMS, Answers, Wrapping
 from bandit_envs.arrays import Floats
 from bandit_envs.game.scenario import Scenario
 
-_TRAINING = 2  # the harness's streams end in 0 and 1, so no test episode is trained on
-_COPIES = 256  # of the game, played at once
+_TRAINING = 2  # The harness's streams end in 0 and 1, so no test episode is trained on.
+_COPIES = 256  # This many games are played at once.
 _CURVE_POINTS = 40
+_falling_rate = falling_rate  # Stored models name this path, so it must stay.
 
 
 def fit(
@@ -32,7 +34,7 @@ def fit(
     seed: int,
     report: Callable[[int, Floats], None],
 ) -> tuple[BaseAlgorithm, Wrapping]:
-    """`report` is given the steps so far, and the loss and the samples of each episode that has ended since."""
+    """Train a model. `report` is given the steps so far, and the loss and samples of each newly ended episode."""
     problem = scenarios[0].problem
     recipe = network.recipe_for(problem.question, shield)
     answers: Answers = "budget" if problem.fixed_budget and problem.cost == 0 and not shield else "stop"
@@ -70,7 +72,7 @@ def _ppo(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any
         n_steps=32,
         batch_size=4 * env.num_envs,
         n_epochs=recipe.epochs,
-        gamma=1.0,  # a discount would reward putting the loss off
+        gamma=1.0,  # A discount would reward putting the loss off.
         gae_lambda=recipe.gae_lambda,
         learning_rate=_falling_from(recipe.first_rate),
         max_grad_norm=recipe.longest_gradient,
@@ -109,12 +111,8 @@ def _falling_from(rate: float) -> LinearSchedule:
     return LinearSchedule(start=rate, end=0.0, end_fraction=1.0)
 
 
-def _falling_rate(remaining: float) -> float:
-    return FIRST_RATE * max(remaining, 0)
-
-
 def _samples_by_chance(env: TrainingEnv, rng: np.random.Generator) -> float:
-    """The median samples of a random policy under the shield, which sets the scale of the rewards."""
+    """Return the median samples of a random policy under the shield, which sets the scale of the rewards."""
     env.reset()
     while sum(map(len, env.ended)) < env.num_envs:
         masks = env.action_masks()

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from gymnasium import spaces
 from numpy.random import Generator
 
-from bandit_envs.agents.learned.guessing import guess_wrapping
 from bandit_envs.agents.learned.model_file import Model, describe_model, load_model
 from bandit_envs.agents.learned.normalization import load_statistics, saw_normalized
-from bandit_envs.agents.learned.wrapping import Wrapping
-from bandit_envs.agents.policies.agent import LEARNED, PolicyAgent
-from bandit_envs.agents.policies.asking import Asker
-from bandit_envs.agents.policies.relay import Relay
+from bandit_envs.agents.learned.wrapping import Wrapping, guess_wrapping
+from bandit_envs.agents.policies.agent import LEARNED, PolicyAgent, PolicyCaller
+from bandit_envs.agents.policies.stand_ins import Exchange
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
@@ -32,7 +30,7 @@ class SB3(PolicyAgent):
     growth: float | None = None
     shield: bool | None = None
     deterministic: bool = True
-    normalize: str | bool | None = None  # False says that it saw raw observations
+    normalize: str | bool | None = None  # False says that it saw raw observations.
 
     def __post_init__(self) -> None:
         self.path = os.fspath(self.path) if isinstance(self.path, os.PathLike) else str(self.path)
@@ -65,11 +63,13 @@ class SB3(PolicyAgent):
         self.problem = problem
         wrapping = self._wrapping()
         statistics_path = self.normalize if isinstance(self.normalize, str) else None
-        chooser = network.Chooser(self.path, statistics_path, wrapping, self.deterministic)
-        asker = Asker(chooser.act_with_state if self._is_recurrent else chooser.act, rngs, recurrent=self._is_recurrent)
+        policy = network.NetworkPolicy(self.path, statistics_path, wrapping, self.deterministic)
+        caller = PolicyCaller(
+            policy.act_with_state if self._is_recurrent else policy.act, rngs, recurrent=self._is_recurrent
+        )
         # Without a shield it stops where its training did.
         shown = problem if wrapping.shield else replace(problem, budget=min(problem.budget, wrapping.horizon))
-        self.seat(asker, wrapping.wrap, Relay(shown, len(rngs), problem.budget), rngs)
+        self.start_episodes(caller, wrapping.wrap, Exchange(shown, len(rngs), problem.budget), rngs)
 
     def _wrapping(self) -> Wrapping:
         problem = self.problem

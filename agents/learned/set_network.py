@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bandit_envs.wrappers.arm_features import COLUMNS
 
-GAIN = 3.0  # of the outputs, so that a small step of training moves a logit far enough
+GAIN = 3.0  # It scales the outputs, so that a small step of training moves a logit far enough.
 Array = NDArray[np.floating[Any]]
 
 
@@ -27,7 +27,7 @@ class Weights(NamedTuple):
     stop_bias: Array
 
     def rate(self, arms: Array) -> tuple[Array, Array]:
-        """From the `ArmFeatures` of some episodes, each arm's score and each episode's log odds of a stop.
+        """Return each arm's score and each episode's log odds of a stop, from the episodes' `ArmFeatures`.
 
         Every product is of one episode's matrix, so that its last bits do not depend on the other episodes.
         """
@@ -42,4 +42,4 @@ class Weights(NamedTuple):
     def check(self) -> None:
         if not all(np.isfinite(each).all() for each in self):
             raise ValueError("its weights are not all finite")
-        self.rate(np.zeros((1, 2, COLUMNS), np.float32))  # which fails unless the shapes fit
+        self.rate(np.zeros((1, 2, COLUMNS), np.float32))  # This fails unless the shapes fit.

@@ -14,12 +14,12 @@ from bandit_envs.agents.learned.set_network import GAIN, Weights
 from bandit_envs.agents.learned.training_env import ABSENT
 from bandit_envs.wrappers.arm_features import COLUMNS
 
-_NEVER = -1e9  # the logit of an absent arm
-_FIRST_SCALE = 0.05  # of the last layers, so that the first policy is nearly uniform
+_NEVER = -1e9  # This is the logit of an absent arm.
+_FIRST_SCALE = 0.05  # It scales the last layers, so that the first policy is nearly uniform.
 
 
 class Pool(nn.Module):
-    """Each arm's embedding, and their mean and maximum."""
+    """This layer gives each arm's embedding, and their mean and maximum."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class Pool(nn.Module):
 
 
 class SetNetwork(nn.Module):
-    """As a policy's `mlp_extractor`. The actor's output is the logits themselves."""
+    """This network serves as a policy's `mlp_extractor`. The actor's output is the logits themselves."""
 
     def __init__(self, width: int, n_arms: int, n_actions: int, stop_bias: float) -> None:
         super().__init__()
@@ -42,7 +42,7 @@ class SetNetwork(nn.Module):
         self.own = nn.Linear(width, width, bias=False)
         self.shared = nn.Linear(2 * width, width)
         self.score = nn.Linear(width, 1, bias=False)
-        self.index = nn.Linear(COLUMNS, 1, bias=False)  # learns the obvious rule first
+        self.index = nn.Linear(COLUMNS, 1, bias=False)  # This linear term learns the obvious rule first.
         self.stop_hidden = nn.Linear(2 * width, width)
         self.stop = nn.Linear(width, 1)
         self.value_pool = Pool(width)
@@ -61,7 +61,8 @@ class SetNetwork(nn.Module):
             embedded, context = self.pool(arms)
             hidden = torch.tanh(self.own(embedded) + self.shared(context)[:, None])
             scores = GAIN * (self.score(hidden) + self.index(arms))[..., 0]
-            logits[rows, : arms.shape[1]] = scores.log_softmax(dim=1)  # or more arms would make a stop less likely
+            # The scores are normalised, since more arms would otherwise make a stop less likely.
+            logits[rows, : arms.shape[1]] = scores.log_softmax(dim=1)
             logits[rows, -1] = GAIN * self.stop(torch.tanh(self.stop_hidden(context)))[:, 0]
         return logits[:, : self.latent_dim_pi]
 
@@ -93,7 +94,7 @@ class SetNetwork(nn.Module):
         )
 
     def _by_size(self, features: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
-        """The rows of each size, and their arms without the absent ones."""
+        """Return the rows of each size, and their arms without the absent ones."""
         arms = features.reshape(len(features), self._n_arms, COLUMNS)
         sizes = (arms[..., 0] != ABSENT).sum(dim=1)
         groups = [((sizes == size).nonzero()[:, 0], size) for size in sizes.unique().tolist()]
@@ -101,7 +102,7 @@ class SetNetwork(nn.Module):
 
 
 class _WithSetNetwork:
-    """For either kind of policy. Its `net_arch` is the one width."""
+    """This mixin gives either kind of policy a set network. Its `net_arch` holds the one width."""
 
     def __init__(self: Any, observation_space: Any, action_space: Any, lr_schedule: Any, **options: Any) -> None:
         self._stop_bias = options.pop("stop_bias")

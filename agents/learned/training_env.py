@@ -19,11 +19,11 @@ from bandit_envs.wrappers import ExpectedGain
 from bandit_envs.wrappers.expected_gain import RealisedGain
 from bandit_envs.wrappers.expected_loss import has_posterior
 
-ABSENT = -100.0  # every feature of the arms that fill a smaller size up to the largest
+ABSENT = -100.0  # Every feature has this value in the arms that pad a smaller size to the largest.
 
 
-class Ledger(VectorWrapper):
-    """Keeps the true loss and the samples of finished episodes. Under a shield, a step's reward is minus its pulls."""
+class _EpisodeLog(VectorWrapper):
+    """This wrapper logs the true loss and samples of finished episodes. Under a shield, it pays minus the pulls."""
 
     def __init__(self, env: VectorFront, shield: bool, ended: list[Floats]) -> None:
         super().__init__(env)
@@ -48,16 +48,17 @@ class Ledger(VectorWrapper):
 
 
 class TrainingEnv(SharedCopies):
-    """An episode's rewards add up to `scale` times minus its risk, but for a constant. Under a shield, to its samples.
+    """An episode's rewards add up to `scale` times minus its risk, but for a constant.
 
-    The copies are shared evenly among the scenarios. The stop, if there is one, is the last action at every size.
+    Under a shield, its samples take the place of its risk. The copies are shared evenly among the scenarios. The stop,
+    if there is one, is the last action at every size.
     """
 
     render_mode = None
 
     def __init__(self, scenarios: Sequence[Scenario], wrapping: Wrapping, count: int, rng: np.random.Generator) -> None:
         self._owner = self
-        self.ended: list[Floats] = []  # the true loss and the samples of finished episodes
+        self.ended: list[Floats] = []  # Each row holds the true loss and the samples of a finished episode.
         self.scale = 1.0
         self._rng = rng
         self._staggers = wrapping.observation == ARMS and wrapping.answers == "budget"
@@ -87,18 +88,18 @@ class TrainingEnv(SharedCopies):
         return np.concatenate(masks)[:, : self._n_actions]
 
     def _wrapped(self, scenario: Scenario, wrapping: Wrapping, count: int) -> Any:
-        if scenario.problem.features is not None:  # a batch could not shuffle each copy's features with its means
+        if scenario.problem.features is not None:  # A batch could not shuffle each copy's features with its means.
             raise ValueError("train cannot learn on linear arms, since its networks see no features; give plain means")
         base = VectorFront(GameBatch(scenario, count, shuffle=True), AutoresetMode.SAME_STEP)
         base.np_random = self._rng
-        env: Any = Ledger(base, wrapping.shield, self.ended)
+        env: Any = _EpisodeLog(base, wrapping.shield, self.ended)
         is_set = wrapping.observation == ARMS
         if not wrapping.shield and (is_set or has_posterior(scenario)):
             env = ExpectedGain(env) if is_set else RealisedGain(env)
         return wrapping.wrap(env)
 
     def _staggered(self, env: Any) -> Any:
-        """Copies that spend a fixed budget in step would show each update one stage of an episode, and no other."""
+        """Start the copies at different stages. In step, they would show each update only one stage of an episode."""
         problem = env.problem
         spent = env.unwrapped.games.counters[:, SPENT]
         # Each copy starts again when the first has made this many pulls.

@@ -72,7 +72,7 @@ class SharedCopies(VecEnv):
         """
         if method_name in ("reset", "step"):
             raise ValueError(f"the copies cannot {method_name} singly; call {method_name} on the VecEnv itself")
-        of_wrappers: dict[str, Callable[..., list[Any]]] = {  # every single env has these, and no vector env
+        of_wrappers: dict[str, Callable[..., list[Any]]] = {  # Every single env has these, and no vector env.
             "get_wrapper_attr": lambda name: self.get_attr(name, indices),
             "has_wrapper_attr": lambda name: [self.has_attr(name) for _ in self._get_indices(indices)],
             "set_wrapper_attr": lambda name, value: self._set_wrapper_attr(name, value, indices),
@@ -161,7 +161,7 @@ class BanditVecEnv(SharedCopies):
         try:
             self._owner = wrap(envs) if wrap else envs
         except ValueError as error:
-            if "autoreset_mode" not in str(error):  # Gymnasium gives this refusal no type of its own
+            if "autoreset_mode" not in str(error):  # Gymnasium gives this refusal no type of its own.
                 raise
             raise ValueError(
                 "Gymnasium's vector wrappers of observations refuse copies that start again in the same step, as "
