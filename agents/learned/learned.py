@@ -13,14 +13,14 @@ from bandit_envs.agents.learned.model_file import describe_model
 from bandit_envs.agents.learned.set_network import Array
 from bandit_envs.agents.policies.agent import LEARNED, LEARNED_OR_PROVED
 from bandit_envs.arrays import Ints, picked
+from bandit_envs.episodes.actions import EpisodeView
+from bandit_envs.game.comparisons import draw_tie_breaks
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
-from bandit_envs.game.sight import Sight, draw_tie_breaks
 from bandit_envs.game.stats import Stats, stacked
-from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.stopping.rule import proved_rule
+from bandit_envs.questions.registry import QUESTIONS, proved_rule
 from bandit_envs.wrappers.arm_features import ArmEncoder, horizon_of
 from bandit_envs.wrappers.batches import batch_sizes
 from bandit_envs.wrappers.estimates import leaders_of
@@ -93,8 +93,8 @@ class Learned(BuiltIn):
         seen = stacked(stats)
         tie_breaks = self._tie_breaks[rows]
         review = self._rule.review(rows, seen, tie_breaks) if self._rule else None
-        sight = Sight(seen, tie_breaks, review, chosen=np.zeros(tie_breaks.shape))
-        scores, stops = self._weights.rate(self._encoder.features(sight))
+        view = EpisodeView(seen, tie_breaks, review, chosen=np.zeros(tie_breaks.shape))
+        scores, stops = self._weights.rate(self._encoder.features(view))
         left = self._horizon - seen.counts.sum(axis=1)
         if review is not None:
             is_over = ~review.needed.any(axis=1)
@@ -103,7 +103,7 @@ class Learned(BuiltIn):
             is_over = (left <= 0) | question.needs_no_pulls(problem) | ((stops > 0) & self._may_stop)
         moves = self._pulls(rows, scores, seen.counts, np.maximum(left, 1))  # A pull past the budget ends undecided.
         if is_over.any():
-            picks = leaders_of(problem, sight, posterior=True) if review is None else review.picks
+            picks = leaders_of(problem, view, posterior=True) if review is None else review.picks
             for place in np.flatnonzero(is_over):
                 moves[place] = Answer(question.encoding.choice(picks[place]))
         return moves

@@ -17,7 +17,7 @@ from bandit_envs.agents.learned.set_policy import MaskableSetPolicy, SetPolicy
 from bandit_envs.agents.learned.training_env import TrainingEnv
 from bandit_envs.agents.learned.wrapping import ARMS, Answers, Wrapping
 from bandit_envs.arrays import Floats
-from bandit_envs.game.scenario import Scenario
+from bandit_envs.episodes.scenario import Scenario
 
 _TRAINING = 2  # The harness's streams end in 0 and 1, so no test episode is trained on.
 _COPIES = 256  # This many games are played at once.

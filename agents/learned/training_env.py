@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from bandit_envs.agents.learned.vec_env import SharedCopies
 from bandit_envs.agents.learned.wrapping import ARMS, Wrapping
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.actions import SPENT
-from bandit_envs.game.batch import GameBatch
-from bandit_envs.game.scenario import Scenario
-from bandit_envs.vector import VectorFront
+from bandit_envs.episodes.actions import BUDGET_USED
+from bandit_envs.episodes.batch import GameBatch
+from bandit_envs.episodes.scenario import Scenario
+from bandit_envs.vector import GameVectorEnv
 from bandit_envs.wrappers import ExpectedGain
 from bandit_envs.wrappers.expected_gain import RealisedGain
 from bandit_envs.wrappers.expected_loss import has_posterior
@@ -25,7 +25,7 @@ ABSENT = -100.0  # Every feature has this value in the arms that pad a smaller s
 class _EpisodeLog(VectorWrapper):
     """This wrapper logs the true loss and samples of finished episodes. Under a shield, it pays minus the pulls."""
 
-    def __init__(self, env: VectorFront, shield: bool, ended: list[Floats]) -> None:
+    def __init__(self, env: GameVectorEnv, shield: bool, ended: list[Floats]) -> None:
         super().__init__(env)
         self._games = env.games
         self._shield = shield
@@ -37,7 +37,7 @@ class _EpisodeLog(VectorWrapper):
 
     def note_step(self, events: Ints, units: Ints, ended: Bools) -> None:
         self._units = units
-        self._samples = self._games.counters[ended, SPENT]
+        self._samples = self._games.counters[ended, BUDGET_USED]
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, _ = self.env.step(actions)
@@ -90,7 +90,7 @@ class TrainingEnv(SharedCopies):
     def _wrapped(self, scenario: Scenario, wrapping: Wrapping, count: int) -> Any:
         if scenario.problem.features is not None:  # A batch could not shuffle each copy's features with its means.
             raise ValueError("train cannot learn on linear arms, since its networks see no features; give plain means")
-        base = VectorFront(GameBatch(scenario, count, shuffle=True), AutoresetMode.SAME_STEP)
+        base = GameVectorEnv(GameBatch(scenario, count, shuffle=True), AutoresetMode.SAME_STEP)
         base.np_random = self._rng
         env: Any = _EpisodeLog(base, wrapping.shield, self.ended)
         is_set = wrapping.observation == ARMS
@@ -101,7 +101,7 @@ class TrainingEnv(SharedCopies):
     def _staggered(self, env: Any) -> Any:
         """Start the copies at different stages. In step, they would show each update only one stage of an episode."""
         problem = env.problem
-        spent = env.unwrapped.games.counters[:, SPENT]
+        spent = env.unwrapped.games.counters[:, BUDGET_USED]
         # Each copy starts again when the first has made this many pulls.
         turns = np.linspace(0, problem.budget, env.num_envs, endpoint=False)
         env.reset()

@@ -14,21 +14,20 @@ from numpy.typing import NDArray
 
 from bandit_envs.agents.agent import Playable
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.env import Episode, Observation, SingleFront
-from bandit_envs.game.actions import PULLED, REPEATED, SPENT, WAIT, observe
-from bandit_envs.game.batch import Games
-from bandit_envs.game.batch_kernels import advance
+from bandit_envs.env import Episode, GameEnv, Observation, read_options
+from bandit_envs.episodes.actions import BUDGET_USED, PULLED, REPEATED, WAIT, observe
+from bandit_envs.episodes.batch import Games
+from bandit_envs.episodes.batch_kernels import advance
+from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.game.cells import Cells
+from bandit_envs.game.comparisons import draw_tie_breaks
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.resets import means_refused, read_options
-from bandit_envs.game.scenario import Scenario
-from bandit_envs.game.sight import draw_tie_breaks
 from bandit_envs.game.stats import Stats, cells_of, stacked
 from bandit_envs.game.tally import Tally, new_tally
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
-from bandit_envs.vector import VectorFront
+from bandit_envs.vector import GameVectorEnv, means_refused
 
 
 class EpisodeOver(BaseException):
@@ -120,7 +119,7 @@ class _StandInGame:
             raise EpisodeOver
 
 
-class StandInEnv(SingleFront):
+class StandInEnv(GameEnv):
     """This env plays one episode. Its last step never returns, so no wrapper is told a made-up verdict."""
 
     def __init__(self, exchange: Exchange, row: int, rng: Generator) -> None:
@@ -138,7 +137,7 @@ class StandInEnv(SingleFront):
             raise _restart_refused()
         game = _StandInGame(self._exchange, self._row)
         self.episode = Episode(self.problem, game)
-        self.episode.counters[SPENT] = game.tally.counts.sum()
+        self.episode.counters[BUDGET_USED] = game.tally.counts.sum()
         return observe(self.problem, game.tally, self.episode.chosen), {}
 
     def _finish(self, picks: Ints | None) -> tuple[float, dict[str, Any]]:
@@ -155,7 +154,7 @@ class StandInGames(Games):
     def __init__(self, exchange: Exchange, rngs: list[Generator]) -> None:
         super().__init__(exchange.problem, len(rngs))
         self.cells = exchange.cells
-        self.envs = VectorFront(self, AutoresetMode.NEXT_STEP)
+        self.envs = GameVectorEnv(self, AutoresetMode.NEXT_STEP)
         self.gives_up_on_repeats = False  # A memoryless policy would make the same wasted move until the end.
         self._exchange = exchange
         self._rngs = rngs
@@ -172,7 +171,7 @@ class StandInGames(Games):
         if self.counters[rows[~self._exchange.is_over[rows]]].any():
             raise _restart_refused()
         self._catch_up()
-        self.counters[rows, SPENT] = self.tally.counts[rows].sum(axis=1)
+        self.counters[rows, BUDGET_USED] = self.tally.counts[rows].sum(axis=1)
 
     def step(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
         """Take a step. If the wait for its pulls unwinds this call, the same call again finishes it."""

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, pull_each_once
+from bandit_envs.arms.distributions import GaussianFamily
 from bandit_envs.arms.family import FAMILIES
-from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays

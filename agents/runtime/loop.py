@@ -12,12 +12,11 @@ from bandit_envs.agents.agent import Agent, BatchAgent
 from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Decider, MoveBuffer, decide
 from bandit_envs.arrays import Floats, read_only
-from bandit_envs.game.checkpoints import Snapshots, note_move
-from bandit_envs.game.game import Arms, Game, pull_entries
+from bandit_envs.episodes.checkpoints import Snapshots, WatchedGame, note_move
+from bandit_envs.episodes.game import Arms, Game, pull_entries
 from bandit_envs.game.moves import Move
 from bandit_envs.game.stats import StatArrays, Stats
 from bandit_envs.game.tally import Tally
-from bandit_envs.game.watched import WatchedGame
 from bandit_envs.jit import allocating_kernel
 
 PAUSED, ANSWERED, EXHAUSTED = range(3)

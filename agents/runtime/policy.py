@@ -14,7 +14,7 @@ from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.registry import checked_agent, make_agent
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.actions import action_space
+from bandit_envs.episodes.actions import action_space
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem

@@ -13,8 +13,8 @@ from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats, evidence_of
+from bandit_envs.questions.named_rules import RuleChoice, chosen_rule, guarantee_of_choice
 from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.stopping.choice import RuleChoice, chosen_rule, guarantee_of_choice
 
 SamplingFunction = Callable[[Stats], int | np.integer | Move]
 _PULLS_PER_EXTRA = 20  # Once the sampler has answered, a move adds one pull for each 20 that the arm has had.

@@ -11,8 +11,8 @@ from numpy import float32
 
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Bools, Floats, Ints, read_only
+from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.sight import Sight
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers.base import BanditWrapper
@@ -58,21 +58,21 @@ class ArmEncoder:
         )
         self._under_a_shield = self._settings._replace(horizon=0.0)
 
-    def features(self, sight: Sight) -> Features:
+    def features(self, view: EpisodeView) -> Features:
         problem = self.problem
-        seen = sight.seen
+        seen = view.seen
         means = posterior_means(problem, seen)
         scales, noises = noise_of(problem, seen)
         lows, highs = map(np.ascontiguousarray, self._question.borders(problem, means))
-        if sight.review is not None:
-            is_open = sight.review.needed
+        if view.review is not None:
+            is_open = view.review.needed
         elif self._question.encoding.several_picks:
-            is_open = sight.chosen[:, : problem.n_arms] == 0
+            is_open = view.chosen[:, : problem.n_arms] == 0
         else:
             is_open = np.ones((len(means), 1), bool)
         arms = _Arms(read_only(seen.counts), read_only(means), noises, scales, lows, highs, is_open)
         features = np.empty((*means.shape, COLUMNS), np.float32)
-        _describe(self._settings if sight.review is None else self._under_a_shield, arms, features)
+        _describe(self._settings if view.review is None else self._under_a_shield, arms, features)
         return features
 
 
@@ -98,8 +98,8 @@ class ArmFeatures(BanditWrapper):
         self._encoder = ArmEncoder(self.problem)
         self.observation_space = feature_space(self.problem, self._encoder.features)
 
-    def _observations(self, sight: Sight) -> Features:
-        return self._encoder.features(sight)
+    def _observations(self, view: EpisodeView) -> Features:
+        return self._encoder.features(view)
 
 
 class _Settings(NamedTuple):

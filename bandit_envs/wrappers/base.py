@@ -12,13 +12,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.env import SingleFront, checked_action
-from bandit_envs.game.actions import ANSWERED, EXHAUSTED, SPENT, WAIT
-from bandit_envs.game.scenario import Scenario
-from bandit_envs.game.sight import Sight
+from bandit_envs.env import GameEnv, checked_action
+from bandit_envs.episodes.actions import ANSWERED, BUDGET_USED, EXHAUSTED, WAIT, EpisodeView
+from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
-from bandit_envs.vector import VectorFront, checked_actions
+from bandit_envs.vector import GameVectorEnv, checked_actions
 from bandit_envs.wrappers.stack import EitherEnv, action_masks_of, layers
 
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -52,7 +51,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __init__(self, env: EitherEnv, **settings: Any) -> None:
         self._base: Any = getattr(env, "unwrapped", None)
         if self._runs_as_vector(env):
-            if not isinstance(self._base, VectorFront):
+            if not isinstance(self._base, GameVectorEnv):
                 raise ValueError(
                     f"this package's wrappers need its own vector env, from gym.make_vec(id, num_envs), not {env!r}; "
                     "in any other, wrap each copy"
@@ -61,7 +60,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             self.action_space = env.single_action_space
             self.observation_space = env.single_observation_space
             self._n_rows = self._base.num_envs
-        elif isinstance(self._base, SingleFront):
+        elif isinstance(self._base, GameEnv):
             RecordConstructorArgs.__init__(self, **settings)
             gym.Wrapper.__init__(self, env)
             self._adapter = SingleAdapter(self)
@@ -110,7 +109,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         """Translate the wrapper's actions into those of the env inside, or into the stop of `_stop`."""
         raise NotImplementedError
 
-    def _review(self, rows: Ints, sight: Sight) -> Review:
+    def _review(self, rows: Ints, view: EpisodeView) -> Review:
         """Apply a stopping rule to these rows, which have just started or pulled. All wrappers see the result."""
         raise NotImplementedError
 
@@ -122,7 +121,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         """Return the rewards of a step that spent `units` of the budget. It is called only if there is a scenario."""
         raise NotImplementedError
 
-    def _observations(self, sight: Sight) -> Any:
+    def _observations(self, view: EpisodeView) -> Any:
         """Return the observations that replace the env's."""
         raise NotImplementedError
 
@@ -183,7 +182,7 @@ class SingleAdapter(_Adapter):
     def inner_masks(self) -> Bools:
         return action_masks_of(self.wrapper.env)[None]
 
-    def sight(self, rows: Ints | None = None) -> Sight:
+    def view(self, rows: Ints | None = None) -> EpisodeView:
         return self._base.sight()
 
     @property
@@ -202,24 +201,24 @@ class SingleAdapter(_Adapter):
 
     def _restart(self) -> None:
         self.wrapper._restart(_ONLY_ROW)
-        self._spent = self._base.episode.counters[SPENT]
+        self._spent = self._base.episode.counters[BUDGET_USED]
         if self._reviews:
             self._update_review()
 
     def _update_review(self) -> None:
-        self._base.episode.review = self.wrapper._review(_ONLY_ROW, self._base.sight())
+        self._base.episode.review = self.wrapper._review(_ONLY_ROW, self.view())
 
     def _pull_or_stop(self, action: int) -> Any:
         env = self.wrapper.env
         problem = self._base.problem
         paid = 0.0
-        if action < problem.n_arms and self._base.episode.counters[SPENT] < problem.budget:
+        if action < problem.n_arms and self._base.episode.counters[BUDGET_USED] < problem.budget:
             result = env.step(action)
             if self._reviews and self._base.episode.review is None:  # A wrapper inside has started a new episode.
                 self._restart()
             elif self._reviews:
                 self._update_review()
-            if result[2] or result[3] or self._base.episode.counters[SPENT] < problem.budget:
+            if result[2] or result[3] or self._base.episode.counters[BUDGET_USED] < problem.budget:
                 return result
             paid = float(result[1])
         _, picks, decided = self.wrapper._stop(_ONLY_ROW)
@@ -230,7 +229,7 @@ class SingleAdapter(_Adapter):
 
     def _reward(self) -> float:
         game = self._base.game
-        units = self._base.episode.counters[SPENT] - self._spent
+        units = self._base.episode.counters[BUDGET_USED] - self._spent
         self._spent += units
         endings = None
         if game.verdict is not None:
@@ -240,7 +239,7 @@ class SingleAdapter(_Adapter):
     def _shown(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         wrapper = self.wrapper
         if self._observes:
-            observation = wrapper._observations(self._base.sight())[0]
+            observation = wrapper._observations(self.view())[0]
         if self._fills_info and "outcome" in info:
             info = info | {"outcome": wrapper._outcomes([info["outcome"]])[0]}
         elif self._fills_info:
@@ -307,7 +306,7 @@ class VectorAdapter(_Adapter, VectorWrapper):
     def inner_masks(self) -> Bools:
         return action_masks_of(self.env)
 
-    def sight(self, rows: Ints | None = None) -> Sight:
+    def view(self, rows: Ints | None = None) -> EpisodeView:
         return self._base.sight() if rows is None else self._base.sight(rows)
 
     @property
@@ -333,11 +332,11 @@ class VectorAdapter(_Adapter, VectorWrapper):
             endings = Endings(rows, self._base.games.picks[rows], events[rows] == ANSWERED) if len(rows) else None
             self._paid = self.wrapper._rewards(units, endings)
         if self._keeps_finals and ended.any():
-            self._finals = self.wrapper._observations(self.sight(ended.nonzero()[0]))
+            self._finals = self.wrapper._observations(self.view(ended.nonzero()[0]))
 
     def _update_review(self, rows: Ints) -> None:
         if len(rows):
-            self.review.picks[rows], self.review.needed[rows] = self.wrapper._review(rows, self.sight(rows))
+            self.review.picks[rows], self.review.needed[rows] = self.wrapper._review(rows, self.view(rows))
 
     def _pull_or_stop(self, actions: Ints) -> Any:
         self._base.referee = self._end_episodes
@@ -351,14 +350,14 @@ class VectorAdapter(_Adapter, VectorWrapper):
         has_moved = events != WAIT
         if self._reviews:
             self._update_review(has_moved.nonzero()[0])
-        rows = (stops | (has_moved & (games.counters[:, SPENT] == games.problem.budget))).nonzero()[0]
+        rows = (stops | (has_moved & (games.counters[:, BUDGET_USED] == games.problem.budget))).nonzero()[0]
         if len(rows):
             _, games.picks[rows], decided = self.wrapper._stop(rows)
             events[rows] = np.where(decided, ANSWERED, EXHAUSTED)
 
     def _shown(self, observations: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         if self._observes:
-            observations = self.wrapper._observations(self.sight())
+            observations = self.wrapper._observations(self.view())
         return observations, self._filled(info) if self._fills_info else info
 
     def _filled(self, info: dict[str, Any]) -> dict[str, Any]:

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.actions import n_choices
+from bandit_envs.episodes.actions import EpisodeView, n_choices
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.sight import Sight
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.registry import QUESTIONS
 
@@ -29,14 +28,14 @@ def posterior_means(problem: Problem, seen: StatArrays) -> Floats:
     return (seen.counts * seen.means + PRIOR_PULLS * centre_of(problem)) / (seen.counts + PRIOR_PULLS)
 
 
-def leaders_of(problem: Problem, sight: Sight, *, posterior: bool) -> Ints:
+def leaders_of(problem: Problem, view: EpisodeView, *, posterior: bool) -> Ints:
     """Return the picks that lead now, by their posterior means or by their sample means."""
-    counts = sight.seen.counts
-    means = sight.seen.means
+    counts = view.seen.counts
+    means = view.seen.means
     if posterior and problem.bounds is not None:
         counts = counts + PRIOR_PULLS
-        means = posterior_means(problem, sight.seen)
-    return QUESTIONS[problem.question].leaders(problem, counts, means, sight.tie_breaks)
+        means = posterior_means(problem, view.seen)
+    return QUESTIONS[problem.question].leaders(problem, counts, means, view.tie_breaks)
 
 
 def noise_of(problem: Problem, seen: StatArrays) -> tuple[Floats, Floats]:
@@ -51,9 +50,9 @@ def noise_of(problem: Problem, seen: StatArrays) -> tuple[Floats, Floats]:
     return np.sqrt(pooled), (scatters + PRIOR_PULLS * pooled) / (degrees + PRIOR_PULLS)
 
 
-def feature_space(problem: Problem, encode: Callable[[Sight], Features]) -> gym.spaces.Box:
+def feature_space(problem: Problem, encode: Callable[[EpisodeView], Features]) -> gym.spaces.Box:
     """Return the space of one episode's features. It encodes a blank episode, which refuses a question without any."""
     blank = np.zeros((1, problem.n_arms))
     seen = StatArrays(blank.astype(np.int64), blank, blank)
-    features = encode(Sight(seen, blank, None, np.zeros((1, n_choices(problem)))))
+    features = encode(EpisodeView(seen, blank, None, np.zeros((1, n_choices(problem)))))
     return gym.spaces.Box(-LIMIT, LIMIT, features.shape[1:], np.float32)

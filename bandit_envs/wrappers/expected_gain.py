@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.sight import Sight
+from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.wrappers.base import BanditWrapper, Endings
 from bandit_envs.wrappers.estimates import leaders_of
@@ -52,20 +52,20 @@ class ExpectedGain(BanditWrapper):
 
     def _restart(self, rows: Ints) -> None:
         if self._scenario is not None:
-            self._leading[rows] = self._leaders(self._adapter.sight(rows))
+            self._leading[rows] = self._leaders(self._adapter.view(rows))
         if self._expected:
             self._expected.restart(rows)
 
     def _rewards(self, units: Ints | int, endings: Endings | None) -> Floats:
-        sight = self._adapter.sight()
-        before, self._leading = self._leading, self._leaders(sight)
-        rewards = self._gains(before, sight.seen) - self.problem.cost * units
+        view = self._adapter.view()
+        before, self._leading = self._leading, self._leaders(view)
+        rewards = self._gains(before, view.seen) - self.problem.cost * units
         if endings is not None:
-            rewards[endings.rows] += self._final_gains(endings, sight.seen)
+            rewards[endings.rows] += self._final_gains(endings, view.seen)
         return rewards
 
-    def _leaders(self, sight: Sight) -> Ints:
-        return leaders_of(self.problem, sight, posterior=True)
+    def _leaders(self, view: EpisodeView) -> Ints:
+        return leaders_of(self.problem, view, posterior=True)
 
     def _gains(self, before: Ints, seen: StatArrays) -> Floats:
         """Return what each episode has gained in this step, at whose start the answers `before` were leading."""
@@ -110,10 +110,10 @@ class RealisedGain(ExpectedGain):
 
     def _restart(self, rows: Ints) -> None:
         super()._restart(rows)
-        self._losses[rows] = self._leading_losses(rows, self._adapter.sight(rows).seen)
+        self._losses[rows] = self._leading_losses(rows, self._adapter.view(rows).seen)
 
-    def _leaders(self, sight: Sight) -> Ints:
-        return leaders_of(self.problem, sight, posterior=False)
+    def _leaders(self, view: EpisodeView) -> Ints:
+        return leaders_of(self.problem, view, posterior=False)
 
     def _gains(self, before: Ints, seen: StatArrays) -> Floats:
         losses, self._losses = self._losses, self._leading_losses(np.arange(self._n_rows), seen)

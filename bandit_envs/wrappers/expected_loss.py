@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints, picked
+from bandit_envs.episodes.scenario import Scenario
+from bandit_envs.game.comparisons import BELOW
 from bandit_envs.game.problem import known_sigma
-from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import summing_kernel
-from bandit_envs.questions.sign import BELOW
 
 _POINTS = 80  # The grid of means has this many.
 _LEAST_LOG_WEIGHT = -60

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints, picked
-from bandit_envs.game.actions import action_space
+from bandit_envs.episodes.actions import EpisodeView, action_space
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.sight import Sight
 from bandit_envs.inputs import checks
-from bandit_envs.questions.question import Leaning
+from bandit_envs.questions.question import CurrentEstimates
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers.base import BanditWrapper
 from bandit_envs.wrappers.estimates import LIMIT, Features, centre_of, feature_space, noise_of
@@ -33,14 +32,14 @@ class FlatEncoder:
         # For each row of the latest features, this holds the inner action that each place stands for.
         self.actions = np.arange(self.n_actions)[None]
 
-    def features(self, sight: Sight) -> Features:
+    def features(self, view: EpisodeView) -> Features:
         problem = self.problem
-        seen = sight.seen
+        seen = view.seen
         counts = seen.counts
         total = counts.sum(axis=1, keepdims=True)
         scale, variances = noise_of(problem, seen)
-        z, first = self._z_scores(sight, variances)
-        order = np.lexsort((sight.tie_breaks, -seen.means, counts, z, ~first))
+        z, first = self._z_scores(view, variances)
+        order = np.lexsort((view.tie_breaks, -seen.means, counts, z, ~first))
         self.actions = self._actions_in(order, seen.means)
         columns = [
             4 * np.log1p(total) / np.log1p(self._horizon) - 2,
@@ -54,7 +53,7 @@ class FlatEncoder:
                 np.where(counts > 0, (seen.means - centre_of(problem)) / scale, 0.0),
             ]
             if self._picks_itself and problem.k > 1:
-                per_arm.append(sight.chosen)
+                per_arm.append(view.chosen)
             columns += [picked(each, order) for each in per_arm]
         return np.concatenate(columns, axis=1, dtype=np.float32).clip(-LIMIT, LIMIT)
 
@@ -66,18 +65,18 @@ class FlatEncoder:
             choices = QUESTIONS[problem.question].encoding.choices_by_place(problem, means, order)
         return np.concatenate([order, problem.n_arms + choices], axis=1)
 
-    def _z_scores(self, sight: Sight, variances: Floats) -> tuple[Floats, Bools]:
+    def _z_scores(self, view: EpisodeView, variances: Floats) -> tuple[Floats, Bools]:
         """Return the clipped z-scores, and which arms come first. An arm that no proof needs counts as sure."""
         problem = self.problem
-        seen, tie_breaks, review, _ = sight
+        seen, tie_breaks, review, _ = view
         ranked = np.lexsort((tie_breaks, seen.counts, -seen.means, seen.counts == 0))
-        leaning = Leaning(
+        estimates = CurrentEstimates(
             means=seen.means,
             squared_errors=variances / np.maximum(seen.counts, 1e-12),
             ranked=ranked,
             picks=ranked[:, : problem.k] if review is None else review.picks,
         )
-        z, first = QUESTIONS[problem.question].z_scores(problem, leaning)
+        z, first = QUESTIONS[problem.question].z_scores(problem, estimates)
         z = np.where(seen.counts > 0, z.clip(0, _SURE), 0.0)
         z[first if review is None else first | ~review.needed] = _SURE
         return np.where(first, z.min(axis=1, keepdims=True), z), first
@@ -113,8 +112,8 @@ class ScaledFeatures(BanditWrapper):
     def _inner_actions(self, actions: Ints) -> Ints:
         return picked(self._encoder.actions, actions[:, None])[:, 0]
 
-    def _observations(self, sight: Sight) -> Features:
-        return self._encoder.features(sight)
+    def _observations(self, view: EpisodeView) -> Features:
+        return self._encoder.features(view)
 
 
 def place_of(wrapper: ScaledFeatures, action: int) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.game.simulated import OUTCOMES
+from bandit_envs.episodes.simulated import OUTCOMES
 from bandit_envs.wrappers.base import BanditWrapper
 from bandit_envs.wrappers.stack import EitherEnv
 

@@ -5,9 +5,10 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.game.sight import Sight
+from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.inputs import checks
-from bandit_envs.stopping.rule import Review, least_sampled, proved_rule
+from bandit_envs.questions.registry import proved_rule
+from bandit_envs.stopping.rule import Review, least_sampled
 from bandit_envs.wrappers.base import BanditWrapper, Endings, find_wrapper, wrapper_of
 from bandit_envs.wrappers.estimates import leaders_of
 from bandit_envs.wrappers.features import ScaledFeatures
@@ -50,7 +51,7 @@ class StopAction(BanditWrapper):
         return masks
 
     def _stop(self, rows: Ints) -> Endings:
-        picks = leaders_of(self.problem, self._adapter.sight(rows), posterior=self._posterior)
+        picks = leaders_of(self.problem, self._adapter.view(rows), posterior=self._posterior)
         return Endings(rows, picks, decided=np.ones(len(rows), bool))
 
 
@@ -102,8 +103,8 @@ class Shield(StopAction):
         allowed[too_early] = least_sampled(needed[too_early], counts[too_early])
         return allowed
 
-    def _review(self, rows: Ints, sight: Sight) -> Review:
-        return self._rule.review(rows, sight.seen, sight.tie_breaks)
+    def _review(self, rows: Ints, view: EpisodeView) -> Review:
+        return self._rule.review(rows, view.seen, view.tie_breaks)
 
     def _stop(self, rows: Ints) -> Endings:
         review = self._adapter.review

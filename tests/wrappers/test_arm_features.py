@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bandit_envs.game.sight import Sight
+from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.wrappers import ArmFeatures, Shield, arm_features
 from bandit_envs.wrappers.arm_features import ArmEncoder
@@ -16,7 +16,7 @@ def features(env_id, counts, means, variances=None, **arguments):
     seen = StatArrays(
         np.array([counts]), np.array([means], float), blank if variances is None else np.array([variances])
     )
-    return ArmEncoder(problem).features(Sight(seen, blank, None, blank))[0]
+    return ArmEncoder(problem).features(EpisodeView(seen, blank, None, blank))[0]
 
 
 def test_the_columns_are_what_the_manual_says():

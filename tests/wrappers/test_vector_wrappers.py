@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from bandit_envs.game.simulated import OUTCOMES
+from bandit_envs.episodes.simulated import OUTCOMES
 from bandit_envs.wrappers import (
     ArmFeatures,
     ExpectedGain,

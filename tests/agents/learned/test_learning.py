@@ -14,9 +14,9 @@ import pytest
 from bandit_envs.agents import as_policy, from_policy, make_agent
 from bandit_envs.agents.learned.model_file import load_model
 from bandit_envs.agents.learned.wrapping import Wrapping
+from bandit_envs.episodes.batch import GameBatch
+from bandit_envs.episodes.scenario import make_scenario
 from bandit_envs.evaluation import evaluate, exact_score, train
-from bandit_envs.game.batch import GameBatch
-from bandit_envs.game.scenario import make_scenario
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.registry import question_of
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
