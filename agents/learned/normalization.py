@@ -61,8 +61,10 @@ def _shows_whole_pulls(features: Floats) -> bool:
     """
     log_share = (float(features[0]) + 2) / 4
     share = (float(features[2]) + 1) / 2
+    if min(abs(share), abs(share - 1)) < _ROUNDING:  # The start and the end of an episode fit any budget.
+        return True
     if not 0 < share < 1:
-        return share in (0, 1)
+        return False
 
     def disagreement(budget: float) -> float:
         return math.log1p(share * budget) / math.log1p(budget) - log_share

@@ -84,6 +84,7 @@ def test_a_new_model_pickles_nothing_of_ours_and_can_be_trained_further(algorith
     path = tmp_path / "model.zip"
     train("MeanSign-v0", path, algorithm=algorithm, steps=1, **PRICED)
     with zipfile.ZipFile(path) as archive:
+        assert json.loads(archive.read("bandit_envs.json"))["version"] == 2
         entries = json.loads(archive.read("data")).values()
     pickles = [each[":serialized:"] for each in entries if isinstance(each, dict) and ":serialized:" in each]
     assert pickles
