@@ -1,4 +1,4 @@
-"""Array types, and two ways of viewing an array, used throughout."""
+"""These array types and small helpers are used throughout."""
 
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
 
 def picked(values: NDArray[Any], places: Ints) -> NDArray[Any]:
-    """Each row's values at that row's places."""
+    """Return each row's values at that row's places."""
     return values[np.arange(len(values))[:, None], places]
 
 
@@ -23,7 +23,7 @@ def read_only(array: Array) -> Array:
 
 
 def as_rewards(costs: Floats, bounds: tuple[float, float] | None) -> Floats:
-    """The costs' mirror image, within the same bounds."""
+    """Return the costs' mirror image, within the same bounds."""
     if bounds is None:
         return -costs
     low, high = bounds

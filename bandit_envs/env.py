@@ -1,4 +1,4 @@
-"""The Gymnasium front of the game. One class serves every id; the question makes the difference."""
+"""This is the game as a Gymnasium env. One class serves every id, and the question makes the difference."""
 
 import operator
 import warnings
@@ -29,7 +29,7 @@ Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 
 class PlayableGame(Protocol):
-    """What an env needs of its game."""
+    """An env needs this much of its game."""
 
     tally: Tally
     cells: Cells | None
@@ -39,15 +39,15 @@ class PlayableGame(Protocol):
 
 
 class Episode:
-    """The env's current episode, which its wrappers may read. Before the first reset it has no game."""
+    """This is the env's current episode, which its wrappers may read. Before the first reset it has no game."""
 
     def __init__(self, problem: Problem, game: PlayableGame | None = None) -> None:
         self.game = game
         self.counters = np.zeros(2, np.int64)
         self.chosen = np.zeros(actions.n_choices(problem))
         self.picks = np.zeros(problem.k, np.int64)
-        self.tie_breaks: Floats | None = None  # drawn by the first wrapper that needs them
-        self.review: Review | None = None  # a shield's latest
+        self.tie_breaks: Floats | None = None  # The first wrapper that needs them draws them.
+        self.review: Review | None = None  # This is a shield's latest.
 
     @property
     def tally(self) -> Tally:
@@ -57,7 +57,10 @@ class Episode:
 
 
 class GameEnv(gym.Env[Observation, Any]):
-    """What each action does, whoever draws the rewards. `problem` holds all that an agent may know."""
+    """This env says what each action does, and a subclass supplies the rewards.
+
+    `problem` holds all that an agent may know.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -66,7 +69,8 @@ class GameEnv(gym.Env[Observation, Any]):
         self._n_actions = int(space.n)
         self._rules = actions.rules_of(problem)
         self._has_no_last_pull = problem.design.most_pulls == UNLIMITED
-        self.batch_size: Callable[[int], int] | None = None  # of a pull, by its arm's count; a wrapper may set it
+        # A wrapper may set this. It gives the size of a pull from its arm's count.
+        self.batch_size: Callable[[int], int] | None = None
         self.episode = Episode(problem)
 
     def step(self, action: Any) -> Step:
@@ -77,7 +81,7 @@ class GameEnv(gym.Env[Observation, Any]):
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         index = checked_action(action, self._n_actions)
         times = self.batch_size(game.tally.counts[index]) if self.batch_size and index < problem.n_arms else 1
-        if self._has_no_last_pull:  # the same rule, with less to hand to the kernel
+        if self._has_no_last_pull:  # This is the same rule, with less to hand to the kernel.
             budget, is_submitted, _, _ = self._rules
             event, units = actions.advance(
                 index, times, problem.n_arms, budget, is_submitted, episode.counters, episode.chosen, episode.picks
@@ -120,12 +124,12 @@ class GameEnv(gym.Env[Observation, Any]):
         return actions.observe(self.problem, self.episode.tally, self.episode.chosen)
 
     def _finish(self, picks: Ints | None) -> tuple[float, dict[str, Any]]:
-        """End the game with an answer, or undecided. Returns the loss and the last info."""
+        """End the game with an answer, or undecided. Return the loss and the last info."""
         raise NotImplementedError
 
 
 class BanditEnv(GameEnv):
-    """See docs/environments.md."""
+    """This env plays any question on simulated arms. docs/environments.md describes its spaces and arguments."""
 
     metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
 
@@ -178,7 +182,10 @@ def checked_action(action: Any, n_actions: int) -> int:
 
 
 def read_options(options: Mapping[str, Any] | None, *known: str) -> list[Any]:
-    """The value of each known option, or None. Other keys only get a warning, since a wrapper may have read them."""
+    """Return the value of each known option, or None.
+
+    Other keys only get a warning, since a wrapper may have read them.
+    """
     given = options or {}
     for key in given:
         if key not in known:

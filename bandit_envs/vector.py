@@ -1,4 +1,4 @@
-"""The native vector env that `gym.make_vec` gives for every id."""
+"""This is the native vector env that `gym.make_vec` gives for every id."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -24,13 +24,13 @@ from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 
-MOST_CELLS = 10**8  # copies times arms, or times what an episode on shared items keeps
+MOST_CELLS = 10**8  # This limits the copies times the arms, or times what an episode on shared items keeps.
 _EVERY_ROW = slice(None)
 _NO_ROWS = np.zeros(0, np.int64)
 
 
 class Listener(Protocol):
-    """A wrapper that must see an episode's end before the copy starts again, which may be in the same step."""
+    """A listener is a wrapper that must see an episode's end before the copy starts again, perhaps in the same step."""
 
     def note_step(self, events: Ints, units: Ints, ended: Bools) -> None: ...
 
@@ -38,7 +38,7 @@ class Listener(Protocol):
 
 
 class GameVectorEnv(VectorEnv[Observation, Any, Any]):
-    """What each action does to a batch of games, whoever draws their rewards.
+    """This env says what each action does to a batch of games, and the batch supplies the rewards.
 
     A wrapper cannot take extra steps in one copy, so it acts through `batch_size`, `referee` and `listeners`.
     """
@@ -54,20 +54,21 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         self.single_action_space = space = rules.action_space(self.problem)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(space, self.num_envs)
-        self.batch_size: Callable[[Ints], Ints] | None = None  # of the pulls, by their arms' counts
+        # A wrapper may set this. It gives the sizes of the pulls from their arms' counts.
+        self.batch_size: Callable[[Ints], Ints] | None = None
         # With one, the action after the pulls is a stop. It is given the stops and the events, and may end any copy.
         self.referee: Callable[[Bools, Ints], None] | None = None
         self.listeners: list[Listener] = []
-        self.review: Review | None = None  # a shield's latest
+        self.review: Review | None = None  # This is a shield's latest.
         self._n_actions = int(space.n)
         self._most_steps = max_episode_steps or np.iinfo(np.int64).max
         self._rows = np.arange(self.num_envs)
         self._once = np.ones(self.num_envs, np.int64)
-        self._clock = 0  # the steps so far
-        self._started = np.zeros(self.num_envs, np.int64)  # by that clock
-        self._waiting: Ints | None = None  # the copies that the next step resets
+        self._clock = 0  # This counts the steps so far.
+        self._started = np.zeros(self.num_envs, np.int64)  # This is the clock's time at each episode's start.
+        self._waiting: Ints | None = None  # The next step resets these copies.
         self._tie_breaks = np.zeros(games.tally.means.shape)
-        self._lacks_tie_breaks = np.ones(self.num_envs, bool)  # they are drawn when a wrapper first needs them
+        self._lacks_tie_breaks = np.ones(self.num_envs, bool)  # They are drawn when a wrapper first needs them.
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -145,7 +146,7 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
     def _play(self, moves: Ints) -> tuple[Ints, Ints]:
         n_arms = self.problem.n_arms
         times = self._once
-        if self.batch_size is not None:  # an action that is no pull reads some count, and does not use it
+        if self.batch_size is not None:  # An action that is no pull reads some count, and does not use it.
             times = self.batch_size(self.games.tally.counts.take(self._rows * n_arms + moves, mode="clip"))
         if self.referee is None:
             return self.games.step(moves, times, self.np_random)
@@ -158,7 +159,7 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
     def _score(
         self, events: Ints, units: Ints, rewards: Floats, terminated: Bools, truncated: Bools
     ) -> tuple[Ints, dict[str, Any]]:
-        """Fill in the last three. Returns the copies that ended in either way, and the info."""
+        """Fill in `rewards`, `terminated` and `truncated`. Return the copies that ended in either way, and the info."""
         rows = np.empty(self.num_envs, np.int64)
         decided = np.empty(self.num_envs, bool)
         too_early = self._clock - self._most_steps
@@ -201,7 +202,7 @@ class BanditVectorEnv(GameVectorEnv):
         self.arm_names = self.scenario.names
         size = max(self.scenario.problem.n_arms, self.scenario.new_memory(np.random.default_rng(0), 1).size)
         count = checks.integer("num_envs", num_envs, 1, MOST_CELLS // size)
-        is_unlimited = max_episode_steps in (None, -1)  # as in `gym.make`
+        is_unlimited = max_episode_steps in (None, -1)  # `gym.make` also takes -1 for no limit.
         steps = None if is_unlimited else checks.integer("max_episode_steps", max_episode_steps, 1)
         super().__init__(GameBatch(self.scenario, count, shuffle=False), AutoresetMode(mode), steps)
 
@@ -218,7 +219,7 @@ class BanditVectorEnv(GameVectorEnv):
 
 
 def checked_actions(actions: Any, copies: int, n_actions: int, waiting: Ints = _NO_ROWS) -> Ints:
-    """As a new array, in which the `waiting` copies make no move."""
+    """Return the checked actions as a new array, in which the `waiting` copies make no move."""
     moves = np.asarray(actions)
     if moves.shape != (copies,):
         raise ValueError(f"step takes one action for each of the {copies} copies, not shape {moves.shape}")
@@ -230,7 +231,7 @@ def checked_actions(actions: Any, copies: int, n_actions: int, waiting: Ints = _
 
 @cache
 def _mask_keys(*keys: str) -> tuple[str, ...]:
-    """Under which an info says which copies have each entry."""
+    """Return the keys under which an info says which copies have each entry."""
     return tuple(f"_{key}" for key in keys)
 
 
@@ -244,7 +245,7 @@ def masked_rows(mask: Any, copies: int) -> Ints:
 
 
 def scenarios_by_rows(scenario: Scenario, means: Any, rows: Ints, copies: int) -> list[tuple[Ints, Scenario]]:
-    """Groups of `rows`, each with the setting of its next episode. `means` serves all, or has a row for each copy."""
+    """Group `rows` by the scenario of their next episode. `means` serves all copies, or has a row for each."""
     if isinstance(means, str) or callable(means) or (table := checks.floats("means", means)).ndim != 2:
         return [(rows, scenario.with_means(means))]
     if len(table) != copies:
@@ -257,7 +258,7 @@ def means_refused() -> ValueError:
 
 
 def shared_generator(seeds: Any, copies: int) -> Generator | None:
-    """One generator from a seed for each copy; None if all are None. A single seed gives the single env's."""
+    """Return one generator from a seed for each copy, or None if all are None. A single seed gives the single env's."""
     if len(seeds) != copies:
         raise ValueError(f"a list of seeds needs one for each of the {copies} copies, not {len(seeds)}")
     given = [checks.integer("each seed", seed, 0, 2**128) for seed in seeds if seed is not None]

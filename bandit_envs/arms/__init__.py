@@ -1,4 +1,4 @@
-"""Where rewards come from: reward families, instances, replayed tables and simulators."""
+"""This folder supplies rewards: from reward families, instances, replayed tables and simulators."""
 
 from bandit_envs.arms.distributions import BernoulliFamily, GaussianFamily
 from bandit_envs.arms.family import register_family

@@ -1,4 +1,4 @@
-"""Gaussian arms, each with a deviation of its own."""
+"""These Gaussian arms each have a deviation of their own."""
 
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ def as_deviations(values: Any) -> Floats:
 
 
 def with_deviations(deviations: Floats, n_arms: int, sigma: float | None) -> Rewards:
-    """Agents are told `sigma`, if there is one, and never the deviations."""
+    """Return the rewards of such arms. Agents are told `sigma`, if there is one, and never the deviations."""
     if len(deviations) not in (1, n_arms):
         raise ValueError(f"{len(deviations)} deviations were given for {n_arms} arms")
     if sigma is not None and sigma < deviations.max():

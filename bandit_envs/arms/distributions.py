@@ -1,4 +1,4 @@
-"""Gaussian rewards of one known deviation."""
+"""The built-in distributions are Gaussian rewards of one known deviation, and Bernoulli rewards of 0 or 1."""
 
 import math
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class GaussianFamily(ExponentialFamily):
         return sigma**2
 
     def best_arm_times(self, means: Floats, sigma: float) -> Floats:
-        from bandit_envs.arms.divergences import characteristic_times  # loads numba
+        from bandit_envs.arms.divergences import characteristic_times  # This loads numba.
 
         return characteristic_times(means / sigma, binary=False)
 
@@ -75,7 +75,10 @@ class BernoulliFamily(ExponentialFamily):
         return Rewards(Bernoulli(), Noise(self, 0.5, (0.0, 1.0)))
 
     def divergence(self, means: Floats, others: Floats | float, sigma: float) -> Floats:
-        """By log1p, which keeps the digits of a tiny gap. `others` are kept just inside (0, 1), so it is finite."""
+        """This uses log1p, which keeps the digits of a tiny gap.
+
+        `others` stay just inside (0, 1), so the result is finite.
+        """
         others = np.clip(others, 1e-15, 1 - 1e-15)
         with np.errstate(divide="ignore", invalid="ignore"):
             of_successes = np.where(means > 0, -means * np.log1p((others - means) / means), 0.0)
@@ -86,7 +89,7 @@ class BernoulliFamily(ExponentialFamily):
         return means * (1 - means)
 
     def best_arm_times(self, means: Floats, sigma: float) -> Floats:
-        from bandit_envs.arms.divergences import characteristic_times  # loads numba
+        from bandit_envs.arms.divergences import characteristic_times  # This loads numba.
 
         return characteristic_times(means.clip(1e-13, 1 - 1e-13), binary=True)
 

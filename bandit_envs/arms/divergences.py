@@ -1,4 +1,7 @@
-"""Kullback-Leibler divergences, for kernels."""
+"""These kernels give Kullback-Leibler divergences, and the optimal shares of the pulls that follow from them.
+
+The shares and the characteristic time T* are those of Garivier and Kaufmann (2016).
+"""
 
 import math
 
@@ -17,7 +20,7 @@ def bernoulli_divergence(p: float, q: float) -> float:
 
 
 def characteristic_times(means: Floats, *, binary: bool) -> Floats:
-    """Each arm's part of T*."""
+    """Return each arm's part of T*."""
     order = means.argsort()
     ratios = np.ones(len(means))
     time = solve_allocation(binary, means[order[-1]], means[order[:-1]], ratios[:-1], 40)
@@ -51,11 +54,13 @@ def solve_allocation(binary: bool, best: float, rivals: Floats, ratios: Floats, 
 
 @kernel
 def _ratio_for(binary: bool, best: float, rival: float, evidence: float, ratio: float) -> tuple[float, float]:
-    """The ratio at which the rival's transport cost is `evidence`, and its term in the balance that must come to 1."""
+    """Return the ratio at which the rival's transport cost is `evidence`, and its term in the balance that must come to
+    1.
+    """
     if not binary:
         ratio = evidence / (_divergence(binary, best, rival) - evidence)
         return ratio, ratio * ratio
-    for _ in range(50):  # the cost is concave, so Newton's method is safe
+    for _ in range(50):  # The cost is concave, so Newton's method is safe.
         meeting = (best + ratio * rival) / (1 + ratio)
         own = bernoulli_divergence(best, meeting)
         slope = max(bernoulli_divergence(rival, meeting), 1e-300)

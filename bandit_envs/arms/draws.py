@@ -1,4 +1,4 @@
-"""The hidden side of a simulated episode, which draws from any reward source, in Python or in a kernel."""
+"""Simulated arms are the hidden side of an episode. They draw from any reward source, in Python or in a kernel."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from bandit_envs.jit import jit_method
 class SimulatedArms(NamedTuple):
     source: RewardSource
     means: Floats
-    identities: Ints  # where each arm stood before the shuffle
+    identities: Ints  # These say where each arm stood before the shuffle.
     memory: Memory
     sigma: float
 

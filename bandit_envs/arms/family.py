@@ -1,4 +1,4 @@
-"""What a simulated game needs from a source of rewards."""
+"""A reward source draws rewards, and a reward family says what proofs may assume of them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,47 +13,50 @@ from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
 from bandit_envs.game.problem import Problem, known_features, known_sigma
 from bandit_envs.game.refusals import UnmetAssumption
 
-Memory = NDArray[Any]  # what a source keeps within one episode; most keep nothing
+Memory = NDArray[Any]  # A source keeps this within one episode. Most keep nothing.
 Bounds = tuple[float, float]
 
 
 class RewardSource(Protocol):
-    """Draws from an arm with the true `mean`, whose index before any shuffle was `arm`, and which has had `pulls`.
+    """A source draws from an arm with the true `mean`, whose index before any shuffle was `arm`, and which has had
+    `pulls`.
 
     If the source is a NamedTuple, these methods also run compiled, on the same random stream.
     """
 
     def draw(self, mean: float, arm: int, pulls: int, memory: Memory, rng: Generator) -> float:
-        """One reward."""
+        """Return one reward."""
 
     def draw_batch(
         self, mean: float, arm: int, pulls: int, times: int, memory: Memory, rng: Generator
     ) -> tuple[float, float]:
-        """The sum of `times` rewards, and the sum of their squared deviations from their own mean."""
+        """Return the sum of `times` rewards, and the sum of their squared deviations from their own mean."""
 
 
 class Family:
     """The defaults claim nothing, so a new family is refused by every proof until it says otherwise."""
 
-    name: ClassVar[str]  # as in `Problem.family`
-    is_sub_gaussian: ClassVar[bool] = False  # with the scale `Problem.sigma`
-    is_binary: ClassVar[bool] = False  # whether every reward is one of the two bounds
-    is_gaussian: ClassVar[bool] = False  # but with a sigma, that name also stands for any sub-Gaussian noise
-    support: ClassVar[Bounds | None] = None  # where means can lie, if the rewards have no bounds but not all can occur
+    name: ClassVar[str]  # This is the value of `Problem.family`.
+    is_sub_gaussian: ClassVar[bool] = False  # If so, `Problem.sigma` is the scale.
+    is_binary: ClassVar[bool] = False  # This says whether every reward is one of the two bounds.
+    # Where a sigma is told, the Gaussian family also stands for any sub-Gaussian noise.
+    is_gaussian: ClassVar[bool] = False
+    # This says where means can lie, if the rewards have no bounds but not all can occur.
+    support: ClassVar[Bounds | None] = None
     default_threshold: ClassVar[float] = 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _registered, (type(self),)  # so that a worker process knows a family from outside this package
+        return _registered, (type(self),)  # A worker process thereby learns of a family from outside this package.
 
 
 class Noise(NamedTuple):
-    """What is known about the rewards."""
+    """This is what is known about the rewards."""
 
     family: Family
     sigma: float
     bounds: Bounds | None
-    is_told: bool = True  # to agents; if not, sigma is only a scale for the game's own arithmetic
-    deviations: Floats | None = None  # of Gaussian arms, where they are not simply sigma
+    is_told: bool = True  # If agents are not told it, sigma is only a scale for the game's own arithmetic.
+    deviations: Floats | None = None  # Gaussian arms have these where their deviations are not simply sigma.
 
     @property
     def support(self) -> Bounds | None:
@@ -61,12 +64,14 @@ class Noise(NamedTuple):
 
 
 class Rewards(NamedTuple):
-    """A source of rewards, and what is known about it."""
+    """This joins a source of rewards to what is known about it."""
 
     source: RewardSource
     noise: Noise
-    follows_family: bool = True  # False if only its tails are known to be the family's, as for a simulator
-    new_memory: Callable[[Generator, int, int], Memory] | None = None  # from (rng, episodes, n_arms); a row for each
+    # This is False if only the source's tails are known to be the family's, as for a simulator.
+    follows_family: bool = True
+    # It is called with (rng, episodes, n_arms), and returns a row for each episode.
+    new_memory: Callable[[Generator, int, int], Memory] | None = None
 
     @property
     def compiles(self) -> bool:
@@ -74,33 +79,35 @@ class Rewards(NamedTuple):
 
 
 class Distribution(Family, ABC):
-    """A family that the argument `distribution` can name, since an arm's mean is enough to draw from it."""
+    """The argument `distribution` can name such a family, since an arm's mean is enough to draw from it."""
 
     @abstractmethod
     def rewards(self, sigma: float | None, bounds: Bounds | None) -> Rewards:
-        """From the user's `sigma` and `bounds`. It refuses those that contradict it."""
+        """Return the rewards for the user's `sigma` and `bounds`, and refuse any that contradict the family."""
 
 
 class ExponentialFamily(Distribution):
-    """A distribution whose likelihood is known, which lower bounds and posteriors need."""
+    """The likelihood of such a distribution is known, which lower bounds and posteriors need."""
 
-    is_location_family: ClassVar[bool] = False  # whether a change of the mean only shifts the rewards
+    is_location_family: ClassVar[bool] = False  # This says whether a change of the mean only shifts the rewards.
 
     @abstractmethod
     def divergence(self, means: Floats, others: Floats | float, sigma: float) -> Floats:
-        """The Kullback-Leibler divergence of arms with `means` from arms with `others`."""
+        """Return the Kullback-Leibler divergence of arms with `means` from arms with `others`."""
 
     @abstractmethod
     def variance(self, means: Floats, sigma: float) -> Floats | float:
-        """Of one reward."""
+        """Return the variance of one reward."""
 
     @abstractmethod
     def best_arm_times(self, means: Floats, sigma: float) -> Floats:
-        """Each arm's part of the characteristic time T* of Garivier and Kaufmann (2016), for means with one best."""
+        """Return each arm's part of the characteristic time T* of Garivier and Kaufmann (2016), for means with one
+        best.
+        """
 
     @abstractmethod
     def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:
-        """The slope and the intercept of each mean's log likelihood, as a function of one reward."""
+        """Return the slope and the intercept of each mean's log likelihood, as a function of one reward."""
 
 
 FAMILIES: dict[str, Family] = {}

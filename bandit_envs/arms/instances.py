@@ -1,4 +1,8 @@
-"""The arms' true means: a list, a function or a named instance."""
+"""An instance gives the arms' true means, from a list, a function or a name.
+
+A named table gives their scores from 0 to 1 on shared items instead. These are tables on which paired tests go wrong,
+and in each the first k arms lead by a little.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +17,7 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
 
-Quantile = Callable[[Floats], Floats]  # a prior from which each arm's mean is drawn independently
+Quantile = Callable[[Floats], Floats]  # This is a prior from which each arm's mean is drawn independently.
 MeansSource = Floats | str | Callable[[Generator, int], ArrayLike]
 
 
@@ -70,14 +74,17 @@ _FORMS = f"numbers, a function or one of {', '.join(NAMED)}"
 
 @dataclass
 class Instance:
-    """Gives each episode its means. `source` is an array, a named instance's spec or a function of (rng, n_arms)."""
+    """An instance gives each episode its means.
+
+    `source` is an array, a named instance's spec or a function of (rng, n_arms).
+    """
 
     source: Any
     shape: Shape
     bounds: tuple[float, float] | None
-    n_items: int | None = None  # if the means are shares of this many items, to which they are then rounded
-    is_named: bool = False  # also for an array that a name stood for
-    keeps_order: bool = False  # whatever else would shuffle the arms
+    n_items: int | None = None  # If this is set, the means are rounded to shares of this many items.
+    is_named: bool = False  # This is also true of an array that a name stood for.
+    keeps_order: bool = False  # This overrides every reason to shuffle the arms.
 
     def __post_init__(self) -> None:
         built = self.source
@@ -89,22 +96,27 @@ class Instance:
             recipe = NAMED[name]
             checks.keywords(name, recipe, parameters, skip=1)
             built = recipe(self.shape, **{key: checks.number(key, value) for key, value in parameters.items()})
-        self.fixed: Floats | None = None if callable(built) else self._checked(built)  # if all episodes share them
+        # These are the means if all episodes share them, and otherwise None.
+        self.fixed: Floats | None = None if callable(built) else self._checked(built)
         self._prior: Quantile | None = built if self.fixed is None and isinstance(self.source, str) else None
         self._places = np.arange(self.shape.n_arms)[None]
-        if self._prior is not None:  # so that a mistake shows before any work
+        if self._prior is not None:  # Checking the extremes now shows a mistake before any work.
             typical = self._checked(self._prior(np.array([1e-12, 1 - 1e-12])))
         else:
             typical = self.example()
-        self.largest_mean = float(np.abs(typical).max())  # in size; for a function, of one draw
+        # This is an absolute value. For a function, it is that of one draw.
+        self.largest_mean = float(np.abs(typical).max())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Instance, (self.source, self.shape, self.bounds, self.n_items, self.is_named, self.keeps_order)
 
     def draw(self, rng: Generator, episodes: int, shuffle: bool) -> tuple[Floats, Ints]:
-        """Each episode's means, and where each arm stood before the shuffle. Named instances need no `shuffle`."""
+        """Return each episode's means, and where each arm stood before the shuffle.
+
+        Named instances need no `shuffle`.
+        """
         identities = self._places.repeat(episodes, axis=0)
-        if self._prior is not None:  # independent draws need no shuffle
+        if self._prior is not None:  # Independent draws need no shuffle.
             return self._rounded(self._prior(rng.random(identities.shape))), identities
         if self.is_shuffled(shuffle):
             rng.permuted(identities, axis=1, out=identities)
@@ -117,14 +129,14 @@ class Instance:
         return self.shape.n_arms > 1 and (shuffle or self.is_named) and not self.keeps_order
 
     def example(self) -> Floats:
-        """The fixed means, or else one draw, which is always the same."""
+        """Return the fixed means, or else one draw, which is always the same."""
         if self.fixed is not None:
             return self.fixed
         means: Floats = self.draw(np.random.default_rng(0), 1, False)[0][0]
         return means
 
     def quantiles(self, points: int) -> Floats | None:
-        """Equally likely values of one arm's mean, if the arms' means are known to be independent."""
+        """Return equally likely values of one arm's mean, if the arms' means are known to be independent."""
         if self._prior is not None:
             return self._prior((np.arange(points) + 0.5) / points)
         return self.fixed if self.shape.n_arms == 1 else None

@@ -1,4 +1,7 @@
-"""Linear arms: each mean is the arm's public features times one hidden theta."""
+"""The mean of a linear arm is its public features times one hidden theta.
+
+This module builds such arms, reduces their features to full rank, and finds least-squares fits and optimal designs.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,10 +16,10 @@ from bandit_envs.inputs.specs import parse_spec, parse_value
 
 MOST_ARMS = 10_000
 MOST_FEATURES = 100
-ANY_FEATURES = "any"  # as the `features` that an agent requires
-_DEFAULT_SPHERE = 20  # arms
-_DIGITS = 14  # to which features of the size 1 must agree to be the same
-_NEGLIGIBLE = 1e-12  # a direction's extent, for features of the size 1
+ANY_FEATURES = "any"  # An agent gives this as the `features` that it requires, if any will do.
+_DEFAULT_SPHERE = 20  # This is the default number of arms on the sphere.
+_DIGITS = 14  # Features of the size 1 are the same if they agree to this many digits.
+_NEGLIGIBLE = 1e-12  # Among features of the size 1, a direction of a smaller extent does not count.
 _LEAST_SHARE = 1e-12
 _MOST_STEPS = 2000
 
@@ -27,12 +30,12 @@ class LinearArms(NamedTuple):
 
     @property
     def means(self) -> Floats:
-        means: Floats = (self.features * self.theta).sum(axis=1)  # unlike a matrix product, equal rows tie exactly
+        means: Floats = (self.features * self.theta).sum(axis=1)  # Unlike a matrix product, equal rows tie exactly.
         return means
 
 
 def soare(n_arms: Any, d: int = 2, omega: float = 0.1, norm: float = 2.0) -> LinearArms:
-    """The d unit vectors, and one at the angle omega from the first, along which theta points."""
+    """Return the d unit vectors, and one at the angle omega from the first, along which theta points."""
     unit_vectors = np.eye(checks.integer("d", d, 2, MOST_FEATURES))
     omega = checks.number("omega", omega)
     near_miss = math.cos(omega) * unit_vectors[0] + math.sin(omega) * unit_vectors[1]
@@ -40,7 +43,7 @@ def soare(n_arms: Any, d: int = 2, omega: float = 0.1, norm: float = 2.0) -> Lin
 
 
 def sphere(n_arms: Any, d: int = 6, seed: int = 0) -> LinearArms:
-    """Random unit vectors, the same in every episode. Theta is next to one of the closest two."""
+    """Return random unit vectors, the same in every episode. Theta is next to one of the closest two."""
     size = checks.integer("n_arms", _DEFAULT_SPHERE if n_arms is None else n_arms, 2, MOST_ARMS)
     rng = np.random.default_rng(checks.integer("seed", seed, 0))
     features = rng.standard_normal((size, checks.integer("d", d, 2, MOST_FEATURES)))
@@ -54,7 +57,7 @@ NAMED_LINEAR: dict[str, Callable[..., LinearArms]] = {"soare": soare, "sphere": 
 
 
 def linear_arms(means: Any, features: Any, theta: Any, n_arms: Any) -> LinearArms | None:
-    """From the user's arguments. None if they describe other arms."""
+    """Return the linear arms that the user's arguments describe, or None if they describe other arms."""
     if features is not None or theta is not None:
         if means is not None or features is None or theta is None:
             raise ValueError("linear arms need both features and theta, and no means: those are features times theta")
@@ -94,15 +97,16 @@ def _checked(features: Any, theta: Any) -> LinearArms:
 class Span(NamedTuple):
     """Each different row of the features is a point. The points do not depend on the order of the arms."""
 
-    points: Floats  # as combinations of the basis, whose own points are thus the unit vectors
-    basis: Ints  # points that span all the others, and are far from parallel
-    arms: Ints  # for each point, the first arm that has it
-    point_of: Ints  # for each arm
+    points: Floats  # They are written as combinations of the basis, whose own points are thus the unit vectors.
+    basis: Ints  # These points span all the others, and are far from parallel.
+    arms: Ints  # For each point, this is the first arm that has it.
+    point_of: Ints  # This is each arm's point.
 
 
 def span_of(features: Floats) -> Span:
     sizes = np.abs(features).max(axis=0)
-    scaled = (features / np.where(sizes > 0, sizes, 1)).round(_DIGITS)  # so that no feature's unit decides the rank
+    # Scaling keeps a feature's unit from deciding the rank.
+    scaled = (features / np.where(sizes > 0, sizes, 1)).round(_DIGITS)
     order = np.lexsort(scaled.T)
     is_new = np.append(True, np.diff(scaled[order], axis=0).any(axis=1))
     point_of = np.empty(len(order), np.int64)
@@ -111,7 +115,7 @@ def span_of(features: Floats) -> Span:
     return Span(*_in_basis(scaled[arms].tobytes(), len(arms)), arms, point_of)
 
 
-@lru_cache(maxsize=8)  # every episode has the same rows
+@lru_cache(maxsize=8)  # Every episode has the same rows.
 def _in_basis(packed: bytes, count: int) -> tuple[Floats, Ints]:
     from scipy.linalg import qr, solve_triangular
 
@@ -124,7 +128,7 @@ def _in_basis(packed: bytes, count: int) -> tuple[Floats, Ints]:
 
 
 def fitted_means(features: Floats, counts: Ints, means: Floats) -> Floats:
-    """By least squares, for one episode or for each row. A direction that no pull has had counts as 0."""
+    """Return the means by least squares, for one episode or for each row. A direction without any pull counts as 0."""
     span = span_of(features)
     points = span.points[span.point_of]
     weighted = points.T * counts[..., None, :]
@@ -140,13 +144,17 @@ def is_linear(features: Floats, means: Floats) -> bool:
 
 
 class OptimalDesign(NamedTuple):
-    shares: Floats  # of each point
-    variance: float  # the worst under these shares, for one pull in all and a sigma of 1
-    least_variance: float  # which no shares can get below
+    shares: Floats  # Each point gets this share of the pulls.
+    variance: float  # This is the worst variance under these shares, for one pull in all and a sigma of 1.
+    least_variance: float  # No shares can get below this.
 
 
 def optimal_design(points: Floats, directions: Floats, tolerance: float) -> OptimalDesign:
-    """Multiplicative steps for the shares and for an adversary's weights on the directions. Frank-Wolfe can stall."""
+    """Return the shares of the pulls at which the worst estimate along the `directions` has the least variance.
+
+    It takes multiplicative steps for the shares and for an adversary's weights on the directions, since Frank-Wolfe can
+    stall.
+    """
     shares = np.full(len(points), 1 / len(points))
     weights = np.full(len(directions), 1 / len(directions))
     best = OptimalDesign(shares, np.inf, 0.0)
@@ -156,7 +164,7 @@ def optimal_design(points: Floats, directions: Floats, tolerance: float) -> Opti
         gains = np.einsum("ij,ij->i", points @ ((solved.T * weights) @ solved), points).clip(0)
         if variances.max() < best.variance:
             best = best._replace(shares=shares, variance=float(variances.max()))
-        certified = float((weights @ variances) ** 2 / gains.max())  # by the Cauchy-Schwarz inequality
+        certified = float((weights @ variances) ** 2 / gains.max())  # This follows from the Cauchy-Schwarz inequality.
         best = best._replace(least_variance=max(best.least_variance, certified))
         if best.variance <= (1 + tolerance) * best.least_variance:
             break

@@ -1,4 +1,4 @@
-"""Arms replayed from a table: a pull draws one of the arm's rows, with replacement."""
+"""These arms replay a table: a pull draws one of the arm's rows, with replacement."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,15 +14,17 @@ from bandit_envs.game.tally import origin_near
 from bandit_envs.jit import hot_kernel, kernel
 
 if TYPE_CHECKING:
-    from bandit_envs.tables.table import Table  # which loads pandas, and a worker needs none
+    from bandit_envs.tables.table import Table  # Importing it would load pandas, which a worker does not need.
 
 
 class Replay(NamedTuple):
-    """A `Table` laid out for drawing. Arm a owns the entries from `starts[a]` up to `starts[a + 1]`."""
+    """This is a `Table` laid out for drawing. Arm a owns the entries from `starts[a]` up to `starts[a + 1]`."""
 
     starts: Ints
     values: Floats
-    rows_before: Ints  # the rows that all earlier entries stand for, one longer than `values`; empty if each is a row
+    # This counts the rows that all earlier entries stand for. It is one longer than `values`, or empty if each entry is
+    # a row.
+    rows_before: Ints
     sigma: float
 
     def draw(self, mean: float, arm: int, pulls: int, memory: Memory, rng: Generator) -> float:
@@ -30,7 +32,7 @@ class Replay(NamedTuple):
         high = self.starts[arm + 1]
         rows = _rows_between(self, low, high)
         row = int(rng.random() * rows)
-        if rows == high - low:  # an entry for each row
+        if rows == high - low:  # Each row has an entry of its own.
             return self.values[low + row]
         row += self.rows_before[low]
         while high - low > 1:
@@ -47,14 +49,14 @@ class Replay(NamedTuple):
         first = self.starts[arm]
         end = self.starts[arm + 1]
         origin = origin_near(mean, self.sigma)
-        total = 0.0  # about the origin, which keeps its digits
-        squares = 0.0  # about the true mean, likewise
+        total = 0.0  # It is measured from the origin, which keeps its digits.
+        squares = 0.0  # They are measured from the true mean, for the same reason.
         if times < end - first:
             for _ in range(times):
                 reward = draw(self, mean, arm, pulls, memory, rng)
                 total += reward - origin
                 squares += (reward - mean) * (reward - mean)
-        else:  # a multinomial draw, as a chain of binomials
+        else:  # This is a multinomial draw, as a chain of binomials.
             left = times
             for entry in range(first, end):
                 rows = _rows_between(self, entry, entry + 1)
@@ -68,7 +70,7 @@ class Replay(NamedTuple):
         return total + times * origin, max(squares - shift * shift / times, 0.0)
 
     def spelled_out(self) -> "Replay":
-        """The form whose digest stored results hold."""
+        """Return the form whose digest stored results hold."""
         return self if len(self.rows_before) else self._replace(rows_before=np.arange(len(self.values) + 1))
 
 
@@ -78,7 +80,7 @@ def _rows_between(replay: Replay, first: int, end: int) -> int:
 
 
 def replayed(table: "Table", sigma: float | None, bounds: Bounds) -> Rewards:
-    """The rewards of a table, all of which lie within `bounds`."""
+    """Return the rewards of a table, all of which lie within `bounds`."""
     if sigma is not None and sigma < (spread := float(np.sqrt(table.variances.max()))) * (1 - 1e-9):
         raise ValueError(f"sigma = {sigma:g} is below one arm's standard deviation, {spread:.4g}; leave sigma out")
     noise = stated_noise(sigma, bounds, is_binary=table.binary and bounds == (0.0, 1.0))
@@ -97,7 +99,7 @@ def replayed(table: "Table", sigma: float | None, bounds: Bounds) -> Rewards:
 
 @hot_kernel
 def _sort_by_arm(arms: Ints, values: Floats, free: Ints, laid_out: Floats) -> None:
-    """A counting sort, which needs no memory beyond its result."""
+    """Lay the values out by arm with a counting sort, which needs no memory beyond its result."""
     for entry, arm in enumerate(arms):
         laid_out[free[arm]] = values[entry]
         free[arm] += 1

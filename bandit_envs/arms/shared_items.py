@@ -1,4 +1,4 @@
-"""Arms that share items. An episode's memory fixes the items and their order, so a pull draws nothing."""
+"""These arms share items. An episode's memory fixes the items and their order, so a pull draws nothing."""
 
 from typing import NamedTuple
 
@@ -11,15 +11,16 @@ from bandit_envs.arms.stated import stated_noise
 from bandit_envs.arrays import Floats
 from bandit_envs.jit import kernel
 
-_CORRELATION = 0.8  # of two arms' luck on one item; their 0-or-1 scores then correlate by 0.6, as models' do
+# Two arms' luck on one item correlates by this. Their 0-or-1 scores then correlate by 0.6, as models' do.
+_CORRELATION = 0.8
 
 
 class ReplayedItems(NamedTuple):
     """The memory lists the columns of `scores`, in the episode's order."""
 
-    scores: Floats  # a row for each arm
+    scores: Floats  # This has a row for each arm.
     n_items: int
-    is_population: bool  # then the items are drawn with replacement
+    is_population: bool  # If so, the items are drawn with replacement.
 
     def new_memory(self, rng: Generator, episodes: int, n_arms: int) -> Memory:
         if self.is_population:
@@ -36,7 +37,7 @@ class ReplayedItems(NamedTuple):
 
 
 class DrawnItems(NamedTuple):
-    """Items of varying difficulty, on which arms pass or fail.
+    """These are items of varying difficulty, on which arms pass or fail.
 
     The memory holds each cell's hardness, which is uniform from 0 to 1, and an arm passes where that is below its mean.
     In a table an arm's hardnesses are evenly spaced, so that it passes exactly its share of the items.

@@ -1,4 +1,4 @@
-"""Arms that the user simulates."""
+"""These arms draw their rewards from the user's own simulator."""
 
 from dataclasses import dataclass
 from typing import Any

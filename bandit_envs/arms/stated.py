@@ -1,4 +1,4 @@
-"""The noise of rewards that come from the user: a table, a simulator or a live study."""
+"""This module describes the noise of rewards that come from the user: a table, a simulator or a live study."""
 
 import math
 from typing import Any
@@ -9,24 +9,27 @@ from bandit_envs.arms.distributions import BernoulliFamily, GaussianFamily
 from bandit_envs.arms.family import Bounds, Family, Noise
 from bandit_envs.inputs import checks
 
-UNKNOWN = "unknown"  # as `sigma`
+UNKNOWN = "unknown"  # The user gives this as `sigma`.
 
 
 class BoundedFamily(Family):
-    """Any rewards within known bounds."""
+    """This family covers any rewards within known bounds."""
 
     name = "bounded"
-    is_sub_gaussian = True  # by Hoeffding's lemma
+    is_sub_gaussian = True  # This follows from Hoeffding's lemma.
 
 
 class UnknownFamily(Family):
-    """Rewards of which agents are told nothing."""
+    """This family covers rewards of which agents are told nothing."""
 
     name = UNKNOWN
 
 
 def stated_noise(sigma: float | str | None, bounds: Bounds | None, *, is_binary: bool = False) -> Noise:
-    """The narrowest family that covers what is known. Without bounds, "gaussian" stands for any sub-Gaussian noise."""
+    """Return the narrowest family that covers what is known.
+
+    Without bounds, "gaussian" stands for any sub-Gaussian noise.
+    """
     if isinstance(sigma, str):
         return Noise(UnknownFamily(), math.inf, None, is_told=False)
     if bounds is None:
@@ -41,7 +44,7 @@ def is_unknown(sigma: Any) -> bool:
 
 
 def checked_noise(sigma: Any, bounds: Any) -> tuple[float | str | None, Bounds | None]:
-    """Either may be None, and sigma may be `UNKNOWN`."""
+    """Return the user's sigma and bounds, checked. Either may be None, and sigma may be `UNKNOWN`."""
     if is_unknown(sigma):
         if bounds is not None:
             raise ValueError(

@@ -1,1 +1,1 @@
-"""Playing the game: the scenario that a user's arguments describe, and its episodes, singly or in a batch."""
+"""This folder plays the game: it builds a scenario from a user's arguments, and runs one episode or a batch."""

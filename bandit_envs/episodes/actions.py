@@ -1,4 +1,4 @@
-"""The game in Gymnasium's terms: its spaces, and what each discrete action does."""
+"""This module puts the game in Gymnasium's terms: it defines the spaces, and what each discrete action does."""
 
 from typing import Any, NamedTuple
 
@@ -14,23 +14,27 @@ from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 
 PULLED, REPEATED, PICKED, ANSWERED, EXHAUSTED = range(5)
-WAIT = -1  # in a batch, the action of an episode that makes no move, and its event
-BUDGET_USED, N_PICKS = range(2)  # the entries of an episode's `counters`
-_HUGE = 1e30  # infinite bounds upset Gymnasium's checker
+WAIT = -1  # In a batch, this is both the action and the event of an episode that makes no move.
+# These index an episode's `counters`. A wasted move uses budget too, though it pulls nothing.
+BUDGET_USED, N_PICKS = range(2)
+_HUGE = 1e30  # Infinite bounds upset Gymnasium's checker.
 
 
 class ActionRules(NamedTuple):
     budget: int
-    is_submitted: bool  # as the question's encoding says
+    is_submitted: bool  # This is `Encoding.is_submitted`.
     n_items: int
-    can_run_out: bool  # whether an arm's mean is still unknown after the last item
+    can_run_out: bool  # This says whether an arm's mean is still unknown after the last item.
 
 
 @hot_kernel
 def advance(
     action: int, times: int, n_arms: int, budget: int, is_submitted: bool, counters: Ints, chosen: Floats, picks: Ints
 ) -> tuple[int, int]:
-    """Apply an action's rules. Returns what happened and the units of budget spent; the caller draws any pulls."""
+    """Apply an action's rules, and return its event and the units of budget that it used.
+
+    The caller draws any pulls.
+    """
     choice = action - n_arms
     if choice >= 0 and not chosen[choice]:
         chosen[choice] = 1.0
@@ -58,7 +62,10 @@ def _submit(chosen: Floats, picks: Ints) -> int:
 def advance_on_items(
     action: int, times: int, counts: Ints, rules: ActionRules, counters: Ints, chosen: Floats, picks: Ints
 ) -> tuple[int, int]:
-    """`advance`, where an arm can be finished. To pull one is a wasted move on a table, and ends a population."""
+    """Do as `advance`, where an arm can be finished.
+
+    To pull one wastes a move on a table, and ends the episode on a population.
+    """
     if action < len(counts):
         times = min(times, rules.n_items - counts[action])
         if times == 0 and rules.can_run_out:
@@ -67,7 +74,7 @@ def advance_on_items(
 
 
 def rules_of(problem: Problem) -> ActionRules:
-    """Independent arms have items without end."""
+    """Return the facts of a problem that decide what an action does, in the form that kernels take."""
     return ActionRules(
         budget=problem.budget,
         is_submitted=QUESTIONS[problem.question].encoding.is_submitted,
@@ -77,7 +84,7 @@ def rules_of(problem: Problem) -> ActionRules:
 
 
 def useful_actions(problem: Problem, counts: Ints, counters: Ints, chosen: Floats) -> Bools:
-    """Pulls of unfinished arms while there is budget, and the choices not yet made."""
+    """Return pulls of unfinished arms while there is budget, and the choices not yet made."""
     may_pull = (counters[..., BUDGET_USED, None] < problem.budget) & ~problem.design.is_finished(counts)
     return np.concatenate([may_pull, chosen == 0], axis=-1)
 
@@ -99,7 +106,7 @@ def observation_space(problem: Problem) -> spaces.Space[Any]:
 
 
 def observe(problem: Problem, tally: Tally, chosen: Floats) -> dict[str, Floats]:
-    """Fresh arrays, since learners keep them."""
+    """Return an observation. Its arrays are copies, since learners keep them."""
     seen = {"counts": tally.counts.astype(np.float64), "means": tally.means.copy(), "variances": tally.variances.copy()}
     if QUESTIONS[problem.question].encoding.several_picks:
         seen["chosen"] = chosen[..., : problem.n_arms].copy()
@@ -107,9 +114,10 @@ def observe(problem: Problem, tally: Tally, chosen: Floats) -> dict[str, Floats]
 
 
 class EpisodeView(NamedTuple):
-    """With a row for each episode."""
+    """Wrappers may read this of the episodes under way, with a row for each. None of it is hidden from an agent."""
 
     seen: StatArrays
-    tie_breaks: Floats  # the same in every wrapper, and random, so that an arm's place in a list gives nothing away
-    review: Review | None  # a shield's latest, if there is one
-    chosen: Floats  # the picks so far
+    # These are the same in every wrapper, and random, so that an arm's place in a list gives nothing away.
+    tie_breaks: Floats
+    review: Review | None  # This is a shield's latest, if there is one.
+    chosen: Floats  # These mark the picks so far.

@@ -1,4 +1,4 @@
-"""Many episodes side by side, one row each, on the single game's kernels."""
+"""A batch plays many episodes side by side, one in each row, with the same kernels as a single game."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -25,7 +25,7 @@ _OUTCOMES = np.array(OUTCOMES, object)
 
 
 class Games(ABC):
-    """What a player may know of its episodes, and what a vector env asks of whoever draws their rewards."""
+    """A batch holds what a player may know of its episodes. A subclass supplies the rewards."""
 
     def __init__(self, problem: Problem, count: int) -> None:
         self.problem = problem
@@ -34,10 +34,11 @@ class Games(ABC):
         self.counters = np.zeros((count, 2), np.int64)
         self.chosen = np.zeros((count, n_choices(problem)))
         self.picks = np.zeros((count, problem.k), np.int64)
-        self.cells: list[Cells] | None = None  # of each row, once `keep_cells` has been called on shared items
+        # Each row has its cells once `keep_cells` has been called, if the design has any.
+        self.cells: list[Cells] | None = None
 
     def keep_cells(self) -> None:
-        """Only a stopping rule reads them, and they are slow to keep."""
+        """Start to keep single scores, if the design has any. That is slow, and only a stopping rule reads them."""
         if self.problem.design.keeps_cells:
             self.cells = [Cells(self.problem.n_arms) for _ in self.counters]
 
@@ -58,7 +59,7 @@ class Games(ABC):
 
     @abstractmethod
     def step(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
-        """Each row's event and the units of budget that it spent."""
+        """Return each row's event and the units of budget that it spent."""
 
     @abstractmethod
     def finish(self, rows: Ints, decided: Bools, rewards: Floats, rng: Generator) -> dict[str, NDArray[Any]]:
@@ -72,7 +73,8 @@ class GameBatch(Games):
         self._shuffle = shuffle
         self.means = np.zeros(self.tally.means.shape)
         self._identities = np.zeros(self.means.shape, np.int64)
-        self._memory = scenario.new_memory(np.random.default_rng(0), count)  # for its shape; `restart` fills it
+        # This only sets the shape, and `restart` fills it.
+        self._memory = scenario.new_memory(np.random.default_rng(0), count)
         self._allowed_regrets = np.zeros(count)
         self._held: tuple[Generator, Holder[Simulation]] | None = None
 
@@ -80,10 +82,10 @@ class GameBatch(Games):
         return self.__dict__ | {"_held": None}
 
     def restart(self, rows: Ints, rng: Generator, scenario: Scenario | None = None) -> None:
-        """`scenario` gives these episodes another instance of the problem."""
+        """Start new episodes in these rows. A `scenario` gives them another instance of the problem."""
         scenario = scenario or self.scenario
         instance = scenario.instance
-        can_deal = not numba.config.DISABLE_JIT  # the kernel's draws exist only in compiled code
+        can_deal = not numba.config.DISABLE_JIT  # The kernel's draws exist only in compiled code.
         shuffled = instance.fixed if can_deal and instance.is_shuffled(self._shuffle) else None
         kernels.reopen(self._holder(rng), rows, self.problem.epsilon + scenario.rounding, shuffled)
         if shuffled is None:
@@ -132,7 +134,7 @@ class GameBatch(Games):
             places,
             shown,
         )
-        outcomes = np.empty(count, object)  # objects start as None
+        outcomes = np.empty(count, object)  # Objects start as None.
         outcomes[rows] = _OUTCOMES.take(places)
         successes, regrets, samples, means = shown
         return {
@@ -167,7 +169,7 @@ class GameBatch(Games):
         )
 
     def _note_scores(self, cells: Cells, row: int, arm: int, rng: Generator) -> None:
-        """An episode's memory fixes its scores, so they can be read again."""
+        """Add an arm's newest scores to its cells. The episode's memory fixes them, so they can be drawn again."""
         draw = self.scenario.rewards.source.draw
         mean = self.means[row, arm]
         identity = self._identities[row, arm]

@@ -1,4 +1,4 @@
-"""The loops over a batch's rows. Each call from Python has its price, so they do whole jobs and fill given arrays.
+"""These kernels loop over a batch's rows. Each call from Python is slow, so they do whole jobs and fill given arrays.
 
 Only an allocating kernel can open a `Holder`. It leaves each loop to a kernel that counts no references.
 """
@@ -24,7 +24,7 @@ _correctness_and_loss = kernel(correctness_and_loss)
 
 
 class BatchState(NamedTuple):
-    """What the players of a batch may know."""
+    """The players of a batch may know all of this."""
 
     rules: ActionRules
     tally: Tally
@@ -34,12 +34,13 @@ class BatchState(NamedTuple):
 
 
 class Simulation(NamedTuple):
-    """A board, with what is hidden from its players."""
+    """This adds to a batch's state what is hidden from its players."""
 
     board: BatchState
     means: Floats
     identities: Ints
-    end_to_end: tuple[Floats, Ints, Tally]  # flat views of those two and of the tally, which are quicker to index
+    # These are flat views of the means, the identities and the tally, which are quicker to index.
+    end_to_end: tuple[Floats, Ints, Tally]
     memory: Memory
     sigma: float
     allowed_regrets: Floats
@@ -48,7 +49,7 @@ class Simulation(NamedTuple):
 
 @hot_kernel
 def read_actions(given: Ints, n_actions: int, waiting: Ints, actions: Ints) -> bool:
-    """Copy them, except that the `waiting` rows wait. Returns whether all are legal."""
+    """Copy `given` into `actions`, where the `waiting` rows wait instead. Return whether all are legal."""
     are_legal = True
     for row in range(len(given)):
         actions[row] = given[row]
@@ -64,7 +65,7 @@ def advance(board: BatchState, actions: Ints, times: Ints, events: Ints, units: 
     rules, tally, counters, chosen, picks = board
     for row in range(len(actions)):
         action = actions[row]
-        if action <= WAIT:  # not ==, so that the compiler knows that any other is no negative index
+        if action <= WAIT:  # Unlike ==, this tells the compiler that no other action is a negative index.
             events[row] = WAIT
             units[row] = 0
         else:
@@ -86,7 +87,7 @@ def pull_rows(games: Simulation, source: RewardSource, actions: Ints, events: In
     for row in range(len(actions)):
         if events[row] == PULLED:
             arms = SimulatedArms(source, means, identities, games.memory[row], games.sigma)
-            place = np.uint64(row * n_arms + actions[row])  # unsigned, it is not tested for being negative
+            place = np.uint64(row * n_arms + actions[row])  # An unsigned index is not tested for being negative.
             pull(arms, tally, place, units[row], games.rng)  # type: ignore[arg-type]
 
 
@@ -103,7 +104,10 @@ def sum_up(
     rows: Ints,
     decided: Bools,
 ) -> tuple[int, int]:
-    """Fill in a step's results, but for the losses, and list the `rows` that terminated. Counts both kinds of end."""
+    """Fill in a step's results, except for the losses, and list the `rows` that terminated.
+
+    Return how many terminated, and how many were truncated.
+    """
     n_truncated = 0
     for row in range(len(events)):
         rewards[row] = 0.0 - cost * units[row]
@@ -112,7 +116,7 @@ def sum_up(
         n_truncated += truncated[row]
     n_terminated = np.uint64(0)
     for row in range(len(events)):
-        rows[n_terminated] = row  # the next overwrites it unless it counts, so there is no branch to mispredict
+        rows[n_terminated] = row  # The next overwrites it unless it counts, so there is no branch to mispredict.
         n_terminated += np.uint64(terminated[row])
     for place in range(n_terminated):
         decided[place] = events[rows[place]] == ANSWERED
@@ -169,7 +173,7 @@ def _clear(games: Simulation, rows: Ints, allowed_regret: float) -> None:
 
 @kernel
 def _deal(games: Simulation, rows: Ints, means: Floats) -> None:
-    """By the very draws of `Generator.permuted`, which a single game makes."""
+    """Shuffle the means into each row, with the same draws as the `Generator.permuted` of a single game."""
     for row in rows:
         order = games.identities[row]
         for arm in range(len(order)):

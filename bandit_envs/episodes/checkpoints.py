@@ -1,4 +1,4 @@
-"""What an episode's statistics were after given numbers of pulls. Taking them draws nothing until the episode is over.
+"""Checkpoints record an episode's statistics after given numbers of pulls, and draw nothing until it is over.
 
 A move that passes a checkpoint is drawn as sums, so its first pulls cannot be told from its last. The checkpoint gets
 the statistics from before the move and, afterwards, fresh pulls of the move's arms in the move's proportions. That has
@@ -19,13 +19,13 @@ from bandit_envs.jit import allocating_kernel, hot_kernel, kernel, uncompiled
 
 
 class Snapshots(NamedTuple):
-    """With a row for each checkpoint."""
+    """Each array has a row for each checkpoint."""
 
-    pulls: Ints  # the checkpoints, rising
+    pulls: Ints  # These are the checkpoints, in rising order.
     tally: Tally
-    planned: Ints  # each arm's pulls in the move that passed it
-    starts: Ints  # the pulls before that move
-    taken: Ints  # one number: how many checkpoints have been passed
+    planned: Ints  # These are each arm's pulls in the move that passed the checkpoint.
+    starts: Ints  # These are the pulls before that move.
+    taken: Ints  # Its one entry counts the checkpoints that have been passed.
 
 
 def new_snapshots(pulls: Ints, n_arms: int) -> Snapshots:
@@ -42,7 +42,7 @@ def next_checkpoint(snapshots: Snapshots) -> float:
 
 @hot_kernel
 def note_move(snapshots: Snapshots, tally: Tally, total: int, which: Ints, times: Ints, entries: int) -> None:
-    """Call it before a move is played."""
+    """Take a snapshot for each checkpoint that this move will pass. Call it before the move is played."""
     end = float(total)
     for entry in range(entries):
         end += times[entry]
@@ -61,7 +61,7 @@ def _take(snapshots: Snapshots, tally: Tally, total: int, which: Ints, times: In
 
 
 def is_incomplete(snapshots: Snapshots) -> bool:
-    """Whether some checkpoint lay within a move."""
+    """Return whether some checkpoint lay within a move."""
     taken = snapshots.taken[0]
     return bool(snapshots.starts[:taken].tolist() != snapshots.pulls[:taken].tolist())
 
@@ -106,12 +106,13 @@ def _copy(source: Tally, target: Tally) -> None:
 
 
 class WatchedGame(SimulatedGame):
-    """`checkpoints` rise, and lie below the budget."""
+    """This game also keeps its statistics at `checkpoints`, which rise and lie below the budget."""
 
     def __init__(self, scenario: Scenario, rng: Generator, checkpoints: Ints) -> None:
         super().__init__(scenario, rng, shuffle=True)
         self.snapshots = new_snapshots(checkpoints, self.problem.n_arms)
-        self.recommended: list[Ints] = []  # at each checkpoint that was passed, if the agent recommends
+        # If the agent recommends, this has its answer at each checkpoint that was passed.
+        self.recommended: list[Ints] = []
         self._watch()
 
     def finish(self, picks: Ints | None) -> None:
@@ -133,7 +134,8 @@ class WatchedGame(SimulatedGame):
 
 
 def regrets_at_checkpoints(games: list[WatchedGame], n_checkpoints: int) -> Floats:
-    """A row for each game of one agent: the regret of its answer once there is one, and until then of its best guess.
+    """Return a row for each game of one agent: the regret of its answer once it has one, and until then of its best
+    guess.
 
     Any checkpoint beyond the games' own is the budget.
     """
@@ -160,7 +162,7 @@ def _of_leaders(games: list[WatchedGame], taken: Ints) -> Floats:
     tallies = [(game.snapshots.tally, rows) for game, rows in zip(games, taken.tolist(), strict=True)]
     counts = np.concatenate([tally.counts[:rows] for tally, rows in tallies])
     means = np.concatenate([tally.means[:rows] for tally, rows in tallies])
-    if problem.features is not None:  # which are the scenario's only with the shuffle undone
+    if problem.features is not None:  # The scenario's features fit the arms only once the shuffle is undone.
         order = np.array([game.arms.identities for game in games]).argsort(axis=1)
         true_means = picked(true_means, order)
         counts = picked(counts, order.repeat(taken, axis=0))

@@ -1,4 +1,4 @@
-"""One episode of the game: pulls until an answer or the end of the budget. It knows no true mean."""
+"""A game is one episode: it makes pulls until an answer or the end of the budget. It knows no true mean."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -16,17 +16,17 @@ from bandit_envs.jit import allocating_kernel, jit_method, kernel, uncompiled
 from bandit_envs.questions.registry import QUESTIONS
 
 _INTEGERS = frozenset((int, np.int64))
-_FEW_ENTRIES = 4  # handing a Generator to a kernel costs as much as this many draws in Python
+_FEW_ENTRIES = 4  # Handing a Generator to a kernel costs as much as this many draws in Python.
 
 
 class Arms(Protocol):
-    """Where an episode's rewards come from: a simulation, or what a live study has been told."""
+    """Arms supply an episode's rewards, from a simulation or from what a live study has been told."""
 
     @property
     def sigma(self) -> float: ...
 
     def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
-        """The sum of the `times` rewards after the first `pulls`, and their squared deviations from their mean."""
+        """Return the sum of the `times` rewards after the first `pulls`, and their squared deviations from their mean."""
 
 
 @jit_method
@@ -47,7 +47,7 @@ def pull(arms: Arms, tally: Tally, arm: int, times: int, rng: Generator) -> floa
 def pull_entries(
     arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
 ) -> tuple[int, bool]:
-    """Make a move's pulls in order, `left` at most. Returns how many, and whether that was all of them."""
+    """Make a move's pulls in order, `left` at most. Return how many were made, and whether that was all of them."""
     made = 0
     for entry in range(entries):
         allowed = min(times[entry], left - made)
@@ -62,7 +62,7 @@ def pull_entries(
 def _pull_entries_for_python(
     arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
 ) -> tuple[int, bool]:
-    return pull_entries(arms, tally, which, times, entries, sums, left, rng)  # numba is slow to type `*arguments`
+    return pull_entries(arms, tally, which, times, entries, sums, left, rng)  # numba is slow to type `*arguments`.
 
 
 class Game:
@@ -73,14 +73,16 @@ class Game:
         self.question = QUESTIONS[problem.question]
         self.arms = arms
         self.rng = rng
-        self.compiles = compiles  # whether kernels can take the arms
+        self.compiles = compiles  # This says whether kernels can take the arms.
         self.tally = new_tally(problem.n_arms)
         self.cells = problem.design.new_cells()
         self.progress = Progress(self.cells)
         self.is_over = False
         self.picks: Ints | None = None
-        self.recommend: Callable[[Stats], Any] | None = None  # the player's choice, should a fixed budget run out
-        self.unwatched_until: float = problem.budget  # the pulls up to which a move needs no closer look
+        # This gives the player's choice, should a fixed budget run out.
+        self.recommend: Callable[[Stats], Any] | None = None
+        # Up to this many pulls, a move passes neither a checkpoint nor the budget.
+        self.unwatched_until: float = problem.budget
         self._open_views()
 
     @property
@@ -89,7 +91,7 @@ class Game:
         return float(spent_on(self.problem, self.tally.counts))
 
     def play(self, move: Any) -> None:
-        """`move` is whatever an agent returned."""
+        """Check and play whatever an agent returned as its move."""
         problem = self.problem
         left = self.unwatched_until - self.progress.total
         if type(move) is Pull:
@@ -97,7 +99,7 @@ class Game:
             times: Any = move.times
             is_plain = type(arm) in _INTEGERS and type(times) in _INTEGERS
             if is_plain and 0 <= arm < problem.n_arms and 0 < times <= left:
-                self.pull(arm, int(times))  # the commonest move needs no arrays
+                self.pull(arm, int(times))  # The commonest move needs no arrays.
                 return
         if isinstance(move, Answer):
             self.finish(self.question.encoding.picks(problem, move.choice))
@@ -165,4 +167,4 @@ class Game:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.progress.last_sums = read_only(self.progress.last_sums)
-        self._open_views()  # pickling turns views into copies
+        self._open_views()  # Pickling turns views into copies.

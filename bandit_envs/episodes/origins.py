@@ -1,4 +1,4 @@
-"""Where a scenario's arms come from: means, a table or a simulator, with or without shared items."""
+"""A scenario's arms come from means, a table or a simulator, and may share items."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import ids_that_take
 
 MAX_ARMS = 10**7
-MAX_DRAWN = 10**7  # the items, or the cells of a named instance, that an episode draws
+MAX_DRAWN = 10**7  # This limits the items, or the cells of a named instance, that an episode draws.
 
 
 class Origin(NamedTuple):
@@ -31,8 +31,8 @@ class Origin(NamedTuple):
     names: list[str] | None = None
     reading: str = ""
     n_items: int | None = None
-    has_whole_scores: bool = False  # whether each mean has to be a whole number of items
-    is_named: bool = False  # whether a name stood for these means
+    has_whole_scores: bool = False  # This says whether each mean has to be a whole number of items.
+    is_named: bool = False  # This says whether a name stood for these means.
     features: Floats | None = None
 
 
@@ -125,7 +125,7 @@ def _from_distribution(question: Question, arguments: Arguments, sigma: float | 
 
 
 def _from_table(question: Question, arguments: Arguments, sigma: float | None, bounds: Bounds | None) -> Origin:
-    from bandit_envs.tables.reader import read_table  # loads pandas
+    from bandit_envs.tables.reader import read_table  # This loads pandas.
     from bandit_envs.tables.reading import warn_of_constant_arms, warn_of_empty_arms
     from bandit_envs.tables.shapes import ArmCount
 
@@ -143,7 +143,7 @@ def _from_table(question: Question, arguments: Arguments, sigma: float | None, b
 
 
 def _from_grid(arguments: Arguments, bounds: Bounds | None) -> Origin:
-    from bandit_envs.tables.grid import read_grid  # loads pandas
+    from bandit_envs.tables.grid import read_grid  # This loads pandas.
 
     grid = read_grid(arguments).complete()
     limits = grid.table.checked_bounds(bounds)
@@ -193,7 +193,7 @@ def _from_simulator(arguments: Arguments, sigma: float | None, bounds: Bounds | 
     simulator = arguments.arms
     means = true_means(simulator)
     if is_unknown(arguments.sigma):
-        sigma = float(np.ptp(means) or np.abs(means).max() or 1)  # a scale, which nobody is told
+        sigma = float(np.ptp(means) or np.abs(means).max() or 1)  # This is only a scale, and no agent is told it.
     rewards = simulated(simulator, sigma, bounds)
     names = getattr(simulator, "names", None)
     if names is None:

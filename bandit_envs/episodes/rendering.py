@@ -1,4 +1,4 @@
-"""Pictures of what the agent has seen: each arm's estimate and pull count, never the truth."""
+"""A rendering shows what the agent has seen: each arm's estimate and pull count, and never the truth."""
 
 from collections.abc import Callable
 from typing import Any
@@ -57,13 +57,13 @@ MODES: dict[str, Callable[[Scenario, Ints, Floats, Floats], Any]] = {"ansi": as_
 
 
 def _in_digits(mean: float, sigma: float) -> str:
-    """Four digits, and one more for each power of ten by which the mean outgrows the noise."""
+    """Return four digits, and one more for each power of ten by which the mean outgrows the noise."""
     extra = int(np.log10(max(abs(mean) / sigma, 1)))
     return f"{mean:.{min(4 + extra, 16)}g}"
 
 
 def _label(name: str) -> str:
-    """It has no line breaks and no control characters, which could drive a terminal."""
+    """Return a name without line breaks and without control characters, which could drive a terminal."""
     return " ".join("".join(each if each.isprintable() else " " for each in name).split())[:30]
 
 

@@ -1,4 +1,4 @@
-"""From a user's arguments to a checked problem and the arms behind it."""
+"""This module turns a user's arguments into a checked problem and the arms behind it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -26,18 +26,18 @@ from bandit_envs.questions.registry import ids_that_take
 
 @dataclass(frozen=True)
 class Scenario:
-    """A problem together with what its agents must not see."""
+    """A scenario is a problem together with what its agents must not see."""
 
     question: Question
     problem: Problem
     instance: Instance
     rewards: Rewards
     names: list[str] | None = None
-    reading: str = ""  # what was read from a table, in words
+    reading: str = ""  # This says in words what was read from a table.
 
     @property
     def scale(self) -> float:
-        """Of the noise: sigma or, where agents are told none, something of its size."""
+        """The size of the noise: sigma or, where agents are told none, a number of about its size."""
         return self.rewards.noise.sigma
 
     @cached_property
@@ -55,7 +55,7 @@ class Scenario:
         return family if is_followed and isinstance(family, ExponentialFamily) else None
 
     def problem_in_order(self, identities: Ints) -> Problem:
-        """As an agent meets it once the arms are shuffled."""
+        """Return the problem as an agent meets it once the arms are shuffled."""
         features = self.problem.features
         return self.problem if features is None else replace(self.problem, features=features[identities])
 
@@ -65,7 +65,7 @@ class Scenario:
         return self.rewards.new_memory(rng, episodes, self.problem.n_arms)
 
     def with_means(self, means: Any) -> "Scenario":
-        """The same problem on another instance, in any form that the argument `means` takes."""
+        """Return the same problem on another instance, in any form that the argument `means` takes."""
         if self.reading or not self.rewards.follows_family:
             raise ValueError("means cannot be set for a table or a simulator, which has rewards of its own")
         source = as_source(means)
@@ -79,7 +79,7 @@ class Scenario:
 
 def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
     arguments = read_arguments(given)
-    _goal(question, arguments)  # a mistake there shows before a long table is read
+    _goal(question, arguments)  # A mistake there shows before a long table is read.
     origin = origin_of(question, arguments, {key for key in given if given[key] is not None})
     n_arms = count_arms(question, arguments, origin.means)
     noise = origin.rewards.noise
@@ -97,7 +97,7 @@ def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
 def make_problem(
     question: Question, arguments: Arguments, n_arms: int, noise: Noise, features: Floats | None = None
 ) -> Problem:
-    """It needs no true means, so live studies and advice come here too."""
+    """Return the checked problem. This needs no true means, so live studies and advice use it too."""
     goal = _goal(question, arguments)
     k = question.answer_size(n_arms, arguments.k)
     budget = checked_budget(arguments.budget, n_arms, arguments.n_items, is_fixed=goal.is_fixed)
@@ -138,11 +138,11 @@ class _Goal(NamedTuple):
     delta: float
     epsilon: float
     cost: float
-    is_fixed: bool  # the budget
+    is_fixed: bool  # This says whether the budget is fixed.
 
 
 def _goal(question: Question, arguments: Arguments) -> _Goal:
-    by_default = question.default_fixed_budget and not arguments.paired  # a whole table would leave no regret
+    by_default = question.default_fixed_budget and not arguments.paired  # A whole table would leave no regret.
     is_fixed = checks.flag("fixed_budget", or_default(arguments.fixed_budget, by_default))
     goal = _Goal(
         delta=checks.number("delta", arguments.delta, 0, 1, strict=True),

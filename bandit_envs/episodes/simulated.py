@@ -1,4 +1,4 @@
-"""A game on simulated arms. Since their means are known, it ends in a verdict."""
+"""A simulated game knows its arms' means, so it can score the answer."""
 
 from typing import NamedTuple
 
@@ -18,9 +18,9 @@ class EpisodeResult(NamedTuple):
     outcome: str
     regret: float
     loss: float
-    picks: Ints  # the answer or, if undecided, the best guess
+    picks: Ints  # These are the answer or, if undecided, the best guess.
     spent: float
-    risk: float  # the loss plus the cost of what was spent
+    risk: float  # This is the loss plus the cost of what was spent.
 
 
 class SimulatedGame(Game):

@@ -1,1 +1,1 @@
-"""The game itself: what an agent knows, sees and may do, for one episode or a batch of them."""
+"""This folder says what an agent knows, sees and may do. It imports nothing that plays or scores a game."""

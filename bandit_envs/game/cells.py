@@ -1,4 +1,4 @@
-"""The cells that were paid for, where arms share items."""
+"""Where arms share items, a game keeps the score of each cell that was paid for."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _LEAST_ROOM = 8
 
 
 class Prefixes(NamedTuple):
-    """`Cells` as kernels take them. Arm a's scores are the `counts[a]` values from `starts[a]` on."""
+    """This is `Cells` in the form that kernels take. Arm a's scores are the `counts[a]` values from `starts[a]` on."""
 
     values: Floats
     starts: Ints
@@ -20,14 +20,17 @@ class Prefixes(NamedTuple):
 
 
 class Cells:
-    """Each arm's scores, in the order of the items. Its memory grows with the cells paid, not with the table."""
+    """This holds each arm's scores in the order of the items.
+
+    Its memory grows with the cells paid, not with the table.
+    """
 
     def __init__(self, n_arms: int) -> None:
         self.values: Floats = np.zeros(0)
         self.starts: Ints = np.zeros(n_arms, np.int64)
         self.counts: Ints = np.zeros(n_arms, np.int64)
         self._rooms = [0] * n_arms
-        self._end = 0  # of the values that some arm has room in
+        self._end = 0  # The values from here on belong to no arm yet.
 
     @classmethod
     def of(cls, scores: Sequence[ArrayLike]) -> "Cells":
@@ -41,7 +44,7 @@ class Cells:
         return read_only(self.values[start : start + self.counts[arm]])
 
     def prefixes(self, depths: Ints | None = None) -> Prefixes:
-        """All scores, or each arm's as far as its depth."""
+        """Return all scores, or each arm's as far as its depth."""
         return Prefixes(self.values, self.starts, self.counts if depths is None else depths)
 
     def extend(self, arm: int, scores: Floats) -> None:

@@ -1,4 +1,4 @@
-"""When two means count as equal, and when an arm's rewards do."""
+"""These functions compare means: they say when two count as equal, and which arms lead."""
 
 from typing import Any
 
@@ -8,13 +8,13 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 
 BELOW, ABOVE = range(2)  # These are the picks for an arm's side of a threshold.
-ROUNDING = 1e-12  # of the rewards' size: real data tie, and their means differ in the last bits
-_FINEST_GAP = 1e-6  # of sigma: no stopping rule resolves less
-_LEAST_DEVIATION = 1e-7  # of an arm's mean: rounding leaves a constant arm with some variance
+ROUNDING = 1e-12  # This is a share of the rewards' size. Real data tie, and their means then differ in the last bits.
+_FINEST_GAP = 1e-6  # This is in units of sigma. No stopping rule resolves a smaller gap.
+_LEAST_DEVIATION = 1e-7  # This is a share of an arm's mean. Rounding leaves even a constant arm with some variance.
 
 
 def allowed_rounding(largest_mean: float, sigma: float | None) -> float:
-    """How far apart means up to this size may be and still tie. No offset hides a gap that pulls can find."""
+    """Return how far apart means up to this size may be and still tie. No offset hides a gap that pulls can find."""
     if sigma is None:
         sigma = 0.0
     size = max(largest_mean, 2 * sigma)
@@ -22,25 +22,25 @@ def allowed_rounding(largest_mean: float, sigma: float | None) -> float:
 
 
 def looks_constant(mean: Any, variance: Any) -> Any:
-    """For one arm, or for arrays."""
+    """Return whether an arm's rewards are all the same, up to rounding. It also takes arrays of arms."""
     least_deviation = _LEAST_DEVIATION * mean
     return variance <= least_deviation * least_deviation
 
 
 def highest_first(counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
-    """The arms by falling mean. Unpulled arms come last, and the lowest tie-break wins a tie."""
+    """Return the arms by falling mean. Unpulled arms come last, and the lowest tie-break wins a tie."""
     return np.lexsort((tie_breaks, -means, counts == 0))
 
 
 def highest(counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
-    """The first arm of `highest_first`, without the time for a sort."""
+    """Return the first arm of `highest_first`, without the time for a sort."""
     known = np.where(counts > 0, means, -np.inf)
     first: Ints = np.where(known == known.max(axis=-1, keepdims=True), tie_breaks, np.inf).argmin(axis=-1)
     return first
 
 
 def sides_taken(problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
-    """1 for each arm that seems to be above the threshold, and 0 for the others."""
+    """Return 1 for each arm that seems to be above the threshold, and 0 for the others."""
     tied = (counts == 0) | (means == problem.threshold)
     safe = safe_side(problem)
     guesses = tie_breaks < 0.5 if safe is None else safe
@@ -48,12 +48,12 @@ def sides_taken(problem: Problem, counts: Ints, means: Floats, tie_breaks: Float
 
 
 def safe_side(problem: Problem) -> int | None:
-    """With the threshold at the very edge of the rewards, one side is right for every mean."""
+    """Return the side that is right for every mean, which exists if the threshold is at an edge of the rewards."""
     if problem.bounds is None or problem.threshold not in problem.bounds:
         return None
     return int(problem.threshold == problem.bounds[0])
 
 
 def draw_tie_breaks(rng: np.random.Generator, episodes: int, n_arms: int) -> Floats:
-    """With one arm there is no order to hide, and a policy without chance can be scored exactly."""
+    """Draw a tie-break for each arm. A single arm needs none, so a policy without chance can be scored exactly."""
     return rng.random((episodes, n_arms)) if n_arms > 1 else np.ones((episodes, 1))

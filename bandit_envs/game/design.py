@@ -1,4 +1,4 @@
-"""The sampling design: how the arms' rewards relate to one another, and all that follows from that.
+"""A sampling design says how the arms' rewards relate to one another, and owns all that follows from that.
 
 Every problem has one, as `problem.design`. Ask it for the fact that you need, and do not test `problem.paired`, so that
 a new design is one new class:
@@ -35,7 +35,7 @@ UNLIMITED = int(np.iinfo(np.int64).max)
 
 @dataclass(frozen=True)
 class Design(ABC):
-    """A way to sample arms. The defaults describe arms that can be pulled without end, and keep no single score."""
+    """A design is a way to sample arms. By default, arms can be pulled without end and no single score is kept."""
 
     name: ClassVar[str]
     sample: ClassVar[str] = "pull"  # This is the word for one sample.

@@ -1,4 +1,4 @@
-"""What an agent or a stopping rule promises, and what that promise assumes."""
+"""A guarantee says what an agent or a stopping rule promises, and what that promise assumes."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,29 +11,29 @@ POPULATION = "population"
 
 
 class Kind(StrEnum):
-    PROVED = "proved"  # in docs/proofs.md
-    PUBLISHED = "published"  # by its authors
-    APPROXIMATE = "approximate"  # exact for Gaussian rewards, and asymptotic for others
-    CONDITIONAL = "conditional"  # proved, but for a doubt that this very run raises
+    PROVED = "proved"  # The proof is in docs/proofs.md.
+    PUBLISHED = "published"  # The proof is its authors'.
+    APPROXIMATE = "approximate"  # It is exact for Gaussian rewards, and asymptotic for others.
+    CONDITIONAL = "conditional"  # It is proved, but for a doubt that this very run raises.
     HEURISTIC = "heuristic"
-    NONE = "none"  # withheld, as when the data refute an assumption
+    NONE = "none"  # The promise is withheld, as when the data refute an assumption.
 
 
 class Assumption(StrEnum):
-    """What a proof may need of the rewards. A reward family says which of these it grants."""
+    """An assumption is what a proof may need of the rewards. The reward family and the design say which are granted."""
 
     SUB_GAUSSIAN = "sub-Gaussian noise"
     BOUNDED = "bounded rewards"
     GAUSSIAN = "Gaussian rewards"
     LINEAR = "linear means"
-    SHARED_ITEMS = "shared items"  # a proof that does not name them is taken to need independent arms
+    SHARED_ITEMS = "shared items"  # A proof that does not name them is taken to need independent arms.
 
 
 ERROR_CLAIM = "wrong with probability at most delta"
 
 
 class Wording(NamedTuple):
-    """The parts of a guarantee's text, which reads "label: if conditions, then claim. Notes"."""
+    """These are the parts of a guarantee's text, which reads "label: if conditions, then claim. Notes"."""
 
     label: str | None  # This is usually the kind.
     claim: str
@@ -147,7 +147,7 @@ def read_guarantee(stated: object) -> Guarantee:
     text = str(stated)
     kind = next((each for each in Kind if text.lower().startswith(each)), Kind.HEURISTIC)
     assumptions = [] if kind in (Kind.APPROXIMATE, Kind.HEURISTIC, Kind.NONE) else [Assumption.SUB_GAUSSIAN]
-    label = text.partition(":")[0]  # the rest is the user's own prose, and may mean anything
+    label = text.partition(":")[0]  # The rest is the user's own prose, and may mean anything.
     return Guarantee(text, kind, assumptions, is_told_more=re.search(r"\btold\b", label) is not None)
 
 

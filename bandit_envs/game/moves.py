@@ -1,4 +1,4 @@
-"""The two moves of the game, and what makes them legal."""
+"""The game has two moves, and this module checks that they are legal."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -48,7 +48,7 @@ Move = Pull | Answer
 
 
 def read_pull(move: Any, n_arms: int) -> tuple[Ints, Ints]:
-    """The arms and the times of a legal pull, as two arrays of one length."""
+    """Return the arms and the times of a legal pull, as two arrays of one length."""
     if not isinstance(move, Pull):
         raise ValueError(f"illegal move: act must return a Pull or an Answer, not {move!r}")
     arms = whole_numbers("Pull's arm", move.arm)
@@ -74,7 +74,7 @@ def whole_numbers(what: str, value: Any) -> Ints:
 
 
 def check_arms(arms: Ints, n_arms: int) -> None:
-    outside = arms.view(np.uint64) >= n_arms  # as unsigned, a negative index is huge
+    outside = arms.view(np.uint64) >= n_arms  # As unsigned, a negative index is huge.
     if outside.any():
         raise ValueError(f"illegal move: there is no arm {arms[outside][0]}; the arms are 0 to {n_arms - 1}")
 

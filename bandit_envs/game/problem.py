@@ -1,4 +1,4 @@
-"""What an agent may know, and the plain form in which that is stored."""
+"""A problem is all that an agent may know. This module also gives it the plain form in which it is stored."""
 
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from typing import Any
@@ -73,7 +73,7 @@ class Problem:
             object.__setattr__(self, "features", read_only(np.asarray(self.features, float)))
 
     def __eq__(self, other: object) -> bool:
-        """By value, also for an array."""
+        """Compare by value, which the generated method cannot do for an array of features."""
         return isinstance(other, Problem) and problem_record(self) == problem_record(other)
 
     @property
@@ -99,7 +99,7 @@ def risk_of(problem: Problem, loss: Any, spent: Any) -> Any:
 
 
 def known_sigma(problem: Problem) -> float:
-    """Whatever needs sigma asks here, and is thereby refused where there is none."""
+    """Return sigma, or refuse the problem if there is none. Whatever needs sigma asks here."""
     if problem.sigma is None:
         raise UnmetAssumption("it needs sigma, and the size of this noise is unknown; give sigma, or use auto")
     return problem.sigma
@@ -112,12 +112,12 @@ def known_features(problem: Problem) -> Floats:
 
 
 def without_features(problem: Problem) -> Problem:
-    """The same arms, taken to be unrelated."""
+    """Return the same arms, taken to be unrelated."""
     return replace(problem, features=None)
 
 
 def table_cells(problem: Problem) -> int:
-    """What it costs to score every arm on every item; 0 without items."""
+    """Return what it costs to score every arm on every item; 0 without items."""
     return problem.design.table_cells
 
 
@@ -127,7 +127,7 @@ def first_unseen_items(problem: Problem) -> Ints:
 
 
 def problem_record(problem: Problem) -> dict[str, Any]:
-    """Ready for JSON. A field at its default is left out, so adding a field changes no stored problem."""
+    """Return the fields, ready for JSON. One at its default is left out, so a new field changes no stored problem."""
     required = {each.name: getattr(problem, each.name) for each in fields(Problem) if each.default is MISSING}
     defaults = asdict(Problem(**required))
     values = asdict(problem) | {"features": None if problem.features is None else problem.features.tolist()}
@@ -137,7 +137,7 @@ def problem_record(problem: Problem) -> dict[str, Any]:
 def problem_from(record: dict[str, Any]) -> Problem:
     values = dict(record)
     if values["bounds"] is not None:
-        values["bounds"] = tuple(values["bounds"])  # JSON has only lists
+        values["bounds"] = tuple(values["bounds"])  # JSON has only lists.
     return Problem(**values)
 
 

@@ -1,17 +1,17 @@
-"""Why an agent or a rule will not take a problem on. Callers go by the type, never by the message."""
+"""These errors say why an agent or a rule will not take a problem on. Callers go by the type, never the message."""
 
 
 class Refusal(ValueError):
-    """It cannot play this problem, and says so before any pull."""
+    """An agent or a rule cannot play this problem, and says so before any pull."""
 
 
 class WrongQuestion(Refusal):
-    """It was written for other questions. Another question's rule would run, and prove nothing."""
+    """The agent or rule was written for other questions. It would run on this one, and prove nothing."""
 
 
 class UnmetAssumption(Refusal):
-    """It rests on something that these rewards do not grant."""
+    """The agent or rule rests on something that these rewards do not grant."""
 
 
 class BudgetTooSmall(Refusal):
-    """It could play the same problem with a larger budget."""
+    """The agent could play the same problem with a larger budget."""

@@ -1,4 +1,4 @@
-"""What an agent sees."""
+"""Agents see an episode through `Stats`. Kernels and stopping rules get the same numbers as `StatArrays`."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -95,14 +95,14 @@ class Stats:
 
 
 class Progress:
-    """The part of the statistics that is no array of fixed size. A game writes it, and its `RunningStats` reads it."""
+    """This is the part of `Stats` that is not an array of fixed size. A game writes it, and its `Stats` read it."""
 
     __slots__ = ("cells", "last_sums", "rounds", "total")
 
     def __init__(self, cells: Cells | None) -> None:
-        self.cells = cells  # None unless the arms share items
+        self.cells = cells  # They are None unless the design keeps them.
         self.total = 0
-        self.rounds = 0  # the moves that drew something
+        self.rounds = 0  # This counts the moves that drew something.
         self.last_sums = _NO_SUMS
 
 
@@ -125,16 +125,16 @@ class RunningStats(Stats):
 
 
 class StatArrays(NamedTuple):
-    """`Stats` as bare arrays, which kernels can take. For a batch of episodes, each array has a row for each."""
+    """These are `Stats` as bare arrays, which kernels can take. In a batch, each array has a row for each episode."""
 
     counts: Ints
     means: Floats
     variances: Floats
-    last_sums: Floats = _NO_SUMS  # only compiled agents read it
-    cells: tuple[Cells, ...] | None = None  # of each episode, where arms share items; no kernel can take them
+    last_sums: Floats = _NO_SUMS  # Only compiled agents read it.
+    cells: tuple[Cells, ...] | None = None  # On shared items, each episode has its cells. No kernel can take them.
 
 
-STATISTICS = ("counts", "means", "variances")  # those that an observation shows
+STATISTICS = ("counts", "means", "variances")  # An observation shows these.
 
 
 def arrays_of(stats: Stats) -> StatArrays:
@@ -142,7 +142,7 @@ def arrays_of(stats: Stats) -> StatArrays:
 
 
 def stacked(episodes: Sequence[Stats]) -> StatArrays:
-    """Copies, with a row for each episode."""
+    """Return copies of these statistics, with a row for each episode."""
     return StatArrays(
         counts=np.array([each.counts for each in episodes]),
         means=np.array([each.means for each in episodes]),
@@ -151,7 +151,7 @@ def stacked(episodes: Sequence[Stats]) -> StatArrays:
 
 
 def evidence_of(stats: Stats) -> StatArrays:
-    """All that a stopping rule may need, which includes any cells."""
+    """Return all that a stopping rule may need, which includes any cells."""
     cells = None if stats._cells is None else (stats._cells,)
     return StatArrays(stats.counts, stats.means, stats.variances, stats.last_sums, cells)
 
@@ -168,6 +168,7 @@ def with_lost_rewards(
     """Count each arm's `lost` rewards as pulls: at the high bound where `is_high`, and elsewhere at the low bound.
 
     The variance is the largest that any values of the lost rewards could give, since more of it weakens every proof.
+    docs/live-proofs.md has the argument.
     """
     low, high = bounds
     means = np.where(told.counts > 0, told.means, (low + high) / 2)

@@ -1,4 +1,4 @@
-"""The running statistics, and the one update that every front makes to them."""
+"""A tally is the writable store behind `Stats`. Every env, loop and study updates it through `record`."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,14 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.jit import allocating_kernel, hot_kernel, kernel
 
-_FAR = 4096  # in units of sigma. Nearer to 0, even a sum of 1e10 rewards rounds by far less than one reward's noise.
+# This is in units of sigma. Nearer to 0, even a sum of 1e10 rewards rounds by far less than one reward's noise.
+_FAR = 4096
 
 
 class Tally(NamedTuple):
     counts: Ints
-    sums: Floats  # of the rewards less `origin_near` their mean. As that is usually 0, equal records tie exactly.
+    # Rewards are summed relative to `origin_near` their mean. That is usually 0, so equal records tie exactly.
+    sums: Floats
     means: Floats
     variances: Floats
 
@@ -23,7 +25,7 @@ def new_tally(shape: int | tuple[int, int]) -> Tally:
 
 @kernel
 def origin_near(value: float, sigma: float) -> float:
-    """What to measure rewards near `value` from, so that their sums and squares keep the digits of the noise."""
+    """Return what to measure rewards near `value` from, so that their sums and squares keep the digits of the noise."""
     return value if abs(value) > _FAR * sigma else 0.0
 
 
@@ -58,7 +60,7 @@ def record(
 def _added_far_from_zero(
     old_sum: float, old_mean: float, sigma: float, times: int, total: float, after: int
 ) -> tuple[float, float]:
-    """The new sum and mean. The origin follows the mean."""
+    """Return the new sum and mean. The origin follows the mean."""
     origin = origin_near(old_mean, sigma)
     new_sum = old_sum + (total - times * origin)
     new_mean = origin + new_sum / after

@@ -1,1 +1,1 @@
-"""The fewest pulls that any method needs on average, question by question. docs/proofs.md derives them."""
+"""This folder gives the fewest pulls that any method needs on average. docs/proofs.md derives each bound."""

@@ -1,4 +1,4 @@
-"""What all lower bounds share: a method needs the evidence to tell its instance from any where its answer is wrong."""
+"""Every lower bound has one premise: a method needs the evidence to tell its instance from any where it is wrong."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from bandit_envs.arms.family import ExponentialFamily
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.problem import Problem, known_sigma
 
-MOST_LEVELS = 100  # different means, for which a linear programme is solved
+MOST_LEVELS = 100  # A linear programme is solved for at most this many different means.
 ONE_ARM_AT_A_TIME = (
     f"it moves one arm at a time, as it does for drawn means and for more than {MOST_LEVELS} different ones"
 )
@@ -19,8 +19,8 @@ _STEPS = 40
 
 
 class Bound(NamedTuple):
-    pulls: Floats  # a row for each instance, which adds up to its bound, and a column for each arm
-    looseness: str = ""  # why no method may come near it, even as delta falls to 0
+    pulls: Floats  # Each instance has a row, which adds up to its bound, and each arm has a column.
+    looseness: str = ""  # This says why no method may come near the bound, even as delta falls to 0.
 
     def or_larger(self, other: "Bound") -> "Bound":
         is_larger = other.pulls.sum(axis=1) > self.pulls.sum(axis=1)
@@ -29,23 +29,25 @@ class Bound(NamedTuple):
 
 
 class Levels(NamedTuple):
-    """Groups of arms that are alike, and so need equally many pulls."""
+    """A level is a group of arms that are alike, and so need equally many pulls."""
 
-    arms: Ints  # one of each level
-    places: Ints  # each arm's level
+    arms: Ints  # This has one arm of each level.
+    places: Ints  # This has each arm's level.
     sizes: Ints
 
 
 class BoundSetting(NamedTuple):
+    """A question builds its bound from this: the family's divergence, and the evidence that delta needs."""
+
     problem: Problem
     family: ExponentialFamily
-    rounding: float  # by which an answer may miss and still be right
-    is_fixed: bool  # whether one instance serves every episode, so that its bound may take some time
-    deviations: Floats | None = None  # of each Gaussian arm, where they are not simply sigma
+    rounding: float  # An answer may miss by this much and still be right.
+    is_fixed: bool  # This says whether one instance serves every episode, so that its bound may take some time.
+    deviations: Floats | None = None  # Gaussian arms have these where their deviations are not simply sigma.
 
     @property
     def evidence(self) -> float:
-        """What tells apart an answer that has the chance 1 - delta from one that has delta."""
+        """The evidence that tells an answer which has the chance 1 - delta from one which has delta."""
         return float(binary_divergence(1 - self.problem.delta, self.problem.delta))
 
     @property
@@ -53,7 +55,10 @@ class BoundSetting(NamedTuple):
         return self.problem.bounds or self.family.support or (-math.inf, math.inf)
 
     def divergence(self, means: Floats, others: Floats | float) -> Floats:
-        """Where sigma is unknown, the other arm has the variance that makes it the hardest to tell."""
+        """Return the divergence of one pull.
+
+        Without a sigma, the other arm has the variance that is the hardest to tell.
+        """
         if self.deviations is None:
             return self.family.divergence(means, others, known_sigma(self.problem))
         squares = ((means - others) / self.deviations) ** 2
@@ -63,20 +68,26 @@ class BoundSetting(NamedTuple):
         return self if self.deviations is None else self._replace(deviations=self.deviations[arms])
 
     def levels(self, means: Floats, apart: int | None = None) -> Levels:
-        """Of one row of means. The arm `apart` has a level to itself. With deviations, every arm has, in its order."""
+        """Group one row of means.
+
+        The arm `apart` has a level to itself, and so has every arm if there are deviations.
+        """
         keys = means.copy() if self.deviations is None else np.arange(len(means), dtype=float)
         if apart is not None and self.deviations is None:
             keys[apart] = np.inf
         return Levels(*np.unique(keys, return_index=True, return_inverse=True, return_counts=True)[1:])
 
     def pulls_to_pass(self, means: Floats, limits: Floats | float) -> Floats:
-        """To show that each mean is not just beyond its limit. No pull is needed where no mean could be."""
+        """Return the pulls that show each mean not to be just beyond its limit.
+
+        None is needed where no mean could be.
+        """
         low, high = self.support
         with np.errstate(divide="ignore"):
             return np.where((low < limits) & (limits < high), self.evidence / self.divergence(means, limits), 0.0)
 
     def levels_for_a_programme(self, means: Floats) -> Levels | None:
-        """None where a linear programme would take too long."""
+        """Return the levels of the first row of means, or None where a linear programme would take too long."""
         levels = self.levels(means[0]) if self.is_fixed else None
         return levels if levels and len(levels.arms) <= MOST_LEVELS else None
 
@@ -87,7 +98,7 @@ def binary_divergence(chance: Floats | float, other: float) -> Floats:
 
 
 def bisect(is_past: Callable[[Floats], Bools], low: Floats, high: Floats) -> Floats:
-    """For each entry, the last point that is found not to be past the root, or `low`."""
+    """Return, for each entry, the last point that is found not to be past the root, or `low`."""
     for _ in range(_STEPS):
         middle = (low + high) / 2
         past = is_past(middle)

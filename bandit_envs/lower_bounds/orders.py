@@ -1,4 +1,4 @@
-"""Lower bounds for answers that put arms above others: the best arm, the top k and a ranking."""
+"""These lower bounds are for answers that put arms above others: the best arm, the top k and a ranking."""
 
 import math
 
@@ -10,7 +10,7 @@ from bandit_envs.game.problem import known_features, known_sigma
 from bandit_envs.lower_bounds.bound import ONE_ARM_AT_A_TIME, Bound, BoundSetting, binary_divergence, bisect
 from bandit_envs.lower_bounds.pairs import pulls_for_pairs
 
-MOST_GOOD_LEVELS = 10  # each has a linear programme of its own
+MOST_GOOD_LEVELS = 10  # Each has a linear programme of its own.
 _MANY_ANSWERS = "many answers are within epsilon, and it counts only what all of them need"
 _TOLERANCE = 1e-3
 
@@ -35,7 +35,7 @@ def bound_for_best_arm(setting: BoundSetting, means: Floats) -> Bound:
 
 
 def bound_for_top_k(setting: BoundSetting, means: Floats) -> Bound:
-    """The pairs are of an arm that every right answer has, and one that none has."""
+    """Bound the pulls by the pairs of an arm that every right answer has, and one that none has."""
     problem = setting.problem
     margin = problem.k * problem.epsilon
     clearly = margin + setting.rounding * problem.k if margin else 0.0
@@ -98,7 +98,10 @@ def _for_one_answer(setting: BoundSetting, means: Floats, answer: int) -> Floats
 
 
 def _lift(setting: BoundSetting, means: Floats) -> Bound:
-    """An arm that is left out could be far enough above the border to spoil the answer. At most 2k escape that."""
+    """Bound the pulls by the arms that are left out, each of which could be high enough to spoil the answer.
+
+    At most 2k arms escape that argument.
+    """
     problem = setting.problem
     spoiling = np.partition(means, -problem.k)[:, -problem.k, None] + problem.k * problem.epsilon
     pulls = np.where(means < spoiling, setting.pulls_to_pass(means, spoiling), 0.0)
@@ -107,7 +110,7 @@ def _lift(setting: BoundSetting, means: Floats) -> Bound:
 
 
 def _for_neighbours(setting: BoundSetting, means: Floats, clearly: float) -> Floats:
-    """Each arm against the nearest ones that are clearly above and below it."""
+    """Return the pulls that tell each arm from the nearest ones that are clearly above and below it."""
     epsilon = setting.problem.epsilon
     ranked = np.concatenate([[-np.inf], np.sort(means), [np.inf]])
     above = ranked[ranked.searchsorted(means + clearly, side="right")]
@@ -116,7 +119,7 @@ def _for_neighbours(setting: BoundSetting, means: Floats, clearly: float) -> Flo
 
 
 def bound_for_linear_arms(setting: BoundSetting, means: Floats) -> Bound:
-    """For one row of means."""
+    """Bound the pulls for one row of linear arms' means, where a pull of one arm also tells of the others."""
     span = span_of(known_features(setting.problem))
     values = means[0, span.arms]
     good = np.flatnonzero(values >= values.max() - setting.problem.epsilon - setting.rounding)

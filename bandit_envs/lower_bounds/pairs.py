@@ -1,4 +1,4 @@
-"""The fewest pulls with which some arms can be shown to be above others, by cutting planes."""
+"""Cutting planes find the fewest pulls with which some arms can be shown to be above others."""
 
 import numpy as np
 
@@ -7,13 +7,13 @@ from bandit_envs.game.problem import known_sigma
 from bandit_envs.lower_bounds.bound import BoundSetting, bisect
 
 _TOLERANCE = 1e-4
-_MOST_STEPS = 50  # each step's value is a valid bound
+_MOST_STEPS = 50  # Each step's value is a valid bound.
 _GRID_POINTS = 400
-_LEAST_SHARE = 1e-9  # of an arm's scale; with no pulls at all, its pairs would have no meeting point
+_LEAST_SHARE = 1e-9  # This is a share of an arm's scale. With no pulls at all, its pairs would have no meeting point.
 
 
 def pulls_for_pairs(setting: BoundSetting, levels: Floats, sizes: Ints, is_pair: Bools, margin: float) -> Floats:
-    """The pulls of each arm at each level, of which there are `sizes`. Arms with equal means need equally many.
+    """Return the pulls of each arm at each level, of which there are `sizes`. Arms with equal means need equally many.
 
     Where `is_pair[a, b]`, the answer would be wrong if an arm at level b were more than `margin` above one at level a.
     """
@@ -45,7 +45,7 @@ def pulls_for_pairs(setting: BoundSetting, levels: Floats, sizes: Ints, is_pair:
 
 
 def _scales(setting: BoundSetting, levels: Floats, highs: Ints, lows: Ints, margin: float) -> Floats:
-    """Roughly the pulls at each level. They can differ by many orders of magnitude, which a solver cannot take."""
+    """Estimate the pulls at each level. They can differ by many orders of magnitude, which a solver cannot take."""
     even = np.ones(len(levels))
     pulls = 1 / np.add(*_evidence_of_a_pull(setting, levels, highs, lows, even, margin))
     scales = np.full(len(levels), pulls.min())
@@ -57,14 +57,17 @@ def _scales(setting: BoundSetting, levels: Floats, highs: Ints, lows: Ints, marg
 def _evidence_of_a_pull(
     setting: BoundSetting, levels: Floats, highs: Ints, lows: Ints, pulls: Floats, margin: float
 ) -> tuple[Floats, Floats]:
-    """Of each arm of each pair, as a share of what is needed, against the nearest means that swap them."""
+    """Return the evidence of one pull of each arm of each pair, against the nearest means that swap them.
+
+    It is given as a share of the evidence that is needed.
+    """
 
     def divergences(meeting: Floats) -> tuple[Floats, Floats]:
         of_highs = setting.of_arms(highs).divergence(levels[highs], meeting)
         return of_highs, setting.of_arms(lows).divergence(levels[lows], meeting + margin)
 
     def is_past(meeting: Floats) -> Bools:
-        """Whether the evidence rises there. The slope of a divergence is the difference over the variance."""
+        """Return whether the evidence rises there. The slope of a divergence is the difference over the variance."""
         raised = meeting + margin
         sigma = known_sigma(setting.problem)
         high_slopes = pulls[highs] * (meeting - levels[highs]) * setting.family.variance(raised, sigma)
@@ -75,7 +78,7 @@ def _evidence_of_a_pull(
     ends = np.maximum(levels[lows] - margin, low), np.minimum(levels[highs], high - margin)
     if setting.deviations is None:
         meeting = bisect(is_past, *ends)
-    else:  # the evidence need not be convex, and any meeting point gives a valid bound
+    else:  # The evidence need not be convex, and any meeting point gives a valid bound.
         grid = np.linspace(*ends, _GRID_POINTS)
         of_highs, of_lows = divergences(grid)
         meeting = grid[(pulls[highs] * of_highs + pulls[lows] * of_lows).argmin(axis=0), np.arange(len(highs))]

@@ -1,4 +1,4 @@
-"""The lower bound for the side of a threshold that each arm is on."""
+"""This lower bound is for the side of a threshold that each arm is on."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ def bound_for_sides(setting: BoundSetting, means: Floats) -> Bound:
     lowest = problem.threshold - problem.epsilon
     highest = problem.threshold + problem.epsilon
     low, high = setting.support
-    if lowest <= low or highest >= high:  # one side is always right
+    if lowest <= low or highest >= high:  # One side is always right.
         return Bound(np.zeros(means.shape))
     for_above = setting.pulls_to_pass(means, lowest)
     for_below = setting.pulls_to_pass(means, highest)
@@ -26,7 +26,7 @@ def _with_either_side_right(setting: BoundSetting, for_above: Floats, for_below:
     """A method may give the cheaper answer with any chance, and is held to the higher of the two prices."""
     delta = setting.problem.delta
     cheaper = np.minimum(for_above, for_below)
-    ratio = cheaper / np.maximum(for_above, for_below)  # the dearer is infinite within rounding of its limit
+    ratio = cheaper / np.maximum(for_above, for_below)  # The dearer is infinite within rounding of its limit.
     chance = bisect(
         lambda chance: ratio * binary_divergence(chance, delta) > binary_divergence(1 - chance, delta),
         np.full(len(cheaper), delta),

@@ -39,7 +39,7 @@ class BestArm(Question):
         return _shortfalls()(means, picks)
 
     def margin(self, problem: Problem, means: Floats) -> float:
-        if problem.features is not None:  # arms with the same features are known to tie
+        if problem.features is not None:  # Arms with the same features are known to tie.
             means = means[span_of(problem.features).arms]
         return float(np.ptp(np.sort(means)[-2:])) if len(means) > 1 else np.inf
 
@@ -83,6 +83,6 @@ class BestArm(Question):
 
 @cache
 def _shortfalls() -> Callable[[Floats, Ints], Floats]:
-    from bandit_envs.questions.shortfalls import shortfalls  # loads numba
+    from bandit_envs.questions.shortfalls import shortfalls  # This loads numba.
 
     return shortfalls

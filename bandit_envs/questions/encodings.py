@@ -1,4 +1,4 @@
-"""The forms of an answer. Inside the game, every answer is an array of `problem.k` picks."""
+"""An encoding gives the forms of an answer. Inside the game, every answer is an array of `problem.k` picks."""
 
 import json
 from typing import Any, ClassVar
@@ -13,25 +13,26 @@ from bandit_envs.questions.registry import QUESTIONS
 
 
 class Encoding:
-    """Between picks and the other forms of an answer. Unless a subclass says otherwise, it is one arm."""
+    """An encoding converts between picks and the other forms of an answer. In this base class, an answer is one arm."""
 
-    several_picks: ClassVar[bool] = False  # whether an answer is made in several steps
-    is_submitted: ClassVar[bool] = False  # whether its last choice ends it, and the picks then mark the others
+    several_picks: ClassVar[bool] = False  # This says whether an answer is made in several steps.
+    # If so, a last action submits the answer, and the picks mark the arms chosen before it.
+    is_submitted: ClassVar[bool] = False
 
     def n_choices(self, problem: Problem) -> int:
-        """The number of discrete actions after the pulls."""
+        """Return the number of discrete actions after the pulls."""
         return problem.n_arms
 
     def actions(self, problem: Problem, picks: Ints) -> Ints:
-        """The discrete actions that give this answer."""
+        """Return the discrete actions that give this answer."""
         return problem.n_arms + picks
 
     def choices_by_place(self, problem: Problem, means: Floats, order: Ints) -> Ints:
-        """For each row, the picks in the order in which `ScaledFeatures` offers them. `order` is that of the arms."""
+        """Return each row's picks in the order in which `ScaledFeatures` offers them. `order` is that of the arms."""
         return order
 
     def picks(self, problem: Problem, choice: Any) -> Ints:
-        """The picks of a legal `Answer`."""
+        """Return the picks of a legal `Answer`."""
         picks = whole_numbers("Answer's choice", choice)
         check_arms(picks, problem.n_arms)
         if len(picks) != problem.k or (problem.k > 1 and len(np.unique(picks)) != problem.k):
@@ -42,17 +43,17 @@ class Encoding:
         return rng.permutation(self.n_choices(problem))[: problem.k]
 
     def choice(self, picks: Ints) -> Any:
-        """The inverse of `picks`."""
+        """Return the inverse of `picks`."""
         return picks.tolist() if self.several_picks else int(picks[0])
 
     def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> Any:
-        """An answer as the user knows it: by the arms' names, or by their places before the shuffle."""
+        """Return an answer as the user knows it: by the arms' names, or by their places before the shuffle."""
         arms = identities[picks].tolist()
         named = arms if names is None else [names[arm] for arm in arms]
         return named if self.several_picks else named[0]
 
     def stored(self, described: Any) -> Any:
-        """A described answer as one cell of the results. Equal answers give equal cells."""
+        """Return a described answer as one cell of the results. Equal answers give equal cells."""
         return described
 
     def in_words(self, stored: Any) -> str:
@@ -60,7 +61,7 @@ class Encoding:
 
 
 class ArmOrder(Encoding):
-    """Different arms, whose order is part of the answer."""
+    """The answer is a list of different arms, whose order is part of the answer."""
 
     several_picks = True
 
@@ -72,14 +73,17 @@ class ArmOrder(Encoding):
 
 
 class ArmSet(ArmOrder):
-    """Different arms, in any order."""
+    """The answer is a set of different arms, in any order."""
 
     def stored(self, described: Any) -> Any:
         return super().stored(sorted(described))
 
 
 class ArmSubset(ArmSet):
-    """Any number of arms, even none. There is a pick for each arm, which is 1 if it is in the answer and else 0."""
+    """The answer is any number of arms, even none.
+
+    There is a pick for each arm, which is 1 if it is in the answer and else 0.
+    """
 
     is_submitted = True
 

@@ -1,4 +1,4 @@
-"""Stopping rules by name, and the likelihood ratio test at a threshold of the user's own."""
+"""A user can choose a stopping rule by name, or hold the likelihood ratio test to a threshold of their own."""
 
 import math
 from collections.abc import Callable
@@ -23,22 +23,22 @@ from bandit_envs.stopping.order import TopKRule
 from bandit_envs.stopping.rule import Review, StoppingRule, student_guarantee
 from bandit_envs.stopping.swaps import SwapRule
 
-ThresholdFunction = Callable[[int, float], float]  # of the pulls and delta
+ThresholdFunction = Callable[[int, float], float]  # It is called with the pulls and delta.
 RuleChoice = str | ThresholdFunction | None
 _OWN_THRESHOLD = heuristic("a likelihood ratio test at a threshold of the user's own, which nothing here proves")
 _NAMED = GUARANTEES | {"student": APPROXIMATE, "ellipsoid": PROVED_LINEAR}
-_LEAST_LEVEL = 1e-300  # so that an arm without a pull passes no test
+_LEAST_LEVEL = 1e-300  # A positive level keeps an arm without a pull from passing a test.
 
 
 class AtThreshold(StoppingRule):
-    """The likelihood ratios of the problem's own rule, each held to a function of the pulls and delta."""
+    """This rule holds each likelihood ratio of the problem's own rule to a function of the pulls and delta."""
 
     def __init__(self, problem: Problem, threshold: ThresholdFunction, guarantee: Guarantee) -> None:
         self.guarantee = guarantee
         super().__init__(problem)
         self._threshold = threshold
         rule = proved_rule(problem)
-        self._rule = TopKRule(problem) if isinstance(rule, SwapRule) else rule  # swaps have no likelihood ratio
+        self._rule = TopKRule(problem) if isinstance(rule, SwapRule) else rule  # Swaps have no likelihood ratio.
         self._rule.use_plain_ratio(math.inf)
 
     def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
@@ -50,7 +50,7 @@ class AtThreshold(StoppingRule):
         return self._rule.check(seen, total, tie_order)
 
     def _set_level(self, pulls: int) -> None:
-        if pulls < 2:  # where the usual ln ln pulls has no value
+        if pulls < 2:  # The usual ln ln pulls has no value yet.
             return
         try:
             level = self._threshold(pulls, self.problem.delta)
@@ -65,7 +65,7 @@ class AtThreshold(StoppingRule):
 
 
 def guarantee_of_choice(choice: RuleChoice) -> Guarantee:
-    """Before any problem is known. It refuses what is no rule."""
+    """Return a choice's guarantee before any problem is known, and refuse a choice that is no rule."""
     if choice is None:
         return PROVED
     if callable(choice):
@@ -76,7 +76,7 @@ def guarantee_of_choice(choice: RuleChoice) -> Guarantee:
 
 
 def chosen_rule(problem: Problem, choice: RuleChoice) -> StoppingRule:
-    """For one episode."""
+    """Return the chosen rule, for one episode."""
     if choice is None:
         return proved_rule(problem)
     problem.design.check_among([IndependentArms], "a chosen threshold")

@@ -1,4 +1,4 @@
-"""What a question must say, and what it may. docs/architecture.md has a recipe."""
+"""`Question` is the base class of every question. The formulas that several questions use follow it."""
 
 import math
 from abc import ABC, abstractmethod
@@ -19,24 +19,24 @@ if TYPE_CHECKING:
 
 
 class HardCase(NamedTuple):
-    """An instance that the audit asks for, in terms that suit every question."""
+    """The audit asks for such an instance, in terms that suit every question."""
 
     n_arms: int
-    centre: float  # where the means lie
-    gap: float  # by which a wrong answer misses
-    unit: float  # the size of the noise
-    # "level"; "mirrored", on the other side of the centre; "outlier", with one arm far behind; or "lone", where one
-    # misplaced arm makes the answer wrong
+    centre: float  # The means lie around this.
+    gap: float  # A wrong answer misses by this much.
+    unit: float  # This is the size of the noise.
+    # The layout is "level"; "mirrored", on the other side of the centre; "outlier", with one arm far behind; or
+    # "lone", where one misplaced arm makes the answer wrong.
     layout: str
 
 
 class CurrentEstimates(NamedTuple):
-    """What the samples so far suggest, with a row for each episode."""
+    """This is what the samples so far suggest, with a row for each episode."""
 
     means: Floats
-    squared_errors: Floats  # of the means
-    ranked: Ints  # the arms, best first
-    picks: Ints  # the answer, if one stopped now
+    squared_errors: Floats  # These are the squared standard errors of the means.
+    ranked: Ints  # These are the arms, best first.
+    picks: Ints  # These are the answer, if one stopped now.
 
 
 class Question(ABC):
@@ -48,19 +48,17 @@ class Question(ABC):
     name: ClassVar[str]
     env_id: ClassVar[str]
     encoding: ClassVar[Encoding] = Encoding()
-    own_arguments: ClassVar[tuple[str, ...]] = ()  # those of `k`, `threshold`, `paired` and `features` that it takes
+    own_arguments: ClassVar[tuple[str, ...]] = ()  # It takes these of `k`, `threshold`, `paired` and `features`.
     has_one_arm: ClassVar[bool] = False
-    needs_threshold_within_bounds: ClassVar[bool] = False  # even its default
+    needs_threshold_within_bounds: ClassVar[bool] = False  # If so, even the default threshold is checked.
     default_means: ClassVar[str] = "linear"
     default_n_arms: ClassVar[int] = 10
     default_distribution: ClassVar[str] = "gaussian"
     default_fixed_budget: ClassVar[bool] = False
-    easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.5, 0.1]}  # for `check_agent`
+    easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.5, 0.1]}  # `check_agent` plays this.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _registered, (type(self),)  # so that a worker process knows a question from outside this package
-
-    # Its arguments.
+        return _registered, (type(self),)  # A worker process thereby learns of a question from outside this package.
 
     def takes(self, argument: str) -> bool:
         return argument in self.own_arguments
@@ -78,8 +76,6 @@ class Question(ABC):
     def needs_no_pulls(self, problem: Problem) -> bool:
         """Whether its arguments leave one possible answer, so that even a fixed budget need not be spent."""
         return False
-
-    # Its score.
 
     @abstractmethod
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
@@ -109,8 +105,6 @@ class Question(ABC):
         """H1, the sum of the inverse squared gaps, for means with a margin. NaN where it has no meaning."""
         return np.nan
 
-    # Its proofs.
-
     def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
         """The proved rule. Rules are compiled, so each question imports its own only when asked."""
         raise self.lacks("proved stopping rule")
@@ -122,8 +116,6 @@ class Question(ABC):
     def lower_bound(self, setting: "BoundSetting", means: Floats) -> "Bound":
         """For each row, the fewest pulls that any method needs on average. Asked only if some answer is wrong."""
         raise self.lacks("lower bound")
-
-    # What the audit and the wrappers ask of it.
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
         """The means and its own arguments. Those in `held` are the user's."""
@@ -142,7 +134,7 @@ class Question(ABC):
 
 
 def correctness_and_loss(regret: Any, allowed: Any, decided: Any, fixed_budget: bool) -> tuple[Any, Any]:
-    """Whether an episode is correct, and its loss; or the same for arrays of episodes."""
+    """Return whether an episode is correct, and its loss; or the same for arrays of episodes."""
     correct = (regret <= allowed) & decided
     return correct, regret if fixed_budget else 1.0 - correct
 
@@ -152,13 +144,15 @@ def _registered(kind: type[Question]) -> Question:
 
 
 def hoeffding_pulls(problem: Problem, means_compared: int, log_errors: float, margin: float) -> int:
-    """Pulls of each arm, by a union bound over the possible errors, each of which misses a sum of means by `margin`."""
+    """Return pulls of each arm, by a union bound over the possible errors, each of which misses a sum of means by
+    `margin`.
+    """
     level = log_errors - math.log(problem.delta)
     return math.ceil(2 * known_sigma(problem) ** 2 * means_compared * level / margin**2)
 
 
 def pulls_for_a_set(problem: Problem) -> int:
-    """The union bound is over all sets of k arms."""
+    """Return the pulls of each arm that a union bound over all sets of k arms needs."""
     n_arms = problem.n_arms
     k = problem.k
     log_sets = math.lgamma(n_arms + 1) - math.lgamma(k + 1) - math.lgamma(n_arms - k + 1)
@@ -166,7 +160,7 @@ def pulls_for_a_set(problem: Problem) -> int:
 
 
 def two_levels(case: HardCase, k: int) -> list[float]:
-    """Means of which the first k are above the rest by the gap."""
+    """Return means of which the first k are above the rest by the gap."""
     means = [case.centre + case.gap / 2] * k + [case.centre - case.gap / 2] * (case.n_arms - k)
     if case.layout == "outlier" and case.n_arms > 2:
         means[-1] = case.centre - 10 * case.unit
@@ -174,13 +168,13 @@ def two_levels(case: HardCase, k: int) -> list[float]:
 
 
 def z_scores_from(border: float | Floats, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
-    """For an answer that changes when an arm crosses a border."""
+    """Return the z-scores for an answer that changes when an arm crosses a border."""
     z = (np.abs(estimates.means - border) + problem.epsilon) / np.sqrt(estimates.squared_errors)
     return z, np.zeros(z.shape, bool)
 
 
 def borders_of_the_top(k: int, means: Floats) -> tuple[Floats, Floats]:
-    """The best mean outside the top k, and the worst inside it."""
+    """Return the best mean outside the top k, and the worst inside it."""
     ranked = np.sort(means, axis=1)
     worst_inside = means.shape[1] - k
     return ranked[:, max(worst_inside - 1, 0), None], ranked[:, worst_inside, None]

@@ -31,7 +31,7 @@ class Ranking(Question):
         return n_arms
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        """The most by which an arm beats one that is placed before it."""
+        """Return the most by which an arm beats one that is placed before it."""
         in_order = picked(means, picks)
         return (in_order - np.minimum.accumulate(in_order, axis=1)).max(axis=1)
 
@@ -66,7 +66,7 @@ class Ranking(Question):
         return z, np.zeros(z.shape, bool)
 
     def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
-        """Each arm's nearest neighbour."""
+        """Return each arm's nearest neighbour."""
         order = means.argsort(axis=1)
         in_order = picked(means, order)
         steps = np.diff(in_order, axis=1, prepend=-np.inf, append=np.inf)

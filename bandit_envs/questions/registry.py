@@ -1,4 +1,4 @@
-"""Questions by name. Registering one also gives it its Gymnasium id."""
+"""The registry finds a question, and its stopping rule, by name. Registering one also gives it its Gymnasium id."""
 
 from typing import TYPE_CHECKING, TypeVar
 
@@ -36,12 +36,15 @@ def question_of(env_id: str) -> "Question":
 
 
 def ids_that_take(argument: str) -> str:
-    """For the message that refuses another question's argument."""
+    """Name the envs that take an argument, for the message that refuses it elsewhere."""
     return " or ".join(question.env_id for question in QUESTIONS.values() if question.takes(argument))
 
 
 def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> "StoppingRule":
-    """The question's own rule, or that of shared items. Where there is none, or its proof fails, it is refused."""
+    """Return the design's own rule, or else the question's.
+
+    Refuse the problem if there is none, or if its proof fails.
+    """
     from bandit_envs.stopping.paired import DESIGN_RULES
 
     kind = DESIGN_RULES.get(type(problem.design)) or QUESTIONS[problem.question].stopping_rule(problem)

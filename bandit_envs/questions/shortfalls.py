@@ -1,4 +1,7 @@
-"""The best arm's regret. It is compiled, since NumPy is slow on the few short rows that end in a vector env's step."""
+"""This kernel gives the best arm's regret, since NumPy is slow on the few short rows that end in a vector env's step.
+
+It stands apart from `best_arm.py` so that importing the questions loads no numba.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What the sign and the threshold share: each arm is put on one side of a threshold."""
+"""Which arms' means are above a threshold? The sign of one mean is the same question with a single arm."""
 
 import math
 from collections.abc import Mapping
@@ -20,15 +20,16 @@ if TYPE_CHECKING:
 
 
 class ThresholdQuestion(Question):
-    """There is a pick for each arm: 1 for above, and 0 for below."""
+    """The sign and the threshold share this base. There is a pick for each arm: 1 for above, and 0 for below."""
 
     own_arguments = ("threshold",)
     default_means = "gap"
     default_distribution = "bernoulli"
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        """The furthest that an arm lies on the other side than its pick says."""
-        return np.maximum(((means - problem.threshold) * (1 - 2 * picks)).max(axis=1), 0.0) + 0.0  # never -0.0
+        """Return the furthest that an arm lies on the other side than its pick says."""
+        # Adding 0.0 turns -0.0 into 0.0.
+        return np.maximum(((means - problem.threshold) * (1 - 2 * picks)).max(axis=1), 0.0) + 0.0
 
     def margin(self, problem: Problem, means: Floats) -> float:
         return float(np.abs(means - problem.threshold).min()) if safe_side(problem) is None else np.inf
@@ -73,7 +74,7 @@ class Sign(Encoding):
         return 2
 
     def choices_by_place(self, problem: Problem, means: Floats, order: Ints) -> Ints:
-        """The leading sign, then the other."""
+        """Return the leading sign, then the other."""
         return np.where(means > problem.threshold, [ABOVE, BELOW], [BELOW, ABOVE])
 
     def picks(self, problem: Problem, choice: Any) -> Ints:

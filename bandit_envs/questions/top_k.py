@@ -49,7 +49,10 @@ class TopK(Question):
         return problem.k == problem.n_arms
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        """Aggregate regret (Zhou, Chen and Li, 2014). Both sides are sorted, so a perfect answer gives exactly 0."""
+        """Return aggregate regret (Zhou, Chen and Li, 2014).
+
+        Both sides are sorted, so a perfect answer gives exactly 0.
+        """
         return (np.sort(means)[:, -problem.k :] - np.sort(picked(means, picks))).sum(axis=1) / problem.k
 
     def margin(self, problem: Problem, means: Floats) -> float:
@@ -59,7 +62,7 @@ class TopK(Question):
         return highest_first(counts, means, tie_breaks)[..., : problem.k]
 
     def answer_measures(self, problem: Problem, means: Floats, picks: Ints, rounding: float) -> dict[str, Floats]:
-        """The share of the picks that belong in some true top k, and how far the worst is below the k-th best."""
+        """Return the share of the picks that belong in some true top k, and how far the worst is below the k-th best."""
         border = np.partition(means, -problem.k, axis=1)[:, -problem.k, None]
         chosen = picked(means, picks)
         places_for_ties = problem.k - (means > border + rounding).sum(axis=1)
@@ -87,7 +90,7 @@ class TopK(Question):
         if k > 1 and "n_arms" not in held:
             case = case._replace(n_arms=max(case.n_arms, 2 * k))
         if case.layout == "lone":
-            case = case._replace(gap=k * case.gap)  # the regret is a mean over the picks
+            case = case._replace(gap=k * case.gap)  # The regret is a mean over the picks.
         return {"means": two_levels(case, k), "k": k}
 
     def z_scores(self, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:

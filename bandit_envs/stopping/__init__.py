@@ -1,1 +1,4 @@
-"""When one may stop: boundaries, e-processes, GLR statistics and the rules made of them. See docs/proofs.md."""
+"""This folder says when one may stop: by boundaries, e-processes, GLR statistics and the rules made of them.
+
+docs/proofs.md has the proofs.
+"""

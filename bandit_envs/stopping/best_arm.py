@@ -1,4 +1,4 @@
-"""The stopping rule for the best arm: the leader passes a GLR test against every rival."""
+"""The best arm is proved once the leader passes a GLR test against every rival."""
 
 from functools import cached_property
 
@@ -35,7 +35,10 @@ GUARANTEES = {
 
 
 class BestArmRule(PairRule):
-    """Compiled agents keep `test` in their state. The advice on single arms is the mixture's at any threshold."""
+    """This rule tests the leader against each rival. Compiled agents keep its `test` in their state.
+
+    Whatever the threshold, its advice on single arms is that of the mixture.
+    """
 
     def __init__(
         self,
@@ -63,11 +66,11 @@ class BestArmRule(PairRule):
 
     def restart(self, rows: Ints) -> None:
         self._beaten_by[rows] = OPEN
-        self.test.beaten_by[:] = OPEN  # what `check` has proved
+        self.test.beaten_by[:] = OPEN  # This forgets what `check` has proved.
 
     def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
         review = Review(np.zeros((len(rows), 1), np.int64), np.zeros(seen.counts.shape, bool))
-        self.test.witness[0] = 0  # so that a review does not depend on the one before
+        self.test.witness[0] = 0  # A review must not depend on the one before.
         _review_leaders(self.test, self._beaten_by, rows, seen, tie_breaks.argsort(), review)
         return review
 

@@ -1,4 +1,4 @@
-"""Boundaries for a sum of noise: the one formula behind them all, and each one's constants.
+"""A boundary limits a sum of noise. This module has the one formula behind them all, and each one's constants.
 
 A boundary that holds at every count gives a confidence sequence for a mean, with the radius f(n) / n.
 """
@@ -19,14 +19,14 @@ _TABLE_SIZE = 2**14
 
 
 class Boundary(NamedTuple):
-    """f(n) = sqrt(n * (a * ln(slope * ln n + offset) + g * ln n + b)), for noise with sigma = 1/2."""
+    """A boundary is f(n) = sqrt(n * (a * ln(slope * ln n + offset) + g * ln n + b)), for noise with sigma = 1/2."""
 
     b: float
     a: float = 0.0
     slope: float = 0.0
     offset: float = 1.0
     g: float = 0.0
-    grid: float = 0.0  # if set, the boundary holds only at the counts ceil(grid ** k)
+    grid: float = 0.0  # If this is set, the boundary holds only at the counts ceil(grid ** k).
 
 
 def hoeffding(delta: float) -> Boundary:
@@ -37,7 +37,7 @@ def union(delta: float) -> Boundary:
     return Boundary(math.log(2 / delta) / 2, g=1.0)
 
 
-@lru_cache  # every episode asks for its agent's boundary
+@lru_cache  # Every episode asks for its agent's boundary.
 def ah(delta: float, a: float = 0.6, c: float = 1.1) -> Boundary:
     return Boundary(c / 2 * math.log(_zeta(2 * a / c) / delta), a, 1 / math.log(c))
 
@@ -48,7 +48,7 @@ def esah(delta: float, a: float = 0.55, c: float = 1.05) -> Boundary:
 
 
 def lil_at(omega: float, epsilon: float = LIL_EPSILON) -> Boundary:
-    """n U(n, omega) of Jamieson, Malloy, Nowak and Bubeck (2014)."""
+    """Return n U(n, omega) of Jamieson, Malloy, Nowak and Bubeck (2014)."""
     a = (1 + math.sqrt(epsilon)) ** 2 * (1 + epsilon) / 2
     return Boundary(-a * math.log(omega), a, 1.0, math.log1p(epsilon))
 
@@ -73,7 +73,7 @@ BOUNDARIES: dict[str, Callable[[float], Boundary]] = {
 
 @kernel
 def boundary_radius(boundary: Boundary, n: float) -> float:
-    """f(n) / n. It is infinite where the formula has no value."""
+    """Return f(n) / n. It is infinite where the formula has no value."""
     log_n = math.log(n)
     inner = boundary.slope * log_n + boundary.offset
     level = boundary.a * math.log(inner) + boundary.g * log_n + boundary.b if inner > 0 else 0.0
@@ -82,7 +82,7 @@ def boundary_radius(boundary: Boundary, n: float) -> float:
 
 @lazy_kernel()
 def next_count(grid: float, n: int) -> int:
-    """The first count above n on the grid ceil(grid ** k)."""
+    """Return the first count above n on the grid ceil(grid ** k)."""
     power = math.floor(math.log(max(n, 1)) / math.log(grid)) - 1.0
     while math.ceil(grid**power) <= n:
         power += 1.0
@@ -91,7 +91,7 @@ def next_count(grid: float, n: int) -> int:
 
 @kernel
 def step_from(boundary: Boundary, n: int) -> int:
-    """The pulls from n to the next count at which the boundary holds."""
+    """Return the pulls from n to the next count at which the boundary holds."""
     return next_count(boundary.grid, n) - n if boundary.grid else 1
 
 
@@ -101,7 +101,7 @@ def boundary_radii(boundary: Boundary, counts: Floats) -> Floats:
 
 
 class ConfidenceRadius(NamedTuple):
-    """A boundary's radii in the rewards' units, with the first ones looked up."""
+    """These are a boundary's radii in the rewards' units, with the first ones looked up."""
 
     boundary: Boundary
     scale: float

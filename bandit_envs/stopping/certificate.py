@@ -1,4 +1,4 @@
-"""The proof of an answer on shared items. It holds under any sampler; docs/proofs.md says why."""
+"""A certificate proves an answer on shared items. It holds under any sampler, and docs/proofs.md says why."""
 
 import math
 from dataclasses import dataclass
@@ -13,22 +13,23 @@ from bandit_envs.game.problem import Problem, first_unseen_items
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import lazy_kernel, sum_of
 
+# The mixture bets at these odds, with these shares of its wealth. `growing_certificate.py` makes the same bets.
 ODDS = 9 / 3.0 ** np.arange(8)
 ODDS_WEIGHTS = 0.6 ** np.arange(8) / (0.6 ** np.arange(8)).sum()
-_CEILINGS_SHARE = 7 / 8  # of the risk that the pairs leave; the floors have the rest
-_STEPS = 2**18  # floors and margins lie on this grid, so they do not depend on when one looked before
-TIE = ROUNDING / 4  # means in units of the bounds' width. Two such allowances still count as no regret.
-_MOST_CELLS_UNCOMPILED = 50_000  # around `rejects_mean_below`, the work is on whole arrays
-_NEVER = -1  # the depth at which an arm was last tested, before its first test
+_CEILINGS_SHARE = 7 / 8  # The ceilings get this share of the risk that the pairs leave, and the floors get the rest.
+_STEPS = 2**18  # Floors and margins lie on this grid, so they do not depend on when one looked before.
+TIE = ROUNDING / 4  # Means this close tie, in units of the bounds' width. Two such allowances still count as no regret.
+_MOST_CELLS_UNCOMPILED = 50_000  # This can be large, since all work outside `rejects_mean_below` is on whole arrays.
+_NEVER = -1  # This stands for the depth of an arm's last test, before its first.
 
 
 class _Terms(NamedTuple):
-    """Scores and epsilon are in units of `width`, from `low`."""
+    """These are the constants of a certificate's tests. Scores and epsilon are in units of `width`, from `low`."""
 
     low: float
     width: float
     epsilon: float
-    table_size: int  # 0 for a population
+    table_size: int  # This is 0 for a population.
     floor_risk: float
     ceiling_risk: float
     pair_risk: float
@@ -37,7 +38,7 @@ class _Terms(NamedTuple):
 
 @dataclass
 class _LeaderState:
-    """What an arm had proved when it last led."""
+    """This is what an arm had proved when it last led."""
 
     settled: Bools
     depths: Ints
@@ -70,7 +71,10 @@ class Certificate:
         self._leader_states: dict[int, _LeaderState] = {}
 
     def standard_errors(self, seen: StatArrays) -> Floats:
-        """Of the means, with a prior so that few equal scores do not look sure. They prove nothing."""
+        """Return the means' standard errors, with a prior so that few equal scores do not look sure.
+
+        They prove nothing.
+        """
         terms = self._terms
         counts = seen.counts
         variances = (seen.variances * counts + 0.5 * terms.width**2) / (counts + 2)
@@ -78,21 +82,21 @@ class Certificate:
         return np.where(counts > 0, np.sqrt(variances * unseen / np.maximum(counts, 1)), np.inf)
 
     def leaders(self, seen: StatArrays, tie_breaks: Floats | Ints) -> Ints:
-        """The k arms that are likeliest to be proved, best first. On a full table they are the best."""
+        """Return the k arms that are likeliest to be proved, best first. On a full table they are the best."""
         return np.lexsort((tie_breaks, self.standard_errors(seen) - seen.means))[: self._k]
 
     def unsettled(self, seen: StatArrays, leaders: Ints, depths: Ints | None = None) -> Bools:
-        """For each leader, the other arms that it has yet to settle. It reads only as far as `depths`, if given."""
+        """Return, for each leader, the other arms that it has yet to settle. Read only as far as `depths`, if given."""
         prefixes = _prefixes_of(seen, depths)
         is_open = ~np.array([self._settled_by(leader, prefixes) for leader in leaders.tolist()])
         is_open[:, leaders] = False
-        if table_size := self._terms.table_size:  # so that rounding cannot keep two finished arms from settling
+        if table_size := self._terms.table_size:  # Rounding must not keep two finished arms from settling.
             is_exact = seen.counts == table_size
             is_open &= ~(is_exact & is_exact[leaders, None] & (seen.means <= seen.means[leaders, None]))
         return is_open
 
     def possible_leads(self, seen: StatArrays, leader: int) -> Floats:
-        """For each arm, the least epsilon at which the leader would settle it."""
+        """Return for each arm, the least epsilon at which the leader would settle it."""
         return self._terms.width * _least_epsilons(self._terms, _prefixes_of(seen, None), leader)
 
     def _settled_by(self, leader: int, prefixes: Prefixes) -> Bools:
@@ -111,14 +115,17 @@ def _prefixes_of(seen: StatArrays, depths: Ints | None) -> Prefixes:
 
 @lazy_kernel()
 def rejects_mean_below(scores: Floats, level: float, risk: float, table_size: int) -> bool:
-    """Whether these first scores, from 0 to 1, show that the mean of all is at least `level`.
+    """Test whether the mean is below `level`, and return True if these first scores, from 0 to 1, reject that.
+
+    The test is a mixture of betting e-processes, each of which is fair if the mean is `level`. It rejects once its
+    wealth reaches 1 / `risk`. A `table_size` means sampling without replacement from that many items.
 
     A gambler bets on high scores at several odds, each fair if the mean is `level`, and has to reach 1 / risk.
     """
     if level <= 0 or (table_size and sum_of(scores) >= table_size * (level - TIE)):
         return True
     wealth = ODDS_WEIGHTS.copy()
-    owed = table_size * level  # by the items that are left
+    owed = table_size * level  # The remaining items must add up to this for the mean to be `level`.
     gain = 1.0
     expected = level
     for done, score in enumerate(scores):
@@ -136,10 +143,13 @@ def rejects_mean_below(scores: Floats, level: float, risk: float, table_size: in
 
 @lazy_kernel()
 def mean_floor(scores: Floats, risk: float, table_size: int, known: float) -> float:
-    """The highest mean that the scores show, given that they show `known`. A finished arm's is exact, or above."""
+    """Return a lower confidence bound for the mean, given that `known` is one.
+
+    A finished arm's is at least its exact mean.
+    """
     shown = int(known * _STEPS)
     unshown = _STEPS + 1
-    tried = shown + 1  # most often, it has not risen
+    tried = shown + 1  # Most often, it has not risen.
     while unshown - shown > 1:
         if rejects_mean_below(scores, tried / _STEPS, risk, table_size):
             shown = tried
@@ -171,7 +181,7 @@ def _rejects_after(seen: int, scores: Floats, level: float, risk: float, table_s
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
 def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested_at: Ints, settled: Bools) -> float:
-    """Bring `settled` and `tested_at` up to date, by those tests that have news. Returns the leader's new floor."""
+    """Bring `settled` and `tested_at` up to date by the tests that have new scores, and return the leader's new floor."""
     depths = prefixes.counts
     own = _scaled(terms, prefixes, leader)
     new_floor = floor
@@ -218,7 +228,7 @@ def _is_below(terms: _Terms, arm: int, scores: Floats, ceiling: float) -> bool:
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
 def _is_behind(terms: _Terms, leader: int, own: Floats, arm: int, other: Floats, epsilon: float) -> bool:
-    """By the items that both have: whether the other arm is ahead by epsilon at most."""
+    """Return whether the items that both arms have prove that the other is ahead of the leader by epsilon at most."""
     shared = min(len(own), len(other))
     seen = max(terms.first_unseen[leader], terms.first_unseen[arm])
     return _rejects_after(

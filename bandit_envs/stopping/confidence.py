@@ -1,4 +1,4 @@
-"""Confidence sequences for independent arms' means, and for their differences. docs/proofs.md has the proofs."""
+"""These confidence sequences cover independent arms' means and their differences. docs/proofs.md has the proofs."""
 
 from collections.abc import Callable
 
@@ -22,15 +22,15 @@ from bandit_envs.stopping.mixture import (
 )
 from bandit_envs.stopping.pair import beats, pair_level, union_level
 
-LOW, HIGH = range(2)  # an interval's ends
+LOW, HIGH = range(2)  # These index an interval's ends.
 _OUTWARDS = np.array([-1.0, 1.0])
-_PRECISION = 1e-5  # of an end's distance from the estimate
+_PRECISION = 1e-5  # This is a share of an end's distance from the estimate.
 _MOST_STEPS = 100
-_MARGIN_PRECISION = 1e-4  # of a margin, relative to its size
+_MARGIN_PRECISION = 1e-4  # This is a share of a margin's size.
 
 
 def mean_intervals(problem: Problem, seen: StatArrays) -> Floats:
-    """A row for each arm. With probability 1 - delta, all hold at all counts."""
+    """Return an interval for each arm's mean. With probability 1 - delta, all hold at all counts."""
     units = units_or_student(problem)
     level = union_level(2 * problem.n_arms, problem.delta)
     has_data = seen.counts > 0
@@ -43,7 +43,10 @@ def mean_intervals(problem: Problem, seen: StatArrays) -> Floats:
 
 
 def difference_intervals(problem: Problem, seen: StatArrays, control: int, *, late: bool = False) -> Floats:
-    """Of each arm's mean minus the control's, if the control was chosen before the data. Its own row says nothing."""
+    """Return an interval for each arm's mean minus that of a control which was chosen before the data.
+
+    The control's own row says nothing.
+    """
     units = units_or_student(problem)
     level = pair_level(units, 2 * (problem.n_arms - 1), problem.delta, late=late)
     has_data = (seen.counts > 0) & (seen.counts[control] > 0)
@@ -58,7 +61,7 @@ def difference_intervals(problem: Problem, seen: StatArrays, control: int, *, la
 
 
 def _standard_errors(units: Units, seen: StatArrays) -> Floats:
-    """Roughly: they only start the search."""
+    """Return rough standard errors, which only start the search."""
     variances = seen.variances if units.model == STUDENT else units.width**2
     errors: Floats = np.sqrt(variances / np.maximum(seen.counts, 1))
     return errors
@@ -99,10 +102,10 @@ def _rejects_means(units: Units, seen: StatArrays, level: float, distances: Floa
 
 @kernel
 def _evidence_above(model: int, summary: ArmSummary, distance: float) -> float:
-    """That the mean is above the sample mean less this distance."""
+    """Return the evidence that the mean is above the sample mean less this distance."""
     if model == STUDENT:
         return student_evidence(summary, distance)
-    if model == GAUSSIAN:  # far from 0, the subtraction would lose the distance's digits
+    if model == GAUSSIAN:  # Far from 0, the subtraction would lose the distance's digits.
         summary = measured_from(summary, summary.mean)
     return log_e_value(model, summary, summary.mean - distance)[0]
 
@@ -124,7 +127,10 @@ def _rejects_differences(units: Units, seen: StatArrays, level: float, control: 
 
 @lazy_kernel()
 def least_margins(units: Units, seen: StatArrays, level: float, leader: int, first_try: float) -> Floats:
-    """Bisection that tries epsilon first, so that a margin is at most epsilon exactly when the rule holds there."""
+    """Return by how much each arm could still beat the leader, as one-sided confidence sequences.
+
+    The bisection tries epsilon first, so that a margin is at most epsilon exactly when the rule holds there.
+    """
     margins = np.zeros(len(seen.counts))
     high = summary_of(units, seen, leader)
     for arm in range(len(margins)):

@@ -1,4 +1,4 @@
-"""The stopping rule for the best of linear arms: a confidence ellipsoid for theta, which holds under any sampling."""
+"""The best of linear arms is proved by a confidence ellipsoid for theta, which holds under any sampling."""
 
 import math
 
@@ -12,9 +12,9 @@ from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.rule import Review, StoppingRule
 
-_PRIOR_PULLS = 100  # of each point of the basis, in the mixture's precision
-_SINGULAR = 1e-12  # the least eigenvalue, as a share of the largest
-_RIVALS_SERVED = 10  # the closest ones, for each of which the most telling arm is needed
+_PRIOR_PULLS = 100  # The mixture's precision counts this many pulls of each point of the basis.
+_SINGULAR = 1e-12  # A matrix is singular if its least eigenvalue is at most this share of its largest.
+_RIVALS_SERVED = 10  # For each of this many closest rivals, the most telling arm is marked as needed.
 
 
 class EllipsoidRule(StoppingRule):
@@ -25,7 +25,7 @@ class EllipsoidRule(StoppingRule):
         if late:
             raise UnmetAssumption("the ellipsoid does not hold at counts that depend on rewards not yet seen")
         self.span = span_of(known_features(problem))
-        self._points = self.span.points[self.span.point_of]  # of each arm
+        self._points = self.span.points[self.span.point_of]  # This has a row for each arm.
         self._sigma = known_sigma(problem)
         self._plain_level: float | None = None
 
@@ -42,7 +42,7 @@ class EllipsoidRule(StoppingRule):
         self._plain_level = level
 
     def _squared_radii(self, eigenvalues: Floats) -> Floats:
-        """Of the ellipsoid, along each eigenvector of the Gram matrix, for a sigma of 1."""
+        """Return the ellipsoid's squared radii along each eigenvector of the Gram matrix, for a sigma of 1."""
         if self._plain_level is not None:
             return 2 * self._plain_level / eigenvalues
         level = np.log1p(eigenvalues / _PRIOR_PULLS).sum() - 2 * math.log(self.problem.delta)
@@ -50,7 +50,7 @@ class EllipsoidRule(StoppingRule):
         return radii
 
     def _leader_and_needed(self, counts: Ints, means: Floats, tie_breaks: Floats) -> tuple[int, Ints]:
-        """Both are points."""
+        """Return the leader and the points to pull next, as indices into `span.points`."""
         span = self.span
         weighted = self._points.T * counts
         eigenvalues, eigenvectors = np.linalg.eigh(weighted @ self._points)
@@ -60,7 +60,8 @@ class EllipsoidRule(StoppingRule):
         rotated = span.points @ eigenvectors
         solver = (eigenvectors / eigenvalues) @ eigenvectors.T @ weighted
         theta = solver @ means
-        theta += solver @ (means - self._points @ theta)  # again on the residuals, for means far from 0
+        # A second pass on the residuals keeps the digits of means far from 0.
+        theta += solver @ (means - self._points @ theta)
         fitted = span.points @ theta
         leader = int(np.lexsort((tie_breaks, -fitted))[0])
         differences = rotated[leader] - rotated

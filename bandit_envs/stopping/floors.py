@@ -1,4 +1,4 @@
-"""What a swap can gain from each arm, once evidence has a price. These are no confidence limits.
+"""Floors and ceilings say what a swap can gain from each arm once evidence has a price. They are no confidence limits.
 
 An arm's floor is at most the least that its mean plus its evidence over `price` can be, among the means whose evidence
 stays below `level`. Its ceiling is the mirror image. docs/proofs.md shows how they bound the aggregate regret.
@@ -17,21 +17,21 @@ from bandit_envs.stopping.mixture import GAUSSIAN, ArmSummary, Units, log_e_valu
 
 _BISECTIONS = 20
 _MEMO_BITS = 17
-_KEYS = 6  # of an entry of the memo; the floor's three numbers follow
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
-_threads = threading.local()  # kernels release the GIL, so threads cannot share a memo
+_KEYS = 6  # An entry of the memo has this many keys, and then the floor's three numbers.
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # This is 2^64 over the golden ratio.
+_threads = threading.local()  # Kernels release the GIL, so threads cannot share a memo.
 
 
 class Limits(NamedTuple):
-    """Floors or ceilings, in `Units`, each with the tangent that gave it."""
+    """These are floors or ceilings, in `Units`, each with the tangent that gave it."""
 
     values: Floats
     evidence: Floats
-    slopes: Floats  # the evidence's, in size
+    slopes: Floats  # These are the absolute slopes of the evidence.
 
 
 def limits_of(units: Units, seen: StatArrays, arms: Ints, level: float, price: float, *, above: bool) -> Limits:
-    """The floors of these arms or, with `above`, their ceilings. Each needs a pull."""
+    """Return the floors of these arms or, with `above`, their ceilings. Each needs a pull."""
     if not hasattr(_threads, "memo"):
         _threads.memo = np.zeros((2**_MEMO_BITS, _KEYS + 3))
     return Limits(*_limits(units, seen, arms, level, price, above, _threads.memo))
@@ -48,7 +48,7 @@ def _limits(
         summary = summary_of(units, seen, arm)
         if above:
             summary = mirrored(summary)
-        shift = summary.mean if units.model == GAUSSIAN else 0.0  # there, a floor moves with its mean
+        shift = summary.mean if units.model == GAUSSIAN else 0.0  # There, a floor moves with its mean.
         summary = ArmSummary(summary.pulls, summary.mean - shift, summary.spread)
         key[3], key[4], key[5] = summary
         entry = memo[_slot_of(key)]
@@ -82,7 +82,10 @@ def _begins_with(entry: Floats, key: Floats) -> bool:
 
 @lazy_kernel()
 def floor_of(model: int, summary: ArmSummary, level: float, price: float) -> tuple[float, float, float]:
-    """The floor, and the evidence and its slope where it was found. Any tangent no steeper than `price` is valid."""
+    """Return the floor, and the evidence and its slope where it was found.
+
+    Any tangent no steeper than `price` is valid.
+    """
     if model == GAUSSIAN:
         low = _pushed_out(summary, level, price, -1.0)
         high = _pushed_out(summary, level, price, 1.0)

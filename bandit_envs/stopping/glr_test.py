@@ -1,4 +1,4 @@
-"""The generalised likelihood ratio (GLR) test of a leader against each rival, in the form that kernels call."""
+"""The generalised likelihood ratio (GLR) test holds a leader against each rival, in the form that kernels call."""
 
 import math
 from functools import lru_cache
@@ -14,8 +14,8 @@ from bandit_envs.stopping.mixture import Units, summary_of, units_of, units_or_s
 from bandit_envs.stopping.pair import beats, glr
 
 THRESHOLDS = ("mixture", "kaufmann-koolen", "heuristic", "falling")
-MIXTURE, KAUFMANN_KOOLEN, HEURISTIC, FALLING, GIVEN = range(5)  # the last is whatever `level` holds
-HEIGHT = 1.75  # of the falling threshold, by default
+MIXTURE, KAUFMANN_KOOLEN, HEURISTIC, FALLING, GIVEN = range(5)  # With GIVEN, the threshold is whatever `level` holds.
+HEIGHT = 1.75  # This and the next are the defaults of the falling threshold.
 FALL = 0.6
 OPEN = -1
 DROPPED = -2
@@ -23,18 +23,21 @@ _NEVER = 2**62
 
 
 class GLRTest(NamedTuple):
-    threshold: int  # its place in `THRESHOLDS`
+    threshold: int  # This is a place in `THRESHOLDS`.
     units: Units
-    margin: float  # epsilon, in those units
-    level: float  # the part of the threshold that does not change with time
+    margin: float  # This is epsilon, in those units.
+    level: float  # This is the part of the threshold that does not change with time.
     fall: float
-    beaten_by: Ints  # for each arm: OPEN, DROPPED for good, or the arm that is proved within epsilon of it
-    horizon: int  # where a rule with no claim about delta gives the empirical answer
-    witness: Ints  # one entry: the arm that last stood in the way of stopping
+    beaten_by: Ints  # Each arm has OPEN, DROPPED for good, or the arm that is proved within epsilon of it.
+    horizon: int  # After this many pulls, a rule with no claim about delta gives the empirical answer.
+    witness: Ints  # Its one entry is the arm that last stood in the way of stopping.
 
 
 def new_glr_test(problem: Problem, threshold: int, union: float, height: float, fall: float) -> GLRTest:
-    """`union` is the level of the union bound over the rivals. `height` and `fall` shape the falling threshold."""
+    """Return a fresh test.
+
+    `union` is the level of the union bound, and `height` and `fall` shape the falling threshold.
+    """
     if threshold == MIXTURE:
         level = union
     elif threshold == KAUFMANN_KOOLEN:
@@ -58,13 +61,16 @@ def new_glr_test(problem: Problem, threshold: int, union: float, height: float, 
 
 @kernel
 def in_play(test: GLRTest, rival: int, leader: int) -> bool:
-    """Whether a rival still needs samples. Only the mixture rule sets arms aside."""
+    """Return whether a rival still needs samples. Only the mixture rule sets arms aside."""
     return rival != leader and test.beaten_by[rival] != DROPPED and test.beaten_by[rival] != leader
 
 
 @kernel
 def settled(test: GLRTest, seen: StatArrays, total: int, leader: int, rival: int) -> bool:
-    """Whether a rival no longer stands in the leader's way. The mixture's proofs are kept, as they hold for good."""
+    """Return whether a rival no longer stands in the leader's way.
+
+    The mixture's proofs are kept, as they hold for good.
+    """
     if not in_play(test, rival, leader):
         return True
     model = test.units.model
@@ -81,7 +87,10 @@ def settled(test: GLRTest, seen: StatArrays, total: int, leader: int, rival: int
 
 @kernel
 def may_stop(test: GLRTest, seen: StatArrays, total: int, leader: int) -> bool:
-    """One rival is enough to say no, and it is usually the same as last time, so this is O(1) but for a few calls."""
+    """Return whether the leader has settled every rival.
+
+    One rival is enough to say no, and it is usually the same as last time, so all but a few calls take O(1).
+    """
     if total >= test.horizon:
         return True
     n_arms = len(test.beaten_by)
@@ -94,7 +103,7 @@ def may_stop(test: GLRTest, seen: StatArrays, total: int, leader: int) -> bool:
 
 @lazy_kernel()
 def leader_if_proved(test: GLRTest, seen: StatArrays, total: int, tie_order: Ints) -> tuple[int, bool]:
-    """The best mean among the arms not dropped, found afresh with ties by `tie_order`, and `may_stop`."""
+    """Return the arm with the best mean among those not dropped, with ties by `tie_order`, and whether it is proved."""
     leader = -1
     highest = -np.inf
     for arm in tie_order:
@@ -107,7 +116,7 @@ def leader_if_proved(test: GLRTest, seen: StatArrays, total: int, tie_order: Int
 
 @kernel
 def stopping_threshold(test: GLRTest, total: int) -> float:
-    """What the GLR statistic must exceed after `total` pulls, under the thresholds other than the mixture."""
+    """Return what the GLR statistic must exceed after `total` pulls, under the thresholds other than the mixture."""
     if test.threshold == GIVEN:
         return test.level
     if test.threshold == KAUFMANN_KOOLEN:
@@ -120,13 +129,16 @@ def stopping_threshold(test: GLRTest, total: int) -> float:
 
 @kernel
 def heuristic_growth(total: int) -> float:
-    """What the usual threshold of published experiments adds to ln(1 / delta)."""
+    """Return what the usual threshold of published experiments adds to ln(1 / delta)."""
     return math.log(1 + math.log(total))
 
 
 @lru_cache
 def _calibration(x: float) -> float:
-    """Kaufmann and Koolen's function for Gaussian arms. Any v is valid, so a grid's minimum errs on the safe side."""
+    """Return Kaufmann and Koolen's function for Gaussian arms.
+
+    Any v is valid, so a grid's minimum errs on the safe side.
+    """
     from scipy.special import zeta
 
     v = np.linspace(0.5, 1, 4002)[1:-1]

@@ -1,4 +1,4 @@
-"""The certificate for a population, on a table that may gain items between looks. docs/proofs.md has the proof."""
+"""This certificate is for a population, on a table that may gain items between looks. docs/proofs.md has the proof."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""An e-process for one arm, by the method of mixtures: evidence that its mean lies above a value.
+"""The method of mixtures gives an e-process for one arm: evidence that its mean lies above a value.
 
 Each component bets on a gap half as large as the one before, so the mixture suits gaps of any size. The values that it
 does not reject form a confidence sequence for the mean.
@@ -18,37 +18,38 @@ from bandit_envs.jit import jit_method, kernel, lazy_kernel
 
 COMPONENTS = 20
 WEIGHTS = np.array([0.1 if j <= 8 else 0.1 / ((j - 8) * (j - 7)) for j in range(COMPONENTS)])
-GAPS = 2.0 * 0.5 ** np.arange(COMPONENTS)  # the gap that each component bets on, in units of sigma
-STAKES = 0.9 * 0.5 ** np.arange(COMPONENTS)  # the share of its wealth that each risks on a bounded reward
+GAPS = 2.0 * 0.5 ** np.arange(COMPONENTS)  # Each component bets on one of these gaps, in units of sigma.
+STAKES = 0.9 * 0.5 ** np.arange(COMPONENTS)  # Each component risks this share of its wealth on a bounded reward.
 GAUSSIAN, BERNOULLI, BOUNDED, STUDENT = range(4)
-BURN_IN = 1000  # pulls before the Student mixture trusts an arm that may be skewed, if only its summary is known
+# If only its summary is known, an arm that may be skewed needs this many pulls before the Student mixture trusts it.
+BURN_IN = 1000
 
 _LOG_WEIGHTS = np.log(WEIGHTS)
 _ODDS = np.expm1(2 * GAPS)
 _PENALTIES = -np.log1p(-STAKES) - STAKES
 _looks_constant = kernel(looks_constant)
-STRICT, LENIENT = range(2)  # each arm's two accounts; the second is credited with epsilon
+STRICT, LENIENT = range(2)  # Each arm has these two accounts, and the second is credited with epsilon.
 
 
 class Units(NamedTuple):
     """E-processes measure (reward - origin) / width: bounded rewards then lie in [0, 1], and a known sigma is 1."""
 
-    model: int  # whose e-process applies: GAUSSIAN, for any sub-Gaussian noise, BERNOULLI, BOUNDED or STUDENT
+    model: int  # This picks the e-process: GAUSSIAN, for any sub-Gaussian noise, BERNOULLI, BOUNDED or STUDENT.
     origin: float
     width: float
-    burn_in: int = 0  # for STUDENT: the pulls before which an arm takes part in no verdict
+    burn_in: int = 0  # Under STUDENT, an arm with fewer pulls takes part in no verdict.
 
 
 class ArmSummary(NamedTuple):
-    """One arm's samples, in `Units`."""
+    """This sums up one arm's samples, in `Units`."""
 
     pulls: float
     mean: float
-    spread: float  # the variance proxy of their sum
+    spread: float  # This is the variance proxy of their sum.
 
 
 def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
-    """With `gaussian`, only sigma is used of what is known about the noise."""
+    """Return the units that suit a problem's noise. With `gaussian`, only sigma is used of what is known about it."""
     if gaussian or problem.bounds is None:
         return Units(GAUSSIAN, 0.0, known_sigma(problem))
     low, high = problem.bounds
@@ -56,7 +57,7 @@ def units_of(problem: Problem, *, gaussian: bool = False) -> Units:
 
 
 def units_or_student(problem: Problem) -> Units:
-    """For a test that can also do without sigma."""
+    """Return `units_of` the problem or, if it has no sigma, the units of the Student mixture."""
     if problem.sigma is not None:
         return units_of(problem)
     return Units(STUDENT, 0.0, 1.0, burn_in=0 if FAMILIES[problem.family].is_gaussian else BURN_IN)
@@ -78,7 +79,7 @@ def summary_of(units: Units, seen: StatArrays, arm: int) -> ArmSummary:
 
 @kernel
 def is_constant(seen: StatArrays, arm: int) -> bool:
-    """Whether an arm has shown no noise yet, so that an unknown variance could be anything."""
+    """Return whether an arm has shown no noise yet, so that an unknown variance could be anything."""
     return bool(_looks_constant(seen.means[arm], seen.variances[arm]))
 
 
@@ -95,9 +96,12 @@ def mirrored(summary: ArmSummary) -> ArmSummary:
 
 @lazy_kernel()
 def log_e_value(model: int, summary: ArmSummary, x: float) -> tuple[float, float]:
-    """The log of a supermartingale if the mean is at most x, and its slope in x. It is convex and falls with x."""
+    """Return the log of a supermartingale if the mean is at most x, and its slope in x.
+
+    It is convex and falls with x.
+    """
     pulls, mean, spread = summary
-    top = -np.inf  # the largest term so far, by which the two sums are scaled
+    top = -np.inf  # This is the largest term so far, by which the two sums are scaled.
     total = 0.0
     slopes = 0.0
     for component in range(COMPONENTS):
@@ -105,7 +109,7 @@ def log_e_value(model: int, summary: ArmSummary, x: float) -> tuple[float, float
             tilted = x * _ODDS[component]
             gain = pulls * (2 * GAPS[component] * mean - math.log1p(tilted))
             slope = -pulls * _ODDS[component] / (1 + tilted)
-        elif model == BOUNDED:  # the empirical Bernstein supermartingale
+        elif model == BOUNDED:  # This is the empirical Bernstein supermartingale.
             slope = -pulls * STAKES[component]
             gain = slope * (x - mean) - _PENALTIES[component] * spread
         else:
@@ -126,7 +130,7 @@ def log_e_value(model: int, summary: ArmSummary, x: float) -> tuple[float, float
 
 @kernel
 def sum_is_high(total: float, spread: float, level: float) -> bool:
-    """Whether the Gaussian mixture's log e-value reaches `level` on a sum with the variance proxy `spread`."""
+    """Return whether the Gaussian mixture's log e-value reaches `level` on a sum with the variance proxy `spread`."""
     # Spreading the stake over the components costs more than one nat, so most sums need no logarithm.
     if total <= 0 or total * total < 2 * spread * (level + 1.0):
         return False
@@ -135,7 +139,7 @@ def sum_is_high(total: float, spread: float, level: float) -> bool:
 
 @kernel
 def student_walk(summary: ArmSummary, distance: float) -> tuple[float, float]:
-    """The sum and the variance proxy at which the Gaussian mixture tests a mean of unknown variance.
+    """Return the sum and the variance proxy at which the Gaussian mixture tests a mean of unknown variance.
 
     The sample mean lies `distance` beyond the value that is tested.
     """
@@ -148,29 +152,31 @@ def student_walk(summary: ArmSummary, distance: float) -> tuple[float, float]:
 
 @lazy_kernel()
 def student_evidence(summary: ArmSummary, distance: float) -> float:
-    """The Student mixture's log e-value, or 0 if that is more. It rises with the distance, but is not convex."""
+    """Return the Student mixture's log e-value, or 0 if that is more. It rises with the distance, but is not convex."""
     walk, spread = student_walk(summary, distance)
     return max(log_e_value(GAUSSIAN, ArmSummary(1.0, walk, spread), 0.0)[0], 0.0)
 
 
 @kernel
 def bet(wealth: Floats, payoff: float) -> float:
-    """Let each component stake its share of `wealth` on a payoff of at least -1. Returns the sum of the new wealths."""
+    """Let each component stake its share of `wealth` on a payoff of at least -1, and return the sum of the new wealths."""
     total = 0.0
     for component in range(COMPONENTS):
         after = wealth[component] * (1 + STAKES[component] * payoff)
-        wealth[component] = after if after > 1e-200 else 0.0  # subnormal numbers are slow
+        wealth[component] = after if after > 1e-200 else 0.0  # Subnormal numbers are slow.
         total += after
     return total
 
 
 class EProcess(Protocol):
+    """This gathers evidence against an arm being the best, from its deficits to the champions of a race."""
+
     @property
     def accounts(self) -> Floats:
         """Its state, for each arm and account."""
 
     def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
-        """Enter a deficit, whose variance is in units of one reward's. Returns whether the evidence now suffices."""
+        """Enter a deficit, whose variance is in units of one reward's, and return whether the evidence now suffices."""
 
 
 @jit_method
@@ -181,7 +187,7 @@ def add_and_test(e_process: EProcess, arm: int, account: int, deficit: float, we
 class MixtureEProcess(NamedTuple):
     """The evidence is the Gaussian mixture on a weighted sum of deficits."""
 
-    accounts: Floats  # for each arm and account: the sum, and its variance proxy
+    accounts: Floats  # Each arm and account has the sum, and its variance proxy.
     unit: float
     level: float
 
@@ -194,7 +200,7 @@ class MixtureEProcess(NamedTuple):
 class BettingEProcess(NamedTuple):
     """The evidence is the wealth from betting on each deficit."""
 
-    accounts: Floats  # for each arm and account: the wealth of each component
+    accounts: Floats  # Each arm and account has the wealth of each component.
     unit: float
     goal: float
 

@@ -1,4 +1,4 @@
-"""Stopping rules for answers that rest on many comparisons: the top k, and a whole ranking."""
+"""These rules prove answers that rest on many comparisons: the top k, and a whole ranking."""
 
 import math
 from abc import abstractmethod
@@ -15,7 +15,7 @@ from bandit_envs.stopping.mixture import BOUNDED, STUDENT, ArmSummary, Units, su
 from bandit_envs.stopping.pair import PairRule, beats, glr
 from bandit_envs.stopping.rule import Review, row_of
 
-_FEW_ARMS = 100  # on one side of the pairs
+_FEW_ARMS = 100  # With at most this many arms on one side of the pairs, pruning does not pay.
 
 
 class OrderTest(NamedTuple):
@@ -26,11 +26,11 @@ class OrderTest(NamedTuple):
     level: float
     above: int
     below: int
-    is_plain: bool = False  # whether the likelihood ratio is enough, without the mixture
+    is_plain: bool = False  # This says whether the likelihood ratio is enough, without the mixture.
 
 
 class OrderRule(PairRule):
-    """Compiled agents keep `test` in their state."""
+    """This rule proves an order of the arms pair by pair. Compiled agents keep its `test` in their state."""
 
     def __init__(self, problem: Problem, episodes: int = 1, *, late: bool = False) -> None:
         super().__init__(problem, episodes, late=late)
@@ -90,13 +90,16 @@ def _mark_each_row(test: OrderTest, seen: StatArrays, orders: Ints, needed: Bool
 
 @lazy_kernel()
 def mark_unproved(test: OrderTest, seen: StatArrays, order: Ints, wanted: Bools) -> bool:
-    """Whether `order` is proved. If it is not, `wanted` marks the less sampled arm of each pair that holds it up.
+    """Return whether `order` is proved.
+
+    If it is not, `wanted` marks the less sampled arm of each pair that holds it up.
 
     Among the places that must beat others, and among the rest, `order` goes by falling mean.
     """
     wanted[:] = False
     frontier = np.empty(len(order), np.int64)
-    for exactly in (False, True):  # the cheap bound first: while it fails anywhere, the mixture need not be tried
+    # The cheap bound comes first: while it fails anywhere, the mixture need not be tried.
+    for exactly in (False, True):
         for downwards in (True, False):
             _sweep(test, seen, order, wanted, frontier, exactly, downwards)
         if wanted.any() or test.is_plain:
@@ -129,7 +132,7 @@ def _sweep(
 @kernel
 def _is_held_up(test: OrderTest, seen: StatArrays, arm: int, frontier: Ints, exactly: bool, is_low: bool) -> bool:
     own = summary_of(test.units, seen, arm)
-    for other in frontier[::-1]:  # the nearest first, which is the likeliest to fail
+    for other in frontier[::-1]:  # The nearest arm comes first, since it is the likeliest to fail.
         if seen.counts[other] > own.pulls or (is_low and seen.counts[other] == own.pulls):
             theirs = summary_of(test.units, seen, other)
             if not _is_apart(test, theirs if is_low else own, own if is_low else theirs, exactly):
@@ -146,7 +149,7 @@ def _is_apart(test: OrderTest, high: ArmSummary, low: ArmSummary, exactly: bool)
 
 @kernel
 def _prune(units: Units, seen: StatArrays, arm: int, frontier: Ints, size: int) -> int:
-    """Remove from the front the arms that `arm` stands for, and return how many stay.
+    """Remove from the frontier the arms that `arm` stands for, and return how many stay.
 
     An earlier arm with as many pulls and no more variance leaves. Its mean is further from all that are still to come,
     so any proof against the new arm holds against it. Batches grow geometrically, so few counts occur in it.

@@ -1,4 +1,8 @@
-"""Whether one arm's mean, plus a margin, exceeds another's: the GLR statistic, and the pair mixture's e-process."""
+"""A pair test asks whether one arm's mean, plus a margin, exceeds another's.
+
+This module has its GLR statistic and its mixture e-process, and the base of the rules that prove an answer pair by
+pair, with a union bound over the pairs.
+"""
 
 import math
 from abc import abstractmethod
@@ -28,8 +32,8 @@ from bandit_envs.stopping.mixture import (
 )
 from bandit_envs.stopping.rule import StoppingRule, mixture_guarantee
 
-_PIECES = 1024  # of the span between two means, at the finest
-_JUDGES = 20  # the strongest arms, against which every arm is tested; leaving the others out is always safe
+_PIECES = 1024  # The span between two means is cut into at most this many pieces.
+_JUDGES = 20  # Every arm is tested against this many of the strongest. Leaving the others out is always safe.
 
 
 class _Tangent(NamedTuple):
@@ -39,13 +43,15 @@ class _Tangent(NamedTuple):
 
 
 def union_level(pairs: int, delta: float) -> float:
-    """The evidence that each of `pairs` comparisons needs, for all to be right with probability 1 - delta."""
+    """Return the evidence that each of `pairs` comparisons needs, for all to be right with probability 1 - delta."""
     return math.log(max(pairs, 1)) - math.log(delta)
 
 
 @kernel
 def glr(model: int, high: ArmSummary, low: ArmSummary, margin: float) -> float:
-    """The generalised log likelihood ratio for high + margin > low. No pair is taken to be apart by more than this.
+    """Return the generalised log likelihood ratio for high + margin > low.
+
+    No pair is taken to be apart by more than this.
 
     Unknown variances are taken to be those of the samples.
     """
@@ -64,7 +70,7 @@ def glr(model: int, high: ArmSummary, low: ArmSummary, margin: float) -> float:
 
 @kernel
 def beats(model: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
-    """Whether the samples prove, at this level of evidence, that high's mean + margin is at least low's."""
+    """Return whether the samples prove, at this level of evidence, that high's mean + margin is at least low's."""
     if model == STUDENT:
         return glr(model, high, low, margin) >= level and _student_reaches(high, low, margin, level)
     if model != GAUSSIAN and margin >= 1:
@@ -74,14 +80,14 @@ def beats(model: int, high: ArmSummary, low: ArmSummary, margin: float, level: f
 
 @lazy_kernel()
 def _student_reaches(high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
-    """As `_mixture_reaches`, without convexity: a piece of the span passes if each arm's worse end of it is enough."""
+    """Do as `_mixture_reaches`, without convexity: a piece of the span passes if each arm's worse end of it is enough."""
     step = (high.mean + margin - low.mean) / _PIECES
     start = 0
     size = _PIECES
     while start < _PIECES:
         if student_evidence(high, step * (_PIECES - start - size)) + student_evidence(low, step * start) >= level:
             start += size
-            size = start & -start  # the largest piece of the bisection that begins there
+            size = start & -start  # This is the largest piece of the bisection that begins there.
         elif size == 1:
             return False
         else:
@@ -91,11 +97,11 @@ def _student_reaches(high: ArmSummary, low: ArmSummary, margin: float, level: fl
 
 @lazy_kernel()
 def _mixture_reaches(model: int, high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
-    """Whether the evidence for "high is above x - margin and low is below x" reaches the level at every x.
+    """Return whether the evidence for "high is above x - margin and low is below x" reaches the level at every x.
 
     The evidence is convex in x, so the tangents on both sides of its minimum bound it from below.
     """
-    origin = origin_near(low.mean, 1.0)  # far from 0, there are too few floats between the means to search
+    origin = origin_near(low.mean, 1.0)  # Far from 0, there are too few floats between the means to search.
     high = measured_from(high, origin)
     low = measured_from(low, origin)
     first = -np.inf if model == GAUSSIAN else max(margin, 0.0)
@@ -158,7 +164,7 @@ class PairRule(StoppingRule):
         """The number of comparisons whose error could make the answer wrong."""
 
     def ruled_out(self, seen: StatArrays) -> Bools:
-        """Those that at least k others are proved to beat."""
+        """Return the arms that at least k others are proved to beat."""
         k = self.problem.k
         scale = np.sqrt(seen.variances) if self.units.model == STUDENT else self.units.width
         doubt = 2 * scale / np.sqrt(np.maximum(seen.counts, 1e-9))
@@ -168,15 +174,18 @@ class PairRule(StoppingRule):
 
 
 def pair_level(units: Units, pairs: int, delta: float, *, late: bool) -> float:
-    """The log e-value that each pair needs. Two Student mixtures' product is not known to be a supermartingale."""
+    """Return the log e-value that each pair needs.
+
+    Two Student mixtures' product is not known to be a supermartingale.
+    """
     level = union_level(pairs, delta)
     return level_for_any_counts(level) if late or units.model == STUDENT else level
 
 
 def level_for_any_counts(level: float) -> float:
-    """The level at which a pair's test holds for any counts, even ones that depend on rewards not yet seen."""
+    """Return the level at which a pair's test holds for any counts, even ones that depend on rewards not yet seen."""
     widened = level
-    for _ in range(40):  # towards (1 + widened) exp(-widened) = exp(-level)
+    for _ in range(40):  # This converges to (1 + widened) exp(-widened) = exp(-level).
         widened = level + math.log1p(widened)
     return widened
 

@@ -1,4 +1,4 @@
-"""The stopping rule for the best arm and the top k on shared items."""
+"""On shared items, a certificate proves the best arm or the top k."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.stopping.certificate import Certificate
 from bandit_envs.stopping.rule import Review, StoppingRule
 
-_DIGITS = 7  # binary, to which a review rounds a count down
+_DIGITS = 7  # A review rounds a count down to this many binary digits.
 
 
 class PairedRule(StoppingRule):
@@ -28,7 +28,7 @@ class PairedRule(StoppingRule):
             self._certificates[row] = Certificate(self.problem)
 
     def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
-        """Finished arms are `needed` only once no other is. The items have then run out."""
+        """Mark finished arms as `needed` only once no other is. The items have then run out."""
         assert seen.cells is not None
         review = Review(np.zeros((len(rows), self.problem.k), np.int64), np.zeros(seen.counts.shape, bool))
         for place, row in enumerate(rows):
@@ -44,7 +44,7 @@ class PairedRule(StoppingRule):
         return review
 
     def ruled_out(self, seen: StatArrays) -> Bools:
-        """Those that are shown to be no better than any of k others. One of them may still tie with those."""
+        """Return the arms that are shown to be no better than any of k others. One of them may still tie with those."""
         certificate = Certificate(replace(self.problem, epsilon=0.0))
         leaders = certificate.leaders(seen, np.arange(self.problem.n_arms))
         is_out: Bools = np.all(~certificate.unsettled(seen, leaders), axis=0)
@@ -52,7 +52,10 @@ class PairedRule(StoppingRule):
         return is_out
 
     def _depths(self, counts: Ints) -> Ints:
-        """A test reads an arm from its first item, so one after every pull would take quadratic time."""
+        """Round the counts down.
+
+        A test reads an arm from its first item, so one after every pull would take quadratic time.
+        """
         if counts.sum() >= self.problem.budget:
             return counts.copy()
         dropped = np.maximum(np.frexp(counts)[1] - _DIGITS, 0)

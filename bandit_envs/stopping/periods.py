@@ -1,4 +1,4 @@
-"""Tests that compare arms within periods, so that all means may move together. docs/proofs.md has the proofs."""
+"""These tests compare arms within periods, so that all means may move together. docs/proofs.md has the proofs."""
 
 from collections.abc import Iterator
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The one protocol of a stopping rule. Agents, `with_stopping`, the shield, `Study` and `advise` all go through it."""
+"""Every stopping rule has this one protocol, which agents, `with_stopping`, the shield, `Study` and `advise` use."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -14,14 +14,14 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import lazy_kernel
 
 _FORECAST_GROWTH = 0.2
-_FORECAST_STEPS = 80  # so it gives up at two million times an arm's count
+_FORECAST_STEPS = 80  # The forecast thus gives up at two million times an arm's count.
 
 
 class Review(NamedTuple):
     """With a row for each episode."""
 
-    picks: Ints  # the answer, if one stopped now
-    needed: Bools  # the arms whose samples could complete its proof; none, once it is proved
+    picks: Ints  # These are the answer, if one stopped now.
+    needed: Bools  # These arms' samples could complete the proof. Once it is complete, there are none.
 
 
 class StoppingRule(ABC):
@@ -43,8 +43,6 @@ class StoppingRule(ABC):
     @abstractmethod
     def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
         """`seen` and `tie_breaks` have a row for each of the episodes `rows`."""
-
-    # The rest are about one episode.
 
     def review_one(self, seen: StatArrays, tie_breaks: Floats | None = None) -> Review:
         """Without a row for the episode. By default, an arm that is level with a threshold counts as below."""
@@ -87,7 +85,7 @@ class StoppingRule(ABC):
 
 
 def mixture_guarantee(problem: Problem) -> Guarantee:
-    """Of a rule that is built on the mixture which suits this noise."""
+    """Return the guarantee of a rule that is built on the mixture which suits this noise."""
     return PROVED if problem.sigma is not None else student_guarantee(problem)
 
 
@@ -96,7 +94,7 @@ def student_guarantee(problem: Problem) -> Guarantee:
 
 
 def least_sampled(arms: Bools, counts: Ints) -> Ints:
-    """Of the marked arms, in each row."""
+    """Return the marked arm with the fewest pulls, in each row."""
     return np.where(arms, counts, np.inf).argmin(axis=1)
 
 

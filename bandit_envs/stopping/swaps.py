@@ -1,7 +1,7 @@
-"""A bound on a set's aggregate regret that holds under any sampler. docs/proofs.md has the proof.
+"""The swap bound limits a set's aggregate regret under any sampler, and `SwapRule` stops once it is within epsilon.
 
 Any answer differs from a true top set by some number of swaps. The bound pays a union bound over that many swaps, and
-shares it among them.
+shares it among them. docs/proofs.md has the proof.
 """
 
 import math
@@ -21,28 +21,29 @@ from bandit_envs.stopping.mixture import GAUSSIAN, units_of
 from bandit_envs.stopping.order import TopKRule
 from bandit_envs.stopping.rule import Review, StoppingRule
 
-CHOSEN, OTHERS = range(2)  # the sides
-_STEPS_TO_DOUBLE = 4  # a price
+CHOSEN, OTHERS = range(2)  # These index the sides.
+_STEPS_TO_DOUBLE = 4  # This many steps double a price.
 _FIRST_STEP = 8
-_LEAST_PRICE = 1e-5  # of the largest count; below the mixture's smallest bet, a floor would be infinite
+# This is a share of the largest count. Below the mixture's smallest bet, a floor would be infinite.
+_LEAST_PRICE = 1e-5
 _MOST_TRIES = 30
-_LEAST_URGENCY = 1 / 4  # of the most urgent arm's, for an arm to be needed
+_LEAST_URGENCY = 1 / 4  # An arm is needed if it has this share of the most urgent arm's urgency.
 
 
 class Side(NamedTuple):
-    """The chosen arms, or the others."""
+    """A side is the chosen arms, or the others."""
 
     arms: Ints
-    gains: Floats  # what swapping each arm could add to the regret
+    gains: Floats  # This is what swapping each arm could add to the regret.
     slopes: Floats
-    suspects: Ints  # the places of the arms in the worst swaps, the worst first
-    excess: float  # the suspects' evidence, beyond what their union bound costs
+    suspects: Ints  # These are the places of the arms in the worst swaps, the worst first.
+    excess: float  # This is the suspects' evidence, beyond what their union bound costs.
 
 
 class Swaps(NamedTuple):
-    """The swaps that would gain the most on an answer."""
+    """These are the swaps that would gain the most on an answer."""
 
-    regret: float  # the bound, in the rewards' own units
+    regret: float  # This is the bound, in the rewards' own units.
     sides: tuple[Side, Side]
 
     @property
@@ -50,7 +51,10 @@ class Swaps(NamedTuple):
         return self.sides[CHOSEN].arms
 
     def urgencies(self, counts: Ints) -> Floats:
-        """How much a pull of each arm would lower the bound, roughly. Arms that are nearly suspects count too."""
+        """Return how much a pull of each arm would lower the bound, roughly.
+
+        Arms that are nearly suspects count too.
+        """
         urgencies = np.zeros(len(counts))
         for side in self.sides:
             distances = np.maximum(side.gains[side.suspects[-1]] - side.gains, 0.0)
@@ -72,11 +76,12 @@ class SwapBound:
         self._steps = [_FIRST_STEP, _FIRST_STEP]
         outsiders = problem.n_arms - problem.k
         swaps = np.arange(1, min(problem.k, outsiders) + 1)
-        self._log_subsets = (_log_choose(outsiders, swaps), _log_choose(problem.k, swaps))  # that could be on a side
+        # These count, in logarithms, the subsets that could be swapped out of each side.
+        self._log_subsets = (_log_choose(outsiders, swaps), _log_choose(problem.k, swaps))
         self._log_risks = np.log(3 * swaps * (1 / swaps).sum()) - math.log(problem.delta)
 
     def at_prices(self, seen: StatArrays, prices: list[float], picks: Ints | None = None) -> Swaps:
-        """The bound for these picks, or for the most promising ones."""
+        """Return the bound for these picks, or for the most promising ones."""
         floors, ceilings = (self._limits(seen, side, prices[side]) for side in (CHOSEN, OTHERS))
         if picks is None:
             is_chosen = np.zeros(self._problem.n_arms, bool)
@@ -100,7 +105,7 @@ class SwapBound:
         return Swaps(regret, (side_of(CHOSEN, floors), side_of(OTHERS, ceilings)))
 
     def step(self, seen: StatArrays, picks: Ints | None = None) -> Swaps:
-        """The bound at the present prices, which then move one step towards the best."""
+        """Return the bound at the present prices, which then move one step towards the best."""
         least = math.ceil(_STEPS_TO_DOUBLE * math.log2(_LEAST_PRICE * seen.counts.max()))
         self._steps = [max(each, least) for each in self._steps]
         prices = [2 ** (each / _STEPS_TO_DOUBLE) for each in self._steps]
@@ -110,7 +115,7 @@ class SwapBound:
         return swaps
 
     def least(self, seen: StatArrays, picks: Ints | None = None) -> Swaps:
-        """The lowest bound that is found by stepping until the prices repeat themselves."""
+        """Return the lowest bound that is found by stepping until the prices repeat themselves."""
         tried: dict[tuple[int, ...], Swaps] = {}
         while (steps := tuple(self._steps)) not in tried and len(tried) < _MOST_TRIES:
             tried[steps] = self.step(seen, picks)
@@ -125,7 +130,10 @@ class SwapBound:
         return limits_of(units, seen, self._tie_order, level, price, above=side == OTHERS)
 
     def _is_too_dear(self, swaps: Swaps, prices: list[float], side: int) -> bool:
-        """Whether the bound falls with this side's price. The cheaper side pays the risk's share of the evidence."""
+        """Return whether the bound falls with this side's price.
+
+        The cheaper side pays the risk's share of the evidence.
+        """
         own = swaps.sides[side]
         room = self._log_risks[len(own.suspects) - 1]
         if prices[side] > prices[1 - side]:
@@ -136,7 +144,7 @@ class SwapBound:
 
 
 def highest(values: Floats, count: int) -> Ints:
-    """The places of the `count` highest values, the highest first."""
+    """Return the places of the `count` highest values, the highest first."""
     places = np.argpartition(-values, count - 1)[:count]
     return places[np.argsort(-values[places], kind="stable")]
 
@@ -175,5 +183,5 @@ class SwapRule(StoppingRule):
         return Review(picks, needed)
 
     def ruled_out(self, seen: StatArrays) -> Bools:
-        """By the pair mixture, since the swap bound says nothing of single arms."""
+        """Go by the pair mixture, since the swap bound says nothing of single arms."""
         return TopKRule(self.problem).ruled_out(seen)

@@ -1,4 +1,4 @@
-"""The stopping rule for the side of a threshold that each arm is on. The sign is its case of one arm."""
+"""This rule proves the side of a threshold that each arm is on. The sign is its case of one arm."""
 
 import math
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class _ThresholdTest(NamedTuple):
     units: Units
     threshold: float
     epsilon: float
-    least_level: float  # no arm passes with less evidence
+    least_level: float  # No arm passes with less evidence.
 
 
 class ThresholdRule(StoppingRule):
@@ -47,7 +47,7 @@ class ThresholdRule(StoppingRule):
         self._units = units_or_student(problem)
         self._shares_equally = late or self._units.model == STUDENT or problem.n_arms <= 2
         self._evidence = np.zeros((episodes, problem.n_arms))
-        self._weighed_at = np.zeros((episodes, problem.n_arms), np.int64)  # the counts, or 0 for never
+        self._weighed_at = np.zeros((episodes, problem.n_arms), np.int64)  # These are the counts, or 0 for never.
         self._plain_level: float | None = None
 
     def restart(self, rows: Ints) -> None:
@@ -82,7 +82,7 @@ class ThresholdRule(StoppingRule):
 
 @lazy_kernel()
 def _plain_ratios(units: Units, threshold: float, epsilon: float, seen: StatArrays) -> Floats:
-    """Each arm's log likelihood ratio against being epsilon on the other side."""
+    """Return each arm's log likelihood ratio against being epsilon on the other side."""
     ratios = np.zeros(seen.counts.shape)
     for row in range(len(ratios)):
         for arm in range(len(ratios[row])):
@@ -124,14 +124,14 @@ def _evidence_for(bar: _ThresholdTest, seen: StatArrays, arm: int, side: int) ->
     null -= epsilon / units.width
     if units.model != GAUSSIAN and null <= 0:
         return np.inf
-    if _ratio(units.model, summary, summary.mean - null) < least_level:  # no mixture beats its best component
+    if _ratio(units.model, summary, summary.mean - null) < least_level:  # No mixture beats its best component.
         return 0.0
     return log_e_value(units.model, summary, null)[0]
 
 
 @kernel
 def _ratio(model: int, summary: ArmSummary, distance: float) -> float:
-    """The log likelihood ratio of the sample mean against that mean less `distance`."""
+    """Return the log likelihood ratio of the sample mean against that mean less `distance`."""
     pulls, mean, spread = summary
     if pulls == 0:
         return 0.0
@@ -142,15 +142,18 @@ def _ratio(model: int, summary: ArmSummary, distance: float) -> float:
 
 @lazy_kernel()
 def _unproved(evidence: Floats, sides: Ints, delta: float) -> Bools:
-    """An arm that passes raises the level of the other side, so that an arm which passed there may fail again."""
+    """Return the arms whose evidence does not reach their side's level.
+
+    An arm that passes raises the level of the other side, so an arm which passed there may fail again.
+    """
     is_open = np.zeros(evidence.shape, np.bool_)
     for row in range(len(evidence)):
-        charged = np.zeros(2, np.int64)  # on each side, the most arms that have passed
+        charged = np.zeros(2, np.int64)  # This counts the most arms that have passed on each side.
         while True:
             levels = (
                 math.log(2 * (charged[1] + 1) / delta),
                 math.log(2 * (charged[0] + 1) / delta),
-            )  # of the other side
+            )  # Each side pays for the arms on the other.
             passed = np.zeros(2, np.int64)
             for arm, side in enumerate(sides[row]):
                 is_open[row, arm] = not evidence[row, arm] >= levels[side]

@@ -1,4 +1,7 @@
-"""The test on wins: whether one arm is ahead of another more often than behind. docs/live-proofs.md has the proof."""
+"""The test on wins asks whether one arm is ahead of another more often than behind.
+
+docs/live-proofs.md has the proof.
+"""
 
 import math
 from typing import NamedTuple
