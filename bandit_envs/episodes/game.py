@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.cells import Cells
-from bandit_envs.game.moves import Answer, Pull, read_pull, within_items
+from bandit_envs.game.moves import Answer, Pull, read_pull
 from bandit_envs.game.problem import Problem, spent_on
-from bandit_envs.game.stats import Progress, RunningStats, Stats
+from bandit_envs.game.stats import Progress, Stats, running_stats
 from bandit_envs.game.tally import Tally, new_tally, record
 from bandit_envs.jit import allocating_kernel, jit_method, kernel, uncompiled
 from bandit_envs.questions.registry import QUESTIONS
@@ -26,7 +26,7 @@ class Arms(Protocol):
     def sigma(self) -> float: ...
 
     def sample(self, arm: int, pulls: int, times: int, rng: Generator) -> tuple[float, float]:
-        """Return the sum of the `times` rewards after the first `pulls`, and their squared deviations from their mean."""
+        """Return the sum of the `times` rewards after the first `pulls`, and of their squared deviations."""
 
 
 @jit_method
@@ -144,7 +144,7 @@ class Game:
 
     def _score_all(self, cells: Cells, which: Ints, times: Ints) -> None:
         """Pull on shared items. Each cell is an entry of its own, so that its score is kept."""
-        times = within_items(self.problem, self.tally.counts, which, times)
+        times = self.problem.design.allowed_times(self.tally.counts, which, times, self.problem.budget)
         entries = np.arange(len(which)).repeat(times)
         if not len(entries):
             self.finish(None)
@@ -160,7 +160,7 @@ class Game:
         self.progress.last_sums = read_only(sums.astype(float, copy=False))
 
     def _open_views(self) -> None:
-        self.stats = RunningStats(self.tally.counts, self.tally.means, self.tally.variances, self.progress)
+        self.stats = running_stats(self.tally.counts, self.tally.means, self.tally.variances, self.progress)
         self._one_sum = np.zeros(1)
         self._one_sum_view = read_only(self._one_sum)
 

@@ -100,7 +100,7 @@ def make_problem(
     """Return the checked problem. This needs no true means, so live studies and advice use it too."""
     goal = _goal(question, arguments)
     k = question.answer_size(n_arms, arguments.k)
-    budget = checked_budget(arguments.budget, n_arms, arguments.n_items, is_fixed=goal.is_fixed)
+    budget = design_of(n_arms, arguments.n_items).checked_budget(arguments.budget, is_fixed=goal.is_fixed)
     if goal.is_fixed and not question.default_fixed_budget and budget < n_arms and features is None:
         raise ValueError(f"a fixed budget of {budget:,} is too small: it cannot try each of the {n_arms:,} arms once")
     threshold = checks.number("threshold", or_default(arguments.threshold, noise.family.default_threshold))

@@ -12,6 +12,18 @@ from bandit_envs.game.cells import Cells
 _NO_SUMS: Floats = read_only(np.zeros(0))
 
 
+class Progress:
+    """This is the part of `Stats` that is not an array of fixed size. A game writes it, and its `Stats` read it."""
+
+    __slots__ = ("cells", "last_sums", "rounds", "total")
+
+    def __init__(self, cells: Cells | None) -> None:
+        self.cells = cells  # They are None unless the design keeps them.
+        self.total = 0
+        self.rounds = 0  # This counts the moves that drew something.
+        self.last_sums = _NO_SUMS
+
+
 class Stats:
     """A read-only view of the running statistics. It changes as the episode goes on: copy what you keep.
 
@@ -33,7 +45,7 @@ class Stats:
         1
     """
 
-    __slots__ = ("_cells", "_counts", "_last_sums", "_means", "_total", "_variances")
+    __slots__ = ("_counts", "_means", "_progress", "_variances")
 
     def __init__(
         self,
@@ -44,12 +56,12 @@ class Stats:
         last_sums: Floats,
         scores: Sequence[ArrayLike] | Cells | None = None,
     ) -> None:
-        self._cells = scores if scores is None or isinstance(scores, Cells) else Cells.of(scores)
         self._counts = read_only(counts)
         self._means = read_only(means)
         self._variances = read_only(variances)
-        self._total = total
-        self._last_sums = read_only(last_sums)
+        self._progress = Progress(scores if scores is None or isinstance(scores, Cells) else Cells.of(scores))
+        self._progress.total = total
+        self._progress.last_sums = read_only(last_sums)
 
     @property
     def counts(self) -> Ints:
@@ -69,12 +81,12 @@ class Stats:
     @property
     def total(self) -> int:
         """Pulls of all arms."""
-        return self._total
+        return self._progress.total
 
     @property
     def last_sums(self) -> Floats:
         """The sum of the rewards for each entry of the last `Pull`."""
-        return self._last_sums
+        return self._progress.last_sums
 
     def scores(self, arm: int) -> Floats:
         """With shared items, an arm's scores so far. Entry i is of the same item for every arm.
@@ -88,40 +100,17 @@ class Stats:
         return cells_of(self).scores(arm)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stats, (self.counts, self.means, self.variances, self.total, self.last_sums, self._cells)
+        return Stats, (self.counts, self.means, self.variances, self.total, self.last_sums, self._progress.cells)
 
     def __repr__(self) -> str:
         return f"Stats(counts={self.counts}, means={self.means}, total={self.total})"
 
 
-class Progress:
-    """This is the part of `Stats` that is not an array of fixed size. A game writes it, and its `Stats` read it."""
-
-    __slots__ = ("cells", "last_sums", "rounds", "total")
-
-    def __init__(self, cells: Cells | None) -> None:
-        self.cells = cells  # They are None unless the design keeps them.
-        self.total = 0
-        self.rounds = 0  # This counts the moves that drew something.
-        self.last_sums = _NO_SUMS
-
-
-class RunningStats(Stats):
-    """The view that follows a game under way."""
-
-    __slots__ = ("_progress",)
-
-    def __init__(self, counts: Ints, means: Floats, variances: Floats, progress: Progress) -> None:
-        super().__init__(counts, means, variances, progress.total, progress.last_sums, progress.cells)
-        self._progress = progress
-
-    @property
-    def total(self) -> int:
-        return self._progress.total
-
-    @property
-    def last_sums(self) -> Floats:
-        return self._progress.last_sums
+def running_stats(counts: Ints, means: Floats, variances: Floats, progress: Progress) -> Stats:
+    """Return a view that follows a game under way, as it writes to these arrays and to `progress`."""
+    stats = Stats(counts, means, variances, progress.total, progress.last_sums)
+    stats._progress = progress
+    return stats
 
 
 class StatArrays(NamedTuple):
@@ -152,14 +141,14 @@ def stacked(episodes: Sequence[Stats]) -> StatArrays:
 
 def evidence_of(stats: Stats) -> StatArrays:
     """Return all that a stopping rule may need, which includes any cells."""
-    cells = None if stats._cells is None else (stats._cells,)
+    cells = None if stats._progress.cells is None else (stats._progress.cells,)
     return StatArrays(stats.counts, stats.means, stats.variances, stats.last_sums, cells)
 
 
 def cells_of(stats: Stats) -> Cells:
-    if stats._cells is None:
+    if stats._progress.cells is None:
         raise ValueError("single scores are kept only where the arms share items (paired=True); see stats.last_sums")
-    return stats._cells
+    return stats._progress.cells
 
 
 def with_lost_rewards(
