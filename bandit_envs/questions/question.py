@@ -40,15 +40,43 @@ class CurrentEstimates(NamedTuple):
 
 
 class Question(ABC):
-    """Scoring takes one row of means and of picks for each episode.
+    """What an episode asks. Derive from this class, and call `register_question`, to add a question of your own.
 
-    A question needs only its names, `regret`, `margin` and `leaders`. What it leaves out of the rest is refused.
+    A question needs only `name`, `env_id`, `regret`, `margin` and `leaders`. That gives it an env, a vector env, the
+    harness and reports. With a `stopping_rule` it can also be proved. Whatever needs a method that it lacks refuses it.
+
+    Attributes:
+        name: The value of `Problem.question`, and the word by which agents list it in their `questions`.
+        env_id: Its Gymnasium id.
+        encoding: The form of its answer. By default, that is one arm.
+        own_arguments: Those of "k", "threshold", "paired" and "features" that it takes. By default, it takes none.
+        default_means: The named instance that it plays if the user gives no arms.
+        default_n_arms: The number of arms in that instance.
+        default_distribution: The distribution of their rewards.
+        default_fixed_budget: Whether its budget is there to be spent, unless the user says otherwise.
+
+    Example:
+        >>> import numpy as np
+        >>> from bandit_envs import Question, evaluate, register_question
+        >>> @register_question
+        ... class WorstArm(Question):
+        ...     name = "worst_arm"
+        ...     env_id = "WorstArm-v0"
+        ...     def regret(self, problem, means, picks):
+        ...         return np.take_along_axis(means, picks, axis=1)[:, 0] - means.min(axis=1)
+        ...     def margin(self, problem, means):
+        ...         return float(np.ptp(np.sort(means)[:2]))
+        ...     def leaders(self, problem, counts, means, tie_breaks):
+        ...         return np.lexsort((tie_breaks, means, counts == 0))[..., :1]
+        >>> results = evaluate("WorstArm-v0", "uniform,pulls=100", means=[0.9, 0.1, 0.5], episodes=3, jobs=1)
+        >>> results.episodes["answer"].tolist()
+        [1, 1, 1]
     """
 
     name: ClassVar[str]
     env_id: ClassVar[str]
     encoding: ClassVar[Encoding] = Encoding()
-    own_arguments: ClassVar[tuple[str, ...]] = ()  # It takes these of `k`, `threshold`, `paired` and `features`.
+    own_arguments: ClassVar[tuple[str, ...]] = ()
     has_one_arm: ClassVar[bool] = False
     needs_threshold_within_bounds: ClassVar[bool] = False  # If so, even the default threshold is checked.
     default_means: ClassVar[str] = "linear"
@@ -61,75 +89,171 @@ class Question(ABC):
         return _registered, (type(self),)  # A worker process thereby learns of a question from outside this package.
 
     def takes(self, argument: str) -> bool:
+        """Return whether the question takes an argument that not all questions do.
+
+        Args:
+            argument: The argument's name.
+        """
         return argument in self.own_arguments
 
     def answer_size(self, n_arms: int, k: Any) -> int:
-        """From the user's `k`, which may be None."""
+        """Return the number of picks in an answer, which becomes `problem.k`, or refuse the user's `k`.
+
+        Args:
+            n_arms: The number of arms.
+            k: What the user gave, or None.
+        """
         if k not in (None, 1):
             raise ValueError(f"{self.env_id} takes no k; {ids_that_take('k')} does")
         return 1
 
     def also_asked_by(self, problem: Problem) -> tuple[str, ...]:
-        """Other questions that pose this very problem, so that their agents can play it."""
+        """Return the names of other questions that pose this very problem, so that their agents can play it.
+
+        Args:
+            problem: The problem that is played.
+        """
         return ()
 
     def needs_no_pulls(self, problem: Problem) -> bool:
-        """Whether its arguments leave one possible answer, so that even a fixed budget need not be spent."""
+        """Return whether only one answer is possible, so that even a fixed budget need not be spent.
+
+        Args:
+            problem: The problem that is played.
+        """
         return False
 
     @abstractmethod
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        """How far each answer is from a perfect one. It is right when this is at most epsilon."""
+        """Return how far each episode's answer is from a perfect one. It is right if this is at most epsilon.
+
+        Args:
+            problem: The problem that is played.
+            means: The true means, with a row for each episode.
+            picks: The answers, as a row of `problem.k` arms for each episode.
+        """
 
     @abstractmethod
     def margin(self, problem: Problem, means: Floats) -> float:
-        """The smallest difference that a perfect answer has to resolve. At 0, sampling cannot prove one."""
+        """Return the smallest difference that a perfect answer has to resolve. At 0, sampling cannot prove one.
+
+        Args:
+            problem: The problem that is played.
+            means: The true means of one instance.
+        """
 
     @abstractmethod
     def leaders(self, problem: Problem, counts: Ints, means: Floats, tie_breaks: Floats) -> Ints:
-        """The empirical answer, for one episode or for each row."""
+        """Return the empirical answer as `problem.k` picks, for one episode or for each row of the arrays.
+
+        Args:
+            problem: The problem that is played.
+            counts: Each arm's pulls.
+            means: Each arm's sample mean, which is 0 before its first pull.
+            tie_breaks: A random number from 0 to 1 for each arm. The lowest should win a tie.
+        """
 
     def verdict(
         self, problem: Problem, means: Floats, picks: Ints, decided: bool, rounding: float
     ) -> tuple[Bools, Floats, Floats]:
-        """Whether each episode is correct, its regret and its loss."""
+        """Return whether each episode is correct, its regret and its loss.
+
+        Args:
+            problem: The problem that is played.
+            means: The true means, with a row for each episode.
+            picks: The answers, as a row of `problem.k` arms for each episode.
+            decided: Whether the agent gave these answers. If not, they are only best guesses.
+            rounding: Means that differ by at most this are tied.
+        """
         regret = self.regret(problem, means, picks)
         correct, loss = correctness_and_loss(regret, problem.epsilon + rounding, decided, bool(problem.fixed_budget))
         return correct, regret, loss
 
     def answer_measures(self, problem: Problem, means: Floats, picks: Ints, rounding: float) -> dict[str, Floats]:
-        """Its own measures of each answer, by their columns in the results."""
+        """Return the question's own measures of each answer, by their columns in the results.
+
+        Args:
+            problem: The problem that is played.
+            means: The true means, with a row for each episode.
+            picks: The answers, as a row of `problem.k` arms for each episode.
+            rounding: Means that differ by at most this are tied.
+        """
         return {}
 
     def complexity(self, means: Floats) -> float:
-        """H1, the sum of the inverse squared gaps, for means with a margin. NaN where it has no meaning."""
+        """Return H1, the sum of the inverse squared gaps, or NaN where that has no meaning.
+
+        Args:
+            means: The true means of one instance, whose margin is above 0.
+        """
         return np.nan
 
     def stopping_rule(self, problem: Problem) -> "type[StoppingRule]":
-        """The proved rule. Rules are compiled, so each question imports its own only when asked."""
+        """Return the class of the `StoppingRule` that proves an answer on independent arms.
+
+        Args:
+            problem: The problem that is played.
+        """
         raise self.lacks("proved stopping rule")
 
     def fixed_sample_size(self, problem: Problem) -> int:
-        """The pulls of each arm after which the leaders are within epsilon with probability 1 - delta."""
+        """Return the pulls of each arm after which the leaders are within epsilon with probability 1 - delta.
+
+        Args:
+            problem: The problem that is played.
+        """
         raise self.lacks("derived budget")
 
     def lower_bound(self, setting: "BoundSetting", means: Floats) -> "Bound":
-        """For each row, the fewest pulls that any method needs on average. Asked only if some answer is wrong."""
+        """Return the fewest pulls that any method needs on average. It is asked only if some answer is wrong.
+
+        Its types are internal, and may change between releases.
+
+        Args:
+            setting: The problem, its family's divergence and the evidence that delta needs.
+            means: The true means, with a row for each episode.
+        """
         raise self.lacks("lower bound")
 
     def hard_instance(self, case: HardCase, held: Mapping[str, Any]) -> dict[str, Any]:
-        """The means and its own arguments. Those in `held` are the user's."""
+        """Return the means and the question's own arguments for an instance that `audit` asks for.
+
+        Its types are internal, and may change between releases.
+
+        Args:
+            case: The size, the gap and the layout of the instance.
+            held: The arguments that the user has fixed.
+        """
         raise self.lacks("set of hard instances")
 
     def z_scores(self, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
-        """How many standard errors each arm is from changing the answer, and which arm, if any, leads alone."""
+        """Return how many standard errors each arm is from changing the answer, and which arm, if any, leads alone.
+
+        `ScaledFeatures` needs this. Its types are internal, and may change between releases.
+
+        Args:
+            problem: The problem that is played.
+            estimates: What the samples suggest, with a row for each episode.
+        """
         raise self.lacks("set of scaled features")
 
     def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
-        """The answer changes when an arm falls to the first, or rises to the second. Each has one column, or all."""
+        """Return the means to which an arm must fall, and to which it must rise, for the answer to change.
+
+        `ArmFeatures` needs this. Each array has one column, or one for each arm.
+
+        Args:
+            problem: The problem that is played.
+            means: The estimated means, with a row for each episode.
+        """
         raise self.lacks("set of arm features")
 
     def lacks(self, what: str) -> WrongQuestion:
+        """Return the error that refuses whatever needs a method which this question does not have.
+
+        Args:
+            what: The missing thing, such as "lower bound".
+        """
         return WrongQuestion(f"there is no {what} for {self.env_id}")
 
 

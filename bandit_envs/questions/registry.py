@@ -16,6 +16,31 @@ QuestionClass = TypeVar("QuestionClass", bound="type[Question]")
 
 
 def register_question(kind: QuestionClass) -> QuestionClass:
+    """Make a question known to the harness, and give it its Gymnasium id. It also works as a class decorator.
+
+    Args:
+        kind: A subclass of `Question`. It replaces any question of the same name.
+
+    Raises:
+        TypeError: If it derives from another registered question, whose proofs it would inherit.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import numpy as np
+        >>> from bandit_envs import Question, register_question
+        >>> @register_question
+        ... class NearestToZero(Question):
+        ...     name = "nearest_to_zero"
+        ...     env_id = "NearestToZero-v0"
+        ...     def regret(self, problem, means, picks):
+        ...         return np.take_along_axis(abs(means), picks, axis=1)[:, 0] - abs(means).min(axis=1)
+        ...     def margin(self, problem, means):
+        ...         return float(np.ptp(np.sort(abs(means))[:2]))
+        ...     def leaders(self, problem, counts, means, tie_breaks):
+        ...         return np.lexsort((tie_breaks, abs(means), counts == 0))[..., :1]
+        >>> gym.make("NearestToZero-v0", means=[-1, 0.1, 2]).action_space
+        Discrete(6)
+    """
     for other in QUESTIONS.values():
         if other.name != kind.name and issubclass(kind, type(other)):
             raise TypeError(f"{kind.env_id} would inherit the proofs of {other.env_id}; derive it from Question")

@@ -62,7 +62,7 @@ class TopK(Question):
         return highest_first(counts, means, tie_breaks)[..., : problem.k]
 
     def answer_measures(self, problem: Problem, means: Floats, picks: Ints, rounding: float) -> dict[str, Floats]:
-        """Return the share of the picks that belong in some true top k, and how far the worst is below the k-th best."""
+        """Return the share of the picks in some true top k, and how far the worst is below the k-th best."""
         border = np.partition(means, -problem.k, axis=1)[:, -problem.k, None]
         chosen = picked(means, picks)
         places_for_ties = problem.k - (means > border + rounding).sum(axis=1)

@@ -181,7 +181,7 @@ def _rejects_after(seen: int, scores: Floats, level: float, risk: float, table_s
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
 def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested_at: Ints, settled: Bools) -> float:
-    """Bring `settled` and `tested_at` up to date by the tests that have new scores, and return the leader's new floor."""
+    """Bring `settled` and `tested_at` up to date by the tests that have new scores, and return the new floor."""
     depths = prefixes.counts
     own = _scaled(terms, prefixes, leader)
     new_floor = floor

@@ -159,7 +159,7 @@ def student_evidence(summary: ArmSummary, distance: float) -> float:
 
 @kernel
 def bet(wealth: Floats, payoff: float) -> float:
-    """Let each component stake its share of `wealth` on a payoff of at least -1, and return the sum of the new wealths."""
+    """Let each component stake its share of `wealth` on a payoff of at least -1, and return the new total."""
     total = 0.0
     for component in range(COMPONENTS):
         after = wealth[component] * (1 + STAKES[component] * payoff)

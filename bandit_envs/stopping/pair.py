@@ -80,7 +80,7 @@ def beats(model: int, high: ArmSummary, low: ArmSummary, margin: float, level: f
 
 @lazy_kernel()
 def _student_reaches(high: ArmSummary, low: ArmSummary, margin: float, level: float) -> bool:
-    """Do as `_mixture_reaches`, without convexity: a piece of the span passes if each arm's worse end of it is enough."""
+    """Do as `_mixture_reaches`, without convexity: a piece of the span passes if each arm's worse end is enough."""
     step = (high.mean + margin - low.mean) / _PIECES
     start = 0
     size = _PIECES

@@ -18,17 +18,57 @@ _FORECAST_STEPS = 80  # The forecast thus gives up at two million times an arm's
 
 
 class Review(NamedTuple):
-    """With a row for each episode."""
+    """What `StoppingRule.review` returns. Each array has a row for each episode.
 
-    picks: Ints  # These are the answer, if one stopped now.
-    needed: Bools  # These arms' samples could complete the proof. Once it is complete, there are none.
+    Args:
+        picks: The answer, if one stopped now.
+        needed: For each arm, whether its samples could complete the proof. The answer is proved once none is needed.
+
+    Example:
+        >>> import numpy as np
+        >>> from bandit_envs import Review
+        >>> review = Review(picks=np.array([[2]]), needed=np.array([[False, True, True]]))
+        >>> bool(review.needed.any())
+        True
+    """
+
+    picks: Ints
+    needed: Bools
 
 
 class StoppingRule(ABC):
-    """A test that holds however the arms were chosen and however often one looks. Only `review` must be written.
+    """A test of an answer that holds however the arms were chosen, and however often one looks.
 
-    One object follows a number of `episodes`. With `late`, it must also hold where an arm's count depends on rewards
-    that have not been seen yet, as in a live study.
+    To add one, derive from this class, write `review`, and return the class from your `Question.stopping_rule`. The
+    shield and `with_stopping` then stop by it. Its class attribute `guarantee` claims a proof for sigma-sub-Gaussian
+    noise, so set another if yours differs. A problem that does not grant the guarantee's assumptions is refused.
+
+    Args:
+        problem: The problem that is played.
+        episodes: The number of episodes that this object follows side by side.
+        late: Whether rewards can arrive late, as in a live study, so that an arm's count may depend on rewards that
+            have not been seen yet. A rule whose proof does not allow for that must raise a ValueError.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import numpy as np
+        >>> from bandit_envs import Review, StoppingRule
+        >>> from bandit_envs.agents import boundaries
+        >>> class LowestInterval(StoppingRule):
+        ...     def review(self, rows, seen, tie_breaks):
+        ...         problem, counts = self.problem, np.maximum(seen.counts, 1)
+        ...         radii = boundaries.ah(counts, problem.delta / (2 * problem.n_arms), problem.sigma) / counts
+        ...         radii[seen.counts == 0] = np.inf
+        ...         picks = np.lexsort((tie_breaks, seen.means, seen.counts == 0))[:, :1]
+        ...         is_pick = np.arange(problem.n_arms) == picks
+        ...         top = np.take_along_axis(seen.means + radii, picks, axis=1)
+        ...         overlaps = ~is_pick & (seen.means - radii < top - problem.epsilon)
+        ...         return Review(picks, needed=overlaps | (is_pick & overlaps.any(axis=1, keepdims=True)))
+        >>> from types import SimpleNamespace
+        >>> rule = LowestInterval(gym.make("BestArm-v0", n_arms=3).unwrapped.problem)
+        >>> seen = SimpleNamespace(counts=np.full((1, 3), 100), means=np.array([[0.0, 0.1, 2.0]]))
+        >>> rule.review(np.array([0]), seen, np.zeros((1, 3))).needed.tolist()
+        [[True, True, False]]
     """
 
     guarantee: Guarantee = PROVED
@@ -38,42 +78,83 @@ class StoppingRule(ABC):
         self.problem = problem
 
     def restart(self, rows: Ints) -> None:  # noqa: B027
-        """Forget what was proved in these episodes, if the rule keeps anything."""
+        """Forget what was proved in some episodes, if the rule keeps anything.
+
+        Args:
+            rows: The numbers of the episodes that start again.
+        """
 
     @abstractmethod
     def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
-        """`seen` and `tie_breaks` have a row for each of the episodes `rows`."""
+        """Return each episode's answer, and the arms that its proof still needs.
+
+        Args:
+            rows: The numbers of the episodes to review.
+            seen: Their `counts`, `means` and `variances`, each with a row for each of them and a column for each arm.
+            tie_breaks: Random numbers from 0 to 1, in the same shape. The lowest should win a tie.
+        """
 
     def review_one(self, seen: StatArrays, tie_breaks: Floats | None = None) -> Review:
-        """Without a row for the episode. By default, an arm that is level with a threshold counts as below."""
+        """Review a single episode. Neither the arguments nor the result have a row for it.
+
+        Args:
+            seen: The `counts`, `means` and `variances` of one episode.
+            tie_breaks: A number for each arm. By default, an arm that is level with a threshold counts as below.
+        """
         as_a_row = StatArrays(seen.counts[None], seen.means[None], seen.variances[None], cells=seen.cells)
         breaks = np.ones(as_a_row.means.shape) if tie_breaks is None else tie_breaks[None]
         picks, needed = self.review(np.zeros(1, np.int64), as_a_row, breaks)
         return Review(picks[0], needed[0])
 
     def check(self, seen: StatArrays, total: int, tie_order: Ints) -> tuple[Ints, int | None]:
-        """The answer, and an arm that holds up its proof, or None. It is called after every move."""
+        """Return the answer, and an arm that holds up its proof or else None.
+
+        It is called after every move, so a rule may override it with something quicker than a whole review.
+
+        Args:
+            seen: The `counts`, `means` and `variances` of one episode.
+            total: The pulls of all arms.
+            tie_order: The arms in a random order, in which the first wins a tie.
+        """
         picks, needed = self.review_one(seen, tie_order.argsort() / len(tie_order))
         if not needed.any():
             return picks, None
         return picks, int(least_sampled(needed[None], seen.counts[None])[0])
 
     def use_plain_ratio(self, level: float) -> None:
-        """From now on, only ask that each generalised log likelihood ratio reaches `level`. That proves nothing."""
+        """From now on, only ask that each generalised log likelihood ratio reaches a level. That proves nothing.
+
+        Args:
+            level: The threshold for each ratio.
+        """
         raise Refusal("this problem has no likelihood ratio to hold to a threshold; leave threshold out")
 
     def ruled_out(self, seen: StatArrays) -> Bools:
-        """The arms that are proved to be in no perfect answer."""
+        """Return which arms are proved to be in no perfect answer. By default, none is.
+
+        Args:
+            seen: The `counts`, `means` and `variances` of one episode.
+        """
         return np.zeros(self.problem.n_arms, bool)
 
     def possible_leads(self, seen: StatArrays, picks: Ints) -> Floats:
-        """For each arm, the least epsilon at which it would not hold up this answer. NaN if the rule cannot say."""
+        """Return each arm's least epsilon at which it would not hold up an answer, or NaN if the rule cannot say.
+
+        Args:
+            seen: The `counts`, `means` and `variances` of one episode.
+            picks: The answer.
+        """
         return np.full(self.problem.n_arms, np.nan)
 
     def more_samples(self, seen: StatArrays, picks: Ints, blocking: Bools) -> Floats:
-        """Roughly what each arm needs until the `blocking` ones give way, if the means stay. NaN if it cannot say.
+        """Estimate the further pulls that each arm needs if the means stay as they are, or give NaN.
 
-        By default, the counts of the needed arms grow until none is. The rule is of no other use after that.
+        By default, the counts of the needed arms grow until none is needed. The rule is of no other use after that.
+
+        Args:
+            seen: The `counts`, `means` and `variances` of one episode.
+            picks: The answer.
+            blocking: For each arm, whether it holds up that answer.
         """
         counts = seen.counts.copy()
         for _ in range(_FORECAST_STEPS):
