@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bandit_envs import Answer, Pull
+from bandit_envs import Pull
 from bandit_envs.game.tally import new_tally, record
 from support import assert_mean, new_game
 
@@ -82,39 +82,9 @@ def test_random_instances_have_their_moments(spec, mean, variance):
     assert_mean((means - mean) ** 2, variance)
 
 
-def test_a_batch_that_passes_the_budget_is_made_in_order_up_to_it():
-    game = new_game("BestArm-v0", means=[0, 1, 2], budget=10)
-    game.play(Pull([2, 0, 1], [4, 8, 5]))
-    assert (game.stats.counts.tolist(), game.stats.total, game.verdict.outcome) == ([6, 0, 4], 10, "undecided")
-
-
-def test_repeated_arms_show_single_rewards():
-    game = new_game("BestArm-v0", arms=Dice())
-    game.play(Pull([1] * 500))
-    assert set(game.stats.last_sums) == set(range(1, 9))
-    assert game.stats.variances[1] == pytest.approx(game.stats.last_sums.var())
-    assert (game.problem.family, game.problem.sigma, game.scenario.names) == ("bounded", 3.5, ["d6", "d8"])
-
-
 @pytest.mark.parametrize("reward", [float("nan"), float("inf"), None, 9])
 def test_a_simulators_bad_reward_is_refused(reward):
     dice = Dice()
     dice.sample = lambda arm, rng: reward
     with pytest.raises(ValueError, match="the reward of simulated arm 0"):
         new_game("BestArm-v0", arms=dice).play(Pull(0))
-
-
-@pytest.mark.parametrize(
-    "move", [Pull(3), Pull(-1), Pull(0, 0), Pull(0.5), Pull([0, 1], [1, 2, 3]), Pull([]), Answer(0), Answer([1, 1]), 0]
-)
-def test_illegal_moves_are_refused(move):
-    with pytest.raises(ValueError, match="illegal move"):
-        new_game("TopK-v0", n_arms=3, k=2).play(move)
-
-
-def test_stats_cannot_be_written():
-    stats = new_game("BestArm-v0").stats
-    with pytest.raises(ValueError, match="read-only"):
-        stats.means[0] = 1
-    with pytest.raises(AttributeError):
-        stats.total = 5

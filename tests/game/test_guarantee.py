@@ -9,7 +9,7 @@ from bandit_envs.agents import Guarantee, make_agent
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.execution.rollout import Rollout
-from bandit_envs.game.guarantee import PROVED, Assumption, read_guarantee
+from bandit_envs.game.guarantee import PROVED, Assumption, read_guarantee, with_conditions, with_notes
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, UnmetAssumption, WrongQuestion
 from support import new_game
 
@@ -19,6 +19,22 @@ def test_a_guarantee_is_its_sentence_and_keeps_its_facts_when_copied():
     for twin in (copy.deepcopy(PROVED), pickle.loads(pickle.dumps(PROVED))):
         assert twin == "proved: wrong with probability at most delta if the noise is sigma-sub-Gaussian"
         assert (twin.kind, twin.assumptions) == ("proved", {Assumption.SUB_GAUSSIAN})
+
+
+def test_conditions_and_notes_are_kept_as_data_and_worded_last():
+    noted = pickle.loads(pickle.dumps(with_notes(PROVED, "It is about calls", "")))
+    doubted = with_conditions(noted, ["a", "b"])
+    assert doubted == (
+        "conditional: if a, and if b, then the answer is wrong with probability at most delta if the noise is "
+        "sigma-sub-Gaussian. It is about calls"
+    )
+    assert (doubted.kind, doubted.assumptions) == ("conditional", PROVED.assumptions)
+    assert doubted.wording[1:] == (PROVED.wording.claim, ("a", "b"), ("It is about calls",))
+
+
+@pytest.mark.parametrize("text", ["proved", "proved: by me: twice", ": odd", ""])
+def test_a_users_sentence_keeps_its_text_under_a_note(text):
+    assert with_notes(Guarantee(text, "proved"), "A note") == f"{text}. A note"
 
 
 @pytest.mark.parametrize("name", sorted(AGENTS.keys() - {"sb3", "learned", "sprt"}))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from bandit_envs import Answer, Pull
+from bandit_envs import Answer, Pull, Question, StoppingRule, register_question
 from bandit_envs.agents import as_policy, with_stopping
 from bandit_envs.arrays import picked
 from bandit_envs.evaluation import audit, check_agent, evaluate, lower_bound, train
@@ -15,10 +15,7 @@ from bandit_envs.game.comparisons import highest_first
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.best_arm import BestArm
-from bandit_envs.questions.question import Question
-from bandit_envs.questions.registry import register_question
 from bandit_envs.stopping.best_arm import BestArmRule
-from bandit_envs.stopping.rule import StoppingRule
 from bandit_envs.wrappers import ArmFeatures, ScaledFeatures, Shield, StopAction
 from support import COMMAND, Sweep
 
