@@ -35,6 +35,7 @@ def test_a_batch_has_the_moments_of_its_single_rewards(noise, times):
     assert_mean(scatters, (times - 1) * variance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", NOISES)
 def test_compiled_draws_follow_numpys_stream(noise):
     """One move of many entries runs compiled, and single entries in Python."""
@@ -88,3 +89,11 @@ def test_a_simulators_bad_reward_is_refused(reward):
     dice.sample = lambda arm, rng: reward
     with pytest.raises(ValueError, match="the reward of simulated arm 0"):
         new_game("BestArm-v0", arms=dice).play(Pull(0))
+
+
+def test_repeated_arms_show_single_rewards():
+    game = new_game("BestArm-v0", arms=Dice())
+    game.play(Pull([1] * 500))
+    assert set(game.stats.last_sums) == set(range(1, 9))
+    assert game.stats.variances[1] == pytest.approx(game.stats.last_sums.var())
+    assert (game.problem.family, game.problem.sigma, game.scenario.names) == ("bounded", 3.5, ["d6", "d8"])

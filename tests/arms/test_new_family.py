@@ -162,6 +162,7 @@ def test_a_source_keeps_its_memory_for_one_episode():
     assert len(differences) == 2
 
 
+@pytest.mark.slow
 def test_each_copy_of_the_vector_env_has_a_memory_of_its_own():
     envs = gym.make_vec("BestArm-v0", 3, distribution="shocked", means=[0, 3])
     seen = []

@@ -134,6 +134,7 @@ def test_a_population_that_runs_out_of_items_is_undecided():
     assert [env.step(0)[4].get("outcome") for _ in range(7)] == [None] * 6 + ["undecided"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("env_id", "arguments"), CASES)
 def test_one_copy_of_the_vector_env_is_the_single_env(env_id, arguments):
     env = gym.make(env_id, **arguments).unwrapped
@@ -165,6 +166,7 @@ def test_each_copy_has_an_order_of_its_own():
     assert_rate(means[:, 0] == 0, 1 / 6)
 
 
+@pytest.mark.slow
 def test_an_env_goes_on_after_pickling():
     env = Shield(gym.make("BestArm-v0", **DRAWN))
     env.reset(seed=0)
@@ -205,6 +207,7 @@ def test_the_shield_leaves_a_population_undecided():
     assert last_info(env, 0, lambda _: 3)["outcome"] == "undecided"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["paired-race", "lockstep-race", "t-race"])
 def test_as_policy_gives_an_agent_its_single_scores(spec):
     table = np.random.default_rng(0).random((30, 3)) * [1, 0.6, 0.2]

@@ -11,14 +11,6 @@ def test_a_batch_that_passes_the_budget_is_made_in_order_up_to_it():
     assert (game.stats.counts.tolist(), game.stats.total, game.verdict.outcome) == ([6, 0, 4], 10, "undecided")
 
 
-def test_repeated_arms_show_single_rewards():
-    game = new_game("BestArm-v0", arms=Dice())
-    game.play(Pull([1] * 500))
-    assert set(game.stats.last_sums) == set(range(1, 9))
-    assert game.stats.variances[1] == pytest.approx(game.stats.last_sums.var())
-    assert (game.problem.family, game.problem.sigma, game.scenario.names) == ("bounded", 3.5, ["d6", "d8"])
-
-
 @pytest.mark.parametrize(
     "move", [Pull(3), Pull(-1), Pull(0, 0), Pull(0.5), Pull([0, 1], [1, 2, 3]), Pull([]), Answer(0), Answer([1, 1]), 0]
 )

@@ -140,6 +140,7 @@ def test_what_has_no_rule_for_it_refuses_it(attempt, message):
         attempt(gym.make("WorstArm-v0", means=MEANS, epsilon=0.1))
 
 
+@pytest.mark.slow
 def test_with_a_rule_of_its_own_the_shield_proves_it():
     register_question(ProvedWorstArm)
     env = Shield(gym.make("WorstArm-v0", means=[0.0, 0.3, 5.0]))

@@ -110,6 +110,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "name"),
     [
@@ -143,6 +144,7 @@ def test_no_depths_that_a_seer_could_pick_break_delta(name):
     assert 0 < np.mean(fooled) <= 0.4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["table", "population"])
 def test_what_some_depths_settle_stays_settled_at_all_greater_ones(target):
     settled_early = 0

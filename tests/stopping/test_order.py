@@ -40,6 +40,7 @@ def test_the_arms_that_hold_an_order_up_are_those_of_all_pairs(model, above, bel
     assert verdicts == {True, False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_arms", [10, 1000])
 def test_sorting_keeps_ties_however_far_the_arms_move(n_arms):
     rng = np.random.default_rng(0)

@@ -63,6 +63,7 @@ def test_a_floor_is_the_least_of_a_mean_and_its_priced_evidence(model, pulls, me
     assert slope <= price
 
 
+@pytest.mark.slow
 def test_over_all_outcomes_the_bound_falls_below_the_regret_with_a_chance_within_delta():
     """It may take any answer and any of several prices, after seeing the rewards."""
     means = np.array([0.55, 0.55, 0.45])
@@ -76,6 +77,7 @@ def test_over_all_outcomes_the_bound_falls_below_the_regret_with_a_chance_within
     assert 0 < chance <= 0.9
 
 
+@pytest.mark.slow
 def test_threads_do_not_disturb_each_others_floors():
     def pulls(seed):
         return play("swap-race", "TopK-v0", seed, n_arms=200, **CONFIDENT).tally.counts.tolist()
@@ -128,11 +130,13 @@ def test_proved_optmai_stops_only_after_a_whole_run_and_says_what_is_proved():
         make_agent("optmai,proved=true,budget=derived")
 
 
+@pytest.mark.slow
 def test_the_race_takes_what_an_independent_implementation_does():
     results = evaluate("TopK-v0", "swap-race", episodes=100, jobs=1, n_arms=20, k=5, **CONFIDENT)
     assert_mean(results.episodes["samples"], 1530, 50)
 
 
+@pytest.mark.slow
 def test_the_shield_and_with_stopping_stop_by_the_swap_bound():
     """The pair mixture takes about three times the race's pulls here."""
     arguments = {"means": "linear", "n_arms": 20, "k": 8, **CONFIDENT}
