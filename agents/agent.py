@@ -2,17 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import Field
 from typing import ClassVar, Protocol, runtime_checkable
 
 from numpy.random import Generator
 
-from bandit_envs.arms.family import check_assumptions, check_pairing
+from bandit_envs.arms.family import check_assumptions
 from bandit_envs.arrays import Ints
+from bandit_envs.game.design import Design, IndependentArms, SharedItems
 from bandit_envs.game.guarantee import Guarantee, heuristic, read_guarantee
 from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import BudgetTooSmall, UnmetAssumption, WrongQuestion
 from bandit_envs.game.stats import Stats
+from bandit_envs.inputs.options import Options, declared, with_args
 from bandit_envs.questions.registry import QUESTIONS
 
 _FIRST_QUESTIONS = ("sign", "best_arm", "top_k", "ranking")  # an agent that declares none was written for these
@@ -64,7 +67,7 @@ class Agent(Protocol):
 
 
 class Playable(Protocol):
-    """This is all that an agent may use of a game that it plays by itself."""
+    """All that an agent may use of a game that it plays by itself."""
 
     @property
     def stats(self) -> Stats: ...
@@ -86,7 +89,7 @@ class BatchAgent(Agent, Protocol):
 
 
 class _OneMoveGame:
-    """It ends at its first move, which it keeps."""
+    """A game that ends at its first move, and keeps that move."""
 
     def __init__(self, stats: Stats) -> None:
         self.stats = stats
@@ -98,7 +101,7 @@ class _OneMoveGame:
 
 
 def next_moves(agent: BatchAgent, stats: list[Stats]) -> list[Move]:
-    """The next move of each of a batch's episodes. The agent must be reset before it plays again."""
+    """Return the next move of each of a batch's episodes. The agent must be reset before it plays again."""
     games = [_OneMoveGame(each) for each in stats]
     agent.play_many(games)
     return [game.move for game in games]
@@ -109,32 +112,43 @@ class Eliminating(Protocol):
     """An agent that drops arms for good as it goes."""
 
     def contenders(self) -> Ints:
-        """The arms that it has not dropped."""
+        """Return the arms that it has not dropped."""
 
 
-EITHER = (False, True)  # as an agent's `pairings`
+INDEPENDENT_OR_SHARED = (IndependentArms, SharedItems)  # These are the `designs` of an agent that plays both.
 
 
-class BuiltIn(ABC):
-    """A dataclass of parameters that refuses the problems it cannot play."""
+class BuiltIn(Options, ABC):
+    """The base of the built-in agents, which refuses the problems that an agent cannot play.
 
-    name: str  # set by the registry
+    A subclass is a dataclass whose fields are its parameters, each declared with `option`.
+    """
+
+    name: str  # The registry sets it to the spec.
     questions: ClassVar["tuple[str, ...] | EveryQuestion"]
-    guarantee: Guarantee  # may depend on the problem of the last reset
+    guarantee: Guarantee  # It may depend on the problem of the last reset.
     problem: Problem
-    pairings: ClassVar[tuple[bool, ...]] = (False,)  # the values of `paired` that it can play
+    designs: ClassVar[tuple[type[Design], ...]] = (IndependentArms,)  # It can play these sampling designs.
     resumes_from_any_counts: ClassVar[bool] = False  # It keeps no memory, so a live study may start it at any counts.
     stops_by_the_certificate: ClassVar[bool] = False  # It answers exactly when the certificate on shared items does.
 
+    def __init_subclass__(cls) -> None:
+        """List the parameters in the docstring. `dataclass` has not run yet, so the new fields are still attributes."""
+        super().__init_subclass__()
+        fields = declared(cls) | {name: each for name, each in vars(cls).items() if isinstance(each, Field)}
+        parameters = {name: each for name, each in fields.items() if "help" in each.metadata}
+        if parameters and cls.__doc__:
+            cls.__doc__ = with_args(cls.__doc__, parameters)
+        cls.designs = vars(cls).get("pairings", cls.designs)  # `pairings` is the former name of `designs`.
+
     def reset(self, problem: Problem, rng: Generator) -> None:
         check_question(self, problem)
-        if problem.paired not in self.pairings:
-            check_pairing(problem, not problem.paired, "it")
+        problem.design.check_among(self.designs, "it")
         self.problem = problem
         self.start(problem, rng)
-        check_assumptions(self.guarantee, problem)  # last, since `start` may settle the guarantee
+        check_assumptions(self.guarantee, problem)  # This comes last, since `start` may settle the guarantee.
 
-    def start(self, problem: Problem, rng: Generator) -> None:  # noqa: B027
+    def start(self, problem: Problem, rng: Generator) -> None:
         """Set up an episode's memory, if there is any."""
 
     @abstractmethod
@@ -147,7 +161,7 @@ class BuiltIn(ABC):
             )
 
     def share_of_budget(self, share: float) -> int:
-        """At least one pull of each arm."""
+        """Return that share of the budget, but at least one pull for each arm."""
         budget = self.problem.budget
         return budget if share == 1 else max(round(share * budget), self.problem.n_arms)
 
@@ -161,14 +175,14 @@ class BuiltIn(ABC):
 
 
 class EveryQuestion:
-    """As an agent's `questions`: all of them, also those that are registered after its import."""
+    """The `questions` of an agent that plays them all, also those that are registered after its import."""
 
     def __get__(self, agent: object, kind: type) -> tuple[str, ...]:
         return tuple(QUESTIONS)
 
 
 def is_asked(questions: tuple[str, ...], problem: Problem) -> bool:
-    """Whether an agent for these questions can play the problem."""
+    """Say whether an agent for these questions can play the problem."""
     names = (problem.question, *QUESTIONS[problem.question].also_asked_by(problem))
     return any(name in questions for name in names)
 
@@ -190,6 +204,9 @@ def guarantee_of(agent: object) -> Guarantee:
 
 
 def claims_delta(agent: object, problem: Problem) -> bool:
-    """Whether the agent is held to delta. By default all are, except those with no guarantee at a fixed budget."""
+    """Say whether the agent is held to delta. By default all are, except those with no guarantee at a fixed budget."""
     default = guarantee_of(agent).bounds_error or not problem.fixed_budget
     return bool(getattr(agent, "claims_delta", default))
+
+
+EITHER = INDEPENDENT_OR_SHARED  # moved

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import EITHER, Agent, BuiltIn, claims_delta, guarantee_of
+from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, claims_delta, guarantee_of
 from bandit_envs.agents.registry import built_in, make_agent
+from bandit_envs.game.design import Design, SharedItems
 from bandit_envs.game.guarantee import Guarantee, Kind, reworded
 from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import POPULATION, Problem, known_sigma
@@ -69,7 +70,9 @@ _CHOICES: dict[str, tuple[_Choice, _Choice]] = {  # at fixed confidence, and at 
     "ranking": ("pair-race", "uniform"),
     "threshold": ("threshold-race", "apt"),
 }
-_ON_SHARED_ITEMS: tuple[_Choice, _Choice] = (_for_shared_items, "sequential-halving")
+_CHOICES_BY_DESIGN: dict[type[Design], tuple[_Choice, _Choice]] = {  # These come before those by the question.
+    SharedItems: (_for_shared_items, "sequential-halving"),
+}
 
 
 @dataclass
@@ -77,11 +80,11 @@ class Auto(BuiltIn):
     """The proved agent with the fewest pulls for the problem or, at a fixed budget, one with a low regret."""
 
     questions = tuple(_CHOICES)
-    pairings = EITHER
+    designs = INDEPENDENT_OR_SHARED
     guarantee = Guarantee("proved, but for a fixed budget or unknown noise: that of the agent it picks", Kind.PROVED)
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        at_confidence, on_a_budget = _ON_SHARED_ITEMS if problem.paired else _CHOICES[problem.question]
+        at_confidence, on_a_budget = _CHOICES_BY_DESIGN.get(type(problem.design)) or _CHOICES[problem.question]
         choice = on_a_budget if problem.fixed_budget else at_confidence
         self.choice = choice if isinstance(choice, str) else choice(problem)
         self.delegate: Agent = make_agent(self.choice)

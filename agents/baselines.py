@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import EITHER, BuiltIn, EveryQuestion
+from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, BuiltIn, EveryQuestion
 from bandit_envs.game.guarantee import FIXED_BUDGET, Assumption, heuristic, proved
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import Stats
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import one_of, whole
+from bandit_envs.inputs.options import option
 from bandit_envs.questions.registry import QUESTIONS
 
 _WITHIN_EPSILON = proved(
@@ -27,20 +28,19 @@ class Uniform(BuiltIn):
     for the problem's epsilon and delta.
     """
 
-    pulls: int | None = None
-    budget: str = "all"
+    pulls: int | None = option("The pulls of each arm. Default: an equal part of the budget.", check=whole(1))
+    budget: str = option(
+        "all, or derived for as many as Hoeffding's inequality needs.", "all", one_of("all", "derived")
+    )
     questions = EveryQuestion()
-    pairings = EITHER
+    designs = INDEPENDENT_OR_SHARED
 
     def __post_init__(self) -> None:
-        self.claims_delta = checks.choice("budget", self.budget, ("all", "derived")) == "derived"
-        self.guarantee = FIXED_BUDGET
-        if self.claims_delta:
-            self.guarantee = _WITHIN_EPSILON
-        if self.pulls is not None:
-            self.pulls = checks.integer("pulls", self.pulls, 1)
-            if self.claims_delta:
-                raise ValueError("give pulls or budget=derived, not both")
+        super().__post_init__()
+        self.claims_delta = self.budget == "derived"
+        self.guarantee = _WITHIN_EPSILON if self.claims_delta else FIXED_BUDGET
+        if self.claims_delta and self.pulls is not None:
+            raise ValueError("give pulls or budget=derived, not both")
 
     def start(self, problem: Problem, rng: Generator) -> None:
         question = QUESTIONS[problem.question]
@@ -70,7 +70,7 @@ class Random(BuiltIn):
     """At each move, pull a random arm or give a random answer, with equal chances."""
 
     questions = EveryQuestion()
-    pairings = EITHER
+    designs = INDEPENDENT_OR_SHARED
     guarantee = heuristic("it ignores the rewards")
     claims_delta = False
 
@@ -81,7 +81,7 @@ class Random(BuiltIn):
         problem = self.problem
         if stats.total < problem.budget and self._rng.random() < 0.5:
             arm = int(self._rng.integers(problem.n_arms))
-            if stats.counts[arm] != problem.n_items:
+            if stats.counts[arm] != problem.design.most_pulls:
                 return Pull(arm)
         encoding = QUESTIONS[problem.question].encoding
         return Answer(encoding.choice(encoding.random_picks(problem, self._rng)))

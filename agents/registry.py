@@ -112,13 +112,18 @@ def make_agent(spec: str, **parameters: Any) -> Agent:
 
 
 def built_in(name: str) -> Any:
-    """The class of a built-in agent."""
+    """Return the class of a built-in agent."""
     module, _, attribute = AGENTS[name].partition(":")
     return getattr(importlib.import_module(f"bandit_envs.agents.{module}"), attribute)
 
 
+def built_in_classes() -> dict[str, str]:
+    """Return the name of each built-in agent, by the name of its class."""
+    return {place.partition(":")[2]: name for name, place in AGENTS.items()}
+
+
 def is_self_contained(spec: str) -> bool:
-    """Whether the agent can be made without running anybody's code or opening a file, so that a stored spec is safe."""
+    """Say whether the agent can be made without running anybody's code or opening a file, as a stored spec must be."""
     name, parameters = parse_spec(spec)
     return name in AGENTS and "path" not in parameters
 

@@ -30,35 +30,11 @@ class AgentError(ValueError):
     """An agent raised an exception, broke a rule or killed its worker.
 
     `evaluate` raises it only if no agent has results. `audit` and `check_agent` raise it at the first failure.
-
-    Example:
-        >>> from bandit_envs import Answer
-        >>> from bandit_envs.evaluation import AgentError, evaluate
-        >>> class OutOfRange:
-        ...     def reset(self, problem, rng): pass
-        ...     def act(self, stats): return Answer(99)
-        >>> try:
-        ...     evaluate("BestArm-v0", OutOfRange, jobs=1)
-        ... except AgentError as error:
-        ...     print(str(error).partition(":")[0])
-        OutOfRange failed on BestArm-v0, episode 0, seed 0
     """
 
 
 class AgentWarning(BanditWarning):
-    """An agent failed, and the others' results are kept. `Results.failures` has the details.
-
-    Example:
-        >>> import warnings
-        >>> from bandit_envs.evaluation import evaluate
-        >>> class Broken:
-        ...     def reset(self, problem, rng): pass
-        ...     def act(self, stats): raise RuntimeError("no idea")
-        >>> with warnings.catch_warnings(record=True, action="always") as caught:
-        ...     results = evaluate("BestArm-v0", [Broken, "random"], episodes=2, jobs=1)
-        >>> caught[-1].category.__name__, results.summary["agent"].tolist()
-        ('AgentWarning', ['random'])
-    """
+    """An agent failed, and the others' results are kept. `Results.failures` has the details."""
 
 
 @spelled_out(PlanOptions, RunOptions, passed_on=Arguments)

@@ -11,7 +11,6 @@ import pandas as pd
 
 from bandit_envs.agents.learned.hyperparameters import NETWORKS, Network
 from bandit_envs.agents.learned.model_file import require_learn_extra, save_model
-from bandit_envs.arms.family import check_pairing
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
@@ -19,6 +18,7 @@ from bandit_envs.evaluation.planning.options import TrainingOptions
 from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
 from bandit_envs.evaluation.report.files import check_free, check_writable, replacing, write_csv, write_text
+from bandit_envs.game.design import IndependentArms
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
@@ -122,7 +122,7 @@ def _checked_scenario(
     if problem.question not in network.recipes:
         *first, last = (QUESTIONS[name].env_id for name in network.recipes)
         raise WrongQuestion(f"there is no recipe for {task.env_id}; train on {', '.join(first)} or {last}")
-    check_pairing(problem, needs_shared_items=False, subject="training")
+    problem.design.check_among([IndependentArms], "training")
     checks.integer("the number of arms to train on", problem.n_arms, 1, MOST_ARMS)
     if options.shield:
         if options.algorithm == "dqn":

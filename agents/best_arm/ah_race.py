@@ -34,7 +34,8 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square
 from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius, step_from
@@ -168,11 +169,14 @@ def _restart_queue(race: EliminationState, seen: StatArrays, leader: int) -> Non
 class AHRace(Compiled):
     """The adaptive Hoeffding race. `bonus=shrinking` is the printed algorithm, whose bonus counts the arms left."""
 
-    bonus: str = "fixed"
+    bonus: str = option(
+        "fixed counts all arms; shrinking, as printed, counts those left.", "fixed", one_of(*_GUARANTEES)
+    )
     questions = ("best_arm",)
 
     def __post_init__(self) -> None:
-        self.guarantee = _GUARANTEES[checks.choice("bonus", self.bonus, _GUARANTEES)]
+        super().__post_init__()
+        self.guarantee = _GUARANTEES[self.bonus]
 
     def boundary(self, delta: float) -> boundaries.Boundary:
         return boundaries.ah(delta)

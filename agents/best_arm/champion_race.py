@@ -48,7 +48,8 @@ from bandit_envs.game.guarantee import PROVED, PROVED_BOUNDED
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square
 from bandit_envs.stopping.e_processes import LENIENT, STRICT, BettingEProcess, EProcess, MixtureEProcess, add_and_test
 from bandit_envs.stopping.mixture import WEIGHTS
@@ -242,11 +243,8 @@ class RaceAgent(Compiled):
 class ChampionRace(RaceAgent):
     """The champion race for sub-Gaussian rewards. Each move adds the share `growth` to the rounds so far."""
 
-    growth: float = 0.02
+    growth: float = option("The share that each move adds to the rounds so far.", 0.02, between(0, 1))
     guarantee = PROVED
-
-    def __post_init__(self) -> None:
-        self.growth = checks.number("growth", self.growth, 0, 1)
 
     def build(self, problem: Problem, rng: Generator) -> ChampionState:
         e_process = MixtureEProcess(

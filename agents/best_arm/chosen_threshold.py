@@ -11,6 +11,8 @@ from bandit_envs.agents.runtime.tournament import best_key, set_key, swap_if_ove
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between, one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.best_arm import GUARANTEES, BestArmRule
 from bandit_envs.stopping.glr_test import DROPPED, FALL, HEIGHT, THRESHOLDS, GLRTest
@@ -20,17 +22,16 @@ from bandit_envs.stopping.glr_test import DROPPED, FALL, HEIGHT, THRESHOLDS, GLR
 class ChosenThreshold(Compiled):
     """`threshold=falling` stops once every z-score is above `height` - `fall` * ln(pulls / 50)."""
 
-    threshold: str = "mixture"
-    height: float = HEIGHT
-    fall: float = FALL
+    threshold: str = option(f"The stopping rule: {', '.join(THRESHOLDS)}.", "mixture", one_of(*THRESHOLDS))
+    height: float = option("The falling rule's least z-score at 50 pulls.", HEIGHT, checks.number)
+    fall: float = option("By how much that z-score falls with the logarithm of the pulls.", FALL, between(0))
     questions = ("best_arm",)
     _stops = True
 
     def __post_init__(self) -> None:
-        self.guarantee = GUARANTEES[checks.choice("threshold", self.threshold, THRESHOLDS)]
+        super().__post_init__()
+        self.guarantee = GUARANTEES[self.threshold]
         self.claims_delta = self.threshold != "falling"
-        self.height = checks.number("height", self.height)
-        self.fall = checks.number("fall", self.fall, 0)
         if self.claims_delta and (self.height, self.fall) != (HEIGHT, FALL):
             raise ValueError("height and fall belong to threshold=falling")
 

@@ -14,7 +14,8 @@ from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between, one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 
 MOST_ARMS = 10_000  # it keeps a number for each pair
@@ -68,16 +69,15 @@ class EBTC(Compiled):
     it answers by the mean less one standard error. The two arms' `shares` follow their counts (`ids`), or are `halves`.
     """
 
-    slack: float | None = None
-    shares: str = "ids"
+    slack: float | None = option(
+        "What is added to each gap. Default: an amount that shrinks.", check=between(0, strict=True)
+    )
+    shares: str = option(
+        "ids splits the pulls by the two arms' counts, and halves evenly.", "ids", one_of("ids", "halves")
+    )
     questions = ("best_arm",)
     guarantee = FIXED_BUDGET
     claims_delta = False
-
-    def __post_init__(self) -> None:
-        checks.choice("shares", self.shares, ("ids", "halves"))
-        if self.slack is not None:
-            self.slack = checks.number("slack", self.slack, 0, strict=True)
 
     def build(self, problem: Problem, rng: Generator) -> Challenges:
         n_arms = problem.n_arms

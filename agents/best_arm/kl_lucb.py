@@ -22,7 +22,8 @@ from bandit_envs.agents.runtime.compiled import (
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.glr_test import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import Units, summary_of, units_of
@@ -113,11 +114,7 @@ def _upper_limit(state: KLIntervals, seen: StatArrays, arm: int) -> float:
 class KLLUCB(ChosenThreshold):
     """KL-LUCB with the rate ln((1 + ln t) / delta). `threshold=heuristic` stops when its own intervals part."""
 
-    growth: float = 0.01
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.growth = checks.number("growth", self.growth, 0, 1)
+    growth: float = option("The share that a move adds to an arm's pulls.", 0.01, between(0, 1))
 
     def build(self, problem: Problem, rng: Generator) -> KLIntervals:
         return KLIntervals(

@@ -12,7 +12,8 @@ from bandit_envs.game.guarantee import heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import whole
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import allocating_kernel, kernel
 
 MOST_ARMS = 2000  # it keeps a number for each pair
@@ -78,12 +79,9 @@ class KN(Compiled):
     The `first` rounds estimate the variance of each pair's differences.
     """
 
-    first: int = 10
+    first: int = option("The rounds that estimate the variances.", 10, whole(2, _MOST_FIRST_ROUNDS))
     questions = ("best_arm",)
     guarantee = heuristic("its authors' proof is for Gaussian rewards, and only if the best arm leads by epsilon")
-
-    def __post_init__(self) -> None:
-        self.first = checks.integer("first", self.first, 2, _MOST_FIRST_ROUNDS)
 
     def build(self, problem: Problem, rng: Generator) -> Screening:
         n_arms = problem.n_arms

@@ -15,7 +15,8 @@ from bandit_envs.arrays import Ints
 from bandit_envs.game.guarantee import PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.boundaries import LIL_CONSTANT, ConfidenceRadius, lil_at, radii, radius
 
@@ -74,11 +75,14 @@ def _upper_bounds(bonus: ConfidenceRadius, majority: float, tie_order: Ints) -> 
 class LilUCB(Compiled):
     """lil'UCB in one of three settings: `compared`, `theory` or `heuristic`. It makes no use of epsilon."""
 
-    setting: str = "compared"
+    setting: str = option(
+        "compared is the AH paper's; the other two are its authors'.", "compared", one_of(*_GUARANTEES)
+    )
     questions = ("best_arm",)
 
     def __post_init__(self) -> None:
-        self.guarantee = _GUARANTEES[checks.choice("setting", self.setting, _GUARANTEES)]
+        super().__post_init__()
+        self.guarantee = _GUARANTEES[self.setting]
 
     def build(self, problem: Problem, rng: Generator) -> UpperBounds:
         delta = problem.delta

@@ -13,7 +13,8 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import whole
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square, sum_of
 
 _LEAST_GAP = 1e-6  # in units of the arm's deviation, so that a tie has a finite weight
@@ -69,13 +70,10 @@ def _unbiased_variance(seen: StatArrays, arm: int) -> float:
 class OCBA(Compiled):
     """After `first` pulls of each arm, pull the one that is furthest below its share, about variance / gap ** 2."""
 
-    first: int = 10
+    first: int = option("The pulls of each arm that estimate its variance.", 10, whole(2))
     questions = ("best_arm",)
     guarantee = FIXED_BUDGET
     claims_delta = False
-
-    def __post_init__(self) -> None:
-        self.first = checks.integer("first", self.first, 2)
 
     def build(self, problem: Problem, rng: Generator) -> Allocation:
         self.require_budget(problem.n_arms * self.first, "to estimate the variances")

@@ -26,7 +26,8 @@ from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebui
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between, one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, lazy_kernel, square
 from bandit_envs.stopping.glr_test import MIXTURE, GLRTest, in_play, may_stop, settled
 from bandit_envs.stopping.mixture import summary_of
@@ -176,17 +177,14 @@ class TopTwo(ChosenThreshold):
     `bonus=printed` asks for its paper's.
     """
 
-    sampler: str = "balanced"
-    growth: float = 0.05
-    bonus: str = "small"
+    sampler: str = option("How the pulls are split: balanced, eb-tci or ttucb.", "balanced", one_of(*SAMPLERS))
+    growth: float = option("The share that a move adds to an arm's pulls.", 0.05, between(0, 1))
+    bonus: str = option("The exploration bonus of ttucb: small or printed.", "small", one_of("small", "printed"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.choice("sampler", self.sampler, SAMPLERS)
-        checks.choice("bonus", self.bonus, ("small", "printed"))
         if self.bonus == "printed" and self.sampler != "ttucb":
             raise ValueError("bonus belongs to sampler=ttucb")
-        self.growth = checks.number("growth", self.growth, 0, 1)
 
     def build(self, problem: Problem, rng: Generator) -> TopTwoState:
         return TopTwoState(

@@ -13,7 +13,8 @@ from bandit_envs.arrays import Ints
 from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import allocating_kernel
 from bandit_envs.stopping.mixture import GAUSSIAN, Units, summary_of, units_of
 
@@ -71,13 +72,10 @@ class TTTS(Compiled):
     The priors are flat, and bounded rewards count as fractional successes.
     """
 
-    beta: float = 0.5
+    beta: float = option("The chance of pulling the first draw's winner.", 0.5, between(0, 1))
     questions = ("best_arm",)
     guarantee = FIXED_BUDGET
     claims_delta = False
-
-    def __post_init__(self) -> None:
-        self.beta = checks.number("beta", self.beta, 0, 1)
 
     def build(self, problem: Problem, rng: Generator) -> Posteriors:
         return Posteriors(units_of(problem), problem.budget, self.beta, rng.permutation(problem.n_arms), rng)

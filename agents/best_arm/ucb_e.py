@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import EITHER
+from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED
 from bandit_envs.agents.runtime.compiled import (
     Compiled,
     MoveBuffer,
@@ -32,7 +32,8 @@ from bandit_envs.arrays import Ints
 from bandit_envs.game.guarantee import FIXED_BUDGET, heuristic
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, lazy_kernel
 
 _LEAST_GAP = 1e-6  # in units of 2 sigma
@@ -121,21 +122,19 @@ class UCBE(Compiled):
     Given the instance's complexity `h`, a is 2 * budget / h, as in its paper, and the agent is only a reference.
     """
 
-    a: float = 1.0
-    share: float = 1.0
-    h: float | None = None
+    a: float = option("The weight of exploration.", 1.0, between(0))
+    share: float = option("The share of the budget to spend.", 1.0, between(0, 1))
+    h: float | None = option("The instance's complexity, from which a then follows.", check=between(0, strict=True))
     questions = ("best_arm",)
-    pairings = EITHER
+    designs = INDEPENDENT_OR_SHARED
     guarantee = FIXED_BUDGET
     claims_delta = False
 
     def __post_init__(self) -> None:
-        self.a = checks.number("a", self.a, 0)
-        self.share = checks.number("share", self.share, 0, 1)
+        super().__post_init__()
         if self.h is not None:
             if self.a != UCBE.a:
                 raise ValueError("give a or h, not both")
-            self.h = checks.number("h", self.h, 0, strict=True)
             self.guarantee = heuristic("it is told the complexity, and spends a fixed budget", is_told_more=True)
 
     def build(self, problem: Problem, rng: Generator) -> UpperBounds:
@@ -148,13 +147,10 @@ class UCBE(Compiled):
 class AdaptiveUCBE(Compiled):
     """UCB-E with a = `c` * budget / H, where H is estimated whenever a phase of successive rejects would end."""
 
-    c: float = 1.0
+    c: float = option("The weight of exploration, relative to the budget over the complexity.", 1.0, between(0))
     questions = ("best_arm",)
     guarantee = FIXED_BUDGET
     claims_delta = False
-
-    def __post_init__(self) -> None:
-        self.c = checks.number("c", self.c, 0)
 
     def build(self, problem: Problem, rng: Generator) -> UpperBounds:
         n_arms = problem.n_arms

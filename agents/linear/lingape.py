@@ -23,7 +23,8 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import heuristic
 from bandit_envs.game.problem import Problem, known_features, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 
 
@@ -85,11 +86,8 @@ def _most_ambiguous(state: Gaps, leader: int) -> tuple[int, float]:
 class LinGapE(Linear, Compiled):
     """Pull the arm that tells the most about the leader and the rival that could be the furthest ahead of it."""
 
-    norm: float = 2.0
+    norm: float = option("The most that the length of theta is taken to be.", 2.0, between(0))
     guarantee = heuristic("its authors' proof needs the length of theta to be at most `norm`, which nothing checks")
-
-    def __post_init__(self) -> None:
-        self.norm = checks.number("norm", self.norm, 0)
 
     def build(self, problem: Problem, rng: Generator) -> Gaps:
         features = known_features(problem)

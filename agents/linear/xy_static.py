@@ -9,7 +9,8 @@ from bandit_envs.agents.linear.base import Linear, check_designable, design_for
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats, evidence_of
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.stopping.ellipsoid import EllipsoidRule
 
 _GROWTH = 0.02  # of all pulls, in a move
@@ -19,10 +20,7 @@ _GROWTH = 0.02  # of all pulls, in a move
 class XYStatic(Linear):
     """Follow the shares that are best for estimating all differences or, with `design=g`, all means."""
 
-    design: str = "xy"
-
-    def __post_init__(self) -> None:
-        checks.choice("design", self.design, ("xy", "g"))
+    design: str = option("xy estimates all differences best, and g all means.", "xy", one_of("xy", "g"))
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self._rule = EllipsoidRule(problem)

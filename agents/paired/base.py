@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.game.design import SharedItems
 from bandit_envs.game.problem import Problem
 
 
 class OnSharedItems(BuiltIn):
-    pairings = (True,)
+    designs = (SharedItems,)
     requires: ClassVar[Mapping[str, Any]] = {"paired": True}
 
     def start(self, problem: Problem, rng: Generator) -> None:

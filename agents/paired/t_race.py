@@ -12,19 +12,17 @@ from bandit_envs.game.guarantee import heuristic
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import whole
+from bandit_envs.inputs.options import option
 
 
 @dataclass
 class TRace(OnSharedItems):
     """After each item from the `first` on, drop the arms that trail the leader by a two-sided t-test at level delta."""
 
-    first: int = 5
+    first: int = option("The items before the first test.", 5, whole(2))
     questions = ("best_arm",)
     guarantee = heuristic("its t-tests are not corrected for repeated looks or for the number of arms")
-
-    def __post_init__(self) -> None:
-        self.first = checks.integer("first", self.first, 2)
 
     def start(self, problem: Problem, rng: Generator) -> None:
         super().start(problem, rng)

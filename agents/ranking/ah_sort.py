@@ -16,7 +16,7 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.options import switch
 from bandit_envs.jit import kernel
 from bandit_envs.stopping import boundaries
 from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
@@ -69,12 +69,9 @@ def _mark_overlaps(sorter: Sorter, seen: StatArrays, total: int) -> int:
 class AHSort(Compiled):
     """Sample until the arms' AH intervals are in order. `adaptive=false` keeps pulling all arms, as a baseline."""
 
-    adaptive: bool = True
+    adaptive: bool = switch("Pull only the arms whose intervals overlap another.", True)
     questions = ("ranking",)
     guarantee = PROVED
-
-    def __post_init__(self) -> None:
-        self.adaptive = checks.flag("adaptive", self.adaptive)
 
     def build(self, problem: Problem, rng: Generator) -> Sorter:
         n_arms = problem.n_arms

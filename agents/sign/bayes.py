@@ -17,7 +17,10 @@ from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between, whole
+from bandit_envs.inputs.options import Option, option
+
+_PRIOR = Option("The distribution of the mean: a named instance, or a list of equally likely means.", "gap")
 
 
 class ForThePrior(BuiltIn):
@@ -31,7 +34,7 @@ class ForThePrior(BuiltIn):
 class BayesOptimal(ForThePrior):
     """The rule with the least risk on Bernoulli rewards whose mean is drawn from `prior`, by backward induction."""
 
-    prior: Prior = "gap"
+    prior: Prior = _PRIOR.field()
     guarantee = Guarantee(
         f"heuristic as to delta: exactly the least risk under its prior among rules of up to {LONGEST_HORIZON:,} pulls",
         Kind.HEURISTIC,
@@ -50,12 +53,10 @@ class BayesOptimal(ForThePrior):
 class ConstantTest(ForThePrior, Compiled):
     """Stop when the sum of reward - threshold is `height` from 0. By default, the height that is best for `prior`."""
 
-    height: float | None = None
-    prior: Prior = "gap"
-
-    def __post_init__(self) -> None:
-        if self.height is not None:
-            self.height = checks.number("height", self.height, 0, strict=True)
+    height: float | None = option(
+        "How far the sum must be from 0. Default: the best for the prior.", check=between(0, strict=True)
+    )
+    prior: Prior = _PRIOR.field()
 
     def build(self, problem: Problem, rng: Generator) -> Corridor:
         height = self.height or _best_height(_hashable(self.prior), problem)
@@ -66,12 +67,8 @@ class ConstantTest(ForThePrior, Compiled):
 class FixedSample(ForThePrior):
     """Take `pulls` samples and answer with their sign. By default, the number that is best for `prior`."""
 
-    pulls: int | None = None
-    prior: Prior = "gap"
-
-    def __post_init__(self) -> None:
-        if self.pulls is not None:
-            self.pulls = checks.integer("pulls", self.pulls, 1)
+    pulls: int | None = option("The size of the sample. Default: the best for the prior.", check=whole(1))
+    prior: Prior = _PRIOR.field()
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self._size = self.pulls or _best_size(_hashable(self.prior), problem)

@@ -13,7 +13,8 @@ from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, 
 from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between, one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.boundaries import BOUNDARIES, ConfidenceRadius, radii, radius, step_from
 
@@ -45,14 +46,14 @@ class BoundaryWalk(NamedTuple):
 class BoundaryTest(Compiled):
     """The sign test with any `boundary`, multiplied by `scale`. A scale below 1 loses the guarantee."""
 
-    boundary: str = "ah"
-    scale: float = 1.0
+    boundary: str = option(f"The boundary: {', '.join(BOUNDARIES)}.", "ah", one_of(*BOUNDARIES))
+    scale: float = option("A factor on the boundary.", 1.0, between(0, strict=True))
     questions = ("sign",)
     memoryless = True
 
     def __post_init__(self) -> None:
-        self.guarantee = _GUARANTEES.get(checks.choice("boundary", self.boundary, BOUNDARIES), PROVED)
-        self.scale = checks.number("scale", self.scale, 0, strict=True)
+        super().__post_init__()
+        self.guarantee = _GUARANTEES.get(self.boundary, PROVED)
         if self.scale < 1:
             self.guarantee = heuristic("a boundary scaled below 1 loses its guarantee")
 

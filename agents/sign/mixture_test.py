@@ -10,7 +10,8 @@ from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, 
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.mixture import sum_is_high
@@ -48,14 +49,12 @@ class MixtureTest(Compiled):
     If the gap is roughly known, `rho` = (sigma / gap) ** 2 selects Robbins' half-normal mixture, which is faster there.
     """
 
-    rho: float | None = None
+    rho: float | None = option(
+        "The precision of a half-normal mixture. Default: all gaps.", check=between(0, strict=True)
+    )
     questions = ("sign",)
     guarantee = PROVED
     memoryless = True
-
-    def __post_init__(self) -> None:
-        if self.rho is not None:
-            self.rho = checks.number("rho", self.rho, 0, strict=True)
 
     def build(self, problem: Problem, rng: Generator) -> MixtureWalk:
         return MixtureWalk(

@@ -11,7 +11,8 @@ from bandit_envs.arms.family import FAMILIES
 from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import REQUIRED, option
 from bandit_envs.questions.sign import ABOVE, BELOW
 
 _NO_HORIZON = -1
@@ -39,13 +40,13 @@ class SPRT(Compiled):
     It is proved where epsilon is at least `gap`, since any answer is right for a mean that is closer than that.
     """
 
-    gap: float
+    gap: float = option("The least distance of the mean from the threshold.", REQUIRED, between(0, strict=True))
     questions = ("sign",)
     guarantee = _IF_THE_GAP_HOLDS
     memoryless = True
 
     def __post_init__(self) -> None:
-        self.gap = checks.number("gap", self.gap, 0, strict=True)
+        super().__post_init__()
         self.requires = {"epsilon": self.gap}
 
     def build(self, problem: Problem, rng: Generator) -> Corridor:

@@ -32,7 +32,8 @@ from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import one_of
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.stopping.mixture import BERNOULLI
 
@@ -124,12 +125,9 @@ def _write_best(means: Floats, tie_order: Ints, picks: Ints) -> None:
 class KnowledgeGradient(Compiled):
     """Pull the arm whose next samples should improve the answer fastest. `prior=flat` keeps the prior unfitted."""
 
-    prior: str = "fitted"
+    prior: str = option("fitted to all arms as their samples arrive, or flat.", "fitted", one_of("fitted", "flat"))
     questions = ("top_k",)
     guarantee = FIXED_BUDGET
-
-    def __post_init__(self) -> None:
-        checks.choice("prior", self.prior, ("fitted", "flat"))
 
     def build(self, problem: Problem, rng: Generator) -> LookAhead:
         if problem.n_arms > MOST_ARMS:

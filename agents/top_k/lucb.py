@@ -31,7 +31,8 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square
 
 _SCALARS = record_type(squared_radius=float, refresh_at=int)  # the confidence radius is that of an arm with one pull
@@ -139,12 +140,9 @@ def _cross(state: TwoSides, old: Side, new: Side, seen: StatArrays, arm: int) ->
 class LUCB(Compiled):
     """Pull the lowest lower limit in the top k and the highest upper limit outside it. `risk` sets their width."""
 
-    risk: float = 0.1
+    risk: float = option("The chance of an error that the limits are drawn for.", 0.1, between(0, 1, strict=True))
     questions = ("top_k",)
     guarantee = FIXED_BUDGET
-
-    def __post_init__(self) -> None:
-        self.risk = checks.number("risk", self.risk, 0, 1, strict=True)
 
     def build(self, problem: Problem, rng: Generator) -> TwoSides:
         tie_order = rng.permutation(problem.n_arms)

@@ -16,7 +16,8 @@ from bandit_envs.game.moves import Answer, Move
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import Stats, arrays_of
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between, one_of
+from bandit_envs.inputs.options import option, switch
 from bandit_envs.stopping.swaps import SwapBound
 
 _FIRST_PULLS = 4  # an arm, in the first of the proved form's runs
@@ -36,16 +37,17 @@ class OptMAI(Rounds):
     with twice the pulls, until the swap bound proves its answer.
     """
 
-    beta: float = 0.8
-    variant: str = "accept-reject"
-    budget: str = "all"
-    proved: bool = False
+    beta: float = option(
+        "The ratio of each round's pulls to those of the round before.", 0.8, between(0.75, 1, strict=True)
+    )
+    variant: str = option("How it ends: accept-reject or slides.", "accept-reject", one_of("accept-reject", "slides"))
+    budget: str = option("all, or derived for the paper's bound.", "all", one_of("all", "derived"))
+    proved: bool = switch("Repeat with twice the pulls until the answer is proved.")
 
     def __post_init__(self) -> None:
-        self.beta = checks.number("beta", self.beta, 0.75, 1, strict=True)
-        checks.choice("variant", self.variant, ("accept-reject", "slides"))
-        self._is_derived = checks.choice("budget", self.budget, ("all", "derived")) == "derived"
-        self.claims_delta = checks.flag("proved", self.proved) or self._is_derived
+        super().__post_init__()
+        self._is_derived = self.budget == "derived"
+        self.claims_delta = self.proved or self._is_derived
         if self.proved and self._is_derived:
             raise ValueError("give proved=true or budget=derived, not both")
         if self.proved:

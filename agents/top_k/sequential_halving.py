@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import EITHER
+from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED
 from bandit_envs.agents.top_k.rounds import Rounds
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import Stats
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import option, switch
 
 
 @dataclass
@@ -24,22 +25,18 @@ class SequentialHalving(Rounds):
     On shared items, the arms of a round have the same items.
     """
 
-    reuse: bool = True
-    share: float = 1.0
+    reuse: bool = switch("Judge each round by all samples so far, and not by its own alone.", True)
+    share: float = option("The share of the budget to spend.", 1.0, between(0, 1))
     questions = ("best_arm", "top_k")
-    pairings = EITHER
+    designs = INDEPENDENT_OR_SHARED
     claims_delta = False
-
-    def __post_init__(self) -> None:
-        self.reuse = checks.flag("reuse", self.reuse)
-        self.share = checks.number("share", self.share, 0, 1)
 
     def start(self, problem: Problem, rng: Generator) -> None:
         super().start(problem, rng)
         self._rounds = self._rounds_left()
         self._budget = self.share_of_budget(self.share)
         if not self.reuse:
-            if problem.paired or self.share < 1:
+            if not problem.design.is_independent or self.share < 1:
                 raise Refusal("reuse=false is the printed form, for independent arms and the whole budget")
             self.require_budget(problem.n_arms * self._rounds, "to try each arm once in its first round")
 

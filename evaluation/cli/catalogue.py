@@ -11,6 +11,7 @@ from bandit_envs.arms.named_tables import NAMED_TABLES
 from bandit_envs.evaluation.planning.suites import SUITES, read_suite
 from bandit_envs.evaluation.report.grids import Cell, Grid
 from bandit_envs.evaluation.reproduce import EXPERIMENTS
+from bandit_envs.game.design import Design, IndependentArms, SharedItems
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import QUESTIONS
 
@@ -38,15 +39,15 @@ def _agent(name: str) -> list[str]:
     kind = built_in(name)
     needs_parameters = any(each.default is dataclasses.MISSING for each in dataclasses.fields(kind))
     guarantee = (kind if needs_parameters else kind()).guarantee
-    plays = ", ".join(_played(QUESTIONS[question], kind.pairings) for question in kind.questions)
+    plays = ", ".join(_played(QUESTIONS[question], kind.designs) for question in kind.questions)
     parameters = _parameters(kind)
     return [name, _summary(kind), f"{plays}; {guarantee}", f"parameters: {parameters}" if parameters else ""]
 
 
-def _played(question: Question, pairings: tuple[bool, ...]) -> str:
-    if True not in pairings or not question.takes("paired"):
+def _played(question: Question, designs: tuple[type[Design], ...]) -> str:
+    if SharedItems not in designs or not question.takes("paired"):
         return question.env_id
-    return f"{question.env_id} ({'also' if False in pairings else 'only'} with --paired)"
+    return f"{question.env_id} ({'also' if IndependentArms in designs else 'only'} with --paired)"
 
 
 def _parameters(function: Callable[..., object], skip: int = 0) -> str:

@@ -15,7 +15,7 @@ from bandit_envs.arms.linear import stands_for_any
 from bandit_envs.evaluation.planning.options import EPISODES, MOST_EPISODES, PlanOptions, RunOptions
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.game.guarantee import Assumption, Guarantee
-from bandit_envs.game.problem import TABLE, Problem
+from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal, UnmetAssumption, WrongQuestion
 from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
@@ -33,16 +33,7 @@ Sweep = dict[str, list[tuple[Any, Any]]]  # Each swept argument has its values, 
 
 
 class SetupWarning(BanditWarning):
-    """The run goes ahead, but is unlikely to give what its user wants.
-
-    Example:
-        >>> import warnings
-        >>> from bandit_envs.evaluation import evaluate
-        >>> with warnings.catch_warnings(record=True, action="always") as caught:
-        ...     results = evaluate("BestArm-v0", "random", means=[1, 1], episodes=1, jobs=1)
-        >>> caught[0].category.__name__, str(caught[0].message).partition(",")[0]
-        ('SetupWarning', 'BestArm-v0 has a tie that no sample can settle')
-    """
+    """The run goes ahead, but is unlikely to give what its user wants."""
 
 
 @dataclass
@@ -78,7 +69,7 @@ class Task:
         scenario = self.scenario
         if scenario.problem.epsilon > 0 or scenario.problem.fixed_budget:
             return False
-        if scenario.problem.paired and scenario.problem.target == TABLE:  # Paying for every cell settles it.
+        if scenario.problem.design.can_be_exact:  # Paying for every cell settles it.
             return False
         return scenario.question.margin(scenario.problem, scenario.instance.example()) <= scenario.rounding
 
@@ -124,14 +115,14 @@ class Entrant:
 
 
 def _how_to_declare(problem: Problem) -> str:
-    if not (problem.paired or is_surely_gaussian(problem)):
+    covered = problem.design.assumption or (Assumption.GAUSSIAN if is_surely_gaussian(problem) else None)
+    if covered is None:
         return ""
-    covered = Assumption.SHARED_ITEMS if problem.paired else Assumption.GAUSSIAN
     return f'. A proof that covers these arms is declared as Guarantee(text, "proved", ["{covered}"])'
 
 
 def _plays(kind: type[BuiltIn], problem: Problem) -> bool:
-    return is_asked(kind.questions, problem) and problem.paired in kind.pairings
+    return is_asked(kind.questions, problem) and isinstance(problem.design, kind.designs)
 
 
 @dataclass

@@ -12,6 +12,7 @@ from bandit_envs.agents import make_agent, with_stopping
 from bandit_envs.agents.paired import lockstep_race
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation import evaluate
+from bandit_envs.game.design import SharedItems
 from support import DATA, Sweep, assert_mean, needs_data, new_game, play
 
 OURS = ["paired-race", "lockstep-race"]
@@ -150,7 +151,7 @@ def test_auto_picks_one_of_ours_and_says_what_it_is_about(env_id, arguments, cho
 def test_no_proof_for_independent_arms_is_claimed_on_shared_items(name):
     agent = make_agent(name)
     game = new_game("BestArm-v0", **DRAWN)
-    if True in agent.pairings:
+    if SharedItems in agent.designs:
         agent.reset(game.problem, game.rng)
         assert agent.guarantee.kind == "heuristic" or "shared items" in agent.guarantee.assumptions
     else:

@@ -13,6 +13,7 @@ from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.evaluation import check_agent, evaluate
 from bandit_envs.evaluation.auditing import conformance
+from bandit_envs.game.design import SharedItems
 from bandit_envs.questions.registry import QUESTIONS
 from support import Sweep, assert_mean, assert_rate, new_game, play
 
@@ -54,7 +55,7 @@ CASES = [
     for name in AGENTS
     if name not in ("sb3", "learned")  # which need a model
     for question in built_in(name).questions
-    for paired in built_in(name).pairings
+    for paired in (design is SharedItems for design in built_in(name).designs)
     if not paired or QUESTIONS[question].takes("paired")
 ]
 
