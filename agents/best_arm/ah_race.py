@@ -55,7 +55,7 @@ _GUARANTEES = {
 }
 
 
-class EliminationState(NamedTuple):
+class AHRaceState(NamedTuple):
     radii: ConfidenceRadius
     bonus_weight: float
     bonus_shrinks: bool
@@ -94,7 +94,7 @@ class EliminationState(NamedTuple):
 
 
 @kernel
-def _start(race: EliminationState, seen: StatArrays) -> None:
+def _start(race: AHRaceState, seen: StatArrays) -> None:
     """Enter all arms, once each has one pull."""
     scalars = race.scalars[0]
     n_arms = len(race.queue)
@@ -110,7 +110,7 @@ def _start(race: EliminationState, seen: StatArrays) -> None:
 
 
 @kernel
-def _update(race: EliminationState, seen: StatArrays, pulled: int) -> None:
+def _update(race: AHRaceState, seen: StatArrays, pulled: int) -> None:
     scalars = race.scalars[0]
     old_leader = race.arms.leader[0]
     rival = update_mean(race.arms, seen, pulled)
@@ -124,20 +124,20 @@ def _update(race: EliminationState, seen: StatArrays, pulled: int) -> None:
 
 
 @kernel
-def _weakest_is_beaten(race: EliminationState, seen: StatArrays, leader: int) -> bool:
+def _weakest_is_beaten(race: AHRaceState, seen: StatArrays, leader: int) -> bool:
     lowest_upper_limit = -best_key(race.arms.by_key)
     return lowest_upper_limit < seen.means[leader] - race.scalars[0].leader_radius
 
 
 @kernel
-def _set_leader_radius(race: EliminationState, seen: StatArrays) -> None:
+def _set_leader_radius(race: AHRaceState, seen: StatArrays) -> None:
     scalars = race.scalars[0]
     count = seen.counts[race.arms.leader[0]]
     scalars.leader_radius = math.sqrt(square(radius(race.radii, count)) + scalars.bonus / count)
 
 
 @kernel
-def _widest_rival(race: EliminationState, seen: StatArrays, leader: int) -> int:
+def _widest_rival(race: AHRaceState, seen: StatArrays, leader: int) -> int:
     scalars = race.scalars[0]
     while True:
         while scalars.cursor < scalars.n_queued:
@@ -149,7 +149,7 @@ def _widest_rival(race: EliminationState, seen: StatArrays, leader: int) -> int:
 
 
 @kernel
-def _restart_queue(race: EliminationState, seen: StatArrays, leader: int) -> None:
+def _restart_queue(race: AHRaceState, seen: StatArrays, leader: int) -> None:
     """Clear out the removed arms, and find the rivals' lowest count."""
     scalars = race.scalars[0]
     scalars.cursor = 0
@@ -181,12 +181,12 @@ class AHRace(Compiled):
     def boundary(self, delta: float) -> boundaries.Boundary:
         return boundaries.ah(delta)
 
-    def build(self, problem: Problem, rng: Generator) -> EliminationState:
+    def build(self, problem: Problem, rng: Generator) -> AHRaceState:
         boundary = self.boundary(problem.delta / 2)
         scale = 2 * known_sigma(problem)
         per_nat = boundary.b - self.boundary(math.e * problem.delta / 2).b  # what a risk e times lower adds
         arms = new_leader_and_rivals(problem.n_arms, rng)
-        return EliminationState(
+        return AHRaceState(
             radii=radii(boundary, scale),
             bonus_weight=per_nat * scale**2,
             bonus_shrinks=self.bonus == "shrinking",

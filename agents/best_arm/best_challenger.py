@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold
+from bandit_envs.agents.best_arm.glr_sampler import GLRSampler
 from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, pull_each_once
 from bandit_envs.arrays import Ints
 from bandit_envs.game.problem import Problem
@@ -17,7 +17,7 @@ from bandit_envs.stopping.mixture import summary_of
 from bandit_envs.stopping.pair import glr
 
 
-class Challenger(NamedTuple):
+class BestChallengerState(NamedTuple):
     test: GLRTest
     tie_order: Ints
 
@@ -45,8 +45,8 @@ class Challenger(NamedTuple):
 
 
 @dataclass
-class BestChallenger(ChosenThreshold):
+class BestChallenger(GLRSampler):
     """Pull the less sampled of the leader and its closest rival, but first any arm with under about sqrt(t) pulls."""
 
-    def build(self, problem: Problem, rng: Generator) -> Challenger:
-        return Challenger(self.stopping_rule(problem).test, rng.permutation(problem.n_arms))
+    def build(self, problem: Problem, rng: Generator) -> BestChallengerState:
+        return BestChallengerState(self.stopping_rule(problem).test, rng.permutation(problem.n_arms))

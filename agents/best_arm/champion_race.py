@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from bandit_envs.agents.best_arm.leader import withdraw_credit
 from bandit_envs.agents.best_arm.roster import (
     CHAMPION,
     RUNNER_UP,
@@ -210,10 +211,8 @@ def _start_reign(race: ChampionState, seen: StatArrays) -> None:
     promote_best(roster, CHAMPION)
     promote_best(roster, RUNNER_UP)
     if race.epsilon > 0:
-        accounts = race.e_process.accounts
         for arm in roster.arms[: sizes.left]:
-            for column in range(accounts.shape[2]):
-                accounts[arm, LENIENT, column] = accounts[arm, STRICT, column]
+            withdraw_credit(race.e_process.accounts, arm)
 
 
 class RaceAgent(Compiled):

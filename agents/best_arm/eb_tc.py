@@ -21,7 +21,7 @@ from bandit_envs.jit import kernel
 MOST_ARMS = 10_000  # it keeps a number for each pair
 
 
-class Challenges(NamedTuple):
+class EBTCState(NamedTuple):
     budget: int
     slack: float
     shrinking_slack: float  # which is divided by the root of the pulls
@@ -48,7 +48,7 @@ class Challenges(NamedTuple):
 
 
 @kernel
-def _challenger(state: Challenges, seen: StatArrays, leader: int, slack: float) -> int:
+def _challenger(state: EBTCState, seen: StatArrays, leader: int, slack: float) -> int:
     """The rival with the least (gap + slack) / sqrt(1 / its pulls + 1 / the leader's)."""
     challenger = leader
     least = np.inf
@@ -79,12 +79,12 @@ class EBTC(Compiled):
     guarantee = FIXED_BUDGET
     claims_delta = False
 
-    def build(self, problem: Problem, rng: Generator) -> Challenges:
+    def build(self, problem: Problem, rng: Generator) -> EBTCState:
         n_arms = problem.n_arms
         if n_arms > MOST_ARMS:
             raise Refusal(f"it keeps a number for each pair of at most {MOST_ARMS:,} arms; use sequential-halving")
         sigma = 0.0 if self.slack else known_sigma(problem)
-        return Challenges(
+        return EBTCState(
             budget=problem.budget,
             slack=self.slack or 0.0,
             shrinking_slack=2 * sigma * math.sqrt(n_arms),

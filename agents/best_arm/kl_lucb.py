@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
-from bandit_envs.agents.best_arm.kl_intervals import lower_limit, upper_limit
+from bandit_envs.agents.best_arm.glr_sampler import GLRSampler, follow_leader
 from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals
 from bandit_envs.agents.runtime.compiled import (
     MoveBuffer,
@@ -20,19 +19,20 @@ from bandit_envs.agents.runtime.compiled import (
     record_type,
 )
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
+from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
-from bandit_envs.jit import kernel
+from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.stopping.glr_test import HEURISTIC, MIXTURE, GLRTest, in_play, may_stop, settled
-from bandit_envs.stopping.mixture import Units, summary_of, units_of
+from bandit_envs.stopping.mixture import GAUSSIAN, ArmSummary, Units, summary_of, units_of
 
 _SCALARS = record_type(exploration_rate=float, refresh_at=int)
 _REFRESH_GROWTH = 0.1  # of the pulls, between two refreshes of the exploration rate
 
 
-class KLIntervals(NamedTuple):
+class KLLUCBState(NamedTuple):
     units: Units
     delta: float
     growth: float
@@ -57,7 +57,7 @@ class KLIntervals(NamedTuple):
 
 
 @kernel
-def _update(state: KLIntervals, seen: StatArrays, total: int, pulled: int) -> int:
+def _update(state: KLLUCBState, seen: StatArrays, total: int, pulled: int) -> int:
     """Take in the new pulls of the rival `pulled` and of the leader. Returns the new leader."""
     test = state.test
     if total == len(seen.counts):
@@ -76,7 +76,7 @@ def _update(state: KLIntervals, seen: StatArrays, total: int, pulled: int) -> in
 
 
 @kernel
-def _refresh(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> None:
+def _refresh(state: KLLUCBState, seen: StatArrays, total: int, leader: int) -> None:
     """Raise the exploration rate, and work out every rival's upper limit afresh."""
     scalars = state.scalars[0]
     scalars.exploration_rate = math.log((1 + math.log(total)) / state.delta)
@@ -88,7 +88,7 @@ def _refresh(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> N
 
 
 @kernel
-def _should_stop(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> bool:
+def _should_stop(state: KLLUCBState, seen: StatArrays, total: int, leader: int) -> bool:
     if state.test.threshold == HEURISTIC:
         summary = summary_of(state.units, seen, leader)
         lowest = lower_limit(state.units.model, summary, state.scalars[0].exploration_rate)
@@ -97,7 +97,7 @@ def _should_stop(state: KLIntervals, seen: StatArrays, total: int, leader: int) 
 
 
 @kernel
-def _challenger(state: KLIntervals, seen: StatArrays, total: int, leader: int) -> int:
+def _challenger(state: KLLUCBState, seen: StatArrays, total: int, leader: int) -> int:
     """The rival with the highest upper limit, among those that the GLR test has not set aside."""
     limits = state.arms.by_key
     while state.test.threshold == MIXTURE and settled(state.test, seen, total, leader, winner(limits)):
@@ -106,18 +106,43 @@ def _challenger(state: KLIntervals, seen: StatArrays, total: int, leader: int) -
 
 
 @kernel
-def _upper_limit(state: KLIntervals, seen: StatArrays, arm: int) -> float:
+def _upper_limit(state: KLLUCBState, seen: StatArrays, arm: int) -> float:
     return upper_limit(state.units.model, summary_of(state.units, seen, arm), state.scalars[0].exploration_rate)
 
 
+@kernel
+def upper_limit(model: int, summary: ArmSummary, rate: float) -> float:
+    return _highest_within(model, summary.mean, rate / summary.pulls)
+
+
+@kernel
+def lower_limit(model: int, summary: ArmSummary, rate: float) -> float:
+    return 1 - _highest_within(model, 1 - summary.mean, rate / summary.pulls)
+
+
+@lazy_kernel()
+def _highest_within(model: int, mean: float, divergence: float) -> float:
+    """The highest mean within `divergence`. Bernoulli's divergence also serves for other rewards in [0, 1]."""
+    if model == GAUSSIAN:
+        return mean + math.sqrt(2 * divergence)
+    mean = min(max(mean, 0.0), 1.0)
+    limit = min(mean + math.sqrt(divergence / 2), 1 - 1e-12)  # Pinsker's bound, from which Newton's method descends
+    for _ in range(50):
+        excess = bernoulli_divergence(mean, limit) - divergence
+        if excess < 1e-6 * divergence:
+            break
+        limit -= excess * limit * (1 - limit) / (limit - mean)
+    return max(limit, mean)
+
+
 @dataclass
-class KLLUCB(ChosenThreshold):
+class KLLUCB(GLRSampler):
     """KL-LUCB with the rate ln((1 + ln t) / delta). `threshold=heuristic` stops when its own intervals part."""
 
     growth: float = option("The share that a move adds to an arm's pulls.", 0.01, between(0, 1))
 
-    def build(self, problem: Problem, rng: Generator) -> KLIntervals:
-        return KLIntervals(
+    def build(self, problem: Problem, rng: Generator) -> KLLUCBState:
+        return KLLUCBState(
             units=units_of(problem),
             delta=problem.delta,
             growth=self.growth,

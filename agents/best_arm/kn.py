@@ -20,7 +20,7 @@ MOST_ARMS = 2000  # it keeps a number for each pair
 _MOST_FIRST_ROUNDS = 10**4
 
 
-class Screening(NamedTuple):
+class KNState(NamedTuple):
     epsilon: float
     h_squared: float
     order: Ints  # in which the arms are pulled; of two that tie at the end, the earlier stays
@@ -43,7 +43,7 @@ class Screening(NamedTuple):
 
 
 @allocating_kernel  # not lazy, since Python rounds `var` otherwise
-def _set_allowances(state: Screening) -> None:
+def _set_allowances(state: KNState) -> None:
     n_arms, rounds = state.first_rewards.shape
     for arm in range(n_arms):
         for other in range(n_arms):
@@ -52,7 +52,7 @@ def _set_allowances(state: Screening) -> None:
 
 
 @kernel
-def _list_survivors(state: Screening, move: MoveBuffer) -> int:
+def _list_survivors(state: KNState, move: MoveBuffer) -> int:
     entries = 0
     for arm in state.order:
         if not state.is_dropped[arm]:
@@ -61,7 +61,7 @@ def _list_survivors(state: Screening, move: MoveBuffer) -> int:
 
 
 @kernel
-def _screen(state: Screening, seen: StatArrays, survivors: Ints) -> None:
+def _screen(state: KNState, seen: StatArrays, survivors: Ints) -> None:
     rounds = seen.counts[survivors[0]]
     for place, arm in enumerate(survivors):
         for other_place, other in enumerate(survivors):
@@ -83,7 +83,7 @@ class KN(Compiled):
     questions = ("best_arm",)
     guarantee = heuristic("its authors' proof is for Gaussian rewards, and only if the best arm leads by epsilon")
 
-    def build(self, problem: Problem, rng: Generator) -> Screening:
+    def build(self, problem: Problem, rng: Generator) -> KNState:
         n_arms = problem.n_arms
         if problem.epsilon == 0:
             raise Refusal("it needs an epsilon above 0, its indifference zone")
@@ -91,7 +91,7 @@ class KN(Compiled):
             raise Refusal(f"it compares all pairs, and takes at most {MOST_ARMS:,} arms; use student-top-two")
         self.require_budget(n_arms * self.first, "for its first rounds")
         risk = 2 * problem.delta / max(n_arms - 1, 1)
-        return Screening(
+        return KNState(
             epsilon=problem.epsilon,
             h_squared=(self.first - 1) * (risk ** (-2 / (self.first - 1)) - 1),
             order=rng.permutation(n_arms),

@@ -1,4 +1,4 @@
-"""The empirical leader, and its rivals in two orders: by mean, and by a key of the agent's own."""
+"""Keeping track of the leading arm and its rivals, which most agents for the best arm need."""
 
 import math
 from typing import NamedTuple
@@ -14,14 +14,19 @@ from bandit_envs.agents.runtime.tournament import (
     swap_if_overtaken,
     take_out_winner,
 )
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
+from bandit_envs.stopping.mixture import LENIENT, STRICT
 
 NO_ARM = -1
+# In a race against a champion, a parked arm is within epsilon of that champion, and races again under the next.
+RACING, PARKED, DROPPED = range(3)
 
 
 class LeaderAndRivals(NamedTuple):
+    """The empirical leader, and its rivals in two orders: by mean, and by a key of the agent's own."""
+
     leader: Ints  # one entry; it is in neither tree
     by_mean: Tournament
     by_key: Tournament
@@ -74,3 +79,10 @@ def update_mean(arms: LeaderAndRivals, seen: StatArrays, arm: int) -> int:
 def remove_rival(arms: LeaderAndRivals, rival: int) -> None:
     set_key(arms.by_mean, rival, OUT)
     set_key(arms.by_key, rival, OUT)
+
+
+@kernel
+def withdraw_credit(accounts: Floats, arm: int) -> None:
+    """Restart an arm's lenient e-process from its strict one, since a credit of epsilon holds for one champion only."""
+    for column in range(accounts.shape[2]):
+        accounts[arm, LENIENT, column] = accounts[arm, STRICT, column]

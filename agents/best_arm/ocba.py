@@ -20,7 +20,7 @@ from bandit_envs.jit import kernel, square, sum_of
 _LEAST_GAP = 1e-6  # in units of the arm's deviation, so that a tie has a finite weight
 
 
-class Allocation(NamedTuple):
+class OCBAState(NamedTuple):
     first: int
     budget: int
     tie_order: Ints
@@ -75,9 +75,9 @@ class OCBA(Compiled):
     guarantee = FIXED_BUDGET
     claims_delta = False
 
-    def build(self, problem: Problem, rng: Generator) -> Allocation:
+    def build(self, problem: Problem, rng: Generator) -> OCBAState:
         self.require_budget(problem.n_arms * self.first, "to estimate the variances")
-        return Allocation(
+        return OCBAState(
             first=self.first,
             budget=problem.budget,
             tie_order=rng.permutation(problem.n_arms),

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.kl_intervals import lower_limit, upper_limit
+from bandit_envs.agents.best_arm.kl_lucb import lower_limit, upper_limit
 from bandit_envs.agents.best_arm.leader import highest_mean
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
 from bandit_envs.arrays import Ints
@@ -20,7 +20,7 @@ from bandit_envs.stopping.mixture import Units, summary_of, units_of
 from bandit_envs.stopping.pair import glr
 
 
-class Survivors(NamedTuple):
+class RacingState(NamedTuple):
     units: Units
     margin: float  # epsilon, in those units
     level: float
@@ -49,7 +49,7 @@ class Survivors(NamedTuple):
 
 
 @kernel
-def _is_apart(state: Survivors, seen: StatArrays, leader: int, rival: int, margin: float, level: float) -> bool:
+def _is_apart(state: RacingState, seen: StatArrays, leader: int, rival: int, margin: float, level: float) -> bool:
     model = state.units.model
     high = summary_of(state.units, seen, leader)
     low = summary_of(state.units, seen, rival)
@@ -63,9 +63,9 @@ class Racing(Compiled):
     guarantee = GUARANTEES["heuristic"]
     uses_intervals: ClassVar[bool]
 
-    def build(self, problem: Problem, rng: Generator) -> Survivors:
+    def build(self, problem: Problem, rng: Generator) -> RacingState:
         units = units_of(problem)
-        return Survivors(
+        return RacingState(
             units=units,
             margin=problem.epsilon / units.width,
             level=-math.log(problem.delta),

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from bandit_envs.agents.best_arm.leader import DROPPED, PARKED, RACING, withdraw_credit
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Records, answer, record_type
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import PROVED_BOUNDED
@@ -21,7 +22,6 @@ from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.stopping.e_processes import LENIENT, STRICT
 from bandit_envs.stopping.mixture import COMPONENTS, WEIGHTS, bet
 
-RACING, PARKED, DROPPED = range(3)  # A parked arm is within epsilon of this champion, and races again under the next.
 FIRST_SHARE = 0.9  # The arms of the first round get this share of delta, and later arms divide the rest.
 MOST_NUMBERS_UNCOMPILED = 50_000
 _ARM = record_type(
@@ -216,8 +216,7 @@ def _crown_the_best(race: Race) -> None:
         for arm in range(len(race.arms)):
             if race.arms[arm].status != DROPPED:
                 race.arms[arm].status = RACING
-                for component in range(COMPONENTS):
-                    race.wealth[arm, LENIENT, component] = race.wealth[arm, STRICT, component]
+                withdraw_credit(race.wealth, arm)
 
 
 class OneRoundAtATime(NamedTuple):

@@ -24,7 +24,7 @@ _GROWTH = 0.02  # the share that a move adds to an arm's pulls
 _SPARE_PULLS = 4  # beyond the level, which an arm's pulls must pass before it can be beaten
 
 
-class StudentPairs(NamedTuple):
+class StudentTopTwoState(NamedTuple):
     burn_in: BurnIn
     test: GLRTest
     tie_order: Ints
@@ -49,7 +49,7 @@ class StudentPairs(NamedTuple):
 
 
 @kernel
-def _closest_rival(state: StudentPairs, seen: StatArrays, leader: int) -> tuple[int, float]:
+def _closest_rival(state: StudentTopTwoState, seen: StatArrays, leader: int) -> tuple[int, float]:
     """The open rival with the least z-score, and the sum of all open rivals' weighted squares."""
     mean_to_beat = seen.means[leader] + state.test.margin
     leaders_error = seen.variances[leader] / seen.counts[leader]
@@ -85,10 +85,10 @@ class StudentTopTwo(Compiled):
     guarantee = APPROXIMATE
     requires: ClassVar[dict[str, str]] = {"sigma": UNKNOWN}
 
-    def build(self, problem: Problem, rng: Generator) -> StudentPairs:
+    def build(self, problem: Problem, rng: Generator) -> StudentTopTwoState:
         self.guarantee = student_guarantee(problem)
         rule = BestArmRule(after_burn_in(problem))
-        return StudentPairs(
+        return StudentTopTwoState(
             burn_in=new_burn_in(problem, pulls=math.ceil(rule.level) + _SPARE_PULLS),
             test=rule.test,
             tie_order=rng.permutation(problem.n_arms),

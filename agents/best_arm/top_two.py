@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold, follow_leader
+from bandit_envs.agents.best_arm.glr_sampler import GLRSampler, follow_leader
 from bandit_envs.agents.best_arm.leader import NO_ARM, LeaderAndRivals, find_leader, new_leader_and_rivals
 from bandit_envs.agents.runtime.compiled import (
     MoveBuffer,
@@ -169,7 +169,7 @@ def _printed_rate(total: int) -> float:
 
 
 @dataclass
-class TopTwo(ChosenThreshold):
+class TopTwo(GLRSampler):
     """Top-two sampling with the `sampler` balanced, eb-tci or ttucb. A move adds the share `growth` to an arm's pulls.
 
     `balanced` pulls the leader while its squared count is below the sum of its rivals'; the other two (Jourdan and

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.chosen_threshold import ChosenThreshold
+from bandit_envs.agents.best_arm.glr_sampler import GLRSampler
 from bandit_envs.agents.runtime.compiled import MoveBuffer, add_pull, answer, batch, pull_each_once
 from bandit_envs.agents.runtime.tournament import (
     OUT,
@@ -34,7 +34,7 @@ _NEAR = 1e-6  # how close to a tie, or to 0 or 1, a sample mean is taken to be
 _SOLVER_STEPS = 14
 
 
-class Tracker(NamedTuple):
+class TrackingState(NamedTuple):
     test: GLRTest
     by_lag: Tournament  # keyed by how many pulls an arm is short of its share
     in_play: Ints  # the rivals that still need samples, then the leader
@@ -55,9 +55,9 @@ class Tracker(NamedTuple):
 
 
 @kernel
-def _allocate(tracker: Tracker, seen: StatArrays, total: int, leader: int) -> int:
+def _allocate(state: TrackingState, seen: StatArrays, total: int, leader: int) -> int:
     """List the arms in play, with the ratios that are optimal for their sample means. Returns how many they are."""
-    test = tracker.test
+    test = state.test
     is_binary = test.units.model == BERNOULLI
     leader_mean = summary_of(test.units, seen, leader).mean
     origin = origin_near(leader_mean, 1.0)
@@ -69,58 +69,58 @@ def _allocate(tracker: Tracker, seen: StatArrays, total: int, leader: int) -> in
         if arm == leader or (test.threshold == MIXTURE and settled(test, seen, total, leader, arm)):
             continue
         mean = min(summary_of(test.units, seen, arm).mean - origin, best - _NEAR)
-        tracker.in_play[n_rivals] = arm
-        tracker.rival_means[n_rivals] = max(mean, _NEAR) if is_binary else mean
+        state.in_play[n_rivals] = arm
+        state.rival_means[n_rivals] = max(mean, _NEAR) if is_binary else mean
         n_rivals += 1
-    solve_allocation(is_binary, best, tracker.rival_means[:n_rivals], tracker.ratios[:n_rivals], _SOLVER_STEPS)
-    tracker.in_play[n_rivals] = leader
-    tracker.ratios[n_rivals] = 1.0
+    solve_allocation(is_binary, best, state.rival_means[:n_rivals], state.ratios[:n_rivals], _SOLVER_STEPS)
+    state.in_play[n_rivals] = leader
+    state.ratios[n_rivals] = 1.0
     return n_rivals + 1
 
 
 @kernel
-def _measure_lags(tracker: Tracker, seen: StatArrays, total: int, n_in_play: int, pulls: int) -> None:
+def _measure_lags(state: TrackingState, seen: StatArrays, total: int, n_in_play: int, pulls: int) -> None:
     """Share out the next `pulls` and those that the arms still in play have had."""
     n_arms = len(seen.counts)
     shared_pulls = pulls
-    for arm in tracker.in_play[:n_in_play]:
+    for arm in state.in_play[:n_in_play]:
         shared_pulls += seen.counts[arm]
-    leader_target = shared_pulls / sum_of(tracker.ratios[:n_in_play])
+    leader_target = shared_pulls / sum_of(state.ratios[:n_in_play])
     forced_below = math.sqrt(total) - n_arms / 2  # forced exploration: an arm with fewer pulls comes first
     for arm in range(n_arms):
-        load_key(tracker.by_lag, arm, OUT)
+        load_key(state.by_lag, arm, OUT)
     for place in range(n_in_play):
-        arm = tracker.in_play[place]
+        arm = state.in_play[place]
         count = seen.counts[arm]
-        target = 2 * total if count < forced_below else leader_target * tracker.ratios[place]
-        load_key(tracker.by_lag, arm, target - count)
-    rebuild(tracker.by_lag)
+        target = 2 * total if count < forced_below else leader_target * state.ratios[place]
+        load_key(state.by_lag, arm, target - count)
+    rebuild(state.by_lag)
 
 
 @kernel
-def _track(tracker: Tracker, move: MoveBuffer, pulls: int) -> int:
+def _track(state: TrackingState, move: MoveBuffer, pulls: int) -> int:
     """Give out `pulls` in small steps, each to the arm that lags most, and write them as one move."""
-    n_arms = len(tracker.planned)
+    n_arms = len(state.planned)
     step = batch(pulls, 0.1 / n_arms)
     for given in range(0, pulls, step):
-        arm = winner(tracker.by_lag)
-        tracker.planned[arm] += min(step, pulls - given)
-        set_key(tracker.by_lag, arm, best_key(tracker.by_lag) - step)
+        arm = winner(state.by_lag)
+        state.planned[arm] += min(step, pulls - given)
+        set_key(state.by_lag, arm, best_key(state.by_lag) - step)
     entries = 0
     for arm in range(n_arms):
-        if tracker.planned[arm]:
-            entries = add_pull(move, entries, arm, tracker.planned[arm])
-            tracker.planned[arm] = 0
+        if state.planned[arm]:
+            entries = add_pull(move, entries, arm, state.planned[arm])
+            state.planned[arm] = 0
     return entries
 
 
 @dataclass
-class TrackAndStop(ChosenThreshold):
+class TrackAndStop(GLRSampler):
     """Track-and-Stop with direct tracking. It is optimal as delta goes to 0, and slow to start with many arms."""
 
-    def build(self, problem: Problem, rng: Generator) -> Tracker:
+    def build(self, problem: Problem, rng: Generator) -> TrackingState:
         n_arms = problem.n_arms
-        return Tracker(
+        return TrackingState(
             test=self.stopping_rule(problem).test,
             by_lag=new_tournament(rng.permutation(n_arms)),
             in_play=np.zeros(n_arms, np.int64),

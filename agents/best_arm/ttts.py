@@ -21,7 +21,7 @@ from bandit_envs.stopping.mixture import GAUSSIAN, Units, summary_of, units_of
 _MOST_REDRAWS = 20
 
 
-class Posteriors(NamedTuple):
+class TTTSState(NamedTuple):
     units: Units
     budget: int
     beta: float
@@ -44,7 +44,7 @@ class Posteriors(NamedTuple):
 
 
 @allocating_kernel
-def _draw_top_two(state: Posteriors, seen: StatArrays) -> tuple[int, int]:
+def _draw_top_two(state: TTTSState, seen: StatArrays) -> tuple[int, int]:
     """The two best arms in one draw from the posteriors."""
     winner = runner_up = NO_ARM
     highest = second = -np.inf
@@ -77,5 +77,5 @@ class TTTS(Compiled):
     guarantee = FIXED_BUDGET
     claims_delta = False
 
-    def build(self, problem: Problem, rng: Generator) -> Posteriors:
-        return Posteriors(units_of(problem), problem.budget, self.beta, rng.permutation(problem.n_arms), rng)
+    def build(self, problem: Problem, rng: Generator) -> TTTSState:
+        return TTTSState(units_of(problem), problem.budget, self.beta, rng.permutation(problem.n_arms), rng)

@@ -40,7 +40,7 @@ _LEAST_GAP = 1e-6  # in units of 2 sigma
 _SCALARS = record_type(bonus=float, phases_over=int)  # the bonus is that of an arm with one pull
 
 
-class UpperBounds(NamedTuple):
+class UCBEState(NamedTuple):
     tree: Tournament
     budget: int
     most_pulls: int  # of one arm
@@ -68,14 +68,14 @@ class UpperBounds(NamedTuple):
 
 
 @kernel
-def _upper_bound(state: UpperBounds, seen: StatArrays, arm: int) -> float:
+def _upper_bound(state: UCBEState, seen: StatArrays, arm: int) -> float:
     if seen.counts[arm] == state.most_pulls:
         return OUT
     return float(seen.means[arm] + state.scalars[0].bonus / math.sqrt(seen.counts[arm]))
 
 
 @kernel
-def _adapt(state: UpperBounds, seen: StatArrays, total: int) -> bool:
+def _adapt(state: UCBEState, seen: StatArrays, total: int) -> bool:
     """If a phase has ended, set the bonus anew and say so."""
     scalars = state.scalars[0]
     before = scalars.phases_over
@@ -100,11 +100,11 @@ def _complexity(seen: StatArrays, unit: float, n_worst: int) -> float:
 
 def _new_state(
     problem: Problem, rng: Generator, budget: int, exploration: float, complexity: float, phase_ends: Ints
-) -> UpperBounds:
+) -> UCBEState:
     unit = 2 * known_sigma(problem)
     scalars = np.zeros(1, _SCALARS)
     scalars["bonus"] = unit * math.sqrt(exploration / complexity)
-    return UpperBounds(
+    return UCBEState(
         tree=new_tournament(rng.permutation(problem.n_arms)),
         budget=budget,
         most_pulls=problem.n_items or problem.budget,
@@ -137,7 +137,7 @@ class UCBE(Compiled):
                 raise ValueError("give a or h, not both")
             self.guarantee = heuristic("it is told the complexity, and spends a fixed budget", is_told_more=True)
 
-    def build(self, problem: Problem, rng: Generator) -> UpperBounds:
+    def build(self, problem: Problem, rng: Generator) -> UCBEState:
         budget = self.share_of_budget(self.share)
         exploration = self.a if self.h is None else 2.0 * budget
         return _new_state(problem, rng, budget, exploration, self.h or 1.0, phase_ends=np.zeros(0, np.int64))
@@ -152,7 +152,7 @@ class AdaptiveUCBE(Compiled):
     guarantee = FIXED_BUDGET
     claims_delta = False
 
-    def build(self, problem: Problem, rng: Generator) -> UpperBounds:
+    def build(self, problem: Problem, rng: Generator) -> UCBEState:
         n_arms = problem.n_arms
         each = pulls_by_phase(n_arms, problem.budget)[:-1]
         phase_ends = each.cumsum() + each * np.arange(n_arms - 1, 0, -1)

@@ -1,7 +1,7 @@
-"""What the agents for linear arms declare, and the designs that those in rounds follow."""
+"""What the agents for linear arms share: their declarations, the inverse Gram matrix, and optimal designs."""
 
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,18 +9,97 @@ from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arms.designs import Design, optimal_design
 from bandit_envs.arms.linear import ANY_FEATURES
 from bandit_envs.arms.span import Span
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import PROVED_LINEAR
 from bandit_envs.game.refusals import Refusal
+from bandit_envs.jit import summing_kernel
 
 MOST_DESIGNED = 500  # points, for a design that looks at all their pairs
 _TOLERANCE = 1e-2
+_LEAST_VARIANCE = 1e-100  # It stands in for 0 where rounding makes two points one.
 
 
 class Linear(BuiltIn):
     questions = ("best_arm",)
     guarantee = PROVED_LINEAR
     requires: ClassVar[dict[str, str]] = {"features": ANY_FEATURES}
+
+
+class Precision(NamedTuple):
+    """The Gram matrix V starts as the identity."""
+
+    points: Floats
+    solved: Floats  # V^-1 x, for each point x
+    leverages: Floats  # x' V^-1 x
+    scratch: Floats
+
+
+def new_precision(points: Floats) -> Precision:
+    precision = Precision(points.copy(), np.empty(points.shape), np.empty(len(points)), np.empty(points.shape[1]))
+    restart(precision)
+    return precision
+
+
+@summing_kernel
+def dot(one: Floats, other: Floats) -> float:
+    total = 0.0
+    for axis in range(len(one)):
+        total += one[axis] * other[axis]
+    return total
+
+
+@summing_kernel
+def add_scaled(total: Floats, factor: float, vector: Floats) -> None:
+    for axis in range(len(total)):
+        total[axis] += factor * vector[axis]
+
+
+@summing_kernel
+def restart(precision: Precision) -> None:
+    for point, features in enumerate(precision.points):
+        precision.solved[point] = 0.0
+        add_scaled(precision.solved[point], 1.0, features)
+        precision.leverages[point] = dot(features, features)
+
+
+@summing_kernel
+def add_pulls(precision: Precision, pulled: int, times: int) -> None:
+    """By the Sherman-Morrison formula."""
+    direction = precision.scratch
+    direction[:] = 0.0
+    add_scaled(direction, 1.0, precision.solved[pulled])
+    gain = times / (1 + times * precision.leverages[pulled])
+    for point, features in enumerate(precision.points):
+        overlap = dot(features, direction)
+        add_scaled(precision.solved[point], -gain * overlap, direction)
+        precision.leverages[point] -= gain * overlap * overlap
+
+
+@summing_kernel
+def variance_of_difference(precision: Precision, one: int, other: int) -> float:
+    """Of the estimate of two means' difference, for a sigma of 1."""
+    points = precision.points
+    solved = precision.solved
+    variance = 0.0
+    for axis in range(points.shape[1]):
+        variance += (solved[one, axis] - solved[other, axis]) * (points[one, axis] - points[other, axis])
+    return max(variance, _LEAST_VARIANCE)
+
+
+@summing_kernel
+def most_informative(precision: Precision, one: int, other: int) -> int:
+    """The point whose pull would lower that variance the most."""
+    difference = precision.scratch
+    for axis in range(len(difference)):
+        difference[axis] = precision.points[one, axis] - precision.points[other, axis]
+    best = one
+    most = 0.0
+    for point, solved in enumerate(precision.solved):
+        gain = dot(solved, difference) ** 2 / (1 + precision.leverages[point])
+        if gain > most:
+            best = point
+            most = gain
+    return best
 
 
 def check_designable(span: Span) -> None:

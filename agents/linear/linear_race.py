@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.leader import NO_ARM
-from bandit_envs.agents.linear.base import Linear
-from bandit_envs.agents.linear.precision import (
+from bandit_envs.agents.best_arm.leader import DROPPED, NO_ARM, PARKED, RACING, withdraw_credit
+from bandit_envs.agents.linear.base import (
+    Linear,
     Precision,
     add_pulls,
     add_scaled,
     dot,
-    most_telling,
+    most_informative,
     new_precision,
     restart,
     variance_of_difference,
@@ -32,7 +32,6 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.e_processes import LENIENT, STRICT, MixtureEProcess, add_and_test
 
-RACING, PARKED, DROPPED = range(3)
 _GROWTH = 1 / 20  # of all pulls, in a batch
 _LEAST_BATCH = 4  # pulls for each dimension
 _CHUNKS = 10  # in which a batch is planned, for each dimension
@@ -85,11 +84,9 @@ def _choose_champion(race: LinearRaceState) -> None:
     is_vacant = champion == NO_ARM or race.standings[champion] == DROPPED
     if best != NO_ARM and (is_vacant or race.means[best] > race.means[champion] + race.epsilon / 4):
         scalars.champion = best
-        accounts = race.e_process.accounts
         for point in range(len(race.means)):
             race.standings[point] = DROPPED if race.standings[point] == DROPPED else RACING
-            for column in range(accounts.shape[2]):
-                accounts[point, LENIENT, column] = accounts[point, STRICT, column]
+            withdraw_credit(race.e_process.accounts, point)
     scalars.runner_up = _best_open(race, scalars.champion)
 
 
@@ -114,7 +111,7 @@ def _plan_batch(race: LinearRaceState, total: int, move: MoveBuffer) -> int:
     for point in race.span.basis:
         race.planned[point] = 1
     for given in range(rank, size, chunk):
-        point = most_telling(race.batch, scalars.champion, _weakest_case(race))
+        point = most_informative(race.batch, scalars.champion, _least_beaten_rival(race))
         times = min(chunk, size - given)
         add_pulls(race.batch, point, times)
         race.planned[point] += times
@@ -127,7 +124,7 @@ def _plan_batch(race: LinearRaceState, total: int, move: MoveBuffer) -> int:
 
 
 @kernel
-def _weakest_case(race: LinearRaceState) -> int:
+def _least_beaten_rival(race: LinearRaceState) -> int:
     """The racing rival whose z-score would be the least after the batch as planned so far."""
     champion = race.scalars[0].champion
     accounts = race.e_process.accounts

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.linear.base import Linear
-from bandit_envs.agents.linear.precision import (
+from bandit_envs.agents.linear.base import (
+    Linear,
     Precision,
     add_pulls,
     add_scaled,
     dot,
-    most_telling,
+    most_informative,
     new_precision,
     variance_of_difference,
 )
@@ -28,7 +28,7 @@ from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 
 
-class Gaps(NamedTuple):
+class LinGapEState(NamedTuple):
     arms: Ints  # of each point
     point_of: Ints  # of each arm
     sigma: float
@@ -56,11 +56,11 @@ class Gaps(NamedTuple):
         rival, possible_lead = _most_ambiguous(self, leader)
         if possible_lead <= self.epsilon:
             return answer(move, self.arms[leader])
-        return add_pull(move, 0, self.arms[most_telling(self.precision, leader, rival)], 1)
+        return add_pull(move, 0, self.arms[most_informative(self.precision, leader, rival)], 1)
 
 
 @kernel
-def _take_in(state: Gaps, point: int, reward: float) -> None:
+def _take_in(state: LinGapEState, point: int, reward: float) -> None:
     """One step of recursive ridge regression."""
     precision = state.precision
     state.level[0] += 0.5 * math.log1p(precision.leverages[point])
@@ -69,7 +69,7 @@ def _take_in(state: Gaps, point: int, reward: float) -> None:
 
 
 @kernel
-def _most_ambiguous(state: Gaps, leader: int) -> tuple[int, float]:
+def _most_ambiguous(state: LinGapEState, leader: int) -> tuple[int, float]:
     """The rival that could be the furthest ahead, and how far."""
     radius = state.sigma * math.sqrt(2 * state.level[0]) + state.norm
     rival = leader
@@ -89,10 +89,10 @@ class LinGapE(Linear, Compiled):
     norm: float = option("The most that the length of theta is taken to be.", 2.0, between(0))
     guarantee = heuristic("its authors' proof needs the length of theta to be at most `norm`, which nothing checks")
 
-    def build(self, problem: Problem, rng: Generator) -> Gaps:
+    def build(self, problem: Problem, rng: Generator) -> LinGapEState:
         features = known_features(problem)
         span = span_of(features)
-        return Gaps(
+        return LinGapEState(
             arms=span.arms,
             point_of=span.point_of,
             sigma=known_sigma(problem),

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.paired.base import OnSharedItems
+from bandit_envs.agents.best_arm.leader import DROPPED, PARKED, RACING
+from bandit_envs.agents.paired.paired_race import OnSharedItems
 from bandit_envs.agents.runtime.compiled import Records, record_type
 from bandit_envs.arrays import Ints
 from bandit_envs.game.cells import Prefixes
@@ -17,7 +18,6 @@ from bandit_envs.game.stats import Stats, cells_of
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.certificate import TIE
 
-RACING, PARKED, DROPPED = range(3)  # a parked arm is within epsilon of this champion, and wakes if that is replaced
 _MOST_AT_STAKE = 0.8  # of the wealth, on one item
 _PRIOR_SCATTER = 2.0
 _ITEMS_PER_EXTRA = 100  # a move buys one more item ahead for each 100 that are done, which changes no decision
@@ -26,7 +26,7 @@ _ITEM = record_type(champion=np.int64, champions_total=float)  # as they were be
 _SCALARS = record_type(champion=np.int64, done=np.int64, crowned=np.int64)  # the items begun, and those before it
 
 
-class Race(NamedTuple):
+class LockstepState(NamedTuple):
     """Scores and epsilon are in units of `width`, from `low`."""
 
     low: float
@@ -52,7 +52,7 @@ class LockstepRace(OnSharedItems):
         self.guarantee = PROVED_ON_ITEMS[problem.target]
         assert problem.bounds is not None
         low, high = problem.bounds
-        self._race = Race(
+        self._race = LockstepState(
             low=float(low),
             width=float(high - low),
             epsilon=problem.epsilon / (high - low),
@@ -85,7 +85,7 @@ class LockstepRace(OnSharedItems):
 
 
 @allocating_kernel
-def _run(race: Race, scores: Prefixes) -> bool:
+def _run(race: LockstepState, scores: Prefixes) -> bool:
     """Go on as far as the scores allow. Returns whether the champion is the answer."""
     now = race.scalars[0]
     while _catch_up(race, scores):
@@ -97,7 +97,7 @@ def _run(race: Race, scores: Prefixes) -> bool:
             _crown(race, leader)
             continue
         if race.is_table:
-            _count_out(race)
+            _drop_hopeless_arms(race)
         if _count_racing(race) == 1:
             return True
         if now.done == len(race.items):
@@ -109,7 +109,7 @@ def _run(race: Race, scores: Prefixes) -> bool:
 
 
 @kernel
-def _catch_up(race: Race, scores: Prefixes) -> bool:
+def _catch_up(race: LockstepState, scores: Prefixes) -> bool:
     """Take each racing arm through the items that have begun. Returns whether none of them lacks a score."""
     now = race.scalars[0]
     if scores.counts[now.champion] < now.done:
@@ -124,7 +124,7 @@ def _catch_up(race: Race, scores: Prefixes) -> bool:
 
 
 @kernel
-def _take_item(race: Race, scores: Prefixes, arm: int) -> None:
+def _take_item(race: LockstepState, scores: Prefixes, arm: int) -> None:
     """The bet is that of the item's own champion, who was chosen before it, also if the arm comes to it late."""
     own = race.arms[arm]
     item = race.items[own.done]
@@ -151,7 +151,7 @@ def _take_item(race: Race, scores: Prefixes, arm: int) -> None:
 
 
 @kernel
-def _crown(race: Race, champion: int) -> None:
+def _crown(race: LockstepState, champion: int) -> None:
     now = race.scalars[0]
     now.champion = champion
     now.crowned = now.done
@@ -163,7 +163,7 @@ def _crown(race: Race, champion: int) -> None:
 
 
 @kernel
-def _count_out(race: Race) -> None:
+def _drop_hopeless_arms(race: LockstepState) -> None:
     """Take out the arms that could not catch the champion even with full marks on the rest of the table."""
     now = race.scalars[0]
     n_items = len(race.items)
@@ -178,7 +178,7 @@ def _count_out(race: Race) -> None:
 
 
 @kernel
-def _leader(race: Race) -> int:
+def _leader(race: LockstepState) -> int:
     leader = race.scalars[0].champion
     for arm in race.tie_order:
         if race.arms[arm].status == RACING and race.arms[arm].total > race.arms[leader].total:
@@ -187,7 +187,7 @@ def _leader(race: Race) -> int:
 
 
 @kernel
-def _count_racing(race: Race) -> int:
+def _count_racing(race: LockstepState) -> int:
     count = 0
     for arm in range(len(race.arms)):
         count += race.arms[arm].status == RACING
@@ -195,5 +195,5 @@ def _count_racing(race: Race) -> int:
 
 
 @kernel
-def _score(race: Race, scores: Prefixes, arm: int, item: int) -> float:
+def _score(race: LockstepState, scores: Prefixes, arm: int, item: int) -> float:
     return (scores.values[scores.starts[arm] + item] - race.low) / race.width

@@ -1,15 +1,17 @@
 """A race on shared items in which the leader runs ahead, and whose proof is the certificate's."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.paired.base import OnSharedItems
+from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.design import SharedItems
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import TABLE, Problem
@@ -22,6 +24,17 @@ _BATCH_GROWTH = 0.02  # of the cells so far
 _OPTIMISM = 3  # standard errors, in ranking the rivals
 _PULLS_PER_EXTRA = 16  # a rival's turn has one more pull for each 16 that it has had
 _LEADERS_SHARE = 1 / 4  # of all cells, at least: a high floor strengthens every score that a rival has had
+
+
+class OnSharedItems(BuiltIn):
+    """The base of the agents that play on shared items alone."""
+
+    designs = (SharedItems,)
+    requires: ClassVar[Mapping[str, Any]] = {"paired": True}
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self.n_items = problem.n_items or 0
+        self.tie_order = rng.permutation(problem.n_arms)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import stdtrit
 
-from bandit_envs.agents.paired.base import OnSharedItems
+from bandit_envs.agents.paired.paired_race import OnSharedItems
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import heuristic
 from bandit_envs.game.moves import Answer, Move, Pull

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
+from bandit_envs.agents.ranking.pair_race import answer_order, sort_by_mean
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, batch, pull_each_once
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import PROVED
@@ -24,7 +24,7 @@ from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
 _GROWTH = 0.005
 
 
-class Sorter(NamedTuple):
+class AHSortState(NamedTuple):
     radii: ConfidenceRadius
     epsilon: float
     adaptive: bool
@@ -47,20 +47,20 @@ class Sorter(NamedTuple):
 
 
 @kernel
-def _mark_overlaps(sorter: Sorter, seen: StatArrays, total: int) -> int:
+def _mark_overlaps(state: AHSortState, seen: StatArrays, total: int) -> int:
     """Mark the arms whose intervals overlap another. Returns their lowest count, or more than `total` if none do."""
     floor = np.inf  # the lowest lower limit among the arms ranked higher
-    for arm in sorter.ranked:
-        width = radius(sorter.radii, max(seen.counts[arm], 1))
-        sorter.overlaps[arm] = seen.means[arm] + width > floor + sorter.epsilon
+    for arm in state.ranked:
+        width = radius(state.radii, max(seen.counts[arm], 1))
+        state.overlaps[arm] = seen.means[arm] + width > floor + state.epsilon
         floor = min(floor, seen.means[arm] - width)
     ceiling = -np.inf  # the highest upper limit among the arms ranked lower
     fewest = total + 1
-    for arm in sorter.ranked[::-1]:
-        width = radius(sorter.radii, max(seen.counts[arm], 1))
-        sorter.overlaps[arm] |= seen.means[arm] - width < ceiling - sorter.epsilon
+    for arm in state.ranked[::-1]:
+        width = radius(state.radii, max(seen.counts[arm], 1))
+        state.overlaps[arm] |= seen.means[arm] - width < ceiling - state.epsilon
         ceiling = max(ceiling, seen.means[arm] + width)
-        if sorter.overlaps[arm]:
+        if state.overlaps[arm]:
             fewest = min(fewest, seen.counts[arm])
     return fewest
 
@@ -73,9 +73,9 @@ class AHSort(Compiled):
     questions = ("ranking",)
     guarantee = PROVED
 
-    def build(self, problem: Problem, rng: Generator) -> Sorter:
+    def build(self, problem: Problem, rng: Generator) -> AHSortState:
         n_arms = problem.n_arms
-        return Sorter(
+        return AHSortState(
             radii=radii(boundaries.ah(problem.delta / (2 * n_arms)), 2 * known_sigma(problem)),
             epsilon=problem.epsilon,
             adaptive=self.adaptive,

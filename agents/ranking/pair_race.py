@@ -6,20 +6,21 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.ranking.sorting import answer_order, sort_by_mean
-from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, batch, pull_each_once
-from bandit_envs.arrays import Bools, Ints
+from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, MoveBuffer, add_pull, batch, pull_each_once
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.questions.ranking import Ranking
 from bandit_envs.questions.top_k import TopK
 from bandit_envs.stopping.order import OrderTest, RankingRule, TopKRule, mark_unproved
 
 _GROWTH = 0.03
+_MOST_SHIFTS = 32  # Beyond this many for each arm, merging is quicker than inserting.
 
 
-class Pairs(NamedTuple):
+class PairRaceState(NamedTuple):
     test: OrderTest
     ranked: Ints
     wanted: Bools
@@ -37,6 +38,36 @@ class Pairs(NamedTuple):
         return entries
 
 
+@kernel
+def sort_by_mean(ranked: Ints, means: Floats) -> None:
+    """Best first, in place. Insertion takes linear time on an order that has hardly changed, and keeps ties."""
+    shifts = 0
+    for end in range(1, len(ranked)):
+        arm = ranked[end]
+        place = end
+        while place and means[ranked[place - 1]] < means[arm]:
+            ranked[place] = ranked[place - 1]
+            place -= 1
+        ranked[place] = arm
+        shifts += end - place
+        if shifts > _MOST_SHIFTS * len(ranked):
+            _merge_sort(ranked, means)
+            return
+
+
+@lazy_kernel()
+def _merge_sort(ranked: Ints, means: Floats) -> None:
+    for place, arm in enumerate(ranked[np.argsort(-means[ranked], kind="mergesort")]):
+        ranked[place] = arm
+
+
+@kernel
+def answer_order(move: MoveBuffer, ranked: Ints) -> int:
+    for place in range(len(ranked)):
+        move.arms[place] = ranked[place]
+    return ANSWER
+
+
 @dataclass
 class PairRace(Compiled):
     """Sample until the pair mixture proves the whole order or, for top-K, that the k leaders beat all the rest."""
@@ -46,8 +77,10 @@ class PairRace(Compiled):
     resumes_from_any_counts = True
     late: ClassVar[bool] = False  # The stopping rule takes this, for a start from counts that others chose.
 
-    def build(self, problem: Problem, rng: Generator) -> Pairs:
+    def build(self, problem: Problem, rng: Generator) -> PairRaceState:
         kind = RankingRule if problem.question == Ranking.name else TopKRule
         rule = kind(problem, late=self.late)
         self.guarantee = rule.guarantee
-        return Pairs(test=rule.test, ranked=rng.permutation(problem.n_arms), wanted=np.zeros(problem.n_arms, bool))
+        return PairRaceState(
+            test=rule.test, ranked=rng.permutation(problem.n_arms), wanted=np.zeros(problem.n_arms, bool)
+        )

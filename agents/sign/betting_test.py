@@ -21,7 +21,7 @@ from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, bet
 
 
-class Gamblers(NamedTuple):
+class BettingState(NamedTuple):
     """Side 0 bets on "below" and side 1 on "above". Each loses its whole stake at one end of the bounds."""
 
     worst: tuple[float, float]
@@ -40,16 +40,16 @@ class Gamblers(NamedTuple):
 
 
 @kernel
-def _has_won(gamblers: Gamblers, side: int, seen: StatArrays, total: int) -> bool:
-    reach = gamblers.reach[side]
-    if not gamblers.is_binary:
-        payoff = abs(seen.last_sums[0] - gamblers.worst[side]) / reach - 1
-        return bet(gamblers.wealth[side], payoff) >= gamblers.goal
+def _has_won(state: BettingState, side: int, seen: StatArrays, total: int) -> bool:
+    reach = state.reach[side]
+    if not state.is_binary:
+        payoff = abs(seen.last_sums[0] - state.worst[side]) / reach - 1
+        return bet(state.wealth[side], payoff) >= state.goal
     # On 0/1 rewards the wealth depends on the counts alone. Its log trails the likelihood ratio by over a nat.
-    share = abs(seen.means[0] - gamblers.worst[side])
-    if share <= reach or total * bernoulli_divergence(share, reach) < math.log(gamblers.goal) + 1:
+    share = abs(seen.means[0] - state.worst[side])
+    if share <= reach or total * bernoulli_divergence(share, reach) < math.log(state.goal) + 1:
         return False
-    return _wealth_after(total * share, total * (1 - share), 1 / reach - 1) >= gamblers.goal
+    return _wealth_after(total * share, total * (1 - share), 1 / reach - 1) >= state.goal
 
 
 @lazy_kernel()
@@ -69,11 +69,11 @@ class BettingTest(Compiled):
     questions = ("sign",)
     guarantee = PROVED_BOUNDED
 
-    def build(self, problem: Problem, rng: Generator) -> Gamblers:
+    def build(self, problem: Problem, rng: Generator) -> BettingState:
         low, high = self.require_bounds("mixture-test")
         is_binary = FAMILIES[problem.family].is_binary
         self.memoryless = is_binary
-        return Gamblers(
+        return BettingState(
             worst=(high, low),
             reach=(high - problem.threshold - problem.epsilon, problem.threshold - problem.epsilon - low),
             goal=1 / problem.delta,

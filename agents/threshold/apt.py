@@ -15,7 +15,7 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
 
 
-class Doubts(NamedTuple):
+class APTState(NamedTuple):
     tree: Tournament
     threshold: float
     precision: float
@@ -33,15 +33,16 @@ class Doubts(NamedTuple):
             return pull_each_once(move)
         if total == n_arms:
             for arm in range(n_arms):
-                load_key(self.tree, arm, _doubt(self, seen, arm))
+                load_key(self.tree, arm, _priority(self, seen, arm))
             rebuild(self.tree)
         else:
-            set_key(self.tree, winner(self.tree), _doubt(self, seen, winner(self.tree)))
+            set_key(self.tree, winner(self.tree), _priority(self, seen, winner(self.tree)))
         return add_pull(move, 0, winner(self.tree), 1)
 
 
 @kernel
-def _doubt(state: Doubts, seen: StatArrays, arm: int) -> float:
+def _priority(state: APTState, seen: StatArrays, arm: int) -> float:
+    """Return minus the paper's index, so that the arm to pull wins the tournament."""
     return -math.sqrt(seen.counts[arm]) * (abs(seen.means[arm] - state.threshold) + state.precision)
 
 
@@ -53,8 +54,8 @@ class APT(Compiled):
     guarantee = FIXED_BUDGET
     claims_delta = False
 
-    def build(self, problem: Problem, rng: Generator) -> Doubts:
-        return Doubts(
+    def build(self, problem: Problem, rng: Generator) -> APTState:
+        return APTState(
             tree=new_tournament(rng.permutation(problem.n_arms)),
             threshold=float(problem.threshold),
             precision=float(problem.epsilon),

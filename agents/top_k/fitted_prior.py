@@ -22,7 +22,7 @@ _FITTING_STEPS = 10
 _FLAT_ARMS = 5.0  # the flat prior counts as this many arms in the fit
 
 
-class Beliefs(NamedTuple):
+class GridPosteriors(NamedTuple):
     units: Units
     origin: Floats  # one entry, in those units: what the grid and the means are measured from
     grid: Floats
@@ -37,8 +37,8 @@ class Beliefs(NamedTuple):
     noise: Floats  # the expected variance of one reward
 
 
-def new_beliefs(problem: Problem) -> Beliefs:
-    return Beliefs(
+def new_posteriors(problem: Problem) -> GridPosteriors:
+    return GridPosteriors(
         units=units_of(problem),
         origin=np.zeros(1),
         grid=np.zeros(CELLS),
@@ -55,78 +55,78 @@ def new_beliefs(problem: Problem) -> Beliefs:
 
 
 @kernel
-def lay_grid(beliefs: Beliefs, seen: StatArrays) -> None:
+def lay_grid(posteriors: GridPosteriors, seen: StatArrays) -> None:
     """Start from a flat prior, once every arm has one pull."""
-    beliefs.origin[0] = origin_near(summary_of(beliefs.units, seen, 0).mean, 1.0)
-    if beliefs.units.model == GAUSSIAN:
-        _lay_gaussian_grid(beliefs, seen)
+    posteriors.origin[0] = origin_near(summary_of(posteriors.units, seen, 0).mean, 1.0)
+    if posteriors.units.model == GAUSSIAN:
+        _lay_gaussian_grid(posteriors, seen)
     else:
-        _lay_bounded_grid(beliefs)
+        _lay_bounded_grid(posteriors)
     for arm in range(len(seen.counts)):
-        set_likelihood(beliefs, seen, arm)
+        set_likelihood(posteriors, seen, arm)
 
 
 @kernel
-def _lay_gaussian_grid(beliefs: Beliefs, seen: StatArrays) -> None:
+def _lay_gaussian_grid(posteriors: GridPosteriors, seen: StatArrays) -> None:
     """Equal cells that reach two sigma beyond the first rewards."""
     low = np.inf
     high = -np.inf
     for arm in range(len(seen.counts)):
-        reward = _summary(beliefs, seen, arm).mean
+        reward = _summary(posteriors, seen, arm).mean
         low = min(low, reward - 2)
         high = max(high, reward + 2)
     width = (high - low) / CELLS
     for cell in range(CELLS):
         mean = low + (cell + 0.5) * width
-        beliefs.grid[cell] = mean
-        beliefs.widths[cell] = width
-        beliefs.prior[cell] = 1 / CELLS
-        beliefs.slopes[cell] = mean
-        beliefs.intercepts[cell] = -mean * mean / 2
+        posteriors.grid[cell] = mean
+        posteriors.widths[cell] = width
+        posteriors.prior[cell] = 1 / CELLS
+        posteriors.slopes[cell] = mean
+        posteriors.intercepts[cell] = -mean * mean / 2
 
 
 @kernel
-def _lay_bounded_grid(beliefs: Beliefs) -> None:
+def _lay_bounded_grid(posteriors: GridPosteriors) -> None:
     for cell in range(CELLS):
         width = _EDGES[cell + 1] - _EDGES[cell]
         mean = _EDGES[cell] + width / 2
-        beliefs.grid[cell] = mean
-        beliefs.widths[cell] = width
-        beliefs.prior[cell] = width
-        beliefs.slopes[cell] = math.log(mean / (1 - mean))
-        beliefs.intercepts[cell] = math.log(1 - mean)
+        posteriors.grid[cell] = mean
+        posteriors.widths[cell] = width
+        posteriors.prior[cell] = width
+        posteriors.slopes[cell] = math.log(mean / (1 - mean))
+        posteriors.intercepts[cell] = math.log(1 - mean)
 
 
 @kernel
-def set_likelihood(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
+def set_likelihood(posteriors: GridPosteriors, seen: StatArrays, arm: int) -> None:
     """Set an arm's likelihood in each cell, relative to the highest."""
-    summary = _summary(beliefs, seen, arm)
-    row = beliefs.likelihoods[arm]
+    summary = _summary(posteriors, seen, arm)
+    row = posteriors.likelihoods[arm]
     highest = -np.inf
     for cell in range(CELLS):
-        row[cell] = summary.pulls * (summary.mean * beliefs.slopes[cell] + beliefs.intercepts[cell])
+        row[cell] = summary.pulls * (summary.mean * posteriors.slopes[cell] + posteriors.intercepts[cell])
         highest = max(highest, row[cell])
     for cell in range(CELLS):
         row[cell] = math.exp(row[cell] - highest) if row[cell] > highest - _NEGLIGIBLE_NATS else 0.0
 
 
 @kernel
-def set_posterior(beliefs: Beliefs, seen: StatArrays, arm: int) -> None:
+def set_posterior(posteriors: GridPosteriors, seen: StatArrays, arm: int) -> None:
     """Set an arm's posterior mean and variance."""
-    mean, variance, width = _moments(beliefs.likelihoods[arm], beliefs.prior, beliefs.grid, beliefs.widths)
-    summary = _summary(beliefs, seen, arm)
-    noise = 1.0 if beliefs.units.model == GAUSSIAN else max(mean * (1 - mean) - variance, 1e-9)
+    mean, variance, width = _moments(posteriors.likelihoods[arm], posteriors.prior, posteriors.grid, posteriors.widths)
+    summary = _summary(posteriors, seen, arm)
+    noise = 1.0 if posteriors.units.model == GAUSSIAN else max(mean * (1 - mean) - variance, 1e-9)
     if noise / summary.pulls < width * width / 4:  # sharper than the grid can show
         mean = summary.mean
         variance = noise / summary.pulls
-    beliefs.means[arm] = mean
-    beliefs.variances[arm] = max(variance, 1e-30)
-    beliefs.noise[arm] = noise
+    posteriors.means[arm] = mean
+    posteriors.variances[arm] = max(variance, 1e-30)
+    posteriors.noise[arm] = noise
 
 
 @kernel
-def _summary(beliefs: Beliefs, seen: StatArrays, arm: int) -> ArmSummary:
-    return measured_from(summary_of(beliefs.units, seen, arm), beliefs.origin[0])
+def _summary(posteriors: GridPosteriors, seen: StatArrays, arm: int) -> ArmSummary:
+    return measured_from(summary_of(posteriors.units, seen, arm), posteriors.origin[0])
 
 
 @summing_kernel
@@ -147,16 +147,16 @@ def _moments(likelihood: Floats, prior: Floats, grid: Floats, widths: Floats) ->
 
 
 @summing_kernel
-def fit_prior(beliefs: Beliefs) -> None:
+def fit_prior(posteriors: GridPosteriors) -> None:
     """Steps of expectation-maximisation, pulled a little towards the flat prior."""
-    prior = beliefs.prior
-    support = beliefs.support
-    n_arms = len(beliefs.means)
-    span = beliefs.widths.sum()
+    prior = posteriors.prior
+    support = posteriors.support
+    n_arms = len(posteriors.means)
+    span = posteriors.widths.sum()
     for _ in range(_FITTING_STEPS):
         support[:] = 0.0
         for arm in range(n_arms):
-            row = beliefs.likelihoods[arm]
+            row = posteriors.likelihoods[arm]
             mass = 0.0
             for cell in range(CELLS):
                 mass += row[cell] * prior[cell]
@@ -165,5 +165,5 @@ def fit_prior(beliefs: Beliefs) -> None:
                 support[cell] += row[cell] * share
         for cell in range(CELLS):
             fitted_arms = prior[cell] * support[cell]
-            flat_arms = _FLAT_ARMS * beliefs.widths[cell] / span
+            flat_arms = _FLAT_ARMS * posteriors.widths[cell] / span
             prior[cell] = (fitted_arms + flat_arms) / (n_arms + _FLAT_ARMS)

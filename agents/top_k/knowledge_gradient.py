@@ -20,10 +20,10 @@ from bandit_envs.agents.runtime.tournament import Tournament, load_key, new_tour
 from bandit_envs.agents.top_k.crossing import log_binary_rate, log_normal_rate
 from bandit_envs.agents.top_k.fitted_prior import (
     CELLS,
-    Beliefs,
+    GridPosteriors,
     fit_prior,
     lay_grid,
-    new_beliefs,
+    new_posteriors,
     set_likelihood,
     set_posterior,
 )
@@ -43,11 +43,11 @@ _GROWTH = 0.03  # of an arm's pulls, in one move
 _SCALARS = record_type(worst_inside=float, best_outside=float, refresh_at=int)  # the first two are posterior means
 
 
-class LookAhead(NamedTuple):
+class KnowledgeGradientState(NamedTuple):
     k: int
     budget: int
     fits_prior: bool
-    beliefs: Beliefs
+    posteriors: GridPosteriors
     by_gain: Tournament
     scalars: Records
 
@@ -60,32 +60,32 @@ class LookAhead(NamedTuple):
                 arm = winner(self.by_gain)
                 times = min(batch(seen.counts[arm], _GROWTH), self.budget - total)
                 return add_pull(move, 0, arm, times)
-        _write_best(self.beliefs.means, self.by_gain.tie_order, move.arms)
+        _write_best(self.posteriors.means, self.by_gain.tie_order, move.arms)
         return ANSWER
 
 
 @kernel
-def _update(state: LookAhead, seen: StatArrays, total: int, pulled: int) -> None:
+def _update(state: KnowledgeGradientState, seen: StatArrays, total: int, pulled: int) -> None:
     if total == len(seen.counts):
-        lay_grid(state.beliefs, seen)
+        lay_grid(state.posteriors, seen)
     else:
-        set_likelihood(state.beliefs, seen, pulled)
+        set_likelihood(state.posteriors, seen, pulled)
     if total >= min(state.scalars[0].refresh_at, state.budget):
         _refresh(state, seen, total)
     else:
-        set_posterior(state.beliefs, seen, pulled)
+        set_posterior(state.posteriors, seen, pulled)
         set_key(state.by_gain, pulled, _gain(state, pulled))
 
 
 @kernel
-def _refresh(state: LookAhead, seen: StatArrays, total: int) -> None:
+def _refresh(state: KnowledgeGradientState, seen: StatArrays, total: int) -> None:
     scalars = state.scalars[0]
     n_arms = len(seen.counts)
     if state.fits_prior and total >= 3 * n_arms:
-        fit_prior(state.beliefs)
+        fit_prior(state.posteriors)
     for arm in range(n_arms):
-        set_posterior(state.beliefs, seen, arm)
-    scalars.worst_inside, scalars.best_outside = _edges(state.beliefs.means, state.k)
+        set_posterior(state.posteriors, seen, arm)
+    scalars.worst_inside, scalars.best_outside = _edges(state.posteriors.means, state.k)
     scalars.refresh_at = total + max(1, min(state.budget // _REFRESHES, total // 2))
     for arm in range(n_arms):
         load_key(state.by_gain, arm, _gain(state, arm))
@@ -93,19 +93,19 @@ def _refresh(state: LookAhead, seen: StatArrays, total: int) -> None:
 
 
 @kernel
-def _gain(state: LookAhead, arm: int) -> float:
+def _gain(state: KnowledgeGradientState, arm: int) -> float:
     """To change the answer, an arm in it must fall below the best of the rest, and any other pass the worst in it."""
-    beliefs = state.beliefs
+    posteriors = state.posteriors
     scalars = state.scalars[0]
-    mean = beliefs.means[arm]
+    mean = posteriors.means[arm]
     is_inside = 2 * mean > scalars.worst_inside + scalars.best_outside
     border = scalars.best_outside if is_inside else scalars.worst_inside
-    if beliefs.units.model != BERNOULLI:
-        return log_normal_rate(abs(mean - border), beliefs.variances[arm], beliefs.noise[arm], 1.0)
+    if posteriors.units.model != BERNOULLI:
+        return log_normal_rate(abs(mean - border), posteriors.variances[arm], posteriors.noise[arm], 1.0)
     if is_inside:  # its failures are the gain
         mean = 1 - mean
         border = 1 - border
-    return log_binary_rate(mean, beliefs.variances[arm], beliefs.noise[arm], border)
+    return log_binary_rate(mean, posteriors.variances[arm], posteriors.noise[arm], border)
 
 
 @lazy_kernel()
@@ -129,14 +129,14 @@ class KnowledgeGradient(Compiled):
     questions = ("top_k",)
     guarantee = FIXED_BUDGET
 
-    def build(self, problem: Problem, rng: Generator) -> LookAhead:
+    def build(self, problem: Problem, rng: Generator) -> KnowledgeGradientState:
         if problem.n_arms > MOST_ARMS:
             raise Refusal(f"it keeps {CELLS} numbers an arm and takes at most {MOST_ARMS:,} arms; use optmai")
-        return LookAhead(
+        return KnowledgeGradientState(
             k=problem.k,
             budget=problem.budget,
             fits_prior=self.prior == "fitted",
-            beliefs=new_beliefs(problem),
+            posteriors=new_posteriors(problem),
             by_gain=new_tournament(rng.permutation(problem.n_arms)),
             scalars=np.zeros(1, _SCALARS),
         )

@@ -51,7 +51,7 @@ def _new_side(tie_order: Ints, sign: float) -> Side:
     return Side(by_mean=new_tournament(tie_order), by_limit=new_tournament(tie_order), sign=sign)
 
 
-class TwoSides(NamedTuple):
+class LUCBState(NamedTuple):
     k: int
     budget: int
     risk: float
@@ -73,7 +73,7 @@ class TwoSides(NamedTuple):
 
 
 @kernel
-def _update(state: TwoSides, seen: StatArrays, total: int, move: MoveBuffer) -> None:
+def _update(state: LUCBState, seen: StatArrays, total: int, move: MoveBuffer) -> None:
     """Take in the last move, and exchange arms until the k highest means are inside."""
     inside = state.inside
     outside = state.outside
@@ -90,7 +90,7 @@ def _update(state: TwoSides, seen: StatArrays, total: int, move: MoveBuffer) -> 
 
 
 @kernel
-def _answer_inside(state: TwoSides, move: MoveBuffer) -> int:
+def _answer_inside(state: LUCBState, move: MoveBuffer) -> int:
     n_picks = 0
     for arm in range(len(state.is_inside)):
         if state.is_inside[arm]:
@@ -100,7 +100,7 @@ def _answer_inside(state: TwoSides, move: MoveBuffer) -> int:
 
 
 @kernel
-def _refresh(state: TwoSides, seen: StatArrays, total: int) -> None:
+def _refresh(state: LUCBState, seen: StatArrays, total: int) -> None:
     """Widen the radii, and enter every arm afresh."""
     scalars = state.scalars[0]
     n_arms = len(seen.counts)
@@ -117,19 +117,19 @@ def _refresh(state: TwoSides, seen: StatArrays, total: int) -> None:
 
 
 @kernel
-def _limit(state: TwoSides, side: Side, seen: StatArrays, arm: int) -> float:
+def _limit(state: LUCBState, side: Side, seen: StatArrays, arm: int) -> float:
     """The confidence limit that faces the other side, times the side's sign."""
     return side.sign * seen.means[arm] + math.sqrt(state.scalars[0].squared_radius / seen.counts[arm])
 
 
 @kernel
-def _enter(state: TwoSides, side: Side, seen: StatArrays, arm: int) -> None:
+def _enter(state: LUCBState, side: Side, seen: StatArrays, arm: int) -> None:
     set_key(side.by_mean, arm, side.sign * seen.means[arm])
     set_key(side.by_limit, arm, _limit(state, side, seen, arm))
 
 
 @kernel
-def _cross(state: TwoSides, old: Side, new: Side, seen: StatArrays, arm: int) -> None:
+def _cross(state: LUCBState, old: Side, new: Side, seen: StatArrays, arm: int) -> None:
     state.is_inside[arm] = not state.is_inside[arm]
     set_key(old.by_mean, arm, OUT)
     set_key(old.by_limit, arm, OUT)
@@ -144,9 +144,9 @@ class LUCB(Compiled):
     questions = ("top_k",)
     guarantee = FIXED_BUDGET
 
-    def build(self, problem: Problem, rng: Generator) -> TwoSides:
+    def build(self, problem: Problem, rng: Generator) -> LUCBState:
         tie_order = rng.permutation(problem.n_arms)
-        return TwoSides(
+        return LUCBState(
             k=problem.k,
             budget=problem.budget,
             risk=self.risk,

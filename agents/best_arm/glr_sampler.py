@@ -19,7 +19,7 @@ from bandit_envs.stopping.glr_test import DROPPED, FALL, HEIGHT, THRESHOLDS, GLR
 
 
 @dataclass
-class ChosenThreshold(Compiled):
+class GLRSampler(Compiled):
     """`threshold=falling` stops once every z-score is above `height` - `fall` * ln(pulls / 50)."""
 
     threshold: str = option(f"The stopping rule: {', '.join(THRESHOLDS)}.", "mixture", one_of(*THRESHOLDS))
