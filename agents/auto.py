@@ -13,10 +13,10 @@ from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import POPULATION, Problem, known_sigma
 from bandit_envs.game.stats import Stats
 
-_MOST_ARMS_FOR_POSTERIORS = 20_000  # beyond it, the knowledge gradient takes seconds an episode
-_MOST_ARMS_FOR_SINGLE_PULLS = 100  # beyond it, halving is quicker and has the lower regret
-_MOST_SINGLE_PULLS = 10**7  # which take a second
-_FEWEST_ITEMS_FOR_LOCKSTEP = 2000  # with fewer, it pays to finish the leader and learn its mean
+_MOST_ARMS_FOR_POSTERIORS = 20_000  # Beyond it, the knowledge gradient takes seconds an episode.
+_MOST_ARMS_FOR_SINGLE_PULLS = 100  # Beyond it, halving is quicker and has the lower regret.
+_MOST_SINGLE_PULLS = 10**7  # So many single pulls take a second.
+_FEWEST_ITEMS_FOR_LOCKSTEP = 2000  # With fewer, it pays to finish the leader and learn its mean.
 
 
 def _for_sign(problem: Problem) -> str:
@@ -51,19 +51,20 @@ def _for_top_k_on_a_budget(problem: Problem) -> str:
 
 
 def _for_shared_items(problem: Problem) -> str:
-    """With an epsilon, lockstep can keep a champion that trails by half of it, and then takes very long."""
+    """Avoid lockstep with an epsilon, since it can keep a champion that trails by half of that, and take very long."""
     has_many_items = problem.target == POPULATION or (problem.n_items or 0) >= _FEWEST_ITEMS_FOR_LOCKSTEP
     can_play = problem.question in built_in("lockstep-race").questions
     return "lockstep-race" if can_play and has_many_items and problem.epsilon == 0 else "paired-race"
 
 
 def _suits_betting(problem: Problem) -> bool:
-    """Betting uses the bounds alone, so it loses to a sigma that is stated to be far smaller than they imply."""
+    """Say whether to bet. Betting uses the bounds alone, so it loses to a sigma far smaller than they imply."""
     return problem.bounds is not None and 4 * known_sigma(problem) > problem.bounds[1] - problem.bounds[0]
 
 
 _Choice = str | Callable[[Problem], str]
-_CHOICES: dict[str, tuple[_Choice, _Choice]] = {  # at fixed confidence, and at a fixed budget
+# Each question has a choice at fixed confidence, and one at a fixed budget.
+_CHOICES: dict[str, tuple[_Choice, _Choice]] = {
     "sign": (_for_sign, "uniform"),
     "best_arm": (_for_best_arm, _for_best_arm_on_a_budget),
     "top_k": (_for_top_k, _for_top_k_on_a_budget),
@@ -99,5 +100,5 @@ class Auto(BuiltIn):
 
 
 def acting_agent(agent: Agent) -> Agent:
-    """The agent that makes the moves: `auto`'s choice, once it has been reset, or else the agent itself."""
+    """Return the agent that makes the moves: `auto`'s choice, once it has been reset, or else the agent itself."""
     return agent.delegate if type(agent) is Auto else agent

@@ -44,8 +44,8 @@ _MOST_PULLS = np.iinfo(np.int64).max
 _SCALARS = record_type(
     n_left=int,
     n_queued=int,
-    lowest_count=int,  # among the rivals; those at this count have the widest radius, and take turns
-    cursor=int,  # the place in the queue whose turn it is
+    lowest_count=int,  # The rivals at this count have the widest radius, and take turns.
+    cursor=int,  # This is the place in the queue whose turn it is.
     bonus=float,
     leader_radius=float,
 )
@@ -60,7 +60,7 @@ class AHRaceState(NamedTuple):
     bonus_weight: float
     bonus_shrinks: bool
     epsilon: float
-    arms: LeaderAndRivals  # keyed by minus the upper limit, so the weakest rival wins
+    arms: LeaderAndRivals  # The key is minus the upper limit, so the weakest rival comes first.
     queue: Ints
     removed: Bools
     scalars: Records
@@ -116,10 +116,10 @@ def _update(race: AHRaceState, seen: StatArrays, pulled: int) -> None:
     rival = update_mean(race.arms, seen, pulled)
     if rival != NO_ARM:
         set_key(race.arms.by_key, rival, -seen.means[rival] - radius(race.radii, seen.counts[rival]))
-        if seen.counts[rival] < scalars.lowest_count:  # it has just lost the lead
+        if seen.counts[rival] < scalars.lowest_count:  # It has just lost the lead.
             scalars.lowest_count = seen.counts[rival]
             scalars.cursor = 0
-    if rival != pulled or old_leader == pulled:  # the leader has changed, or its count has
+    if rival != pulled or old_leader == pulled:  # The leader has changed, or its count has.
         _set_leader_radius(race, seen)
 
 
@@ -184,7 +184,8 @@ class AHRace(Compiled):
     def build(self, problem: Problem, rng: Generator) -> AHRaceState:
         boundary = self.boundary(problem.delta / 2)
         scale = 2 * known_sigma(problem)
-        per_nat = boundary.b - self.boundary(math.e * problem.delta / 2).b  # what a risk e times lower adds
+        # A risk that is e times lower adds this much.
+        per_nat = boundary.b - self.boundary(math.e * problem.delta / 2).b
         arms = new_leader_and_rivals(problem.n_arms, rng)
         return AHRaceState(
             radii=radii(boundary, scale),

@@ -56,10 +56,10 @@ from bandit_envs.stopping.e_processes import LENIENT, STRICT, BettingEProcess, E
 from bandit_envs.stopping.mixture import WEIGHTS
 
 _SCALARS = record_type(
-    entries=int,  # of the last move, which lists the champion, the runner-up, then the other rivals
-    rounds=int,  # the runner-up's pulls, had it always been the same arm
-    reign_start=int,  # the move at which the champion last changed
-    origin=float,  # what rewards are measured from
+    entries=int,  # The last move had this many entries: the champion, the runner-up, then the other rivals.
+    rounds=int,  # The runner-up would have this many pulls, had it always been the same arm.
+    reign_start=int,  # This is the move at which the champion last changed.
+    origin=float,  # This is what rewards are measured from.
 )
 
 
@@ -69,8 +69,8 @@ class ChampionState(NamedTuple):
     growth: float
     roster: Roster
     windows: Windows
-    places: Ints  # in the roster, for each entry of the last move
-    opened: Ints  # the arms whose windows that move opened
+    places: Ints  # Each entry of the last move has its arm's place in the roster here.
+    opened: Ints  # The last move opened these arms' windows.
     scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
@@ -99,7 +99,7 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
     mean_to_beat = seen.means[champion] + race.epsilon
     standard_error = math.sqrt(squared_error(roster, seen, champion) + squared_error(roster, seen, runner_up))
     smallest_gap = max(mean_to_beat - seen.means[runner_up], 0.0) + standard_error
-    slowest = min(scalars.rounds, 4 * n_racing)  # so that a close pair does not keep hopeless arms in the running
+    slowest = min(scalars.rounds, 4 * n_racing)  # The cap stops a close pair from keeping hopeless arms in the running.
 
     entries = add_pull(move, RUNNER_UP, runner_up, runner_up_pulls)
     race.places[RUNNER_UP] = RUNNER_UP
@@ -108,7 +108,7 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
     for place in range(RUNNER_UP, n_racing):
         arm = roster.arms[place]
         window = race.windows.of_arm[arm]
-        if window.end <= moves:  # an arm needs pulls in inverse proportion to its squared gap
+        if window.end <= moves:  # An arm needs pulls in inverse proportion to its squared gap.
             gap = max(mean_to_beat - seen.means[arm], 0.0)
             slowness = 1.0 if place == RUNNER_UP else min(square(gap / smallest_gap), slowest)
             open_window(race.windows, arm, slowness, runner_up_pulls)
@@ -132,7 +132,7 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
 
 @kernel
 def _score_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> bool:
-    """Close the windows that end here, and drop or park the losers. Returns whether the champion was dropped."""
+    """Close the windows that end here, and drop or park the losers. Return whether the champion was dropped."""
     scalars = race.scalars[0]
     roster = race.roster
     champion = roster.arms[CHAMPION]
@@ -143,7 +143,8 @@ def _score_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> bool
     lead_variance = 1 / move.times[CHAMPION]
     add_lead(race.windows, lead, lead_variance)
 
-    for entry in range(scalars.entries - 1, 0, -1):  # backwards, since a loser swaps with an arm that is already scored
+    # Go backwards, since a loser swaps places with an arm that is already scored.
+    for entry in range(scalars.entries - 1, 0, -1):
         arm = move.arms[entry]
         if race.windows.of_arm[arm].end == moves:
             reward = _mean_reward(seen, move, entry, scalars.origin)
@@ -152,7 +153,7 @@ def _score_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> bool
     rate(roster, seen, champion)
 
     own_end = race.windows.of_arm[champion].end
-    if own_end >= moves:  # a window from before its reign runs its course
+    if own_end >= moves:  # A window from before its reign runs its course.
         return own_end == moves and _close_window(race, CHAMPION, lead, lead_variance)
     deficit = _mean_reward(seen, move, RUNNER_UP, scalars.origin) - lead
     variance = lead_variance + 1 / move.times[RUNNER_UP]
@@ -169,7 +170,7 @@ def _mean_reward(seen: StatArrays, move: MoveBuffer, entry: int, origin: float) 
 
 @kernel
 def _close_window(race: ChampionState, place: int, reward: float, reward_variance: float) -> bool:
-    """Enter an arm's deficit in its e-processes. Returns whether the arm was dropped."""
+    """Enter an arm's deficit in its e-processes. Return whether the arm was dropped."""
     roster = race.roster
     arm = roster.arms[place]
     window = race.windows.of_arm[arm]
@@ -220,7 +221,7 @@ class RaceAgent(Compiled):
     state: ChampionState
 
     def contenders(self) -> Ints:
-        """The arms that have not been dropped."""
+        """Return the arms that have not been dropped."""
         roster = self.state.roster
         return roster.arms[: roster.sizes[0]["left"]].copy()
 

@@ -18,17 +18,17 @@ from bandit_envs.inputs.checks import between, one_of
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 
-MOST_ARMS = 10_000  # it keeps a number for each pair
+MOST_ARMS = 10_000  # The agent keeps a number for each pair.
 
 
 class EBTCState(NamedTuple):
     budget: int
     slack: float
-    shrinking_slack: float  # which is divided by the root of the pulls
-    caution: float  # of the answer
+    shrinking_slack: float  # It is divided by the root of the pulls.
+    caution: float  # The answer goes by each mean less this over the root of its pulls.
     takes_halves: bool
     tie_order: Ints
-    credits: Floats  # for each leader and challenger, the pulls that the challenger is owed
+    credits: Floats  # For each leader and challenger, it holds the pulls that the challenger is owed.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if len(seen.counts) == 1:
@@ -49,7 +49,7 @@ class EBTCState(NamedTuple):
 
 @kernel
 def _challenger(state: EBTCState, seen: StatArrays, leader: int, slack: float) -> int:
-    """The rival with the least (gap + slack) / sqrt(1 / its pulls + 1 / the leader's)."""
+    """Return the rival with the least (gap + slack) / sqrt(1 / its pulls + 1 / the leader's)."""
     challenger = leader
     least = np.inf
     for arm in state.tie_order:

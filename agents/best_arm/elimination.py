@@ -34,7 +34,7 @@ class Elimination(Scripted):
         return (yield from self.sample(arms, 2 * math.log(2 / risk) / accuracy**2))
 
     def median_elimination(self, arms: Ints, accuracy: float, risk: float) -> Script[Ints]:
-        """One arm within `accuracy` of the best of `arms`, whose random order breaks ties."""
+        """Return one arm within `accuracy` of the best of `arms`, whose random order breaks ties."""
         accuracy /= 4
         risk /= 2
         while len(arms) > 1:
@@ -104,7 +104,7 @@ class DistributionElimination(Elimination):
         return int(arms[0])
 
     def _near_best(self, arms: Ints, accuracy: float, choice_risk: float, risk: float) -> Script[float]:
-        """An estimate of the mean of an arm that is nearly the best."""
+        """Return an estimate of the mean of an arm that is nearly the best."""
         good = yield from self.median_elimination(arms, accuracy, choice_risk)
         return float((yield from self.estimate(good, accuracy, risk))[0])
 
@@ -119,13 +119,13 @@ class DistributionElimination(Elimination):
             if not many or len(arms) == 1:
                 break
             means = yield from self.estimate(arms, gap / 16, step_risk)
-            arms = arms[(means > top - 5 * gap / 16) | (means == means.max())]  # never all of them
+            arms = arms[(means > top - 5 * gap / 16) | (means == means.max())]  # The best mean always stays.
         return arms
 
     def _many_below(
         self, arms: Ints, rng: Generator, *, low: float, high: float, risk: float, share: float, accuracy: float
     ) -> Script[bool]:
-        """The fraction test: whether more than `share` of a sample of the arms lie below the middle of the range."""
+        """Run the fraction test: do more than `share` of a sample of the arms lie below the middle of the range?"""
         drawn = rng.choice(arms, math.ceil(4.5 * math.log(2 / risk) / accuracy**2))
         means = yield from self.estimate(drawn, (high - low) / 2, accuracy / 3)
         return bool((means < (low + high) / 2).mean() > share)

@@ -1,4 +1,4 @@
-"""What the sampling rules share whose stopping rule is a parameter."""
+"""The base of the sampling rules that stop by a generalised likelihood ratio (GLR) test of the user's choice."""
 
 import copy
 import math
@@ -36,7 +36,7 @@ class GLRSampler(Compiled):
             raise ValueError("height and fall belong to threshold=falling")
 
     def stopping_rule(self, problem: Problem) -> BestArmRule:
-        known_sigma(problem)  # these samplers take the variances to be equal
+        known_sigma(problem)  # These samplers take the variances to be equal.
         if self._stops:
             return BestArmRule(problem, threshold=self.threshold, height=self.height, fall=self.fall)
         rule = BestArmRule(problem)
@@ -44,7 +44,7 @@ class GLRSampler(Compiled):
         return rule
 
     def as_sampler(self) -> Self:
-        """A copy that never stops, and sets no arm aside."""
+        """Return a copy that never stops, and sets no arm aside."""
         sampler = copy.copy(self)
         sampler._stops = False
         return sampler

@@ -29,7 +29,7 @@ from bandit_envs.stopping.glr_test import HEURISTIC, MIXTURE, GLRTest, in_play, 
 from bandit_envs.stopping.mixture import GAUSSIAN, ArmSummary, Units, summary_of, units_of
 
 _SCALARS = record_type(exploration_rate=float, refresh_at=int)
-_REFRESH_GROWTH = 0.1  # of the pulls, between two refreshes of the exploration rate
+_REFRESH_GROWTH = 0.1  # The exploration rate is refreshed whenever the pulls have grown by this share.
 
 
 class KLLUCBState(NamedTuple):
@@ -37,7 +37,7 @@ class KLLUCBState(NamedTuple):
     delta: float
     growth: float
     test: GLRTest
-    arms: LeaderAndRivals  # keyed by the upper limit
+    arms: LeaderAndRivals  # The key is the upper limit.
     scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
@@ -58,7 +58,7 @@ class KLLUCBState(NamedTuple):
 
 @kernel
 def _update(state: KLLUCBState, seen: StatArrays, total: int, pulled: int) -> int:
-    """Take in the new pulls of the rival `pulled` and of the leader. Returns the new leader."""
+    """Take in the new pulls of the rival `pulled` and of the leader. Return the new leader."""
     test = state.test
     if total == len(seen.counts):
         leader = find_leader(state.arms, seen)
@@ -98,7 +98,7 @@ def _should_stop(state: KLLUCBState, seen: StatArrays, total: int, leader: int) 
 
 @kernel
 def _challenger(state: KLLUCBState, seen: StatArrays, total: int, leader: int) -> int:
-    """The rival with the highest upper limit, among those that the GLR test has not set aside."""
+    """Return the rival with the highest upper limit, among those that the GLR test has not set aside."""
     limits = state.arms.by_key
     while state.test.threshold == MIXTURE and settled(state.test, seen, total, leader, winner(limits)):
         set_key(limits, winner(limits), OUT)
@@ -122,11 +122,11 @@ def lower_limit(model: int, summary: ArmSummary, rate: float) -> float:
 
 @lazy_kernel()
 def _highest_within(model: int, mean: float, divergence: float) -> float:
-    """The highest mean within `divergence`. Bernoulli's divergence also serves for other rewards in [0, 1]."""
+    """Return the highest mean within `divergence`. Bernoulli's divergence also serves for other rewards in [0, 1]."""
     if model == GAUSSIAN:
         return mean + math.sqrt(2 * divergence)
     mean = min(max(mean, 0.0), 1.0)
-    limit = min(mean + math.sqrt(divergence / 2), 1 - 1e-12)  # Pinsker's bound, from which Newton's method descends
+    limit = min(mean + math.sqrt(divergence / 2), 1 - 1e-12)  # Newton's method descends from Pinsker's bound.
     for _ in range(50):
         excess = bernoulli_divergence(mean, limit) - divergence
         if excess < 1e-6 * divergence:

@@ -16,16 +16,16 @@ from bandit_envs.inputs.checks import whole
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import allocating_kernel, kernel
 
-MOST_ARMS = 2000  # it keeps a number for each pair
+MOST_ARMS = 2000  # The agent keeps a number for each pair.
 _MOST_FIRST_ROUNDS = 10**4
 
 
 class KNState(NamedTuple):
     epsilon: float
     h_squared: float
-    order: Ints  # in which the arms are pulled; of two that tie at the end, the earlier stays
-    first_rewards: Floats  # a row for each arm
-    first_allowances: Floats  # for each pair, by how much a sum may trail before the allowance shrinks
+    order: Ints  # The arms are pulled in this order. Of two that tie at the end, the earlier stays.
+    first_rewards: Floats  # It has a row for each arm.
+    first_allowances: Floats  # For each pair, it says by how much a sum may trail before the allowance shrinks.
     is_dropped: Bools
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
@@ -42,7 +42,7 @@ class KNState(NamedTuple):
         return answer(move, move.arms[0]) if entries == 1 else entries
 
 
-@allocating_kernel  # not lazy, since Python rounds `var` otherwise
+@allocating_kernel  # It is always compiled, since Python would round `var` differently.
 def _set_allowances(state: KNState) -> None:
     n_arms, rounds = state.first_rewards.shape
     for arm in range(n_arms):

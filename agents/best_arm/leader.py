@@ -27,7 +27,7 @@ RACING, PARKED, DROPPED = range(3)
 class LeaderAndRivals(NamedTuple):
     """The empirical leader, and its rivals in two orders: by mean, and by a key of the agent's own."""
 
-    leader: Ints  # one entry; it is in neither tree
+    leader: Ints  # Its one entry is the leader, which is in neither tree.
     by_mean: Tournament
     by_key: Tournament
 
@@ -43,7 +43,7 @@ def new_leader_and_rivals(n_arms: int, rng: Generator) -> LeaderAndRivals:
 
 @kernel
 def highest_mean(seen: StatArrays, tie_order: Ints, caution: float) -> int:
-    """The leader by mean - caution / sqrt(pulls), found afresh. The first in `tie_order` wins a tie."""
+    """Return the leader by mean - caution / sqrt(pulls), found afresh. The first in `tie_order` wins a tie."""
     leader = tie_order[0]
     highest = -np.inf
     for arm in tie_order:
@@ -63,7 +63,7 @@ def find_leader(arms: LeaderAndRivals, seen: StatArrays) -> int:
 
 @kernel
 def update_mean(arms: LeaderAndRivals, seen: StatArrays, arm: int) -> int:
-    """Take in an arm's new mean. Returns the arm whose key the caller must now set, or `NO_ARM`."""
+    """Take in an arm's new mean. Return the arm whose key the caller must now set, or `NO_ARM`."""
     leader = arms.leader[0]
     if arm != leader:
         set_key(arms.by_mean, arm, seen.means[arm])

@@ -20,7 +20,7 @@ from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.boundaries import LIL_CONSTANT, ConfidenceRadius, lil_at, radii, radius
 
-_MAJORITY = 9.0  # the paper's lambda
+_MAJORITY = 9.0  # This is the paper's lambda.
 _GUARANTEES = {
     "compared": heuristic("the AH paper's setting, which is looser than the theorem's"),
     "theory": PUBLISHED,
@@ -30,8 +30,8 @@ _GUARANTEES = {
 
 class UpperBounds(NamedTuple):
     radii: ConfidenceRadius
-    majority: float  # how many times the others' pulls the answer must have
-    top: Ints  # one entry: the arm with the highest bound
+    majority: float  # The answer must have this many times the pulls of all others.
+    top: Ints  # Its one entry is the arm with the highest bound.
     rest: Tournament
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:

@@ -20,7 +20,7 @@ from bandit_envs.stopping.boundaries import ConfidenceRadius, radii, radius
 class ConfidenceSequences(NamedTuple):
     radii: ConfidenceRadius
     epsilon: float
-    arms: LeaderAndRivals  # keyed by the upper limit
+    arms: LeaderAndRivals  # The key is the upper limit.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
@@ -50,13 +50,13 @@ def update_interval(intervals: ConfidenceSequences, seen: StatArrays, arm: int) 
     rival = update_mean(intervals.arms, seen, arm)
     if rival != NO_ARM:
         _set_upper_limit(intervals, seen, rival)
-    if arm != rival and arm != intervals.arms.leader[0]:  # a third arm has taken the lead
+    if arm != rival and arm != intervals.arms.leader[0]:  # A third arm has taken the lead.
         _set_upper_limit(intervals, seen, arm)
 
 
 @kernel
 def have_parted(intervals: ConfidenceSequences, seen: StatArrays) -> bool:
-    """Whether the leader's lower limit is within epsilon of every rival's upper limit, or above it."""
+    """Say whether the leader's lower limit is within epsilon of every rival's upper limit, or above it."""
     leader = intervals.arms.leader[0]
     room = seen.means[leader] + intervals.epsilon - best_key(intervals.arms.by_key)
     return room > 0 and room > radius(intervals.radii, seen.counts[leader])
@@ -72,7 +72,7 @@ class BoundaryLUCB(Compiled):
 
     @abstractmethod
     def boundary(self, risk: float) -> boundaries.Boundary:
-        """The boundary for one side of one arm."""
+        """Return the boundary for one side of one arm."""
 
     def build(self, problem: Problem, rng: Generator) -> ConfidenceSequences:
         boundary = self.boundary(problem.delta / problem.n_arms)

@@ -17,7 +17,7 @@ from bandit_envs.inputs.checks import whole
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square, sum_of
 
-_LEAST_GAP = 1e-6  # in units of the arm's deviation, so that a tie has a finite weight
+_LEAST_GAP = 1e-6  # It is in units of the arm's deviation, and gives a tie a finite weight.
 
 
 class OCBAState(NamedTuple):
@@ -35,7 +35,8 @@ class OCBAState(NamedTuple):
         if total == self.budget:
             return answer(move, leader)
         all_weights = _weigh(self.weights, seen, leader)
-        pulls_per_weight = (total + 1) / all_weights if all_weights > 0 else 0.0  # without any noise, it takes turns
+        # Without any noise, the arms take turns.
+        pulls_per_weight = (total + 1) / all_weights if all_weights > 0 else 0.0
         neediest = leader
         most = -np.inf
         for arm in self.tie_order:

@@ -22,11 +22,11 @@ from bandit_envs.stopping.pair import glr
 
 class RacingState(NamedTuple):
     units: Units
-    margin: float  # epsilon, in those units
+    margin: float  # This is epsilon, in those units.
     level: float
     uses_intervals: bool
-    arms: Ints  # the survivors come first
-    size: Ints  # one number: how many they are
+    arms: Ints  # The survivors come first.
+    size: Ints  # Its one entry is the number of survivors.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total:

@@ -1,4 +1,4 @@
-"""Who is who in a champion race: the champion, the runner-up, and the arms that race, are parked or are dropped."""
+"""The standings of a champion race: the champion, the runner-up, and the arms that race, are parked or are dropped."""
 
 import math
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
 
-CHAMPION, RUNNER_UP = range(2)  # places in `Roster.arms`
-_SIZES = record_type(racing=int, left=int)  # `left` also counts the parked arms
+CHAMPION, RUNNER_UP = range(2)  # These are places in `Roster.arms`.
+_SIZES = record_type(racing=int, left=int)  # `left` also counts the parked arms.
 
 
 class Roster(NamedTuple):
-    arms: Ints  # the champion, the runner-up, the other racing arms, the parked ones, then the dropped ones
+    arms: Ints  # The order is champion, runner-up, other racing arms, parked arms, dropped arms.
     sizes: Records
-    ratings: Floats  # a mean less its standard error, so that one lucky pull makes no champion
+    ratings: Floats  # A rating is a mean less its standard error, so that one lucky pull makes no champion.
     sigma: float
     uses_variance: bool
 
@@ -43,7 +43,10 @@ def rate(roster: Roster, seen: StatArrays, arm: int) -> None:
 
 @kernel
 def squared_error(roster: Roster, seen: StatArrays, arm: int) -> float:
-    """The variance of an arm's sample mean. Where the sample's own variance is used, sigma counts as one pull."""
+    """Return the variance of an arm's sample mean.
+
+    Where the sample's own variance is used, sigma counts as one pull.
+    """
     count = seen.counts[arm]
     variance = roster.sigma * roster.sigma
     if roster.uses_variance:

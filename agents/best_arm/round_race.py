@@ -32,7 +32,7 @@ _ARM = record_type(
 )
 _SCALARS = record_type(
     champion=np.int64,
-    scored=np.int64,  # rounds
+    scored=np.int64,  # This many rounds have been scored.
     crowned=np.int64,  # This many rounds had been scored when the champion took over.
     additions=np.int64,
     left=np.int64,  # These arms have a share, and are not dropped.
@@ -40,7 +40,7 @@ _SCALARS = record_type(
 
 
 class Race(NamedTuple):
-    """Epsilon and all payoffs are in units of `width`."""
+    """The state of a race, in which epsilon and all payoffs are in units of `width`."""
 
     low: float
     width: float

@@ -20,8 +20,8 @@ from bandit_envs.stopping.glr_test import GLRTest, in_play, leader_if_proved, se
 from bandit_envs.stopping.mixture import is_constant
 from bandit_envs.stopping.rule import student_guarantee
 
-_GROWTH = 0.02  # the share that a move adds to an arm's pulls
-_SPARE_PULLS = 4  # beyond the level, which an arm's pulls must pass before it can be beaten
+_GROWTH = 0.02  # This is the share that a move adds to an arm's pulls.
+_SPARE_PULLS = 4  # An arm can be beaten only once its pulls pass the test's level, so it starts with these few more.
 
 
 class StudentTopTwoState(NamedTuple):
@@ -50,7 +50,7 @@ class StudentTopTwoState(NamedTuple):
 
 @kernel
 def _closest_rival(state: StudentTopTwoState, seen: StatArrays, leader: int) -> tuple[int, float]:
-    """The open rival with the least z-score, and the sum of all open rivals' weighted squares."""
+    """Return the open rival with the least z-score, and the sum of all open rivals' weighted squares."""
     mean_to_beat = seen.means[leader] + state.test.margin
     leaders_error = seen.variances[leader] / seen.counts[leader]
     closest = state.test.witness[0]
@@ -70,7 +70,7 @@ def _closest_rival(state: StudentTopTwoState, seen: StatArrays, leader: int) -> 
 
 @kernel
 def _weighted_square(seen: StatArrays, arm: int) -> float:
-    """In the optimal allocation, the best arm's is the sum of its rivals'."""
+    """Return pulls ** 2 / variance. In the optimal allocation, the best arm's is the sum of its rivals'."""
     return square(float(seen.counts[arm])) / seen.variances[arm]
 
 

@@ -37,20 +37,20 @@ SAMPLERS = ("balanced", "eb-tci", "ttucb")
 BALANCED, EB_TCI, TTUCB = range(3)
 _SCALARS = record_type(
     candidate=int,
-    costs_are_fresh=bool,  # false once the candidate has changed or been pulled
-    rival_squares=float,  # the sum of the rivals' squared counts
+    costs_are_fresh=bool,  # It turns false once the candidate has changed or been pulled.
+    rival_squares=float,  # This is the sum of the rivals' squared counts.
 )
 
 
 class TopTwoState(NamedTuple):
-    sampler: int  # its place in `SAMPLERS`
+    sampler: int  # This is an index into `SAMPLERS`.
     printed_bonus: bool
     growth: float
     sigma: float
     test: GLRTest
-    arms: LeaderAndRivals  # keyed by minus a challenger's cost
+    arms: LeaderAndRivals  # The key is minus a challenger's cost.
     log_counts: Floats
-    owed: Ints  # the pulls that each arm is short of half of those made while it was the candidate
+    owed: Ints  # Each arm is this many pulls short of half of those made while it was the candidate.
     scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
@@ -115,7 +115,7 @@ def _challenger(state: TopTwoState, seen: StatArrays, total: int, leader: int) -
         rebuild(costs)
         scalars.costs_are_fresh = True
     while True:
-        if best_key(costs) == OUT:  # the arms that were parked under an earlier leader are missing
+        if best_key(costs) == OUT:  # The arms that were parked under an earlier leader are missing.
             scalars.costs_are_fresh = False
             return test.witness[0]
         arm = winner(costs)
@@ -127,7 +127,10 @@ def _challenger(state: TopTwoState, seen: StatArrays, total: int, leader: int) -
 
 @kernel
 def _cost(state: TopTwoState, seen: StatArrays, rival: int) -> float:
-    """The transportation cost. Except in TTUCB, a penalty on the rival's count makes the others get their turn."""
+    """Return the transportation cost.
+
+    Except in TTUCB, a penalty on the rival's count makes the others get their turn.
+    """
     units = state.test.units
     high = summary_of(units, seen, state.scalars[0].candidate)
     low = summary_of(units, seen, rival)
@@ -147,7 +150,7 @@ def _rival_squares(state: TopTwoState, seen: StatArrays, leader: int) -> float:
 @kernel
 def _highest_upper_bound(state: TopTwoState, seen: StatArrays, total: int, leader: int) -> int:
     exploration_rate = _printed_rate(total) if state.printed_bonus else 2 * math.log(total)
-    squared_bonus = square(state.sigma) * exploration_rate  # for an arm with one pull
+    squared_bonus = square(state.sigma) * exploration_rate  # This holds for an arm with one pull.
     best = leader
     highest = -np.inf
     for arm in state.arms.by_mean.tie_order:
@@ -160,10 +163,10 @@ def _highest_upper_bound(state: TopTwoState, seen: StatArrays, total: int, leade
 
 @lazy_kernel()
 def _printed_rate(total: int) -> float:
-    """Jourdan and Degenne's mixture bonus, with s = alpha = 1.2: the w above 1 at which w - ln w is `level`."""
+    """Return Jourdan and Degenne's mixture bonus, with s = alpha = 1.2: the w above 1 at which w - ln w is `level`."""
     level = 2.88 * math.log(total) + 2 * math.log(2 + 1.2 * math.log(total)) + 2
     rate = level
-    for _ in range(8):  # each step cuts the error at least sixfold
+    for _ in range(8):  # Each step cuts the error at least sixfold.
         rate = level + math.log(rate)
     return rate
 

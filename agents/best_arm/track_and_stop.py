@@ -28,19 +28,19 @@ from bandit_envs.jit import kernel, sum_of
 from bandit_envs.stopping.glr_test import MIXTURE, GLRTest, leader_if_proved, settled
 from bandit_envs.stopping.mixture import BERNOULLI, summary_of
 
-_GROWTH = 0.005  # of the pulls, between two solutions of the allocation
-_NEAR = 1e-6  # how close to a tie, or to 0 or 1, a sample mean is taken to be
+_GROWTH = 0.005  # The allocation is solved again whenever the pulls have grown by this share.
+_NEAR = 1e-6  # A sample mean is kept this far from a tie, and from 0 and 1.
 
 _SOLVER_STEPS = 14
 
 
 class TrackingState(NamedTuple):
     test: GLRTest
-    by_lag: Tournament  # keyed by how many pulls an arm is short of its share
-    in_play: Ints  # the rivals that still need samples, then the leader
-    rival_means: Floats  # in that order
-    ratios: Floats  # in that order: an arm's optimal share, over the leader's
-    planned: Ints  # each arm's pulls in the move that is being made up
+    by_lag: Tournament  # The key is how many pulls an arm is short of its share.
+    in_play: Ints  # It lists the rivals that still need samples, then the leader.
+    rival_means: Floats  # They are in the order of `in_play`.
+    ratios: Floats  # In the same order, each is an arm's optimal share over the leader's.
+    planned: Ints  # Each arm has this many pulls in the move that is being made up.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         if total == 0:
@@ -56,7 +56,7 @@ class TrackingState(NamedTuple):
 
 @kernel
 def _allocate(state: TrackingState, seen: StatArrays, total: int, leader: int) -> int:
-    """List the arms in play, with the ratios that are optimal for their sample means. Returns how many they are."""
+    """List the arms in play, with the ratios that are optimal for their sample means. Return how many they are."""
     test = state.test
     is_binary = test.units.model == BERNOULLI
     leader_mean = summary_of(test.units, seen, leader).mean
@@ -86,7 +86,7 @@ def _measure_lags(state: TrackingState, seen: StatArrays, total: int, n_in_play:
     for arm in state.in_play[:n_in_play]:
         shared_pulls += seen.counts[arm]
     leader_target = shared_pulls / sum_of(state.ratios[:n_in_play])
-    forced_below = math.sqrt(total) - n_arms / 2  # forced exploration: an arm with fewer pulls comes first
+    forced_below = math.sqrt(total) - n_arms / 2  # Exploration is forced: an arm with fewer pulls comes first.
     for arm in range(n_arms):
         load_key(state.by_lag, arm, OUT)
     for place in range(n_in_play):

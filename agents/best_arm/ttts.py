@@ -45,7 +45,7 @@ class TTTSState(NamedTuple):
 
 @allocating_kernel
 def _draw_top_two(state: TTTSState, seen: StatArrays) -> tuple[int, int]:
-    """The two best arms in one draw from the posteriors."""
+    """Return the two best arms in one draw from the posteriors."""
     winner = runner_up = NO_ARM
     highest = second = -np.inf
     for arm in state.tie_order:

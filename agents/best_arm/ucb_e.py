@@ -36,17 +36,17 @@ from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, lazy_kernel
 
-_LEAST_GAP = 1e-6  # in units of 2 sigma
-_SCALARS = record_type(bonus=float, phases_over=int)  # the bonus is that of an arm with one pull
+_LEAST_GAP = 1e-6  # It is in units of 2 sigma.
+_SCALARS = record_type(bonus=float, phases_over=int)  # The bonus is that of an arm with one pull.
 
 
 class UCBEState(NamedTuple):
     tree: Tournament
     budget: int
-    most_pulls: int  # of one arm
-    phase_ends: Ints  # the pulls at which the complexity is estimated anew; none, unless it adapts
-    unit: float  # 2 sigma
-    exploration: float  # a, times the complexity
+    most_pulls: int  # No arm can have more.
+    phase_ends: Ints  # The complexity is estimated anew at these pulls. Plain UCB-E has none.
+    unit: float  # This is 2 sigma.
+    exploration: float  # This is a, times the complexity.
     scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
@@ -55,7 +55,7 @@ class UCBEState(NamedTuple):
             return answer(move, take_out_winner(self.tree, seen.means, 0.0))
         if total == 0:
             pull_each_once(move)
-            if self.budget == n_arms * self.most_pulls:  # it would pay for every cell, so their order is no matter
+            if self.budget == n_arms * self.most_pulls:  # It would pay for every cell, so their order does not matter.
                 move.times[:] = self.most_pulls
             return n_arms
         if _adapt(self, seen, total) or total == n_arms:
@@ -89,7 +89,7 @@ def _adapt(state: UCBEState, seen: StatArrays, total: int) -> bool:
 
 @lazy_kernel()
 def _complexity(seen: StatArrays, unit: float, n_worst: int) -> float:
-    """H2 of the worst arms alone: the most of rank / gap ** 2."""
+    """Return the complexity H2 of the worst arms alone, which is the largest rank / gap ** 2."""
     rising = seen.means[np.argsort(seen.means, kind="mergesort")]
     most = 0.0
     for place in range(n_worst):

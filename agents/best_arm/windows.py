@@ -13,17 +13,17 @@ from bandit_envs.jit import kernel
 
 _TOTALS = record_type(
     moves=int,
-    lead=float,  # the sum, over the moves, of the champion's mean reward
-    lead_variance=float,  # and of that mean's variance
+    lead=float,  # This is the sum, over the moves, of the champion's mean reward.
+    lead_variance=float,  # This is the sum of those means' variances.
 )
-# All is fixed when a window opens, before any of its rewards is seen, as the proof demands.
+# Everything is fixed when a window opens, before any of its rewards is seen, as the proof demands.
 _WINDOW = record_type(
     start=int,
     end=int,
     pulls=int,
     pulls_per_move=float,
-    weight=float,  # of its deficit in the e-process
-    lead_before=float,  # the totals at its start
+    weight=float,  # The e-process weighs the window's deficit by this.
+    lead_before=float,  # This and the next are the totals at the window's start.
     lead_variance_before=float,
 )
 
@@ -55,7 +55,7 @@ def open_window(windows: Windows, arm: int, slowness: float, runner_up_pulls: in
 
 @kernel
 def weigh_window(windows: Windows, arm: int, champion_pulls: int) -> None:
-    """The weight is one over the variance that the deficit will have if the champion keeps these pulls in a move."""
+    """Weigh a window by one over the variance that its deficit will have if the champion keeps these pulls."""
     window = windows.of_arm[arm]
     window.weight = 1 / (1 / window.pulls + 1 / (champion_pulls * (window.end - window.start)))
 
@@ -70,7 +70,7 @@ def add_lead(windows: Windows, reward: float, variance: float) -> None:
 
 @kernel
 def closing_deficit(windows: Windows, arm: int, reward: float, reward_variance: float) -> tuple[float, float]:
-    """The deficit and its variance, for a window that has just ended with this mean reward."""
+    """Return the deficit and its variance, for a window that has just ended with this mean reward."""
     window = windows.of_arm[arm]
     totals = windows.totals[0]
     share = 1 / (window.end - window.start)

@@ -14,23 +14,25 @@ from bandit_envs.game.guarantee import PROVED_LINEAR
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.jit import summing_kernel
 
-MOST_DESIGNED = 500  # points, for a design that looks at all their pairs
+MOST_DESIGNED = 500  # A design looks at all pairs, so it takes no more points than this.
 _TOLERANCE = 1e-2
 _LEAST_VARIANCE = 1e-100  # It stands in for 0 where rounding makes two points one.
 
 
 class Linear(BuiltIn):
+    """The base of the agents for linear arms."""
+
     questions = ("best_arm",)
     guarantee = PROVED_LINEAR
     requires: ClassVar[dict[str, str]] = {"features": ANY_FEATURES}
 
 
 class Precision(NamedTuple):
-    """The Gram matrix V starts as the identity."""
+    """The inverse of a Gram matrix V, as applied to each point. V starts as the identity, and grows with each pull."""
 
     points: Floats
-    solved: Floats  # V^-1 x, for each point x
-    leverages: Floats  # x' V^-1 x
+    solved: Floats  # Each point x has V^-1 x here.
+    leverages: Floats  # Each point x has x' V^-1 x here.
     scratch: Floats
 
 
@@ -64,7 +66,7 @@ def restart(precision: Precision) -> None:
 
 @summing_kernel
 def add_pulls(precision: Precision, pulled: int, times: int) -> None:
-    """By the Sherman-Morrison formula."""
+    """Add a point's pulls to the Gram matrix, by the Sherman-Morrison formula."""
     direction = precision.scratch
     direction[:] = 0.0
     add_scaled(direction, 1.0, precision.solved[pulled])
@@ -77,7 +79,7 @@ def add_pulls(precision: Precision, pulled: int, times: int) -> None:
 
 @summing_kernel
 def variance_of_difference(precision: Precision, one: int, other: int) -> float:
-    """Of the estimate of two means' difference, for a sigma of 1."""
+    """Return the variance of the estimate of two means' difference, for a sigma of 1."""
     points = precision.points
     solved = precision.solved
     variance = 0.0
@@ -88,7 +90,7 @@ def variance_of_difference(precision: Precision, one: int, other: int) -> float:
 
 @summing_kernel
 def most_informative(precision: Precision, one: int, other: int) -> int:
-    """The point whose pull would lower that variance the most."""
+    """Return the point whose pull would most lower the variance of the estimate of two means' difference."""
     difference = precision.scratch
     for axis in range(len(difference)):
         difference[axis] = precision.points[one, axis] - precision.points[other, axis]
@@ -108,11 +110,11 @@ def check_designable(span: Span) -> None:
 
 
 def design_for(span: Span, compared: Ints, *, of_pairs: bool = True) -> Design:
-    """For the differences of the `compared` points' means or, without `of_pairs`, for those means themselves."""
+    """Return the optimal design for the `compared` points' differences or, without `of_pairs`, for their means."""
     return _design(span.points.tobytes(), len(span.points), tuple(compared.tolist()), of_pairs)
 
 
-@lru_cache(maxsize=64)  # episodes meet the same points, and often compare the same
+@lru_cache(maxsize=64)  # Episodes meet the same points, and often compare the same ones.
 def _design(packed: bytes, count: int, compared: tuple[int, ...], of_pairs: bool) -> Design:
     points = np.frombuffer(packed).reshape(count, -1)
     directions = points[list(compared)]

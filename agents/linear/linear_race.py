@@ -32,23 +32,23 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
 from bandit_envs.stopping.e_processes import LENIENT, STRICT, MixtureEProcess, add_and_test
 
-_GROWTH = 1 / 20  # of all pulls, in a batch
-_LEAST_BATCH = 4  # pulls for each dimension
-_CHUNKS = 10  # in which a batch is planned, for each dimension
-_SCALARS = record_type(champion=int, runner_up=int, entries=int)  # of the last batch
+_GROWTH = 1 / 20  # A batch adds this share to all pulls.
+_LEAST_BATCH = 4  # A batch has at least this many pulls for each dimension.
+_CHUNKS = 10  # A batch is planned in this many chunks for each dimension.
+_SCALARS = record_type(champion=int, runner_up=int, entries=int)  # They describe the last batch.
 
 
 class LinearRaceState(NamedTuple):
     span: Span
     epsilon: float
     e_process: MixtureEProcess
-    standings: Ints  # of each point
-    overall: Precision  # of all pulls
-    theta: Floats  # fitted to all pulls
-    means: Floats  # by that theta
+    standings: Ints  # Each point is racing, parked or dropped.
+    overall: Precision  # It covers all pulls.
+    theta: Floats  # It is fitted to all pulls.
+    means: Floats  # They follow from that theta.
     batch: Precision
-    planned: Ints  # each point's pulls in the batch
-    residuals: Floats  # the batch's rewards less those means, summed with their points as weights
+    planned: Ints  # Each point has this many pulls in the batch.
+    residuals: Floats  # This sums the batch's rewards less those means, with their points as weights.
     scalars: Records
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
@@ -75,7 +75,7 @@ class LinearRaceState(NamedTuple):
 
 @kernel
 def _choose_champion(race: LinearRaceState) -> None:
-    """Among near ties the champion keeps its place, since a new reign starts the lenient accounts afresh."""
+    """Choose the champion. Among near ties it stays, since a new reign starts the lenient accounts afresh."""
     scalars = race.scalars[0]
     for point, features in enumerate(race.span.points):
         race.means[point] = dot(features, race.theta)
@@ -101,7 +101,7 @@ def _best_open(race: LinearRaceState, left_out: int) -> int:
 
 @kernel
 def _plan_batch(race: LinearRaceState, total: int, move: MoveBuffer) -> int:
-    """The basis, then chunks of whatever tells the most about the champion and the rival with the least evidence."""
+    """Plan the basis, then chunks of whatever tells most about the champion and the rival with the least evidence."""
     scalars = race.scalars[0]
     rank = len(race.span.basis)
     size = max(_LEAST_BATCH * rank, math.ceil(_GROWTH * total))
@@ -125,7 +125,7 @@ def _plan_batch(race: LinearRaceState, total: int, move: MoveBuffer) -> int:
 
 @kernel
 def _least_beaten_rival(race: LinearRaceState) -> int:
-    """The racing rival whose z-score would be the least after the batch as planned so far."""
+    """Return the racing rival whose z-score would be the least after the batch as planned so far."""
     champion = race.scalars[0].champion
     accounts = race.e_process.accounts
     weakest = race.scalars[0].runner_up
@@ -143,7 +143,7 @@ def _least_beaten_rival(race: LinearRaceState) -> int:
 
 @kernel
 def _take_in_batch(race: LinearRaceState, seen: StatArrays, move: MoveBuffer) -> None:
-    """Both fits start from the last theta, so that rounding acts on the noise alone and not on the means."""
+    """Refit theta from the last one, so that rounding acts on the noise alone and not on the means."""
     race.residuals[:] = 0.0
     for entry in range(race.scalars[0].entries):
         point = race.span.point_of[move.arms[entry]]
@@ -178,7 +178,7 @@ def _batch_mean(race: LinearRaceState, point: int) -> float:
 
 @kernel
 def _is_won(race: LinearRaceState) -> bool:
-    """Whether the batch's own champion races alone."""
+    """Say whether the batch's own champion races alone."""
     racing = 0
     for standing in race.standings:
         racing += standing == RACING
@@ -198,7 +198,8 @@ class LinearRace(Linear, Compiled):
         scalars = np.zeros(1, _SCALARS)
         scalars["champion"] = NO_ARM
         return LinearRaceState(
-            span=copy.deepcopy(span),  # writable, as it would be after pickling, so that it is compiled once
+            # A copy is writable, as it would be after pickling, so the kernels are compiled only once.
+            span=copy.deepcopy(span),
             epsilon=problem.epsilon,
             e_process=MixtureEProcess(np.zeros((n_points, 2, 2)), 1 / known_sigma(problem), -math.log(problem.delta)),
             standings=np.full(n_points, RACING),

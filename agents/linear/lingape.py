@@ -29,15 +29,15 @@ from bandit_envs.jit import kernel
 
 
 class LinGapEState(NamedTuple):
-    arms: Ints  # of each point
-    point_of: Ints  # of each arm
+    arms: Ints  # Each point has its arm here.
+    point_of: Ints  # Each arm has its point here.
     sigma: float
     epsilon: float
     norm: float
-    precision: Precision  # in the features' own units, on which its ridge depends
+    precision: Precision  # It is in the features' own units, on which its ridge depends.
     theta: Floats
     means: Floats
-    level: Floats  # one number: ln(points ** 2 * sqrt(det V) / delta)
+    level: Floats  # Its one entry is ln(points ** 2 * sqrt(det V) / delta).
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         n_points = len(self.arms)
@@ -61,7 +61,7 @@ class LinGapEState(NamedTuple):
 
 @kernel
 def _take_in(state: LinGapEState, point: int, reward: float) -> None:
-    """One step of recursive ridge regression."""
+    """Take in a reward, by one step of recursive ridge regression."""
     precision = state.precision
     state.level[0] += 0.5 * math.log1p(precision.leverages[point])
     add_pulls(precision, point, 1)
@@ -70,7 +70,7 @@ def _take_in(state: LinGapEState, point: int, reward: float) -> None:
 
 @kernel
 def _most_ambiguous(state: LinGapEState, leader: int) -> tuple[int, float]:
-    """The rival that could be the furthest ahead, and how far."""
+    """Return the rival that could be the furthest ahead, and how far."""
     radius = state.sigma * math.sqrt(2 * state.level[0]) + state.norm
     rival = leader
     most = -np.inf

@@ -13,8 +13,8 @@ from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem, known_features, known_sigma
 from bandit_envs.game.stats import Stats
 
-_LEAST_SHARE = 1e-5  # of a point that is pulled
-_LEAST_PULLS = 20  # for each such point, so that rounding costs at most a tenth
+_LEAST_SHARE = 1e-5  # A point with a smaller share is not pulled.
+_LEAST_PULLS = 20  # Each point that is pulled gets this many on average, so that rounding costs at most a tenth.
 
 
 @dataclass
@@ -47,7 +47,7 @@ class RAGE(Linear):
         wanted = 2.2 * 4.0**self._round * self._sigma**2 * design.variance * self._level
         size = max(wanted, _LEAST_PULLS * np.count_nonzero(shares))
         times: Ints = np.ceil(min(size, self.problem.budget + 1) * shares).astype(np.int64)
-        times[self._span.basis] = times[self._span.basis].clip(1)  # so that every difference can be estimated
+        times[self._span.basis] = times[self._span.basis].clip(1)  # With the basis, every difference can be estimated.
         return times
 
     def _shrink(self, sums: Floats) -> None:

@@ -13,7 +13,7 @@ from bandit_envs.inputs.checks import one_of
 from bandit_envs.inputs.options import option
 from bandit_envs.stopping.ellipsoid import EllipsoidRule
 
-_GROWTH = 0.02  # of all pulls, in a move
+_GROWTH = 0.02  # A move adds this share to all pulls.
 
 
 @dataclass
@@ -26,7 +26,7 @@ class XYStatic(Linear):
         self._rule = EllipsoidRule(problem)
         check_designable(self._rule.span)
         self._tie_order = rng.permutation(problem.n_arms)
-        self._size = float(len(self._rule.span.basis))  # the pulls that the shares are applied to
+        self._size = float(len(self._rule.span.basis))  # The shares are applied to this many pulls.
 
     def act(self, stats: Stats) -> Move:
         picks, needed = self._rule.check(evidence_of(stats), stats.total, self._tie_order)

@@ -18,21 +18,22 @@ from bandit_envs.game.stats import Stats, cells_of
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.stopping.certificate import TIE
 
-_MOST_AT_STAKE = 0.8  # of the wealth, on one item
+_MOST_AT_STAKE = 0.8  # No bet on one item stakes a larger share of the wealth.
 _PRIOR_SCATTER = 2.0
-_ITEMS_PER_EXTRA = 100  # a move buys one more item ahead for each 100 that are done, which changes no decision
+_ITEMS_PER_EXTRA = 100  # A move buys one more item ahead for each 100 that are done, which changes no decision.
 _ARM = record_type(status=np.int64, done=np.int64, total=float, scatter=float, strict=float, lenient=float)
-_ITEM = record_type(champion=np.int64, champions_total=float)  # as they were before the item
-_SCALARS = record_type(champion=np.int64, done=np.int64, crowned=np.int64)  # the items begun, and those before it
+_ITEM = record_type(champion=np.int64, champions_total=float)  # Both fields are as they were before the item.
+# `done` items have begun, and `crowned` had when the champion took over.
+_SCALARS = record_type(champion=np.int64, done=np.int64, crowned=np.int64)
 
 
 class LockstepState(NamedTuple):
-    """Scores and epsilon are in units of `width`, from `low`."""
+    """The state of a race, in which scores and epsilon are in units of `width`, from `low`."""
 
     low: float
     width: float
     epsilon: float
-    goal: float  # the wealth that drops or parks an arm
+    goal: float  # This wealth drops or parks an arm.
     is_table: bool
     tie_order: Ints
     arms: Records
@@ -86,7 +87,7 @@ class LockstepRace(OnSharedItems):
 
 @allocating_kernel
 def _run(race: LockstepState, scores: Prefixes) -> bool:
-    """Go on as far as the scores allow. Returns whether the champion is the answer."""
+    """Go on as far as the scores allow. Return whether the champion is the answer."""
     now = race.scalars[0]
     while _catch_up(race, scores):
         leader = _leader(race)
@@ -110,7 +111,7 @@ def _run(race: LockstepState, scores: Prefixes) -> bool:
 
 @kernel
 def _catch_up(race: LockstepState, scores: Prefixes) -> bool:
-    """Take each racing arm through the items that have begun. Returns whether none of them lacks a score."""
+    """Take each racing arm through the items that have begun. Return whether none of them lacks a score."""
     now = race.scalars[0]
     if scores.counts[now.champion] < now.done:
         return False
@@ -125,7 +126,7 @@ def _catch_up(race: LockstepState, scores: Prefixes) -> bool:
 
 @kernel
 def _take_item(race: LockstepState, scores: Prefixes, arm: int) -> None:
-    """The bet is that of the item's own champion, who was chosen before it, also if the arm comes to it late."""
+    """Bet on an arm's next item for that item's own champion, who was chosen before it, even if the arm is late."""
     own = race.arms[arm]
     item = race.items[own.done]
     score = _score(race, scores, arm, own.done)
@@ -133,7 +134,8 @@ def _take_item(race: LockstepState, scores: Prefixes, arm: int) -> None:
         lead = item.champions_total - own.total
         left = len(race.items) - own.done
         gain = len(race.items) / left if race.is_table else 1.0
-        if_equal = -lead / left if race.is_table else 0.0  # the difference to expect, if the two means are equal
+        # This is the difference to expect, if the two means are equal.
+        if_equal = -lead / left if race.is_table else 0.0
         stake = gain * (lead + race.epsilon * own.done) / (own.scatter + _PRIOR_SCATTER)
         stake = min(max(stake, 0.0), _MOST_AT_STAKE / max(1.0, 1 + if_equal))
         surprise = _score(race, scores, item.champion, own.done) - score - if_equal

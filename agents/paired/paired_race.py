@@ -20,10 +20,11 @@ from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.certificate import Certificate
 
 _LEAST_BATCH = 8
-_BATCH_GROWTH = 0.02  # of the cells so far
-_OPTIMISM = 3  # standard errors, in ranking the rivals
-_PULLS_PER_EXTRA = 16  # a rival's turn has one more pull for each 16 that it has had
-_LEADERS_SHARE = 1 / 4  # of all cells, at least: a high floor strengthens every score that a rival has had
+_BATCH_GROWTH = 0.02  # A move adds this share to the cells so far.
+_OPTIMISM = 3  # Rivals are ranked by their mean plus this many standard errors.
+_PULLS_PER_EXTRA = 16  # A rival's turn has one more pull for each 16 that it has had.
+# The leaders get at least this share of all cells, since a high lower bound on them helps against every rival.
+_LEADERS_SHARE = 1 / 4
 
 
 class OnSharedItems(BuiltIn):
@@ -61,7 +62,7 @@ class PairedRace(OnSharedItems):
             return Pull(np.arange(problem.n_arms))
         pulls = next_pulls(self._certificate, seen, leaders, unsettled, self.n_items, self.tie_order)
         batch = list(islice(pulls, batch_size(problem, stats.total)))
-        if not batch:  # the budget or the items have run out, so this pull ends the episode undecided
+        if not batch:  # The budget or the items have run out, so this pull ends the episode undecided.
             return Pull(int(leaders[unsettled.any(axis=1)][0]))
         times = Counter(sorted(batch))
         return Pull(np.array(list(times)), np.array(list(times.values())))
@@ -74,7 +75,7 @@ def batch_size(problem: Problem, total: int) -> int:
 def next_pulls(
     certificate: Certificate, seen: StatArrays, leaders: Ints, unsettled: Bools, n_items: int, tie_breaks: Floats | Ints
 ) -> Iterator[int]:
-    """The arms to pull, in order, while no new score is seen. It ends when all that could help are finished."""
+    """Yield the arms to pull, in order, while no new score is seen. End when all that could help are finished."""
     hopes = seen.means + _OPTIMISM * certificate.standard_errors(seen)
     rivals = np.flatnonzero(unsettled.any(axis=0))
     rivals = rivals[np.lexsort((tie_breaks[rivals], -hopes[rivals]))]

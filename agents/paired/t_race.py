@@ -28,7 +28,8 @@ class TRace(OnSharedItems):
         super().start(problem, rng)
         self._racing = self.tie_order
         self._leader = -1
-        self._squares = np.zeros(problem.n_arms)  # of each racing arm's differences from the leader
+        # Each racing arm has the sum of its squared differences from the leader here.
+        self._squares = np.zeros(problem.n_arms)
 
     def act(self, stats: Stats) -> Move:
         done = int(stats.counts[self._racing[0]])

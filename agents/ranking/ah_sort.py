@@ -48,13 +48,13 @@ class AHSortState(NamedTuple):
 
 @kernel
 def _mark_overlaps(state: AHSortState, seen: StatArrays, total: int) -> int:
-    """Mark the arms whose intervals overlap another. Returns their lowest count, or more than `total` if none do."""
-    floor = np.inf  # the lowest lower limit among the arms ranked higher
+    """Mark the arms whose intervals overlap another. Return their lowest count, or more than `total` if none do."""
+    floor = np.inf  # This is the lowest lower limit among the arms ranked higher.
     for arm in state.ranked:
         width = radius(state.radii, max(seen.counts[arm], 1))
         state.overlaps[arm] = seen.means[arm] + width > floor + state.epsilon
         floor = min(floor, seen.means[arm] - width)
-    ceiling = -np.inf  # the highest upper limit among the arms ranked lower
+    ceiling = -np.inf  # This is the highest upper limit among the arms ranked lower.
     fewest = total + 1
     for arm in state.ranked[::-1]:
         width = radius(state.radii, max(seen.counts[arm], 1))

@@ -40,7 +40,7 @@ class PairRaceState(NamedTuple):
 
 @kernel
 def sort_by_mean(ranked: Ints, means: Floats) -> None:
-    """Best first, in place. Insertion takes linear time on an order that has hardly changed, and keeps ties."""
+    """Sort in place, best first. Insertion is stable, and takes linear time on an order that has hardly changed."""
     shifts = 0
     for end in range(1, len(ranked)):
         arm = ranked[end]

@@ -19,7 +19,7 @@ class BatchTest(BuiltIn):
 
     @abstractmethod
     def confidence(self, round_: int) -> float:
-        """A round's sample size, times the square of its margin."""
+        """Return a round's sample size, times the square of its margin."""
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self._round = 0

@@ -25,22 +25,22 @@ from bandit_envs.inputs.checks import between, whole
 from bandit_envs.inputs.options import Option, option
 from bandit_envs.questions.ties import ROUNDING
 
-LONGEST_HORIZON = 2000  # the tables grow with its square
-GRID_POINTS = 80  # the equally likely means that stand for a continuous prior
-Prior = str | float | Sequence[float] | Floats  # a named instance, or equally likely means
+LONGEST_HORIZON = 2000  # The tables grow with its square.
+GRID_POINTS = 80  # This many equally likely means stand for a continuous prior.
+Prior = str | float | Sequence[float] | Floats  # A prior is a named instance, or equally likely means.
 _PRIOR = Option("The distribution of the mean: a named instance, or a list of equally likely means.", "gap")
 
 
 class Posterior(NamedTuple):
-    """Row n of each table has an entry for k = 0..n."""
+    """What a prior says about a Bernoulli mean after k successes in n pulls. Row n has an entry for k = 0..n."""
 
-    success: list[Floats]  # the chance that the next pull pays 1
-    error: list[Floats]  # the chance that "below" is wrong, and that "above" is: shape (2, n + 1)
-    chance: list[Floats]  # the chance of k successes in n pulls
+    success: list[Floats]  # This is the chance that the next pull pays 1.
+    error: list[Floats]  # Its two rows have the chance that "below" is wrong, and that "above" is.
+    chance: list[Floats]  # This is the chance of k successes in n pulls.
 
 
 def prior_points(prior: Prior, threshold: float) -> Floats:
-    """Equally likely means that stand for a prior: a named instance, or a list."""
+    """Return equally likely means that stand for a prior: a named instance, or a list."""
     if isinstance(prior, str):
         points = Instance(prior, Shape(1, 1, threshold), (0.0, 1.0)).quantiles(GRID_POINTS)
         assert points is not None
@@ -60,7 +60,7 @@ def posterior_of(prior: Prior, problem: Problem) -> Posterior:
 def _tabulate(points: tuple[float, ...], threshold: float, epsilon: float, horizon: int) -> Posterior:
     means = np.array(points)
     wrong = np.array([means - threshold, threshold - means]) > epsilon + ROUNDING
-    joint = np.full((1, len(means)), 1 / len(means))  # the chance of each k and each mean
+    joint = np.full((1, len(means)), 1 / len(means))  # This is the chance of each k and each mean.
     tables = Posterior(success=[], error=[], chance=[])
     for n in range(horizon + 1):
         chance = joint.sum(axis=1)
@@ -70,7 +70,7 @@ def _tabulate(points: tuple[float, ...], threshold: float, epsilon: float, horiz
         after = np.zeros((n + 2, len(means)))
         after[:-1] = joint * (1 - means)
         after[1:] += joint * means
-        joint = np.where(after > 1e-290, after, 0.0)  # subnormal numbers are slow
+        joint = np.where(after > 1e-290, after, 0.0)  # Subnormal numbers are slow.
     return tables
 
 
@@ -132,7 +132,7 @@ class FixedSample(BayesianSignTest):
 
 
 def _risk(posterior: Posterior, cost: float, rule: Callable[[int, Floats], tuple[Bools, Floats]]) -> float:
-    """Backward induction. Given n and the risk of going on, `rule` says at each k whether to stop, at what loss."""
+    """Return a rule's risk, by backward induction. At each n, `rule` says for each k whether to stop, at what loss."""
     horizon = len(posterior.success) - 1
     value = rule(horizon, np.full(horizon + 1, np.inf))[1]
     for n in range(horizon - 1, -1, -1):
@@ -144,7 +144,7 @@ def _risk(posterior: Posterior, cost: float, rule: Callable[[int, Floats], tuple
 
 @lru_cache(maxsize=8)
 def _optimal_signs(prior: Prior, problem: Problem) -> dict[int, NDArray[np.int8]]:
-    """For each n and k: the answer, or 0 to go on."""
+    """Return, for each n and k, the best answer, or 0 to go on."""
     posterior = posterior_of(prior, problem)
     signs = {}
 
@@ -191,12 +191,12 @@ def _best_size(prior: Prior, problem: Problem) -> int:
 
 
 def _walk(n: int, problem: Problem) -> Floats:
-    """The sum of reward - threshold after n pulls, for each number of successes."""
+    """Return the sum of reward - threshold after n pulls, for each number of successes."""
     return np.arange(n + 1, dtype=float) - n * problem.threshold
 
 
 def _empirical_error(posterior: Posterior, n: int, problem: Problem) -> Floats:
-    """The chance that the sample's own sign is wrong, for each number of successes."""
+    """Return the chance that the sample's own sign is wrong, for each number of successes."""
     below, above = posterior.error[n]
     return np.where(_walk(n, problem) > 0, above, below)
 

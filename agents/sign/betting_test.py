@@ -25,14 +25,14 @@ class BettingState(NamedTuple):
     """Side 0 bets on "below" and side 1 on "above". Each loses its whole stake at one end of the bounds."""
 
     worst: tuple[float, float]
-    reach: tuple[float, float]  # from that end to the mean at which the bet is fair
+    reach: tuple[float, float]  # This is the distance from that end to the mean at which the bet is fair.
     goal: float
     is_binary: bool
     wealth: Floats
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         for side in range(2):
-            if self.reach[side] <= 0:  # every possible mean is on this side, or within epsilon of it
+            if self.reach[side] <= 0:  # Every possible mean is on this side, or within epsilon of it.
                 return answer(move, side)
             if total and _has_won(self, side, seen, total):
                 return answer(move, side)

@@ -23,21 +23,21 @@ _GUARANTEES = {
     "lil": PUBLISHED,
     "lil2": heuristic("this simplified bound does not hold for small samples"),
 }
-_LONG_WALK = 2**14  # from here on, pulls that cannot reach the boundary are made as one batch
+_LONG_WALK = 2**14  # From here on, pulls that cannot reach the boundary are made as one batch.
 
 
 class BoundaryWalk(NamedTuple):
     radii: ConfidenceRadius
     threshold: float
     epsilon: float
-    reach: float  # the most that one pull can bring the walk nearer to the boundary
+    reach: float  # This is the most that one pull can bring the walk nearer to the boundary.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         lead = seen.means[0] - self.threshold
         distance = radius(self.radii, total) - abs(lead) - self.epsilon
         if distance <= 0:
             return answer(move, ABOVE if lead > 0 else BELOW)
-        if total >= _LONG_WALK and not self.radii.boundary.grid:  # the boundary only recedes, so no crossing is missed
+        if total >= _LONG_WALK and not self.radii.boundary.grid:  # The boundary only recedes, so no crossing is missed.
             return add_pull(move, 0, 0, max(int(total * distance / self.reach), 1))
         return add_pull(move, 0, 0, step_from(self.radii.boundary, total))
 

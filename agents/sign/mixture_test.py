@@ -21,8 +21,8 @@ class MixtureWalk(NamedTuple):
     threshold: float
     epsilon: float
     sigma: float
-    level: float  # what the log e-value must reach
-    rho: float  # of the half-normal mixture, or 0 for the mixture over all gaps
+    level: float  # The log e-value must reach this.
+    rho: float  # It sets the half-normal mixture. 0 selects the mixture over all gaps.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         lead = seen.means[0] - self.threshold

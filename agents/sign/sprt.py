@@ -22,9 +22,9 @@ _IF_THE_GAP_HOLDS = heuristic(
 
 
 class Corridor(NamedTuple):
-    centre: float  # the reward that moves the walk neither way
+    centre: float  # This is the reward that moves the walk neither way.
     height: float
-    horizon: int  # where it gives the empirical answer
+    horizon: int  # After this many pulls it gives the empirical answer.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         walk = total * (seen.means[0] - self.centre)

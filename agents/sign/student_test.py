@@ -22,7 +22,7 @@ class StudentWalk(NamedTuple):
     units: Units
     threshold: float
     epsilon: float
-    level: float  # what the log e-value must reach
+    level: float  # The log e-value must reach this.
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         entries = burn_in_move(self.burn_in, seen, total, move)

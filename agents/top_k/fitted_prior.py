@@ -16,25 +16,28 @@ from bandit_envs.jit import kernel, summing_kernel
 from bandit_envs.stopping.mixture import GAUSSIAN, ArmSummary, Units, measured_from, summary_of, units_of
 
 CELLS = 100
-_EDGES = np.sin(np.pi * np.arange(CELLS + 1) / (2 * CELLS)) ** 2  # fine near 0 and 1, where posteriors are narrow
+# The cells are fine near 0 and 1, where posteriors are narrow.
+_EDGES = np.sin(np.pi * np.arange(CELLS + 1) / (2 * CELLS)) ** 2
 _NEGLIGIBLE_NATS = 25
 _FITTING_STEPS = 10
-_FLAT_ARMS = 5.0  # the flat prior counts as this many arms in the fit
+_FLAT_ARMS = 5.0  # The flat prior counts as this many arms in the fit.
 
 
 class GridPosteriors(NamedTuple):
+    """Every arm's posterior, and the prior, on one grid of means."""
+
     units: Units
-    origin: Floats  # one entry, in those units: what the grid and the means are measured from
+    origin: Floats  # The grid and the means are measured from its one entry, in those units.
     grid: Floats
     widths: Floats
-    slopes: Floats  # the log likelihood of a cell is pulls * (mean * slope + intercept)
+    slopes: Floats  # The log likelihood of a cell is pulls * (mean * slope + intercept).
     intercepts: Floats
     prior: Floats
-    support: Floats  # room for `fit_prior` to work in
-    likelihoods: Floats  # a row for each arm
-    means: Floats  # of each arm's posterior
+    support: Floats  # `fit_prior` works in this array.
+    likelihoods: Floats  # It has a row for each arm.
+    means: Floats  # Each arm has its posterior mean here, and its posterior variance in the next.
     variances: Floats
-    noise: Floats  # the expected variance of one reward
+    noise: Floats  # This is the expected variance of one reward.
 
 
 def new_posteriors(problem: Problem) -> GridPosteriors:
@@ -68,7 +71,7 @@ def lay_grid(posteriors: GridPosteriors, seen: StatArrays) -> None:
 
 @kernel
 def _lay_gaussian_grid(posteriors: GridPosteriors, seen: StatArrays) -> None:
-    """Equal cells that reach two sigma beyond the first rewards."""
+    """Lay equal cells that reach two sigma beyond the first rewards."""
     low = np.inf
     high = -np.inf
     for arm in range(len(seen.counts)):
@@ -116,7 +119,7 @@ def set_posterior(posteriors: GridPosteriors, seen: StatArrays, arm: int) -> Non
     mean, variance, width = _moments(posteriors.likelihoods[arm], posteriors.prior, posteriors.grid, posteriors.widths)
     summary = _summary(posteriors, seen, arm)
     noise = 1.0 if posteriors.units.model == GAUSSIAN else max(mean * (1 - mean) - variance, 1e-9)
-    if noise / summary.pulls < width * width / 4:  # sharper than the grid can show
+    if noise / summary.pulls < width * width / 4:  # The posterior is sharper than the grid can show.
         mean = summary.mean
         variance = noise / summary.pulls
     posteriors.means[arm] = mean
@@ -131,7 +134,7 @@ def _summary(posteriors: GridPosteriors, seen: StatArrays, arm: int) -> ArmSumma
 
 @summing_kernel
 def _moments(likelihood: Floats, prior: Floats, grid: Floats, widths: Floats) -> tuple[float, float, float]:
-    """The posterior's mean and variance, and the expected width of its cell."""
+    """Return the posterior's mean and variance, and the expected width of its cell."""
     mass = 0.0
     first = 0.0
     second = 0.0
@@ -148,7 +151,7 @@ def _moments(likelihood: Floats, prior: Floats, grid: Floats, widths: Floats) ->
 
 @summing_kernel
 def fit_prior(posteriors: GridPosteriors) -> None:
-    """Steps of expectation-maximisation, pulled a little towards the flat prior."""
+    """Fit the prior by steps of expectation-maximisation, pulled a little towards the flat prior."""
     prior = posteriors.prior
     support = posteriors.support
     n_arms = len(posteriors.means)

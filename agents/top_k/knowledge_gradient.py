@@ -37,10 +37,11 @@ from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.stopping.mixture import BERNOULLI
 
-MOST_ARMS = 200_000  # each keeps a likelihood of CELLS numbers
-_REFRESHES = 40  # of the prior and the border, over the budget
-_GROWTH = 0.03  # of an arm's pulls, in one move
-_SCALARS = record_type(worst_inside=float, best_outside=float, refresh_at=int)  # the first two are posterior means
+MOST_ARMS = 200_000  # Each arm keeps a likelihood of CELLS numbers.
+_REFRESHES = 40  # The prior and the border are refreshed this often over the budget.
+_GROWTH = 0.03  # A move adds this share to an arm's pulls.
+# The first two fields are posterior means.
+_SCALARS = record_type(worst_inside=float, best_outside=float, refresh_at=int)
 
 
 class KnowledgeGradientState(NamedTuple):
@@ -94,7 +95,10 @@ def _refresh(state: KnowledgeGradientState, seen: StatArrays, total: int) -> Non
 
 @kernel
 def _gain(state: KnowledgeGradientState, arm: int) -> float:
-    """To change the answer, an arm in it must fall below the best of the rest, and any other pass the worst in it."""
+    """Return the log of the rate at which pulls of an arm should improve the answer.
+
+    To change the answer, an arm in it must fall below the best of the rest, and any other must pass the worst in it.
+    """
     posteriors = state.posteriors
     scalars = state.scalars[0]
     mean = posteriors.means[arm]
@@ -102,7 +106,7 @@ def _gain(state: KnowledgeGradientState, arm: int) -> float:
     border = scalars.best_outside if is_inside else scalars.worst_inside
     if posteriors.units.model != BERNOULLI:
         return log_normal_rate(abs(mean - border), posteriors.variances[arm], posteriors.noise[arm], 1.0)
-    if is_inside:  # its failures are the gain
+    if is_inside:  # An arm in the answer changes it by its failures.
         mean = 1 - mean
         border = 1 - border
     return log_binary_rate(mean, posteriors.variances[arm], posteriors.noise[arm], border)
@@ -110,7 +114,7 @@ def _gain(state: KnowledgeGradientState, arm: int) -> float:
 
 @lazy_kernel()
 def _edges(means: Floats, k: int) -> tuple[float, float]:
-    """The k-th highest mean, and the next."""
+    """Return the k-th highest mean, and the next."""
     ranked = means[np.argsort(-means, kind="mergesort")]
     return ranked[k - 1], ranked[k]
 

@@ -35,8 +35,8 @@ from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square
 
-_SCALARS = record_type(squared_radius=float, refresh_at=int)  # the confidence radius is that of an arm with one pull
-_GROWTH = 0.05  # of the pulls, between two refreshes of the radii, which in that time would move by under 1%
+_SCALARS = record_type(squared_radius=float, refresh_at=int)  # The confidence radius is that of an arm with one pull.
+_GROWTH = 0.05  # The radii are refreshed whenever the pulls have grown by this share, which moves them by under 1%.
 
 
 class Side(NamedTuple):
@@ -44,7 +44,7 @@ class Side(NamedTuple):
 
     by_mean: Tournament
     by_limit: Tournament
-    sign: float  # -1 for the top k, and +1 for the rest
+    sign: float  # It is -1 for the top k, and +1 for the rest.
 
 
 def _new_side(tie_order: Ints, sign: float) -> Side:
@@ -118,7 +118,7 @@ def _refresh(state: LUCBState, seen: StatArrays, total: int) -> None:
 
 @kernel
 def _limit(state: LUCBState, side: Side, seen: StatArrays, arm: int) -> float:
-    """The confidence limit that faces the other side, times the side's sign."""
+    """Return the confidence limit that faces the other side, times the side's sign."""
     return side.sign * seen.means[arm] + math.sqrt(state.scalars[0].squared_radius / seen.counts[arm])
 
 

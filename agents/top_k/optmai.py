@@ -20,7 +20,7 @@ from bandit_envs.inputs.checks import between, one_of
 from bandit_envs.inputs.options import option, switch
 from bandit_envs.stopping.swaps import SwapBound
 
-_FIRST_PULLS = 4  # an arm, in the first of the proved form's runs
+_FIRST_PULLS = 4  # The proved form's first run has this many pulls an arm.
 _PROMISE = proved(
     "within epsilon with probability 1 - delta if the noise is sigma-sub-Gaussian; "
     "the paper's count of pulls is not proved",
@@ -60,7 +60,7 @@ class OptMAI(Rounds):
         super().start(problem, rng)
         self._sought = self.need
         self._budget = problem.budget
-        self._earlier_pulls = 0  # before this run
+        self._earlier_pulls = 0  # These were made before the present run.
         if self.proved and self.need:
             self._budget = _FIRST_PULLS * problem.n_arms
             self._bound = SwapBound(problem, self.tie_breaks.argsort())
@@ -104,7 +104,7 @@ class OptMAI(Rounds):
 
 
 def _most_rounds(n_arms: int) -> int:
-    """How often a quarter can be dropped before one arm is left."""
+    """Return how often a quarter can be dropped before one arm is left."""
     rounds = 0
     while n_arms > 1:
         n_arms = 3 * n_arms // 4

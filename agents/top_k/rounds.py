@@ -17,15 +17,15 @@ from bandit_envs.questions.ties import allowed_rounding
 
 
 class Rounds(BuiltIn):
-    """`need` of the `open` arms are still to be accepted."""
+    """An agent that pulls all `open` arms in each round, and then closes some. It has yet to accept `need` of them."""
 
     questions: ClassVar[tuple[str, ...]] = ("top_k",)
     guarantee = FIXED_BUDGET
-    seeks_the_worst = False  # to answer with all the others
+    seeks_the_worst = False  # If so, it accepts the worst arms, and answers with all the others.
 
     @abstractmethod
     def plan(self, stats: Stats) -> Ints | int:
-        """This round's pulls of each open arm. They may be 0."""
+        """Return this round's pulls of each open arm. They may be 0."""
 
     @abstractmethod
     def shrink(self, stats: Stats) -> None:
@@ -90,7 +90,7 @@ class Rounds(BuiltIn):
         self.need -= first
 
     def scores(self, stats: Stats) -> Floats:
-        """What the open arms are ranked by: the mean of all their pulls so far."""
+        """Return what the open arms are ranked by: the mean of all their pulls so far."""
         means = stats.means.take(self.open)
         return -means if self.seeks_the_worst else means
 

@@ -12,7 +12,7 @@ from bandit_envs.game.stats import Stats
 
 
 def pulls_by_phase(n_arms: int, budget: int) -> Ints:
-    """Each survivor's pulls at the end of the phase with n_arms, n_arms - 1, ..., 1 survivors."""
+    """Return each survivor's pulls at the end of the phase with n_arms, n_arms - 1, ..., 1 survivors."""
     sizes = np.arange(n_arms, 0, -1)
     harmonic = 0.5 + (1 / sizes[:-1]).sum()
     return np.ceil((budget - n_arms) / (harmonic * sizes)).clip(1).astype(np.int64)
@@ -31,4 +31,5 @@ class SAR(Rounds):
 
     def shrink(self, stats: Stats) -> None:
         phases = self._pulls_by_phase[-len(self.open) :]
-        self.accept_or_reject(stats, int(phases.searchsorted(phases[0], "right")))  # all phases that add no pulls
+        # This also closes an arm for each phase that adds no pulls.
+        self.accept_or_reject(stats, int(phases.searchsorted(phases[0], "right")))

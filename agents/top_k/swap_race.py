@@ -12,8 +12,8 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats, arrays_of
 from bandit_envs.stopping.swaps import SwapBound, highest
 
-_ARMS_GROWTH = 1 / 4  # of an arm's pulls, when it is in a round
-_ROUNDS_GROWTH = 0.02  # of all pulls
+_ARMS_GROWTH = 1 / 4  # A round adds this share to the pulls of each arm in it.
+_ROUNDS_GROWTH = 0.02  # A round adds about this share to all pulls.
 
 
 @dataclass
