@@ -21,6 +21,7 @@ from bandit_envs.evaluation.storage.fingerprint import Fingerprints
 from bandit_envs.evaluation.storage.opening import FILE, opened
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import Store
+from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, FilePath
 from bandit_envs.inputs.options import or_default, spelled_out
 from bandit_envs.warning_types import BanditWarning
@@ -84,7 +85,7 @@ def make_plan(
     count = or_default(episodes, DEFAULT_EPISODES)
     if is_suite(target):
         given = {**arguments, "sweep": options.sweep or None}
-        plan = plan_suite(target, agents, episodes, seed, given, options.references)
+        plan = plan_suite(target, agents, episodes, seed, given, checks.flag("references", options.references))
     elif options.sweep:
         plan = plan_sweep(target, agents, count, seed, arguments, options.sweep)
     else:

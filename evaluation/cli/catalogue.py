@@ -18,7 +18,7 @@ from bandit_envs.questions.registry import QUESTIONS
 
 def catalogue() -> list[Grid]:
     lists = {
-        "Environments": [[each.env_id, _summary(inspect.getmodule(each))] for each in QUESTIONS.values()],
+        "Environments": [[each.env_id, _asked(each)] for each in QUESTIONS.values()],
         "Agents": [_agent(name) for name in AGENTS],
         "Instances, for --means": [
             [name, _parameters(recipe, skip=1) or "no parameters"] for name, recipe in NAMED.items()
@@ -33,6 +33,11 @@ def catalogue() -> list[Grid]:
         "Experiments, for reproduce": [[name, _summary(experiment)] for name, experiment in EXPERIMENTS.items()],
     }
     return [Grid(title, [], [list(map(Cell, row)) for row in rows]) for title, rows in lists.items()]
+
+
+def _asked(question: Question) -> str:
+    """Return the first line of the question's own docstring or, if its class has none, of its module's."""
+    return _summary(type(question) if type(question).__doc__ else inspect.getmodule(question))
 
 
 def _agent(name: str) -> list[str]:

@@ -42,7 +42,7 @@ class PlanOptions(Options):
     shuffle: bool = switch(
         "Put the arms in a new order in each episode. Turn it off for an instance whose order means something.", True
     )
-    references: bool = switch(
+    references: bool = option(  # Only a suite reads it, and checks it.
         "Play a suite's own agents beside yours. Without them, a merge can join yours to their stored results.", True
     )
 
