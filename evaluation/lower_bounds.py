@@ -148,8 +148,8 @@ def _check_scope(scenario: Scenario) -> None:
     question = scenario.question
     if type(question).lower_bound is Question.lower_bound:
         raise question.lacks("lower bound")
-    if scenario.problem.paired:
-        raise UnmetAssumption("there is no lower bound for shared items, and that of independent arms does not hold")
+    if not (design := scenario.problem.design).is_independent:
+        raise UnmetAssumption(f"there is no lower bound for {design.name}, and that of independent arms does not hold")
     if scenario.likelihood is None:
         raise UnmetAssumption("the lower bound needs Gaussian or Bernoulli rewards, such as a table of 0s and 1s")
     if scenario.rewards.noise.deviations is not None and scenario.instance.fixed is None:

@@ -10,6 +10,8 @@ from bandit_envs.arrays import Floats, Ints
 from bandit_envs.evaluation.analysis.summary import curve_of
 from bandit_envs.evaluation.execution.measures import ALLOCATION_DTYPE, COLUMNS, CURVE_DTYPE, rank_edges
 from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
+from bandit_envs.game.design import SharedItems
+from bandit_envs.game.problem import risk_of
 from bandit_envs.game.simulated import OUTCOMES
 
 _SHOWN = [name for name, column in COLUMNS.items() if column.sql != "BLOB"]
@@ -32,6 +34,7 @@ def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: Problem
     They end before the first that is missing: after a gap, the quick ones would be over-represented.
     """
     problem = record.problem
+    design = problem.design
     parts = []
     regrets = []
     count = 0
@@ -45,8 +48,8 @@ def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: Problem
         _check(part)
         depths = _pulls_by_bin(part) / np.diff(rank_edges(problem))
         pulls = pulls + depths.sum(axis=0)
-        if problem.n_items is not None:
-            paid = paid + times_paid(depths, problem.n_items)
+        if isinstance(design, SharedItems):
+            paid = paid + times_paid(depths, design.n_items)
         parts.append(part[_SHOWN])
         packed = b"".join(part["curve"]) if record.checkpoints else b""
         regrets.append(np.frombuffer(packed, CURVE_DTYPE).reshape(len(part), len(record.checkpoints)))
@@ -54,8 +57,13 @@ def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: Problem
     if not parts:
         return None
     frame = pd.concat(parts, ignore_index=True)
-    frame["risk"] = frame["loss"] + problem.cost * frame["samples"]
+    frame["risk"] = risk_of(problem, frame["loss"], _spent(frame))
     return Played(frame, pulls / count, paid / count, curve_of(np.concatenate(regrets), record))
+
+
+def _spent(episodes: pd.DataFrame) -> pd.Series:
+    """Return what each stored episode spent. The store has no column for it, since each of its pulls counts as 1."""
+    return episodes["samples"]
 
 
 def episode_table(played: Mapping[EntryKey, pd.DataFrame]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.planning.env_plans import plan_one
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, risk_of
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
 from bandit_envs.questions.sign import MeanSign
@@ -228,13 +228,12 @@ def exact_score(agent: Any, **arguments: Unpack[EnvKeywords]) -> ExactScore:
     forced_error = float(ends.errors(forced=True).mean())
     undecided = float(ends.cut_off.sum(axis=0).mean())
     samples = float(ends.samples.mean())
-    price = ends.problem.cost * samples
     return ExactScore(
-        risk=error + undecided + price,
+        risk=risk_of(ends.problem, error + undecided, samples),
         error_rate=error,
         undecided_rate=undecided,
         mean_samples=samples,
-        forced_risk=forced_error + price,
+        forced_risk=risk_of(ends.problem, forced_error, samples),
         forced_error_rate=forced_error,
     )
 

@@ -9,7 +9,7 @@ from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import Estimate, share
 from bandit_envs.evaluation.storage.records import ProblemRecord
-from bandit_envs.game.problem import table_cells
+from bandit_envs.game.design import SharedItems
 from bandit_envs.questions.ties import allowed_rounding
 
 # This gives the summary's column for each measure.
@@ -45,9 +45,9 @@ def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
         "mean_max_pulls": intervals.mean(episodes["max_pulls"].to_numpy(float)),
     }
     extras: dict[str, Any] = {"samples_are_lower_bound": estimates["undecided_rate"].value > 0}
-    if problem.paired:
-        extras["target"] = problem.target
-        estimates["share_of_table"] = intervals.mean(samples / table_cells(problem), most=1.0)
+    if isinstance(design := problem.design, SharedItems):
+        extras["target"] = design.target
+        estimates["share_of_table"] = intervals.mean(samples / design.table_cells, most=1.0)
     if episodes["h1"].notna().all():
         estimates["samples_per_h1"] = intervals.mean(samples / episodes["h1"].to_numpy())
     if episodes["lower_bound"].notna().all() and episodes["lower_bound"].any():

@@ -11,7 +11,6 @@ from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Task
 from bandit_envs.evaluation.planning.repeat_command import command, typable
 from bandit_envs.evaluation.text import printable
-from bandit_envs.game.problem import TABLE
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
 from bandit_envs.game.scenario import Scenario
 
@@ -135,8 +134,8 @@ def accepted(trials: list[Trial]) -> list[Trial]:
 
 def _is_decidable(scenario: Scenario) -> bool:
     problem = scenario.problem
-    if problem.paired:
-        return problem.target == TABLE
+    if not problem.design.is_independent:
+        return problem.design.can_be_exact
     means = scenario.instance.fixed
     return problem.epsilon > 0 or means is None or scenario.question.margin(problem, means) > _NEAR_TIE * scenario.scale
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bandit_envs.arrays import Floats, Ints, picked
 from bandit_envs.evaluation.lower_bounds import bounds_of, has_lower_bound
+from bandit_envs.game.design import SharedItems
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.scenario import Scenario
 from bandit_envs.game.simulated import SimulatedGame, Verdict
@@ -17,7 +18,7 @@ from bandit_envs.game.watched import WatchedGame, regrets_at_checkpoints
 ALLOCATION_DTYPE = "<f4"
 CURVE_DTYPE = "<f8"
 _RANK_BINS = 20
-_PAIRED_RANK_BINS = 250  # These bins are the rows of the picture of the cells paid.
+_RANK_BINS_ON_ITEMS = 250  # These bins are the rows of the picture of the cells paid.
 
 
 class Column(NamedTuple):
@@ -53,7 +54,7 @@ ANSWER_MEASURES = tuple(Row._field_defaults)
 
 def rank_edges(problem: Problem) -> Ints:
     """Return the edges of the bins of true rank in which pulls are recorded. With many arms they grow geometrically."""
-    bins = _PAIRED_RANK_BINS if problem.paired else _RANK_BINS
+    bins = _RANK_BINS_ON_ITEMS if isinstance(problem.design, SharedItems) else _RANK_BINS
     if problem.n_arms <= bins:
         return np.arange(problem.n_arms + 1)
     return np.unique(np.append(0, np.geomspace(1, problem.n_arms, bins).round())).astype(np.int64)
@@ -155,7 +156,8 @@ def _difficulties_of(scenario: Scenario, means: Floats, has_bound: bool) -> list
     bounds = np.full(len(means), np.nan)
     if has_bound:
         bounds = bounds_of(scenario, means, np.array(gaps)).pulls.sum(axis=1)
-    has_h1 = not scenario.problem.paired and scenario.problem.features is None  # H1 is a measure of unrelated arms.
+    # H1 is a measure of unrelated arms.
+    has_h1 = scenario.problem.design.is_independent and scenario.problem.features is None
     return [
         Difficulty(
             gap=gap if gap < np.inf else np.nan,

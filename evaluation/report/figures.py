@@ -31,7 +31,8 @@ from bandit_envs.evaluation.report.rankings import qualified
 from bandit_envs.evaluation.report.tables import with_interval
 from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.evaluation.text import one_line, percent
-from bandit_envs.game.problem import Problem, table_cells
+from bandit_envs.game.design import SharedItems
+from bandit_envs.game.problem import Problem
 
 if TYPE_CHECKING:
     from bandit_envs.evaluation.report.results import Results
@@ -55,7 +56,8 @@ def problem_charts(results: Results, label: str, palette: Palette) -> list[Chart
     played = {agent: results.played[EntryKey(label, agent)] for agent in rows["agent"]}
     charts: list[Chart] = []
     _add_curves(charts, rows_of(results.curves, label), palette)
-    if problem.paired:
+    has_items = isinstance(problem.design, SharedItems)
+    if has_items:
         _add_paid_cells(charts, results, label)
     if problem.fixed_budget:
         _add_regrets(charts, played, palette)
@@ -71,7 +73,7 @@ def problem_charts(results: Results, label: str, palette: Palette) -> list[Chart
         numbers = rows[["agent", *with_interval("mean_regret")]]
         with chart(charts, caption, "regret", numbers, height=_height(rows), xlabel="regret") as axes:
             dots(axes, numbers, "mean_regret", palette)
-    if problem.n_arms > 1 and not problem.paired and rows["mean_samples"].any():
+    if problem.n_arms > 1 and not has_items and rows["mean_samples"].any():
         _add_allocations(charts, results, label, list(rows["agent"][rows["mean_samples"] > 0]), palette)
     return charts
 
@@ -110,7 +112,7 @@ def _add_stopping_times(
     numbers = _by_agent(distributions)
     caption = "Stopping times. A curve that ends below 1 has undecided episodes."
     scale = "linear" if problem.fixed_budget else "log"
-    xlabel = "cells paid" if problem.paired else "samples"
+    xlabel = problem.design.samples_label
     with chart(
         charts, caption, "stopping-times", numbers, xlabel=xlabel, ylabel="share answered", xscale=scale
     ) as axes:
@@ -119,8 +121,8 @@ def _add_stopping_times(
             axes.set_xlim(0, 1.03 * problem.budget)
         if has_values(rows, "lower_bound"):
             axes.axvline(rows["lower_bound"].max(), **REFERENCE, label="lower bound on mean")
-        if problem.paired:
-            axes.axvline(table_cells(problem), **REFERENCE, label="the whole table")
+        if whole_table := problem.design.table_cells:
+            axes.axvline(whole_table, **REFERENCE, label="the whole table")
 
 
 def _add_allocations(charts: list[Chart], results: Results, label: str, agents: list[str], palette: Palette) -> None:

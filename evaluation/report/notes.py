@@ -7,7 +7,7 @@ from bandit_envs.evaluation.analysis.summary import has_values, rows_of
 from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
 from bandit_envs.evaluation.text import number, one_line, scope
-from bandit_envs.game.problem import POPULATION, table_cells
+from bandit_envs.game.design import SharedItems
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS
@@ -22,14 +22,12 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     setup = {"environment": record.env, "arms": f"{problem.n_arms:,}"}
     if question and question.takes("k"):
         setup["k"] = f"{problem.k:,}"
-    if problem.paired:
-        setup["shared items"] = f"{problem.n_items:,}"
-        setup["target"] = problem.target
+    setup |= problem.design.settings()
     if record.n_features:
         setup["features"] = f"{record.n_features:,}"
     setup["data" if "data" in record.arguments else "means"] = _source_of_arms(record)
     setup["rewards"] = problem.family
-    if not problem.paired:
+    if not isinstance(problem.design, SharedItems):
         setup["rewards"] += ", sigma not told" if problem.sigma is None else f", sigma {problem.sigma:g}"
     if problem.bounds:
         low, high = problem.bounds
@@ -59,7 +57,7 @@ def _argument_text(value: object) -> str:
 def notes_on(results: Results, problem: str) -> list[str]:
     rows = rows_of(results.summary, problem)
     record = results.problems[problem]
-    notes = _on_the_table(results, problem, rows) if record.problem.paired else []
+    notes = _on_the_table(results, problem, rows) if isinstance(record.problem.design, SharedItems) else []
     if not results.record.shuffle:
         notes.append("The arms kept their order, so an agent could gain from it.")
     if on_the_bound := _on_the_lower_bound(results, problem, rows):
@@ -101,7 +99,7 @@ def _on_the_lower_bound(results: Results, label: str, rows: pd.DataFrame) -> str
 
 def _on_the_table(results: Results, label: str, rows: pd.DataFrame) -> list[str]:
     problem = results.problems[label].problem
-    cells = table_cells(problem)
+    cells = problem.design.table_cells
     notes = [
         f"The target is the {problem.target}. {scope(problem)}",
         f"The whole table has {cells:,} cells: {problem.n_arms:,} arms by {problem.n_items:,} items.",
@@ -127,12 +125,13 @@ def _on_undecided_episodes(record: ProblemRecord) -> str:
             "Episodes that were still pulling when the budget ended count as undecided, and are scored on the agent's "
             "recommendation or else on the leaders. To sample until an answer is proved, give --no-fixed-budget."
         )
-    counted = "the cells that they paid" if problem.paired else "the whole budget"
+    design = problem.design
+    counted = "the cells that they paid" if isinstance(design, SharedItems) else "the whole budget"
     advice = "a larger budget would help"
     if record.is_tied:
         advice = "this problem has a tie, so give an epsilon"
-    elif not (record.has_fixed_arms or problem.epsilon or problem.paired):
+    elif design.is_independent and not (record.has_fixed_arms or problem.epsilon):
         advice += ", and so would an epsilon, since drawn means can nearly tie"
-    elif problem.budget == table_cells(problem):
-        advice = "more items would help" if problem.target == POPULATION else "the agent pulled on past the last cell"
+    elif problem.budget == design.table_cells:
+        advice = "more items would help" if design.can_run_out else "the agent pulled on past the last cell"
     return f"≥ marks a lower bound: undecided episodes count with {counted}; {advice}."

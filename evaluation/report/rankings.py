@@ -11,6 +11,7 @@ from bandit_envs.evaluation.analysis.leaderboard import TOLD
 from bandit_envs.evaluation.analysis.summary import has_values
 from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage
 from bandit_envs.evaluation.text import one_line, percent
+from bandit_envs.game.design import SharedItems
 from bandit_envs.game.guarantee import Kind, aims_at_delta
 from bandit_envs.game.problem import POPULATION, TABLE
 
@@ -30,7 +31,7 @@ def leaderboard_table(results: Results) -> TextTable:
             Cell(row["agent"]),
             estimate(row, "score", column=board["score"]),
             *([Cell(shares.get(row["agent"], "–"), is_number=True)] if shares else []),
-            guarantee_cell(row["guarantee"]),
+            guarantee_cell(results.contest.guarantee(row["agent"])),
             Cell(row["flags"], is_flagged=bool(row["flags"])),
         ]
         for _, row in board.iterrows()
@@ -43,16 +44,16 @@ def _mean_shares(results: Results) -> dict[str, str]:
     """Return each agent's mean share of the table, over the problems with shared items that it played."""
     return {
         str(agent): ("≥ " if own["samples_are_lower_bound"].any() else "") + percent(own["share_of_table"].mean())
-        for agent, own in _paired_rows(results).groupby("agent")
+        for agent, own in _rows_on_shared_items(results).groupby("agent")
     }
 
 
 def share_table(results: Results) -> TextTable:
     """Tabulate the share of the table that each agent paid for on each problem. Agents with a guarantee come first."""
-    paired = _paired_rows(results)
-    agents = sorted(paired["agent"].unique(), key=lambda agent: not results.contest.guarantee(agent).bounds_error)
+    summary = _rows_on_shared_items(results)
+    agents = sorted(summary["agent"].unique(), key=lambda agent: not results.contest.guarantee(agent).bounds_error)
     rows = []
-    for problem, own in paired.groupby("problem", sort=False):
+    for problem, own in summary.groupby("problem", sort=False):
         cells = {row["agent"]: _share_cell(row) for _, row in own.iterrows()}
         shares = [cells.get(agent, Cell("–", is_number=True)) for agent in agents]
         rows.append([Cell(str(problem)), Cell(own["target"].iloc[0]), *shares])
@@ -64,9 +65,14 @@ def _share_cell(row: pd.Series) -> Cell:
     return percentage(row, "share_of_table", prefix="≥ " if row["samples_are_lower_bound"] else "")
 
 
-def _paired_rows(results: Results) -> pd.DataFrame:
-    paired = [label for label, record in results.problems.items() if record.problem.paired]
-    return results.summary[results.summary["problem"].isin(paired)]
+def _rows_on_shared_items(results: Results) -> pd.DataFrame:
+    return results.summary[results.summary["problem"].isin(list(_shared_items(results)))]
+
+
+def _shared_items(results: Results) -> dict[str, SharedItems]:
+    """Return the design of each problem whose arms share items, by its label."""
+    designs = {label: record.problem.design for label, record in results.problems.items()}
+    return {label: design for label, design in designs.items() if isinstance(design, SharedItems)}
 
 
 def qualified(results: Results, agent: str, beside: Iterable[str], longest: int = 10**6) -> str:
@@ -94,7 +100,7 @@ def score_meaning(results: Results) -> str:
         f"The score is the geometric mean, over {len(contest.baselines)} problems, of the ratio of an agent's mean "
         f"{contest.metric} to {against}. Lower is better. A flagged agent has no place."
     ]
-    if targets := [record.problem.target for record in results.problems.values() if record.problem.paired]:
+    if targets := [design.target for design in _shared_items(results).values()]:
         sentences.append(
             "The share of the table is a mean over the paired problems that an agent played. The target is the table "
             f"itself in {targets.count(TABLE)} of them, and the population behind its items in "

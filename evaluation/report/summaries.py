@@ -12,6 +12,7 @@ from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values, rows_of
 from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage, plus_minus
 from bandit_envs.evaluation.storage.records import EntryKey
 from bandit_envs.evaluation.text import number
+from bandit_envs.game.design import SharedItems
 from bandit_envs.game.guarantee import Kind
 from bandit_envs.inputs import checks
 
@@ -89,7 +90,7 @@ def _groups(results: Results, problem: str, agents: list[str]) -> list[_Group]:
         approximate = [agent for agent in rivals if guarantees[agent].kind is Kind.APPROXIMATE]
         others = [agent for agent in rivals if agent not in guaranteed + approximate]
         by_samples = ["samples_are_lower_bound", "mean_samples"]
-        unit = "cells paid" if results.problems[problem].problem.paired else "samples"
+        unit = results.problems[problem].problem.design.samples_label
         groups = [
             _Group(f"With a guarantee, ranked by {unit}", guaranteed, by_samples),
             _Group(f"Approximate, and exact for Gaussian rewards alone, ranked by {unit}", approximate, by_samples),
@@ -102,7 +103,8 @@ def _titles(results: Results, problem: str, rows: pd.DataFrame) -> dict[str, str
     known = results.problems[problem].problem
     errors = {"error_rate": f"error (delta {known.delta:g})", "undecided_rate": "undecided"}
     if not known.fixed_budget:
-        return (_CELLS_PAID if known.paired else _STOPPING_TIMES) | errors | {"mean_regret": "regret", "risk": "risk"}
+        samples = _CELLS_PAID if isinstance(known.design, SharedItems) else _STOPPING_TIMES
+        return samples | errors | {"mean_regret": "regret", "risk": "risk"}
     titles = dict(_FIXED_BUDGET)
     if rows["claims_delta"].any() or rows["samples_are_lower_bound"].any():
         titles |= errors
@@ -120,7 +122,8 @@ def errs_above_delta(results: Results, row: pd.Series) -> bool:
 def _cells(results: Results, row: pd.Series, rivals: pd.DataFrame, names: list[str]) -> list[Cell]:
     is_too_wrong = row["claims_delta"] and errs_above_delta(results, row)
     flagged = {"error_rate": is_too_wrong, "undecided_rate": row["samples_are_lower_bound"]}
-    cells = [Cell(row["agent"]), guarantee_cell(row["guarantee"]), Cell(f"{row['episodes']:,}", is_number=True)]
+    guarantee = results.entries[EntryKey(row["problem"], row["agent"])].guarantee
+    cells = [Cell(row["agent"]), guarantee_cell(guarantee), Cell(f"{row['episodes']:,}", is_number=True)]
     for name in names:
         prefix = "≥ " if is_lower_bound(row, name) else ""
         if name == "target":

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bandit_envs.evaluation.text import LEAST_DIGITS, ROUNDING, digits_apart, one_line, with_digits
+from bandit_envs.game.guarantee import Guarantee
 
 _MOST_DECIMALS = 6
 
@@ -68,9 +69,9 @@ def percentage(row: Any, name: str, *, prefix: str = "") -> Cell:
     return cell._replace(text=f"{prefix}{cell.text}%")
 
 
-def guarantee_cell(guarantee: str) -> Cell:
-    """Shorten a guarantee to its opening words. A report gives the whole sentence further down."""
-    return Cell(one_line(guarantee.partition(":")[0], 30))
+def guarantee_cell(guarantee: Guarantee) -> Cell:
+    """Shorten a guarantee to its label, if it has one. A report gives the whole sentence further down."""
+    return Cell(one_line(guarantee.wording.label or guarantee, 30))
 
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_|<>&$!~]|\](?=[(\[])")  # A bracket counts only where it could make a link.

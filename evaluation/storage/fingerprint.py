@@ -12,6 +12,7 @@ from bandit_envs.evaluation.execution.pickling import is_users, source_digest
 from bandit_envs.evaluation.planning.plan import Entrant, Plan, Task
 from bandit_envs.evaluation.storage.digests import DIGEST, digest, file_digest, note_alias
 from bandit_envs.evaluation.storage.migrations import as_fingerprinted
+from bandit_envs.game.design import SharedItems
 from bandit_envs.game.problem import problem_record, without_features
 from bandit_envs.inputs.specs import parse_spec
 
@@ -38,7 +39,8 @@ def of_plan(plan: Plan) -> Fingerprints:
 def of_task(task: Task, seed: int) -> Fingerprint:
     scenario = task.scenario
     arms = "the data" if "data" in task.arguments else "the means or the simulator"
-    pairing = {"paired": "True", "target": scenario.problem.target} if scenario.problem.paired else {}
+    design = scenario.problem.design
+    pairing = {"paired": "True", "target": design.target} if isinstance(design, SharedItems) else {}
     features = scenario.problem.features
     source = as_fingerprinted(scenario.rewards.source)
     return {
