@@ -1,21 +1,21 @@
 """The fewest pulls that any method needs on average, if it is right with probability 1 - delta on every instance."""
 
 from contextlib import suppress
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bandit_envs.arrays import Floats
 from bandit_envs.game.refusals import Refusal, UnmetAssumption
 from bandit_envs.game.scenario import Scenario, make_scenario
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import question_of
 
 
-@spelled_out
-def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
+@takes_env_arguments
+def lower_bound(env_id: str, **arguments: Any) -> float:
     """Return the fewest pulls that any method needs on average, if it keeps delta on every instance.
 
     For the best arm this is T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016). docs/agents.md says where it is
@@ -40,8 +40,8 @@ def lower_bound(env_id: str, **arguments: Unpack[EnvKeywords]) -> float:
     return float(fixed_bound(make_scenario(question_of(env_id), arguments)).pulls.sum())
 
 
-@spelled_out
-def optimal_weights(env_id: str, **arguments: Unpack[EnvKeywords]) -> Floats:
+@takes_env_arguments
+def optimal_weights(env_id: str, **arguments: Any) -> Floats:
     """Return each arm's share of the pulls behind `lower_bound`.
 
     Where that bound is tight, the best methods sample in these shares as delta falls to 0.

@@ -5,7 +5,7 @@ import pickle
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -18,7 +18,7 @@ from bandit_envs.evaluation.planning.env_plans import plan_one
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
 from bandit_envs.game.problem import Problem, risk_of
 from bandit_envs.game.stats import Stats
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.questions.sign import MeanSign
 from bandit_envs.questions.ties import ROUNDING
 
@@ -198,8 +198,8 @@ class ExactScore:
     forced_error_rate: float
 
 
-@spelled_out
-def exact_score(agent: Any, **arguments: Unpack[EnvKeywords]) -> ExactScore:
+@takes_env_arguments
+def exact_score(agent: Any, **arguments: Any) -> ExactScore:
     """Return the score of a deterministic agent on MeanSign-v0, with no sampling error.
 
     A named instance is averaged over a grid of its quantiles. An agent whose moves depend on `stats` alone can set

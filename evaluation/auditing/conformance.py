@@ -4,7 +4,7 @@ import copy
 import pickle
 import time
 from itertools import islice
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bandit_envs.evaluation.execution.replaying import game_of, moves_of
 from bandit_envs.evaluation.harness import AgentError
 from bandit_envs.evaluation.planning.plan import Assignment, Plan, Task, entrants_of
 from bandit_envs.game.moves import Move
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.questions.registry import QUESTIONS, question_of
 
 _PATIENCE_SECONDS = 1.0
@@ -24,8 +24,8 @@ _EASY_LINEAR = {"means": "soare,omega=1", "features": None}
 _N_ITEMS = 300  # These are enough to decide an easy instance, even about the population.
 
 
-@spelled_out
-def check_agent(agent: Any, env_id: str | None = None, **arguments: Unpack[EnvKeywords]) -> None:
+@takes_env_arguments
+def check_agent(agent: Any, env_id: str | None = None, **arguments: Any) -> None:
     """Raise `AgentError` unless the agent moves legally, answers, repeats itself for a seed and can be sent to workers.
 
     For its promise about delta, use `audit`.

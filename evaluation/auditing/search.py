@@ -5,7 +5,7 @@ exact binomial tests share one level by Bonferroni's correction, so the search i
 """
 
 import math
-from typing import Any, Unpack
+from typing import Any
 
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.auditing.findings import Audit, conclude
@@ -13,9 +13,10 @@ from bandit_envs.evaluation.auditing.hard_instances import hard_instances
 from bandit_envs.evaluation.auditing.trials import Auditor, Trial, accepted
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.runner import count_jobs
-from bandit_envs.evaluation.planning.plan import checked_timeout, entrants_of
-from bandit_envs.inputs import checks
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.evaluation.planning.options import AuditOptions
+from bandit_envs.evaluation.planning.plan import entrants_of
+from bandit_envs.inputs.arguments import Arguments
+from bandit_envs.inputs.options import spelled_out
 from bandit_envs.questions.registry import question_of
 
 FALSE_ALARM = 0.01
@@ -24,17 +25,8 @@ _FINALISTS = 2  # This many instances reach the last stage.
 _MOST_EPISODES = 10**6  # An instance gets no more than this in one stage.
 
 
-@spelled_out
-def audit(
-    env_id: str,
-    agent: Any,
-    *,
-    seconds: float = 50,
-    seed: int = 0,
-    jobs: int | None = None,
-    timeout: float | None = None,
-    **arguments: Unpack[EnvKeywords],
-) -> Audit:
+@spelled_out(AuditOptions, passed_on=Arguments)
+def audit(env_id: str, agent: Any, **arguments: Any) -> Audit:
     """Search for an instance on which an agent is wrong more often than delta.
 
     An agent that keeps its promise is accused in at most 1% of audits. The number of episodes follows the machine's
@@ -43,10 +35,6 @@ def audit(
     Args:
         env_id: The environment, such as "BestArm-v0".
         agent: A spec, an agent or its class.
-        seconds: About how long to search.
-        seed: What the episodes' seeds follow from.
-        jobs: The processes to use. The default is one for each core.
-        timeout: The most seconds that one episode may take.
         **arguments: The environment's. Those given are held fixed, and the search varies the others. With
             `paired`, or for an agent that `requires` it, the instances are tables of shared items, for both targets.
             With `sigma="unknown"` their variances differ, and with `features="any"` they are linear arms.
@@ -60,13 +48,11 @@ def audit(
         >>> audit("MeanSign-v0", "random", means=0.6, seconds=1, jobs=1).violated
         True
     """
-    seconds = checks.number("seconds", seconds, 0, strict=True)
-    seed = checks.integer("seed", seed, 0, 10**15)
-    timeout = checked_timeout(timeout)
+    options, arguments = AuditOptions.split(arguments)
     (entrant,) = entrants_of([agent])
     question = question_of(env_id)
     held = entrant.with_required(arguments)
-    auditor = Auditor(question.env_id, entrant, jobs, timeout)
+    auditor = Auditor(question.env_id, entrant, options.jobs, options.timeout)
     all_trials = [Trial(instance) for instance in hard_instances(question, held)]
     auditor.choose_budgets(all_trials, budget_is_held="budget" in held or bool(held.get("paired")))
     tried = accepted(all_trials)
@@ -74,7 +60,7 @@ def audit(
         raise ValueError(
             f"{all_trials[0].refusal}. It plays none of the audit's instances; give the arguments it needs"
         )
-    worst, level = _search(auditor, tried, seconds, seed)
+    worst, level = _search(auditor, tried, options.seconds, options.seed)
     return conclude(auditor, held=held, all_trials=all_trials, tried=tried, worst=worst, level=level)
 
 

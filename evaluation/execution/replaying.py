@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any, Unpack
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,30 +15,30 @@ from bandit_envs.evaluation.planning.plan import Plan
 from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
 from bandit_envs.game.simulated import SimulatedGame
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import SEED, Arguments
+from bandit_envs.inputs.options import Options, spelled_out, switch
 
 
-@spelled_out
-def replay(
-    env_id: str,
-    agent: Any,
-    *,
-    episode: int,
-    seed: int = 0,
-    named: bool = False,
-    shuffle: bool = True,
-    **arguments: Unpack[EnvKeywords],
-) -> list[Move]:
+@dataclass(frozen=True, kw_only=True)
+class ReplayOptions(Options):
+    """Which run an episode is replayed from, and how its moves are shown."""
+
+    seed: int = SEED.field(help="The run's seed.", check=None)  # The plan checks it.
+    named: bool = switch(
+        "Whether arms are as in `results.episodes`: by your names or, if you gave none, your indices. Otherwise they "
+        "are numbered as the agent saw them, shuffled."
+    )
+    shuffle: bool = switch("Whether the run shuffled the arms.", True)
+
+
+@spelled_out(ReplayOptions, passed_on=Arguments)
+def replay(env_id: str, agent: Any, *, episode: int, **arguments: Any) -> list[Move]:
     """Return the agent's moves in one episode of `evaluate`. Whatever the agent raises is raised here.
 
     Args:
         env_id: The environment, such as "BestArm-v0".
         agent: A spec, an agent or its class. It plays in this process, where a debugger can follow it.
         episode: The episode's number, from 0.
-        seed: The run's seed.
-        named: Whether arms are as in `results.episodes`: by your names or, if you gave none, your indices. Otherwise
-            they are numbered as the agent saw them, shuffled.
-        shuffle: As it was in the run.
         **arguments: The environment's, as they were in the run.
 
     Returns:
@@ -48,13 +49,13 @@ def replay(
         >>> replay("BestArm-v0", "uniform,pulls=5", episode=3, means=[0, 9, 0], named=True)[-1]
         Answer(choice=1)
     """
-    checks.flag("named", named)
-    plan = plan_one(env_id, [agent], 1, seed, arguments)
-    if not checks.flag("shuffle", shuffle):
+    options, arguments = ReplayOptions.split(arguments)
+    plan = plan_one(env_id, [agent], 1, options.seed, arguments)
+    if not options.shuffle:
         plan.keep_order()
     game = game_of(plan, episode)
     played = list(moves_of(plan, game, episode))
-    if not named:
+    if not options.named:
         return played
     arms = users_arms(game)
     return [_named(move, game, arms) for move in played]
