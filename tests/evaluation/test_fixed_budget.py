@@ -37,6 +37,7 @@ def test_the_goal_sets_the_default_budget_and_cost(env_id):
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.slow
 def test_auto_follows_the_goal(env_id):
     (question,) = (each for each in QUESTIONS.values() if each.env_id == env_id)
     easy = {**question.easy_instance, "budget": None, "episodes": 2, "jobs": 1}

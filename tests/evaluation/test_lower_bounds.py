@@ -116,6 +116,7 @@ def test_a_general_optimiser_finds_the_same_ranking_bound():
     st.sampled_from([0.0, 0.01, 0.2]),
     st.sampled_from(["gaussian", "bernoulli"]),
 )
+@pytest.mark.slow
 def test_the_cheap_bound_of_drawn_means_is_no_higher_than_the_exact_one(means, question, epsilon, distribution):
     env_id, own = question
     arguments = own | {"n_arms": len(means), "epsilon": epsilon, "distribution": distribution}
@@ -128,6 +129,7 @@ def test_the_cheap_bound_of_drawn_means_is_no_higher_than_the_exact_one(means, q
 
 @pytest.mark.parametrize("env_id", ["BestArm-v0", "TopK-v0", "Ranking-v0", "Threshold-v0"])
 @pytest.mark.parametrize("epsilon", [0, 0.02])
+@pytest.mark.slow
 def test_a_run_records_it_and_a_proved_agent_stays_above_it(env_id, epsilon):
     arguments = {"means": [0.9, 0.7, 0.4, 0.2], "epsilon": epsilon, "fixed_budget": False}
     arguments |= {"k": 2} if env_id == "TopK-v0" else {}
@@ -176,6 +178,7 @@ def test_a_stored_run_says_where_its_bound_is_loose_or_absent(arguments, words, 
     assert words in (tmp_path / "out/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_optimal_weights_are_drawn_by_true_rank(tmp_path):
     arguments = {"means": [0.2, 0.9, 0.7], "threshold": 0.6}
     evaluate("Threshold-v0", "uniform,pulls=5", episodes=2, jobs=1, out=tmp_path, **arguments)

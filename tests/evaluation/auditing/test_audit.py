@@ -74,7 +74,8 @@ def test_it_catches_the_halved_boundary_with_a_command_that_repeats_it(cli):
 
 
 @pytest.mark.parametrize(
-    ("line", "held"), [("MeanSign-v0 --agent sprt,gap=0.01", "epsilon=0.01"), ("BestArm-v0 --agent ah-race", "nothing")]
+    ("line", "held"),
+    [("MeanSign-v0 --agent sprt,gap=0.01", "epsilon=0.01"), ("MeanSign-v0 --agent ah-test", "nothing")],
 )
 def test_it_passes_a_proved_agent_and_says_what_it_could_have_seen(line, held, cli):
     status, out, _ = cli(f"audit {line} --seconds 2 --jobs 1")

@@ -103,3 +103,8 @@ def test_an_agent_that_cannot_be_loaded_never_gets_the_last_ones_episodes(worker
         chunk = worker.play(work, range(episode, episode + 1))
         assert chunk.rows == []
         assert "could not be loaded" in chunk.fault.message
+
+
+def test_a_worker_starts_without_pandas():
+    script = "import sys, bandit_envs.evaluation.execution.worker; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -83,6 +83,12 @@ def test_a_symmetric_interval_is_printed_short(value, low, high, text):
     assert str(plus_minus({"x": value, "x_low": low, "x_high": high}, "x")) == text
 
 
+def test_every_latex_file_has_the_same_form(folder):
+    for name in ("table.tex", "leaderboard.tex"):
+        lines = (folder / name).read_text().splitlines()
+        assert (lines[1], lines[3], lines[-2]) == ("% It needs the package booktabs.", r"\toprule", r"\bottomrule")
+
+
 def test_the_latex_table_has_booktabs_rules_and_names_stay_text(folder):
     latex = (folder / "table.tex").read_text()
     assert latex == load_results(folder).table(format="latex")

@@ -104,6 +104,7 @@ def test_digits_follow_the_values_beside_them(value, other, text):
 
 
 @given(st.floats(-1e14, 1e14).filter(lambda value: abs(value) > 1e-200), st.floats(-13, 0))
+@pytest.mark.slow
 def test_different_values_never_print_alike(value, power):
     other = value * (1 + 10**power)
     assert number(value, [other]) != number(other, [value])

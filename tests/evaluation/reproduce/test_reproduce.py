@@ -5,9 +5,8 @@ from bandit_envs.evaluation.reproduce import PAPERS
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all
 from support import DATA, needs_data
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_a_quick_run_draws_everything_but_rte_and_says_where_to_get_that(cli, tmp_path):
     status, out, _ = cli("reproduce --quick --jobs 1 --out papers")
     assert (status, "SpectralMethodsMeetEM" in out) == (0, True)
@@ -22,11 +21,14 @@ def test_a_quick_run_draws_everything_but_rte_and_says_where_to_get_that(cli, tm
     assert "Distribution-based elimination is orders" in (tmp_path / "papers/report.html").read_text()
 
 
+@pytest.mark.usefixtures("blank_figures")
+@pytest.mark.slow
 def test_the_modern_races_are_drawn(cli):
     assert "HOLDS: The champion race" in cli("reproduce modern-races --quick --jobs 1").out
 
 
 @needs_data
+@pytest.mark.slow
 def test_rte_is_drawn_given_its_data(cli, tmp_path):
     assert "On RTE" in cli(f"reproduce rte --quick --jobs 1 --data-dir '{DATA}' --out papers").out
     assert (tmp_path / "papers/rte-3.svg").exists()

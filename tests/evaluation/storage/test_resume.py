@@ -140,6 +140,7 @@ def test_the_release_stands_for_code_that_was_not_recorded(old_and_new, tmp_path
             assert samples_of_uniform(merge_results(first, new)) == [99] * 3
 
 
+@pytest.mark.slow
 def test_an_upgrade_of_the_package_that_an_agent_is_installed_from_is_named(tmp_path, monkeypatch):
     packages = tmp_path / "site-packages"
     about = packages / "their_agents.dist-info"

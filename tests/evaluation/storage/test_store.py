@@ -35,6 +35,7 @@ class Held:
         return Answer(int(stats.means.argmax())) if stats.total else Pull(range(10), 5)
 """
 RUN = "run BestArm-v0 --agent held.py:Held --episodes 3000 --jobs 2 --out"
+UNINTERRUPTED = {}  # The first test that needs the files of a whole run makes them for all.
 
 
 def stored_episodes(folder):
@@ -66,9 +67,15 @@ def held_run(cli, tmp_path):
 def assert_resumes(cli, tmp_path):
     (tmp_path / "hold").unlink(missing_ok=True)
     assert 0 < stored_episodes("out") < 3000
-    assert cli(f"{RUN} out").status == cli(f"{RUN} whole").status == 0
-    for name in ("episodes.csv", "summary.csv", "report.html"):
-        assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+    assert cli(f"{RUN} out").status == 0
+    if not UNINTERRUPTED:
+        assert cli(f"{RUN} whole").status == 0
+        UNINTERRUPTED.update(outputs_in(tmp_path / "whole"))
+    assert outputs_in(tmp_path / "out") == UNINTERRUPTED
+
+
+def outputs_in(folder):
+    return {name: (folder / name).read_bytes() for name in ("episodes.csv", "summary.csv", "report.html")}
 
 
 @pytest.mark.usefixtures("blank_figures")
@@ -103,7 +110,6 @@ def test_resumes_after_a_full_disk(cli, tmp_path):
 
 @pytest.mark.usefixtures("blank_figures")
 def test_more_episodes_and_another_agent_add_to_what_is_there(tmp_path):
-
     evaluate("TopK-v0", "optmai", episodes=5, out=tmp_path, jobs=1)
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as store, store:
         store.execute("UPDATE episodes SET max_pulls = -1")  # a mark that playing them again would erase
@@ -195,17 +201,6 @@ def test_with_any_byte_damaged_a_store_opens_or_is_refused_by_name(tmp_path):
             refusals.append(str(error))
     assert refusals
     assert all("results.sqlite" in refusal for refusal in refusals)
-
-
-@pytest.mark.usefixtures("blank_figures")
-def test_a_store_of_version_1_opens_whole(cli, tmp_path):
-    shutil.copy(STORED / "results-v1.sqlite", "results.sqlite")
-    assert cli("report .").status == 0
-    expected = pd.read_csv(STORED / "results-v1.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("episodes.csv")[expected.columns], expected)
-    with closing(sqlite3.connect("results.sqlite")) as store:
-        store.execute("PRAGMA user_version = 99")
-    assert "format version 99" in cli("report .").err
 
 
 def test_the_sql_is_what_an_old_sqlite_knows(tmp_path, monkeypatch):

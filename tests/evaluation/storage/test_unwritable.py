@@ -43,6 +43,7 @@ def test_a_full_disk_names_the_file_and_leaves_its_old_content(write, content):
         (lambda out: train("MeanSign-v0", out, steps=10**10), "out/model.zip"),
     ],
 )
+@pytest.mark.slow
 def test_a_read_only_folder_is_named_before_the_work(work, target, monkeypatch):
     def refuse(dir):  # permissions would not stop a test that runs as root
         raise PermissionError(errno.EACCES, "Permission denied", os.path.join(dir, "tmp1234"))
