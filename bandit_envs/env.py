@@ -15,7 +15,6 @@ from bandit_envs.episodes.scenario import make_scenario
 from bandit_envs.episodes.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.comparisons import draw_tie_breaks
-from bandit_envs.game.design import UNLIMITED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
@@ -68,7 +67,7 @@ class GameEnv(gym.Env[Observation, Any]):
         self.action_space = space = actions.action_space(problem)
         self._n_actions = int(space.n)
         self._rules = actions.rules_of(problem)
-        self._has_no_last_pull = problem.design.most_pulls == UNLIMITED
+        self._limits_pulls = problem.design.limits_pulls
         # A wrapper may set this. It gives the size of a pull from its arm's count.
         self.batch_size: Callable[[int], int] | None = None
         self.episode = Episode(problem)
@@ -81,7 +80,7 @@ class GameEnv(gym.Env[Observation, Any]):
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         index = checked_action(action, self._n_actions)
         times = self.batch_size(game.tally.counts[index]) if self.batch_size and index < problem.n_arms else 1
-        if self._has_no_last_pull:  # This is the same rule, with less to hand to the kernel.
+        if not self._limits_pulls:  # This is the same rule, with less to hand to the kernel.
             budget, is_submitted, _, _ = self._rules
             event, units = actions.advance(
                 index, times, problem.n_arms, budget, is_submitted, episode.counters, episode.chosen, episode.picks

@@ -85,7 +85,9 @@ def rules_of(problem: Problem) -> ActionRules:
 
 def useful_actions(problem: Problem, counts: Ints, counters: Ints, chosen: Floats) -> Bools:
     """Return pulls of unfinished arms while there is budget, and the choices not yet made."""
-    may_pull = (counters[..., BUDGET_USED, None] < problem.budget) & ~problem.design.is_finished(counts)
+    may_pull = (counters[..., BUDGET_USED, None] < problem.budget).repeat(problem.n_arms, axis=-1)
+    if (design := problem.design).limits_pulls:
+        may_pull &= counts != design.most_pulls
     return np.concatenate([may_pull, chosen == 0], axis=-1)
 
 

@@ -30,7 +30,7 @@ from bandit_envs.game.guarantee import POPULATION, TABLE, Assumption
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.inputs import checks
 
-UNLIMITED = int(np.iinfo(np.int64).max)
+_UNLIMITED = int(np.iinfo(np.int64).max)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Design(ABC):
     samples_label: ClassVar[str] = "samples"  # This names their number in a table or on an axis.
     assumption: ClassVar[Assumption | None] = None  # A proof must name this in order to cover the design.
     is_independent: ClassVar[bool] = False  # Lower bounds, H1 and the tests for drift hold only where this is true.
+    limits_pulls: ClassVar[bool] = False  # An arm then has at most `most_pulls`.
     keeps_cells: ClassVar[bool] = False  # A game then keeps each score, which the compiled loop cannot do.
 
     n_arms: int
@@ -49,7 +50,7 @@ class Design(ABC):
     @property
     def most_pulls(self) -> int:
         """The most pulls that one arm can have."""
-        return UNLIMITED
+        return _UNLIMITED
 
     @property
     def table_cells(self) -> int:
@@ -121,6 +122,7 @@ class SharedItems(Design):
     sample = "cell"
     samples_label = "cells paid"
     assumption = Assumption.SHARED_ITEMS
+    limits_pulls = True
     keeps_cells = True
     _refusal = "needs independent arms, and these share items; for those, use auto"
 

@@ -31,7 +31,7 @@ def bound_for_best_arm(setting: BoundSetting, means: Floats) -> Bound:
         likeliest = np.maximum((1 - problem.delta) / is_good.sum(axis=1, keepdims=True), problem.delta)
         share = binary_divergence(likeliest, problem.delta) / setting.evidence
         bound = Bound(pulls * share, ONE_ARM_AT_A_TIME)
-    return bound.or_larger(_lift(setting, means))
+    return bound.or_larger(_for_arms_left_out(setting, means))
 
 
 def bound_for_top_k(setting: BoundSetting, means: Floats) -> Bound:
@@ -53,7 +53,7 @@ def bound_for_top_k(setting: BoundSetting, means: Floats) -> Bound:
         limits = np.where(is_in, highest_out - margin, np.where(is_out, lowest_in + margin, np.inf))
         pulls = setting.pulls_to_pass(means, limits)
         looseness = looseness or ONE_ARM_AT_A_TIME
-    return Bound(pulls, looseness).or_larger(_lift(setting, means)) if margin else Bound(pulls, looseness)
+    return Bound(pulls, looseness).or_larger(_for_arms_left_out(setting, means)) if margin else Bound(pulls, looseness)
 
 
 def bound_for_ranking(setting: BoundSetting, means: Floats) -> Bound:
@@ -97,7 +97,7 @@ def _for_one_answer(setting: BoundSetting, means: Floats, answer: int) -> Floats
     return pulls_for_pairs(setting, means[arms], sizes, is_pair, setting.problem.epsilon)[places]
 
 
-def _lift(setting: BoundSetting, means: Floats) -> Bound:
+def _for_arms_left_out(setting: BoundSetting, means: Floats) -> Bound:
     """Bound the pulls by the arms that are left out, each of which could be high enough to spoil the answer.
 
     At most 2k arms escape that argument.

@@ -90,7 +90,7 @@ class SwapBound:
             is_chosen = np.isin(self._tie_order, picks)
         places = (np.flatnonzero(is_chosen), np.flatnonzero(~is_chosen))
         gains = (-floors.values[places[CHOSEN]], ceilings.values[places[OTHERS]])
-        worst = [highest(each, len(self._log_risks)) for each in gains]
+        worst = [top_places(each, len(self._log_risks)) for each in gains]
         totals = np.cumsum(gains[CHOSEN][worst[CHOSEN]] + gains[OTHERS][worst[OTHERS]]) + self._log_risks / min(prices)
         totals += self._log_subsets[CHOSEN] / prices[CHOSEN] + self._log_subsets[OTHERS] / prices[OTHERS]
         last = int(totals.argmax())
@@ -143,7 +143,7 @@ class SwapBound:
         return bool(own.excess > room or (own.slopes[own.suspects] < prices[side] / 2).all())
 
 
-def highest(values: Floats, count: int) -> Ints:
+def top_places(values: Floats, count: int) -> Ints:
     """Return the places of the `count` highest values, the highest first."""
     places = np.argpartition(-values, count - 1)[:count]
     return places[np.argsort(-values[places], kind="stable")]
@@ -185,3 +185,6 @@ class SwapRule(StoppingRule):
     def ruled_out(self, seen: StatArrays) -> Bools:
         """Go by the pair mixture, since the swap bound says nothing of single arms."""
         return TopKRule(self.problem).ruled_out(seen)
+
+
+highest = top_places  # moved
