@@ -69,10 +69,6 @@ class Replay(NamedTuple):
         shift = total - (mean - origin) * times
         return total + times * origin, max(squares - shift * shift / times, 0.0)
 
-    def spelled_out(self) -> "Replay":
-        """Return the form whose digest stored results hold."""
-        return self if len(self.rows_before) else self._replace(rows_before=np.arange(len(self.values) + 1))
-
 
 @kernel
 def _rows_between(replay: Replay, first: int, end: int) -> int:
