@@ -10,6 +10,8 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.wrappers.expected_loss import ExpectedLoss
 from support import new_game, play
 
+pytestmark = pytest.mark.slow
+
 FAR = 9e13
 STEP = 1 / 64  # between floats there
 TINY = 2.0**-43  # near 1e-13, and a power of two, so that scaling rounds nothing

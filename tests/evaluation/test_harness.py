@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from bandit_envs import Answer, Pull
-from bandit_envs.evaluation import evaluate, replay
+from bandit_envs.evaluation import Results, evaluate, replay
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from support import Sweep, assert_rate
@@ -46,6 +46,7 @@ def constant_arms(*means):
     return pd.DataFrame({"arm": [f"arm {place}" for place in range(len(means))], "reward": means})
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_jobs_or_on_the_other_agents():
     agents = ["ah-race", "random", Sweep(20)]
     alone = evaluate("BestArm-v0", agents, episodes=300, seed=5, jobs=1).episodes
@@ -119,8 +120,8 @@ def test_results_can_be_copied_and_pickled(duplicate):
     assert (twin.command, repr(twin)) == (results.command, repr(results))
 
 
-def test_results_show_their_tables_and_nothing_else():
-    names = {name for name in dir(evaluate("BestArm-v0", "random", episodes=1, jobs=1)) if not name.startswith("_")}
+def test_the_results_public_methods_are_their_tables_and_figures():
+    names = {name for name in dir(Results) if not name.startswith("_")}
     assert names == {
         "command",
         "comparisons",
@@ -162,6 +163,7 @@ def test_replay_gives_the_moves_of_that_episode():
         ("MeanSign-v0", "ah-test", {"means": 0.1}, -1),
     ],
 )
+@pytest.mark.slow
 def test_a_named_replay_answers_in_the_users_terms(env_id, agent, arguments, answer):
     for episode in range(4):
         assert replay(env_id, agent, episode=episode, named=True, **arguments)[-1] == Answer(answer)
@@ -186,6 +188,7 @@ def test_a_named_replay_pulls_the_arms_that_the_command_line_names(cli):
 
 
 @pytest.mark.parametrize(("env_id", "agent"), [("MeanSign-v0", "ah-test"), ("TopK-v0", "uniform")])
+@pytest.mark.slow
 def test_no_episodes_generator_outlives_the_run(env_id, agent):
     def alive_after_a_run():
         evaluate(env_id, [agent], episodes=20, jobs=1)

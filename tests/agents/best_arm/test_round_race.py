@@ -65,6 +65,7 @@ def test_the_champion_gets_the_root_of_its_rivals_number_of_pulls():
 
 
 @pytest.mark.parametrize(("agent", "is_fooled"), [("round-race", False), ("betting-race", True)])
+@pytest.mark.slow
 def test_servers_that_take_turns_fool_only_a_race_that_pulls_in_one_order(agent, is_fooled):
     servers = itertools.cycle([0.65, 0.35])
     arms = SimpleNamespace(sample=lambda arm, rng: rng.random() < next(servers) + 0.01 * arm, means=[0.5, 0.51])

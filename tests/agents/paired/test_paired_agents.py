@@ -41,6 +41,7 @@ def table_of(game):
         [[1], [1], [0]],
     ],
 )
+@pytest.mark.slow
 def test_ties_end_with_an_answer(agent, table):
     for seed in range(5):
         game = play(agent, "BestArm-v0", seed, **replaying(table), delta=1e-6)
@@ -48,6 +49,7 @@ def test_ties_end_with_an_answer(agent, table):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 6), st.integers(1, 30), st.sampled_from([0.0, 0.05]), st.data())
+@pytest.mark.slow
 def test_no_episode_pays_more_than_the_table_and_a_sure_one_is_right(seed, n_arms, n_items, epsilon, data):
     k = data.draw(st.integers(1, n_arms))
     arguments = {"paired": True, "n_items": n_items, "n_arms": n_arms, "means": "uniform", "epsilon": epsilon}
@@ -78,6 +80,7 @@ def test_the_scale_of_the_scores_changes_nothing(agent):
 
 
 @pytest.mark.parametrize("epsilon", [0.0, 0.03])
+@pytest.mark.slow
 def test_buying_ahead_changes_no_decision_of_the_lockstep_race(epsilon, monkeypatch):
     def race(seed, items_per_extra):
         monkeypatch.setattr(lockstep_race, "_ITEMS_PER_EXTRA", items_per_extra)
@@ -108,6 +111,7 @@ def test_the_t_race_drops_what_a_paired_t_test_rejects():
         np.testing.assert_equal(game.tally.counts, counts)
 
 
+@pytest.mark.slow
 def test_ucb_e_pulls_the_highest_bound_among_the_unfinished():
     game = play(
         "ucb-e,a=2,share=0.6", "BestArm-v0", **replaying(np.random.default_rng(0).random((5, 20))), bounds=(0, 1)

@@ -68,6 +68,7 @@ def test_the_wrappers_answer_with_the_arms_that_seem_above():
 
 
 @pytest.mark.parametrize("wrap", [Shield, lambda env: env])
+@pytest.mark.slow
 def test_the_shield_and_as_policy_play_it(wrap):
     env = wrap(gym.make("Threshold-v0", means=MEANS, epsilon=0.1))
     policy = None if wrap is Shield else as_policy("auto", env)
@@ -104,6 +105,7 @@ def test_an_arm_that_had_passed_is_needed_again_once_the_other_side_grows():
     assert needed(50) == [True] + [False] * 29
 
 
+@pytest.mark.slow
 def test_with_all_arms_just_beyond_epsilon_it_keeps_delta():
     """Holm's rule, with delta over the arms still open, fails this."""
     arguments = {"means": [0.6001] * 100, "epsilon": 0.1, "delta": 0.1}
@@ -118,6 +120,7 @@ def test_the_race_takes_what_an_independent_implementation_does():
     assert_mean(results.episodes["samples"], 44_300, 570)
 
 
+@pytest.mark.slow
 def test_apt_pulls_the_arm_in_most_doubt():
     means = np.array([0.11, -0.23, 0.71])
     game = play("apt", "Threshold-v0", noise_free=True, means=means, distribution="gaussian", epsilon=0.05, budget=200)

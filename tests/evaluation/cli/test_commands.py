@@ -21,6 +21,7 @@ class Sweep:
 """
 
 
+@pytest.mark.slow
 def test_a_run_prints_a_table_and_its_report_has_the_command_that_repeats_it(cli, tmp_path):
     (tmp_path / "agents.py").write_text(OWN_AGENT)
     run = cli(
@@ -39,6 +40,7 @@ def test_a_run_prints_a_table_and_its_report_has_the_command_that_repeats_it(cli
 
 
 @needs_data
+@pytest.mark.slow
 def test_a_run_on_real_data_says_what_it_read_and_names_the_winner(cli):
     table = f"--data {shlex.quote(str(DATA / 'llm/lcb_codegen.jsonl'))} --arm-column model --reward-column pass1"
     out = cli(f"run BestArm-v0 {table} --agent esah-race --episodes 20 --jobs 1").out

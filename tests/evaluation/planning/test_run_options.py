@@ -41,6 +41,7 @@ def test_the_order_is_stored_repeated_and_replayed(cli, tmp_path):
     assert {replay("BestArm-v0", First, episode=each, named=True, shuffle=False)[0] for each in range(5)} == {(0,)}
 
 
+@pytest.mark.slow
 def test_a_sweep_plays_each_combination_as_it_would_alone_and_has_its_columns():
     instances = {"easy": [1, 0], "hard": np.array([0.1, 0, 0])}
     options = {"episodes": 3, "jobs": 1, "checkpoints": [4]}
@@ -92,6 +93,7 @@ def suite(tmp_path):
 
 
 @pytest.mark.usefixtures("blank_figures")
+@pytest.mark.slow
 def test_ones_own_agent_alone_and_then_merged_gives_the_run_of_all(suite, tmp_path, cli):
     theirs = stored(tmp_path / "theirs", suite, [], checkpoints=[3])
     mine = stored(tmp_path / "mine", suite, ["random"], checkpoints=[3], references=False)
