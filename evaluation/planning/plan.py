@@ -12,7 +12,7 @@ from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delt
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
 from bandit_envs.arms.family import check_assumptions, is_surely_gaussian
 from bandit_envs.arms.linear import stands_for_any
-from bandit_envs.evaluation.planning.options import EPISODES, MOST_EPISODES, PlanOptions, RunOptions
+from bandit_envs.evaluation.planning.options import EPISODES, MOST_EPISODES, PlanOptions
 from bandit_envs.evaluation.report.escaping import printable
 from bandit_envs.game.guarantee import Assumption, Guarantee
 from bandit_envs.game.problem import Problem
@@ -196,10 +196,6 @@ def _checked_checkpoints(given: Any, problems: list[Problem]) -> list[int]:
     n_arms = max(problem.n_arms for problem in problems)
     checks.integer(f"the number of checkpoints, for {n_arms:,} arms,", len(checkpoints), 0, MOST_KEPT // n_arms)
     return checkpoints
-
-
-def checked_timeout(timeout: float | None) -> float | None:
-    return RunOptions(timeout=timeout).timeout
 
 
 def entrants_of(agents: Any) -> list[Entrant]:
