@@ -5,7 +5,7 @@ import pytest
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.reader import read_table
 
-STRICT = pytest.mark.filterwarnings("error::bandit_envs.tables.entries.TableWarning")
+STRICT = pytest.mark.filterwarnings("error::bandit_envs.TableWarning")
 LENIENT = pytest.mark.usefixtures("recwarn")  # a second filter would not override a module's
 LONG = {"arm_column": "model", "reward_column": "score"}
 CLICKS = {"successes_column": "clicks", "trials_column": "views"}

@@ -9,9 +9,11 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.tables.entries import Account, Entries, warn
-from bandit_envs.tables.reader import read_entries
-from bandit_envs.tables.reading import counted, describe, warn_of_empty_arms, warn_of_similar_names, warn_of_slips
+from bandit_envs.tables.long_frame import LongFrame
+from bandit_envs.tables.melting import melt_for_grid
+from bandit_envs.tables.reader import read_frame, shape_of
+from bandit_envs.tables.reading import counted, describe, warn_of_empty_arms, warn_of_similar_names, warn_of_typos
+from bandit_envs.tables.sheet import Account, warn
 from bandit_envs.tables.sources import title_of
 from bandit_envs.tables.table import Table
 
@@ -26,21 +28,21 @@ class Grid:
     names: list[str]
     items: list[str]
     scores: Floats
-    reading: str = ""  # what was read, in words
-    unaveraged: Table | None = None  # the scores as they were written, if some cells are the means of repeats
-    clipped: int = 0  # the scores that were moved to a bound
-    dependence: str = ""  # a clause, if the table shows that the arms did not meet the same conditions on an item
+    reading: str = ""  # This says in words what was read.
+    unaveraged: Table | None = None  # If some cells are means of repeats, this has the scores as written.
+    clipped: int = 0  # This many scores were moved to a bound.
+    dependence: str = ""  # This is a clause if the table shows that the arms met different conditions on an item.
 
     @cached_property
     def table(self) -> Table:
-        """The filled cells, without their items."""
+        """Return the filled cells, without their items."""
         is_filled = ~np.isnan(self.scores)
         arms = np.repeat(np.arange(len(self.names)), is_filled.sum(axis=1))
         weights = np.broadcast_to(np.int64(1), len(arms))
         return Table(self.names, arms, self.scores[is_filled], weights, self.reading, unaveraged=self.unaveraged)
 
     def complete(self) -> "Grid":
-        """For a replay: the arms that have a score, on the items that all of those have."""
+        """Return what can be replayed: the arms that have a score, on the items that all of those have."""
         is_filled = ~np.isnan(self.scores)
         if is_filled.all():
             return self
@@ -66,29 +68,32 @@ class Grid:
 
 
 def read_grid(options: TableArguments) -> Grid:
-    return grid_of(*read_entries(options, is_grid=True), options)
+    return grid_of(*read_frame(shape_of(options), melt_for_grid), options)
 
 
 def grid_of(
-    entries: Entries, accounts: list[Account], options: TableArguments, clip_to: tuple[float, float] | None = None
+    frame: LongFrame, accounts: list[Account], options: TableArguments, clip_to: tuple[float, float] | None = None
 ) -> Grid:
-    """Any number of cells may be missing, even all. Items are sorted by label, whatever the order of the rows."""
-    entries = entries.clipped_to(clip_to)
-    clipped = entries.clipped
+    """Pivot a long frame. Any number of cells may be missing, even all.
+
+    The items are sorted by label, so the order of the rows does not matter.
+    """
+    frame = frame.clipped_to(clip_to)
+    clipped, labels = frame.clipped, frame.item_names or []
     with checks.blaming(title_of(options.data, "the table")):
-        _check_size(len(entries.names), len(entries.item_labels))
-        if not options.wide and not options.arms_in_columns:  # whose labels are the same for all arms by design
-            _check_sharing(entries)
-    warn_of_slips(entries.names, accounts, options)
-    by_label = np.argsort(np.array(entries.item_labels, object))
-    items = [entries.item_labels[item] for item in by_label]
-    cells = entries.arms.astype(np.int64) * len(items) + by_label.argsort()[entries.item_places]
-    values = entries.values
-    weights = entries.weights
-    scores = np.full((len(entries.names), len(items)), np.nan)
+        _check_size(len(frame.names), len(labels))
+        if not options.wide and not options.arms_in_columns:  # In those shapes, all arms have the same labels.
+            _check_sharing(frame, labels)
+    warn_of_typos(frame.names, accounts, options)
+    by_label = np.argsort(np.array(labels, object))
+    items = [labels[item] for item in by_label]
+    cells = frame.arms.astype(np.int64) * len(items) + by_label.argsort()[frame.items]
+    values = frame.values
+    weights = frame.weights
+    scores = np.full((len(frame.names), len(items)), np.nan)
     scores.flat[cells] = values
-    warn_of_similar_names(list(compress(items, np.any(np.isnan(scores), axis=0))), "items")  # a slip leaves gaps
-    if options.missing_as is not None:  # also where a long table has no row
+    warn_of_similar_names(list(compress(items, np.any(np.isnan(scores), axis=0))), "items")  # A typo leaves gaps.
+    if options.missing_as is not None:  # This also fills the cells for which a long table has no row.
         absent = np.flatnonzero(np.isnan(scores))
         accounts[0].cells_filled += len(absent)
         score = options.missing_as if clip_to is None else np.clip(options.missing_as, *clip_to)
@@ -100,9 +105,9 @@ def grid_of(
     filled = np.count_nonzero(~np.isnan(scores))
     written = None
     if filled < weights.sum():
-        written = Table(entries.names, cells // len(items), values, weights)
+        written = Table(frame.names, cells // len(items), values, weights)
         _average(scores, cells, values, weights)
-    grid = Grid(entries.names, items, scores, unaveraged=written, clipped=clipped)
+    grid = Grid(frame.names, items, scores, unaveraged=written, clipped=clipped)
     share = "every cell has a score" if filled == scores.size else f"{filled:,} of its {scores.size:,} cells are filled"
     size = f"The grid has {counted(len(scores), 'arm')} by {counted(len(items), 'item')}, and {share}."
     return replace(grid, reading=f"{describe(grid.table, accounts, options)} {size}")
@@ -118,14 +123,13 @@ def _check_size(arms: int, items: int) -> None:
         )
 
 
-def _check_sharing(entries: Entries) -> None:
-    """Labels that each belong to one arm are most likely those of the rows, or spelled anew for each arm."""
-    owners = np.full(len(entries.item_labels), -1)
-    owners[entries.item_places] = entries.arms
-    if 0 <= owners.min() < owners.max() and (owners[entries.item_places] == entries.arms).all():
+def _check_sharing(frame: LongFrame, labels: list[str]) -> None:
+    """Refuse labels that each belong to one arm. They most likely name the rows, or are spelled anew for each arm."""
+    owners = np.full(len(labels), -1)
+    owners[frame.items] = frame.arms
+    if 0 <= owners.min() < owners.max() and (owners[frame.items] == frame.arms).all():
         examples = (
-            f"{entries.names[owners[item]]!r} has {entries.item_labels[item]!r}"
-            for item in (owners.argmin(), owners.argmax())
+            f"{frame.names[owners[item]]!r} has {labels[item]!r}" for item in (owners.argmin(), owners.argmax())
         )
         raise ValueError(
             f"the arms share no item: each item has a score from one arm alone ({' and '.join(examples)}). "
@@ -134,7 +138,7 @@ def _check_sharing(entries: Entries) -> None:
 
 
 def _average(scores: Floats, cells: Ints, values: Floats, weights: Ints) -> None:
-    """Sorted first, so that not even a mean's last digit depends on the order of the rows."""
+    """Put the mean of each cell's repeats into `scores`. Sorting makes its last digit independent of the row order."""
     order = np.lexsort((weights, values, cells))
     cells, values, weights = cells[order], values[order], weights[order]
     starts = np.flatnonzero(np.diff(cells, prepend=-1))

@@ -1,22 +1,21 @@
-"""Numbers as people and spreadsheets write them."""
+"""Parsing numbers as people and spreadsheets write them."""
 
 import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Floats
 
-NO_NUMBER = np.inf  # stands for a cell that holds something else; a missing value is NaN
+NO_NUMBER = np.inf  # This stands for a cell that holds something else. A missing value is NaN.
 MISSING_MARKS = (
     *("", "NA", "N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", r"\N", "-", "--", "–", "—", "."),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),  # a workbook gives these as empty cells
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),  # A workbook reads these as empty.
 )
 _MISSING = {mark.casefold() for mark in MISSING_MARKS}
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-_OUTCOMES = {  # these may also be names, of columns or of arms
+_OUTCOMES = {  # These may also be the names of columns or of arms.
     **dict.fromkeys(("t", "y", "pass", "passed", "correct", "success", "win"), 1.0),
     **dict.fromkeys(("f", "n", "fail", "failed", "incorrect", "failure", "loss"), 0.0),
 }
@@ -26,7 +25,7 @@ _CURRENCIES = "$€£¥"
 
 
 def decimal_marks(cells: Iterable[Any]) -> tuple[set[str], dict[str, str]]:
-    """The marks that the cells prove to be decimal, and for each mark a cell that reads both ways, such as 1,234."""
+    """Return the marks that the cells prove to be decimal, and for each mark an ambiguous cell, such as 1,234."""
     proved: set[str] = set()
     ambiguous: dict[str, str] = {}
     for cell in cells:
@@ -43,14 +42,8 @@ def decimal_marks(cells: Iterable[Any]) -> tuple[set[str], dict[str, str]]:
     return proved, ambiguous
 
 
-def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:
-    """A code for each row, which is -1 where the cell is empty, and the different cells."""
-    codes, cells = pd.factorize(column.map(_hashable) if column.dtype == object else column)
-    return codes, list(cells)
-
-
 def to_numbers(cells: list[Any], decimal: str) -> Floats:
-    """NaN for a missing value, and NO_NUMBER for anything else that is no number."""
+    """Convert cells, with NaN for a missing value and NO_NUMBER for anything else that is no number."""
     currencies = [sign for sign in _CURRENCIES if any(isinstance(cell, str) and sign in cell for cell in cells)]
     return np.array([_number(cell, decimal, currencies[0] if currencies else "") for cell in cells], float)
 
@@ -74,17 +67,14 @@ def _number(cell: Any, decimal: str, currency: str) -> float:
 
 
 def is_value(cell: str) -> bool:
-    """Whether it could stand in a column of rewards."""
+    """Say whether a cell could stand in a column of rewards, as a number, an outcome or a missing value."""
     return any(_number(cell, decimal, "") != NO_NUMBER for decimal in ".,")
 
 
 def is_number(cell: str) -> bool:
+    """Say whether a cell is a reward that cannot also be a name, as the word pass can."""
     return is_value(cell) and not is_missing(cell) and cell.strip().casefold() not in _OUTCOMES
 
 
 def is_missing(cell: str) -> bool:
     return cell.strip().casefold() in _MISSING
-
-
-def _hashable(cell: Any) -> Any:
-    return str(cell) if isinstance(cell, list | dict | np.ndarray) else cell

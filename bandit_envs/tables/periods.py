@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.tables.codes import TEXT, factorized, merged
-from bandit_envs.tables.entries import warn
+from bandit_envs.tables.labels import TEXT, Labels, factorize
 from bandit_envs.tables.numbers import is_missing
-from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.words import quoted, word
+from bandit_envs.tables.sheet import Sheet, warn
+from bandit_envs.tables.words import keyword, quoted
 
 _UNITS = ("year", "quarter", "month", "week", "period", "date", "timestamp", "day")  # The longer units come first.
 _NAME = re.compile(
@@ -34,9 +33,9 @@ _TURN_OFF = "give --period-column '' to pool all rows"
 
 
 class PeriodLabels(NamedTuple):
-    """One sheet's periods. A label has a part for each column that names the period."""
+    """These are one sheet's periods. A label has a part for each column that names the period."""
 
-    places: Ints  # Each entry's period is at this place among the labels.
+    codes: Ints  # Each observation's period is at this position among the labels.
     labels: list[tuple[str, ...]]
     source: str
 
@@ -69,16 +68,16 @@ def guessed_columns(sheet: Sheet, candidates: Collection[int], rows: Ints) -> li
 
 
 def labels_in_columns(sheet: Sheet, columns: list[int], rows: Ints) -> PeriodLabels:
-    """Read the period of each entry, which comes from the sheet's row that `rows` gives."""
-    places = np.zeros(len(rows), np.int64)
+    """Read the period of each observation, which comes from the sheet's row that `rows` gives."""
+    periods = np.zeros(len(rows), np.int64)
     labels: list[tuple[str, ...]] = [()]
     for column in columns:
         codes, texts = _days(sheet, column)
         codes = codes[rows]
         _check(sheet, column, rows, codes, texts)
-        places, met = pd.factorize(places * len(texts) + codes)
+        periods, met = pd.factorize(periods * len(texts) + codes)
         labels = [(*labels[each // len(texts)], texts[each % len(texts)]) for each in met.tolist()]
-    return PeriodLabels(places, labels, quoted(sheet.header[column] for column in columns))
+    return PeriodLabels(periods, labels, quoted(sheet.header[column] for column in columns))
 
 
 def labels_in_header(names: list[str], columns: Ints) -> PeriodLabels | None:
@@ -90,18 +89,18 @@ def labels_in_header(names: list[str], columns: Ints) -> PeriodLabels | None:
 
 
 def are_periods(names: list[str]) -> bool:
-    return all(_NUMBERED.fullmatch(word(name)) or _is_date(re.sub(_TIME_OF_DAY, "", name)) for name in names)
+    return all(_NUMBERED.fullmatch(keyword(name)) or _is_date(re.sub(_TIME_OF_DAY, "", name)) for name in names)
 
 
 def in_order_of_time(parts: list[PeriodLabels]) -> tuple[Ints, str]:
-    """Number the periods of all sheets' entries by time, and say in words what was found."""
+    """Number the periods of all sheets' observations by time, and say in words what was found."""
     labels = [label for part in parts for label in part.labels]
     if len(set(map(len, labels))) > 1:
         raise ValueError("the tables name their periods by different columns; choose with --period-column")
     times = np.array([_times(list(texts)) for texts in zip(*labels, strict=True)])
     _, firsts, numbers = np.unique(times, axis=1, return_index=True, return_inverse=True)
     offsets = np.cumsum([0, *(len(part.labels) for part in parts)])
-    periods = numbers.ravel()[np.concatenate([part.places + at for part, at in zip(parts, offsets, strict=False)])]
+    periods = numbers.ravel()[np.concatenate([part.codes + at for part, at in zip(parts, offsets, strict=False)])]
     first, last = (repr(" ".join(labels[at])[:60]) for at in firsts[[0, -1]])
     span = f"1 period, {first}" if len(firsts) == 1 else f"{len(firsts):,} periods, from {first} to {last}"
     sources = " and ".join(dict.fromkeys(part.source for part in parts))
@@ -109,7 +108,7 @@ def in_order_of_time(parts: list[PeriodLabels]) -> tuple[Ints, str]:
 
 
 def _unit(name: str) -> str:
-    match = _NAME.fullmatch(word(name))
+    match = _NAME.fullmatch(keyword(name))
     return (match[1] or match[2]) if match else ""
 
 
@@ -124,19 +123,19 @@ def holds_dates(sheet: Sheet, column: int) -> bool:
     return 2 * dates > len(cells)
 
 
-def _days(sheet: Sheet, column: int) -> tuple[Ints, list[str]]:
-    """Return a code for each row, or -1 for none, and the labels. A timestamp's label is its day, as it is written."""
+def _days(sheet: Sheet, column: int) -> Labels:
+    """Label each row by its period. A timestamp's label is its day, as it is written."""
     cells = sheet.cells.iloc[:, column]
     if (moments := _as_moments(cells)) is not None:
         codes, days = pd.factorize(moments.dt.tz_localize(None).dt.floor("D"))
-        return codes, list(days.strftime("%Y-%m-%d"))
+        return Labels(codes, list(days.strftime("%Y-%m-%d")))
     if holds_dates(sheet, column):  # Timestamps may all differ, so they are cut before they become Python's texts.
         written = cells.astype(str).where(cells.notna()).astype(TEXT)
-        codes, days = factorized(written.str.replace(_TIME_OF_DAY, "", regex=True))
+        codes, days = factorize(written.str.replace(_TIME_OF_DAY, "", regex=True))
         texts = days.tolist()
     else:
         codes, texts = sheet.labels(column)
-    return merged(codes, ["" if is_missing(text) else text.strip() for text in texts])
+    return Labels(codes, texts).merged(lambda text: "" if is_missing(text) else text.strip())
 
 
 def _as_moments(cells: pd.Series) -> Any:

@@ -1,16 +1,17 @@
-"""What was read, in words."""
+"""Saying in words what was read from a table, and warning of likely mistakes in it."""
 
 import unicodedata
 from collections import Counter, defaultdict
 
+from bandit_envs.game.comparisons import looks_constant
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.questions.ties import looks_constant
-from bandit_envs.tables.entries import Account, warn
+from bandit_envs.tables.sheet import Account, warn
 from bandit_envs.tables.table import Table
 from bandit_envs.tables.words import quoted
 
 
 def describe(table: Table, accounts: list[Account], options: TableArguments) -> str:
+    """Return the reading: what was taken from the sheets, and which rows, columns and cells were left out."""
     written = table.unaveraged or table
     left_out = sum((each.rows_left_out for each in accounts), Counter[str]())
     reasons = "; ".join(f"{count:,} that {_agreeing(reason, count)}" for reason, count in left_out.items())
@@ -38,7 +39,7 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
 
 
 def warn_of_empty_arms(table: Table) -> str:
-    """For a replay, which leaves them out. Returns what to add to its reading."""
+    """Warn that a replay leaves out the arms without a reward, and return what to add to its reading."""
     if not table.empty_arms:
         return ""
     warn(f"a replay cannot pull an arm without a reward, so it leaves out {quoted(table.empty_arms)}")
@@ -46,13 +47,14 @@ def warn_of_empty_arms(table: Table) -> str:
 
 
 def warn_of_constant_arms(table: Table) -> None:
-    """For unknown noise."""
+    """Warn of arms that have just one value, since unknown noise cannot be estimated from those."""
     is_constant = looks_constant(table.means, table.variances)
     if names := [name for name, constant in zip(table.names, is_constant, strict=True) if constant]:
         warn(f"with sigma unknown, nothing can be proved of an arm with just one value: {quoted(names)}; give bounds")
 
 
-def warn_of_slips(names: list[str], accounts: list[Account], options: TableArguments) -> None:
+def warn_of_typos(names: list[str], accounts: list[Account], options: TableArguments) -> None:
+    """Warn of a --leave-out that matches nothing, and of arms whose names look alike."""
     if options.leave_out is not None and not any("matches --leave-out" in each.rows_left_out for each in accounts):
         warn(f"--leave-out {options.leave_out!r} matches no cell; it must match a whole one, as 'Total*' does")
     warn_of_similar_names(names, "arms")
@@ -71,7 +73,7 @@ def warn_of_similar_names(names: list[str], kind: str) -> None:
 
 
 def _agreeing(reason: str, count: int) -> str:
-    """A reason starts with its verb."""
+    """Make the verb that starts a reason agree with the number of rows."""
     verb, _, rest = reason.partition(" ")
     irregular = {"has": "have", "is": "are", "matches": "match"}
     return reason if count == 1 else f"{irregular.get(verb, verb.removesuffix('s'))} {rest}"

@@ -1,27 +1,32 @@
 """Reading a table for a verdict, which must know how the arms were sampled: on shared items, in periods, or freely."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bandit_envs.arrays import Ints
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.tables import head_to_head, periods
-from bandit_envs.tables.blocks import Blocks, Grouping, blocks_of
-from bandit_envs.tables.dependence import FAIR_GAMES, averaged, dependence_of
-from bandit_envs.tables.entries import Entries, warn
+from bandit_envs.tables import dependence, periods
+from bandit_envs.tables.crowd import Crowd
 from bandit_envs.tables.grid import MOST_CELLS, Grid, grid_of
-from bandit_envs.tables.head_to_head import Part
-from bandit_envs.tables.reader import Opened, joined, open_all, table_of
-from bandit_envs.tables.row_order import RUNNING_TOTALS, are_running_totals, stretches_with_uneven_split
-from bandit_envs.tables.rows import item_places, named_places
-from bandit_envs.tables.shapes import ArmCount
-from bandit_envs.tables.sharing import SheetItems, items_of, sharing_of
-from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.table import Table
+from bandit_envs.tables.labels import Keys
+from bandit_envs.tables.long_frame import LongFrame, MeltedSheet, joined
+from bandit_envs.tables.melting import Shape, melt_for_grid, melt_for_table
+from bandit_envs.tables.numbers import is_number
+from bandit_envs.tables.reader import TitledSheet, open_all, shape_of, table_of, with_dependence
+from bandit_envs.tables.shapes import ArmCount, Counts, Long
+from bandit_envs.tables.sheet import warn
+from bandit_envs.tables.table import Blocks, Grouping, Table
+from bandit_envs.tables.wide import ArmsInColumns, Wide, are_items
+from bandit_envs.tables.words import OCCASIONS, keyword
 
 _IF_FAIR = "If no arm had easier opponents than another, and no game is counted twice, give --item-column ''"
+_IDS = ("id", "prompt", "sample", "query", "case", "caseid", "testcase", "queryid", "imageid")  # These may be numbers.
+_SAMPLE = 1000
+_MOST_CANDIDATES = 3
 
 
 @dataclass(frozen=True)
@@ -35,161 +40,216 @@ class Sampling:
     clip_to: tuple[float, float] | None
 
 
+class _FoundItems(NamedTuple):
+    """These are a sheet's items, which its owner may not have named."""
+
+    keys: Keys  # Each observation has one.
+    item_column: Any  # With this as the option, the sheet reads as a grid.
+
+
+class _Sharing(NamedTuple):
+    """This says how the arms' items overlap."""
+
+    n_items: int
+    is_shared: bool  # It is true if some arm shares at least half of its items with others.
+    has_repeats: bool
+    coverage: Ints  # For each observation, this is the number of arms that have its item.
+
+
 def read_sampled(options: TableArguments, sampling: Sampling) -> Table | Grid:
     """Read a grid if the arms share items, and otherwise a table with its periods and blocks. Files are opened once."""
-    opened = list(open_all(options, sampling.arms))
+    shape = shape_of(options, sampling.arms)
+    opened = list(open_all(shape))
     if sampling.paired:
-        return _as_grid(opened, [options] * len(opened), sampling)
-    parts = [_read_quietly(each, options, sampling) for each in opened]
-    entries = joined([part for _, part in parts])
-    dependence, remedy = _dependence(parts, entries, options)
-    items = [items_of(*part, options) if sampling.paired is None else None for part in parts]
-    if sampling.can_pair and not dependence and _is_fit_for_a_grid(entries, items, options):
-        return _as_grid(opened, [replace(options, item_column=each.item_column) for each in items if each], sampling)
-    for sheet, _ in parts:
-        sheet.release_warnings()
-    entries = entries.clipped_to(sampling.clip_to)
-    table = table_of(entries, [sheet.account for sheet, _ in parts], options)
-    if not dependence:
-        labels = _period_labels(opened, parts, options, sampling)
-        table = (
-            _with_periods(table, entries, labels) if labels else _with_rows(table, parts, entries, options, sampling)
-        )
-        if _counts_running_totals(table, parts, options):
-            dependence, remedy = RUNNING_TOTALS
-    if dependence:
-        warn(f"{dependence}. {remedy}")
-        return replace(table, dependence=dependence, remedy=remedy)
+        return _as_grid(opened, [shape] * len(opened), sampling)
+    parts = [_melt_quietly(each, shape, sampling) for each in opened]
+    frame = joined([part.frame for part in parts])
+    sign, remedy = _dependence(parts, frame, shape)
+    items = [_find_items(part, shape) if sampling.paired is None else None for part in parts]
+    keys = np.concatenate([each.keys for each in items if each]) if all(items) else None
+    if sampling.can_pair and not sign and keys is not None and _is_fit_for_a_grid(frame, keys, options):
+        shapes = [replace(shape, options=replace(options, item_column=each.item_column)) for each in items if each]
+        return _as_grid(opened, shapes, sampling)
+    for part in parts:
+        part.sheet.release_warnings()
+    frame = frame.clipped_to(sampling.clip_to)
+    table = table_of(frame, [part.sheet.account for part in parts], options)
+    if sign:
+        return with_dependence(table, sign, remedy)
+    if labels := _period_labels(opened, parts, shape, sampling):
+        numbers, found = periods.in_order_of_time(labels)
+        table = replace(table, periods=frame.to_blocks(numbers, Grouping.PERIOD), reading=f"{table.reading} {found}")
+    else:
+        table = replace(table, blocks=_blocks_by_row(parts, frame, shape, sampling) or ())
+    if _counts_running_totals(table, parts, shape):
+        return with_dependence(table, *dependence.RUNNING_TOTALS)
     if sampling.paired is False or options.item_column == "":
         return table
-    return replace(table, blocks=[*_by_coverage(entries, items), *table.blocks])
+    return replace(table, blocks=[*_blocks_by_coverage(frame, keys), *table.blocks])
 
 
-def _as_grid(opened: list[Opened], options: list[TableArguments], sampling: Sampling) -> Grid:
+def _as_grid(opened: list[TitledSheet], shapes: list[Shape], sampling: Sampling) -> Grid:
     parts = []
-    for each, own in zip(opened, options, strict=True):
-        sheet = replace(each.sheet, is_grid=True)
-        parts.append((sheet, each.read(sheet, own)))
+    for (title, sheet), shape in zip(opened, shapes, strict=True):
+        with checks.blaming(title):
+            parts.append(melt_for_grid(shape, sheet))
     if sampling.period_column:
         warn("the arms are compared item by item, so --period-column is not used; --no-paired compares within periods")
-    entries = joined([part for _, part in parts])
-    grid = grid_of(entries, [sheet.account for sheet, _ in parts], options[0], sampling.clip_to)
-    return replace(grid, dependence=head_to_head.sign_of_opponents_on_items(parts, entries))
+    frame = joined([part.frame for part in parts])
+    grid = grid_of(frame, [part.sheet.account for part in parts], shapes[0].options, sampling.clip_to)
+    return replace(grid, dependence=dependence.sign_of_opponents_on_items(parts, frame))
 
 
-def _read_quietly(opened: Opened, options: TableArguments, sampling: Sampling) -> Part:
-    """Read a copy of the sheet and hold back its warnings, since the sheet may yet be read as a grid."""
+def _melt_quietly(opened: TitledSheet, shape: Shape, sampling: Sampling) -> MeltedSheet:
+    """Melt a copy of the sheet and hold back its warnings, since the sheet may yet be read as a grid."""
     sheet = opened.sheet.quiet_copy()
     with checks.blaming(opened.title):
         if sampling.period_column:
-            sheet.period_columns = named_places(sheet, sampling.period_column)
-        elif not options.wide and options.gold is None:
-            sheet.period_columns = periods.candidate_columns(sheet, may_be_arms=options.arms_in_columns)
-    try:
-        return sheet, opened.read(sheet, options)
-    except ValueError:
-        sheet.release_warnings()
-        with checks.blaming(opened.title):
-            head_to_head.refuse_votes(sheet)
-        raise
+            sheet.period_columns = sheet.find_all(sampling.period_column)
+        elif not isinstance(shape, Wide | Crowd):
+            sheet.period_columns = periods.candidate_columns(sheet, may_be_arms=isinstance(shape, ArmsInColumns))
+        try:
+            return melt_for_table(shape, sheet)
+        except ValueError:
+            sheet.release_warnings()
+            dependence.refuse_votes(sheet)
+            raise
 
 
-def _dependence(parts: list[Part], entries: Entries, options: TableArguments) -> tuple[str, str]:
-    if not len(entries.arms):
+def _dependence(parts: list[MeltedSheet], frame: LongFrame, shape: Shape) -> tuple[str, str]:
+    """Return a clause and a remedy if the rewards or the columns beside them show a dependence."""
+    if frame.is_empty:
         return "", ""
-    dependence, remedy = dependence_of(entries)
-    if dependence or options.item_column == "" or options.gold is not None or len(entries.names) == 1:
-        return dependence, remedy
-    sign = head_to_head.sign_of_opponents(parts, entries)
-    return sign, sign and f"{FAIR_GAMES}. {_IF_FAIR}"
+    sign, remedy = dependence.dependence_of(frame)
+    if sign or shape.options.item_column == "" or isinstance(shape, Crowd) or len(frame.names) == 1:
+        return sign, remedy
+    sign = dependence.sign_of_opponents(parts, frame)
+    return sign, sign and f"{dependence.FAIR_GAMES}. {_IF_FAIR}"
 
 
-def _is_fit_for_a_grid(entries: Entries, items: list[SheetItems | None], options: TableArguments) -> bool:
+def _find_items(part: MeltedSheet, shape: Shape) -> _FoundItems | None:
+    """Take the stated items, or else those in a wide table's header, or else those of the likeliest column."""
+    sheet, frame, stated = part.sheet, part.frame, shape.options.item_column
+    if stated and frame.items is not None:
+        return _FoundItems(frame.items, stated)
+    if stated is not None or isinstance(shape, Crowd):
+        return None
+    if isinstance(shape, Wide):
+        names = [sheet.header[column] for column in part.reward_columns]
+        return _FoundItems(frame.matches, None) if frame.matches is not None and are_items(names) else None
+    if frame.guessed_item_columns:
+        return _FoundItems(frame.items, frame.guessed_item_columns)
+    if isinstance(shape, Counts) or frame.is_empty:
+        return None
+    found = {column: sheet.keys([column])[part.rows] for column in _may_hold_items(part)}
+    usable = [column for column, keys in found.items() if keys.all()]
+    if not usable:
+        return None
+    column = usable[0] if len(usable) == 1 else min(usable, key=lambda each: len(pd.unique(found[each])))
+    return _FoundItems(found[column], sheet.header[column] or None)
+
+
+def _may_hold_items(part: MeltedSheet) -> list[int]:
+    """Return the columns of text or of ids in whose first rows no arm has a label twice."""
+    sheet, frame = part.sheet, part.frame
+    taken = {*part.used_columns, *sheet.period_columns, *sheet.called(OCCASIONS)}
+    rows, arms = part.rows[:_SAMPLE], frame.arms[:_SAMPLE]
+    columns = []
+    for column, name in enumerate(sheet.header):
+        is_index = column == 0 and part.arm_column is None and sheet.name is None and len(frame.names) > 1
+        if column in taken or not (is_index or (name and sheet.header.count(name) == 1)):
+            continue
+        labels = sheet.cells.iloc[rows, column]
+        is_text = (
+            isinstance(first := labels.iloc[0], str) and not is_number(first) and not periods.holds_dates(sheet, column)
+        )
+        if (is_text or keyword(name) in _IDS) and len(set(zip(arms.tolist(), map(str, labels), strict=True))) == len(
+            arms
+        ):
+            columns.append(column)
+    return columns[:_MOST_CANDIDATES]
+
+
+def _sharing_of(arms: Ints, keys: Keys, n_arms: int) -> _Sharing:
+    """Count the overlap of the observations' items. The key 0 stands for no item, which nobody shares."""
+    items, distinct = pd.factorize(keys)
+    if len(distinct) == len(keys):
+        return _Sharing(len(keys), is_shared=False, has_repeats=False, coverage=np.ones(len(keys), np.int64))
+    cells = pd.unique((items * n_arms + arms)[keys != 0])
+    coverage = np.bincount(cells // n_arms, minlength=len(distinct))
+    shared = np.bincount(cells % n_arms, coverage[cells // n_arms] > 1, minlength=n_arms)
+    is_shared = ((shared > 0) & (2 * shared >= np.bincount(cells % n_arms, minlength=n_arms))).any()
+    return _Sharing(len(distinct), bool(is_shared), len(cells) < int(np.count_nonzero(keys)), coverage[items])
+
+
+def _is_fit_for_a_grid(frame: LongFrame, keys: Keys, options: TableArguments) -> bool:
     """Say whether the arms share items. Repeats are averaged only if the user named the items."""
-    if not all(items):
-        return False
-    sharing = sharing_of(entries.arms, np.concatenate([each.keys for each in items if each]), len(entries.names))
+    sharing = _sharing_of(frame.arms, keys, len(frame.names))
     may_repeat = options.item_column or options.wide
-    is_small = sharing.n_items * len(entries.names) <= MOST_CELLS
+    is_small = sharing.n_items * len(frame.names) <= MOST_CELLS
     return sharing.is_shared and is_small and bool(may_repeat or not sharing.has_repeats)
 
 
-def _by_coverage(entries: Entries, items: list[SheetItems | None]) -> list[Blocks]:
+def _blocks_by_coverage(frame: LongFrame, keys: Keys | None) -> list[Blocks]:
     """Split each arm's rewards by how many arms have their items, since those that one lacks may be the hard ones."""
-    keys = entries.matches if entries.items is None else entries.items
-    if all(items):
-        keys = np.concatenate([each.keys for each in items if each])
+    if keys is None:
+        keys = frame.matches if frame.items is None else frame.items
     if keys is None:
         return []
-    coverage = sharing_of(entries.arms, keys, len(entries.names)).coverage
-    return [_blocks(entries, coverage, Grouping.COVERAGE)] if np.ptp(coverage) else []
+    coverage = _sharing_of(frame.arms, keys, len(frame.names)).coverage
+    return [frame.to_blocks(coverage, Grouping.COVERAGE)] if np.ptp(coverage) else []
 
 
-def _with_periods(table: Table, entries: Entries, labels: list[periods.PeriodLabels]) -> Table:
-    numbers, found = periods.in_order_of_time(labels)
-    return replace(table, periods=_blocks(entries, numbers, Grouping.PERIOD), reading=f"{table.reading} {found}")
-
-
-def _with_rows(table: Table, parts: list[Part], entries: Entries, options: TableArguments, sampling: Sampling) -> Table:
-    """Give a table without periods the blocks that its rows form, since those may follow time too."""
-    if not _has_counts(options):
-        is_long = not (options.wide or options.arms_in_columns or options.gold is not None)
-        stretches = stretches_with_uneven_split(entries) if is_long and sampling.period_column is None else None
-        return table if stretches is None else replace(table, blocks=[_blocks(entries, stretches, Grouping.STRETCH)])
-    offsets = np.cumsum([0, *(len(sheet.cells) for sheet, _ in parts)])
-    rows = np.concatenate([part.rows + offset for (_, part), offset in zip(parts, offsets, strict=False)])
-    blocks = blocks_of(entries, rows, Grouping.ROW)
+def _blocks_by_row(parts: list[MeltedSheet], frame: LongFrame, shape: Shape, sampling: Sampling) -> list[Blocks]:
+    """Return the blocks that the rows of a table without periods form, since those may follow time too."""
+    if isinstance(shape, Long) and sampling.period_column is None:
+        stretches = dependence.stretches_with_uneven_split(frame)
+        return [] if stretches is None else [frame.to_blocks(stretches, Grouping.STRETCH)]
+    if not isinstance(shape, Counts) or shape.options.item_column:
+        return []
+    offsets = np.cumsum([0, *(len(part.sheet.cells) for part in parts)])
+    rows = np.concatenate([part.rows + offset for part, offset in zip(parts, offsets, strict=False)])
+    blocks = frame.to_blocks(rows, Grouping.ROW)
     has_several_rows = (np.diff(blocks.arms) == 0).any()
-    return replace(table, blocks=[blocks]) if has_several_rows and not options.item_column else table
+    return [blocks] if has_several_rows else []
 
 
-def _has_counts(options: TableArguments) -> bool:
-    return options.successes_column is not None or options.count_columns is not None
-
-
-def _counts_running_totals(table: Table, parts: list[Part], options: TableArguments) -> bool:
-    if not _has_counts(options) or options.item_column is not None:
+def _counts_running_totals(table: Table, parts: list[MeltedSheet], shape: Shape) -> bool:
+    if not isinstance(shape, Counts) or shape.options.item_column is not None:
         return False
-    columns = [sheet.header[column] for sheet, part in parts for column in part.reward_columns]
-    return any(are_running_totals(blocks, columns) for blocks in [table.periods, *table.blocks] if blocks)
-
-
-def _blocks(entries: Entries, groups: Ints, grouping: Grouping) -> Blocks:
-    """Summarise the groups. The repeats of an item count once, in the first group that has one of them."""
-    grouped = replace(entries, groups=groups)
-    grouped = averaged(grouped) or grouped
-    assert grouped.groups is not None
-    return blocks_of(grouped, grouped.groups, grouping)
+    names = [part.sheet.header[column] for part in parts for column in part.reward_columns]
+    return any(dependence.are_running_totals(blocks, names) for blocks in [table.periods, *table.blocks] if blocks)
 
 
 def _period_labels(
-    opened: list[Opened], parts: list[Part], options: TableArguments, sampling: Sampling
+    opened: list[TitledSheet], parts: list[MeltedSheet], shape: Shape, sampling: Sampling
 ) -> list[periods.PeriodLabels]:
+    """Return the periods of each sheet that has observations. Either all of those have periods, or none has."""
     if sampling.period_column == []:
         return []
     found = []
-    for each, (sheet, entries) in zip(opened, parts, strict=True):
-        if len(entries.arms):
-            with checks.blaming(each.title):
-                found.append((each.title, _periods_in(sheet, entries, options, sampling)))
+    for (title, _), part in zip(opened, parts, strict=True):
+        if not part.frame.is_empty:
+            with checks.blaming(title):
+                found.append((title, _periods_in(part, shape, sampling)))
     labels = [own for _, own in found if own is not None]
-    for title in [title for title, own in found if own is None and labels][:1]:
+    lacking = [title for title, own in found if own is None]
+    if labels and lacking:
         raise ValueError(
-            f"{title}: it has no periods, while another table has them in {labels[0].source}; add them, or give "
+            f"{lacking[0]}: it has no periods, while another table has them in {labels[0].source}; add them, or give "
             "--period-column '' to pool all rows"
         )
     return labels
 
 
-def _periods_in(
-    sheet: Sheet, entries: Entries, options: TableArguments, sampling: Sampling
-) -> periods.PeriodLabels | None:
-    taken = {*entries.columns, *item_places(sheet, options)}
+def _periods_in(part: MeltedSheet, shape: Shape, sampling: Sampling) -> periods.PeriodLabels | None:
+    sheet = part.sheet
+    taken = {*part.used_columns, *shape.item_columns(sheet)}
     columns = [column for column in sheet.period_columns if column not in taken]
-    if sampling.period_column is None and options.wide:
-        return periods.labels_in_header([sheet.header[column] for column in entries.reward_columns], entries.positions)
+    if sampling.period_column is None and isinstance(shape, Wide):
+        return periods.labels_in_header([sheet.header[column] for column in part.reward_columns], part.positions)
     if sampling.period_column is None:
-        columns = periods.guessed_columns(sheet, columns, entries.rows) if columns else []
+        columns = periods.guessed_columns(sheet, columns, part.rows) if columns else []
     elif len(columns) < len(sheet.period_columns):
         raise ValueError("--period-column needs a column of its own")
-    return periods.labels_in_columns(sheet, columns, entries.rows) if columns else None
+    return periods.labels_in_columns(sheet, columns, part.rows) if columns else None

@@ -15,15 +15,15 @@ from typing import IO, Any
 from bandit_envs.tables.words import listed
 
 LARGEST_FILE = 2 * 10**9
-_PIECE = 2**20  # bytes
+_PIECE = 2**20  # A stream is read this many bytes at a time.
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @dataclass(frozen=True)
 class Source:
-    """Bytes that can be read more than once."""
+    """A source holds a table's bytes so that they can be read more than once."""
 
-    suffix: str  # which tells the format
+    suffix: str  # It tells the format.
     content: Path | bytes
 
     def open(self) -> IO[bytes]:
@@ -38,6 +38,7 @@ class Source:
 
 
 def source_of(given: Any) -> Source:
+    """Find the bytes at a path, and unpack them if they are compressed. The path - is standard input."""
     if not isinstance(given, str | os.PathLike):
         raise ValueError(f"a table must be a file's path or a pandas DataFrame, not {type(given).__name__}")
     path = Path(given).expanduser()
@@ -49,19 +50,19 @@ def source_of(given: Any) -> Source:
         source = Source(path.suffix.lower(), path)
     else:
         with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            source = Source(_unpacked(path).suffix.lower(), _bounded(file))
+            source = Source(_without_compression(path).suffix.lower(), _read_to_limit(file))
     if source.size > LARGEST_FILE:
         raise ValueError(f"it is larger than the limit of {LARGEST_FILE / 1e9:g} GB; give each arm's counts instead")
     return source
 
 
 def standard_input() -> bytes:
-    """It is kept, since a sweep or an audit reads its table many times."""
-    return _kept(sys.stdin.buffer)
+    """Return all of standard input. It is cached, since a sweep or an audit reads its table many times."""
+    return _read_once(sys.stdin.buffer)
 
 
 def named_sources(data: Any) -> dict[str, Any]:
-    """Each table by the name of its file, with as many folders as it takes to tell them apart."""
+    """Name each table by its file, with as many folders as it takes to tell the files apart."""
     tables = listed(data)
     if not tables:
         raise ValueError("data names no table")
@@ -69,7 +70,7 @@ def named_sources(data: Any) -> dict[str, Any]:
         Path(os.path.abspath(each)) if isinstance(each, str | os.PathLike) else Path(f"/table {number}")
         for number, each in enumerate(tables, 1)
     ]
-    stems = [_unpacked(path).parent / _unpacked(path).stem for path in paths]
+    stems = [_without_compression(path).parent / _without_compression(path).stem for path in paths]
     for depth in range(1, max(len(stem.parts) for stem in stems) + 1):
         names = ["/".join(stem.parts[-depth:]) for stem in stems]
         if len(set(names)) == len(names):
@@ -80,21 +81,22 @@ def named_sources(data: Any) -> dict[str, Any]:
 
 
 def title_of(given: Any, otherwise: str) -> str:
+    """Return what an error calls a table: its path, or `otherwise` if it has none."""
     if not isinstance(given, str | os.PathLike):
         return otherwise
     return "standard input" if str(given) == "-" else str(given)
 
 
-def _unpacked(path: Path) -> Path:
+def _without_compression(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path
 
 
-def _bounded(file: IO[bytes]) -> bytes:
-    """It reads in pieces, since one read would reserve the memory for all that it asks for."""
+def _read_to_limit(file: IO[bytes]) -> bytes:
+    """Read in pieces, since a single read would reserve all the memory that the limit allows."""
     content = io.BytesIO()
     while content.tell() <= LARGEST_FILE and (piece := file.read(_PIECE)):
         content.write(piece)
     return content.getvalue()
 
 
-_kept = cache(_bounded)
+_read_once = cache(_read_to_limit)

@@ -1,16 +1,36 @@
-"""Observations of named arms, whatever shape they came in."""
+"""The rewards of named arms that were sampled independently, whatever shape they came in."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bandit_envs.arms.costs import as_rewards
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Floats, Ints, as_rewards
 from bandit_envs.game.tally import origin_near
-from bandit_envs.tables.blocks import Blocks
-from bandit_envs.tables.codes import occurring, sums_by_code
+
+
+class Grouping(Enum):
+    """This says what the rewards of one block have in common."""
+
+    PERIOD = auto()
+    ROW = auto()  # They were counted in one row.
+    STRETCH = auto()  # They stand in one stretch of a long table.
+    COVERAGE = auto()  # Their items were scored by the same number of arms.
+
+
+class Blocks(NamedTuple):
+    """The arrays have an entry for each arm and each group in which it has rewards, sorted by arm and then by group."""
+
+    grouping: Grouping
+    arms: Ints
+    groups: Ints  # Periods are numbered in the order of time.
+    counts: Ints
+    means: Floats
+    variances: Floats
 
 
 @dataclass(frozen=True)
@@ -24,17 +44,17 @@ class Table:
     arms: Ints
     values: Floats
     weights: Ints
-    reading: str = ""  # what was read, in words
-    dependence: str = ""  # a clause, if the table shows that its observations are not independent
-    unaveraged: "Table | None" = None  # the rewards as they were written, if these are the means of repeats
-    remedy: str = ""  # what its owner can do about the dependence
-    clipped: int = 0  # the rewards that were moved to a bound
+    reading: str = ""  # This says in words what was read.
+    dependence: str = ""  # This is a clause if the table shows that its observations are not independent.
+    unaveraged: "Table | None" = None  # If the values are means of repeats, this has the rewards as written.
+    remedy: str = ""  # This says what the table's owner can do about the dependence.
+    clipped: int = 0  # This many rewards were moved to a bound.
     periods: Blocks | None = None
-    blocks: Sequence[Blocks] = ()  # other ways to split the arms' rewards, in which a changing mean would show
+    blocks: Sequence[Blocks] = ()  # These are other splits of the rewards, in which a changing mean would show.
 
     @cached_property
     def counts(self) -> Ints:
-        return sums_by_code(self.arms, self.weights, len(self.names))
+        return self._sums(self.weights)
 
     @cached_property
     def means(self) -> Floats:
@@ -56,15 +76,16 @@ class Table:
 
     @cached_property
     def binary(self) -> bool:
-        return all(((part == 0) | (part == 1)).all() for part in (self.values[:100], self.values))  # the first is quick
+        """Say whether every value is 0 or 1. The first few values settle it for most other tables."""
+        return all(((part == 0) | (part == 1)).all() for part in (self.values[:100], self.values))
 
     @property
     def binary_range(self) -> bool:
-        """Whether every reward was written as 0 or 1, so that means of repeats lie between those too."""
+        """Say whether every reward was written as 0 or 1, so that means of repeats lie between those too."""
         return (self.unaveraged or self).binary
 
     def checked_bounds(self, stated: tuple[float, float] | None) -> tuple[float, float]:
-        """The stated bounds, if all rewards lie within them; without any, the table's range."""
+        """Return the stated bounds after checking the rewards against them, or the table's range if none are stated."""
         if self.unaveraged is not None:
             return self.unaveraged.checked_bounds(stated)
         lowest, highest = self.extremes
@@ -81,12 +102,12 @@ class Table:
         return stated
 
     def mirrored(self, bounds: tuple[float, float]) -> "Table":
-        """Costs as rewards within the same bounds."""
+        """Turn costs into rewards within the same bounds."""
         return replace(self, values=as_rewards(self.values, bounds), unaveraged=None)
 
     @cached_property
     def empty_arms(self) -> list[str]:
-        return [self.names[arm] for arm in np.flatnonzero(~occurring(self.arms, len(self.names)))]
+        return [self.names[arm] for arm in np.flatnonzero(self.counts == 0)]
 
     def without_empty_arms(self) -> "Table":
         kept = self.counts > 0
@@ -95,9 +116,14 @@ class Table:
 
     @cached_property
     def uneven_weights(self) -> Ints | None:
-        """None if all are 1, which spares a long table two copies of its rows."""
+        """Return the weights, or None if all are 1, which spares a long table two copies of its rows."""
         return None if self.weights.min(initial=1) == self.weights.max(initial=1) else self.weights
 
     def _weighted_sums(self, terms: Floats) -> Floats:
-        terms = terms if self.uneven_weights is None else self.weights * terms
-        return sums_by_code(self.arms, terms, len(self.names))
+        return self._sums(terms if self.uneven_weights is None else self.weights * terms)
+
+    def _sums(self, terms: Floats | Ints) -> NDArray[Any]:
+        """Add up each arm's terms. `numpy.bincount` would copy the arms of a long table to widen them."""
+        sums = np.zeros(len(self.names), terms.dtype)
+        np.add.at(sums, self.arms, terms)
+        return sums

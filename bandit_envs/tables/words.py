@@ -1,4 +1,7 @@
-"""What people call their columns. A name is only ever evidence for a guess that the reading then states."""
+"""The names that people give their columns, and helpers for matching and quoting names.
+
+A name is only ever evidence for a guess, which the reading then states.
+"""
 
 import re
 from collections.abc import Iterable
@@ -6,8 +9,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 
-def _with_ids(words: str) -> tuple[str, ...]:
-    return tuple(word + ending for word in words.split() for ending in ("", "id"))
+def _with_ids(nouns: str) -> tuple[str, ...]:
+    return tuple(noun + ending for noun in nouns.split() for ending in ("", "id"))
 
 
 WORKERS = _with_ids("worker annotator rater user arm")
@@ -25,25 +28,25 @@ AVERAGES = ("average", "avg", "mean")
 TOTALS = (*SUMS, *AVERAGES, "overall", "all")
 
 
-def plain(name: Any) -> str:
-    """A column's name without the differences that people do not see."""
+def normalized(name: Any) -> str:
+    """Return a column's name without the differences of case and spacing that people overlook."""
     return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
 
 
-def word(name: str) -> str:
-    """A name as the lists above spell it."""
+def keyword(name: str) -> str:
+    """Return a name as the lists above spell it: in lower case, with only its letters and digits."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
 def listed(given: Any) -> list[Any]:
-    """An argument that takes one value or several."""
+    """Return the values of an argument that takes none, one or several."""
     if given is None:
         return []
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def matching(given: Any, texts: Iterable[str]) -> dict[str, set[str]]:
-    """The texts that each pattern matches. Commas separate patterns, unless the whole matches something."""
+    """Return the texts that each pattern matches. Commas separate patterns, unless the whole matches something."""
     texts = list(texts)
 
     def hits(pattern: str) -> set[str]:
@@ -57,6 +60,7 @@ def matching(given: Any, texts: Iterable[str]) -> dict[str, set[str]]:
 
 
 def quoted(names: Iterable[str], most: int = 12) -> str:
+    """Quote names for a message, and abridge a long list in the middle."""
     shown = [repr(name[:60]) for name in names]
     if len(shown) > most:
         shown[most - 1 : -1] = [f"{len(shown) - most:,} more"]

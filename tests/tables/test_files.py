@@ -201,5 +201,5 @@ def test_spaces_before_cells_far_down_a_large_file_are_skipped_as_in_a_small_one
         return table.names, table.counts.tolist(), [str(each.message) for each in caught]
 
     expected = outcome()
-    monkeypatch.setattr("bandit_envs.tables.delimited._LARGE", 0)
+    monkeypatch.setattr("bandit_envs.tables.formats._LARGE", 0)
     assert outcome() == expected

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from table_support import table_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::bandit_envs.tables.entries.TableWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::bandit_envs.TableWarning")
 
 AWKWARD = [
     "3.1",
