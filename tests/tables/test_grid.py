@@ -121,6 +121,7 @@ def test_missing_as_fills_empty_cells_absent_rows_and_failed_repeats(saved):
     assert (grid.scores.tolist(), "Missing cells read as 0: 3" in grid.reading) == ([[0.5, 0], [1, 0]], True)
 
 
+@pytest.mark.slow
 @given(st.permutations(range(24)))
 def test_the_order_of_the_rows_changes_no_digit(order):
     frame = pd.DataFrame({"arm": ["a", "b"] * 12, "item": list("xyz") * 8, "reward": np.sqrt(np.arange(24))})

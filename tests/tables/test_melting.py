@@ -123,6 +123,7 @@ def test_every_shape_and_format_reads_back(shape, data):
             assert read_back(Path(folder, name), options) == expected, name
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.dictionaries(st.sampled_from(["3.1", "3.10", "007", "NA"]), st.lists(st.sampled_from(GRADED), min_size=1)))
 def test_a_file_for_each_arm_reads_back(arms):

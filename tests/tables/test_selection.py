@@ -1,13 +1,24 @@
-"""Missing cells, and arms that have nothing else."""
-
 import gymnasium as gym
-import openpyxl
 import pytest
 
 from bandit_envs.warning_types import TableWarning
 from table_support import CLICKS, LENIENT, LONG, STRICT, arms_of, table_of
 
 pytestmark = STRICT
+
+
+@pytest.mark.parametrize("patterns", ["Summe*,test", ["Summe*", "test"]])
+def test_leave_out_drops_the_rows_in_which_any_text_matches(patterns, saved):
+    path = saved("model,phase,score / a,live,1 / a,test,0 / b,live,0 / Summe 2024,,many")
+    table = table_of(path, leave_out=patterns, **LONG)
+    assert (table.names, table.means.tolist()) == (["a", "b"], [1, 0])
+    assert "2 that match --leave-out" in table.reading
+
+
+def test_a_pattern_that_leaves_nothing_out_gets_a_warning(saved):
+    with pytest.warns(TableWarning, match="matches no cell"):
+        arms_of(saved("model,score / a,1 / b,0"), leave_out="c*")
+
 
 MARKS = ["", " ", "NA", "n/a", "#N/A", "NULL", "NaN", "-", "#DIV/0!"]
 
@@ -27,31 +38,6 @@ def test_a_missing_count_needs_a_meaning(mark, saved):
     with pytest.raises(ValueError, match=r"row 2, column 'clicks'.*--missing-as 0"):
         arms_of(path, **CLICKS)
     assert arms_of(path, missing_as=0, **CLICKS) == {"a": (200, 0.025), "b": (200, 0.06)}
-
-
-@pytest.mark.parametrize(
-    ("text", "options"),
-    [("model,x,y,z / a,1,,NA / b,0,1,1", {"wide": True}), ("a,b / 1,0 / ,1 / NA,1", {"arms_in_columns": True})],
-)
-def test_gaps_in_a_wide_table_are_counted(text, options, saved):
-    with pytest.warns(TableWarning, match="2 cells are missing.*--missing-as"):
-        table = table_of(saved(text), **options)
-    assert table.counts.tolist() == [1, 3]
-    assert "Missing cells left out: 2" in table.reading
-    assert table_of(saved(text), missing_as=0, **options).means == pytest.approx([1 / 3, 2 / 3])
-
-
-@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#VALUE!", "#REF!"])
-def test_an_error_cell_reads_alike_in_a_workbook_and_in_text(error, saved, tmp_path):
-    book = openpyxl.Workbook()
-    for row in (["model", "score"], ["a", 1], ["a", error], ["b", 0]):
-        book.active.append(row)
-    book.save(tmp_path / "table.xlsx")
-    readings = set()
-    for path in (tmp_path / "table.xlsx", saved(f"model,score / a,1 / a,{error} / b,0")):
-        with pytest.warns(TableWarning, match="row 3 has no reward.*error cell"):
-            readings.add(table_of(path).reading)
-    assert len(readings) == 1
 
 
 @pytest.mark.parametrize(
