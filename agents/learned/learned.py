@@ -1,6 +1,5 @@
 """The agent `learned`: a set network from `train`, played at any size."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import BuiltIn, Playable, is_asked
 from bandit_envs.agents.learned.hyperparameters import SET_RECIPES
-from bandit_envs.agents.learned.model_file import describe_model
+from bandit_envs.agents.learned.model_file import checked_path, describe_model
 from bandit_envs.agents.learned.set_network import Array
 from bandit_envs.agents.policies.agent import LEARNED, LEARNED_OR_PROVED
 from bandit_envs.arrays import Ints, picked
@@ -20,6 +19,7 @@ from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import Stats, stacked
+from bandit_envs.inputs.options import REQUIRED, option
 from bandit_envs.questions.registry import QUESTIONS, proved_rule
 from bandit_envs.wrappers.arm_features import ArmEncoder, horizon_of
 from bandit_envs.wrappers.batches import batch_sizes
@@ -35,12 +35,12 @@ _BLOCK = 4000  # One pass takes this many arms, over all its episodes, so that i
 class Learned(BuiltIn):
     """A model from `bandit-envs train --network set`, for any number of arms. It needs neither torch nor a pickle."""
 
-    path: str
+    path: str = option("The model's file.", REQUIRED, checked_path)
     questions = tuple(SET_RECIPES)
     guarantee = LEARNED_OR_PROVED
 
     def __post_init__(self) -> None:
-        self.path = os.fspath(self.path) if isinstance(self.path, os.PathLike) else str(self.path)
+        super().__post_init__()
         model = describe_model(self.path)
         if model is None or model.weights is None:
             raise ValueError(f"{self.path} holds no set network; play it with sb3, or train with --network set")

@@ -42,6 +42,11 @@ class Model(NamedTuple):
     last_original: Any = None  # VecNormalize and DQN also leave one behind as the environment gave it.
 
 
+def checked_path(name: str, path: Any) -> str:
+    """Return an option's path as text. A spec reads a name such as `1` as a number."""
+    return os.fspath(path) if isinstance(path, os.PathLike) else str(path)
+
+
 def require_learn_extra() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "stable_baselines3", "sb3_contrib"))):
         raise ValueError("learned policies need the learn extra: in the project's folder, pip install '.[learn]'")

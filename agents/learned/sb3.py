@@ -1,19 +1,19 @@
 """The agent `sb3`: it loads a Stable-Baselines3 model, checks that it fits, and names its wrappers."""
 
-import os
 from dataclasses import dataclass, replace
 
 from gymnasium import spaces
 from numpy.random import Generator
 
-from bandit_envs.agents.learned.model_file import Model, describe_model, load_model
+from bandit_envs.agents.learned.model_file import Model, checked_path, describe_model, load_model
 from bandit_envs.agents.learned.normalization import load_statistics, saw_normalized
 from bandit_envs.agents.learned.wrapping import Wrapping, guess_wrapping
 from bandit_envs.agents.policies.agent import LEARNED, PolicyAgent, PolicyCaller
 from bandit_envs.agents.policies.stand_ins import Exchange
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem
-from bandit_envs.inputs import checks
+from bandit_envs.inputs.checks import between
+from bandit_envs.inputs.options import REQUIRED, option, switch
 from bandit_envs.questions.registry import QUESTIONS
 
 
@@ -22,18 +22,17 @@ class SB3(PolicyAgent):
     """A trained policy, from `bandit-envs train` or from your own script. Load only files that you trust.
 
     A file of your own does not say whether it was trained under GeometricBatches or Shield, so give `growth` and
-    `shield` if it was. `normalize` names the saved statistics of its VecNormalize. `deterministic=false` samples the
-    actions.
+    `shield` if it was.
     """
 
-    path: str
-    growth: float | None = None
-    shield: bool | None = None
-    deterministic: bool = True
-    normalize: str | bool | None = None  # False says that it saw raw observations.
+    path: str = option("The model's file.", REQUIRED, checked_path)
+    growth: float | None = option("The growth of the GeometricBatches that it was trained under.", None, between(0, 1))
+    shield: bool | None = switch("Whether it was trained under a Shield.", None)
+    deterministic: bool = switch("Whether it takes the best action. Otherwise it samples one.", True)
+    normalize: str | bool | None = option("The file of its VecNormalize, or false if it saw raw observations.")
 
     def __post_init__(self) -> None:
-        self.path = os.fspath(self.path) if isinstance(self.path, os.PathLike) else str(self.path)
+        super().__post_init__()
         self._ours = ours = describe_model(self.path)
         if ours and ours.weights:
             raise ValueError(f"{self.path} holds a set network; play it with learned,path={self.path}")
@@ -47,11 +46,10 @@ class SB3(PolicyAgent):
                 raise ValueError(f"{self.path} was trained on raw observations, so leave normalize out")
             self.normalize = str(self.normalize)
             load_statistics(self.normalize, model)
-        self._growth = checks.number("growth", self.growth or 0, 0, 1)
-        self.claims_delta = ours.wrapping.shield if ours else checks.flag("shield", self.shield or False)
+        self.claims_delta = ours.wrapping.shield if ours else bool(self.shield)
         self.guarantee = PROVED if self.claims_delta else LEARNED
         self._is_recurrent = network.is_recurrent(model.policy)
-        self.memoryless = checks.flag("deterministic", self.deterministic) and not self._is_recurrent
+        self.memoryless = self.deterministic and not self._is_recurrent
         if ours and ours.problem.n_arms > 1:
             self.requires = {"n_arms": ours.problem.n_arms}
             if _takes_k(ours.problem):
@@ -85,7 +83,11 @@ class SB3(PolicyAgent):
 
         policy = model.policy
         wrapping = guess_wrapping(
-            self.problem, policy.observation_space, policy.action_space, growth=self._growth, shield=bool(self.shield)
+            self.problem,
+            policy.observation_space,
+            policy.action_space,
+            growth=self.growth or 0.0,
+            shield=bool(self.shield),
         )
         if wrapping is None:
             raise ValueError(

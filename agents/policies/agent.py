@@ -12,7 +12,7 @@ from gymnasium import spaces
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bandit_envs.agents.agent import EITHER, Agent, BuiltIn, EveryQuestion, Playable
+from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, EveryQuestion, Playable
 from bandit_envs.agents.policies.pausing import RepeatedCall, SuspendedCall
 from bandit_envs.agents.policies.stand_ins import Exchange
 from bandit_envs.agents.policies.wrapped import Wrap, WrappedEpisodes, wrap_episodes
@@ -120,7 +120,7 @@ class PolicyAgent(BuiltIn):
     """A subclass's `reset_many` hands its policy and its wrappers to `start_episodes`."""
 
     questions = EveryQuestion()
-    pairings = EITHER
+    designs = INDEPENDENT_OR_SHARED
     guarantee = LEARNED_OR_PROVED
     memoryless = False
     _episodes: WrappedEpisodes | None = None

@@ -7,7 +7,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import EITHER, Agent, BuiltIn, EveryQuestion, guarantee_of
+from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, EveryQuestion, guarantee_of
 from bandit_envs.agents.registry import make_agent
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
@@ -62,7 +62,7 @@ def with_stopping(sampler: SamplingAgent | SamplingFunction | str, threshold: Ru
 
 class WithStopping(BuiltIn):
     questions = EveryQuestion()
-    pairings = EITHER
+    designs = INDEPENDENT_OR_SHARED
 
     def __init__(self, sampler: SamplingAgent | SamplingFunction | str, threshold: RuleChoice) -> None:
         parts = [sampler] if threshold is None else [sampler, threshold]
