@@ -38,6 +38,7 @@ def returns(problem, wrap, answering):
     return totals
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gain", [ExpectedGain, RealisedGain])
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_it_adds_the_same_constant_to_every_policys_mean_return(problem, gain):

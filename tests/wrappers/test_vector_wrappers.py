@@ -34,6 +34,7 @@ STACKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 @pytest.mark.parametrize("stack", STACKS)
 @pytest.mark.parametrize("problem", PROBLEMS)

@@ -68,6 +68,7 @@ def test_it_meets_the_same_episodes_as_any_agent(wrap):
     pd.testing.assert_frame_equal(episodes_of(from_policy(five_each, wrap)), episodes_of(FiveEach(5)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -285,6 +286,7 @@ def test_a_failure_in_a_batch_names_the_episode_that_fails_in_a_replay():
         replay("BestArm-v0", agent, means=[1, 0], episode=episode)
 
 
+@pytest.mark.slow
 def test_a_sampler_with_a_stopping_rule_is_checked_on_its_own_questions():
     agent = with_stopping("top-two")
     check_agent(agent)

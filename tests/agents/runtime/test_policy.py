@@ -81,6 +81,7 @@ def test_one_that_shows_only_in_play_is_refused_before_an_answer(wrap, message):
         episode(as_policy("auto", env), env)
 
 
+@pytest.mark.slow
 def test_normalised_means_in_a_vec_env_are_refused():
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
