@@ -1,12 +1,13 @@
-"""Compiling with numba: the decorators of kernels, how little is compiled, and a disk cache that cannot go stale."""
+"""Compiling with numba: the decorators of kernels, lazy compilation, and a disk cache that cannot go stale."""
 
-from bandit_envs.jit.arithmetic import square, sum_of
 from bandit_envs.jit.decorators import (
     allocating_kernel,
     hot_kernel,
     jit_method,
     kernel,
     lazy_kernel,
+    square,
+    sum_of,
     summing_kernel,
     uncompiled,
 )

@@ -5,27 +5,27 @@ from functools import partial, wraps
 from typing import TypeVar, cast
 
 import numba
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
+from bandit_envs.arrays import Floats
 from bandit_envs.jit.entries import Entry, LazyEntry
-from bandit_envs.jit.linking import CALLEE_OPTIONS, Callee, CalleeCompiler
 
 Function = TypeVar("Function", bound=Callable[..., object])
 # `_nrt` is private to numba, which has no public way to switch off the counting of references.
-_INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_rewrites": True}  # those are for arrays
+# Its rewrites serve only array expressions, which an inlined kernel cannot have.
+_INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_rewrites": True}
 _ALLOCATING = {"_nrt": True, "forceinline": False, "error_model": "numpy"}
 _SUMMING = {"_nrt": False, "forceinline": False, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+_CALLEE = {**_INLINED, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Only compiled code calls it.
 
 
 def kernel(function: Function) -> Function:
     """Inline a function that allocates no arrays into the kernels that call it. For Python, it stays plain."""
-    callee = Callee(function, _INLINED)
-    vars(function).update(_numba_type_=callee._numba_type_, callee=callee)  # the type refers to it only weakly
-    return function
+    return register_jitable(**_CALLEE)(function)
 
 
 def hot_kernel(function: Function) -> Function:
-    """A `kernel` that is compiled for Python as well."""
+    """Compile a `kernel` for calls from Python as well."""
     return _for_python(Entry, function, _INLINED)
 
 
@@ -38,7 +38,7 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def lazy_kernel(most_numbers: int = 2000) -> Callable[[Function], Function]:
-    """An `allocating_kernel` that a small job does not wait for: Python runs it at first, on up to `most_numbers`.
+    """Make an `allocating_kernel` that Python interprets at first, on up to `most_numbers`, to spare a small job.
 
     Both ways must give the same bits. So kernels use `square` and `sum_of`: Python rounds `**` and `.sum()` otherwise.
     """
@@ -56,7 +56,7 @@ def jit_method(function: Function) -> Function:
     The method is found when the caller compiles, so the call is direct and the caller can be cached.
     """
 
-    @overload(function, strict=False, jit_options={**CALLEE_OPTIONS, **_INLINED, "pipeline_class": CalleeCompiler})
+    @overload(function, strict=False, jit_options=_CALLEE)
     @wraps(function)
     def method_of(owner: numba.types.BaseNamedTuple, *_: numba.types.Type) -> Callable[..., object]:
         return uncompiled(getattr(owner.instance_class, function.__name__))
@@ -65,9 +65,24 @@ def jit_method(function: Function) -> Function:
 
 
 def uncompiled(function: Function) -> Function:
-    """The plain Python behind a kernel, for arguments that numba cannot take."""
+    """Return the plain Python behind a kernel, for arguments that numba cannot take."""
     return cast(Function, getattr(function, "py_func", function))
 
 
 def _for_python(entry: Callable[..., Entry], function: Function, options: dict[str, object]) -> Function:
     return function if numba.config.DISABLE_JIT else cast(Function, entry(function, options))
+
+
+@kernel
+def square(number: float) -> float:
+    """Square a number, with the same bits in Python as in compiled code."""
+    return number * number
+
+
+@kernel
+def sum_of(numbers: Floats) -> float:
+    """Add numbers in order, with the same bits in Python as in compiled code."""
+    total = 0.0
+    for place in range(len(numbers)):
+        total += numbers[place]
+    return total

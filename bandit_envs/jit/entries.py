@@ -8,50 +8,24 @@ from functools import cache, cached_property
 
 import numba
 import numpy as np
-from numba.core.compiler import CompileResult
+from numba.core import event
 from numba.core.registry import CPUDispatcher
 
 from bandit_envs.jit.cache import Signature, cache_on_disk, signatures_on_disk
-from bandit_envs.jit.linking import Callee, WholeCompiler
 
 _PLAIN = (np.ndarray, np.generic, int, float, type(None))
 
 
-class _EntryCompiler(WholeCompiler):
-    def compile_extra(self, function: Callable[..., object]) -> CompileResult:
-        if not self.state.flags.forceinline:  # a kernel that is small enough to inline takes no time to speak of
-            _say_so()
-        was_collecting = gc.isenabled()
-        gc.disable()  # the compiler makes so many objects that collecting as it goes is slow
-        try:
-            return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
-
-
-@cache
-def _say_so() -> None:
-    notice = "Compiling code that is used for the first time. This takes seconds, and is kept for later runs."
-    logging.getLogger("bandit_envs").warning(notice)
-
-
 class Entry(CPUDispatcher):
-    """Compiled when Python first calls it, and kept on disk. Other kernels get its `Callee`."""
+    """An entry is compiled when it is first called, and is kept on disk."""
 
     def __init__(self, function: Callable[..., object], options: dict[str, object]) -> None:
-        self._callee = Callee(function, options)
-        options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True, **options}
-        super().__init__(function, targetoptions=options, pipeline_class=_EntryCompiler)
+        super().__init__(function, targetoptions={"nopython": True, "nogil": True, "no_cfunc_wrapper": True, **options})
         cache_on_disk(self)
-
-    @property
-    def _numba_type_(self) -> numba.types.Type:
-        return self._callee._numba_type_
 
 
 class LazyEntry(Entry):
-    """With no compiled code at hand, Python runs it on small arrays until that has taken `patience_seconds`."""
+    """With no compiled code at hand, Python runs this entry on small arrays until that takes `patience_seconds`."""
 
     patience_seconds = 0.3
 
@@ -68,7 +42,7 @@ class LazyEntry(Entry):
 
     def _is_small(self, arguments: tuple[object, ...]) -> bool:
         parts = list(_parts(arguments))
-        can_be_undone = all(isinstance(part, _PLAIN) for part in parts)  # a Generator's draws cannot
+        can_be_undone = all(isinstance(part, _PLAIN) for part in parts)  # A Generator's draws cannot.
         return can_be_undone and sum(part.size for part in parts if isinstance(part, np.ndarray)) <= self._most_numbers
 
     def _is_on_disk(self, arguments: tuple[object, ...]) -> bool:
@@ -85,7 +59,7 @@ class LazyEntry(Entry):
         try:
             with np.errstate(all="ignore"):
                 return self.py_func(*arguments)
-        except Exception:  # Python raises at ln 0 or 1 / 0, where compiled code goes on with an infinity
+        except Exception:  # Python raises at ln 0 or 1 / 0, where compiled code goes on with an infinity.
             for array, copy in zip(arrays, copies, strict=True):
                 array[...] = copy
             return super()._compile_for_args(*arguments)(*arguments)
@@ -99,3 +73,31 @@ def _parts(argument: object) -> Iterator[object]:
             yield from _parts(part)
     else:
         yield argument
+
+
+class _CompileListener(event.Listener):
+    """This listener tells the user why an entry takes long. It pauses the garbage collector, which slows numba."""
+
+    def __init__(self) -> None:
+        self._was_collecting: list[bool] = []  # Compilations nest.
+
+    def on_start(self, compilation: event.Event) -> None:
+        dispatcher = compilation.data["dispatcher"]
+        if isinstance(dispatcher, Entry):
+            if not dispatcher.targetoptions["forceinline"]:  # A kernel that is small enough to inline compiles quickly.
+                _announce_compiling()
+            self._was_collecting.append(gc.isenabled())
+            gc.disable()
+
+    def on_end(self, compilation: event.Event) -> None:
+        if isinstance(compilation.data["dispatcher"], Entry) and self._was_collecting.pop():
+            gc.enable()
+
+
+@cache
+def _announce_compiling() -> None:
+    notice = "Compiling code that is used for the first time. This takes seconds, and is kept for later runs."
+    logging.getLogger("bandit_envs").warning(notice)
+
+
+event.register("numba:compile", _CompileListener())

@@ -17,15 +17,15 @@ class _HolderType(numba.types.StructRef):
 
 
 class Holder(structref.StructRefProxy, Generic[Contents]):
-    contents: Contents  # only an allocating kernel can read it
+    contents: Contents  # Only an allocating kernel can read it.
 
 
 structref.define_proxy(Holder, _HolderType, ["contents"])
 
 
 def hold(contents: Contents) -> Holder[Contents]:
-    """It shares the memory of any arrays, and cannot be pickled."""
-    if numba.config.DISABLE_JIT:  # only compiled code can make the real one
+    """Return a holder that shares the memory of any arrays in `contents`. It cannot be pickled."""
+    if numba.config.DISABLE_JIT:  # Only compiled code can make a real holder.
         return cast(Holder[Contents], SimpleNamespace(contents=contents))
     return _hold(contents)
 

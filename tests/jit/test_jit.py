@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 import pytest
+from numba.core import event
 from numba.core.caching import FunctionCache
 
 from bandit_envs.jit import allocating_kernel, cache, hot_kernel, kernel
@@ -35,7 +36,7 @@ NESTED = """
 import sys
 from typing import NamedTuple
 from numba.typed import List
-from bandit_envs.arms.gaussian import Gaussian
+from bandit_envs.arms.distributions import Gaussian
 from kernels import one
 
 if "foreign" in sys.argv:
@@ -130,7 +131,7 @@ def test_a_users_own_cache_folder_is_left_as_it_was(monkeypatch, tmp_path):
     assert str(tmp_path) == numba.config.CACHE_DIR
 
 
-def test_a_callee_gets_no_machine_code_of_its_own_and_no_specialisation_for_a_constant():
+def test_a_kernel_stays_plain_for_python_and_gets_no_specialisation_for_a_constant():
     @kernel
     def scaled(number, factor):
         return number * factor
@@ -139,9 +140,10 @@ def test_a_callee_gets_no_machine_code_of_its_own_and_no_specialisation_for_a_co
     def caller(number):
         return scaled(number, 2) + scaled(number, 3)
 
-    assert caller(1.5) == 7.5
-    (compiled,) = scaled.callee.overloads.values()
-    assert not compiled.library._compiled_object
+    with event.install_recorder("numba:compile") as recorder:
+        assert caller(1.5) == 7.5
+    assert [each.data["dispatcher"].py_func for _, each in recorder.buffer if each.is_start] == [caller.py_func, scaled]
+    assert scaled("ab", 2) == "abab"
 
 
 def test_a_process_says_once_that_it_compiles_and_says_nothing_when_it_need_not(tmp_path):
