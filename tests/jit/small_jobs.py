@@ -36,7 +36,7 @@ ADVICE = [
     {"sigma": "unknown"},
     {"bounds": (0, 1), "item_column": "item", "paired": True, "target": "population"},
 ]
-NOT_INTERPRETED = ("learned", "sb3", "ttts")  # the first two need a model, and the last draws as it decides
+NOT_INTERPRETED = ("learned", "sb3", "ttts", "round-race")  # Two need a model, and two draw as they decide.
 
 
 def results():
