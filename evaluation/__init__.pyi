@@ -1,5 +1,6 @@
 # The package's exports, for type checkers and for `__init__.py`, which needs these imports to be relative.
 # ruff: noqa: TID251
+from .advising import advise as advise
 from .analysis.exact import ExactScore as ExactScore
 from .analysis.exact import exact_score as exact_score
 from .analysis.lower_bounds import lower_bound as lower_bound
@@ -14,16 +15,16 @@ from .execution.replaying import replay as replay
 from .harness import AgentError as AgentError
 from .harness import AgentWarning as AgentWarning
 from .harness import evaluate as evaluate
-from .live.advice import Advice as Advice
-from .live.advising import advise as advise
-from .live.decision import Decision as Decision
-from .live.find_best import find_above as find_above
-from .live.find_best import find_best as find_best
-from .live.find_best import find_best_async as find_best_async
-from .live.history import Request as Request
-from .live.history import StudyWarning as StudyWarning
-from .live.study import Study as Study
+from .journal.history import Request as Request
+from .journal.history import StudyWarning as StudyWarning
 from .merging import merge_results as merge_results
 from .planning.plan import SetupWarning as SetupWarning
 from .recording import record as record
+from .study.find import find_above as find_above
+from .study.find import find_best as find_best
+from .study.find import find_best_async as find_best_async
+from .study.study import Study as Study
 from .training import train as train
+from .verdict.verdict import Advice as Advice
+from .verdict.verdict import Decision as Decision
+from .verdict.verdict import Verdict as Verdict

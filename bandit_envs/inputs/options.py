@@ -118,6 +118,13 @@ class Options:
                 object.__setattr__(self, name, check(name, value))  # The dataclass may be frozen.
 
     @classmethod
+    def check_each(cls, given: Mapping[str, Any]) -> None:
+        """Check the given values one by one, where it is too early to check them together."""
+        for name, _, check in _checks_of(cls):  # type: ignore[arg-type]
+            if name in given:
+                check(name, given[name])
+
+    @classmethod
     def pick(cls, given: Mapping[str, Any]) -> Self:
         """Make the group from those of the keywords that are its own."""
         return cls.split(given)[0]

@@ -18,12 +18,12 @@ from bandit_envs.evaluation.planning.options import (
     RunOptions,
     TrainingOptions,
 )
-from bandit_envs.inputs.arguments import KEYS, SEED, TABLE_KEYS, Arguments
+from bandit_envs.evaluation.verdict.goal import AdviceOptions
+from bandit_envs.inputs.arguments import SEED, Arguments, TableArguments
 from bandit_envs.inputs.specs import spec_with_path
 
 Env = Annotated[str, Argument(help="An environment's id, such as BestArm-v0.", show_default=False)]
 _DEFAULT_MODEL = Path("model.zip")
-_ADVICE_KEYS = {*TABLE_KEYS, "delta", "epsilon", "bounds", "sigma"} - {"data"}  # The data are given by position.
 _AGENT = "A built-in agent such as optmai,beta=0.9, or yours, as FILE.py:Class or package.module:Class."
 
 
@@ -139,59 +139,23 @@ def train(
     say(f"Compare it with: --agent {shlex.quote(spec_with_path(agent, str(out)))}")
 
 
-@with_flags(Arguments, without=set(KEYS) - _ADVICE_KEYS)
+@with_flags(AdviceOptions, TableArguments, without=["data"])  # The data are given by position.
 def advise(
     file: Annotated[
         list[Path],
         Argument(help="The observations so far: CSV, TSV, JSON, Parquet or xlsx, or - for standard input."),
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
-    clip: Annotated[bool, Option("--clip", help="Count a reward outside --bounds as the nearest bound.")] = False,
-    paired: Annotated[
-        bool | None,
-        Option(
-            "--paired/--no-paired",
-            help="The arms share items, and empty cells are not yet scored. Default: as the table shows.",
-            show_default=False,
-        ),
-    ] = None,
-    target: Annotated[
-        str | None,
-        Option(help="On shared items: table, about these items, or population. Default: table with --paired."),
-    ] = None,
-    period_column: Annotated[
-        list[str] | None,
-        Option(help="Compare within this column's periods; '' pools all rows. Default: one of dates, days or weeks."),
-    ] = None,
-    k: Annotated[int | None, Option("--k", help="Ask for the top k, and not for the best.")] = None,
-    threshold: Annotated[float | None, Option(help="Ask which arms' means are above it, and not for the best.")] = None,
-    control: Annotated[str | None, Option(help="An arm to compare each of the others with.")] = None,
-    out: Annotated[Path | None, Option(help="A folder in which to write the advice as a page, report.html.")] = None,
-    seed: Annotated[
-        int | None, Option(help="It fixes the order of shared items, so keep it. Default: from the arms' names.")
-    ] = None,
-    **arguments: Any,
+    **options: Any,
 ) -> None:
     """Say who leads, whether you may stop, and what to sample next."""
-    from bandit_envs.evaluation.live.advising import advise
+    from bandit_envs.evaluation.advising import advise
 
-    advice = advise(
-        file if len(file) > 1 else file[0],
-        clip=clip,
-        paired=paired,
-        period_column=period_column or None,
-        target=target,
-        k=k,
-        seed=seed,
-        threshold=threshold,
-        control=control,
-        out=out,
-        **arguments,
-    )
+    advice = advise(file if len(file) > 1 else file[0], **options)
     if as_json:
         say(json.dumps(advice.to_dict(), indent=1, allow_nan=False))
     else:
-        show.advice(advice, out)
+        show.advice(advice, options.get("out"))
 
 
 ALL: tuple[Command, ...] = (run, report, merge, list_, reproduce, audit, train, advise)

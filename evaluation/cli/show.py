@@ -16,8 +16,8 @@ from bandit_envs.evaluation.report.grids import Cell, Grid, one_line
 
 if TYPE_CHECKING:  # Each command imports its own machinery, so that the others start quickly.
     from bandit_envs.evaluation.analysis.run import Run
-    from bandit_envs.evaluation.live.advice import Advice
     from bandit_envs.evaluation.planning.plan import Plan
+    from bandit_envs.evaluation.verdict.verdict import Advice
     from bandit_envs.game.moves import Move
 
 _LAST_MOVES = 10  # A replay shows this many.
@@ -67,10 +67,10 @@ def replay(plan: "Plan", episode: int) -> int:
 
 
 def advice(advice: "Advice", folder: Path | None) -> None:
-    from bandit_envs.evaluation.live.display import advice_grid
+    from bandit_envs.evaluation.verdict.display import table_of_arms
 
     say(f"{advice.reading}\n\n{advice}")
-    grid = advice_grid(advice)
+    grid = table_of_arms(advice)
     print_grid(grid if len(grid.rows) == len(advice.arms) else grid._replace(title=f"{grid.title} (--json has all)"))
     say(f"\n{advice.coverage}")
     if folder is not None:

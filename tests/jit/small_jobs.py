@@ -4,6 +4,7 @@ import math
 import pickle
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from bandit_envs.agents import make_agent
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.agents.runtime.compiled import Compiled
-from bandit_envs.evaluation import advise
+from bandit_envs.evaluation import advise, find_best
 from bandit_envs.game.refusals import Refusal
 from bandit_envs.jit.entries import LazyEntry
 from support import play
@@ -54,6 +55,10 @@ def results():
     for place, arguments in enumerate(ADVICE):
         with warnings.catch_warnings(action="ignore"):
             found["advice", place] = repr(vars(advise(table, **arguments)))
+    for options in ({}, {"epsilon": 0.1, "minimize": True}):  # A log's rounds are scored again when it is reopened.
+        rng = np.random.default_rng(0)
+        arms = {name: partial(rng.beta, 4 * mean, 1) for name, mean in zip("abcd", MEANS, strict=True)}
+        found["study", len(options)] = repr(vars(find_best(arms, bounds=(0, 1), budget=400, seed=0, **options)))
     return found
 
 

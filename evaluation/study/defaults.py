@@ -1,0 +1,112 @@
+"""What a study takes where its user says nothing: first what its log has, and then what is safest."""
+
+import copy
+import secrets
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bandit_envs.agents.agent import BuiltIn
+from bandit_envs.agents.auto import Auto
+from bandit_envs.agents.best_arm.round_race import RoundRace
+from bandit_envs.arms.stated import UNKNOWN
+from bandit_envs.evaluation.journal import migrations
+from bandit_envs.evaluation.journal.history import History
+from bandit_envs.evaluation.journal.settings import AUTO, RESERVE, ROUND_RACE, WINS, Settings, StudyOptions
+from bandit_envs.evaluation.planning.plan import Entrant, entrants_of
+from bandit_envs.evaluation.study.races import RuleRace, race_after
+from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.top_k import TopK
+
+_NOISE = ("bounds", "sigma", "clip", "by")
+
+
+def settled(
+    given: dict[str, Any], arms: tuple[str, ...], n_items: int | None, history: History
+) -> tuple[Settings, Entrant | None]:
+    """Return the settings of a study with these options, and its agent. A study in rounds has none."""
+    last = history.revisions[-1] if history.revisions else None
+    if last and "bounds" not in given and "sigma" not in given and given.get("by", last.by) == last.by:
+        given = given | {name: given.get(name) or getattr(last, name) for name in _NOISE}
+    chosen = entrants_of([given["agent"]])[0] if given.get("agent") else None
+    options = StudyOptions.pick({"seed": _default_seed(history), **given, "agent": _name_of(chosen)})
+    settings, entrant = _with_its_agent(Settings.of(options, arms, n_items), chosen, history)
+    return (settings.with_budget_after(last, options.budget) if last else settings), entrant
+
+
+def entrant_named_by(settings: Settings) -> Entrant | None:
+    """Return the agent that a log's settings name, unless making it would run somebody's code."""
+    spec = AUTO if settings.added else settings.agent  # After an addition, the study's own race plays.
+    if spec == AUTO and settings.asked.name not in Auto.questions:
+        return Entrant(AUTO, RuleRace(), AUTO)
+    return entrants_of([spec])[0] if settings.added or settings.names_a_built_in else None
+
+
+def _default_seed(history: History) -> int:
+    if history.revisions:
+        return history.revisions[-1].seed
+    return migrations.SEED_OF_VERSION_1 if history.has_begun else fresh_seed()
+
+
+def fresh_seed() -> int:
+    """A fixed seed would give every study the order of items that an earlier one has already shown its user."""
+    return secrets.randbits(32)
+
+
+def _name_of(chosen: Entrant | None) -> str:
+    if chosen is None:
+        return AUTO
+    return ROUND_RACE if type(chosen.agent) is RoundRace else chosen.spec or f"<{chosen.label}>"
+
+
+def _with_its_agent(settings: Settings, chosen: Entrant | None, history: History) -> tuple[Settings, Entrant | None]:
+    """Settle what `auto` stands for, and refuse an agent that cannot play. A study by wins has no agent."""
+    if settings.by == WINS:
+        if settings.budget < len(settings.arms):
+            raise ValueError(f"a budget of {settings.budget:,} is too small to try each arm once")
+        return settings, None
+    if chosen is None or (chosen.spec == AUTO and (_suits_rounds(settings, history) or settings.question)):
+        chosen = entrant_named_by(replace(settings, agent=_default_agent(settings, history)))
+        assert chosen is not None
+    elif isinstance(chosen.agent, BuiltIn):  # Otherwise two studies with one agent would share its evidence.
+        chosen.agent = copy.copy(chosen.agent)
+    settings = replace(settings, agent=_name_of(chosen))
+    if settings.runs_in_rounds:
+        chosen.declare(settings.problem())
+        if not settings.names_one_arm:
+            raise ValueError(f"{ROUND_RACE} names one best arm, and takes no k; leave out one of the two")
+        return settings, None
+    return replace(settings, reserve=0.0 if settings.bounds is None else RESERVE), chosen
+
+
+def check_playable(settings: Settings) -> None:
+    """Refuse an added arm that the study could not go on with, before anything changes."""
+    problem, race = (
+        (settings.problem(), RoundRace()) if settings.runs_in_rounds else race_after(settings.problem(), settings.added)
+    )
+    race.reset(problem, np.random.default_rng(0))
+
+
+def _suits_rounds(settings: Settings, history: History) -> bool:
+    is_best_of_bounded_arms = (
+        settings.bounds is not None and settings.asked.name == BestArm.name and settings.n_items is None
+    )
+    return is_best_of_bounded_arms and (bool(history.rounds) or not history.has_begun)
+
+
+def _default_agent(settings: Settings, history: History) -> str:
+    """A log keeps the agent that began it, since another would be another test on the same rewards."""
+    if _suits_rounds(settings, history):
+        return ROUND_RACE
+    if history.has_begun and history.revisions and not history.rounds:
+        last = history.revisions[-1]
+        is_same_problem = all(
+            getattr(last, key) == getattr(settings, key) for key in ("asked", "k", "threshold", "bounds", "sigma")
+        )
+        could_never_end = last.agent == "swap-race" and last.epsilon > settings.epsilon == 0
+        if is_same_problem and last.names_a_built_in and not could_never_end:
+            return last.agent
+    if settings.asked.name != TopK.name or settings.n_items is not None:
+        return AUTO
+    return "swap-race" if settings.epsilon and settings.sigma != UNKNOWN else "pair-race"

@@ -1,0 +1,110 @@
+"""A whole study in one call, for evaluations that are Python functions."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from bandit_envs.evaluation.journal.settings import StudyOptions
+from bandit_envs.evaluation.study.calls import CallOptions, Functions, check_functions
+from bandit_envs.evaluation.study.stopping_early import Interruption, beside_the_loop
+from bandit_envs.evaluation.study.study import Study
+from bandit_envs.evaluation.verdict.verdict import Decision
+from bandit_envs.inputs import checks
+from bandit_envs.inputs.options import check_keywords, options_of, spelled_out
+
+_NOT_FOR_A_THRESHOLD = ("by", "k", "minimize", "items", "target", "question")
+
+
+@spelled_out(StudyOptions, CallOptions)
+def find_best(arms: Functions, **options: Any) -> Decision:
+    """Call the arms' functions for rewards, until the best is known or the budget is spent.
+
+    A call that still fails after its retries is lost, which counts against the claim. It stops the run with its own
+    error once the calls in flight have ended, unless the answer does not need it. Ctrl-C waits for those calls too.
+    With `log`, the same call then resumes, also after a crash, and pays for no logged reward twice. Without one, the
+    rewards go to a new log, which the error names. For rewards that come in batches or late, use `Study`.
+
+    Args:
+        arms: From each arm's name to a function that returns one reward, plain or `async`. With `items`, it is called
+            with an item.
+
+    Returns:
+        The decision. If the budget or the items ran out first, its outcome is "undecided" and its answer is None.
+
+    Raises:
+        ValueError: If an argument or a reward is not valid, or the log is another study's.
+
+    Example:
+        >>> import numpy as np
+        >>> from bandit_envs.evaluation import find_best
+        >>> rng = np.random.default_rng(0)
+        >>> prompts = {"terse": lambda: rng.random() < 0.9, "polite": lambda: rng.random() < 0.4}
+        >>> find_best(prompts, bounds=(0, 1)).answer
+        'terse'
+        >>> solvers = {"small": lambda number: number % 2 == 0, "large": lambda number: number % 10 > 0}
+        >>> result = find_best(solvers, items=range(1000), bounds=(0, 1))
+        >>> result.answer, result.samples < result.table_cells / 10
+        ('large', True)
+    """
+    return _find(arms, options, None, Interruption())
+
+
+@spelled_out(StudyOptions, CallOptions)
+async def find_best_async(arms: Functions, **options: Any) -> Decision:
+    """As `find_best`, with `async` functions running in the caller's own event loop, which it never blocks.
+
+    Plain functions run in threads. If it is cancelled, so are the `async` calls in flight, and plain ones get a short
+    time to end. Every call that has finished is in the log.
+
+    Args:
+        arms: From each arm's name to a function that returns one reward, plain or `async`.
+
+    Returns:
+        The decision.
+
+    Example:
+        >>> import asyncio
+        >>> from bandit_envs.evaluation import find_best_async
+        >>> async def small(number):
+        ...     return number % 2 == 0
+        >>> async def large(number):
+        ...     return number % 10 > 0
+        >>> search = find_best_async({"small": small, "large": large}, items=range(1000), bounds=(0, 1), concurrency=8)
+        >>> asyncio.run(search).answer
+        'large'
+    """
+    return await beside_the_loop(partial(_find, arms, options))
+
+
+@spelled_out(StudyOptions, CallOptions, without=_NOT_FOR_A_THRESHOLD)
+def find_above(arms: Functions, *, threshold: float, **options: Any) -> Decision:
+    """Call the arms' functions for rewards, until it is known which means are above a threshold.
+
+    The answer is a list of names, and may be empty. An arm within `epsilon` of the threshold may be on either side.
+
+    Args:
+        arms: From each arm's name to a function that returns one reward, plain or `async`.
+        threshold: The bar.
+
+    Returns:
+        The decision. Without an answer, its `settled` still has the arms whose side is known.
+
+    Example:
+        >>> import numpy as np
+        >>> from bandit_envs.evaluation import find_above
+        >>> rng = np.random.default_rng(0)
+        >>> workers = {"careful": lambda: rng.random() < 0.95, "hasty": lambda: rng.random() < 0.5}
+        >>> find_above(workers, threshold=0.8, bounds=(0, 1), epsilon=0.02).answer
+        ['careful']
+    """
+    return _find(arms, options | {"threshold": checks.number("threshold", threshold)}, None, Interruption())
+
+
+def _find(
+    arms: Functions, options: dict[str, Any], loop: asyncio.AbstractEventLoop | None, interruption: Interruption
+) -> Decision:
+    """The calls are checked before the log is opened."""
+    check_keywords(options, options_of(find_best))
+    call_options, study_options = CallOptions.split(options)
+    check_functions(arms, take_items=options.get("items") is not None)
+    return Study(arms, **study_options)._run(arms, call_options, loop, interruption)
