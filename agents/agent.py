@@ -18,7 +18,6 @@ from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.options import Options, declared, with_args
 from bandit_envs.questions.registry import QUESTIONS
 
-_FIRST_QUESTIONS = ("sign", "best_arm", "top_k", "ranking")  # an agent that declares none was written for these
 _UNSTATED = heuristic("it states no guarantee")
 
 
@@ -188,15 +187,11 @@ def is_asked(questions: tuple[str, ...], problem: Problem) -> bool:
 
 
 def check_question(agent: object, problem: Problem) -> None:
-    questions = getattr(agent, "questions", _FIRST_QUESTIONS)
-    if not is_asked(questions, problem):
+    """Refuse a question that is not among the agent's. An agent that declares none may try any."""
+    questions = getattr(agent, "questions", None)
+    if questions is not None and not is_asked(questions, problem):
         plays = " and ".join(QUESTIONS[name].env_id if name in QUESTIONS else repr(name) for name in questions)
         raise WrongQuestion(f"it plays {plays}, not {QUESTIONS[problem.question].env_id}")
-    if problem.sigma is None and not hasattr(agent, "questions"):
-        raise UnmetAssumption(
-            "it declares no questions, so it is taken to need sigma, and the size of this noise is unknown; "
-            f"give sigma or, if it needs none, the attribute questions = ({problem.question!r},)"
-        )
 
 
 def guarantee_of(agent: object) -> Guarantee:

@@ -111,9 +111,8 @@ def test_only_agents_that_need_no_sigma_play_and_none_claims_a_proof_for_other_r
     assert playing.keys() >= {"kn", "ocba", "uniform", "successive-rejects"}
 
 
-def test_a_users_agent_has_to_say_that_it_needs_no_sigma():
-    with pytest.raises(ValueError, match="declares no questions, so it is taken to need sigma"):
-        evaluate("BestArm-v0", Sweep(), **UNEQUAL)
+def test_a_users_agent_may_play_without_sigma_but_its_proof_must_cover_that():
+    assert len(evaluate("BestArm-v0", Sweep(), episodes=2, jobs=1, **UNEQUAL).episodes) == 2
     agent = Declared()
     agent.guarantee = "proved: by Hoeffding's inequality"
     with pytest.raises(ValueError, match=r'needs sigma.*Guarantee\(text, "proved", \["Gaussian rewards"\]\)'):
