@@ -138,7 +138,6 @@ class BuiltIn(Options, ABC):
         parameters = {name: each for name, each in fields.items() if "help" in each.metadata}
         if parameters and cls.__doc__:
             cls.__doc__ = with_args(cls.__doc__, parameters)
-        cls.designs = vars(cls).get("pairings", cls.designs)  # `pairings` is the former name of `designs`.
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         check_question(self, problem)
@@ -202,6 +201,3 @@ def claims_delta(agent: object, problem: Problem) -> bool:
     """Say whether the agent is held to delta. By default all are, except those with no guarantee at a fixed budget."""
     default = guarantee_of(agent).bounds_error or not problem.fixed_budget
     return bool(getattr(agent, "claims_delta", default))
-
-
-EITHER = INDEPENDENT_OR_SHARED  # moved

@@ -3,7 +3,7 @@
 import operator
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, Unpack
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -19,7 +19,7 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 
@@ -132,8 +132,8 @@ class BanditEnv(GameEnv):
 
     metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
 
-    @spelled_out
-    def __init__(self, question: str, render_mode: str | None = None, **arguments: Unpack[EnvKeywords]) -> None:
+    @takes_env_arguments
+    def __init__(self, question: str, render_mode: str | None = None, **arguments: Any) -> None:
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
         self.scenario = make_scenario(QUESTIONS[question], arguments)
         self.arm_names = self.scenario.names

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, Protocol, Unpack
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -20,7 +20,7 @@ from bandit_envs.episodes.batch import GameBatch, Games
 from bandit_envs.episodes.scenario import Scenario, make_scenario
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 
@@ -184,7 +184,7 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
 class BanditVectorEnv(GameVectorEnv):
     """All copies share one generator. With one copy, a seed gives the single env's episodes."""
 
-    @spelled_out
+    @takes_env_arguments
     def __init__(
         self,
         question: str,
@@ -192,7 +192,7 @@ class BanditVectorEnv(GameVectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
-        **arguments: Unpack[EnvKeywords],
+        **arguments: Any,
     ) -> None:
         mode = checks.choice(
             "autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), ("NextStep", "SameStep")

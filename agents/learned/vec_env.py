@@ -1,14 +1,14 @@
 """The native vector env as a Stable-Baselines3 `VecEnv`."""
 
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from bandit_envs.inputs.keywords import EnvKeywords, spelled_out
+from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.questions.registry import question_of
 from bandit_envs.wrappers.stack import attribute_of, layer_with
 
@@ -139,7 +139,7 @@ class BanditVecEnv(SharedCopies):
         [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
     """
 
-    @spelled_out
+    @takes_env_arguments
     def __init__(
         self,
         env_id: str,
@@ -148,7 +148,7 @@ class BanditVecEnv(SharedCopies):
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
         wrap: Callable[[Any], Any] | None = None,
-        **arguments: Unpack[EnvKeywords],
+        **arguments: Any,
     ) -> None:
         envs = gym.make_vec(
             question_of(env_id).env_id,

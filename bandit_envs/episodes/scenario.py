@@ -143,11 +143,11 @@ class _Goal(NamedTuple):
 
 def _goal(question: Question, arguments: Arguments) -> _Goal:
     by_default = question.default_fixed_budget and not arguments.paired  # A whole table would leave no regret.
-    is_fixed = checks.flag("fixed_budget", or_default(arguments.fixed_budget, by_default))
+    is_fixed = or_default(arguments.fixed_budget, by_default)
     goal = _Goal(
-        delta=checks.number("delta", arguments.delta, 0, 1, strict=True),
-        epsilon=checks.number("epsilon", arguments.epsilon, 0),
-        cost=checks.number("cost", or_default(arguments.cost, 0.0 if is_fixed else 0.001), 0),
+        delta=arguments.delta,
+        epsilon=arguments.epsilon,
+        cost=or_default(arguments.cost, 0.0 if is_fixed else 0.001),
         is_fixed=is_fixed,
     )
     if arguments.threshold is not None and not question.takes("threshold"):
@@ -168,7 +168,7 @@ def _check_threshold(threshold: float, bounds: tuple[float, float]) -> None:
 
 
 def _check_pairing(question: Question, arguments: Arguments) -> None:
-    if not checks.flag("paired", arguments.paired):
+    if not arguments.paired:
         for key in ("target", "n_items"):
             if getattr(arguments, key) is not None:
                 raise ValueError(f"{key} describes shared items, so it needs paired")

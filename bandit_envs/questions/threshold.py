@@ -94,6 +94,8 @@ class Sign(Encoding):
 
 
 class MeanSign(ThresholdQuestion):
+    """Is one mean above or below a threshold?"""
+
     name = "sign"
     env_id = "MeanSign-v0"
     encoding = Sign()
@@ -108,6 +110,8 @@ class MeanSign(ThresholdQuestion):
 
 
 class Threshold(ThresholdQuestion):
+    """Which arms' means are above a threshold?"""
+
     name = "threshold"
     env_id = "Threshold-v0"
     encoding = ArmSubset()

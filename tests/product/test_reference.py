@@ -8,8 +8,7 @@ import warnings
 import pytest
 
 import write_reference
-from bandit_envs.inputs.arguments import KEYS, TABLE_KEYS
-from bandit_envs.inputs.keywords import EnvKeywords, ReadingKeywords
+from bandit_envs.inputs.arguments import KEYS
 from write_reference import MODULES, PAGE, entries, exports, members, parameters, sections
 
 NAMES = {name: each for module in MODULES for name, each in exports(module).items()}
@@ -41,11 +40,6 @@ def test_its_docstring_explains_each_parameter(name):
 @pytest.mark.parametrize("name", sorted(NAMES.keys() - {"make_agent"}))  # whose keywords are each agent's own
 def test_help_shows_real_parameters(name):
     assert [each for each in parameters(NAMES[name]) if each.kind is inspect.Parameter.VAR_KEYWORD] == []
-
-
-def test_editors_are_shown_the_same_keywords():
-    assert set(EnvKeywords.__annotations__) == set(KEYS)
-    assert set(ReadingKeywords.__annotations__) == set(TABLE_KEYS) - {"data"}
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.stopping.best_arm import BestArmRule
 from bandit_envs.wrappers import ArmFeatures, ScaledFeatures, Shield, StopAction
-from support import COMMAND, Sweep
+from support import COMMAND
 
 MEANS = [0.0, 10.0, 20.0]
 
@@ -129,7 +129,6 @@ def test_the_stop_action_needs_only_its_leaders():
         (lambda env: as_policy("auto", env), "not WorstArm-v0"),
         (lambda env: as_policy("pair-race", env), "not WorstArm-v0"),
         (lambda env: as_policy(with_stopping(LowestOfFive()), env), "no proved stopping rule for WorstArm-v0"),
-        (lambda env: evaluate("WorstArm-v0", Sweep), "not WorstArm-v0"),  # it declares no questions
         (lambda env: lower_bound("WorstArm-v0", means=MEANS), "no lower bound for WorstArm-v0"),
         (lambda env: audit("WorstArm-v0", LowestOfFive), "no set of hard instances for WorstArm-v0"),
         (lambda env: train("WorstArm-v0", "model.zip"), "no recipe for WorstArm-v0"),
