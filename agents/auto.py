@@ -8,9 +8,9 @@ from numpy.random import Generator
 from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, claims_delta, guarantee_of
 from bandit_envs.agents.registry import built_in, make_agent
 from bandit_envs.game.design import Design, SharedItems
-from bandit_envs.game.guarantee import Guarantee, Kind, reworded
+from bandit_envs.game.guarantee import POPULATION, Guarantee, Kind, reworded
 from bandit_envs.game.moves import Move
-from bandit_envs.game.problem import POPULATION, Problem, known_sigma
+from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import Stats
 
 _MOST_ARMS_FOR_POSTERIORS = 20_000  # Beyond it, the knowledge gradient takes seconds an episode.

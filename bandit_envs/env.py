@@ -102,7 +102,7 @@ class GameEnv(gym.Env[Observation, Any]):
         counts = np.zeros(self.problem.n_arms, np.int64) if episode.game is None else episode.tally.counts
         return actions.useful_actions(self.problem, counts, episode.counters, episode.chosen)
 
-    def sight(self) -> EpisodeView:
+    def view(self) -> EpisodeView:
         episode = self.episode
         tally = episode.tally
         if episode.tie_breaks is None:
@@ -190,7 +190,3 @@ def read_options(options: Mapping[str, Any] | None, *known: str) -> list[Any]:
         if key not in known:
             warnings.warn(f"reset ignores the option {key!r}; it takes {' and '.join(known)}", stacklevel=3)
     return [given.get(key) for key in known]
-
-
-Played = PlayableGame  # moved
-SingleFront = GameEnv  # moved

@@ -112,7 +112,7 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         games = self.games
         return rules.useful_actions(self.problem, games.tally.counts, games.counters, games.chosen)
 
-    def sight(self, rows: Ints | slice = _EVERY_ROW) -> EpisodeView:
+    def view(self, rows: Ints | slice = _EVERY_ROW) -> EpisodeView:
         games = self.games
         numbers = self._rows[rows]
         lacking = numbers[self._lacks_tie_breaks[rows]]
@@ -263,6 +263,3 @@ def shared_generator(seeds: Any, copies: int) -> Generator | None:
         raise ValueError(f"a list of seeds needs one for each of the {copies} copies, not {len(seeds)}")
     given = [checks.integer("each seed", seed, 0, 2**128) for seed in seeds if seed is not None]
     return np.random.default_rng(given) if given else None
-
-
-VectorFront = GameVectorEnv  # moved

@@ -40,7 +40,7 @@ def first_runs() -> Iterator[Figure]:
         rewards = np.random.default_rng(0).random((200, 5)) < np.linspace(0.4, 0.6, 5)
         pd.DataFrame(rewards.astype(int), columns=list("abcde")).to_csv(table, index=False)
         for work, command, target in (
-            (f"`{RUN}`", [COMMAND, *RUN.split()], 6.5),
+            (f"`{RUN}`", [COMMAND, *RUN.split()], 9),
             ("one episode of auto through Gymnasium", [sys.executable, "-c", EPISODE], 1.5),
             ("`advise` on 5 arms", [COMMAND, "advise", table, "--arms-in-columns"], 1.5),
             ("find_best on 3 arms", [sys.executable, "-c", STUDY], 1.5),

@@ -3,11 +3,6 @@
 from .advising import advise as advise
 from .analysis.exact import ExactScore as ExactScore
 from .analysis.exact import exact_score as exact_score
-from .analysis.lower_bounds import lower_bound as lower_bound
-from .analysis.lower_bounds import optimal_weights as optimal_weights
-from .analysis.results import Failure as Failure
-from .analysis.results import Results as Results
-from .analysis.results import load_results as load_results
 from .auditing.conformance import check_agent as check_agent
 from .auditing.findings import Audit as Audit
 from .auditing.search import audit as audit
@@ -17,9 +12,14 @@ from .harness import AgentWarning as AgentWarning
 from .harness import evaluate as evaluate
 from .journal.history import Request as Request
 from .journal.history import StudyWarning as StudyWarning
+from .lower_bounds import lower_bound as lower_bound
+from .lower_bounds import optimal_weights as optimal_weights
 from .merging import merge_results as merge_results
 from .planning.plan import SetupWarning as SetupWarning
 from .recording import record as record
+from .report.results import Failure as Failure
+from .report.results import Results as Results
+from .report.results import load_results as load_results
 from .study.find import find_above as find_above
 from .study.find import find_best as find_best
 from .study.find import find_best_async as find_best_async

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bandit_envs.evaluation.analysis.results import Results
-from bandit_envs.evaluation.analysis.run import Run
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import count_jobs, run_works
@@ -16,11 +14,11 @@ from bandit_envs.evaluation.planning.plan import Plan, plan_one
 from bandit_envs.evaluation.planning.suites import is_suite, plan_suite
 from bandit_envs.evaluation.planning.sweeps import plan_sweep
 from bandit_envs.evaluation.report.outputs import refuse_foreign_files, report_files
+from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprints
-from bandit_envs.evaluation.storage.opening import FILE, opened
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
-from bandit_envs.evaluation.storage.store import Store
+from bandit_envs.evaluation.storage.store import FILE, Store, opened
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, FilePath
 from bandit_envs.inputs.options import or_default, spelled_out
@@ -69,7 +67,7 @@ def evaluate(env_id: FilePath, agents: Any = (), **arguments: Any) -> Results:
     planning, others = PlanOptions.split(arguments)
     running, env_arguments = RunOptions.split(others)
     plan = make_plan(env_id, agents, arguments=env_arguments, **vars(planning))
-    results = Results(run_plan(plan, **vars(running)))
+    results = run_plan(plan, **vars(running))
     if results.summary.empty:
         raise AgentError("\n\n".join(map(str, results.failures)))
     for failure in results.failures:
@@ -97,7 +95,7 @@ def make_plan(
     return plan
 
 
-def run_plan(plan: Plan, *, report: bool = True, **given: Any) -> Run:
+def run_plan(plan: Plan, *, report: bool = True, **given: Any) -> Results:
     """Play the episodes that are not stored yet, under the `RunOptions` given, and return all results."""
     options = RunOptions(**given)
     out, overwrite = options.out, options.overwrite
@@ -113,7 +111,7 @@ def run_plan(plan: Plan, *, report: bool = True, **given: Any) -> Run:
         finally:
             if out is not None:
                 fingerprint.note_played(prints, fingerprint.of_plan(plan))
-        run = Run(store)
+        run = Results(store)
         if out is not None and report:
             from bandit_envs.evaluation.report.page import write_report  # It loads Matplotlib.
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Floats
+from bandit_envs.episodes.scenario import Scenario, make_scenario
 from bandit_envs.game.refusals import Refusal, UnmetAssumption
-from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs.arguments import takes_env_arguments
-from bandit_envs.lower_bounds.yardstick import Bound, Yardstick
+from bandit_envs.lower_bounds.bound import Bound, BoundSetting
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import question_of
 
@@ -129,7 +129,7 @@ def bounds_of(scenario: Scenario, means: Floats, margins: Floats) -> Bound:
     is_open = ~is_tied & (margins < np.inf)  # With an infinite margin, no answer is wrong.
     if not is_open.any():
         return Bound(pulls)
-    yardstick = Yardstick(
+    yardstick = BoundSetting(
         problem=scenario.problem,
         family=scenario.likelihood,
         rounding=scenario.rounding,

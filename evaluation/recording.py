@@ -15,11 +15,11 @@ from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.arms.draws import SimulatedArms
 from bandit_envs.env import BanditEnv
+from bandit_envs.episodes.game import Game
 from bandit_envs.evaluation.execution.rollout import AGENT, stream
 from bandit_envs.evaluation.planning.options import DEFAULT_EPISODES, EPISODES, OVERWRITE
 from bandit_envs.evaluation.planning.plan import entrants_of
 from bandit_envs.evaluation.report.files import check_free, check_writable, replacing
-from bandit_envs.game.game import Game
 from bandit_envs.inputs.arguments import SEED, FilePath
 from bandit_envs.inputs.options import Options, check_keywords, option, options_of, spelled_out
 from bandit_envs.wrappers import StopAction

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from bandit_envs.game.problem import POPULATION, Problem
+from bandit_envs.game.guarantee import POPULATION
+from bandit_envs.game.problem import Problem
 
 _FORMULA = re.compile(r" *[\t\r]|\s*[=+@-]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # The last two ranges reorder text.

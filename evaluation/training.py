@@ -12,6 +12,7 @@ import pandas as pd
 from bandit_envs.agents.learned.hyperparameters import NETWORKS, Network
 from bandit_envs.agents.learned.model_file import require_learn_extra, save_model
 from bandit_envs.arrays import Floats
+from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.planning.options import TrainingOptions
@@ -20,7 +21,6 @@ from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
 from bandit_envs.evaluation.report.files import check_free, check_writable, replacing, write_csv, write_text
 from bandit_envs.game.design import IndependentArms
 from bandit_envs.game.refusals import WrongQuestion
-from bandit_envs.game.scenario import Scenario
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, FilePath
 from bandit_envs.inputs.options import or_default, spelled_out

@@ -13,9 +13,9 @@ from scipy import special
 from bandit_envs import Answer, Pull
 from bandit_envs.agents import make_agent
 from bandit_envs.agents.runtime.loop import Player
-from bandit_envs.arms.gaussian import Gaussian
-from bandit_envs.game.scenario import make_scenario
-from bandit_envs.game.simulated import SimulatedGame
+from bandit_envs.arms.distributions import Gaussian
+from bandit_envs.episodes.scenario import make_scenario
+from bandit_envs.episodes.simulated import SimulatedGame
 from bandit_envs.questions.registry import QUESTIONS, question_of
 
 ROOT = Path(__file__).parent.parent

@@ -56,10 +56,6 @@ def test_an_import_within_a_function_is_found():
     assert list(imported_parts(source)) == ["env", "game"]
 
 
-@pytest.mark.xfail(
-    any("# moved" in path.read_text(encoding="utf-8") for part in ORDER for path in sources_of(part)),
-    reason="a forwarder imports upwards",
-)
 @pytest.mark.parametrize("part", ORDER)
 def test_a_part_imports_nothing_that_comes_after_it(part):
     later = ORDER[ORDER.index(part) + 1 :]

@@ -52,8 +52,15 @@ from bandit_envs.game.tally import origin_near
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square
-from bandit_envs.stopping.e_processes import LENIENT, STRICT, BettingEProcess, EProcess, MixtureEProcess, add_and_test
-from bandit_envs.stopping.mixture import WEIGHTS
+from bandit_envs.stopping.mixture import (
+    LENIENT,
+    STRICT,
+    WEIGHTS,
+    BettingEProcess,
+    EProcess,
+    MixtureEProcess,
+    add_and_test,
+)
 
 _SCALARS = record_type(
     entries=int,  # The last move had this many entries: the champion, the runner-up, then the other rivals.

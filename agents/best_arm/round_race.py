@@ -19,8 +19,7 @@ from bandit_envs.game.guarantee import PROVED_BOUNDED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel, lazy_kernel
-from bandit_envs.stopping.e_processes import LENIENT, STRICT
-from bandit_envs.stopping.mixture import COMPONENTS, WEIGHTS, bet
+from bandit_envs.stopping.mixture import COMPONENTS, LENIENT, STRICT, WEIGHTS, bet
 
 FIRST_SHARE = 0.9  # The arms of the first round get this share of delta, and later arms divide the rest.
 MOST_NUMBERS_UNCOMPILED = 50_000

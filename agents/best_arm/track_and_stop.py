@@ -19,7 +19,7 @@ from bandit_envs.agents.runtime.tournament import (
     set_key,
     winner,
 )
-from bandit_envs.arms.allocation import solve_allocation
+from bandit_envs.arms.divergences import solve_allocation
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays

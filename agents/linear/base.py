@@ -6,9 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from bandit_envs.agents.agent import BuiltIn
-from bandit_envs.arms.designs import Design, optimal_design
-from bandit_envs.arms.linear import ANY_FEATURES
-from bandit_envs.arms.span import Span
+from bandit_envs.arms.linear import ANY_FEATURES, OptimalDesign, Span, optimal_design
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import PROVED_LINEAR
 from bandit_envs.game.refusals import Refusal
@@ -109,13 +107,13 @@ def check_designable(span: Span) -> None:
         raise Refusal(f"its design compares all pairs of at most {MOST_DESIGNED} different arms; use linear-race")
 
 
-def design_for(span: Span, compared: Ints, *, of_pairs: bool = True) -> Design:
+def design_for(span: Span, compared: Ints, *, of_pairs: bool = True) -> OptimalDesign:
     """Return the optimal design for the `compared` points' differences or, without `of_pairs`, for their means."""
     return _design(span.points.tobytes(), len(span.points), tuple(compared.tolist()), of_pairs)
 
 
 @lru_cache(maxsize=64)  # Episodes meet the same points, and often compare the same ones.
-def _design(packed: bytes, count: int, compared: tuple[int, ...], of_pairs: bool) -> Design:
+def _design(packed: bytes, count: int, compared: tuple[int, ...], of_pairs: bool) -> OptimalDesign:
     points = np.frombuffer(packed).reshape(count, -1)
     directions = points[list(compared)]
     if of_pairs:

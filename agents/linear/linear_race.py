@@ -25,12 +25,12 @@ from bandit_envs.agents.linear.base import (
     variance_of_difference,
 )
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Records, add_pull, answer, record_type
-from bandit_envs.arms.span import Span, span_of
+from bandit_envs.arms.linear import Span, span_of
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem, known_features, known_sigma
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel
-from bandit_envs.stopping.e_processes import LENIENT, STRICT, MixtureEProcess, add_and_test
+from bandit_envs.stopping.mixture import LENIENT, STRICT, MixtureEProcess, add_and_test
 
 _GROWTH = 1 / 20  # A batch adds this share to all pulls.
 _LEAST_BATCH = 4  # A batch has at least this many pulls for each dimension.

@@ -18,7 +18,7 @@ from bandit_envs.agents.linear.base import (
     variance_of_difference,
 )
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
-from bandit_envs.arms.span import span_of
+from bandit_envs.arms.linear import span_of
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import heuristic
 from bandit_envs.game.problem import Problem, known_features, known_sigma

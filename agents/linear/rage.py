@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.linear.base import Linear, check_designable, design_for
-from bandit_envs.arms.span import span_of
+from bandit_envs.arms.linear import span_of
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem, known_features, known_sigma

@@ -15,6 +15,7 @@ from bandit_envs.agents.sign.sprt import Corridor
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arms.instances import Instance, Shape
 from bandit_envs.arrays import Bools, Floats
+from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
@@ -23,7 +24,6 @@ from bandit_envs.game.stats import Stats
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.checks import between, whole
 from bandit_envs.inputs.options import Option, option
-from bandit_envs.questions.ties import ROUNDING
 
 LONGEST_HORIZON = 2000  # The tables grow with its square.
 GRID_POINTS = 80  # This many equally likely means stand for a continuous prior.

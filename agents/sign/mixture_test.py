@@ -7,13 +7,13 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
+from bandit_envs.game.comparisons import ABOVE, BELOW
 from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel
-from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.mixture import sum_is_high
 
 

@@ -8,12 +8,12 @@ from numpy.random import Generator
 
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
 from bandit_envs.arms.family import FAMILIES
+from bandit_envs.game.comparisons import ABOVE, BELOW
 from bandit_envs.game.guarantee import PROVED, heuristic
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import REQUIRED, option
-from bandit_envs.questions.sign import ABOVE, BELOW
 
 _NO_HORIZON = -1
 _IF_THE_GAP_HOLDS = heuristic(

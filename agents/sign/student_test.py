@@ -9,10 +9,10 @@ from numpy.random import Generator
 from bandit_envs.agents.runtime.burn_in import BurnIn, after_burn_in, burn_in_move, new_burn_in
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, add_pull, answer
 from bandit_envs.arms.stated import UNKNOWN
+from bandit_envs.game.comparisons import ABOVE, BELOW
 from bandit_envs.game.guarantee import APPROXIMATE
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.questions.sign import ABOVE, BELOW
 from bandit_envs.stopping.mixture import Units, student_walk, sum_is_high, summary_of, units_or_student
 from bandit_envs.stopping.rule import student_guarantee
 

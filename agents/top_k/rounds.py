@@ -8,12 +8,12 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.guarantee import FIXED_BUDGET
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
 from bandit_envs.questions.registry import QUESTIONS
-from bandit_envs.questions.ties import allowed_rounding
 
 
 class Rounds(BuiltIn):

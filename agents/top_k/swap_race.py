@@ -10,7 +10,7 @@ from bandit_envs.game.guarantee import PROVED
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats, arrays_of
-from bandit_envs.stopping.swaps import SwapBound, highest
+from bandit_envs.stopping.swaps import SwapBound, top_places
 
 _ARMS_GROWTH = 1 / 4  # A round adds this share to the pulls of each arm in it.
 _ROUNDS_GROWTH = 0.02  # A round adds about this share to all pulls.
@@ -40,7 +40,7 @@ class SwapRace(BuiltIn):
             return Answer(swaps.picks)
         size = int(np.ceil(_ROUNDS_GROWTH * stats.total))
         urgencies = swaps.urgencies(stats.counts)[self._tie_order]
-        arms = self._tie_order[highest(urgencies, min(size, problem.n_arms))]
+        arms = self._tie_order[top_places(urgencies, min(size, problem.n_arms))]
         times = np.ceil(_ARMS_GROWTH * stats.counts[arms]).astype(np.int64)
         enough = times.cumsum().searchsorted(size) + 1
         return Pull(arms[:enough], times[:enough])

@@ -8,7 +8,6 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Floats
-from bandit_envs.game.design import IndependentArms, SharedItems
 from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
 from bandit_envs.game.problem import Problem, known_features, known_sigma
 from bandit_envs.game.refusals import UnmetAssumption
@@ -133,10 +132,6 @@ def check_assumptions(guarantee: Guarantee, problem: Problem) -> None:
 
 def is_surely_gaussian(problem: Problem) -> bool:
     return FAMILIES[problem.family].is_gaussian and problem.sigma is None
-
-
-def check_pairing(problem: Problem, needs_shared_items: bool, subject: str) -> None:
-    problem.design.check_among([SharedItems if needs_shared_items else IndependentArms], subject)
 
 
 def _check_sub_gaussian(problem: Problem) -> None:

@@ -46,6 +46,3 @@ def simulated(simulator: Any, sigma: float | None, bounds: Bounds | None) -> Rew
             "If you know neither, give sigma='unknown'"
         )
     return Rewards(Simulated(simulator, bounds), stated_noise(sigma, bounds), follows_family=False)
-
-
-from bandit_envs.simulator import Simulator as Simulator  # moved  # noqa: E402

@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from bandit_envs.arms.distributions import BernoulliFamily, GaussianFamily
 from bandit_envs.arms.family import Bounds, Family, Noise
 from bandit_envs.inputs import checks
@@ -51,13 +49,5 @@ def checked_noise(sigma: Any, bounds: Any) -> tuple[float | str | None, Bounds |
                 "bounds say how large the noise can be, and allow a proof; leave out them or sigma='unknown'"
             )
         return UNKNOWN, None
-    scale = None if sigma is None else _checked_sigma(sigma)
+    scale = None if sigma is None else checks.noise_scale("sigma", sigma)
     return scale, None if bounds is None else checks.interval("bounds", bounds)
-
-
-def _checked_sigma(sigma: Any) -> float:
-    if isinstance(sigma, list | tuple | np.ndarray) and np.size(sigma) > 1:
-        raise ValueError("sigma is one number, which agents are told; for one that differs by arm, give deviations")
-    if isinstance(sigma, str):
-        raise ValueError(f"sigma must be a finite number or {UNKNOWN!r}, not {sigma!r}")
-    return checks.number("sigma", sigma, 0, strict=True)

@@ -17,7 +17,8 @@ from bandit_envs.arms.stated import checked_noise, is_unknown
 from bandit_envs.arrays import Floats, as_rewards
 from bandit_envs.game.guarantee import POPULATION
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments, or_default
+from bandit_envs.inputs.arguments import TABLE_KEYS, Arguments
+from bandit_envs.inputs.options import or_default
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import ids_that_take
 

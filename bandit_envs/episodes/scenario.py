@@ -19,7 +19,8 @@ from bandit_envs.game.design import design_of
 from bandit_envs.game.guarantee import POPULATION, TABLE
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import Arguments, or_default, read_arguments
+from bandit_envs.inputs.arguments import Arguments, read_arguments
+from bandit_envs.inputs.options import or_default
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import ids_that_take
 
@@ -124,10 +125,6 @@ def make_problem(
         target=checked_target(arguments.target),
         features=features,
     )
-
-
-def checked_budget(budget: Any, n_arms: int, n_items: int | None, *, is_fixed: bool = False) -> int:
-    return design_of(n_arms, n_items).checked_budget(budget, is_fixed=is_fixed)
 
 
 def checked_target(target: Any) -> str:

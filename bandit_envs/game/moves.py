@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.arrays import Ints
-from bandit_envs.game.problem import Problem
 
 Indices = int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]]
 
@@ -77,8 +76,3 @@ def check_arms(arms: Ints, n_arms: int) -> None:
     outside = arms.view(np.uint64) >= n_arms  # As unsigned, a negative index is huge.
     if outside.any():
         raise ValueError(f"illegal move: there is no arm {arms[outside][0]}; the arms are 0 to {n_arms - 1}")
-
-
-def within_items(problem: Problem, counts: Ints, arms: Ints, times: Ints) -> Ints:
-    """Return a pull's `times`, cut to what the problem's design allows each arm."""
-    return problem.design.allowed_times(counts, arms, times, problem.budget)

@@ -116,11 +116,6 @@ def without_features(problem: Problem) -> Problem:
     return replace(problem, features=None)
 
 
-def table_cells(problem: Problem) -> int:
-    """Return what it costs to score every arm on every item; 0 without items."""
-    return problem.design.table_cells
-
-
 def first_unseen_items(problem: Problem) -> Ints:
     """Return, for each arm, the place in the order from which its scores are a random sample."""
     return np.array([0] * problem.n_arms + list(problem.seen_items), np.int64)[-problem.n_arms :]
@@ -139,6 +134,3 @@ def problem_from(record: dict[str, Any]) -> Problem:
     if values["bounds"] is not None:
         values["bounds"] = tuple(values["bounds"])  # JSON has only lists.
     return Problem(**values)
-
-
-from bandit_envs.game.guarantee import POPULATION as POPULATION  # moved  # noqa: E402

@@ -146,6 +146,3 @@ def is_given(key: str, value: Any) -> bool:
 def takes_env_arguments(function: Function) -> Function:
     """Make `help` show the environment's arguments behind a function's `**arguments`."""
     return spelled_out(passed_on=Arguments)(function)
-
-
-from bandit_envs.inputs.options import or_default as or_default  # moved  # noqa: E402

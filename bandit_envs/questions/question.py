@@ -302,9 +302,3 @@ def borders_of_the_top(k: int, means: Floats) -> tuple[Floats, Floats]:
     ranked = np.sort(means, axis=1)
     worst_inside = means.shape[1] - k
     return ranked[:, max(worst_inside - 1, 0), None], ranked[:, worst_inside, None]
-
-
-Leaning = CurrentEstimates  # moved
-judged = correctness_and_loss  # moved
-from bandit_envs.game.comparisons import highest_first as highest_first  # moved  # noqa: E402, I001
-from bandit_envs.game.comparisons import highest as highest  # moved  # noqa: E402

@@ -240,8 +240,3 @@ def _is_behind(terms: _Terms, leader: int, own: Floats, arm: int, other: Floats,
 def _scaled(terms: _Terms, prefixes: Prefixes, arm: int) -> Floats:
     start = prefixes.starts[arm]
     return (prefixes.values[start : start + prefixes.counts[arm]] - terms.low) / terms.width
-
-
-shows = rejects_mean_below  # moved
-highest_shown = mean_floor  # moved
-highest_shown_after = mean_floor_after  # moved

@@ -182,6 +182,3 @@ def least_sampled(arms: Bools, counts: Ints) -> Ints:
 @lazy_kernel()
 def row_of(seen: StatArrays, row: int) -> StatArrays:
     return StatArrays(seen.counts[row], seen.means[row], seen.variances[row], seen.last_sums, None)
-
-
-from bandit_envs.questions.registry import proved_rule as proved_rule  # moved  # noqa: E402

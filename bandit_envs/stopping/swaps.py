@@ -185,6 +185,3 @@ class SwapRule(StoppingRule):
     def ruled_out(self, seen: StatArrays) -> Bools:
         """Go by the pair mixture, since the swap bound says nothing of single arms."""
         return TopKRule(self.problem).ruled_out(seen)
-
-
-highest = top_places  # moved

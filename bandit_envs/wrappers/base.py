@@ -183,7 +183,7 @@ class SingleAdapter(_Adapter):
         return action_masks_of(self.wrapper.env)[None]
 
     def view(self, rows: Ints | None = None) -> EpisodeView:
-        return self._base.sight()
+        return self._base.view()
 
     @property
     def counts(self) -> Ints:
@@ -307,7 +307,7 @@ class VectorAdapter(_Adapter, VectorWrapper):
         return action_masks_of(self.env)
 
     def view(self, rows: Ints | None = None) -> EpisodeView:
-        return self._base.sight() if rows is None else self._base.sight(rows)
+        return self._base.view() if rows is None else self._base.view(rows)
 
     @property
     def counts(self) -> Ints:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.episodes.simulated import OUTCOMES
 from bandit_envs.evaluation.analysis.summary import curve_of
 from bandit_envs.evaluation.execution.measures import ALLOCATION_DTYPE, COLUMNS, CURVE_DTYPE, rank_edges
 from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.game.design import SharedItems
 from bandit_envs.game.problem import risk_of
-from bandit_envs.game.simulated import OUTCOMES
 
 _SHOWN = [name for name, column in COLUMNS.items() if column.sql != "BLOB"]
 _OPTIONAL = [name for name in _SHOWN if COLUMNS[name].sql in ("REAL", "INTEGER")]  # These numbers may be NULL.

@@ -11,16 +11,16 @@ import numpy as np
 from scipy import special
 
 from bandit_envs.agents.agent import next_moves
-from bandit_envs.agents.sign.posterior import GRID_POINTS
+from bandit_envs.agents.sign.bayes import GRID_POINTS
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
-from bandit_envs.evaluation.planning.env_plans import plan_one
+from bandit_envs.evaluation.planning.plan import plan_one
+from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
 from bandit_envs.game.problem import Problem, risk_of
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.arguments import takes_env_arguments
-from bandit_envs.questions.sign import MeanSign
-from bandit_envs.questions.ties import ROUNDING
+from bandit_envs.questions.threshold import MeanSign
 
 MOST_STATES = 3_000_000
 _MOST_OUTCOMES = MOST_STATES // 10  # One move may have no more outcomes than this.

@@ -9,8 +9,8 @@ from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import Estimate, share
 from bandit_envs.evaluation.storage.records import ProblemRecord
+from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.design import SharedItems
-from bandit_envs.questions.ties import allowed_rounding
 
 # This gives the summary's column for each measure.
 MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}

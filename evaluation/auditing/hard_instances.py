@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_envs.arms.deviations import as_deviations
+from bandit_envs.arms.distributions import GaussianFamily
 from bandit_envs.arms.family import FAMILIES
-from bandit_envs.arms.gaussian import GaussianFamily
 from bandit_envs.arms.linear import stands_for_any
 from bandit_envs.arms.stated import is_unknown
 from bandit_envs.evaluation.auditing.hard_tables import N_ITEMS, hard_tables
-from bandit_envs.game.problem import POPULATION, TABLE
+from bandit_envs.game.guarantee import POPULATION
+from bandit_envs.game.problem import TABLE
 from bandit_envs.inputs import checks
 from bandit_envs.questions.question import HardCase, Question
 

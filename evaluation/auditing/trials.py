@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.runner import run_works
@@ -12,7 +13,6 @@ from bandit_envs.evaluation.planning.plan import Assignment, Entrant, Task
 from bandit_envs.evaluation.planning.repeat_command import command, typable
 from bandit_envs.evaluation.text import printable
 from bandit_envs.game.refusals import BudgetTooSmall, Refusal, WrongQuestion
-from bandit_envs.game.scenario import Scenario
 
 _EPISODE_SECONDS = 0.008  # An instance's budget is raised until an episode would take longer than this.
 _DECIDABLE_EPISODE_SECONDS = 0.1  # This takes its place where it is worth waiting for an answer.

@@ -11,7 +11,7 @@ import typer
 from bandit_envs import __version__
 from bandit_envs.evaluation.cli import commands
 from bandit_envs.evaluation.cli.flags import expanding_patterns
-from bandit_envs.evaluation.report.grids import one_line
+from bandit_envs.evaluation.text import one_line
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _BROKEN_PIPE = 1

@@ -5,18 +5,17 @@ import inspect
 from collections.abc import Callable
 
 from bandit_envs.agents.registry import AGENTS, built_in
-from bandit_envs.arms.instances import NAMED
+from bandit_envs.arms.instances import NAMED, NAMED_TABLES
 from bandit_envs.arms.linear import NAMED_LINEAR
-from bandit_envs.arms.named_tables import NAMED_TABLES
 from bandit_envs.evaluation.planning.suites import SUITES, read_suite
-from bandit_envs.evaluation.report.grids import Cell, Grid
+from bandit_envs.evaluation.report.tables import Cell, TextTable
 from bandit_envs.evaluation.reproduce import EXPERIMENTS
 from bandit_envs.game.design import Design, IndependentArms, SharedItems
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import QUESTIONS
 
 
-def catalogue() -> list[Grid]:
+def catalogue() -> list[TextTable]:
     lists = {
         "Environments": [[each.env_id, _asked(each)] for each in QUESTIONS.values()],
         "Agents": [_agent(name) for name in AGENTS],
@@ -32,7 +31,7 @@ def catalogue() -> list[Grid]:
         "Suites": [[name, read_suite(path)["title"]] for name, path in SUITES.items()],
         "Experiments, for reproduce": [[name, _summary(experiment)] for name, experiment in EXPERIMENTS.items()],
     }
-    return [Grid(title, [], [list(map(Cell, row)) for row in rows]) for title, rows in lists.items()]
+    return [TextTable(title, [], [list(map(Cell, row)) for row in rows]) for title, rows in lists.items()]
 
 
 def _asked(question: Question) -> str:

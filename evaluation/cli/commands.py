@@ -52,10 +52,10 @@ def run(
 
 def report(folder: Annotated[Path, Argument(help="The --out folder of a run.")]) -> None:
     """Rebuild a run's report and tables from its stored results."""
-    from bandit_envs.evaluation.analysis.run import load_run
     from bandit_envs.evaluation.report.page import write_report
+    from bandit_envs.evaluation.report.results import load_results
 
-    results = load_run(folder)
+    results = load_results(folder)
     write_report(results, folder)
     show.results(results, folder)
 

@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bandit_envs.evaluation.report.escaping import printable
-from bandit_envs.evaluation.report.grids import Cell, Grid, one_line
+from bandit_envs.evaluation.report.tables import Cell, TextTable
+from bandit_envs.evaluation.text import one_line, printable
 
 if TYPE_CHECKING:  # Each command imports its own machinery, so that the others start quickly.
-    from bandit_envs.evaluation.analysis.run import Run
     from bandit_envs.evaluation.planning.plan import Plan
+    from bandit_envs.evaluation.report.results import Results
     from bandit_envs.evaluation.verdict.verdict import Advice
     from bandit_envs.game.moves import Move
 
@@ -24,18 +24,18 @@ _LAST_MOVES = 10  # A replay shows this many.
 _UNLIMITED_WIDTH = 10**4
 
 
-def results(run: "Run", folder: Path | None) -> None:
+def results(run: "Results", folder: Path | None) -> None:
     from bandit_envs.evaluation.report import notes, rankings, summaries
 
     if run.has_leaderboard:
-        print_grid(rankings.leaderboard_grid(run))
+        print_table(rankings.leaderboard_table(run))
         say(rankings.score_meaning(run))
-        if (shares := rankings.share_grid(run)).rows:
-            print_grid(shares)
+        if (shares := rankings.share_table(run)).rows:
+            print_table(shares)
     else:
         (problem,) = run.problems
-        for grid in summaries.summary_grids(run, problem):
-            print_grid(grid)
+        for table in summaries.summary_tables(run, problem):
+            print_table(table)
         say("\nBrackets hold 95% intervals." if len(run.summary) else "")
         for note in notes.notes_on(run, problem):
             say(one_line(note))
@@ -70,8 +70,10 @@ def advice(advice: "Advice", folder: Path | None) -> None:
     from bandit_envs.evaluation.verdict.display import table_of_arms
 
     say(f"{advice.reading}\n\n{advice}")
-    grid = table_of_arms(advice)
-    print_grid(grid if len(grid.rows) == len(advice.arms) else grid._replace(title=f"{grid.title} (--json has all)"))
+    table = table_of_arms(advice)
+    print_table(
+        table if len(table.rows) == len(advice.arms) else table._replace(title=f"{table.title} (--json has all)")
+    )
     say(f"\n{advice.coverage}")
     if folder is not None:
         say(f"Report: {folder / 'report.html'}")
@@ -91,38 +93,38 @@ def _write(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def print_grid(grid: Grid) -> None:
+def print_table(table: TextTable) -> None:
     """Print a table. Columns that do not fit go into a second table, so that no name or number is cut."""
     console = Console(width=_UNLIMITED_WIDTH)
     with console.capture() as captured:
-        for columns in _split_columns(grid, console):
-            console.print(_table(grid, columns))
+        for columns in _split_columns(table, console):
+            console.print(_table(table, columns))
     lines = [line.rstrip() for line in captured.get().splitlines()]
-    _write("\n".join(["", one_line(grid.title), *lines]))
+    _write("\n".join(["", one_line(table.title), *lines]))
 
 
-def _split_columns(grid: Grid, console: Console) -> list[list[int]]:
+def _split_columns(table: TextTable, console: Console) -> list[list[int]]:
     """Return the columns of each table. A later table repeats the column that names the rows."""
     width = Console().width if console.is_terminal else _UNLIMITED_WIDTH
-    first_row = grid.rows[0] if grid.rows else []
+    first_row = table.rows[0] if table.rows else []
     name_column = next((column for column, cell in enumerate(first_row) if not cell.is_number), 0)
     tables: list[list[int]] = [[]]
-    for column in range(len(grid.header)):
-        widened = _table(grid, [*tables[-1], column])
+    for column in range(len(table.header)):
+        widened = _table(table, [*tables[-1], column])
         if len(tables[-1]) > 1 and console.measure(widened).maximum > width:
             tables.append([name_column])
         tables[-1].append(column)
     return tables
 
 
-def _table(grid: Grid, columns: list[int]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def _table(table: TextTable, columns: list[int]) -> Table:
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:
-        holds_numbers = bool(grid.rows) and grid.rows[0][column].is_number
-        table.add_column(Text(one_line(grid.header[column])), justify="right" if holds_numbers else "left")
-    for row in grid.rows:
-        table.add_row(*(_styled(row[column]) for column in columns))
-    return table
+        holds_numbers = bool(table.rows) and table.rows[0][column].is_number
+        shown.add_column(Text(one_line(table.header[column])), justify="right" if holds_numbers else "left")
+    for row in table.rows:
+        shown.add_row(*(_styled(row[column]) for column in columns))
+    return shown
 
 
 def _styled(cell: Cell) -> Text:

@@ -8,12 +8,12 @@ from typing import Annotated, NamedTuple, cast, get_type_hints
 import numpy as np
 
 from bandit_envs.arrays import Floats, Ints, picked
+from bandit_envs.episodes.checkpoints import WatchedGame, regrets_at_checkpoints
+from bandit_envs.episodes.scenario import Scenario
+from bandit_envs.episodes.simulated import EpisodeResult, SimulatedGame
 from bandit_envs.evaluation.lower_bounds import bounds_of, has_lower_bound
 from bandit_envs.game.design import SharedItems
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.scenario import Scenario
-from bandit_envs.game.simulated import SimulatedGame, Verdict
-from bandit_envs.game.watched import WatchedGame, regrets_at_checkpoints
 
 ALLOCATION_DTYPE = "<f4"
 CURVE_DTYPE = "<f8"
@@ -129,13 +129,13 @@ class Measurer:
         regrets = regrets_at_checkpoints(cast(list[WatchedGame], games), self._n_checkpoints)
         return [curve.tobytes() for curve in regrets.astype(CURVE_DTYPE)]
 
-    def _answer_measures(self, means: Floats, verdicts: list[Verdict]) -> dict[str, list[float]]:
+    def _answer_measures(self, means: Floats, verdicts: list[EpisodeResult]) -> dict[str, list[float]]:
         scenario = self._scenario
         picks = np.array([verdict.picks for verdict in verdicts])
         measures = scenario.question.answer_measures(scenario.problem, means, picks, scenario.rounding)
         return {name: measures[name].tolist() for name in ANSWER_MEASURES if name in measures}
 
-    def _answer(self, game: SimulatedGame, verdict: Verdict) -> int | str | None:
+    def _answer(self, game: SimulatedGame, verdict: EpisodeResult) -> int | str | None:
         if verdict.outcome == "undecided":
             return None
         encoding = self._scenario.question.encoding

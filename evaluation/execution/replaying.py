@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_envs.agents.runtime.loop import moves
+from bandit_envs.episodes.simulated import SimulatedGame
 from bandit_envs.evaluation.execution.rollout import AGENT, Rollout, stream
-from bandit_envs.evaluation.planning.env_plans import plan_one
-from bandit_envs.evaluation.planning.plan import Plan
+from bandit_envs.evaluation.planning.plan import Plan, plan_one
 from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
-from bandit_envs.game.simulated import SimulatedGame
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import SEED, Arguments
 from bandit_envs.inputs.options import Options, spelled_out, switch

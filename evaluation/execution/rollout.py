@@ -14,11 +14,11 @@ from numpy.random import PCG64, Generator, SeedSequence
 import bandit_envs
 from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import Player
+from bandit_envs.episodes.checkpoints import WatchedGame
+from bandit_envs.episodes.scenario import Scenario
+from bandit_envs.episodes.simulated import SimulatedGame
 from bandit_envs.evaluation.execution.measures import Measurer, Row
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.scenario import Scenario
-from bandit_envs.game.simulated import SimulatedGame
-from bandit_envs.game.watched import WatchedGame
 
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"

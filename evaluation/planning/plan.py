@@ -12,12 +12,12 @@ from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delt
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
 from bandit_envs.arms.family import check_assumptions, is_surely_gaussian
 from bandit_envs.arms.linear import stands_for_any
+from bandit_envs.episodes.scenario import Scenario, make_scenario
 from bandit_envs.evaluation.planning.options import EPISODES, MOST_EPISODES, PlanOptions
-from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.text import printable
 from bandit_envs.game.guarantee import Assumption, Guarantee
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal, UnmetAssumption, WrongQuestion
-from bandit_envs.game.scenario import Scenario, make_scenario
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import REQUIRED, Options
 from bandit_envs.inputs.specs import parse_spec

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.text import printable
 from bandit_envs.inputs.arguments import NUMBER_LIST_KEYS, is_given
 
 _MOST_NUMBERS = 200  # A command spells out no longer list.

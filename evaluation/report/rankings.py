@@ -12,8 +12,8 @@ from bandit_envs.evaluation.analysis.summary import has_values
 from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage
 from bandit_envs.evaluation.text import one_line, percent
 from bandit_envs.game.design import SharedItems
-from bandit_envs.game.guarantee import Kind, aims_at_delta
-from bandit_envs.game.problem import POPULATION, TABLE
+from bandit_envs.game.guarantee import POPULATION, Kind, aims_at_delta
+from bandit_envs.game.problem import TABLE
 
 if TYPE_CHECKING:
     from bandit_envs.evaluation.report.results import Results
@@ -125,7 +125,3 @@ def comparison_table(results: Results) -> TextTable:
             names = [Cell(qualified(results, agent, pair)) for agent in pair]
             rows.append([*names, estimate(row, "ratio", column=[1]), Cell(row["winner"] or "no clear difference")])
     return TextTable("Paired differences", ["agent", "against", f"ratio of {results.contest.metric}", "winner"], rows)
-
-
-leaderboard_grid = leaderboard_table  # moved
-share_grid = share_table  # moved

@@ -90,10 +90,7 @@ class Results:
         'bandit-envs run BestArm-v0 --means 9,0 --agent uniform,pulls=5 --episodes 3 --seed 0'
     """
 
-    def __init__(self, store: "Store | Results") -> None:
-        if isinstance(store, Results):  # temporary, until no caller wraps results a second time
-            self.__dict__ = store.__dict__
-            return
+    def __init__(self, store: Store) -> None:
         # These attributes are the report's to read. They are no part of the public interface.
         self.played: dict[EntryKey, pd.DataFrame] = {}  # An entry is here if it has episodes and no failure.
         self.pulls_by_rank: dict[EntryKey, Floats] = {}

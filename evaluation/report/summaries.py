@@ -189,6 +189,3 @@ def _measure_cells(results: Results, problem: str, measure: str) -> dict[str, Ce
 def _weakest_guarantee(results: Results, agent: str) -> Cell:
     cell = guarantee_cell(results.contest.guarantee(agent))
     return Cell(f"{cell.text}, told more") if results.contest.is_told_more(agent) else cell
-
-
-summary_grids = summary_tables  # moved

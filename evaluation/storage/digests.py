@@ -14,9 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.arms.bernoulli import Bernoulli
 from bandit_envs.arms.deviations import UnequalGaussian
-from bandit_envs.arms.gaussian import Gaussian
+from bandit_envs.arms.distributions import Bernoulli, Gaussian
 from bandit_envs.arms.replay import Replay
 from bandit_envs.arms.shared_items import DrawnItems, ReplayedItems
 from bandit_envs.arms.simulator import Simulated

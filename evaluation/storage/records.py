@@ -7,10 +7,10 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
 from bandit_envs.evaluation.planning.plan import TRACKS
+from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
-from bandit_envs.questions.ties import ROUNDING
 
 Json = dict[str, Any]
 

@@ -21,9 +21,8 @@ from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.threshold import Threshold
 from bandit_envs.questions.top_k import TopK
 from bandit_envs.stopping.drift import refutes_one_mean
-from bandit_envs.tables.blocks import Blocks, Grouping
 from bandit_envs.tables.shapes import counted_rewards
-from bandit_envs.tables.table import Table
+from bandit_envs.tables.table import Blocks, Grouping, Table
 
 _FALSE_ALARM = 1e-6  # A true sigma is refuted with this probability at most.
 _FIRST_LOOK = 32  # Fewer rewards than this could hardly refute a constant mean.

@@ -20,10 +20,9 @@ from bandit_envs.evaluation.verdict.observations import (
 from bandit_envs.game.guarantee import POPULATION, TABLE
 from bandit_envs.inputs.options import or_default
 from bandit_envs.stopping.periods import PeriodStats
-from bandit_envs.tables.blocks import Grouping
 from bandit_envs.tables.dependence import FAIR_GAMES
 from bandit_envs.tables.grid import Grid
-from bandit_envs.tables.table import Table
+from bandit_envs.tables.table import Grouping, Table
 
 _COMPLETE = "no observation is missing for a reason to do with its reward"
 _GROWTH = (

@@ -104,11 +104,3 @@ def coverage(problem: Problem, *, has_control: bool = False) -> str:
     if problem.family == BernoulliFamily.name and problem.design.is_independent:
         sentences.append("They take every reward to be 0 or 1, as all are so far.")
     return " ".join([*sentences, _VERDICTS_OWN_TEST])
-
-
-def scope(problem: Problem) -> str:
-    """Say what an answer on shared items is about, since the two targets are easily confused."""
-    items = "this one item" if problem.n_items == 1 else f"these {problem.n_items:,} items"
-    if problem.target == POPULATION:
-        return f"This is about the population behind {items}, and so about new items of their kind."
-    return f"This is about {items} alone, not about new items of their kind; for those, give the target 'population'."

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.evaluation.verdict import guarantees
+from bandit_envs.evaluation.text import scope
 from bandit_envs.evaluation.verdict.findings import DECIDED, Findings
 from bandit_envs.evaluation.verdict.independent import judge_independent_arms
 from bandit_envs.evaluation.verdict.intervals import Estimates, NoEstimates, estimates_of
@@ -105,7 +105,7 @@ def verdict_on(
         clipped=observations.clipped,
         periods=None if periods is None else count_periods(periods),
         target=problem.target if on_items else None,
-        scope=guarantees.scope(problem) if on_items else "",
+        scope=scope(problem) if on_items else "",
         is_exact=cells is not None and cells.is_exact and findings.outcome == DECIDED,
         table_cells=problem.design.table_cells or None,
         filled_cells=int(observations.counts.sum()) if on_items else None,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bandit_envs.agents import boundaries
-from bandit_envs.evaluation.reproduce.crossing import crossing_chances
+from bandit_envs.evaluation.reproduce.boundaries import crossing_chances
 
 GOLDEN = {  # f(n) at n = 1, 10, 1,000 and a million
     ("hoeffding", 0.05): (1.223873, 3.870228, 38.702276, 1223.873415),

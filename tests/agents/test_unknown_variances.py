@@ -16,10 +16,9 @@ from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation import check_agent, evaluate, lower_bound, optimal_weights
 from bandit_envs.evaluation.auditing.hard_instances import hard_instances
 from bandit_envs.evaluation.harness import make_plan
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS, proved_rule
 from bandit_envs.stopping.mixture import STUDENT, ArmSummary, student_evidence
 from bandit_envs.stopping.pair import beats
-from bandit_envs.stopping.rule import proved_rule
 from bandit_envs.wrappers import Shield
 from support import HALVINGS, WEIGHTS, Sweep, assert_mean, assert_rate, new_game, play
 

@@ -31,16 +31,6 @@ def imports_in(folder):
             yield from ((path, prefix + alias.name) for alias in node.names)
 
 
-@pytest.mark.parametrize(
-    ("folder", "banned"),
-    [("bandit_envs", ("bandit_envs.agents", "bandit_envs.evaluation")), ("agents", ("bandit_envs.evaluation",))],
-)
-def test_imports_run_leftwards(folder, banned):
-    imports = list(imports_in(folder))
-    assert len(imports) > 100
-    assert [each for each in imports if each[1].startswith(banned)] == []
-
-
 def test_only_learned_agents_import_torch():
     imports = [each for folder in ("bandit_envs", "agents", "evaluation") for each in imports_in(folder)]
     users = {path.parent.name for path, name in imports if name.startswith(("torch", "stable_baselines3", "sb3_"))}

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from bandit_envs.agents.ranking.sorting import sort_by_mean
+from bandit_envs.agents.ranking.pair_race import sort_by_mean
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.registry import proved_rule
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of

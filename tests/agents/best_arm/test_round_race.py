@@ -10,7 +10,7 @@ from bandit_envs.agents import make_agent
 from bandit_envs.agents.best_arm.round_race import DROPPED, new_race, score_round
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
-from bandit_envs.stopping.e_processes import LENIENT, STRICT
+from bandit_envs.stopping.mixture import LENIENT, STRICT
 from support import new_game, play
 
 

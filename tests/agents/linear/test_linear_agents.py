@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from bandit_envs import Answer, Pull
 from bandit_envs.agents import as_policy, make_agent, with_stopping
-from bandit_envs.arms.designs import optimal_design
-from bandit_envs.arms.span import fitted_means, span_of
+from bandit_envs.arms.linear import fitted_means, optimal_design, span_of
 from bandit_envs.evaluation import evaluate, load_results, lower_bound, optimal_weights
 from bandit_envs.evaluation.auditing.hard_instances import hard_instances
 from bandit_envs.game.stats import StatArrays

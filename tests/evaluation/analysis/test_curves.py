@@ -8,10 +8,9 @@ import pytest
 from scipy import stats
 
 from bandit_envs import Answer, Pull
+from bandit_envs.episodes.checkpoints import WatchedGame, complete
 from bandit_envs.evaluation import evaluate, load_results
 from bandit_envs.evaluation.harness import make_plan, run_plan
-from bandit_envs.game.checkpoints import complete
-from bandit_envs.game.watched import WatchedGame
 from support import Sweep, new_game
 
 pytestmark = pytest.mark.slow

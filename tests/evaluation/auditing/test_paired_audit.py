@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from bandit_envs import Answer, Pull
+from bandit_envs.episodes.scenario import make_scenario
 from bandit_envs.evaluation import AgentError, audit, check_agent, load_results
 from bandit_envs.evaluation.auditing import trials
 from bandit_envs.evaluation.auditing.hard_instances import hard_instances
 from bandit_envs.game.guarantee import Guarantee
-from bandit_envs.game.scenario import make_scenario
 from bandit_envs.questions.registry import question_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_figures")]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from bandit_envs.evaluation import evaluate, load_results
-from bandit_envs.evaluation.report.escaping import printable
+from bandit_envs.evaluation.text import printable
 from bandit_envs.inputs.specs import parse_spec, spec_with_path
 
 COUNTS = 'arm,"good, fast",bad\na,3,1\nb,1,3\n'

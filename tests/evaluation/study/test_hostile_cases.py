@@ -10,9 +10,9 @@ import pytest
 
 from bandit_envs import Answer
 from bandit_envs.agents import make_agent
+from bandit_envs.episodes.game import Game
 from bandit_envs.evaluation import Study, find_best
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
-from bandit_envs.game.game import Game
 from support import assert_rate, new_game
 
 pytestmark = pytest.mark.usefixtures("unsynced")

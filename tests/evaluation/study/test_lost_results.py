@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from bandit_envs import Answer, Pull
 from bandit_envs.agents import Guarantee
 from bandit_envs.evaluation import Study, advise, find_best
-from bandit_envs.game.stats import StatArrays
-from bandit_envs.stopping.lost_rewards import with_lost_rewards
+from bandit_envs.game.stats import StatArrays, with_lost_rewards
 from bandit_envs.stopping.mixture import BOUNDED, Units, log_e_value, summary_of
 from studies import RATES, finish, reward_of
 

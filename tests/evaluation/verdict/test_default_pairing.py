@@ -9,7 +9,7 @@ import pytest
 
 from bandit_envs.evaluation import SetupWarning, advise
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
-from bandit_envs.stopping.certificate import shows
+from bandit_envs.stopping.certificate import rejects_mean_below
 from bandit_envs.stopping.growing_certificate import GrowingTable
 from table_support import LENIENT, LONG
 
@@ -177,7 +177,7 @@ def test_a_table_that_grows_keeps_its_risk_where_the_test_on_prefixes_does_not()
         orders = [hashes[:size].argsort() for size in np.geomspace(10, 1000, 16).astype(int)]
         wrong += [
             any(GrowingTable(outcomes[None, order], hashes[order]).floors(risk)[0] >= 0.5 for order in orders),
-            any(shows(outcomes[order], 0.5, risk, 0) for order in orders),
+            any(rejects_mean_below(outcomes[order], 0.5, risk, 0) for order in orders),
         ]
     growing, on_prefixes = (chance_of_as_many(int(each), runs, risk) for each in wrong)
     assert growing > 0.05

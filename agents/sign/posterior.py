@@ -1,2 +1,0 @@
-# moved
-from bandit_envs.agents.sign.bayes import GRID_POINTS as GRID_POINTS

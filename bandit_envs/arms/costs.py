@@ -1,2 +1,0 @@
-# moved
-from bandit_envs.arrays import as_rewards as as_rewards

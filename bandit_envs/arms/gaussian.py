@@ -1,3 +1,0 @@
-# moved
-from bandit_envs.arms.distributions import Gaussian as Gaussian
-from bandit_envs.arms.distributions import GaussianFamily as GaussianFamily

@@ -1,3 +1,0 @@
-# moved
-from bandit_envs.arms.family import Memory as Memory
-from bandit_envs.arms.family import RewardSource as RewardSource

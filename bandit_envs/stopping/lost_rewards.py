@@ -1,2 +1,0 @@
-# moved
-from bandit_envs.game.stats import with_lost_rewards as with_lost_rewards

@@ -1,2 +1,0 @@
-# moved
-from bandit_envs.stopping.confidence import least_margins as least_margins

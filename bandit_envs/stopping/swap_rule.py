@@ -1,2 +1,0 @@
-# moved
-from bandit_envs.stopping.swaps import SwapRule as SwapRule

@@ -1,2 +1,0 @@
-# moved
-from bandit_envs.evaluation.planning.plan import plan_one as plan_one
