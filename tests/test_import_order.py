@@ -25,13 +25,25 @@ ORDER = (
     "vector",
     "wrappers",
     "agents",
-    "evaluation",
+    *(
+        f"evaluation.{name}"
+        for name in (
+            *("text", "lower_bounds", "planning", "execution", "storage", "analysis", "report"),
+            *("verdict", "journal", "study"),
+            *("harness", "advising", "training", "recording", "merging", "auditing", "reproduce", "cli"),
+        )
+    ),
 )
 
 
 def sources_of(part):
-    folder = ROOT / part if part in ("agents", "evaluation") else PACKAGE / part
-    return sorted(folder.rglob("*.py")) if folder.is_dir() else [PACKAGE / f"{part}.py"]
+    path = (ROOT if part.startswith(("agents", "evaluation")) else PACKAGE).joinpath(*part.split("."))
+    return sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+
+
+def parts_in(folder):
+    folders = {path.parent.name for path in folder.glob("*/__init__.py")}
+    return folders | {path.stem for path in folder.glob("*.py")} - {"__init__"}
 
 
 def imported_parts(source):
@@ -40,20 +52,19 @@ def imported_parts(source):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
-                package, _, rest = (prefix + alias.name).partition(".")
+                package, *path = (prefix + alias.name).split(".")
                 if package == "bandit_envs":
-                    yield rest.partition(".")[0]
+                    yield ".".join(path[: 2 if path[:1] == ["evaluation"] else 1])
 
 
 def test_every_part_has_a_place():
-    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
-    modules = {path.stem for path in PACKAGE.glob("*.py")} - {"__init__"}
-    assert folders | modules | {"agents", "evaluation"} == set(ORDER)
+    in_evaluation = {f"evaluation.{name}" for name in parts_in(ROOT / "evaluation")}
+    assert parts_in(PACKAGE) - {"evaluation"} | {"agents"} | in_evaluation == set(ORDER)
 
 
 def test_an_import_within_a_function_is_found():
-    source = "def f():\n    from bandit_envs import env\n    import bandit_envs.game.stats, numpy"
-    assert list(imported_parts(source)) == ["env", "game"]
+    source = "def f():\n    from bandit_envs import env\n    import numpy, bandit_envs.evaluation.cli"
+    assert list(imported_parts(source)) == ["env", "evaluation.cli"]
 
 
 @pytest.mark.parametrize("part", ORDER)
