@@ -1,13 +1,14 @@
-"""A question in one file: the fronts and the harness work on it, and it borrows no other question's proof."""
+"""A question in one file: envs, the harness, studies and advice work on it, with no other question's proof."""
 
 import subprocess
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from bandit_envs import Answer, Pull, Question, StoppingRule, register_question
+from bandit_envs import Answer, Pull, Question, StoppingRule, Study, advise, find_best, register_question
 from bandit_envs.agents import as_policy, with_stopping
 from bandit_envs.arrays import picked
 from bandit_envs.evaluation import audit, check_agent, evaluate, lower_bound, train
@@ -149,6 +150,45 @@ def test_with_a_rule_of_its_own_the_shield_proves_it():
         info = env.step(3)[4]  # a stop that comes too early is a pull
     assert info["outcome"] == "correct"
     assert info["samples"] > 30  # the close pair takes that, where the best arm would be proved at once
+
+
+def test_a_live_study_answers_it_and_its_log_gives_the_same_advice(tmp_path):
+    register_question(ProvedWorstArm)
+    rng = np.random.default_rng(0)
+    arms = {name: lambda mean=mean: rng.normal(mean) for name, mean in {"low": 0, "near": 0.5, "high": 3}.items()}
+    result = find_best(arms, question="WorstArm-v0", sigma=1, seed=0, log=tmp_path / "log.csv")
+    assert (result.answer, result.guarantee.kind) == ("low", "proved")
+    assert result.counts["high"] < result.counts["near"] / 4  # The best arm's question would have it the other way.
+    advice = advise(tmp_path / "log.csv")
+    assert (advice.answer, advice.counts, advice.guarantee) == (result.answer, result.counts, result.guarantee)
+
+
+def test_advice_on_a_table_answers_it(tmp_path):
+    table = pd.DataFrame({"arm": ["high", "low", "near"] * 200, "reward": [3, 0, 0.6] * 200})
+    early, late = (advise(table[:rows], question=ProvedWorstArm, sigma=1, out=tmp_path) for rows in (60, 600))
+    assert (early.decided, early.leader, sorted(early.sample_next)) == (False, "low", ["low", "near"])
+    assert (late.answer, late.guarantee.kind) == ("low", "proved")
+    assert "The answer is low. We can say so with 95% confidence." in (tmp_path / "report.html").read_text()
+
+
+def test_a_lost_result_is_drawn_again_since_no_rule_knows_its_worst_value():
+    study = Study(["a", "b"], question=ProvedWorstArm, bounds=(0, 1))
+    study.give_up(request := study.ask())
+    assert (study.ask(), study.result.guarantee.kind) == (request, "conditional")
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: Study(["a", "b"], question=WorstArm, sigma=1), "no proved stopping rule"),
+        (lambda: advise(pd.DataFrame({"arm": ["a", "b"], "reward": [0, 1]}), question=WorstArm), "no proved stopping"),
+        (lambda: Study(["a", "b"], question=ProvedWorstArm, bounds=(0, 1), items=range(9)), "no test on shared items"),
+        (lambda: Study(["a", "b"], question=ProvedWorstArm, sigma=1).add_arm("c"), "allows for an added arm"),
+    ],
+)
+def test_live_use_refuses_what_it_has_no_proof_for(attempt, message):
+    with pytest.raises(ValueError, match=message):
+        attempt()
 
 
 def test_a_question_may_not_inherit_anothers_proofs():
