@@ -29,7 +29,7 @@ class Agent(Protocol):
 
     Example:
         >>> from bandit_envs import Answer, Pull
-        >>> from bandit_envs.evaluation import evaluate
+        >>> from bandit_envs import evaluate
         >>> class Sweep:
         ...     def reset(self, problem, rng):
         ...         self.arms = list(range(problem.n_arms))

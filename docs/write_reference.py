@@ -70,9 +70,13 @@ def parameters(documented: Any) -> list[inspect.Parameter]:
 
 def page() -> str:
     parts = ["# API reference", "Generated from the docstrings by `make reference`. Any name not here is internal."]
+    seen: set[str] = set()  # `bandit_envs` repeats the commonest names of `bandit_envs.evaluation`.
     for module_name in MODULES:
         parts += [f"## {module_name}", sections(importlib.import_module(module_name))[""]]
         for name, exported in exports(module_name).items():
+            if name in seen:
+                continue
+            seen.add(name)
             parts += [f"### {name}", *_described(name, exported)]
             for member_name, member in members(exported).items():
                 parts += [f"#### {name}.{member_name}", *_described(member_name, member)]

@@ -55,7 +55,7 @@ def advise(data: Any, **options: Any) -> Advice:
 
     Example:
         >>> import pandas as pd
-        >>> from bandit_envs.evaluation import advise
+        >>> from bandit_envs import advise
         >>> scores = pd.DataFrame({"arm": ["new", "old"] * 60, "reward": [5, 1, 4, 3, 5, 2] * 20})
         >>> print(advise(scores, bounds=(1, 5)).verdict)
         You may stop: with 95% confidence, no arm is better than new (epsilon 0).

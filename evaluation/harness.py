@@ -57,7 +57,7 @@ def evaluate(env_id: FilePath, agents: Any = (), **arguments: Any) -> Results:
         ValueError: If an agent cannot play the problem, or `out` holds results that were made differently.
 
     Example:
-        >>> from bandit_envs.evaluation import evaluate
+        >>> from bandit_envs import evaluate
         >>> results = evaluate("BestArm-v0", ["uniform,pulls=5", "uniform,pulls=50"], episodes=20, jobs=1)
         >>> results.summary[["agent", "episodes", "mean_samples"]]
                       agent  episodes  mean_samples

@@ -8,7 +8,7 @@ The players are simulated here. To use the Cookie Cats data, or any table like i
 import numpy as np
 import pandas as pd
 
-from bandit_envs.evaluation import advise
+from bandit_envs import advise
 
 RETENTION = {"gate at 30": 0.19, "gate at 40": 0.182, "no gate": 0.21}
 rng = np.random.default_rng(0)

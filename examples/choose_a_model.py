@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from bandit_envs.evaluation import find_best
+from bandit_envs import find_best
 
 MODELS = {
     "support vectors": SVC(gamma=0.001),

@@ -9,7 +9,7 @@ import sys
 import time
 from functools import partial
 
-from bandit_envs.evaluation import find_best
+from bandit_envs import find_best
 
 PYTHON = [sys.executable, "-I", "-S", "-c"]
 COMMANDS = {

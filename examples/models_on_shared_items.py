@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from bandit_envs.evaluation import find_best
+from bandit_envs import find_best
 
 SKILLS = {f"model {letter}": skill for letter, skill in zip("ABCDEFGH", np.linspace(1.5, -1, 8), strict=True)}
 rng = np.random.default_rng(0)

@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs import Problem, Pull, Stats
+from bandit_envs import Problem, Pull, Stats, evaluate
 from bandit_envs.agents import with_stopping
-from bandit_envs.evaluation import evaluate
 
 
 class PerturbedDuel:

@@ -5,7 +5,7 @@ The workers are simulated here. In real use, `answer_task` is your crowdsourcing
 
 import numpy as np
 
-from bandit_envs.evaluation import Study
+from bandit_envs import Study
 
 rng = np.random.default_rng(0)
 accuracy = {f"worker {number}": rng.beta(5, 2) for number in range(1, 61)}

@@ -6,8 +6,8 @@ import gymnasium as gym
 import torch
 from torch import nn
 
+from bandit_envs import evaluate
 from bandit_envs.agents import from_policy
-from bandit_envs.evaluation import evaluate
 from bandit_envs.wrappers import ArmFeatures, ExpectedGain, GeometricBatches, StopAction
 
 PROBLEM = {"means": "normal", "n_arms": 5, "cost": 0.001, "budget": 1000}

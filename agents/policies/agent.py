@@ -63,7 +63,7 @@ def from_policy(
     Example:
         >>> import numpy as np
         >>> from bandit_envs.agents import from_policy
-        >>> from bandit_envs.evaluation import evaluate
+        >>> from bandit_envs import evaluate
         >>> from bandit_envs.wrappers import StopAction
         >>> def five_each(observations):
         ...     counts = observations["counts"]

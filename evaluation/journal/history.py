@@ -26,7 +26,7 @@ class Request(NamedTuple):
             study's order, and `Study.item` gives the item.
 
     Example:
-        >>> from bandit_envs.evaluation import Study
+        >>> from bandit_envs import Study
         >>> sorted(Study(["a", "b"], bounds=(0, 1)).ask(2))
         [Request(arm='a', pull=0), Request(arm='b', pull=0)]
     """

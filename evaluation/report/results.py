@@ -41,7 +41,7 @@ class Failure:
 
     Example:
         >>> import warnings
-        >>> from bandit_envs.evaluation import evaluate
+        >>> from bandit_envs import evaluate
         >>> class Broken:
         ...     def reset(self, problem, rng): pass
         ...     def act(self, stats): raise RuntimeError("no idea")
@@ -79,7 +79,7 @@ class Results:
         command: What repeats the run.
 
     Example:
-        >>> from bandit_envs.evaluation import evaluate
+        >>> from bandit_envs import evaluate
         >>> results = evaluate("BestArm-v0", "uniform,pulls=5", means=[9, 0], episodes=3, jobs=1)
         >>> results.episodes[["episode", "samples", "outcome"]]
            episode  samples  outcome

@@ -36,7 +36,7 @@ def find_best(arms: Functions, **options: Any) -> Decision:
 
     Example:
         >>> import numpy as np
-        >>> from bandit_envs.evaluation import find_best
+        >>> from bandit_envs import find_best
         >>> rng = np.random.default_rng(0)
         >>> prompts = {"terse": lambda: rng.random() < 0.9, "polite": lambda: rng.random() < 0.4}
         >>> find_best(prompts, bounds=(0, 1)).answer
@@ -64,7 +64,7 @@ async def find_best_async(arms: Functions, **options: Any) -> Decision:
 
     Example:
         >>> import asyncio
-        >>> from bandit_envs.evaluation import find_best_async
+        >>> from bandit_envs import find_best_async
         >>> async def small(number):
         ...     return number % 2 == 0
         >>> async def large(number):
@@ -91,7 +91,7 @@ def find_above(arms: Functions, *, threshold: float, **options: Any) -> Decision
 
     Example:
         >>> import numpy as np
-        >>> from bandit_envs.evaluation import find_above
+        >>> from bandit_envs import find_above
         >>> rng = np.random.default_rng(0)
         >>> workers = {"careful": lambda: rng.random() < 0.95, "hasty": lambda: rng.random() < 0.5}
         >>> find_above(workers, threshold=0.8, bounds=(0, 1), epsilon=0.02).answer

@@ -41,7 +41,7 @@ class Study:
 
     Example:
         >>> import numpy as np
-        >>> from bandit_envs.evaluation import Study
+        >>> from bandit_envs import Study
         >>> rng = np.random.default_rng(0)
         >>> rates = {"terse": 0.9, "polite": 0.4}
         >>> study = Study(rates, bounds=(0, 1))
@@ -89,7 +89,7 @@ class Study:
             The decision, as in `result`.
 
         Example:
-            >>> from bandit_envs.evaluation import Study
+            >>> from bandit_envs import Study
             >>> study = Study(["small", "large"], items=range(1000), bounds=(0, 1))
             >>> study.run(lambda model, number: number % 10 < {"small": 5, "large": 9}[model]).answer
             'large'
@@ -137,7 +137,7 @@ class Study:
             ValueError: If the study has no items, or the request is not this study's.
 
         Example:
-            >>> from bandit_envs.evaluation import Study
+            >>> from bandit_envs import Study
             >>> study = Study(["small", "large"], items=["2 + 2", "7 * 8", "9 - 4"], bounds=(0, 1))
             >>> first, second = study.ask(2)
             >>> study.item(first) == study.item(second)
@@ -172,7 +172,7 @@ class Study:
             ValueError: If the request is not pending.
 
         Example:
-            >>> from bandit_envs.evaluation import Study
+            >>> from bandit_envs import Study
             >>> study = Study(["a", "b"], bounds=(0, 1))
             >>> study.give_up(study.ask())
             >>> study.result.lost, study.pending
@@ -214,7 +214,7 @@ class Study:
                 by wins.
 
         Example:
-            >>> from bandit_envs.evaluation import Study
+            >>> from bandit_envs import Study
             >>> study = Study(["terse", "polite"], bounds=(0, 1))
             >>> study.add_arm("chatty").kind == "proved"
             True

@@ -181,7 +181,7 @@ class Advice(Verdict):
 
     Example:
         >>> import pandas as pd
-        >>> from bandit_envs.evaluation import advise
+        >>> from bandit_envs import advise
         >>> advice = advise(pd.DataFrame({"arm": list("aaabbb"), "reward": [1, 1, 0, 0, 1, 0]}))
         >>> advice.leader, advice.decided, advice.answer
         ('a', False, None)
@@ -192,7 +192,7 @@ class Decision(Verdict):
     """The `Verdict` of `find_best` and `Study.result`. With `k` or `threshold`, its `leader` is a list like its answer.
 
     Example:
-        >>> from bandit_envs.evaluation import find_best
+        >>> from bandit_envs import find_best
         >>> decision = find_best({"a": lambda: 1.0, "b": lambda: 0.0}, bounds=(0, 1))
         >>> decision.outcome, decision.answer, decision.means
         ('decided', 'a', {'a': 1.0, 'b': 0.0})
