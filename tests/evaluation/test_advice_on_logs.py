@@ -57,7 +57,7 @@ def test_other_settings_are_a_second_test_and_the_other_direction_is_refused(log
 def test_a_spent_budget_says_so(log):
     finish(Study(RATES, bounds=(0, 1), budget=12, log=log))
     advice = advise(log)
-    assert (advice.decided, "budget ran out" in advice.verdict) == (False, True)
+    assert (advice.decided, "budget ran out" in advice.note) == (False, True)
     assert advice.sample_next
 
 

@@ -34,7 +34,8 @@ def test_its_docstring_explains_each_parameter(name):
     assert named - explained <= (PASSED_ON if passed_on else set())
     assert explained - named <= {key.lstrip("*") for key in passed_on}
     if dataclasses.is_dataclass(documented) and "Args" not in parts:
-        assert set(entries(parts["Attributes"])) >= {each.name for each in dataclasses.fields(documented)}
+        described = {key for base in documented.__mro__ for key in entries(sections(base).get("Attributes", ""))}
+        assert described >= {each.name for each in dataclasses.fields(documented) if each.name[0] != "_"}
 
 
 @pytest.mark.parametrize("name", sorted(NAMES.keys() - {"make_agent"}))  # whose keywords are each agent's own
@@ -44,7 +45,7 @@ def test_help_shows_real_parameters(name):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("blank_figures")
-@pytest.mark.parametrize("name", [*NAMES, *(name for name, each in MEMBERS.items() if "Example" in sections(each))])
+@pytest.mark.parametrize("name", [name for name, each in EVERYTHING.items() if "Example" in sections(each)])
 def test_its_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(

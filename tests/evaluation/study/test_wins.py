@@ -64,7 +64,8 @@ def test_dice_that_beat_one_another_end_in_a_cycle(tmp_path):
     result = find_best(dice, by="wins", log=tmp_path / "log.csv")
     assert (result.outcome, result.answer) == ("cycle", None)
     assert result.verdict.startswith("No verdict: every arm is behind")
-    assert advise(tmp_path / "log.csv").verdict.startswith("No verdict: every arm is behind")
+    with pytest.warns(UserWarning, match="every arm is behind"):
+        assert advise(tmp_path / "log.csv").verdict == result.verdict
 
 
 def test_a_lost_call_is_a_loss_for_both_arms():
