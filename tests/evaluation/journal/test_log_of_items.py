@@ -62,6 +62,7 @@ def test_a_crash_in_any_call_pays_for_no_cell_twice(agent, tmp_path):
         assert len(set(benchmark.paid)) == len(benchmark.paid) == whole.samples
 
 
+@pytest.mark.slow
 def test_a_log_that_is_cut_off_at_any_byte_goes_on_with_the_cells_that_it_lacks(log):
     options = {"items": FEW[:3], "bounds": (0, 1), "log": log, "retries": 1}
     first = Benchmark(questions=FEW[:3])

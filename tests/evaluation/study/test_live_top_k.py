@@ -12,7 +12,7 @@ def workers(seed=0):
     return {name: lambda name=name: rngs[name].random() < RATES[name] for name in RATES}
 
 
-def test_with_an_epsilon_the_swap_bound_stops_a_study_and_its_log_says_the_same(tmp_path):
+def test_with_an_epsilon_the_swap_bound_stops_a_study_and_its_log_says_the_same(tmp_path, unsynced):
     log = tmp_path / "log.csv"
     result = find_best(workers(), log=log, **TOP_THREE)
     assert (result.outcome, result.guarantee.split(":")[0]) == ("decided", "proved")

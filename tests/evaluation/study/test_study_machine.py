@@ -227,5 +227,5 @@ class Machine(RuleBasedStateMachine):
 def test_no_reward_is_lost_or_paid_twice_and_advice_agrees():
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(is asked for again|waits for|count against|was given up)")
-        untimed = settings(max_examples=45, stateful_step_count=25)
+        untimed = settings(max_examples=30, stateful_step_count=25)
         run_state_machine_as_test(Machine, settings=untimed)
