@@ -1,6 +1,6 @@
 """Sign tests that minimise the risk, P(wrong) + cost * E[pulls], under a prior. None promises anything about delta."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.agents.runtime.compiled import Compiled
+from bandit_envs.agents.sign.priors import PRIOR, Prior, hashable, prior_points
 from bandit_envs.agents.sign.sprt import Corridor
 from bandit_envs.arms.family import FAMILIES
-from bandit_envs.arms.instances import Instance, Shape
 from bandit_envs.arrays import Bools, Floats
 from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
@@ -21,14 +21,10 @@ from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.game.stats import Stats
-from bandit_envs.inputs import checks
 from bandit_envs.inputs.checks import between, whole
-from bandit_envs.inputs.options import Option, option
+from bandit_envs.inputs.options import option
 
 LONGEST_HORIZON = 2000  # The tables grow with its square.
-GRID_POINTS = 80  # This many equally likely means stand for a continuous prior.
-Prior = str | float | Sequence[float] | Floats  # A prior is a named instance, or equally likely means.
-_PRIOR = Option("The distribution of the mean: a named instance, or a list of equally likely means.", "gap")
 
 
 class Posterior(NamedTuple):
@@ -37,16 +33,6 @@ class Posterior(NamedTuple):
     success: list[Floats]  # This is the chance that the next pull pays 1.
     error: list[Floats]  # Its two rows have the chance that "below" is wrong, and that "above" is.
     chance: list[Floats]  # This is the chance of k successes in n pulls.
-
-
-def prior_points(prior: Prior, threshold: float) -> Floats:
-    """Return equally likely means that stand for a prior: a named instance, or a list."""
-    if isinstance(prior, str):
-        points = Instance(prior, Shape(1, 1, threshold), (0.0, 1.0)).quantiles(GRID_POINTS)
-        assert points is not None
-        return points
-    means = np.atleast_1d(checks.floats("prior", prior))
-    return Instance(means, Shape(len(means), 1, threshold), (0.0, 1.0)).source
 
 
 def posterior_of(prior: Prior, problem: Problem) -> Posterior:
@@ -85,14 +71,14 @@ class BayesianSignTest(BuiltIn):
 class BayesOptimal(BayesianSignTest):
     """The rule with the least risk on Bernoulli rewards whose mean is drawn from `prior`, by backward induction."""
 
-    prior: Prior = _PRIOR.field()
+    prior: Prior = PRIOR.field()
     guarantee = Guarantee(
         f"heuristic as to delta: exactly the least risk under its prior among rules of up to {LONGEST_HORIZON:,} pulls",
         Kind.HEURISTIC,
     )
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self._signs = _optimal_signs(_hashable(self.prior), problem)
+        self._signs = _optimal_signs(hashable(self.prior), problem)
 
     def act(self, stats: Stats) -> Move:
         successes = round(stats.means[0] * stats.total)
@@ -107,10 +93,10 @@ class ConstantTest(BayesianSignTest, Compiled):
     height: float | None = option(
         "How far the sum must be from 0. Default: the best for the prior.", check=between(0, strict=True)
     )
-    prior: Prior = _PRIOR.field()
+    prior: Prior = PRIOR.field()
 
     def build(self, problem: Problem, rng: Generator) -> Corridor:
-        height = self.height or _best_height(_hashable(self.prior), problem)
+        height = self.height or _best_height(hashable(self.prior), problem)
         return Corridor(centre=problem.threshold, height=height, horizon=problem.budget)
 
 
@@ -119,10 +105,10 @@ class FixedSample(BayesianSignTest):
     """Take `pulls` samples and answer with their sign. By default, the number that is best for `prior`."""
 
     pulls: int | None = option("The size of the sample. Default: the best for the prior.", check=whole(1))
-    prior: Prior = _PRIOR.field()
+    prior: Prior = PRIOR.field()
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        self._size = self.pulls or _best_size(_hashable(self.prior), problem)
+        self._size = self.pulls or _best_size(hashable(self.prior), problem)
         self.require_budget(self._size, "for its sample")
 
     def act(self, stats: Stats) -> Move:
@@ -199,7 +185,3 @@ def _empirical_error(posterior: Posterior, n: int, problem: Problem) -> Floats:
     """Return the chance that the sample's own sign is wrong, for each number of successes."""
     below, above = posterior.error[n]
     return np.where(_walk(n, problem) > 0, above, below)
-
-
-def _hashable(prior: Prior) -> str | tuple[float, ...]:
-    return prior if isinstance(prior, str) else tuple(np.ravel(prior).tolist())

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from bandit_envs.agents.agent import next_moves
-from bandit_envs.agents.sign.bayes import GRID_POINTS
+from bandit_envs.agents.sign.priors import GRID_POINTS
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.planning.plan import plan_one

@@ -8,6 +8,7 @@ from scipy import stats
 
 from bandit_envs import Pull, Stats
 from bandit_envs.agents import boundaries, make_agent
+from bandit_envs.agents.sign.betting_test import fitted_weights
 from bandit_envs.evaluation import evaluate, exact_score
 from support import HALVINGS, WEIGHTS, assert_mean, assert_rate, first, log_mixture, play
 
@@ -44,7 +45,8 @@ def test_simulation_agrees_with_the_dynamic_programme(agent, samples):
 
 
 @pytest.mark.parametrize(
-    "agent", ["ah-test,scale=0.5", "betting-test", "mixture-test", "sprt,gap=0.1", "bayes-optimal"]
+    "agent",
+    ["ah-test,scale=0.5", "betting-test", "betting-test,prior=gap", "mixture-test", "sprt,gap=0.1", "bayes-optimal"],
 )
 def test_simulation_agrees_with_the_forward_recursion(agent):
     problem = {"cost": 0.002, "budget": 150}
@@ -110,6 +112,48 @@ def test_noise_free_counts(agent, arguments, samples):
 def test_a_gamblers_wealth_on_constant_rewards(arguments, payoff):
     expected = first(lambda n: WEIGHTS @ (1 + 0.9 * HALVINGS * payoff) ** n >= 20)
     assert play("betting-test", "MeanSign-v0", **arguments).stats.total == expected
+
+
+def test_the_weights_for_the_gap_prior():
+    means = 0.55 + 0.2 * (np.arange(40) + 0.5) / 40
+    votes = (fitted_weights((*means, *(1 - means)), 0.5, 0.0, (0, 1)) - 0.1 * WEIGHTS) / 0.9
+    assert votes == pytest.approx([0.0020, 0.1462, 0.4016, 0.4388, 0.0114] + [0] * 15, abs=5e-5)
+
+
+@pytest.mark.parametrize("prior", ["uniform", (0.0, 1.0), (0.3,), (0.3, 0.3 + 1e-10, 0.9)])
+@pytest.mark.parametrize("epsilon", [0.0, 0.1, 0.3])
+def test_fitted_weights_meet_the_conditions_of_the_proof(prior, epsilon):
+    weights = fitted_weights(prior, 0.3, epsilon, (0, 1))
+    assert (weights >= 0.1 * WEIGHTS).all()
+    assert 0.99 < weights.sum() <= 1
+
+
+@pytest.mark.parametrize(
+    ("prior", "arguments", "payoff"),
+    [
+        (0.8 + 0.2 * 0.45, {"means": 1.0, "threshold": 0.8}, 1 / 0.8 - 1),
+        (0.15 * (1 - 0.45), {"means": 0.0, "threshold": 0.1, "epsilon": 0.05}, 1 / 0.85 - 1),
+        (7 + 5 * 0.45, {"data": pd.DataFrame({"reward": [7.5]}), "bounds": (2, 12), "threshold": 7}, 0.1),
+    ],
+)
+def test_a_prior_whose_best_stake_is_the_second_puts_nine_tenths_on_it(prior, arguments, payoff):
+    weights = 0.9 * (np.arange(20) == 1) + 0.1 * WEIGHTS
+    expected = first(lambda n: weights @ (1 + 0.9 * HALVINGS * payoff) ** n >= 20)
+    assert play(f"betting-test,prior={prior}", "MeanSign-v0", **arguments).stats.total == expected
+
+
+def test_a_fitted_gambler_answers_as_soon_as_the_wealth_allows():
+    # Five successes have a likelihood ratio of 32, which is within a nat of the goal, and a wealth of over 0.9 * 1.9^5.
+    assert play("betting-test,prior=[0,1]", "MeanSign-v0", means=1.0).stats.total == 5
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"),
+    [("gaps", "gaps"), ("[]", "at least one mean"), ("[0.4,1.5]", "1.5 is impossible"), ("{}", "prior must be")],
+)
+def test_a_bad_prior_is_refused(prior, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate("MeanSign-v0", f"betting-test,prior={prior}", episodes=1)
 
 
 def test_the_sprt_is_the_gamblers_ruin():
