@@ -15,8 +15,9 @@ from bandit_envs.env import BanditEnv, Observation, checked_action, read_options
 from bandit_envs.episodes import actions as rules
 from bandit_envs.episodes import batch_kernels as kernels
 from bandit_envs.episodes import rendering
-from bandit_envs.episodes.actions import WAIT, EpisodeView
+from bandit_envs.episodes.actions import PULLED, WAIT, EpisodeView
 from bandit_envs.episodes.batch import GameBatch, Games
+from bandit_envs.episodes.runs import Sampler
 from bandit_envs.episodes.scenario import Scenario, make_scenario
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs import checks
@@ -40,7 +41,8 @@ class Listener(Protocol):
 class GameVectorEnv(VectorEnv[Observation, Any, Any]):
     """This env says what each action does to a batch of games, and the batch supplies the rewards.
 
-    A wrapper cannot take extra steps in one copy, so it acts through `batch_size`, `referee` and `listeners`.
+    A wrapper cannot take extra steps in one copy, so it acts through `batch_size`, `sampler`, `referee` and
+    `listeners`.
     """
 
     metadata = {**BanditEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -58,6 +60,7 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         self.batch_size: Callable[[Ints], Ints] | None = None
         # With one, the action after the pulls is a stop. It is given the stops and the events, and may end any copy.
         self.referee: Callable[[Bools, Ints], None] | None = None
+        self.sampler: Sampler | None = None  # With one and a referee, every action makes a run of its pulls.
         self.listeners: list[Listener] = []
         self.review: Review | None = None  # This is a shield's latest.
         self._n_actions = int(space.n)
@@ -123,7 +126,7 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         cells = None if games.cells is None else tuple(games.cells[row] for row in numbers)
         seen = StatArrays(tally.counts[rows], tally.means[rows], tally.variances[rows], cells=cells)
         review = self.review and Review(self.review.picks[rows], self.review.needed[rows])
-        return EpisodeView(seen, self._tie_breaks[rows], review, games.chosen[rows])
+        return EpisodeView(seen, self._tie_breaks[rows], review, games.chosen[rows], rows)
 
     @property
     def pulls_singly(self) -> bool:
@@ -152,7 +155,11 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
             return self.games.step(moves, times, self.np_random)
         stops = moves == n_arms
         moves[stops] = WAIT
-        events, units = self.games.step(moves, times, self.np_random)
+        if self.sampler is None:
+            events, units = self.games.step(moves, times, self.np_random)
+        else:
+            events = np.where(moves == WAIT, WAIT, PULLED)
+            units = self.games.run(self.sampler, np.flatnonzero(moves != WAIT), self.np_random)
         self.referee(stops, events)
         return events, units
 

@@ -123,3 +123,4 @@ class EpisodeView(NamedTuple):
     tie_breaks: Floats
     review: Review | None  # This is a shield's latest, if there is one.
     chosen: Floats  # These mark the picks so far.
+    rows: Ints | slice = slice(None)  # These are the episodes' places among all of the env's.

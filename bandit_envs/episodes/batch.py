@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from bandit_envs.arms.family import Memory
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.episodes import batch_kernels as kernels
-from bandit_envs.episodes.actions import PULLED, n_choices, rules_of
+from bandit_envs.episodes.actions import BUDGET_USED, PULLED, WAIT, n_choices, rules_of
 from bandit_envs.episodes.batch_kernels import BatchState, Simulation
+from bandit_envs.episodes.runs import Sampler, next_pulls, run_batch
 from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.episodes.simulated import OUTCOMES
 from bandit_envs.game.cells import Cells
@@ -53,6 +54,18 @@ class Games(ABC):
     @property
     def board(self) -> BatchState:
         return BatchState(self.rules, self.tally, self.counters, self.chosen, self.picks)
+
+    def run(self, sampler: Sampler, rows: Ints, rng: Generator) -> Ints:
+        """Make a run of the sampler's pulls in these rows. Return the units of budget that each row spent."""
+        units, times = np.zeros((2, len(self.counters)), np.int64)
+        while len(rows):
+            arms = np.full(len(units), WAIT)
+            left = self.problem.budget - self.counters[:, BUDGET_USED]
+            next_pulls(sampler, rows, self.tally.counts, self.tally.means, left, arms, times)
+            events, spent = self.step(arms, times, rng)
+            units += spent
+            rows = np.flatnonzero(events == PULLED)
+        return units
 
     @abstractmethod
     def restart(self, rows: Ints, rng: Generator, scenario: Scenario | None = None) -> None: ...
@@ -109,6 +122,14 @@ class GameBatch(Games):
             for row in np.flatnonzero(events == PULLED).tolist():
                 self._note_scores(self.cells[row], row, actions[row], rng)
         return events, units
+
+    def run(self, sampler: Sampler, rows: Ints, rng: Generator) -> Ints:
+        rewards = self.scenario.rewards
+        if not rewards.compiles or self.cells is not None:
+            return super().run(sampler, rows, rng)
+        units = np.zeros(len(self.counters), np.int64)
+        run_batch(sampler, self._holder(rng), rewards.source, rows, units)
+        return units
 
     def finish(self, rows: Ints, decided: Bools, rewards: Floats, rng: Generator) -> dict[str, NDArray[Any]]:
         problem = self.problem

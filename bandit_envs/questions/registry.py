@@ -1,6 +1,10 @@
-"""The registry finds a question, and its stopping rule, by name. Registering one also gives it its Gymnasium id."""
+"""The registry finds a question, and its stopping rule, by name. Registering one also gives it its Gymnasium id.
 
-from typing import TYPE_CHECKING, TypeVar
+A further id is that of a question under a wrapper.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import gymnasium
 
@@ -13,6 +17,35 @@ if TYPE_CHECKING:
 
 QUESTIONS: dict[str, "Question"] = {}
 QuestionClass = TypeVar("QuestionClass", bound="type[Question]")
+
+
+class WrappedId(NamedTuple):
+    """This id is a base id under a wrapper. It takes the base id's arguments."""
+
+    env_id: str
+    base_id: str
+    wrapper: str  # This is its name in `bandit_envs.wrappers`, which is too slow to import with the package.
+    growth: float
+    track: str  # The harness ranks agents on this id as on this track.
+    summary: str
+
+    def wrap(self, env: Any) -> Any:
+        """Put the wrapper around an env of the base id, or around its vector env."""
+        return getattr(importlib.import_module("bandit_envs.wrappers"), self.wrapper)(env, growth=self.growth)
+
+
+WRAPPED_IDS: dict[str, WrappedId] = {}
+
+
+def register_wrapped(wrapped: WrappedId) -> None:
+    WRAPPED_IDS[wrapped.env_id] = wrapped
+    if wrapped.env_id not in gymnasium.registry:
+        gymnasium.register(
+            wrapped.env_id,
+            entry_point="bandit_envs.wrappers.ids:make_env",
+            vector_entry_point="bandit_envs.wrappers.ids:make_vector_env",
+            kwargs={"env_id": wrapped.env_id},
+        )
 
 
 def register_question(kind: QuestionClass) -> QuestionClass:
@@ -55,9 +88,25 @@ def register_question(kind: QuestionClass) -> QuestionClass:
     return kind
 
 
+def env_ids() -> list[str]:
+    return [*(question.env_id for question in QUESTIONS.values()), *WRAPPED_IDS]
+
+
+def checked_id(env_id: str) -> str:
+    """Return an id as it is registered, without the package's name before it."""
+    return checks.choice("environment", str(env_id).removeprefix("bandit_envs:"), env_ids())
+
+
+def wrapped_id(env_id: str) -> WrappedId | None:
+    """Return an id's wrapper and base id, or None if it is a question's own id."""
+    return WRAPPED_IDS.get(checked_id(env_id))
+
+
 def question_of(env_id: str) -> "Question":
+    """Return the question that an id asks, under a wrapper or not."""
+    wrapped = wrapped_id(env_id)
     by_id = {question.env_id: question for question in QUESTIONS.values()}
-    return by_id[checks.choice("environment", str(env_id).removeprefix("bandit_envs:"), by_id)]
+    return by_id[wrapped.base_id if wrapped else checked_id(env_id)]
 
 
 def ids_that_take(argument: str) -> str:

@@ -168,6 +168,27 @@ def bet(wealth: Floats, payoff: float) -> float:
     return total
 
 
+class SignBets(NamedTuple):
+    """Side 0 bets on "below" and side 1 on "above". Each loses its whole stake at one end of the bounds."""
+
+    worst: tuple[float, float]
+    reach: tuple[float, float]  # This is the distance from that end to the mean at which the bet is fair.
+
+
+def sign_bets(problem: Problem) -> SignBets:
+    assert problem.bounds is not None
+    low, high = map(float, problem.bounds)
+    return SignBets(
+        (high, low), (high - problem.threshold - problem.epsilon, problem.threshold - problem.epsilon - low)
+    )
+
+
+@kernel
+def payoff_of(bets: SignBets, side: int, reward: float) -> float:
+    """Return what a stake of 1 gains. It is at least -1, and its mean is at most 0 if the side is wrong."""
+    return abs(reward - bets.worst[side]) / bets.reach[side] - 1
+
+
 class EProcess(Protocol):
     """This gathers evidence against an arm being the best, from its deficits to the champions of a race."""
 

@@ -3,7 +3,7 @@
 A wrapper is written once, as hooks on arrays that have a row for each episode. A single env has one row.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -20,7 +20,7 @@ from bandit_envs.stopping.rule import Review
 from bandit_envs.vector import GameVectorEnv, checked_actions
 from bandit_envs.wrappers.stack import EitherEnv, action_masks_of, layers
 
-_ONLY_ROW = np.zeros(1, np.int64)
+ONLY_ROW = np.zeros(1, np.int64)
 
 
 class Endings(NamedTuple):
@@ -39,6 +39,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """
 
     _adapter: "SingleAdapter | VectorAdapter"
+    _adapters: "ClassVar[tuple[type[SingleAdapter], type[VectorAdapter]] | None]" = None  # These replace the usual two.
     _n_actions = 0  # A wrapper that reads the actions sets this, and the adapter then checks them.
 
     def __new__(cls, env: EitherEnv = None, *arguments: Any, **settings: Any) -> Any:
@@ -46,7 +47,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         if not cls._runs_as_vector(env):
             return wrapper
         cls.__init__(wrapper, env, *arguments, **settings)
-        return VectorAdapter(wrapper)
+        return (cls._adapters[1] if cls._adapters else VectorAdapter)(wrapper)
 
     def __init__(self, env: EitherEnv, **settings: Any) -> None:
         self._base: Any = getattr(env, "unwrapped", None)
@@ -63,7 +64,7 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         elif isinstance(self._base, GameEnv):
             RecordConstructorArgs.__init__(self, **settings)
             gym.Wrapper.__init__(self, env)
-            self._adapter = SingleAdapter(self)
+            self._adapter = (self._adapters[0] if self._adapters else SingleAdapter)(self)
             self._n_rows = 1
         else:
             raise ValueError(f"{type(self).__name__} wraps one of this package's environments, not {env!r}")
@@ -200,13 +201,13 @@ class SingleAdapter(_Adapter):
         return self._base.episode.review
 
     def _restart(self) -> None:
-        self.wrapper._restart(_ONLY_ROW)
+        self.wrapper._restart(ONLY_ROW)
         self._spent = self._base.episode.counters[BUDGET_USED]
         if self._reviews:
             self._update_review()
 
     def _update_review(self) -> None:
-        self._base.episode.review = self.wrapper._review(_ONLY_ROW, self.view())
+        self._base.episode.review = self.wrapper._review(ONLY_ROW, self.view())
 
     def _pull_or_stop(self, action: int) -> Any:
         env = self.wrapper.env
@@ -221,7 +222,13 @@ class SingleAdapter(_Adapter):
             if result[2] or result[3] or self._base.episode.counters[BUDGET_USED] < problem.budget:
                 return result
             paid = float(result[1])
-        _, picks, decided = self.wrapper._stop(_ONLY_ROW)
+        return self._end(paid)
+
+    def _end(self, paid: float) -> Any:
+        """End the episode as the wrapper says, in a step that has already earned `paid`."""
+        env = self.wrapper.env
+        problem = self._base.problem
+        _, picks, decided = self.wrapper._stop(ONLY_ROW)
         # An episode is undecided only once its budget is spent, and then one more pull ends it.
         for last in QUESTIONS[problem.question].encoding.actions(problem, picks[0]).tolist() if decided[0] else [0]:
             observation, reward, terminated, truncated, info = env.step(last)
@@ -233,7 +240,7 @@ class SingleAdapter(_Adapter):
         self._spent += units
         endings = None
         if game.verdict is not None:
-            endings = Endings(_ONLY_ROW, game.verdict.picks[None], np.array([game.picks is not None]))
+            endings = Endings(ONLY_ROW, game.verdict.picks[None], np.array([game.picks is not None]))
         return float(self.wrapper._rewards(units, endings)[0])
 
     def _shown(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -68,7 +68,7 @@ class FlatEncoder:
     def _z_scores(self, view: EpisodeView, variances: Floats) -> tuple[Floats, Bools]:
         """Return the clipped z-scores, and which arms come first. An arm that no proof needs counts as sure."""
         problem = self.problem
-        seen, tie_breaks, review, _ = view
+        seen, tie_breaks, review, *_ = view
         ranked = np.lexsort((tie_breaks, seen.counts, -seen.means, seen.counts == 0))
         estimates = CurrentEstimates(
             means=seen.means,

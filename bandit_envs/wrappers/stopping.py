@@ -36,11 +36,7 @@ class StopAction(BanditWrapper):
 
     def __init__(self, env: EitherEnv, *, posterior: bool = False) -> None:
         super().__init__(env, posterior=posterior)
-        name = type(self).__name__
-        if one_action_space(env) != one_action_space(env.unwrapped) or find_wrapper(env, ScaledFeatures):
-            raise ValueError(f"{name} needs the env's own actions: put ScaledFeatures outside it")
-        if remaps_actions(env):
-            raise ValueError(f"{name} needs the env's own actions: put your ActionWrapper outside it")
+        check_own_actions(env, type(self).__name__)
         self._posterior = checks.flag("posterior", posterior)
         self._n_actions = self.problem.n_arms + 1
         self.action_space = gym.spaces.Discrete(self._n_actions)
@@ -109,6 +105,16 @@ class Shield(StopAction):
     def _stop(self, rows: Ints) -> Endings:
         review = self._adapter.review
         return Endings(rows, review.picks[rows], decided=np.logical_not(review.needed[rows].any(axis=1)))
+
+
+def check_own_actions(env: EitherEnv, name: str) -> None:
+    """Refuse wrappers that alter the actions, inside one that answers."""
+    if find_wrapper(env, ScaledFeatures):
+        raise ValueError(f"{name} needs the env's own actions: put ScaledFeatures outside it")
+    if one_action_space(env) != one_action_space(env.unwrapped):
+        raise ValueError(f"{name} needs the env's own actions, and a wrapper inside it has replaced them")
+    if remaps_actions(env):
+        raise ValueError(f"{name} needs the env's own actions: put your ActionWrapper outside it")
 
 
 def shield_masks(counts: Ints, review: Review) -> Bools:

@@ -12,12 +12,15 @@ from bandit_envs.evaluation.report.tables import Cell, TextTable
 from bandit_envs.evaluation.reproduce import EXPERIMENTS
 from bandit_envs.game.design import Design, IndependentArms, SharedItems
 from bandit_envs.questions.question import Question
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS, WRAPPED_IDS
 
 
 def catalogue() -> list[TextTable]:
     lists = {
-        "Environments": [[each.env_id, _asked(each)] for each in QUESTIONS.values()],
+        "Environments": [
+            *([each.env_id, _asked(each)] for each in QUESTIONS.values()),
+            *([each.env_id, f"{each.base_id} under {each.wrapper}. {each.summary}"] for each in WRAPPED_IDS.values()),
+        ],
         "Agents": [_agent(name) for name in AGENTS],
         "Instances, for --means": [
             [name, _parameters(recipe, skip=1) or "no parameters"] for name, recipe in NAMED.items()
