@@ -46,7 +46,8 @@ def evaluate(env_id: FilePath, agents: Any = (), **arguments: Any) -> Results:
     Args:
         env_id: An environment's id, a standard suite's name, or a suite's TOML file.
         agents: Specs such as "optmai,beta=0.9", agents or their classes: one, a list, or a dict from labels to those.
-            They join a suite's own.
+            They join a suite's own. A Stable-Baselines3 model, or anything with its `predict`, plays the id greedily,
+            and the other agents play the game behind it.
         **arguments: The environment's. A suite sets its own.
 
     Returns:

@@ -39,7 +39,8 @@ def from_policy(
     """Turn a policy of any library into an agent, under the wrappers that it was trained with.
 
     The wrappers run around an env that has the rules of the real one, and holds only the problem and the samples. The
-    policy is called once for each step of a batch of episodes. It is proved under a `Shield`, and otherwise heuristic.
+    policy is called once for each step of a batch of episodes. It is proved under `Shield` or `Bet`, and otherwise
+    heuristic.
 
     Args:
         act: From a batch of observations to an action for each. If it has a parameter `action_masks`, it is given
@@ -72,10 +73,10 @@ def from_policy(
         >>> evaluate("BestArm-v0", agent, n_arms=4, episodes=2, jobs=1).episodes["samples"].tolist()
         [20, 20]
     """
-    for role, function in (("act", act), ("wrap", wrap or _bare)):
+    for role, function in (("act", act), ("wrap", wrap or bare)):
         if not callable(function):
             raise ValueError(f"{role} must be a function, not {function!r}")
-    agent = GivenPolicy(act, wrap or _bare, checks.flag("recurrent", recurrent))
+    agent = GivenPolicy(act, wrap or bare, checks.flag("recurrent", recurrent))
     agent.name = name or getattr(act, "__name__", type(act).__name__)
     agent.memoryless = checks.flag("memoryless", memoryless)
     return agent
@@ -135,6 +136,7 @@ class PolicyAgent(BuiltIn):
         self._episodes = wrap_episodes(wrap, exchange, rngs, is_memoryless=self.memoryless)
         self.guarantee = self._episodes.proof or LEARNED
         self.claims_delta = self._episodes.proof is not None
+        self.memoryless = self.memoryless and not self._episodes.has_memory
 
     def start(self, problem: Problem, rng: Generator) -> None:
         self.reset_many(problem, [rng])
@@ -168,7 +170,10 @@ class PolicyAgent(BuiltIn):
 
     def _wrapped_episodes(self) -> WrappedEpisodes:
         if self._episodes is None:
-            raise ValueError("under wrappers of your own, a policy cannot be copied in mid-episode; reset it first")
+            raise ValueError(
+                "under StopOrContinue, Bet or wrappers of your own, a policy cannot be copied in mid-episode; "
+                "reset it first"
+            )
         return self._episodes
 
     def _begin_step(self, episodes: WrappedEpisodes) -> None:
@@ -192,7 +197,7 @@ class GivenPolicy(PolicyAgent):
         self.start_episodes(PolicyCaller(self._act, rngs, recurrent=self._recurrent), self._wrap, exchange, rngs)
 
 
-def _bare(env: EitherEnv) -> EitherEnv:
+def bare(env: EitherEnv) -> EitherEnv:
     return env
 
 

@@ -15,8 +15,9 @@ from bandit_envs.agents.policies.stand_ins import EpisodeOver, Exchange, StandIn
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.problem import Problem
-from bandit_envs.wrappers import Shield
+from bandit_envs.wrappers import Bet, Shield
 from bandit_envs.wrappers.base import find_wrapper
+from bandit_envs.wrappers.sampling import SamplingWrapper
 from bandit_envs.wrappers.stack import EitherEnv, action_masks_of, as_batch, layers, one_action_space
 
 Wrap = Callable[[EitherEnv], EitherEnv]
@@ -30,9 +31,12 @@ class WrappedEpisodes(ABC):
     def __init__(self, exchange: Exchange, wrapped: EitherEnv) -> None:
         self.exchange = exchange
         self.action_space = one_action_space(wrapped)
-        shield = find_wrapper(wrapped, Shield)
-        self.proof: Guarantee | None = shield and shield.guarantee
-        exchange.needs_proof = shield is not None
+        self.observation_space = getattr(wrapped, "single_observation_space", wrapped.observation_space)
+        gamblers = find_wrapper(wrapped, Bet)
+        prover = gamblers or find_wrapper(wrapped, Shield)
+        self.proof: Guarantee | None = prover and prover.guarantee
+        self.has_memory = gamblers is not None  # A wealth depends on the order of the rewards.
+        exchange.needs_proof = prover is not None
 
     @abstractmethod
     def finish_step(self) -> None:
@@ -52,7 +56,9 @@ class _WrappedTogether(WrappedEpisodes):
     def __init__(self, exchange: Exchange, envs: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(exchange, envs)
         self._envs = envs
-        self.can_be_copied = all(type(layer).__module__.startswith("bandit_envs.") for layer in layers(envs))
+        are_ours = all(type(layer).__module__.startswith("bandit_envs.") for layer in layers(envs))
+        # A step that has made some of its pulls cannot be started again.
+        self.can_be_copied = are_ours and find_wrapper(envs, SamplingWrapper) is None
         self._step: Callable[[], tuple[Any, ...]] = envs.reset
 
     def finish_step(self) -> None:

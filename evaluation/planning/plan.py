@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delta, guarantee_of, is_asked
+from bandit_envs.agents.policies.models import ModelAgent, is_model
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
 from bandit_envs.arms.family import check_assumptions, is_surely_gaussian
 from bandit_envs.arms.linear import stands_for_any
@@ -22,7 +23,7 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import REQUIRED, Options
 from bandit_envs.inputs.specs import parse_spec
 from bandit_envs.inputs.user_code import load_object
-from bandit_envs.questions.registry import question_of
+from bandit_envs.questions.registry import checked_id, question_of, wrapped_id
 from bandit_envs.warning_types import BanditWarning
 
 MOST_AGENTS = 10**4
@@ -54,7 +55,7 @@ class Task:
             found = load_object(given["arms"])
             given["arms"] = found() if isinstance(found, type) else found
         self.scenario: Scenario = make_scenario(question_of(self.env_id), given)
-        self.env_id = self.scenario.question.env_id
+        self.env_id = checked_id(self.env_id)
 
     @property
     def numbers_kept(self) -> int:
@@ -198,15 +199,18 @@ def _checked_checkpoints(given: Any, problems: list[Problem]) -> list[int]:
     return checkpoints
 
 
-def entrants_of(agents: Any) -> list[Entrant]:
-    """Make entrants of specs, agents and their classes: one, a list, or a mapping from labels to those."""
+def entrants_of(agents: Any, env_id: str | None = None) -> list[Entrant]:
+    """Make entrants of specs, agents, their classes and models: one, a list, or a mapping from labels to those.
+
+    A model plays under the wrapper of `env_id`.
+    """
     if isinstance(agents, dict):
-        return [_entrant(agent, str(label)) for label, agent in agents.items()]
+        return [_entrant(agent, str(label), env_id) for label, agent in agents.items()]
     is_list = isinstance(agents, Iterable) and not isinstance(agents, str)
     listed = checks.at_most("agents", agents, MOST_AGENTS) if is_list else [agents]
     entrants: dict[str, Entrant] = {}
     for agent in listed:
-        entrant = _entrant(agent, None)
+        entrant = _entrant(agent, None, env_id)
         if entrant.label in entrants and entrant.spec is not None:
             raise ValueError(f"the agent {entrant.label} is given twice")
         name = entrant.label
@@ -218,12 +222,14 @@ def entrants_of(agents: Any) -> list[Entrant]:
     return list(entrants.values())
 
 
-def _entrant(agent: Any, label: str | None) -> Entrant:
+def _entrant(agent: Any, label: str | None, env_id: str | None) -> Entrant:
     if isinstance(agent, str):
         return Entrant(label or agent, make_agent(agent), agent)
     if isinstance(agent, type):
         checks.keywords(agent.__name__, agent, {})
         agent = agent()
+    if is_model(agent):
+        agent = ModelAgent(agent, env_id)
     name = getattr(agent, "name", None)
     label = label or (name if isinstance(name, str) else type(agent).__name__)
     return Entrant(label, checked_agent(agent, label))
@@ -233,8 +239,14 @@ def default_track(assignments: list[Assignment]) -> str:
     return "budget" if all(each.task.scenario.problem.fixed_budget for each in assignments) else "guaranteed"
 
 
-def required_entrants(agents: Any) -> list[Entrant]:
-    entrants = entrants_of(agents)
+def track_of(env_id: str) -> str | None:
+    """Return the track that an id brings with it, if any."""
+    wrapped = wrapped_id(env_id)
+    return wrapped.track if wrapped else None
+
+
+def required_entrants(agents: Any, env_id: str) -> list[Entrant]:
+    entrants = entrants_of(agents, env_id)
     if not entrants:
         raise ValueError("give at least one agent, such as auto; `bandit-envs list` names them")
     return entrants
@@ -242,7 +254,7 @@ def required_entrants(agents: Any) -> list[Entrant]:
 
 def plan_one(env_id: str, agents: Any, episodes: int, seed: int, arguments: Mapping[str, Any]) -> Plan:
     """Plan a run of a single problem."""
-    question = question_of(env_id)
-    entrants = required_entrants(agents)
-    task = Task(question.env_id, env_id, arguments)
-    return Plan(task.label, [Assignment(task, entrant, episodes) for entrant in entrants], seed)
+    env_id = checked_id(env_id)
+    entrants = required_entrants(agents, env_id)
+    task = Task(env_id, env_id, arguments)
+    return Plan(env_id, [Assignment(task, entrant, episodes) for entrant in entrants], seed, track=track_of(env_id))

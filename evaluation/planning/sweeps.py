@@ -5,11 +5,19 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from bandit_envs.evaluation.planning.plan import Assignment, Plan, Sweep, Task, default_track, required_entrants
+from bandit_envs.evaluation.planning.plan import (
+    Assignment,
+    Plan,
+    Sweep,
+    Task,
+    default_track,
+    required_entrants,
+    track_of,
+)
 from bandit_envs.evaluation.planning.repeat_command import typable
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS, is_given
-from bandit_envs.questions.registry import question_of
+from bandit_envs.questions.registry import checked_id
 
 MOST_PROBLEMS = 1000
 MOST_NUMBERS = 25 * 10**7  # A run's problems may keep this many between them, which is 2 GB.
@@ -29,7 +37,7 @@ class Combination(NamedTuple):
 
 def plan_sweep(env_id: str, agents: Any, episodes: int, seed: int, arguments: Mapping[str, Any], given: Any) -> Plan:
     """Plan a sweep of one environment. Unlike in a suite, every agent has to play every problem."""
-    entrants = required_entrants(agents)
+    entrants = required_entrants(agents, env_id)
     sweep = read_sweep(given)
     check_size([sweep])
     if twice := [key for key in sweep if is_given(key, arguments.get(key))]:
@@ -48,7 +56,8 @@ def plan_sweep(env_id: str, agents: Any, episodes: int, seed: int, arguments: Ma
         kept.append(task.numbers_kept)
         check_memory(kept, sweep)
     typed = {key: [(typable(name), typable(value)) for name, value in values] for key, values in sweep.items()}
-    return Plan(question_of(env_id).env_id, assignments, seed, track=default_track(assignments), sweep=typed)
+    track = track_of(env_id) or default_track(assignments)
+    return Plan(checked_id(env_id), assignments, seed, track=track, sweep=typed)
 
 
 def read_sweep(given: Any) -> Sweep:

@@ -21,7 +21,7 @@ from bandit_envs.evaluation.planning.plan import (
 from bandit_envs.evaluation.planning.sweeps import check_memory, check_size, combinations_of, read_sweep
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import KEYS, is_given
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.registry import env_ids
 
 VERSION = 1
 _DEEPEST = 20  # Lists and tables may nest this deep. A sweep of named features has seven levels.
@@ -33,8 +33,7 @@ _PROBLEM_KEYS = ("env", "agents", "episodes", *KEYS)  # At the top of the file, 
 def is_suite(target: Any) -> bool:
     if isinstance(target, os.PathLike) or str(target).lower().endswith(".toml"):
         return True
-    env_ids = [question.env_id for question in QUESTIONS.values()]
-    name = checks.choice("environment or suite", str(target).removeprefix("bandit_envs:"), [*env_ids, *SUITES])
+    name = checks.choice("environment or suite", str(target).removeprefix("bandit_envs:"), [*env_ids(), *SUITES])
     return name in SUITES
 
 

@@ -1,0 +1,98 @@
+"""The agent that plays a trained model, or anything else with Stable-Baselines3's `predict`, on an id."""
+
+import copy
+import inspect
+from typing import Any
+
+from gymnasium import spaces
+from numpy.random import Generator
+
+from bandit_envs.agents.policies.agent import GivenPolicy, bare
+from bandit_envs.game.problem import Problem
+from bandit_envs.questions.registry import QUESTIONS, WRAPPED_IDS, WrappedId, wrapped_id
+from bandit_envs.wrappers.sampling import known_as
+
+_LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
+
+
+def is_model(thing: object) -> bool:
+    return callable(getattr(thing, "predict", None)) and not hasattr(thing, "act")
+
+
+def trained_on(model: Any) -> str | None:
+    """Return the env that a model was trained on, if that was under `StopOrContinue` or `Bet`."""
+    return known_as(getattr(model, "observation_space", None))
+
+
+class ModelAgent(GivenPolicy):
+    """This agent plays a model greedily, under the wrapper of `env_id`.
+
+    If that is a question's own id, or None, it takes the wrapper of the id that the model was trained on, since the
+    game behind both is the same. It refuses a model that was trained on any other id.
+    """
+
+    def __init__(self, model: Any, env_id: str | None = None) -> None:
+        self.name = type(model).__name__
+        self._trained_on = trained_on(model)
+        self._wrapped: WrappedId | None = (wrapped_id(env_id) if env_id else None) or WRAPPED_IDS.get(
+            self._trained_on or ""
+        )
+        self._spaces = [_outline(getattr(model, name, None)) for name in ("observation_space", "action_space")]
+        greedy = _Greedy(model)
+        act = greedy.act_with_masks if "action_masks" in greedy.parameters else greedy.act
+        super().__init__(act, self._wrapped.wrap if self._wrapped else bare, recurrent=True)
+        self.memoryless = greedy.is_stateless
+
+    def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
+        played = QUESTIONS[problem.question].env_id
+        if self._wrapped and self._wrapped.base_id == played:
+            played = self._wrapped.env_id
+        if self._trained_on not in (None, played):
+            is_id = self._trained_on in WRAPPED_IDS
+            advice = "evaluate it on that id, or train another" if is_id else "give that wrapper to from_policy"
+            raise ValueError(f"it was trained on {self._trained_on}, and this is {played}; {advice}")
+        super().reset_many(problem, rngs)
+        episodes = self._wrapped_episodes()
+        shown = (episodes.observation_space, episodes.action_space)
+        for what, its, ours in zip(("observations", "actions"), self._spaces, map(_outline, shown), strict=True):
+            if its not in (None, ours):
+                raise ValueError(
+                    f"it was trained on another env than this {played}: its {what} are {its}, and these are {ours}. "
+                    "Evaluate it on its own id and arms, or give the wrappers of its training to from_policy"
+                )
+
+
+class _Greedy:
+    """This class keeps what `predict` needs. A whole model holds its env and buffers, which no worker needs."""
+
+    def __init__(self, model: Any) -> None:
+        is_stock = getattr(model.predict, "__module__", "").startswith(_LIBRARIES)
+        self._policy = getattr(model, "policy", model) if is_stock else model
+        self.is_stateless = is_stock and not hasattr(self._policy, "lstm_actor")
+        parameters = inspect.signature(self._policy.predict).parameters
+        self.parameters = list(parameters)
+        self._takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+        self._normalizer = copy.deepcopy(normalizer)  # A copy has the statistics, and no env.
+
+    def act(self, observations: Any, state: Any, episode_start: Any) -> Any:
+        return self.act_with_masks(observations, state, episode_start, None)
+
+    def act_with_masks(self, observations: Any, state: Any, episode_start: Any, action_masks: Any) -> Any:
+        if self._normalizer is not None:
+            observations = self._normalizer.normalize_obs(observations)
+        offered = {"state": state, "episode_start": episode_start, "deterministic": True}
+        given = {name: value for name, value in offered.items() if self._takes_any or name in self.parameters}
+        if action_masks is not None:
+            given["action_masks"] = action_masks
+        returned = self._policy.predict(observations, **given)
+        return returned if isinstance(returned, tuple) else (returned, None)
+
+
+def _outline(space: Any) -> str | None:
+    """Describe a space without its bounds, which change with the budget."""
+    if isinstance(space, spaces.Dict):
+        return ", ".join(f"{key}: {_outline(part)}" for key, part in space.items())
+    if isinstance(space, spaces.Box):
+        return f"numbers in shape {space.shape}"
+    return None if space is None else str(space)
