@@ -25,13 +25,15 @@ _UNLIMITED_WIDTH = 10**4
 
 
 def results(run: "Results", folder: Path | None) -> None:
-    from bandit_envs.evaluation.report import notes, rankings, summaries
+    from bandit_envs.evaluation.report import greedy, notes, rankings, summaries
 
     if run.has_leaderboard:
         print_table(rankings.leaderboard_table(run))
         say(rankings.score_meaning(run))
         if (shares := rankings.share_table(run)).rows:
             print_table(shares)
+        for note in greedy.notes_on_greedy_play(run.summary, run.entries):
+            say(one_line(note))
     else:
         (problem,) = run.problems
         for table in summaries.summary_tables(run, problem):

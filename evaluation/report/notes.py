@@ -4,6 +4,7 @@ import pandas as pd
 
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation.analysis.summary import has_values, rows_of
+from bandit_envs.evaluation.report.greedy import notes_on_greedy_play
 from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
 from bandit_envs.evaluation.text import number, one_line, scope
@@ -74,7 +75,7 @@ def notes_on(results: Results, problem: str) -> list[str]:
             notes.append(f"{agent} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
     if len(rows) and rows["samples_are_lower_bound"].any():
         notes.append(_on_undecided_episodes(record))
-    return notes
+    return notes + notes_on_greedy_play(rows, results.entries)
 
 
 def _on_the_lower_bound(results: Results, label: str, rows: pd.DataFrame) -> str:

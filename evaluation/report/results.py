@@ -14,6 +14,7 @@ from bandit_envs.evaluation.analysis.leaderboard import Contest, compare, rank
 from bandit_envs.evaluation.analysis.summary import NO_CURVES, summarise
 from bandit_envs.evaluation.planning.repeat_command import command, sweep_source
 from bandit_envs.evaluation.report import summaries
+from bandit_envs.evaluation.report.greedy import notes_on_greedy_play
 from bandit_envs.evaluation.report.tables import WRITERS
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, FailureRecord, ProblemRecord, RunRecord
 from bandit_envs.evaluation.storage.store import Store, opened
@@ -212,7 +213,7 @@ class Results:
         lines = [self.summary.reindex(columns=shown).to_string(max_rows=60)]
         if failed := dict.fromkeys(failure.agent for failure in self.failures):
             lines.append(f"Failed: {', '.join(failed)}. See .failures.")
-        return printable("\n".join(lines))
+        return printable("\n".join(lines + notes_on_greedy_play(self.summary, self.entries)))
 
     @property
     def _episode_options(self) -> dict[str, Any]:
