@@ -22,9 +22,16 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
+from bandit_envs.warning_types import BanditWarning
 
 Observation = dict[str, Floats]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
+_PATIENCE = 20_000  # A network takes some seconds for this many steps.
+_NEVER_ANSWERS = (
+    "this policy has taken {steps:,} steps without an answer, and {sign}. It may go on to the budget of {budget:,} "
+    "pulls. Stock RL does not learn this env's actions. Train it on BestArmStopping-v0, MeanSignStopping-v0 or "
+    "MeanSignBetting-v0, or under the wrapper StopOrContinue"
+)
 
 
 class PlayableGame(Protocol):
@@ -42,6 +49,7 @@ class Episode:
 
     def __init__(self, problem: Problem, game: PlayableGame | None = None) -> None:
         self.game = game
+        self.steps = 0
         self.counters = np.zeros(2, np.int64)
         self.chosen = np.zeros(actions.n_choices(problem))
         self.picks = np.zeros(problem.k, np.int64)
@@ -70,6 +78,7 @@ class GameEnv(gym.Env[Observation, Any]):
         self._limits_pulls = problem.design.limits_pulls
         # A wrapper may set this. It gives the size of a pull from its arm's count.
         self.batch_size: Callable[[int], int] | None = None
+        self.patience = 0  # After this many steps of an episode, it warns of a policy that is plainly stuck.
         self.episode = Episode(problem)
 
     def step(self, action: Any) -> Step:
@@ -93,6 +102,9 @@ class GameEnv(gym.Env[Observation, Any]):
             game.pull(index, units)
         observation = actions.observe(problem, game.tally, episode.chosen)
         if event < actions.ANSWERED:
+            episode.steps += 1
+            if episode.steps == self.patience:
+                self._warn_if_stuck(game.tally)
             return observation, 0.0 - problem.cost * units, False, False, {}
         loss, info = self._finish(episode.picks if event == actions.ANSWERED else None)
         return observation, 0.0 - loss, True, False, info
@@ -122,6 +134,12 @@ class GameEnv(gym.Env[Observation, Any]):
             return None
         return actions.observe(self.problem, self.episode.tally, self.episode.chosen)
 
+    def _warn_if_stuck(self, tally: Tally) -> None:
+        if sign := _sign_of_being_stuck(self.problem, tally):
+            message = _NEVER_ANSWERS.format(steps=self.patience, sign=sign, budget=self.problem.budget)
+            warnings.warn(message, BanditWarning, stacklevel=3)
+            self.patience = 0
+
     def _finish(self, picks: Ints | None) -> tuple[float, dict[str, Any]]:
         """End the game with an answer, or undecided. Return the loss and the last info."""
         raise NotImplementedError
@@ -138,6 +156,7 @@ class BanditEnv(GameEnv):
         self.scenario = make_scenario(QUESTIONS[question], arguments)
         self.arm_names = self.scenario.names
         super().__init__(self.scenario.problem)
+        self.patience = _PATIENCE
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -146,6 +165,7 @@ class BanditEnv(GameEnv):
         scenario = self.scenario if means is None else self.scenario.with_means(means)
         super().reset(seed=seed)
         self.game = SimulatedGame(scenario, self.np_random, shuffle=False)
+        self._screen = self.render_mode and rendering.Screen(scenario, self.render_mode)
         self.episode = Episode(self.problem, self.game)
         return actions.observe(self.problem, self.game.tally, self.episode.chosen), {}
 
@@ -153,7 +173,10 @@ class BanditEnv(GameEnv):
         if self.render_mode is None:
             return None
         tally = self.episode.tally
-        return rendering.MODES[self.render_mode](self.scenario, tally.counts, tally.means, tally.variances)
+        assert self._screen
+        game = self.game
+        ending = game.verdict and rendering.Ending(game.verdict.outcome, game.picks, game.arms.means)
+        return self._screen.draw(rendering.Frame(tally.counts, tally.means, tally.variances, ending))
 
     def _finish(self, picks: Ints | None) -> tuple[float, dict[str, Any]]:
         game = self.game
@@ -168,6 +191,19 @@ class BanditEnv(GameEnv):
             "true_means": game.arms.means.copy(),
         }
         return verdict.loss, info
+
+
+def _sign_of_being_stuck(problem: Problem, tally: Tally) -> str:
+    """A hard instance takes many pulls too, so this looks for pulls that no sound method would make."""
+    if problem.fixed_budget or problem.features is not None:
+        return ""
+    arm = int(tally.counts.argmax())
+    most = int(tally.counts[arm])
+    if QUESTIONS[problem.question].takes("threshold"):
+        deviation = problem.sigma or np.sqrt(tally.variances[arm])
+        is_clear = abs(tally.means[arm] - problem.threshold) * np.sqrt(most) > 20 * deviation
+        return "it still pulls an arm whose side is long clear" if is_clear and most > 2000 else ""
+    return f"it pulls one arm {most:,} times and another never" if most > 2000 and not tally.counts.min() else ""
 
 
 def checked_action(action: Any, n_actions: int) -> int:

@@ -212,14 +212,14 @@ class BanditVectorEnv(GameVectorEnv):
         is_unlimited = max_episode_steps in (None, -1)  # `gym.make` also takes -1 for no limit.
         steps = None if is_unlimited else checks.integer("max_episode_steps", max_episode_steps, 1)
         super().__init__(GameBatch(self.scenario, count, shuffle=False), AutoresetMode(mode), steps)
+        self._screens = [rendering.Screen(self.scenario, self.render_mode) for _ in range(count) if self.render_mode]
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        draw = rendering.MODES[self.render_mode]
         tally = self.games.tally
         rows = zip(tally.counts, tally.means, tally.variances, strict=True)
-        return tuple(draw(self.scenario, *row) for row in rows)
+        return tuple(screen.draw(rendering.Frame(*row)) for screen, row in zip(self._screens, rows, strict=True))
 
     def _scenarios(self, means: Any, rows: Ints) -> Sequence[tuple[Ints, Scenario | None]]:
         return scenarios_by_rows(self.scenario, means, rows, self.num_envs)

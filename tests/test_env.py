@@ -170,3 +170,43 @@ def test_rendering_shows_estimates_and_counts():
     env.step(0)
     assert empty.shape == (480, 640, 3)
     assert (env.render() != empty).any()
+
+
+def test_only_the_last_frame_shows_the_answer_and_the_truth():
+    env = started("BestArm-v0", means=[0.125, 7.75], render_mode="ansi")
+    env.step(0)
+    assert "7.75" not in env.render()
+    env.step(2)
+    *_, last_arm, closing = env.render().splitlines()
+    assert (last_arm.split(), closing) == (["1", "-", "7.75", "0"], "The answer is wrong: arm 0")
+    env = started("MeanSign-v0", budget=1, render_mode="ansi")
+    env.step(0), env.step(0)
+    assert env.render().endswith("Undecided: there was no answer.\n")
+
+
+def test_a_films_axes_stay_put_and_give_nothing_away():
+    def film(second_mean):
+        env = started("BestArm-v0", means=[0, second_mean], render_mode="rgb_array")
+        return np.array([(env.step(0), env.render())[1] for _ in range(3)])
+
+    frames = film(1)
+    assert (frames == film(50)).all()
+    assert (frames[:, 425:] == frames[0, 425:]).all()  # The ticks and their labels are down there.
+
+
+@pytest.mark.parametrize(
+    ("env_id", "means", "actions", "warns"),
+    [
+        ("BestArm-v0", [0, 1, 2], [0, 1], True),
+        ("BestArm-v0", [0, 0, 0], [0, 1, 2], False),
+        ("MeanSign-v0", 0.9, [0], True),
+        ("MeanSign-v0", 0.501, [0], False),
+    ],
+)
+def test_a_policy_that_plainly_never_answers_gets_one_warning(env_id, means, actions, warns, recwarn):
+    env = gym.make(env_id, means=means).unwrapped
+    for _ in range(2):
+        env.reset(seed=0)
+        for step in range(20_001):
+            env.step(actions[step % len(actions)])
+    assert ["BestArmStopping-v0" in str(each.message) for each in recwarn] == [True] * warns
