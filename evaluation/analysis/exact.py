@@ -152,10 +152,15 @@ class Recursion:
     def _binomial(self, size: int) -> list[tuple[int, Floats]]:
         if size == 1:
             return [(0, 1 - self._means), (1, self._means)]
-        hits = np.arange(size + 1)[:, None]
-        log_ways = special.gammaln(size + 1) - special.gammaln(hits + 1) - special.gammaln(size - hits + 1)
-        chances = np.exp(log_ways + special.xlogy(hits, self._means) + special.xlog1py(size - hits, -self._means))
+        chances = binomial_chances(size, self._means)
         return [(int(count), chances[count]) for count in np.flatnonzero(chances.max(axis=1) > _NEGLIGIBLE)]
+
+
+def binomial_chances(size: int, means: Floats) -> Floats:
+    """Return a row for each number of successes, and a column for each mean. scipy.stats is too slow to import."""
+    hits = np.arange(size + 1)[:, None]
+    log_ways = special.gammaln(size + 1) - special.gammaln(hits + 1) - special.gammaln(size - hits + 1)
+    return np.exp(log_ways + special.xlogy(hits, means) + special.xlog1py(size - hits, -means))
 
 
 def _batch_sizes(move: Pull) -> list[int]:

@@ -7,9 +7,9 @@ problem of optimal stopping. docs/proofs.md has the argument.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from bandit_envs.arrays import Floats
+from bandit_envs.evaluation.analysis.exact import binomial_chances
 
 _TOLERANCE = 1e-7  # The search ends once the bound is within this share of the best that any price gives.
 
@@ -28,9 +28,8 @@ def fewest_pulls(means: Floats, delta: float, budget: int, threshold: float = 0.
     allowed = 2 * delta
     if allowed >= 1:  # A coin's toss is then right often enough.
         return 0.0
-    successes = np.arange(budget + 1)
-    under_prior = stats.binom.pmf(successes, budget, means[:, None]).mean(axis=0)
-    at_tie = stats.binom.pmf(successes, budget, threshold)
+    under_prior = binomial_chances(budget, means).mean(axis=1)
+    at_tie = binomial_chances(budget, np.array([threshold]))[:, 0]
     # One rule answers too often and the other does not. A mixture of the two meets the constraint exactly.
     hasty = _Rule(pulls=0.0, answers=1.0)
     careful = _Rule(pulls=budget, answers=0.0)
