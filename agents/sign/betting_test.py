@@ -21,17 +21,14 @@ from bandit_envs.game.guarantee import PROVED_BOUNDED
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel, lazy_kernel
-from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, bet
+from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, SignBets, bet, payoff_of, sign_bets
 
 _PRIOR_POINTS = 400
 _DEFAULT_SHARE = 0.1  # The default weights keep this share, so that gaps outside the prior are still decided.
 
 
 class BettingState(NamedTuple):
-    """Side 0 bets on "below" and side 1 on "above". Each loses its whole stake at one end of the bounds."""
-
-    worst: tuple[float, float]
-    reach: tuple[float, float]  # This is the distance from that end to the mean at which the bet is fair.
+    bets: SignBets
     goal: float
     is_binary: bool
     wealth: Floats  # On 0/1 rewards it stays at the components' weights.
@@ -39,7 +36,7 @@ class BettingState(NamedTuple):
 
     def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
         for side in range(2):
-            if self.reach[side] <= 0:  # Every possible mean is on this side, or within epsilon of it.
+            if self.bets.reach[side] <= 0:  # Every possible mean is on this side, or within epsilon of it.
                 return answer(move, side)
             if total and _has_won(self, side, seen, total):
                 return answer(move, side)
@@ -48,12 +45,11 @@ class BettingState(NamedTuple):
 
 @kernel
 def _has_won(state: BettingState, side: int, seen: StatArrays, total: int) -> bool:
-    reach = state.reach[side]
     if not state.is_binary:
-        payoff = abs(seen.last_sums[0] - state.worst[side]) / reach - 1
-        return bet(state.wealth[side], payoff) >= state.goal
+        return bet(state.wealth[side], payoff_of(state.bets, side, seen.last_sums[0])) >= state.goal
     # On 0/1 rewards the wealth depends on the counts alone, and never exceeds the likelihood ratio.
-    share = abs(seen.means[0] - state.worst[side])
+    reach = state.bets.reach[side]
+    share = abs(seen.means[0] - state.bets.worst[side])
     if share <= reach or total * bernoulli_divergence(share, reach) < math.log(state.goal) + state.lag:
         return False
     return _wealth_after(state.wealth[side], total * share, total * (1 - share), 1 / reach - 1) >= state.goal
@@ -104,15 +100,14 @@ class BettingTest(Compiled):
     guarantee = PROVED_BOUNDED
 
     def build(self, problem: Problem, rng: Generator) -> BettingState:
-        low, high = self.require_bounds("mixture-test")
+        bounds = self.require_bounds("mixture-test")
         is_binary = FAMILIES[problem.family].is_binary
         self.memoryless = is_binary
         weights = WEIGHTS
         if self.prior is not None:
-            weights = fitted_weights(hashable(self.prior), problem.threshold, problem.epsilon, (low, high))
+            weights = fitted_weights(hashable(self.prior), problem.threshold, problem.epsilon, bounds)
         return BettingState(
-            worst=(high, low),
-            reach=(high - problem.threshold - problem.epsilon, problem.threshold - problem.epsilon - low),
+            bets=sign_bets(problem),
             goal=1 / problem.delta,
             is_binary=is_binary,
             wealth=np.array([weights, weights]),
