@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from bandit_envs.agents.agent import next_moves
+from bandit_envs.agents.policies.agent import PolicyAgent
 from bandit_envs.agents.sign.priors import GRID_POINTS
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Floats
@@ -68,6 +69,12 @@ class Recursion:
         self._rng = np.random.default_rng(0)
         agent.reset(problem, self._rng)
         self._is_memoryless = bool(getattr(agent, "memoryless", False))
+        if not self._is_memoryless and isinstance(agent, PolicyAgent) and not agent._wrapped_episodes().can_be_copied:
+            raise ValueError(
+                "under these wrappers, a policy has an exact score only if its action depends on the statistics alone, "
+                "as from_policy's memoryless=True declares. Under Bet it never does, since the wealth depends on the "
+                "rewards' order: use evaluate"
+            )
         self._endings = Endings(
             problem,
             means,
@@ -211,11 +218,12 @@ def exact_score(agent: Any, **arguments: Any) -> ExactScore:
     `memoryless = True`, which makes this much faster.
 
     Args:
-        agent: A spec, an agent or its class.
+        agent: A spec, an agent or its class, or a model that was trained on MeanSignStopping-v0.
         **arguments: The environment's. The rewards must be Bernoulli, and `means` a number or a named instance.
 
     Raises:
-        ValueError: If the agent draws random numbers as it plays, or reaches too many states.
+        ValueError: If the agent draws random numbers as it plays, or reaches too many states. A policy under `Bet` has
+            no exact score either.
 
     Example:
         >>> from bandit_envs import Answer, Pull
