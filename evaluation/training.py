@@ -1,5 +1,8 @@
-"""Training a policy, and keeping it with its learning curve."""
+"""Training a policy, and keeping it with its checkpoint and its learning curve."""
 
+import importlib.util
+import os
+import time
 import warnings
 from collections.abc import Mapping
 from itertools import islice
@@ -10,21 +13,23 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.agents.learned.hyperparameters import NETWORKS, Network
-from bandit_envs.agents.learned.model_file import require_learn_extra, save_model
+from bandit_envs.agents.learned.model_file import describe_model, require_learn_extra, save_model
 from bandit_envs.arrays import Floats
-from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
 from bandit_envs.evaluation.planning.options import TrainingOptions
 from bandit_envs.evaluation.planning.plan import SetupWarning, Task
 from bandit_envs.evaluation.report.charts import COLOURS, Chart, chart
 from bandit_envs.evaluation.report.files import check_free, check_writable, replacing, write_csv, write_text
+from bandit_envs.evaluation.storage import fingerprint
+from bandit_envs.evaluation.storage.digests import digest
+from bandit_envs.evaluation.storage.fingerprint import Fingerprints
 from bandit_envs.game.design import IndependentArms
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, FilePath
 from bandit_envs.inputs.options import or_default, spelled_out
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS, question_of
 from bandit_envs.wrappers.arm_features import horizon_of
 
 MOST_ARMS = 200
@@ -36,7 +41,8 @@ _CURVE_COLUMNS = ["steps", "episodes", "risk", "risk_low", "risk_high", "samples
 def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
     """Train a Stable-Baselines3 policy and save it.
 
-    It needs the `learn` extra. The model plays only the question that it was trained on.
+    It needs the `learn` extra. The model plays only the question that it was trained on. Until the training ends, a
+    checkpoint stands beside `out`, from which the same call resumes.
 
     Args:
         env_id: MeanSign-v0, BestArm-v0 or TopK-v0.
@@ -47,7 +53,8 @@ def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
         The learning curve: steps, episodes, and the mean risk and samples while exploring, each with a 95% interval.
 
     Raises:
-        ValueError: If an argument is not valid, `out` exists, or the `learn` extra is missing.
+        ValueError: If an argument is not valid, `out` exists, its checkpoint has other settings, or a package is
+            missing.
 
     Example:
         >>> from bandit_envs.evaluation import evaluate, train
@@ -59,41 +66,123 @@ def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
     """
     out = Path(out)
     options, env_arguments = TrainingOptions.split(arguments)
-    network = NETWORKS[options.network]
-    scenarios = [_checked_scenario(env_id, each, network, options) for each in _at_sizes(env_arguments, options.sizes)]
-    problem = scenarios[0].problem
+    network = _network_for(env_id, options)
+    tasks = [
+        _checked_task(env_id, each, NETWORKS[network], options) for each in _at_sizes(env_arguments, options.sizes)
+    ]
     check_free(out, options.overwrite)
     require_learn_extra()
-    from bandit_envs.agents.learned.recipe import fit
+    tensorboard_log = _checked_log_folder(options.tensorboard_log)
+    from bandit_envs.agents.learned.recipe import checked_callbacks
 
-    steps = or_default(options.steps, network.recipe_for(problem.question, options.shield).steps)
+    callbacks = checked_callbacks(options.callback)
+    training = _Training(tasks, network, options, beside(out, "checkpoint.zip"))
     check_writable(out)
-    rows: list[list[float]] = []
-    with progress_bar(steps) as advance:
-
-        def report(done: int, ended: Floats) -> None:
-            risk = intervals.mean(ended @ [1, problem.cost])
-            samples = intervals.mean(ended[:, 1])
-            reported = int(rows[-1][0]) if rows else 0
-            advance(done - reported, f"risk {risk.value:.4g}, {samples.value:.4g} samples")
-            rows.append([done, len(ended), *risk, *samples])
-
-        model, wrapping = fit(scenarios, network, options.algorithm, options.shield, steps, options.seed, report)
-    training: dict[str, Any] = {"algorithm": options.algorithm, "steps": steps, "seed": options.seed}
-    if options.sizes is not None:
-        training["sizes"] = [[each.problem.n_arms, each.problem.k] for each in scenarios]
-    with replacing(out) as draft:
-        save_model(draft, model, problem, wrapping, training)
-    curve = pd.DataFrame(rows, columns=_CURVE_COLUMNS)
-    write_csv(curve_path(out, "csv"), curve)
+    training.run(callbacks, tensorboard_log, name=out.name.removesuffix(".zip"))
+    training.save(out)
+    curve = pd.DataFrame(training.rows, columns=_CURVE_COLUMNS)
+    write_csv(beside(out, "curve.csv"), curve)
     figure = _draw(curve, "samples" if options.shield else "risk")
-    write_text(curve_path(out, "svg"), figure.render("svg").decode())
+    write_text(beside(out, "curve.svg"), figure.render("svg").decode())
+    training.checkpoint.unlink(missing_ok=True)
     return curve
 
 
-def curve_path(model: Path, format: str) -> Path:
-    """Return the path of a model's curve. Only ".zip" is dropped, so that cost-0.01 and cost-0.02 get one each."""
-    return model.with_name(f"{model.name.removesuffix('.zip')}.curve.{format}")
+def beside(model: Path, ending: str) -> Path:
+    """Return the path of a model's other file. Only ".zip" is dropped, so that cost-0.01 and cost-0.02 get one each."""
+    return model.with_name(f"{model.name.removesuffix('.zip')}.{ending}")
+
+
+class _Training:
+    """One training, which goes on from its checkpoint if there is one."""
+
+    def __init__(self, tasks: list[Task], network: str, options: TrainingOptions, checkpoint: Path) -> None:
+        from bandit_envs.agents.learned.recipe import Trainer
+
+        self.checkpoint = checkpoint
+        self._task = tasks[0]
+        self._options = options
+        scenarios = [task.scenario for task in tasks]
+        recipe = NETWORKS[network].recipe_for(scenarios[0].problem.question, options.shield)
+        self._steps = or_default(options.steps, recipe.steps)
+        self._record: dict[str, Any] = {"algorithm": options.algorithm, "steps": self._steps, "seed": options.seed}
+        if options.sizes is not None:
+            self._record["sizes"] = [[each.problem.n_arms, each.problem.k] for each in scenarios]
+        chosen = {"network": network, "shield": options.shield, "the recipe": digest(tuple(recipe))}
+        self._settings = fingerprint.of_task(self._task, options.seed) | self._record | chosen
+        progress = self._earlier_progress()
+        done = progress["steps"] if progress else 0
+        self.rows: list[list[float]] = progress["curve"] if progress else []
+        self._trainer = Trainer(scenarios, NETWORKS[network], options.algorithm, options.shield, options.seed, done)
+        if progress:
+            self._trainer.restore(checkpoint)
+
+    def run(self, callbacks: list[Any], tensorboard_log: str | None, name: str) -> None:
+        from bandit_envs.agents.learned.recipe import Watcher
+
+        self._saved_at = time.monotonic()
+        watcher = Watcher(self._trainer.env.ended, self._steps, self._report, self._save_if_due)
+        try:
+            with progress_bar(self._steps, self._reported) as self._advance:
+                self._trainer.learn(self._steps, [watcher, *callbacks], tensorboard_log, name)
+        finally:  # A simulator's state may have changed, which must not count as a change of the settings.
+            after = fingerprint.of_task(self._task, self._options.seed)
+            fingerprint.note_played(Fingerprints({"": self._settings}, {}), Fingerprints({"": after}, {}))
+
+    def save(self, path: Path, **parts: dict[str, Any]) -> None:
+        model = self._trainer.model
+        training = self._record | {"steps": min(self._steps, model.num_timesteps)}  # A callback may end it early.
+        with replacing(path) as draft:
+            save_model(draft, model, self._task.scenario.problem, self._trainer.wrapping, training=training, **parts)
+
+    def _earlier_progress(self) -> dict[str, Any] | None:
+        if not self.checkpoint.exists():
+            return None
+        try:
+            model = describe_model(str(self.checkpoint))
+            if model is None or model.progress is None:
+                raise ValueError(f"{self.checkpoint} is in the place of this training's checkpoint, and is none")
+            if changes := fingerprint.changes(model.progress["settings"], self._settings):
+                raise ValueError(
+                    f"{self.checkpoint} holds a training with other settings, which its own call would resume: "
+                    + ", ".join(changes)
+                )
+        except ValueError as error:
+            if self._options.overwrite and self.checkpoint.is_file():
+                return None
+            raise ValueError(f"{error}. Choose another --out, or give --overwrite to start again") from None
+        return model.progress
+
+    @property
+    def _reported(self) -> int:
+        return int(self.rows[-1][0]) if self.rows else 0
+
+    def _report(self, done: int, ended: Floats) -> dict[str, float]:
+        risk = intervals.mean(ended @ [1, self._task.scenario.problem.cost])
+        samples = intervals.mean(ended[:, 1])
+        self._advance(done - self._reported, f"risk {risk.value:.4g}, {samples.value:.4g} samples")
+        self.rows.append([done, len(ended), *risk, *samples])
+        return {"risk": risk.value, "samples": samples.value}
+
+    def _save_if_due(self) -> None:
+        if time.monotonic() - self._saved_at >= self._options.checkpoint_seconds:
+            progress = {"steps": self._trainer.model.num_timesteps, "curve": self.rows, "settings": self._settings}
+            self.save(self.checkpoint, progress=progress)
+            self._saved_at = time.monotonic()
+
+
+def _network_for(env_id: str, options: TrainingOptions) -> str:
+    suits_set = options.algorithm == "ppo" and question_of(env_id).name in NETWORKS["set"].recipes
+    return options.network or ("set" if suits_set or options.needs_set_network else "flat")
+
+
+def _checked_log_folder(folder: FilePath | None) -> str | None:
+    if folder is None:
+        return None
+    if importlib.util.find_spec("tensorboard") is None:
+        raise ValueError("tensorboard_log needs the tensorboard package: pip install tensorboard")
+    check_writable(Path(folder, "events"))
+    return os.fspath(folder)
 
 
 def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any]]:
@@ -113,10 +202,8 @@ def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any
     return [{**arguments, **size} for size in named]
 
 
-def _checked_scenario(
-    env_id: str, arguments: Mapping[str, Any], network: Network, options: TrainingOptions
-) -> Scenario:
-    """Return the scenario to train on; refuse one that no policy could learn."""
+def _checked_task(env_id: str, arguments: Mapping[str, Any], network: Network, options: TrainingOptions) -> Task:
+    """Return the problem to train on; refuse one that no policy could learn."""
     task = Task(env_id, env_id, arguments)
     problem = task.scenario.problem
     if problem.question not in network.recipes:
@@ -131,14 +218,14 @@ def _checked_scenario(
             warnings.warn(
                 "with random means and no epsilon, near ties make a proof endless", SetupWarning, stacklevel=3
             )
-        return task.scenario
+        return task
     if problem.fixed_budget:
-        return task.scenario
+        return task
     if problem.cost == 0:
         raise ValueError("with a cost of 0 the best policy never stops; give a cost above 0, or --shield")
     if problem.budget > horizon_of(problem):
-        return Task(env_id, env_id, {**arguments, "budget": horizon_of(problem)}).scenario
-    return task.scenario
+        return Task(env_id, env_id, {**arguments, "budget": horizon_of(problem)})
+    return task
 
 
 def _draw(curve: pd.DataFrame, name: str) -> Chart:

@@ -37,7 +37,7 @@ _SET = Recipe(
     first_rate=1e-2,
     longest_gradient=100,  # Otherwise the critic's large early errors would scale the actor's gradient away.
 )
-SET_RECIPES = {"best_arm": _SET._replace(growth=0.15, gae_lambda=0.85, reward_scale=10), "top_k": _SET}
+SET_RECIPES = {"best_arm": _SET._replace(steps=600_000, growth=0.15, gae_lambda=0.85, reward_scale=10), "top_k": _SET}
 SHIELDED_SET = _SET._replace(growth=0.1, gae_lambda=0.85, reward_scale=3, stop_bias=0)
 
 

@@ -1,120 +1,109 @@
-"""The agent `learned`: a set network from `train`, played at any size."""
+"""The agent `learned`: any model from `train`, played from its plain weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import BuiltIn, Playable, is_asked
-from bandit_envs.agents.learned.hyperparameters import SET_RECIPES
-from bandit_envs.agents.learned.model_file import checked_path, describe_model
-from bandit_envs.agents.learned.set_network import Array
-from bandit_envs.agents.policies.agent import LEARNED, LEARNED_OR_PROVED
-from bandit_envs.arrays import Ints, picked
-from bandit_envs.episodes.actions import EpisodeView
-from bandit_envs.game.comparisons import draw_tie_breaks
+from bandit_envs.agents.agent import Playable, is_asked
+from bandit_envs.agents.learned.model_file import Description, checked_path, describe_model
+from bandit_envs.agents.learned.network_policy import NetworkPolicy
+from bandit_envs.agents.learned.set_network import Weights
+from bandit_envs.agents.learned.set_player import SetPlayer
+from bandit_envs.agents.learned.wrapping import ARMS
+from bandit_envs.agents.policies.agent import LEARNED, PolicyAgent, PolicyCaller
+from bandit_envs.agents.policies.stand_ins import Exchange
+from bandit_envs.game.design import IndependentArms
 from bandit_envs.game.guarantee import PROVED
-from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
-from bandit_envs.game.stats import Stats, stacked
+from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.options import REQUIRED, option
-from bandit_envs.questions.registry import QUESTIONS, proved_rule
-from bandit_envs.wrappers.arm_features import ArmEncoder, horizon_of
-from bandit_envs.wrappers.batches import batch_sizes
-from bandit_envs.wrappers.estimates import leaders_of
-from bandit_envs.wrappers.stopping import shield_masks
-
-_ARMS_FOR_EACH_PULLED = 64  # A move pulls one arm in this many, so that a pull's time does not grow with the arms.
-_GROWTH = 0.05  # Training needs short episodes, and play gains from finer batches.
-_BLOCK = 4000  # One pass takes this many arms, over all its episodes, so that it stays in the cache.
+from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.wrappers.arm_features import horizon_of
 
 
 @dataclass
-class Learned(BuiltIn):
-    """A model from `bandit-envs train --network set`, for any number of arms. It needs neither torch nor a pickle."""
+class Learned(PolicyAgent):
+    """A model from `bandit-envs train`. It needs neither torch nor a pickle, and a set network plays any size."""
 
     path: str = option("The model's file.", REQUIRED, checked_path)
-    questions = tuple(SET_RECIPES)
-    guarantee = LEARNED_OR_PROVED
+    _is_recurrent = False
+    _set_player = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        model = describe_model(self.path)
-        if model is None or model.weights is None:
-            raise ValueError(f"{self.path} holds no set network; play it with sb3, or train with --network set")
-        self._trained, self._wrapping, _ = model
-        self._weights = model.weights
-        self.claims_delta = self._wrapping.shield
-        self.guarantee = PROVED if self._wrapping.shield else LEARNED
-
-    def start(self, problem: Problem, rng: Generator) -> None:
-        self.reset_many(problem, [rng])
-
-    def act(self, stats: Stats) -> Move:
-        return self._moves(np.array([0]), [stats])[0]
+        self._ours = ours = describe_model(self.path)
+        self.claims_delta = ours is not None and ours.wrapping.shield
+        self.memoryless = True
+        self._open()
+        self.guarantee = PROVED if self.claims_delta else LEARNED
+        if ours and ours.wrapping.observation != ARMS and ours.problem.n_arms > 1:
+            self.requires = {"n_arms": ours.problem.n_arms}
+            if _takes_k(ours.problem):
+                self.requires["k"] = ours.problem.k
 
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
         self.problem = problem
-        self._check_goal(problem)
-        self._rule = proved_rule(problem, len(rngs)) if self._wrapping.shield else None
-        if self._rule:
-            self.guarantee = self._rule.guarantee  # It depends on the kind of arms.
-        self._horizon = problem.budget if self._rule else horizon_of(problem)
-        is_free = problem.fixed_budget and problem.cost == 0
-        self._may_stop = self._wrapping.answers == "stop" and not is_free
-        self._encoder = ArmEncoder(problem)
-        self._tie_breaks = np.vstack([draw_tie_breaks(rng, 1, problem.n_arms) for rng in rngs])
-        self._tie_orders = self._tie_breaks.argsort(axis=1)
+        policy = self._policy()
+        wrapping = policy.wrapping
+        self._set_player = None
+        is_plain_play = self._ours and policy.deterministic and isinstance(problem.design, IndependentArms)
+        if is_plain_play and isinstance(policy.weights, Weights):
+            self._set_player = SetPlayer(policy.weights, wrapping, problem, rngs)
+            self.guarantee = self._set_player.guarantee
+            return
+        act = policy.act_with_state if self._is_recurrent else policy.act
+        caller = PolicyCaller(act, rngs, recurrent=self._is_recurrent)
+        # Without a shield it stops where its training did, or would have at this size.
+        horizon = horizon_of(problem) if self._ours and wrapping.observation == ARMS else wrapping.horizon
+        shown = problem if wrapping.shield else replace(problem, budget=min(problem.budget, horizon))
+        self.start_episodes(caller, wrapping.wrap, Exchange(shown, len(rngs), problem.budget), rngs)
+
+    def act(self, stats: Stats) -> Move:
+        return self._set_player.act(stats) if self._set_player else super().act(stats)
 
     def play_many(self, games: Sequence[Playable]) -> None:
-        size = max(_BLOCK // self.problem.n_arms, 1)
-        while playing := [place for place, game in enumerate(games) if not game.is_over]:
-            for first in range(0, len(playing), size):
-                places = playing[first : first + size]
-                moves = self._moves(np.array(places), [games[place].stats for place in places])
-                for place, move in zip(places, moves, strict=True):
-                    games[place].play(move)
+        if self._set_player:
+            self._set_player.play_many(games)
+        else:
+            super().play_many(games)
 
-    def _check_goal(self, problem: Problem) -> None:
-        trained = self._trained
-        if not is_asked((trained.question,), problem):
-            ours, theirs = (QUESTIONS[each.question].env_id for each in (trained, problem))
-            raise Refusal(f"it was trained for {ours}, and this is {theirs}; train another")
-        if self._wrapping.answers == "budget" and not problem.fixed_budget:
-            raise Refusal(
-                "it was trained to spend a fixed budget, and cannot stop; train one at a cost or with --shield"
+    def _open(self) -> None:
+        """Refuse a file that this agent cannot play on any problem."""
+        if self._ours is None or self._ours.weights is None:
+            raise ValueError(
+                f"only a pickle holds the network of {self.path}, and learned runs none; if you trust the file, play "
+                "it with sb3"
             )
 
-    def _moves(self, rows: Ints, stats: list[Stats]) -> list[Move]:
-        problem = self.problem
-        question = QUESTIONS[problem.question]
-        seen = stacked(stats)
-        tie_breaks = self._tie_breaks[rows]
-        review = self._rule.review(rows, seen, tie_breaks) if self._rule else None
-        view = EpisodeView(seen, tie_breaks, review, chosen=np.zeros(tie_breaks.shape))
-        scores, stops = self._weights.rate(self._encoder.features(view))
-        left = self._horizon - seen.counts.sum(axis=1)
-        if review is not None:
-            is_over = ~review.needed.any(axis=1)
-            scores[~shield_masks(seen.counts, review)[:, :-1]] = -np.inf
-        else:
-            is_over = (left <= 0) | question.needs_no_pulls(problem) | ((stops > 0) & self._may_stop)
-        moves = self._pulls(rows, scores, seen.counts, np.maximum(left, 1))  # A pull past the budget ends undecided.
-        if is_over.any():
-            picks = leaders_of(problem, view, posterior=True) if review is None else review.picks
-            for place in np.flatnonzero(is_over):
-                moves[place] = Answer(question.encoding.choice(picks[place]))
-        return moves
+    def _policy(self) -> NetworkPolicy:
+        """Return the policy for the current problem, or refuse that problem."""
+        assert self._ours is not None
+        _check_fit(self._ours, self.problem)
+        return NetworkPolicy(self.path, self._ours.wrapping, self._ours.weights)
 
-    def _pulls(self, rows: Ints, scores: Array, counts: Ints, left: Ints) -> list[Move]:
-        """Pull the arms with the best scores, each in a batch, as far as `left` allows."""
-        order = self._tie_orders[rows]
-        how_many = max(self.problem.n_arms // _ARMS_FOR_EACH_PULLED, 1)
-        arms = picked(order, np.argsort(-picked(scores, order), axis=1, kind="stable")[:, :how_many])
-        wanted = batch_sizes(picked(counts, arms), _GROWTH) * (picked(scores, arms) > -np.inf)
-        times = np.diff(np.minimum(wanted.cumsum(axis=1), left[:, None]), axis=1, prepend=0)
-        if how_many == 1:  # A pull of plain numbers is quicker to play.
-            return list(map(Pull, arms[:, 0].tolist(), times[:, 0].tolist()))
-        return list(map(Pull, arms, times))
+
+def _check_fit(model: Description, problem: Problem) -> None:
+    trained = model.problem
+    if model.wrapping.observation != ARMS:
+        if (trained.question, trained.n_arms, trained.k) != (problem.question, problem.n_arms, problem.k):
+            raise Refusal(f"it was trained for {size_of(trained)}, and this is {size_of(problem)}; train another")
+    elif not is_asked((trained.question,), problem):
+        ours, theirs = (QUESTIONS[each.question].env_id for each in (trained, problem))
+        raise Refusal(f"it was trained for {ours}, and this is {theirs}; train another")
+    elif model.wrapping.answers == "budget" and not problem.fixed_budget:
+        raise Refusal("it was trained to spend a fixed budget, and cannot stop; train one at a cost or with --shield")
+
+
+def _takes_k(problem: Problem) -> bool:
+    return problem.question in QUESTIONS and QUESTIONS[problem.question].takes("k")
+
+
+def size_of(problem: Problem) -> str:
+    question = QUESTIONS[problem.question]
+    if question.has_one_arm:
+        return question.env_id
+    size = f"{question.env_id} with {problem.n_arms} arms"
+    return f"{size} and k = {problem.k}" if _takes_k(problem) else size

@@ -1,13 +1,14 @@
 """All that exists only so that older model files still open.
 
-Version 2 added set networks, with their plain weights. A flat network is stored alike in both versions.
+Version 2 added set networks, with their plain weights. Version 3 added those of flat networks, so an earlier flat one
+is played from its pickle.
 """
 
 from typing import Any
 
 from bandit_envs.questions.registry import QUESTIONS
 
-VERSION = 2
+VERSION = 3
 
 
 def upgrade(description: dict[str, Any]) -> dict[str, Any]:

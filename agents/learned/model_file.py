@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bandit_envs.agents.learned.flat_network import FlatWeights
 from bandit_envs.agents.learned.migrations import VERSION, upgrade
 from bandit_envs.agents.learned.set_network import Weights
 from bandit_envs.agents.learned.wrapping import ARMS, Wrapping
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _ENTRY = "bandit_envs.json"
 _WEIGHTS = "weights.npz"
+PlainWeights = Weights | FlatWeights
 
 
 class Description(NamedTuple):
@@ -33,7 +35,8 @@ class Description(NamedTuple):
 
     problem: Problem  # It was trained on this problem, which is the first if there were several sizes.
     wrapping: Wrapping
-    weights: Weights | None  # Only a set network has them.
+    weights: PlainWeights | None  # A flat network of an earlier release has none.
+    progress: dict[str, Any] | None  # Only a checkpoint has this.
 
 
 class Model(NamedTuple):
@@ -53,32 +56,40 @@ def require_learn_extra() -> None:
 
 
 def save_model(
-    path: Path, algorithm: "BaseAlgorithm", problem: Problem, wrapping: Wrapping, training: dict[str, Any]
+    path: Path, algorithm: "BaseAlgorithm", problem: Problem, wrapping: Wrapping, **parts: dict[str, Any]
 ) -> None:
+    """`parts` are further keys of the description: `training` and, for a checkpoint, `progress`."""
     with path.open("wb") as file:
         algorithm.save(file)
-    parts = {"problem": problem_record(problem), "wrapping": dataclasses.asdict(wrapping), "training": training}
+    parts = {"problem": problem_record(problem), "wrapping": dataclasses.asdict(wrapping), **parts}
+    weights = set_weights_of(algorithm.policy) or FlatWeights.of_policy(algorithm.policy)
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(_ENTRY, json.dumps({"version": VERSION, **parts}, indent=1))
-        if wrapping.observation == ARMS:
-            network: Any = algorithm.policy.mlp_extractor
-            with archive.open(_WEIGHTS, "w") as entry:
-                np.savez(entry, **network.weights()._asdict())
+        with archive.open(_WEIGHTS, "w") as entry:
+            np.savez(entry, **weights.arrays())  # type: ignore[arg-type]
+
+
+def set_weights_of(policy: "BasePolicy") -> Weights | None:
+    from bandit_envs.agents.learned.set_policy import SetNetwork
+
+    network = getattr(policy, "mlp_extractor", None)
+    return network.weights() if isinstance(network, SetNetwork) else None
 
 
 def describe_model(path: str) -> Description | None:
     """Return None for a model from a user's own script. This needs no torch, and unpickles nothing."""
     if not os.path.isfile(path):
         raise ValueError(f"there is no model file {path}; `bandit-envs train` makes one")
-    with _blaming_damage(path), zipfile.ZipFile(path) as archive:
+    with blaming_damage(path), zipfile.ZipFile(path) as archive:
         if _ENTRY not in archive.namelist():
             return None
         ours = json.loads(archive.read(_ENTRY))
         if ours["version"] <= VERSION:
             ours = upgrade(ours)
             wrapping = Wrapping(**ours["wrapping"])
-            weights = _weights_in(archive) if wrapping.observation == ARMS else None
-            return Description(problem_from(ours["problem"]), wrapping, weights)
+            is_set = wrapping.observation == ARMS
+            weights = _weights_in(archive, is_set, ours) if is_set or _WEIGHTS in archive.namelist() else None
+            return Description(problem_from(ours["problem"]), wrapping, weights, ours.get("progress"))
     raise ValueError(f"{path} has format version {ours['version']}, and this release reads up to {VERSION}; upgrade it")
 
 
@@ -88,15 +99,17 @@ def load_model(path: str) -> Model:
     return _load(os.path.abspath(path), os.stat(path).st_mtime_ns)
 
 
-def _weights_in(archive: zipfile.ZipFile) -> Weights:
+def _weights_in(archive: zipfile.ZipFile, is_set: bool, ours: dict[str, Any]) -> PlainWeights:
     with np.load(io.BytesIO(archive.read(_WEIGHTS)), allow_pickle=False) as arrays:
-        weights = Weights(**arrays)
-    weights.check()
+        weights = Weights(**arrays) if is_set else FlatWeights.of_arrays(arrays, ours["training"]["algorithm"] == "dqn")
+    if not all(np.isfinite(each).all() for each in weights.arrays().values()):
+        raise ValueError("its weights are not all finite")
+    weights.check_shapes()
     return weights
 
 
 @contextmanager
-def _blaming_damage(path: str) -> Iterator[None]:
+def blaming_damage(path: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # torch, pickle, NumPy and zipfile each have errors of their own.
@@ -108,7 +121,7 @@ def _blaming_damage(path: str) -> Iterator[None]:
 @lru_cache(maxsize=8)
 def _load(path: str, modified: int) -> Model:
     """`modified` is for the cache, so that a file that has changed is read again."""
-    with _blaming_damage(path):
+    with blaming_damage(path):
         return _bare_model(path)
 
 

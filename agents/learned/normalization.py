@@ -10,7 +10,7 @@ from gymnasium import spaces
 from scipy.optimize import brentq
 
 from bandit_envs.agents.learned.model_file import Model
-from bandit_envs.agents.learned.wrapping import DICT, FEATURES
+from bandit_envs.agents.learned.wrapping import ARMS, DICT, FEATURES
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.registry import QUESTIONS
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecNormalize
 
 _BUDGETS = (0.5, 1e12)  # The budget in training lies between these.
+_SIDE = 6  # This is a column of `ArmFeatures`.
 _ROUNDING = 1e-5  # This allows for float32, as a share of the budget.
 
 
@@ -43,6 +44,8 @@ def saw_normalized(model: Model, problem: Problem, observation: str) -> bool:
         return False
     if observation == FEATURES:
         return not all(map(_shows_whole_pulls, last))
+    if observation == ARMS:  # The side of an arm's border is -1, 0 or 1.
+        return bool((last[..., _SIDE] % 1).any())
     if observation == DICT:
         counts = last["counts"]
         was_cast = any(last[key].dtype != original[key].dtype for key in last)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 
 from bandit_envs.wrappers.arm_features import COLUMNS
 
@@ -39,7 +40,13 @@ class Weights(NamedTuple):
         stops = np.tanh(context @ self.stop_hidden + self.stop_hidden_bias) @ self.stop + self.stop_bias
         return GAIN * scores[..., 0], GAIN * stops[:, 0, 0]
 
-    def check(self) -> None:
-        if not all(np.isfinite(each).all() for each in self):
-            raise ValueError("its weights are not all finite")
-        self.rate(np.zeros((1, 2, COLUMNS), np.float32))  # This fails unless the shapes fit.
+    def outputs(self, arms: Array) -> Array:
+        """Return the logits of the arms and of the stop, as in training."""
+        scores, stops = self.rate(arms)
+        return np.column_stack([log_softmax(scores, axis=1), stops])
+
+    def arrays(self) -> dict[str, Array]:
+        return self._asdict()
+
+    def check_shapes(self) -> None:
+        self.rate(np.zeros((1, 2, COLUMNS), np.float32))

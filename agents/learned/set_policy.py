@@ -1,11 +1,12 @@
-"""The permutation-equivariant network, as Stable-Baselines3 trains it.
+"""The permutation-equivariant network, as a policy that Stable-Baselines3 trains."""
 
-`set_network` plays the same network without torch. Models name the policies here, so they must not move.
-"""
+# `set_network` plays the same network without torch. Models name the policies here, so they must not move.
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
@@ -13,6 +14,8 @@ from torch import nn
 from bandit_envs.agents.learned.set_network import GAIN, Weights
 from bandit_envs.agents.learned.training_env import ABSENT
 from bandit_envs.wrappers.arm_features import COLUMNS
+
+__all__ = ["MaskableSetPolicy", "SetPolicy"]
 
 _NEVER = -1e9  # This is the logit of an absent arm.
 _FIRST_SCALE = 0.05  # It scales the last layers, so that the first policy is nearly uniform.
@@ -104,9 +107,26 @@ class SetNetwork(nn.Module):
 class _WithSetNetwork:
     """This mixin gives either kind of policy a set network. Its `net_arch` holds the one width."""
 
-    def __init__(self: Any, observation_space: Any, action_space: Any, lr_schedule: Any, **options: Any) -> None:
-        self._stop_bias = options.pop("stop_bias")
-        super().__init__(observation_space, action_space, lr_schedule, ortho_init=False, **options)  # type: ignore[call-arg]
+    def __init__(
+        self: Any,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Callable[[float], float],
+        net_arch: Sequence[int] = (24,),
+        stop_bias: float = -3.0,
+        **options: Any,
+    ) -> None:
+        n_arms, *columns = observation_space.shape or (0,)
+        if columns != [COLUMNS] or getattr(action_space, "n", None) not in (n_arms, n_arms + 1):
+            raise ValueError(
+                "a set policy needs a row and an action for each arm, and one stop: wrap the env as "
+                "ArmFeatures(StopAction(env, posterior=True)) or ArmFeatures(Shield(env))"
+            )
+        if not isinstance(net_arch, Sequence) or len(net_arch) != 1:
+            raise ValueError(f"a set policy's net_arch holds one width, as in [24]; not {net_arch!r}")
+        self._stop_bias = stop_bias
+        options |= {"net_arch": list(net_arch), "ortho_init": False}  # The network sets its own first weights.
+        super().__init__(observation_space, action_space, lr_schedule, **options)  # type: ignore[call-arg]
         self.action_net = nn.Identity()
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
 
@@ -117,8 +137,32 @@ class _WithSetNetwork:
 
 
 class SetPolicy(_WithSetNetwork, ActorCriticPolicy):
-    pass
+    """A policy for PPO or A2C that treats all arms alike, on an env under `StopAction` and `ArmFeatures`.
+
+    The algorithm makes it, and passes its `policy_kwargs` on. The agent `sb3` plays the saved model at any number of
+    arms. It needs the `learn` extra.
+
+    Args:
+        observation_space: That of `ArmFeatures`.
+        action_space: An action for each arm, and then the stop.
+        lr_schedule: The learning rate, by the share of the training that is left.
+        net_arch: The one width of its layers, in a list.
+        stop_bias: The log odds of a stop before any training. They are low, so that it sees what samples are worth.
+        **options: Those of Stable-Baselines3's `ActorCriticPolicy`, such as `optimizer_class`.
+
+    Raises:
+        ValueError: If the env lacks those wrappers, or `net_arch` is not one width.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> from stable_baselines3 import PPO
+        >>> from bandit_envs.agents.learned.set_policy import SetPolicy
+        >>> from bandit_envs.wrappers import ArmFeatures, StopAction
+        >>> env = ArmFeatures(StopAction(gym.make("BestArm-v0"), posterior=True))
+        >>> PPO(SetPolicy, env, policy_kwargs={"net_arch": [32]}).policy.net_arch
+        [32]
+    """
 
 
 class MaskableSetPolicy(_WithSetNetwork, MaskableActorCriticPolicy):
-    pass
+    """`SetPolicy` for MaskablePPO, on an env under `Shield` and `ArmFeatures`. It takes the same arguments."""

@@ -20,7 +20,7 @@ _INTERRUPTED = 130
 _WHAT_IS_KEPT = {
     "run": "With --out, the same command resumes.",
     "reproduce": "The same command resumes.",
-    "train": "A model is saved only once its training ends, and training cannot be resumed.",
+    "train": "The same command resumes.",
 }
 
 app = typer.Typer(help="What do I sample next, and when can I stop?", add_completion=False, rich_markup_mode=None)

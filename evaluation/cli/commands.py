@@ -127,16 +127,14 @@ def train(
     out: Annotated[Path, Option(help="The model file to write. Its learning curve goes beside it.")] = _DEFAULT_MODEL,
     **arguments: Any,
 ) -> None:
-    """Train a Stable-Baselines3 policy, for the agent sb3 or, with --network set, the agent learned."""
-    from bandit_envs.agents.learned.hyperparameters import NETWORKS
-    from bandit_envs.evaluation.training import curve_path, train
+    """Train a Stable-Baselines3 policy, for the agents learned and sb3. If it is cut off, the same command resumes."""
+    from bandit_envs.evaluation.training import beside, train
 
     curve = train(env, out, **arguments)
     for last in curve.tail(1).itertuples():
         say(f"After {last.steps:,} steps, while exploring: risk {last.risk:.4g}, {last.samples:.4g} samples.")
-    say(f"Model: {out}. Learning curve: {curve_path(out, 'svg')}.")
-    agent = NETWORKS[TrainingOptions.pick(arguments).network].agent
-    say(f"Compare it with: --agent {shlex.quote(spec_with_path(agent, str(out)))}")
+    say(f"Model: {out}. Learning curve: {beside(out, 'curve.svg')}.")
+    say(f"Compare it with: --agent {shlex.quote(spec_with_path('learned', str(out)))}")
 
 
 @with_flags(AdviceOptions, TableArguments, without=["data"])  # The data are given by position.

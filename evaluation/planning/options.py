@@ -81,25 +81,38 @@ class TrainingOptions(Options):
         "Allow stopping only when a proved rule does, so that the policy learns only where to sample. It needs ppo."
     )
     steps: int | None = option(
-        "The decisions to learn from. Default: from 400,000 to 4 million, by the question and the shield.",
+        "The decisions to learn from. Default: from 400,000 to 4 million, by the question, the network and the shield.",
         check=whole(1, 10**10),
     )
     seed: int = SEED.field(help="It seeds the network and its episodes, which are never those of an evaluation.")
-    overwrite: bool = OVERWRITE.field(help="Replace the model's file if it exists.")
-    network: str = option(
-        "flat plays the number of arms and the k of its training, as the agent sb3. set treats all arms alike and "
-        "plays any size, as the agent learned; it is for BestArm-v0 and TopK-v0, and needs ppo.",
-        "flat",
-        one_of("flat", "set"),
+    overwrite: bool = OVERWRITE.field(
+        help="Replace the model's file if it exists, and a checkpoint that was made with other settings."
+    )
+    network: str | None = option(
+        "set treats all arms alike and plays any size; it is for BestArm-v0 and TopK-v0, and needs ppo. flat plays the "
+        "number of arms and the k of its training. Default: set wherever it applies.",
+        check=one_of("flat", "set"),
     )
     sizes: str | Sequence[int | tuple[int, int]] | None = option(
         "For a set network, a mixture of sizes to train on, in place of n_arms and k: numbers of arms, as in 5,20,100, "
         "or pairs of that and k, as in 20:5,100:10."
     )
+    checkpoint_seconds: float = option(
+        "The time between checkpoints, from the last of which the same call resumes.", 5, between(0)
+    )
+    callback: Any = option(
+        "A Stable-Baselines3 callback, or several. One may be named, as FILE.py:Name or package.module:Name.",
+        several=True,
+    )
+    tensorboard_log: FilePath | None = option("A folder for TensorBoard's logs. It needs the tensorboard package.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.network == "set" and self.algorithm != "ppo":
-            raise ValueError("a set network is trained with ppo; leave algorithm out")
-        if self.network != "set" and self.sizes is not None:
+        if self.network == "flat" and self.sizes is not None:
             raise ValueError("only a set network can play several sizes; give --network set, or leave sizes out")
+        if self.needs_set_network and self.algorithm != "ppo":
+            raise ValueError("a set network, which several sizes need too, is trained with ppo; leave algorithm out")
+
+    @property
+    def needs_set_network(self) -> bool:
+        return self.network == "set" or self.sizes is not None

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from bandit_envs.agents import as_policy, from_policy, make_agent
-from bandit_envs.agents.learned.model_file import load_model
+from bandit_envs.agents.learned.model_file import describe_model, load_model
 from bandit_envs.agents.learned.wrapping import Wrapping
 from bandit_envs.episodes.batch import GameBatch
 from bandit_envs.episodes.scenario import make_scenario
@@ -35,7 +35,7 @@ def test_a_real_model_learns_most_of_the_way_to_the_least_risk(algorithm, cli, t
     """An untrained model has four times the least risk. `benchmarks/run.py learned-sign` trains to the end."""
     command = f"train MeanSign-v0 --cost 0.002 --budget 500 --algorithm {algorithm} --steps 80000 --out model.zip"
     assert cli(command).status == 0
-    assert exact_score("sb3,path=model.zip", **PRICED).risk < 1.3 * 0.0855
+    assert exact_score("learned,path=model.zip", **PRICED).risk < 1.3 * 0.0855
     risks = pd.read_csv("model.curve.csv")["risk"]
     assert risks.iloc[-1] < risks.iloc[0] / 2
     assert "<svg" in (tmp_path / "model.curve.svg").read_text()
@@ -44,14 +44,14 @@ def test_a_real_model_learns_most_of_the_way_to_the_least_risk(algorithm, cli, t
 
 def test_a_shielded_model_is_proved_and_ends_however_little_it_has_learned(tmp_path):
     problem = {"means": "normal", "n_arms": 3, "epsilon": 0.4, "budget": 20_000}
-    train("BestArm-v0", tmp_path / "model.zip", shield=True, steps=8192, **problem)
+    train("BestArm-v0", tmp_path / "model.zip", network="flat", shield=True, steps=8192, **problem)
     row = evaluate("BestArm-v0", f"sb3,path={tmp_path / 'model.zip'}", episodes=200, jobs=1, **problem).summary.iloc[0]
     assert (row["guarantee"].startswith("proved"), row["undecided_rate"]) == (True, 0)
     assert row["error_rate"] <= 0.05
 
 
 def test_a_top_k_model_spends_its_budget_and_fits_one_size_only(tmp_path):
-    train("TopK-v0", tmp_path / "top-0.3", steps=8192, n_arms=6, k=2)
+    train("TopK-v0", tmp_path / "top-0.3", network="flat", steps=8192, n_arms=6, k=2)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["top-0.3", "top-0.3.curve.csv", "top-0.3.curve.svg"]
     spec = f"sb3,path={tmp_path / 'top-0.3'}"
     assert set(evaluate("TopK-v0", spec, episodes=9, jobs=1, n_arms=6, k=2).episodes["samples"]) == {120}
@@ -81,10 +81,12 @@ def test_the_training_reward_is_the_true_loss_on_average(env_id, arguments):
 def test_a_new_model_pickles_nothing_of_ours_and_can_be_trained_further(algorithm, tmp_path):
     import stable_baselines3
 
+    from bandit_envs.agents.learned.network import outputs
+
     path = tmp_path / "model.zip"
     train("MeanSign-v0", path, algorithm=algorithm, steps=1, **PRICED)
     with zipfile.ZipFile(path) as archive:
-        assert json.loads(archive.read("bandit_envs.json"))["version"] == 2
+        assert json.loads(archive.read("bandit_envs.json"))["version"] == 3
         entries = json.loads(archive.read("data")).values()
     pickles = [each[":serialized:"] for each in entries if isinstance(each, dict) and ":serialized:" in each]
     assert pickles
@@ -92,6 +94,10 @@ def test_a_new_model_pickles_nothing_of_ours_and_can_be_trained_further(algorith
     env = ScaledFeatures(StopAction(gym.make("MeanSign-v0", **PRICED)))
     model = getattr(stable_baselines3, algorithm.upper()).load(path, env, batch_size=32)
     assert model.lr_schedule(0.5) == pytest.approx(0.0015)
+    observations = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
+    plain = describe_model(str(path)).weights.outputs(observations)
+    pickled = outputs(model.policy, observations, 9, None)[0]
+    np.testing.assert_allclose(np.diff(plain), np.diff(pickled), atol=1e-5)  # torch shifts each row of logits
     assert model.learn(32).num_timesteps == 32
 
 
@@ -396,10 +402,10 @@ def test_the_vec_env_shows_its_keywords_and_passes_them_on():
 def test_what_is_wrong_with_a_model_is_named(cli, tmp_path, monkeypatch):
     (tmp_path / "cut.zip").write_bytes((STORED / "model-v1.zip").read_bytes()[:5000])
     with zipfile.ZipFile(tmp_path / "future.zip", "w") as archive:
-        archive.writestr("bandit_envs.json", json.dumps({"version": 3}))
+        archive.writestr("bandit_envs.json", json.dumps({"version": 4}))
     for path, message in {
         "cut.zip": "is damaged",
-        "future.zip": "format version 3",
+        "future.zip": "format version 4",
         "none.zip": "no model file",
     }.items():
         assert message in cli(f"run MeanSign-v0 --agent sb3,path={path}").err

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 from scipy.special import log_softmax
 
-from bandit_envs.agents import make_agent
+from bandit_envs.agents import from_policy, make_agent
 from bandit_envs.agents.learned.model_file import describe_model
 from bandit_envs.agents.learned.training_env import ABSENT
 from bandit_envs.evaluation import check_agent, evaluate, train
-from bandit_envs.wrappers import ArmFeatures, StopAction
+from bandit_envs.wrappers import ArmFeatures, GeometricBatches, StopAction
 from support import STORED, play
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("cli")]  # which gives each a folder of its own
@@ -86,6 +86,35 @@ def test_under_the_shield_it_is_proved_and_ends_however_little_it_has_learned(en
     )
 
 
+def test_sb3_plays_it_as_learned_does_or_samples_its_actions():
+    agents = [SPEC, f"sb3,path={MODEL}", f"sb3,path={MODEL},deterministic=false"]
+    episodes = evaluate("TopK-v0", agents, episodes=8, jobs=1, n_arms=9, k=3).episodes
+    learned, greedy, sampled = (episodes[episodes["agent"] == each]["max_pulls"].tolist() for each in agents)
+    assert learned == greedy != sampled
+    assert set(episodes["samples"]) == {180}
+
+
+def test_a_users_own_set_policy_plays_as_its_predict_does_and_at_any_size():
+    from stable_baselines3 import PPO
+
+    from bandit_envs.agents.learned.set_policy import SetPolicy
+
+    def wrap(env):
+        return ArmFeatures(StopAction(GeometricBatches(env, 0.5), posterior=True))
+
+    model = PPO(SetPolicy, wrap(gym.make("BestArm-v0", n_arms=3, budget=30)), n_steps=64, n_epochs=1, seed=0).learn(64)
+    model.save("own.zip")
+    agents = {"file": "sb3,path=own.zip,growth=0.5", "predict": from_policy(model.predict, wrap, recurrent=True)}
+    episodes = evaluate("BestArm-v0", agents, episodes=8, jobs=1, n_arms=3, budget=30).episodes.set_index("agent")
+    played = episodes[["samples", "max_pulls", "answer"]]
+    assert played.loc["file"].to_numpy().tolist() == played.loc["predict"].to_numpy().tolist()
+    assert play(agents["file"], "BestArm-v0", n_arms=7, budget=30).verdict.outcome != "undecided"
+    with pytest.raises(ValueError, match="wrap the env as ArmFeatures"):
+        PPO(SetPolicy, ArmFeatures(gym.make("BestArm-v0")))
+    with pytest.raises(ValueError, match="one width"):
+        PPO(SetPolicy, model.get_env(), policy_kwargs={"net_arch": [64, 64]})
+
+
 def rewritten(source, target, entries):
     """A model's two plain entries, of which some are replaced."""
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
@@ -109,7 +138,7 @@ def weights_with(**changes):
         ({"weights.npz": weights_with(stop_bias=np.array([np.nan]))}, "not all finite"),
         ({"weights.npz": weights_with(own=np.array([{}]))}, "allow_pickle=False"),
         ({"bandit_envs.json": "{"}, "is damaged"),
-        ({"bandit_envs.json": json.dumps({"version": 3})}, "format version 3"),
+        ({"bandit_envs.json": json.dumps({"version": 4})}, "format version 4"),
     ],
     ids=range(7),
 )
@@ -123,15 +152,14 @@ def test_a_damaged_model_is_named(entries, message):
     ("command", "message"),
     [
         (f"run BestArm-v0 --agent '{SPEC}'", "trained for TopK-v0, and this is BestArm-v0"),
-        (f"run MeanSign-v0 --agent '{SPEC}'", "not MeanSign-v0"),
+        (f"run MeanSign-v0 --agent '{SPEC}'", "and this is MeanSign-v0"),
         (f"run TopK-v0 --no-fixed-budget --agent '{SPEC}'", "cannot stop"),
-        (f"run TopK-v0 --agent 'sb3,path={MODEL}'", "play it with learned"),
         (f"run MeanSign-v0 --agent 'learned,path={STORED / 'model-v1.zip'}'", "play it with sb3"),
         ("run TopK-v0 --agent learned,path=none.zip", "no model file"),
         ("train MeanSign-v0 --network set", "train on BestArm-v0 or TopK-v0"),
         ("train TopK-v0 --network set --algorithm dqn", "trained with ppo"),
         ("train TopK-v0 --network sets", "network"),
-        ("train TopK-v0 --sizes 20:5", "give --network set"),
+        ("train TopK-v0 --network flat --sizes 20:5", "give --network set"),
         ("train TopK-v0 --network set --sizes 20x5", "as in 20:5,100:10"),
         ("train TopK-v0 --network set --sizes 20:5:1", "as in 20:5,100:10"),
         ("train TopK-v0 --network set --sizes 20:5,999:5", "number of arms to train on"),

@@ -127,11 +127,7 @@ def raising(error):
     ("line", "work", "kept"),
     [
         ("run BestArm-v0 --agent random", "harness.run_plan", " With --out, the same command resumes."),
-        (
-            "train MeanSign-v0",
-            "training.Task",
-            " A model is saved only once its training ends, and training cannot be resumed.",
-        ),
+        ("train MeanSign-v0", "training.Task", " The same command resumes."),
         ("audit BestArm-v0 --agent random", "auditing.search.Auditor", ""),
         ("merge one --out all", "merging.merged_run", ""),
     ],
