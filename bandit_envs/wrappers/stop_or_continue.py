@@ -10,6 +10,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.game.problem import Problem
 from bandit_envs.jit import hot_kernel, kernel
+from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.question import CurrentEstimates
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers.arm_features import horizon_of
@@ -23,18 +24,54 @@ _N_FEATURES = 6
 _SURE = 6.0  # The features clip larger z-scores to this.
 
 
-class _Batch(NamedTuple):
-    """This sampler brings each arm in turn up to the count that is wanted."""
+class _Batches(NamedTuple):
+    """This sampler pulls each arm once, and then the arm with the least z² / 2 + ln n. Arrays have a row an episode.
 
-    wanted: Ints
-    places: Ints  # Each row has come this far among its arms.
+    For the best arm it is a top-two rule, whose z-scores follow every reward. A question's own z-scores cannot be had
+    in a kernel, so for any other they grow with the pulls, as they would if the means stayed as they were.
+    """
+
+    until: Ints  # The step ends at this many pulls of all arms.
+    variances: Floats
+    rates: Floats  # These are the squared z-scores for each pull, at the start of the step.
+    is_top_two: bool
+    epsilon: float
+    most_pulls: int
 
     def next_pull(self, row: int, counts: Ints, means: Floats) -> tuple[int, int]:
-        for arm in range(self.places[row], len(counts)):
-            if self.wanted[row, arm] > counts[arm]:
-                self.places[row] = arm
-                return arm, self.wanted[row, arm] - counts[arm]
-        return 0, 0
+        total = leader = 0
+        for arm in range(len(counts)):
+            if counts[arm] == 0:
+                return arm, 1
+            total += counts[arm]
+            leader = arm if means[arm] > means[leader] else leader
+        left = max(self.until[row] - total, 0)
+        if left == 0 or len(counts) == 1:
+            return 0, left
+        return _next_arm(self, row, counts, means, leader if self.is_top_two else -1), 1
+
+
+@kernel
+def _next_arm(batches: _Batches, row: int, counts: Ints, means: Floats, leader: int) -> int:
+    """Return any leader while its count squared is below the sum of the others', and else the most doubtful arm."""
+    variances = batches.variances[row]
+    choice = leader
+    lowest = np.inf
+    squares = 0.0
+    for arm in range(len(counts)):
+        if arm == leader:
+            continue
+        pulls = float(counts[arm])
+        squares += pulls * pulls
+        z_squared = batches.rates[row, arm] * pulls
+        if leader >= 0:
+            lead = means[leader] - means[arm] + batches.epsilon
+            z_squared = lead * lead / (variances[arm] / pulls + variances[leader] / counts[leader])
+        index = min(z_squared, 1e300) / 2 + math.log(pulls)
+        if index < lowest and counts[arm] < batches.most_pulls:
+            choice, lowest = arm, index
+    is_behind = leader >= 0 and counts[leader] < min(math.sqrt(squares), batches.most_pulls)
+    return leader if is_behind else choice
 
 
 class StopOrContinue(SamplingWrapper):
@@ -68,20 +105,28 @@ class StopOrContinue(SamplingWrapper):
         self._n_actions = 2
         self.action_space = gym.spaces.Discrete(self._n_actions)
         feature_space(self.problem, self._observations)  # This refuses a question that has no z-scores.
-        shape = (self._n_rows, self.problem.n_arms)
-        self._sampler: _Batch = _Batch(np.zeros(shape, np.int64), np.zeros(self._n_rows, np.int64))
+        problem = self.problem
+        self._sampler: _Batches = _Batches(
+            until=np.zeros(self._n_rows, np.int64),
+            variances=np.ones((self._n_rows, problem.n_arms)),
+            rates=np.zeros((self._n_rows, problem.n_arms)),
+            is_top_two=isinstance(QUESTIONS[problem.question], BestArm),
+            epsilon=float(problem.epsilon),
+            most_pulls=problem.design.most_pulls,
+        )
         self._stops = np.zeros(self._n_rows, bool)
 
     def _restart(self, rows: Ints) -> None:
-        self._sampler.wanted[rows] = 1
-        self._sampler.places[rows] = 0
+        self._sampler.until[rows] = 0
 
     def _masks(self) -> Bools:
         return np.ones((self._n_rows, self._n_actions), bool)
 
     def _begin(self, actions: Ints) -> None:
-        limits = (self.growth, self.horizon, self.problem.design.most_pulls)
-        _plan(actions, self._adapter.counts, self._z, self._leads, *limits, *self._sampler, self._stops)
+        until, variances, rates, *_ = self._sampler
+        counts = self._adapter.counts
+        variances[:] = self._variances
+        _size(actions, counts, self._z, self.growth, self.horizon, until, rates, self._stops)
 
     def _ends(self) -> Bools:
         return self._stops
@@ -91,18 +136,19 @@ class StopOrContinue(SamplingWrapper):
         return Endings(rows, picks, decided=np.ones(len(rows), bool))
 
     def _observations(self, view: EpisodeView) -> Features:
-        """Return the features, and keep the z-scores for the next batch. A step's last call is for all rows."""
+        """Return the features, and keep the estimates for the next batch. A step's last call is for all rows."""
         problem = self.problem
         seen = view.seen
+        _, self._variances = noise_of(problem, seen)
         estimates = CurrentEstimates(
             means=seen.means,
-            squared_errors=noise_of(problem, seen)[1] / np.maximum(seen.counts, 1e-12),
+            squared_errors=self._variances / np.maximum(seen.counts, 1e-12),
             ranked=(-seen.means).argsort(axis=1),
             picks=leaders_of(problem, view, posterior=False),
         )
-        self._z, self._leads = QUESTIONS[problem.question].z_scores(problem, estimates)
+        self._z, leads = QUESTIONS[problem.question].z_scores(problem, estimates)
         features = np.empty((len(seen.counts), _N_FEATURES), np.float32)
-        _describe(seen.counts, self._z, self._leads, self.horizon, features)
+        _describe(seen.counts, self._z, leads, self.horizon, features)
         return features
 
 
@@ -120,12 +166,11 @@ def _horizon(problem: Problem) -> int:
 def _describe(counts: Ints, z: Floats, leads: Bools, horizon: int, features: Features) -> None:
     """Fill in the features. Saved models were trained on these, so they must not change."""
     for row in range(len(counts)):
-        total = most = 0
+        total = 0
         least = second = _SURE
         chance = 1.0  # This is roughly the chance that the answer is right.
         for arm in range(counts.shape[1]):
             total += counts[row, arm]
-            most = max(most, counts[row, arm])
             if not leads[row, arm]:
                 score = max(z[row, arm], 0.0)
                 least, second = min(least, score), min(second, max(least, score))
@@ -135,55 +180,18 @@ def _describe(counts: Ints, z: Floats, leads: Bools, horizon: int, features: Fea
         features[row, 2] = second - 2 if counts.shape[1] > 1 else 0.0
         features[row, 3] = min(2 * total / horizon - 1, LIMIT)
         features[row, 4] = 4 * (1 - chance) - 1
-        features[row, 5] = min(math.log(max(most, 1)) - 2.5, LIMIT)
+        features[row, 5] = min(max(math.log(max(1 - chance, 1e-300) * horizon / max(total, 1)), -LIMIT), LIMIT)
 
 
 @hot_kernel
-def _plan(
-    actions: Ints,
-    counts: Ints,
-    z: Floats,
-    leads: Bools,
-    growth: float,
-    horizon: int,
-    most_pulls: int,
-    wanted: Ints,
-    places: Ints,
-    stops: Bools,
+def _size(
+    actions: Ints, counts: Ints, z: Floats, growth: float, horizon: int, until: Ints, rates: Floats, stops: Bools
 ) -> None:
-    """Fill in the counts that each row is to reach, and whether it then stops."""
+    """Fill in where each row's batch ends, its rates, and whether it then stops."""
     for row in range(len(actions)):
         total = 0
-        leader = -1
         for arm in range(counts.shape[1]):
-            wanted[row, arm] = counts[row, arm]
             total += counts[row, arm]
-            leader = arm if leads[row, arm] else leader
-        size = min(max(int(growth * total), 1), horizon - total) if actions[row] == CONTINUE else 0
-        for _ in range(size):
-            wanted[row, _next_arm(counts[row], wanted[row], z[row], leader, most_pulls)] += 1
-        places[row] = 0
-        stops[row] = actions[row] == STOP or total + size >= horizon
-
-
-@kernel
-def _next_arm(counts: Ints, wanted: Ints, z: Floats, leader: int, most_pulls: int) -> int:
-    """Return any lone leader while its count squared is below the sum of the others', or else the most doubtful arm.
-
-    The z-scores grow with the pulls that are planned, as they would if the means stayed as they are.
-    """
-    leader_before, leader_after = (0.0, 0.0) if leader < 0 else (1 / counts[leader], 1 / wanted[leader])
-    choice = leader
-    lowest = np.inf
-    squares = 0.0
-    for arm in range(len(counts)):
-        if arm == leader:
-            continue
-        squares += float(wanted[arm]) * wanted[arm]
-        gain = (1 / counts[arm] + leader_before) / (1 / wanted[arm] + leader_after)
-        score = min(max(z[arm], 0.0), 1e100)
-        index = score * score * gain / 2 + math.log(wanted[arm])
-        if index < lowest and wanted[arm] < most_pulls:
-            choice, lowest = arm, index
-    is_behind = leader >= 0 and float(wanted[leader]) * wanted[leader] < squares and wanted[leader] < most_pulls
-    return leader if is_behind else choice
+            rates[row, arm] = z[row, arm] * z[row, arm] / max(counts[row, arm], 1)
+        until[row] = min(total + max(int(growth * total), 1), horizon) if actions[row] == CONTINUE else total
+        stops[row] = actions[row] == STOP or until[row] >= horizon

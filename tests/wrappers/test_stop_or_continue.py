@@ -26,9 +26,10 @@ def test_the_observation_follows_its_formulas():
     seen = env.unwrapped.game.stats
     leader = seen.means.argmax()
     z = np.sort((seen.means[leader] - seen.means) / (0.5 * np.sqrt(1 / seen.counts[leader] + 1 / seen.counts)))[1:]
-    time = [4 * np.log1p(seen.total) / np.log(1001) - 2, seen.total / 500 - 1, np.log(seen.counts.max()) - 2.5]
-    doubt = [2 * z[0] - 3, z[1] - 2, 3 - 4 * stats.norm.cdf(z).prod()]
-    assert observation[[0, 3, 5, 1, 2, 4]] == pytest.approx(time + doubt, abs=1e-5)
+    time = [4 * np.log1p(seen.total) / np.log(1001) - 2, seen.total / 500 - 1]
+    error = 1 - stats.norm.cdf(z).prod()
+    doubt = [2 * z[0] - 3, z[1] - 2, 4 * error - 1, np.log(error / (0.001 * seen.total))]
+    assert observation[[0, 3, 1, 2, 4, 5]] == pytest.approx(time + doubt, abs=1e-5)
 
 
 @pytest.mark.parametrize(
