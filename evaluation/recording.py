@@ -23,7 +23,9 @@ from bandit_envs.evaluation.report.files import check_free, check_writable, repl
 from bandit_envs.inputs.arguments import SEED, FilePath
 from bandit_envs.inputs.options import Options, check_keywords, option, options_of, spelled_out
 from bandit_envs.wrappers import StopAction
+from bandit_envs.wrappers.base import find_wrapper
 from bandit_envs.wrappers.features import ScaledFeatures, place_of
+from bandit_envs.wrappers.sampling import SamplingWrapper
 from bandit_envs.wrappers.stack import action_masks_of, as_batch, layers
 
 VERSION = 1  # This is the version of the file's format.
@@ -70,6 +72,8 @@ def record(
     """
     if not isinstance(getattr(env, "unwrapped", None), BanditEnv):
         raise ValueError(f"record needs one of this package's single environments, from gym.make, not {env!r}")
+    if sampling := find_wrapper(env, SamplingWrapper):
+        raise ValueError(f"record cannot play an agent under {type(sampling).__name__}, which chooses the pulls itself")
     check_keywords(given, options_of(record))
     options = RecordingOptions(episodes=episodes, **given)
     episodes, seed, out = options.episodes, options.seed, options.out

@@ -38,10 +38,15 @@ class ModelAgent(GivenPolicy):
             self._trained_on or ""
         )
         self._spaces = [_outline(getattr(model, name, None)) for name in ("observation_space", "action_space")]
-        greedy = _Greedy(model)
-        act = greedy.act_with_masks if "action_masks" in greedy.parameters else greedy.act
+        self._greedy = greedy = _Greedy(model)
+        act = greedy.act_with_masks if "action_masks" in greedy.keywords else greedy.act
         super().__init__(act, self._wrapped.wrap if self._wrapped else bare, recurrent=True)
         self.memoryless = greedy.is_stateless
+
+    @property
+    def parameters(self) -> Any:
+        """All that decides how it plays. A stored run is resumed only if this is the same."""
+        return self._wrapped and self._wrapped.env_id, self._greedy.parameters()
 
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
         played = QUESTIONS[problem.question].env_id
@@ -66,14 +71,21 @@ class _Greedy:
     """This class keeps what `predict` needs. A whole model holds its env and buffers, which no worker needs."""
 
     def __init__(self, model: Any) -> None:
-        is_stock = getattr(model.predict, "__module__", "").startswith(_LIBRARIES)
+        self._is_stock = is_stock = getattr(model.predict, "__module__", "").startswith(_LIBRARIES)
         self._policy = getattr(model, "policy", model) if is_stock else model
         self.is_stateless = is_stock and not hasattr(self._policy, "lstm_actor")
         parameters = inspect.signature(self._policy.predict).parameters
-        self.parameters = list(parameters)
+        self.keywords = list(parameters)
         self._takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
         normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
         self._normalizer = copy.deepcopy(normalizer)  # A copy has the statistics, and no env.
+
+    def parameters(self) -> Any:
+        """Leave out a stock policy's optimizer and generators, which differ once it has been saved and loaded."""
+        policy = self._policy
+        if self._is_stock:
+            policy = (type(policy), repr(policy), list(policy.state_dict().items()))
+        return policy, getattr(self._normalizer, "obs_rms", None)
 
     def act(self, observations: Any, state: Any, episode_start: Any) -> Any:
         return self.act_with_masks(observations, state, episode_start, None)
@@ -82,7 +94,7 @@ class _Greedy:
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
         offered = {"state": state, "episode_start": episode_start, "deterministic": True}
-        given = {name: value for name, value in offered.items() if self._takes_any or name in self.parameters}
+        given = {name: value for name, value in offered.items() if self._takes_any or name in self.keywords}
         if action_masks is not None:
             given["action_masks"] = action_masks
         returned = self._policy.predict(observations, **given)

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bandit_envs.agents.agent import Agent
+from bandit_envs.agents.policies.models import ModelAgent, is_model
 from bandit_envs.agents.registry import checked_agent, make_agent
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Bools, Floats, Ints
@@ -20,6 +21,7 @@ from bandit_envs.game.moves import Answer, read_pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS, Stats
 from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.wrappers.sampling import known_as
 from bandit_envs.wrappers.stack import layers, one_action_space, remaps_actions
 
 AnyEnv = Any  # This is an env, a vector env or a `VecEnv`, which share no base class.
@@ -198,7 +200,7 @@ def as_policy(agent: Agent | str, env: AnyEnv, seed: int | None = 0) -> Policy:
     changes what an action or an observation means is refused, here or as soon as it shows.
 
     Args:
-        agent: An agent, or a spec as for `make_agent`.
+        agent: An agent, a spec as for `make_agent`, or a model, which then plays the game behind its id.
         env: One of this package's environments, a vector env of it, or a `VecEnv`.
         seed: The seed of the agent's own chance. None takes a fresh one.
 
@@ -221,6 +223,7 @@ def as_policy(agent: Agent | str, env: AnyEnv, seed: int | None = 0) -> Policy:
         >>> print(info["outcome"], info["samples"])
         correct 10
     """
+    agent = ModelAgent(agent) if is_model(agent) else agent
     agent = make_agent(agent) if isinstance(agent, str) else checked_agent(agent, repr(agent))
     return Policy(agent, env, seed)
 
@@ -238,6 +241,11 @@ def _plain_problem(env: AnyEnv) -> Problem:
     problem = problems[0]
     if any(each != problem for each in problems):
         raise ValueError("as_policy needs copies of one problem, and these differ in more than their means")
+    if wrapped := known_as(getattr(env, "single_observation_space", env.observation_space)):
+        raise ValueError(
+            f"as_policy cannot play {wrapped}, which chooses the pulls itself; play the agent on "
+            f"{QUESTIONS[problem.question].env_id}, or compare it with a model by evaluate"
+        )
     if not pulls_singly:
         raise ValueError("as_policy cannot play under GeometricBatches: an agent sets its own batches, so leave it out")
     if one_action_space(env) != action_space(problem) or remaps_actions(env):

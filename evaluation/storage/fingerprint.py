@@ -8,6 +8,7 @@ import sys
 from importlib.metadata import packages_distributions, version
 from typing import Any, NamedTuple
 
+from bandit_envs.agents.policies.models import ModelAgent
 from bandit_envs.evaluation.execution.pickling import is_users, source_digest
 from bandit_envs.evaluation.planning.plan import Entrant, Plan, Task
 from bandit_envs.evaluation.storage.digests import DIGEST, digest, file_digest, note_alias
@@ -61,6 +62,8 @@ def of_entrant(entrant: Entrant) -> Fingerprint:
     parts = {f"the file {path}": file_digest(path) for path in paths if os.path.isfile(path)}
     if entrant.is_built_in:
         return {"its spec": entrant.spec, **parts}
+    if isinstance(agent, ModelAgent):
+        return {_PARAMETERS: digest(agent.parameters)}
     return {_SOURCE: digest(type(agent)), _PARAMETERS: digest(agent), **_installed_version(agent), **parts}
 
 
