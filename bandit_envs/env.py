@@ -148,7 +148,7 @@ class GameEnv(gym.Env[Observation, Any]):
 class BanditEnv(GameEnv):
     """This env plays any question on simulated arms. docs/environments.md describes its spaces and arguments."""
 
-    metadata = {"render_modes": list(rendering.MODES), "render_fps": 10}  # noqa: RUF012
+    metadata = {"render_modes": list(rendering.MODES), "render_fps": 4}  # noqa: RUF012
 
     @takes_env_arguments
     def __init__(self, question: str, render_mode: str | None = None, **arguments: Any) -> None:

@@ -10,6 +10,7 @@ from bandit_envs.episodes.scenario import Scenario
 
 MODES = ("ansi", "rgb_array")
 MOST_ARMS = 25
+_USUAL_PULLS = 1000  # The axis of the pulls ends here, until an arm has more.
 _BLUE, _ORANGE, _GREEN, _RED, _GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#555555"
 _OUTCOME_COLOURS = {"correct": _GREEN, "wrong": _RED}
 
@@ -67,7 +68,8 @@ class Screen:
         self._draw_means(left, frame, arms)
         left.set_yticks(rows, labels, parse_math=False, fontsize=7 if self._scenario.names else 10)
         left.set(ylabel="" if self._scenario.names else "arm", ylim=(len(arms) - 0.5, -0.5))
-        right.set(xscale="log", xlabel="pulls", xlim=(0.7, max(self._scenario.problem.budget, 10)))
+        most_pulls = _USUAL_PULLS if frame.counts.max() <= _USUAL_PULLS else self._scenario.problem.budget
+        right.set(xscale="log", xlabel="pulls", xlim=(0.7, most_pulls))
         right.barh(rows, frame.counts[arms], height=min(0.7, len(arms) / 10), color=_ORANGE)
         right.minorticks_off()
         figure.suptitle(self._title(frame))
