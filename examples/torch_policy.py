@@ -1,4 +1,4 @@
-"""Train a plain torch policy on the vector env, with no RL library, and rank it. `python torch_policy.py [UPDATES]`"""
+"""PPO in plain torch learns when to stop, and is ranked beside analytic rules. `python torch_policy.py [UPDATES]`"""
 
 import sys
 
@@ -7,72 +7,71 @@ import torch
 from torch import nn
 
 from bandit_envs import evaluate
-from bandit_envs.agents import from_policy
-from bandit_envs.wrappers import ArmFeatures, ExpectedGain, GeometricBatches, StopAction
 
-PROBLEM = {"means": "normal", "n_arms": 5, "cost": 0.001, "budget": 1000}
-UPDATES = int(sys.argv[1]) if len(sys.argv) > 1 else 1500
-STEPS = 8  # of each copy, for one update
-
-
-def wrap(env):
-    return ArmFeatures(StopAction(ExpectedGain(GeometricBatches(env, growth=0.15))))
+ENV_ID = "BestArmStopping-v0"
+UPDATES = int(sys.argv[1]) if len(sys.argv) > 1 else 60
+COPIES, STEPS, EPOCHS, BATCHES = 256, 16, 4, 4
+GAE_LAMBDA, CLIP = 0.9, 0.2  # There is no discount, since the risk has none.
 
 
-class Network(nn.Module):
-    """It scores each arm alike. The stop and the value come from what the arms have in common."""
-
-    def __init__(self, features):
+class Agent(nn.Module):
+    def __init__(self, n_inputs):
         super().__init__()
-        self.embed = nn.Sequential(nn.Linear(features, 32), nn.Tanh())
-        self.score = nn.Linear(32, 1)
-        self.whole = nn.Sequential(nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 2))
+        self.actor, self.critic = (
+            nn.Sequential(nn.Linear(n_inputs, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, n_outputs))
+            for n_outputs in (2, 1)
+        )
 
     def forward(self, observations):
-        arms = self.embed(torch.as_tensor(observations))
-        stop, value = self.whole(arms.mean(dim=1)).unbind(dim=1)
-        pulls = self.score(arms)[..., 0].log_softmax(dim=1)
-        return torch.column_stack([pulls, 3 * stop - 3]), value  # at first it rarely stops
+        return torch.distributions.Categorical(logits=self.actor(observations)), self.critic(observations)[:, 0]
+
+    @torch.no_grad()
+    def predict(self, observations, state=None, episode_start=None, deterministic=True):
+        """The harness plays anything that has this method of Stable-Baselines3's."""
+        return self.actor(torch.as_tensor(observations)).argmax(dim=-1).numpy(), None
+
+
+@torch.no_grad()
+def roll_out(agent, envs, observations):
+    """Return the steps of all copies as one batch, and the observations from which to go on."""
+    steps, results = [], []
+    for _ in range(STEPS):
+        choices, values = agent(observations)
+        actions = choices.sample()
+        following, rewards, ended, _, _ = envs.step(actions.numpy())
+        steps.append((observations, actions, choices.log_prob(actions), values))
+        results.append((torch.tensor(rewards).float(), torch.tensor(~ended), values))
+        observations = torch.tensor(following)
+    advantages, advantage, next_values = [], 0, agent(observations)[1]
+    for rewards, goes_on, values in reversed(results):
+        advantage = rewards + goes_on * (next_values + GAE_LAMBDA * advantage) - values
+        advantages.insert(0, advantage)
+        next_values = values
+    return [*map(torch.cat, zip(*steps, strict=True)), torch.cat(advantages)], observations
+
+
+def loss_on(agent, observations, actions, old_log_chances, old_values, advantages):
+    choices, values = agent(observations)
+    ratios = (choices.log_prob(actions) - old_log_chances).exp()
+    scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    gain = torch.min(ratios * scaled, ratios.clamp(1 - CLIP, 1 + CLIP) * scaled)
+    return (0.5 * (values - old_values - advantages) ** 2 - gain - 0.01 * choices.entropy()).mean()
 
 
 torch.manual_seed(0)
 torch.set_num_threads(1)
-envs = wrap(gym.make_vec("BestArm-v0", 256, autoreset_mode="SameStep", **PROBLEM))
-network = Network(envs.single_observation_space.shape[1])
-optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
+envs = gym.make_vec(ENV_ID, COPIES, autoreset_mode="SameStep")
+agent = Agent(envs.single_observation_space.shape[0])
+optimizer = torch.optim.Adam(agent.parameters(), lr=0.003)
 schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, UPDATES)
-observations, _ = envs.reset(seed=0)
-for _ in range(UPDATES):  # advantage actor-critic, with no discount
-    steps = []
-    for _ in range(STEPS):
-        logits, values = network(observations)
-        choices = torch.distributions.Categorical(logits=logits)
-        actions = choices.sample()
-        observations, rewards, ended, _, _ = envs.step(actions.numpy())
-        steps.append((choices.log_prob(actions), values, 10 * torch.tensor(rewards), torch.tensor(~ended)))
-    returns = network(observations)[1].detach()
-    loss = 0
-    for log_chances, values, rewards, goes_on in reversed(steps):
-        returns = rewards + goes_on * returns
-        advantages = returns - values
-        loss += (advantages**2 / 2 - log_chances * advantages.detach()).mean()
-    optimizer.zero_grad()
-    loss.backward()
-    optimizer.step()
+observations = torch.tensor(envs.reset(seed=0)[0])
+for _ in range(UPDATES):
+    batch, observations = roll_out(agent, envs, observations)
+    for _ in range(EPOCHS):
+        for rows in torch.randperm(COPIES * STEPS).chunk(BATCHES):
+            optimizer.zero_grad()
+            loss_on(agent, *(column[rows] for column in batch)).backward()
+            optimizer.step()
     schedule.step()
 
-
-@torch.no_grad()
-def act(observations):
-    logits, _ = network(observations)
-    stop = logits.shape[1] - 1
-    return torch.where(logits[:, stop] > 0, stop, logits[:, :stop].argmax(dim=1))  # first whether to stop, then where
-
-
-# docs/learning.md shows how to tune the height for a problem.
-rivals = ["top-two,sampler=eb-tci,threshold=falling,height=1.45", "uniform,pulls=15"]
-results = evaluate(
-    "BestArm-v0", [from_policy(act, wrap, name="torch"), *rivals], episodes=3 * UPDATES, jobs=1, **PROBLEM
-)
-ranked = results.summary.sort_values("risk")
-print(ranked[["agent", "risk", "risk_low", "risk_high", "error_rate", "mean_samples"]].to_string(index=False))
+print(evaluate(ENV_ID, [agent, "top-two,threshold=falling", "uniform,pulls=15"], episodes=50 * UPDATES, jobs=1))

@@ -56,7 +56,7 @@ def test_every_agent_and_argument_is_documented():
     [
         ("demo.py", "results/demo/top-k/report.html"),
         ("choose_a_model.py", "Scoring everything agrees: True"),
-        ("torch_policy.py", " torch "),
+        ("torch_policy.py", " Agent "),
         ("paper.py", "| means=flat, delta=0.0001 | "),
         ("models_on_shared_items.py", "\nAnswer: model A."),
         ("ab_test.py", "no gate leads. You may stop"),
