@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bandit_envs.agents.learned.hyperparameters import NETWORKS, Network
+from bandit_envs.agents.learned.hyperparameters import BETTING_BUDGET, ID_RECIPES, NETWORKS, Recipe
 from bandit_envs.agents.learned.model_file import describe_model, require_learn_extra, save_model
+from bandit_envs.agents.learned.wrapping import Answers, Wrapping
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.execution.progress import progress_bar
@@ -29,7 +30,7 @@ from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, FilePath
 from bandit_envs.inputs.options import or_default, spelled_out
-from bandit_envs.questions.registry import QUESTIONS, question_of
+from bandit_envs.questions.registry import QUESTIONS, wrapped_id
 from bandit_envs.wrappers.arm_features import horizon_of
 
 MOST_ARMS = 200
@@ -45,7 +46,7 @@ def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
     checkpoint stands beside `out`, from which the same call resumes.
 
     Args:
-        env_id: MeanSign-v0, BestArm-v0 or TopK-v0.
+        env_id: MeanSign-v0, BestArm-v0, TopK-v0, MeanSignStopping-v0, BestArmStopping-v0 or MeanSignBetting-v0.
         out: The model's file. The learning curve is saved beside it, as `.curve.csv` and `.curve.svg`.
         **arguments: The environment's, such as `n_arms`, `cost` and `budget`.
 
@@ -66,23 +67,20 @@ def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
     """
     out = Path(out)
     options, env_arguments = TrainingOptions.split(arguments)
-    network = _network_for(env_id, options)
-    tasks = [
-        _checked_task(env_id, each, NETWORKS[network], options) for each in _at_sizes(env_arguments, options.sizes)
-    ]
+    tasks = [_checked_task(env_id, each, options) for each in _at_sizes(env_arguments, options.sizes)]
     check_free(out, options.overwrite)
     require_learn_extra()
     tensorboard_log = _checked_log_folder(options.tensorboard_log)
     from bandit_envs.agents.learned.recipe import checked_callbacks
 
     callbacks = checked_callbacks(options.callback)
-    training = _Training(tasks, network, options, beside(out, "checkpoint.zip"))
+    training = _Training(tasks, options, beside(out, "checkpoint.zip"))
     check_writable(out)
     training.run(callbacks, tensorboard_log, name=out.name.removesuffix(".zip"))
     training.save(out)
     curve = pd.DataFrame(training.rows, columns=_CURVE_COLUMNS)
     write_csv(beside(out, "curve.csv"), curve)
-    figure = _draw(curve, "samples" if options.shield else "risk")
+    figure = _draw(curve, "samples" if training.wrapping.is_proved else "risk")
     write_text(beside(out, "curve.svg"), figure.render("svg").decode())
     training.checkpoint.unlink(missing_ok=True)
     return curve
@@ -96,24 +94,29 @@ def beside(model: Path, ending: str) -> Path:
 class _Training:
     """One training, which goes on from its checkpoint if there is one."""
 
-    def __init__(self, tasks: list[Task], network: str, options: TrainingOptions, checkpoint: Path) -> None:
+    def __init__(self, tasks: list[Task], options: TrainingOptions, checkpoint: Path) -> None:
         from bandit_envs.agents.learned.recipe import Trainer
 
         self.checkpoint = checkpoint
         self._task = tasks[0]
         self._options = options
         scenarios = [task.scenario for task in tasks]
-        recipe = NETWORKS[network].recipe_for(scenarios[0].problem.question, options.shield)
+        self.wrapping, recipe = _method(self._task, options)
         self._steps = or_default(options.steps, recipe.steps)
         self._record: dict[str, Any] = {"algorithm": options.algorithm, "steps": self._steps, "seed": options.seed}
         if options.sizes is not None:
             self._record["sizes"] = [[each.problem.n_arms, each.problem.k] for each in scenarios]
-        chosen = {"network": network, "shield": options.shield, "the recipe": digest(tuple(recipe))}
+        chosen = {
+            "the environment": self._task.env_id,
+            "network": _network_for(self._task, options),
+            "shield": options.shield,
+            "the recipe": digest(tuple(recipe)),
+        }
         self._settings = fingerprint.of_task(self._task, options.seed) | self._record | chosen
         progress = self._earlier_progress()
         done = progress["steps"] if progress else 0
         self.rows: list[list[float]] = progress["curve"] if progress else []
-        self._trainer = Trainer(scenarios, NETWORKS[network], options.algorithm, options.shield, options.seed, done)
+        self._trainer = Trainer(scenarios, self.wrapping, recipe, options.algorithm, options.seed, done)
         if progress:
             self._trainer.restore(checkpoint)
 
@@ -133,7 +136,7 @@ class _Training:
         model = self._trainer.model
         training = self._record | {"steps": min(self._steps, model.num_timesteps)}  # A callback may end it early.
         with replacing(path) as draft:
-            save_model(draft, model, self._task.scenario.problem, self._trainer.wrapping, training=training, **parts)
+            save_model(draft, model, self._task.scenario.problem, self.wrapping, training=training, **parts)
 
     def _earlier_progress(self) -> dict[str, Any] | None:
         if not self.checkpoint.exists():
@@ -171,9 +174,20 @@ class _Training:
             self._saved_at = time.monotonic()
 
 
-def _network_for(env_id: str, options: TrainingOptions) -> str:
-    suits_set = options.algorithm == "ppo" and question_of(env_id).name in NETWORKS["set"].recipes
-    return options.network or ("set" if suits_set or options.needs_set_network else "flat")
+def _network_for(task: Task, options: TrainingOptions) -> str:
+    has_recipe = task.scenario.problem.question in NETWORKS["set"].recipes and not wrapped_id(task.env_id)
+    is_set = options.needs_set_network or (has_recipe and options.algorithm == "ppo")
+    return options.network or ("set" if is_set else "flat")
+
+
+def _method(task: Task, options: TrainingOptions) -> tuple[Wrapping, Recipe]:
+    problem = task.scenario.problem
+    if wrapped := wrapped_id(task.env_id):
+        return Wrapping.of_id(wrapped, problem.budget), ID_RECIPES[wrapped.env_id]
+    network = NETWORKS[_network_for(task, options)]
+    recipe = network.recipe_for(problem.question, options.shield)
+    answers: Answers = "budget" if problem.fixed_budget and problem.cost == 0 and not options.shield else "stop"
+    return Wrapping(network.observation, answers, recipe.growth, options.shield, horizon=problem.budget), recipe
 
 
 def _checked_log_folder(folder: FilePath | None) -> str | None:
@@ -202,15 +216,26 @@ def _at_sizes(arguments: Mapping[str, Any], sizes: Any) -> list[Mapping[str, Any
     return [{**arguments, **size} for size in named]
 
 
-def _checked_task(env_id: str, arguments: Mapping[str, Any], network: Network, options: TrainingOptions) -> Task:
+def _checked_task(env_id: str, arguments: Mapping[str, Any], options: TrainingOptions) -> Task:
     """Return the problem to train on; refuse one that no policy could learn."""
     task = Task(env_id, env_id, arguments)
     problem = task.scenario.problem
+    network = NETWORKS[_network_for(task, options)]
+    wrapped = wrapped_id(env_id)
+    if wrapped and (options.shield or options.needs_set_network):
+        raise ValueError(
+            f"{wrapped.env_id} chooses the pulls itself, so it takes no shield, set network or sizes; for those, train "
+            f"on {wrapped.base_id}"
+        )
     if problem.question not in network.recipes:
         *first, last = (QUESTIONS[name].env_id for name in network.recipes)
         raise WrongQuestion(f"there is no recipe for {task.env_id}; train on {', '.join(first)} or {last}")
     problem.design.check_among([IndependentArms], "training")
     checks.integer("the number of arms to train on", problem.n_arms, 1, MOST_ARMS)
+    if _method(task, options)[0].answers == "bet":
+        if options.algorithm == "dqn":
+            raise ValueError("DQN has only discrete actions, and a bet is two numbers; use ppo")
+        return Task(env_id, env_id, {"budget": BETTING_BUDGET, **task.arguments})
     if options.shield:
         if options.algorithm == "dqn":
             raise ValueError("DQN takes no action masks, so it cannot train under the shield; use ppo")
@@ -222,8 +247,9 @@ def _checked_task(env_id: str, arguments: Mapping[str, Any], network: Network, o
     if problem.fixed_budget:
         return task
     if problem.cost == 0:
-        raise ValueError("with a cost of 0 the best policy never stops; give a cost above 0, or --shield")
-    if problem.budget > horizon_of(problem):
+        other_way = "" if wrapped else ", or --shield"
+        raise ValueError(f"with a cost of 0 the best policy never stops; give a cost above 0{other_way}")
+    if not wrapped and problem.budget > horizon_of(problem):
         return Task(env_id, env_id, {**arguments, "budget": horizon_of(problem)})
     return task
 

@@ -9,7 +9,7 @@ FIRST_RATE = 3e-3
 
 class Recipe(NamedTuple):
     steps: int
-    growth: float  # This is the argument of GeometricBatches.
+    growth: float  # This is the argument of GeometricBatches. An id with a wrapper has its own.
     layers: list[int]  # These are the widths of the hidden layers.
     gae_lambda: float
     reward_scale: float
@@ -55,3 +55,12 @@ NETWORKS = {
     "flat": Network(FEATURES, RECIPES, SHIELDED, agent="sb3"),
     "set": Network(ARMS, SET_RECIPES, SHIELDED_SET, agent="learned"),
 }
+_STOPPING = RECIPES["sign"]._replace(stop_bias=-2)
+# These are for the ids whose own wrapper does the sampling. Their networks are flat.
+ID_RECIPES = {
+    "MeanSignStopping-v0": _STOPPING,
+    "BestArmStopping-v0": _STOPPING._replace(steps=600_000),
+    "MeanSignBetting-v0": _STOPPING._replace(steps=1_000_000, gae_lambda=0.8, reward_scale=1),
+}
+BETTING_BUDGET = 5000  # Without it, a few near ties would take most of the training's time.
+FIRST_LOG_DEVIATION = -1.2  # A bet starts with this much noise, since a wild stake loses far more than it can win.

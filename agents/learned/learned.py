@@ -35,17 +35,22 @@ class Learned(PolicyAgent):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._ours = ours = describe_model(self.path)
-        self.claims_delta = ours is not None and ours.wrapping.shield
+        self._wrapping = ours.wrapping if ours else None  # A user's own model may show it only by its spaces.
+        self.claims_delta = False
         self.memoryless = True
         self._open()
+        if self._wrapping:
+            self.claims_delta = self._wrapping.is_proved
+            self.memoryless &= self._wrapping.answers != "bet"  # A wealth depends on the order of the rewards.
         self.guarantee = PROVED if self.claims_delta else LEARNED
-        if ours and ours.wrapping.observation != ARMS and ours.problem.n_arms > 1:
+        if ours and not ours.wrapping.fits_any_size and ours.problem.n_arms > 1:
             self.requires = {"n_arms": ours.problem.n_arms}
             if _takes_k(ours.problem):
                 self.requires["k"] = ours.problem.k
 
     def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
         self.problem = problem
+        self.check_id(QUESTIONS[problem.question].env_id)
         policy = self._policy()
         wrapping = policy.wrapping
         self._set_player = None
@@ -56,10 +61,17 @@ class Learned(PolicyAgent):
             return
         act = policy.act_with_state if self._is_recurrent else policy.act
         caller = PolicyCaller(act, rngs, recurrent=self._is_recurrent)
-        # Without a shield it stops where its training did, or would have at this size.
+        # Unless its wrapper decides that, it stops where its training did, or would have at this size.
         horizon = horizon_of(problem) if self._ours and wrapping.observation == ARMS else wrapping.horizon
-        shown = problem if wrapping.shield else replace(problem, budget=min(problem.budget, horizon))
+        is_uncut = wrapping.shield or wrapping.wrapped_id
+        shown = problem if is_uncut else replace(problem, budget=min(problem.budget, horizon))
         self.start_episodes(caller, wrapping.wrap, Exchange(shown, len(rngs), problem.budget), rngs)
+
+    def check_id(self, env_id: str) -> None:
+        """A model from an id with a wrapper plays only that id and its base id. Others play the game behind any."""
+        own = self._wrapping.wrapped_id if self._wrapping else None
+        if own and env_id not in (own.env_id, own.base_id):
+            raise Refusal(f"it was trained on {own.env_id}, and this is {env_id}; play it on that id, or train another")
 
     def act(self, stats: Stats) -> Move:
         return self._set_player.act(stats) if self._set_player else super().act(stats)
@@ -87,7 +99,7 @@ class Learned(PolicyAgent):
 
 def _check_fit(model: Description, problem: Problem) -> None:
     trained = model.problem
-    if model.wrapping.observation != ARMS:
+    if not model.wrapping.fits_any_size:
         if (trained.question, trained.n_arms, trained.k) != (problem.question, problem.n_arms, problem.k):
             raise Refusal(f"it was trained for {size_of(trained)}, and this is {size_of(problem)}; train another")
     elif not is_asked((trained.question,), problem):

@@ -17,8 +17,8 @@ Memories = list[Any]  # These are an LSTM's states, one for each block.
 
 
 def is_supported(policy: BasePolicy) -> bool:
-    """Return whether the policy gives action values or logits."""
-    return hasattr(policy, "q_net") or hasattr(policy, "get_distribution")
+    """Return whether the policy gives action values, logits or, as those of SAC and TD3 do, the actions themselves."""
+    return any(hasattr(policy, name) for name in ("q_net", "get_distribution", "actor"))
 
 
 def is_recurrent(policy: BasePolicy) -> bool:
@@ -41,7 +41,7 @@ def one_thread() -> Iterator[None]:
 
 
 def outputs(policy: BasePolicy, observations: Any, count: int, before: Memories | None) -> tuple[Floats, Memories]:
-    """Return the logits or action values, with a row for each observation."""
+    """Return the logits, action values or mean actions, with a row for each observation."""
     blocks = []
     after = []
     with torch.no_grad(), one_thread():
@@ -57,9 +57,22 @@ def _forward(policy: Any, observations: Any, memory: Any) -> tuple[torch.Tensor,
     tensor, _ = policy.obs_to_tensor(observations)
     if hasattr(policy, "q_net"):
         return policy.q_net(tensor), None
+    if hasattr(policy, "actor"):
+        return policy(tensor, deterministic=True), None
     if not is_recurrent(policy):
-        return policy.get_distribution(tensor).distribution.logits, None
+        return _centre(policy.get_distribution(tensor)), None
     layers, _, width = policy.lstm_hidden_state_shape
     blank = torch.zeros(layers, _BLOCK, width)
     distribution, memory = policy.get_distribution(tensor, memory or (blank, blank), torch.zeros(_BLOCK))
-    return distribution.distribution.logits, memory
+    return _centre(distribution), memory
+
+
+def _centre(distribution: Any) -> torch.Tensor:
+    return distribution.distribution.logits if hasattr(distribution.distribution, "logits") else distribution.mode()
+
+
+def deviations(policy: Any) -> Floats:
+    """Return the noise with which a policy explores each of its continuous actions."""
+    if not hasattr(policy, "log_std") or policy.use_sde:
+        raise ValueError("its actions have no fixed noise to sample; leave deterministic out")
+    return policy.log_std.detach().exp().numpy()

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from bandit_envs.agents.learned.model_file import PlainWeights, load_model
 from bandit_envs.agents.learned.normalization import load_statistics
 from bandit_envs.agents.learned.wrapping import FLAT, Wrapping
-from bandit_envs.arrays import Bools, Ints
+from bandit_envs.arrays import Bools, Floats
 
 
 @dataclass
@@ -25,17 +25,21 @@ class NetworkPolicy:
     statistics_path: str | None = None
     deterministic: bool = True
     takes_masks: bool = False
+    deviations: Floats | None = None  # A bet is the output itself, with noise of this size if it is sampled.
 
-    def act(self, observations: Any, action_masks: Bools, rngs: list[Generator]) -> Ints:
+    def act(self, observations: Any, action_masks: Bools, rngs: list[Generator]) -> Any:
         return self.act_with_state(observations, None, None, action_masks, rngs)[0]
 
     def act_with_state(
         self, observations: Any, state: Any, episode_start: Any, action_masks: Bools, rngs: list[Generator]
-    ) -> tuple[Ints, Any]:
+    ) -> tuple[Any, Any]:
         """A batch's episodes all start in its first call."""
         scores, state = self._outputs(observations, len(rngs), state)
         if not np.isfinite(scores).all():
             raise ValueError(f"the network of {self.model_path} gives NaN or infinite scores")
+        if self.wrapping.answers == "bet":
+            noise = 0 if self.deviations is None else np.array([rng.normal(0, self.deviations) for rng in rngs])
+            return scores + noise, state
         if self.wrapping.answers == "budget":  # A set network rates a stop even if it has never had one.
             scores = scores[:, : action_masks.shape[1] - 1]
         if not self.deterministic:  # This is the Gumbel-max trick.

@@ -6,11 +6,12 @@ import pickle
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from gymnasium import spaces
 from scipy.optimize import brentq
 
 from bandit_envs.agents.learned.model_file import Model
-from bandit_envs.agents.learned.wrapping import ARMS, DICT, FEATURES
+from bandit_envs.agents.learned.wrapping import ARMS, DICT, FEATURES, Wrapping
 from bandit_envs.arrays import Floats
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.registry import QUESTIONS
@@ -33,7 +34,7 @@ def load_statistics(path: str, model: Model) -> "VecNormalize":
     return statistics
 
 
-def saw_normalized(model: Model, problem: Problem, observation: str) -> bool:
+def saw_normalized(model: Model, problem: Problem, wrapping: Wrapping) -> bool:
     """Return whether the last observation of its training is one that no environment gives.
 
     The original that is saved beside it does not tell: DQN always has one, and so does a run that scaled only rewards.
@@ -42,6 +43,11 @@ def saw_normalized(model: Model, problem: Problem, observation: str) -> bool:
     original = model.last_original
     if last is None or original is None:
         return False
+    observation = wrapping.observation
+    if wrapping.answers == "bet":  # The first feature gives the pulls, which must be whole.
+        return not all(abs(math.remainder(each, 1)) < _ROUNDING * each for each in np.exp(2.0 * last[:, 0] + 3))
+    if wrapping.wrapped_id:  # `StopOrContinue` shows the pulls as `ScaledFeatures` does, but one place later.
+        return not all(map(_shows_whole_pulls, last[:, [0, 1, 3]]))
     if observation == FEATURES:
         return not all(map(_shows_whole_pulls, last))
     if observation == ARMS:  # The side of an arm's border is -1, 0 or 1.

@@ -11,13 +11,13 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.utils import LinearSchedule, configure_logger
 
-from bandit_envs.agents.learned.hyperparameters import FIRST_RATE, Network, Recipe
+from bandit_envs.agents.learned.hyperparameters import FIRST_LOG_DEVIATION, FIRST_RATE, Recipe
 from bandit_envs.agents.learned.migrations import falling_rate
 from bandit_envs.agents.learned.model_file import blaming_damage
 from bandit_envs.agents.learned.network import one_thread
 from bandit_envs.agents.learned.set_policy import MaskableSetPolicy, SetPolicy
 from bandit_envs.agents.learned.training_env import TrainingEnv
-from bandit_envs.agents.learned.wrapping import ARMS, Answers, Wrapping
+from bandit_envs.agents.learned.wrapping import ARMS, Wrapping
 from bandit_envs.arrays import Floats
 from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.inputs import checks
@@ -33,20 +33,16 @@ class Trainer:
     """A trainer holds a new model and its envs. After `done` steps of an earlier call, it meets other episodes."""
 
     def __init__(
-        self, scenarios: Sequence[Scenario], network: Network, algorithm: str, shield: bool, seed: int, done: int
+        self, scenarios: Sequence[Scenario], wrapping: Wrapping, recipe: Recipe, algorithm: str, seed: int, done: int
     ) -> None:
-        problem = scenarios[0].problem
-        recipe = network.recipe_for(problem.question, shield)
-        answers: Answers = "budget" if problem.fixed_budget and problem.cost == 0 and not shield else "stop"
-        self.wrapping = Wrapping(network.observation, answers, recipe.growth, shield, horizon=problem.budget)
         rng = _stream(seed, 0)
-        self.env = env = TrainingEnv(scenarios, self.wrapping, _COPIES, rng)
-        env.scale = recipe.reward_scale / _samples_by_chance(env, rng) if shield else recipe.reward_scale
+        self.env = env = TrainingEnv(scenarios, wrapping, _COPIES, rng)
+        env.scale = recipe.reward_scale / _samples_by_chance(env, rng) if wrapping.shield else recipe.reward_scale
         if done:  # The scale comes first, since the critic has learned it.
             rng.bit_generator.state = _stream(seed, done).bit_generator.state
         model_seed = int(rng.integers(2**31))
         with one_thread():
-            self.model = _dqn(env, model_seed) if algorithm == "dqn" else _ppo(env, recipe, self.wrapping, model_seed)
+            self.model = _dqn(env, model_seed) if algorithm == "dqn" else _ppo(env, recipe, wrapping, model_seed)
         self.model.num_timesteps = done
 
     def restore(self, checkpoint: Path) -> None:
@@ -127,6 +123,8 @@ def _ppo(env: TrainingEnv, recipe: Recipe, wrapping: Wrapping, seed: int) -> Any
     if wrapping.observation == ARMS:
         policy = MaskableSetPolicy if wrapping.shield else SetPolicy
         options["stop_bias"] = recipe.stop_bias
+    if wrapping.answers == "bet":
+        options["log_std_init"] = FIRST_LOG_DEVIATION
     model = kind(
         policy,
         env,

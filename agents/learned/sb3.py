@@ -9,8 +9,10 @@ from bandit_envs.agents.learned.model_file import Model, load_model, set_weights
 from bandit_envs.agents.learned.network_policy import NetworkPolicy
 from bandit_envs.agents.learned.normalization import load_statistics, saw_normalized
 from bandit_envs.agents.learned.wrapping import ARMS, Wrapping, guess_wrapping
+from bandit_envs.agents.policies.models import trained_on
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option, switch
+from bandit_envs.questions.registry import WRAPPED_IDS
 
 
 @dataclass
@@ -40,33 +42,54 @@ class SB3(Learned):
             if self.normalize not in (None, False):
                 self.normalize = str(self.normalize)
                 load_statistics(self.normalize, model)
-        self.claims_delta |= bool(self.shield)
+            self._wrapping = self._wrapping or self._marked_wrapping(model)
+        self.claims_delta = bool(self.shield)
         self.memoryless = self.deterministic and not self._is_recurrent
 
     def _policy(self) -> NetworkPolicy:
-        if self._ours:
-            return replace(super()._policy(), deterministic=self.deterministic)
+        policy = replace(super()._policy() if self._ours else self._own_policy(), deterministic=self.deterministic)
+        if policy.wrapping.answers == "bet" and not self.deterministic:
+            model = load_model(self.path)
+            from bandit_envs.agents.learned import network
+
+            policy.deviations = network.deviations(model.policy)
+        return policy
+
+    def _own_policy(self) -> NetworkPolicy:
         from bandit_envs.agents.learned import network
 
         model = load_model(self.path)
         weights = set_weights_of(model.policy)  # As plain arrays, a set network fits any number of arms.
+        if weights:
+            wrapping = Wrapping(ARMS, "stop", self.growth or 0.0, bool(self.shield), horizon=self.problem.budget)
+        else:
+            wrapping = self._wrapping or self._guessed_wrapping(model)
+        if not network.is_supported(model.policy):
+            raise ValueError(f"{type(model.policy).__name__} is not supported; use from_policy")
+        if self.normalize is None and saw_normalized(model, self.problem, wrapping):
+            raise ValueError(
+                "it was trained on normalized observations, and would play badly on raw ones. Save the statistics "
+                "with VecNormalize.save and add normalize=FILE; or, if it saw raw ones, add normalize=false"
+            )
+        statistics_path = self.normalize if isinstance(self.normalize, str) else None
         return NetworkPolicy(
-            self.path,
-            self._set_wrapping() if weights else self._guessed_wrapping(model),
-            weights,
-            statistics_path=self.normalize if isinstance(self.normalize, str) else None,
-            deterministic=self.deterministic,
-            takes_masks=network.takes_masks(model.policy),
+            self.path, wrapping, weights, statistics_path, takes_masks=network.takes_masks(model.policy)
         )
 
-    def _set_wrapping(self) -> Wrapping:
-        wrapping = Wrapping(ARMS, "stop", self.growth or 0.0, bool(self.shield), horizon=self.problem.budget)
-        self._check_raw(load_model(self.path), wrapping)
-        return wrapping
+    def _marked_wrapping(self, model: Model) -> Wrapping | None:
+        """`StopOrContinue` and `Bet` leave their id on the observation space, which a model's file keeps."""
+        env = trained_on(model.policy)
+        if env is None:
+            return None
+        if env not in WRAPPED_IDS:
+            raise ValueError(f"{self.path} was trained on {env}, which has no id; give that wrapper to from_policy")
+        if (self.growth, self.shield) != (None, None):
+            raise ValueError(
+                f"{self.path} was trained on {env}, which has its own wrapper; leave growth and shield out"
+            )
+        return Wrapping.of_id(WRAPPED_IDS[env], horizon=0)
 
     def _guessed_wrapping(self, model: Model) -> Wrapping:
-        from bandit_envs.agents.learned import network
-
         policy = model.policy
         wrapping = guess_wrapping(
             self.problem,
@@ -81,14 +104,4 @@ class SB3(Learned):
                 f"{policy.action_space} actions and observes {spaces.flatdim(policy.observation_space)} numbers. "
                 "For other wrappers, use from_policy"
             )
-        if not network.is_supported(policy):
-            raise ValueError(f"{type(policy).__name__} is not supported; use from_policy")
-        self._check_raw(model, wrapping)
         return wrapping
-
-    def _check_raw(self, model: Model, wrapping: Wrapping) -> None:
-        if self.normalize is None and saw_normalized(model, self.problem, wrapping.observation):
-            raise ValueError(
-                "it was trained on normalized observations, and would play badly on raw ones. Save the statistics "
-                "with VecNormalize.save and add normalize=FILE; or, if it saw raw ones, add normalize=false"
-            )

@@ -50,8 +50,8 @@ class _EpisodeLog(VectorWrapper):
 class TrainingEnv(SharedCopies):
     """An episode's rewards add up to `scale` times minus its risk, but for a constant.
 
-    Under a shield, its samples take the place of its risk. The copies are shared evenly among the scenarios. The stop,
-    if there is one, is the last action at every size.
+    Under a shield its samples take the place of its risk, and `Bet` pays in its own way. The copies are shared evenly
+    among the scenarios. The stop, if there is one, is the last action at every size.
     """
 
     render_mode = None
@@ -67,7 +67,9 @@ class TrainingEnv(SharedCopies):
         self._most_arms = largest.problem.n_arms
         self._n_actions = self._most_arms + (wrapping.answers == "stop")
         copies = sum(env.num_envs for env in self._envs)
-        super().__init__(copies, largest.single_observation_space, spaces.Discrete(self._n_actions))
+        self._names_arms = wrapping.wrapped_id is None
+        actions = spaces.Discrete(self._n_actions) if self._names_arms else largest.single_action_space
+        super().__init__(copies, largest.single_observation_space, actions)
 
     def reset(self) -> Any:
         observations = self._joined([self._staggered(env) if self._staggers else env.reset()[0] for env in self._envs])
@@ -76,7 +78,10 @@ class TrainingEnv(SharedCopies):
 
     def step_wait(self) -> Any:
         parts = np.split(np.asarray(self._actions), len(self._envs))
-        steps = [env.step(np.minimum(part, env.problem.n_arms)) for env, part in zip(self._envs, parts, strict=True)]
+        steps = [
+            env.step(np.minimum(part, env.problem.n_arms) if self._names_arms else part)
+            for env, part in zip(self._envs, parts, strict=True)
+        ]
         observations, rewards, done, _, _ = zip(*steps, strict=True)
         scaled = (self.scale * np.concatenate(rewards)).astype(np.float32)
         return self._joined(observations), scaled, np.concatenate(done), [{} for _ in scaled]
@@ -94,7 +99,7 @@ class TrainingEnv(SharedCopies):
         base.np_random = self._rng
         env: Any = _EpisodeLog(base, wrapping.shield, self.ended)
         is_set = wrapping.observation == ARMS
-        if not wrapping.shield and (is_set or has_posterior(scenario)):
+        if not wrapping.is_proved and (is_set or has_posterior(scenario)):
             env = ExpectedGain(env) if is_set else RealisedGain(env)
         return wrapping.wrap(env)
 

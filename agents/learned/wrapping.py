@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import STATISTICS
-from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.registry import QUESTIONS, WRAPPED_IDS, WrappedId
 from bandit_envs.wrappers import ArmFeatures, GeometricBatches, ScaledFeatures, Shield, StopAction
 from bandit_envs.wrappers.estimates import feature_space
 from bandit_envs.wrappers.features import FlatEncoder
@@ -18,10 +18,10 @@ FEATURES = "features"  # It sees `ScaledFeatures`.
 FLAT = "flat"  # It sees Gymnasium's `FlattenObservation`.
 DICT = "dict"  # It sees the bare environment.
 ARMS = "arms-1"  # It sees `ArmFeatures`, and its stop answers by the posterior means.
-OBSERVATIONS = (FEATURES, FLAT, DICT, ARMS)
+OBSERVATIONS = (FEATURES, FLAT, DICT, ARMS, *WRAPPED_IDS)  # An id stands for all that its own wrapper does.
 
-# An episode ends by the action of StopAction or Shield, by the budget alone, or by the policy's own picks.
-Answers = Literal["stop", "budget", "picks"]
+# An episode ends by a wrapper's stop, by the budget alone, by the policy's own picks, or when a bet has won.
+Answers = Literal["stop", "budget", "picks", "bet"]
 _UNBOUNDED = -1e20  # Only raw means have a lower bound below this.
 
 
@@ -39,8 +39,26 @@ class Wrapping:
         if self.observation not in OBSERVATIONS:
             raise ValueError(f"there is no encoder {self.observation!r}, only {', '.join(OBSERVATIONS)}")
 
+    @classmethod
+    def of_id(cls, wrapped: WrappedId, horizon: int) -> "Wrapping":
+        return cls(wrapped.env_id, "bet" if wrapped.wrapper == "Bet" else "stop", wrapped.growth, False, horizon)
+
+    @property
+    def wrapped_id(self) -> WrappedId | None:
+        return WRAPPED_IDS.get(self.observation)
+
+    @property
+    def fits_any_size(self) -> bool:
+        return self.observation == ARMS or self.wrapped_id is not None
+
+    @property
+    def is_proved(self) -> bool:
+        return self.shield or self.answers == "bet"
+
     def wrap(self, env: EitherEnv) -> EitherEnv:
         """Put these wrappers around an env. With `FLAT`, the policy is left to flatten what it sees."""
+        if self.wrapped_id:
+            return self.wrapped_id.wrap(env)
         env = GeometricBatches(env, self.growth)
         if self.shield:
             env = Shield(env)

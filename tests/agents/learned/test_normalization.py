@@ -3,13 +3,15 @@ import pytest
 
 from bandit_envs.agents.learned.model_file import Model
 from bandit_envs.agents.learned.normalization import saw_normalized
-from bandit_envs.agents.learned.wrapping import FEATURES
+from bandit_envs.agents.learned.wrapping import FEATURES, Wrapping
 from support import new_game
 
 
 def looks_normalized(rows):
     rows = np.float32(rows)
-    return saw_normalized(Model(None, rows, rows), new_game("MeanSign-v0").problem, FEATURES)
+    return saw_normalized(
+        Model(None, rows, rows), new_game("MeanSign-v0").problem, Wrapping(FEATURES, "stop", 0, False, 1)
+    )
 
 
 @pytest.mark.parametrize("budget", [1, 2, 30, 500, 12_345, 10**6, 7_654_321, 10**9])
