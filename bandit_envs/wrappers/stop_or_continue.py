@@ -180,7 +180,8 @@ def _describe(counts: Ints, z: Floats, leads: Bools, horizon: int, features: Fea
         features[row, 2] = second - 2 if counts.shape[1] > 1 else 0.0
         features[row, 3] = min(2 * total / horizon - 1, LIMIT)
         features[row, 4] = 4 * (1 - chance) - 1
-        features[row, 5] = min(max(math.log(max(1 - chance, 1e-300) * horizon / max(total, 1)), -LIMIT), LIMIT)
+        doubt_for_price = max(1 - chance, 1e-300) * horizon / max(total, 1)
+        features[row, 5] = min(max(math.log(doubt_for_price) - 1, -LIMIT), LIMIT)
 
 
 @hot_kernel

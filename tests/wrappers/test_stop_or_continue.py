@@ -28,7 +28,7 @@ def test_the_observation_follows_its_formulas():
     z = np.sort((seen.means[leader] - seen.means) / (0.5 * np.sqrt(1 / seen.counts[leader] + 1 / seen.counts)))[1:]
     time = [4 * np.log1p(seen.total) / np.log(1001) - 2, seen.total / 500 - 1]
     error = 1 - stats.norm.cdf(z).prod()
-    doubt = [2 * z[0] - 3, z[1] - 2, 4 * error - 1, np.log(error / (0.001 * seen.total))]
+    doubt = [2 * z[0] - 3, z[1] - 2, 4 * error - 1, np.log(error / (0.001 * seen.total)) - 1]
     assert observation[[0, 3, 1, 2, 4, 5]] == pytest.approx(time + doubt, abs=1e-5)
 
 
