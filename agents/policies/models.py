@@ -16,7 +16,9 @@ _LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
 
 
 def is_model(thing: object) -> bool:
-    return callable(getattr(thing, "predict", None)) and not hasattr(thing, "act")
+    """Our own `Policy` is none: it follows one env step by step, and the harness takes its agent instead."""
+    is_ours = type(thing).__module__.startswith("bandit_envs.")
+    return callable(getattr(thing, "predict", None)) and not hasattr(thing, "act") and not is_ours
 
 
 def trained_on(model: Any) -> str | None:
@@ -37,7 +39,7 @@ class ModelAgent(GivenPolicy):
         self._wrapped: WrappedId | None = (wrapped_id(env_id) if env_id else None) or WRAPPED_IDS.get(
             self._trained_on or ""
         )
-        self._spaces = [_outline(getattr(model, name, None)) for name in ("observation_space", "action_space")]
+        self._spaces = [getattr(model, name, None) for name in ("observation_space", "action_space")]
         self._greedy = greedy = _Greedy(model)
         act = greedy.act_with_masks if "action_masks" in greedy.keywords else greedy.act
         super().__init__(act, self._wrapped.wrap if self._wrapped else bare, recurrent=True)
@@ -59,8 +61,9 @@ class ModelAgent(GivenPolicy):
         super().reset_many(problem, rngs)
         episodes = self._wrapped_episodes()
         shown = (episodes.observation_space, episodes.action_space)
-        for what, its, ours in zip(("observations", "actions"), self._spaces, map(_outline, shown), strict=True):
-            if its not in (None, ours):
+        describe = str if self._wrapped else _outline  # Other bounds betray a wrapper that rescaled the features.
+        for what, space, ours in zip(("observations", "actions"), self._spaces, map(describe, shown), strict=True):
+            if space is not None and (its := describe(space)) != ours:
                 raise ValueError(
                     f"it was trained on another env than this {played}: its {what} are {its}, and these are {ours}. "
                     "Evaluate it on its own id and arms, or give the wrappers of its training to from_policy"
@@ -101,10 +104,10 @@ class _Greedy:
         return returned if isinstance(returned, tuple) else (returned, None)
 
 
-def _outline(space: Any) -> str | None:
+def _outline(space: Any) -> str:
     """Describe a space without its bounds, which change with the budget."""
     if isinstance(space, spaces.Dict):
-        return ", ".join(f"{key}: {_outline(part)}" for key, part in space.items())
+        return str({key: part.shape for key, part in space.items()})
     if isinstance(space, spaces.Box):
         return f"numbers in shape {space.shape}"
-    return None if space is None else str(space)
+    return str(space)
