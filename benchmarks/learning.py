@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bandit_envs.evaluation import evaluate, exact_score, train
 from bandit_envs.wrappers import ArmFeatures, ExpectedGain, GeometricBatches, ScaledFeatures, Shield, StopAction
 from timing import Figure, cart_pole, pulls_of, relative_rate, vector_steps
 
 _SIZES = ((20, 5, 6000), (100, 25, 1500), (1000, 100, 60))  # the arms, k and the episodes
 _RULES = {"knowledge-gradient,prior=flat": (6.7, 5.7, 3.85), "auto": (6.9, 6.0, 4.1)}
+_SEEDS = range(101, 106)
+_EPISODES = {"MeanSignBetting-v0": 20_000, "BestArm-v0": 10_000}
 _NETWORK = (6.5, 5.3, 4.4)
 _STACKS: dict[str, Callable[[Any], Any]] = {
     "StopAction": StopAction,
@@ -47,6 +51,27 @@ def sign_risks() -> Iterator[Figure]:
             yield Figure(
                 f"{algorithm} on the sign, fully trained: its risk / the least possible", risk / least, 1.05, True
             )
+
+
+def default_trainings() -> Iterator[Figure]:
+    """`train` with no flag, on seeds that no recipe was tuned on. Each model plays episodes of its own, greedily."""
+    for env_id, measure, target in (("MeanSignBetting-v0", "samples", 142), ("BestArm-v0", "risk", 0.097)):
+        seconds, means = [], []
+        with tempfile.TemporaryDirectory() as folder:
+            for seed in _SEEDS:
+                path = Path(folder, f"{seed}.zip")
+                started = time.process_time()
+                train(env_id, path, seed=seed)
+                seconds.append(time.process_time() - started)
+                episodes = evaluate(env_id, f"sb3,path={path}", episodes=_EPISODES[env_id], seed=seed, jobs=1).episodes
+                means.append(
+                    (episodes[measure].mean(), episodes[measure].sem(), (episodes["outcome"] == "undecided").sum())
+                )
+        values, errors, undecided = np.transpose(means)
+        each = ", ".join(f"{value:.4g}" for value in values)
+        note = f" ± {1.96 * np.median(errors):.2g} (each seed: {each}; {undecided.sum():.0f} episodes undecided)"
+        yield Figure(f"train {env_id}: mean {measure}, median of 5 seeds", np.median(values), target, True, note)
+        yield Figure(f"train {env_id}: seconds of one core, longest of 5 seeds", max(seconds), 60, True)
 
 
 def speed() -> Iterator[Figure]:

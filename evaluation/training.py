@@ -32,6 +32,7 @@ from bandit_envs.inputs.arguments import Arguments, FilePath
 from bandit_envs.inputs.options import or_default, spelled_out
 from bandit_envs.questions.registry import QUESTIONS, wrapped_id
 from bandit_envs.wrappers.arm_features import horizon_of
+from bandit_envs.wrappers.expected_loss import has_posterior
 
 MOST_ARMS = 200
 MOST_SIZES = 16
@@ -185,7 +186,7 @@ def _method(task: Task, options: TrainingOptions) -> tuple[Wrapping, Recipe]:
     if wrapped := wrapped_id(task.env_id):
         return Wrapping.of_id(wrapped, problem.budget), ID_RECIPES[wrapped.env_id]
     network = NETWORKS[_network_for(task, options)]
-    recipe = network.recipe_for(problem.question, options.shield)
+    recipe = network.recipe_for(problem.question, options.shield, has_posterior(task.scenario))
     answers: Answers = "budget" if problem.fixed_budget and problem.cost == 0 and not options.shield else "stop"
     return Wrapping(network.observation, answers, recipe.growth, options.shield, horizon=problem.budget), recipe
 

@@ -37,23 +37,27 @@ _SET = Recipe(
     first_rate=1e-2,
     longest_gradient=100,  # Otherwise the critic's large early errors would scale the actor's gradient away.
 )
-SET_RECIPES = {"best_arm": _SET._replace(steps=600_000, growth=0.15, gae_lambda=0.85, reward_scale=10), "top_k": _SET}
+SET_RECIPES = {"best_arm": _SET._replace(growth=0.15, gae_lambda=0.85, reward_scale=10), "top_k": _SET}
+# Without a prior, the reward is the true loss, whose noise drowns the worth of a small batch.
+_SET_WITHOUT_PRIOR = SET_RECIPES["best_arm"]._replace(steps=1_000_000, growth=0.8, gae_lambda=0.95)
 SHIELDED_SET = _SET._replace(growth=0.1, gae_lambda=0.85, reward_scale=3, stop_bias=0)
 
 
 class Network(NamedTuple):
     observation: str
     recipes: dict[str, Recipe]  # The keys are the questions' names.
+    without_prior: dict[str, Recipe]  # These take their place where the expected loss is not known.
     shielded: Recipe
     agent: str  # This is the name of the agent that plays it.
 
-    def recipe_for(self, question: str, shield: bool) -> Recipe:
-        return self.shielded if shield else self.recipes[question]
+    def recipe_for(self, question: str, shield: bool, has_prior: bool) -> Recipe:
+        recipes = self.recipes if has_prior else self.recipes | self.without_prior
+        return self.shielded if shield else recipes[question]
 
 
 NETWORKS = {
-    "flat": Network(FEATURES, RECIPES, SHIELDED, agent="sb3"),
-    "set": Network(ARMS, SET_RECIPES, SHIELDED_SET, agent="learned"),
+    "flat": Network(FEATURES, RECIPES, {}, SHIELDED, agent="sb3"),
+    "set": Network(ARMS, SET_RECIPES, {"best_arm": _SET_WITHOUT_PRIOR}, SHIELDED_SET, agent="learned"),
 }
 _STOPPING = RECIPES["sign"]._replace(stop_bias=-2)
 # These are for the ids whose own wrapper does the sampling. Their networks are flat.

@@ -81,7 +81,7 @@ class TrainingOptions(Options):
         "Allow stopping only when a proved rule does, so that the policy learns only where to sample. It needs ppo."
     )
     steps: int | None = option(
-        "The decisions to learn from. Default: from 400,000 to 4 million, by the question, the network and the shield.",
+        "The decisions to learn from. Default: from 400,000 to 4 million, by the problem, the network and the shield.",
         check=whole(1, 10**10),
     )
     seed: int = SEED.field(help="It seeds the network and its episodes, which are never those of an evaluation.")
