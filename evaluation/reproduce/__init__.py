@@ -6,7 +6,16 @@ from collections.abc import Callable
 from bandit_envs.evaluation.report.charts import Palette
 from bandit_envs.evaluation.report.files import write_bytes, write_csv, write_page, write_text
 from bandit_envs.evaluation.report.tables import Cell, TextTable, as_markdown
-from bandit_envs.evaluation.reproduce import best_arm, boundaries, learned_arms, learned_sign, races, sign_tests, top_k
+from bandit_envs.evaluation.reproduce import (
+    best_arm,
+    boundaries,
+    learned_arms,
+    learned_bets,
+    learned_sign,
+    races,
+    sign_tests,
+    top_k,
+)
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 from bandit_envs.inputs import checks
 
@@ -23,7 +32,8 @@ PAPERS: dict[str, Callable[[ExperimentContext], Section]] = {
     "garivier-kaufmann": best_arm.garivier_kaufmann,
     "fixed-budget": best_arm.fixed_budget,
 }
-EXPERIMENTS = PAPERS | {
+EXPERIMENTS: dict[str, Callable[[ExperimentContext], Section | list[Section]]] = {
+    **PAPERS,
     "modern-races": races.modern_races,
     "learned-vs-analytic": learned_sign.learned_vs_analytic,
     "learned-many-arms": learned_arms.learned_many_arms,
@@ -36,6 +46,7 @@ _COLOUR_GROUPS = (
     top_k.AGENTS,
     top_k.PROVED_AGENTS,
     learned_sign.NAMES,
+    learned_bets.NAMES,
     best_arm.METHODS,
     best_arm.BUDGET_AGENTS,
 )
@@ -50,11 +61,12 @@ def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str],
     sections = []
     for name, experiment in chosen.items():
         say(f"{name}: {(experiment.__doc__ or '').splitlines()[0]}")
-        section = experiment(context)
-        _save(name, section, context)
-        if not section.tables:  # The experiment was not run, and its text says why.
-            say(section.text)
-        sections.append(section)
+        made = experiment(context)
+        parts = made if isinstance(made, list) else [made]
+        _save(name, parts, context)
+        if not parts[0].tables:  # The experiment was not run, and its text says why.
+            say(parts[0].text)
+        sections += parts
     rows = [
         [Cell(claim.text), Cell(claim.measured), Cell(claim.verdict, is_flagged=claim.verdict == "does not hold")]
         for section in sections
@@ -79,9 +91,10 @@ def reproduce(names: list[str], context: ExperimentContext, say: Callable[[str],
     return claims
 
 
-def _save(name: str, section: Section, context: ExperimentContext) -> None:
-    for suffix, table in section.tables.items():
-        write_csv(context.out / f"{name}{suffix}.csv", table)
-    for number, chart in enumerate(section.charts, 1):
+def _save(name: str, sections: list[Section], context: ExperimentContext) -> None:
+    for section in sections:
+        for suffix, table in section.tables.items():
+            write_csv(context.out / f"{name}{suffix}.csv", table)
+    for number, chart in enumerate((chart for section in sections for chart in section.charts), 1):
         for format in ("svg", "pdf"):
             write_bytes(context.out / f"{name}-{number}.{format}", chart.render(format))

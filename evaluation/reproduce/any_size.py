@@ -44,9 +44,9 @@ _BEST_ARM = Table("The best arm at any size, at 0.001 a pull", "risk", "BestArm-
 
 
 def add_any_size(context: ExperimentContext, section: Section) -> None:
-    top_k = context.model("set-top-k", _TOP_K.env_id, quick_steps=1, network="set", n_arms=20, k=5)
+    top_k = context.model("set-top-k", _TOP_K.env_id, "set", quick_steps=1, n_arms=20, k=5)
     best_arm = context.model(
-        "set-best-arm", _BEST_ARM.env_id, quick_steps=1, steps=1_500_000, network="set", sizes="5,20,100", **_PRICED
+        "set-best-arm", _BEST_ARM.env_id, "set", quick_steps=1, steps=1_500_000, sizes="5,20,100", **_PRICED
     )
     summaries = [
         _add_table(context, section, _TOP_K, top_k, _top_k_columns()),

@@ -82,9 +82,12 @@ class ExperimentContext:
         return rows.join(summary.drop(columns=["problem", "top_answer", "top_answer_rate", *rows], errors="ignore"))
 
     def model(
-        self, name: str, env_id: str, quick_steps: int, steps: int | None = None, network: str = "flat", **options: Any
+        self, name: str, env_id: str, network: str, quick_steps: int, steps: int | None = None, **options: Any
     ) -> str:
-        """Train a policy, and return its spec. One that an earlier run has left is used again."""
+        """Train a policy, and return its spec. One that an earlier run has left is used again.
+
+        The network is always named, so that a change of `train`'s default cannot change what a page compares.
+        """
         from bandit_envs.agents.learned.hyperparameters import NETWORKS
         from bandit_envs.evaluation.training import train
 

@@ -73,7 +73,7 @@ def learned_many_arms(context: ExperimentContext) -> Section:
     summaries = []
     for duel in duels:
         shield = duel.track == "guaranteed"
-        model = context.model(duel.name, duel.env_id, quick_steps=10_000, shield=shield, **duel.arguments)
+        model = context.model(duel.name, duel.env_id, "flat", quick_steps=10_000, shield=shield, **duel.arguments)
         agents = {"PPO": model, **{rival: rival for rival in duel.rivals}}
         setting = duel.arguments | {"episodes": context.size(duel.episodes, quick=20)}
         results = context.play(duel.name, duel.env_id, agents, [setting])

@@ -12,6 +12,7 @@ from bandit_envs.evaluation.report.charts import Chart, chart
 from bandit_envs.evaluation.report.tables import Cell, TextTable
 from bandit_envs.evaluation.reproduce.claims import Claim
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
+from bandit_envs.evaluation.reproduce.learned_bets import PRIOR_GAPS, at_an_equal_guarantee
 from bandit_envs.evaluation.text import number
 
 OPTIMUM = "Bayes optimum"
@@ -22,14 +23,18 @@ FIXED = "fixed sample"
 AH = "AH test"
 NAMES = (OPTIMUM, LEARNED, CONSTANT, SCALED, FIXED, AH)
 _PROBLEM: dict[str, Any] = {"cost": 0.002, "budget": 500}
-_PRIOR = (0.05, 0.25)  # The instance `gap` draws its gaps from this range.
 
 
-def learned_vs_analytic(context: ExperimentContext) -> Section:
-    """PPO against the exact optimum and tuned analytic rules, on the sign of a mean."""
+def learned_vs_analytic(context: ExperimentContext) -> list[Section]:
+    """PPO against exact optima and analytic rules on the sign of a mean, at a price and at an equal guarantee."""
+    return [_at_a_price(context), at_an_equal_guarantee(context)]
+
+
+def _at_a_price(context: ExperimentContext) -> Section:
     costs = context.size((0.008, 0.004, 0.002, 0.001, 0.0005), quick=(0.002,))
     models = {
-        cost: context.model(f"sign-{cost}", "MeanSign-v0", quick_steps=60_000, cost=cost, budget=500) for cost in costs
+        cost: context.model(f"sign-{cost}", "MeanSign-v0", "flat", quick_steps=60_000, cost=cost, budget=500)
+        for cost in costs
     }
     frontier = _frontier(models, stride=context.size(1, quick=4))
     scaled = frontier[frontier["family"] == SCALED].sort_values("forced_risk")["agent"].iloc[0]
@@ -72,7 +77,7 @@ def learned_vs_analytic(context: ExperimentContext) -> Section:
     )
     tables = {"": scores, "-frontier": frontier, "-boundary": borders, "-by-gap": by_gap}
     charts = _charts(context, frontier, borders, by_gap)
-    return Section("The sign of a mean", text, tables, charts, claims, text_tables=[_text_table(scores, ratio)])
+    return Section("The sign at a price", text, tables, charts, claims, text_tables=[_text_table(scores, ratio)])
 
 
 def _frontier(models: dict[float, str], stride: int) -> pd.DataFrame:
@@ -137,7 +142,7 @@ def _charts(
     }
     for column, (caption, label, scale) in views.items():
         with chart(charts, caption, xlabel="gap between the mean and 1/2", ylabel=label, yscale=scale) as axes:
-            axes.axvspan(*_PRIOR, color="#f0f0f0", zorder=0, label="the training prior")
+            axes.axvspan(*PRIOR_GAPS, color="#f0f0f0", zorder=0, label="the training prior")
             for name, rows in by_gap.groupby("rule", sort=False):
                 axes.plot(rows["gap"], rows[column], **context.palette.line(name))
     return charts

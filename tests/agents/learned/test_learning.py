@@ -423,7 +423,7 @@ def test_the_comparison_pages_are_built(cli, tmp_path, monkeypatch):
     status, out, _ = cli("reproduce learned-vs-analytic learned-many-arms --quick --jobs 1 --out page")
     assert (status, "DOES NOT HOLD: PPO beats the best tuned" in out, "under the shield" in out) == (0, True, True)
     assert pd.read_csv("page/learned-vs-analytic.csv").set_index("rule")["forced_risk"].idxmin() == "Bayes optimum"
-    assert len(list(tmp_path.glob("page/*.svg"))) == 4
+    assert len(list(tmp_path.glob("page/*.svg"))) == 6
 
 
 def test_training_on_linear_arms_is_refused(tmp_path):

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from bandit_envs.evaluation.reproduce import PAPERS
+from bandit_envs.evaluation import exact_score
+from bandit_envs.evaluation.reproduce import PAPERS, learned_bets
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all
 from support import DATA, needs_data
 
@@ -50,3 +51,23 @@ def test_a_verdict_follows_from_its_checks(checks, verdict):
 def test_a_difference_within_the_noise_is_no_win():
     rows = pd.DataFrame({"k": [1, 1, 2, 2, 3, 3], "agent": list("ababab"), "cost": [1, 2.5, 1, 2.3, 3, 1]})
     assert beats_all(rows.assign(cost_high=rows["cost"] + 1), ["k"], "a", ["b"], "cost") == [True, None, False]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "undecided", "check"),
+    [(0.8, 0.9, 0, True), (0.8, 0.9, 0.3, None), (0.9, 1.1, 0, None), (1.1, 1.2, 0.3, False)],
+)
+def test_pulls_that_the_budget_has_capped_can_lose_but_not_win(low, high, undecided, check):
+    assert (
+        learned_bets._is_quicker(pd.Series({"ratio_low": low, "ratio_high": high, "undecided_rate": undecided}))
+        is check
+    )
+
+
+@pytest.mark.slow
+def test_one_pass_scores_both_the_prior_and_the_near_tie():
+    figures = learned_bets._exact_figures("betting-test,prior=gap", {"budget": 40})
+    for prefix, means in (("", "gap"), ("tie_", 0.5001)):
+        score = exact_score("betting-test,prior=gap", budget=40, means=means)
+        found = (figures[f"{prefix}error_rate"], figures[f"{prefix}undecided_rate"])
+        assert found == pytest.approx((score.error_rate, score.undecided_rate))
