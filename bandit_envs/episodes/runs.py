@@ -53,9 +53,9 @@ def _run(sampler: Sampler, row: int, arms: SimulatedArms, tally: Tally, left: in
 
 
 @allocating_kernel
-def run_game(sampler: Sampler, arms: SimulatedArms, tally: Tally, left: int, rng: Generator) -> int:
+def run_game(sampler: Sampler, arms: SimulatedArms, tally: Tally, left: int, rng: Holder[Generator]) -> int:
     """Make a whole run of at most `left` pulls in a single game, and return their number."""
-    return _run(sampler, 0, arms, tally, left, rng)
+    return _run(sampler, 0, arms, tally, left, rng.contents)
 
 
 @allocating_kernel

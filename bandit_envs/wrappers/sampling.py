@@ -5,11 +5,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+from numpy.random import Generator
 
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.episodes.actions import BUDGET_USED, WAIT
 from bandit_envs.episodes.runs import Sampler, next_pulls, run_game
 from bandit_envs.inputs import checks
+from bandit_envs.jit.holder import Holder, hold
 from bandit_envs.questions.registry import QUESTIONS, WRAPPED_IDS
 from bandit_envs.wrappers.base import ONLY_ROW, BanditWrapper, SingleAdapter, VectorAdapter
 from bandit_envs.wrappers.estimates import LIMIT
@@ -22,6 +24,10 @@ _MARK = "bandit_envs_id"  # Saved models hold this attribute of their observatio
 class _SingleSampling(SingleAdapter):
     wrapper: "SamplingWrapper"
     _owed = 0.0  # The first step is paid this for the run at the reset.
+    _held: tuple[Generator, Holder[Generator]] | None = None  # Unpacking the generator would take a fifth of a step.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_held": None}
 
     def __init__(self, wrapper: "SamplingWrapper") -> None:
         super().__init__(wrapper)
@@ -58,7 +64,9 @@ class _SingleSampling(SingleAdapter):
         game = episode.game
         if not (self._may_skip_steps and getattr(game, "compiles", False) and game.cells is None):
             return self._run_by_steps()
-        units = int(run_game(self.wrapper._sampler, game.arms, game.tally, self._left(), game.rng))
+        if self._held is None or self._held[0] is not game.rng:
+            self._held = (game.rng, hold(game.rng))
+        units = int(run_game(self.wrapper._sampler, game.arms, game.tally, self._left(), self._held[1]))
         episode.counters[BUDGET_USED] += units
         game.progress.total += units
         return None, 0.0 - self._base.problem.cost * units, False, False, {}

@@ -9,10 +9,11 @@ import numpy as np
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.game.problem import Problem
-from bandit_envs.jit import hot_kernel, kernel
+from bandit_envs.jit import hot_kernel, kernel, square
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.question import CurrentEstimates
 from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.questions.threshold import MeanSign
 from bandit_envs.wrappers.arm_features import horizon_of
 from bandit_envs.wrappers.base import Endings
 from bandit_envs.wrappers.estimates import LIMIT, Features, feature_space, leaders_of, noise_of
@@ -21,6 +22,7 @@ from bandit_envs.wrappers.stack import EitherEnv
 
 CONTINUE, STOP = range(2)
 _N_FEATURES = 6
+_NO_PULL = 1e-12  # An arm without a pull counts as having this many, so its z-score is about 0.
 _SURE = 6.0  # The features clip larger z-scores to this.
 
 
@@ -65,13 +67,19 @@ def _next_arm(batches: _Batches, row: int, counts: Ints, means: Floats, leader: 
         squares += pulls * pulls
         z_squared = batches.rates[row, arm] * pulls
         if leader >= 0:
-            lead = means[leader] - means[arm] + batches.epsilon
-            z_squared = lead * lead / (variances[arm] / pulls + variances[leader] / counts[leader])
+            z_squared = square(_lead(counts, means, variances, batches.epsilon, leader, arm))
         index = min(z_squared, 1e300) / 2 + math.log(pulls)
         if index < lowest and counts[arm] < batches.most_pulls:
             choice, lowest = arm, index
     is_behind = leader >= 0 and counts[leader] < min(math.sqrt(squares), batches.most_pulls)
     return leader if is_behind else choice
+
+
+@kernel
+def _lead(counts: Ints, means: Floats, variances: Floats, epsilon: float, leader: int, arm: int) -> float:
+    """Return the leader's z-score against an arm."""
+    squared_error = variances[arm] / max(counts[arm], _NO_PULL) + variances[leader] / max(counts[leader], _NO_PULL)
+    return float((means[leader] - means[arm] + epsilon) / math.sqrt(squared_error))
 
 
 class StopOrContinue(SamplingWrapper):
@@ -104,17 +112,18 @@ class StopOrContinue(SamplingWrapper):
         self.horizon = _horizon(self.problem)
         self._n_actions = 2
         self.action_space = gym.spaces.Discrete(self._n_actions)
-        feature_space(self.problem, self._observations)  # This refuses a question that has no z-scores.
         problem = self.problem
         self._sampler: _Batches = _Batches(
             until=np.zeros(self._n_rows, np.int64),
-            variances=np.ones((self._n_rows, problem.n_arms)),
+            variances=np.full((self._n_rows, problem.n_arms), (problem.sigma or 1.0) ** 2),
             rates=np.zeros((self._n_rows, problem.n_arms)),
             is_top_two=isinstance(QUESTIONS[problem.question], BestArm),
             epsilon=float(problem.epsilon),
             most_pulls=problem.design.most_pulls,
         )
+        self._is_sign = isinstance(QUESTIONS[problem.question], MeanSign)
         self._stops = np.zeros(self._n_rows, bool)
+        feature_space(problem, self._observations)  # This refuses a question that has no z-scores.
 
     def _restart(self, rows: Ints) -> None:
         self._sampler.until[rows] = 0
@@ -125,7 +134,8 @@ class StopOrContinue(SamplingWrapper):
     def _begin(self, actions: Ints) -> None:
         until, variances, rates, *_ = self._sampler
         counts = self._adapter.counts
-        variances[:] = self._variances
+        if not self.problem.sigma:
+            variances[:] = self._variances
         _size(actions, counts, self._z, self.growth, self.horizon, until, rates, self._stops)
 
     def _ends(self) -> Bools:
@@ -139,17 +149,27 @@ class StopOrContinue(SamplingWrapper):
         """Return the features, and keep the estimates for the next batch. A step's last call is for all rows."""
         problem = self.problem
         seen = view.seen
-        _, self._variances = noise_of(problem, seen)
-        estimates = CurrentEstimates(
-            means=seen.means,
-            squared_errors=self._variances / np.maximum(seen.counts, 1e-12),
-            ranked=(-seen.means).argsort(axis=1),
-            picks=leaders_of(problem, view, posterior=False),
-        )
-        self._z, leads = QUESTIONS[problem.question].z_scores(problem, estimates)
-        features = np.empty((len(seen.counts), _N_FEATURES), np.float32)
-        _describe(seen.counts, self._z, leads, self.horizon, features)
+        counts = seen.counts
+        self._variances = self._sampler.variances[: len(counts)] if problem.sigma else noise_of(problem, seen)[1]
+        self._z = self._z_scores(counts, seen.means)
+        features = np.empty((len(counts), _N_FEATURES), np.float32)
+        _describe(counts, self._z, self.horizon, features)
         return features
+
+    def _z_scores(self, counts: Ints, means: Floats) -> Floats:
+        """The two questions that have an id get a kernel, since their own methods would take half of a step."""
+        problem = self.problem
+        if self._sampler.is_top_two or self._is_sign:
+            z = np.empty(counts.shape)
+            threshold = problem.threshold if self._is_sign else np.nan
+            _quick_z_scores(counts, means, self._variances, self._sampler.epsilon, threshold, z)
+            return z
+        ranked = (-means).argsort(axis=1)
+        squared_errors = self._variances / np.maximum(counts, _NO_PULL)
+        estimates = CurrentEstimates(means, squared_errors, ranked, picks=ranked[:, : problem.k])
+        z, leads = QUESTIONS[problem.question].z_scores(problem, estimates)
+        # A lone leader is as much in doubt as its closest rival.
+        return np.where(leads, np.where(leads, np.inf, z).min(axis=1, keepdims=True), z)
 
 
 def _horizon(problem: Problem) -> int:
@@ -163,7 +183,24 @@ def _horizon(problem: Problem) -> int:
 
 
 @hot_kernel
-def _describe(counts: Ints, z: Floats, leads: Bools, horizon: int, features: Features) -> None:
+def _quick_z_scores(
+    counts: Ints, means: Floats, variances: Floats, epsilon: float, threshold: float, z: Floats
+) -> None:
+    """Fill in one arm's z-score against a threshold or, if that is NaN, the leader's against each of the others."""
+    for row in range(len(counts)):
+        if not math.isnan(threshold):
+            z[row, 0] = (abs(means[row, 0] - threshold) + epsilon) * math.sqrt(counts[row, 0] / variances[row, 0])
+            continue
+        leader = 0
+        for arm in range(counts.shape[1]):
+            leader = arm if means[row, arm] > means[row, leader] else leader
+        for arm in range(counts.shape[1]):
+            z[row, arm] = _lead(counts[row], means[row], variances[row], epsilon, leader, arm)
+        z[row, leader] = np.inf
+
+
+@hot_kernel
+def _describe(counts: Ints, z: Floats, horizon: int, features: Features) -> None:
     """Fill in the features. Saved models were trained on these, so they must not change."""
     for row in range(len(counts)):
         total = 0
@@ -171,10 +208,9 @@ def _describe(counts: Ints, z: Floats, leads: Bools, horizon: int, features: Fea
         chance = 1.0  # This is roughly the chance that the answer is right.
         for arm in range(counts.shape[1]):
             total += counts[row, arm]
-            if not leads[row, arm]:
-                score = max(z[row, arm], 0.0)
-                least, second = min(least, score), min(second, max(least, score))
-                chance *= 1 - 0.5 * math.erfc(score / math.sqrt(2))
+            score = max(z[row, arm], 0.0)
+            least, second = min(least, score), min(second, max(least, score))
+            chance *= 1 - 0.5 * math.erfc(score / math.sqrt(2))
         features[row, 0] = 4 * math.log1p(total) / math.log1p(horizon) - 2
         features[row, 1] = 2 * min(least, 5.0) - 3
         features[row, 2] = second - 2 if counts.shape[1] > 1 else 0.0

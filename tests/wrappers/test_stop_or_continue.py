@@ -32,6 +32,15 @@ def test_the_observation_follows_its_formulas():
     assert observation[[0, 3, 1, 2, 4, 5]] == pytest.approx(time + doubt, abs=1e-5)
 
 
+@pytest.mark.parametrize("sigma", [0.3, "unknown"])
+def test_the_sign_plays_as_a_threshold_with_one_arm(sigma):
+    """The sign's z-scores are from a kernel, and the threshold's from its question."""
+    arguments = {"means": [0.4], "distribution": "gaussian", "threshold": 0.3, "epsilon": 0.01, "sigma": sigma}
+    envs = [StopOrContinue(gym.make(env_id, **arguments)) for env_id in ("MeanSign-v0", "Threshold-v0")]
+    ours, theirs = (np.array([env.reset(seed=0)[0], *(env.step(0)[0] for _ in range(15))]) for env in envs)
+    assert ours == pytest.approx(theirs, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("env_id", "arguments", "close"),
     [
