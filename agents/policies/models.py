@@ -83,6 +83,10 @@ class _Greedy:
         normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
         self._normalizer = copy.deepcopy(normalizer)  # A copy has the statistics, and no env.
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Greedy":
+        """Copies of an agent share its model. Torch cannot copy one that has just been trained."""
+        return self
+
     def parameters(self) -> Any:
         """Leave out a stock policy's optimizer and generators, which differ once it has been saved and loaded."""
         policy = self._policy

@@ -81,6 +81,15 @@ def test_a_stopping_policy_has_an_exact_score():
     assert (score.error_rate, score.mean_samples) == pytest.approx((0.3**3 + 3 * 0.3**2 * 0.7, 3))
 
 
+def test_a_model_that_has_just_been_trained_has_an_exact_score():
+    from stable_baselines3 import A2C
+
+    model = A2C("MlpPolicy", gym.make("MeanSignStopping-v0"), seed=0, device="cpu").learn(1)
+    model.policy.action_net.bias.data[1] = 100  # It stops after the first pull.
+    score = exact_score(model, means=0.7)
+    assert (score.error_rate, score.mean_samples) == pytest.approx((0.3, 1))
+
+
 def test_a_saved_model_knows_its_id_and_its_results_are_kept(tmp_path):
     model = untrained(gym.make("MeanSignStopping-v0"))
     model.save(tmp_path / "model.zip")
