@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from gymnasium import spaces
+from numpy.random import Generator
 
 from bandit_envs.agents.learned.learned import Learned, size_of
 from bandit_envs.agents.learned.model_file import Model, load_model, set_weights_of
@@ -10,6 +11,7 @@ from bandit_envs.agents.learned.network_policy import NetworkPolicy
 from bandit_envs.agents.learned.normalization import load_statistics, saw_normalized
 from bandit_envs.agents.learned.wrapping import ARMS, Wrapping, guess_wrapping
 from bandit_envs.agents.policies.models import trained_on
+from bandit_envs.game.problem import Problem
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option, switch
 from bandit_envs.questions.registry import WRAPPED_IDS
@@ -27,6 +29,13 @@ class SB3(Learned):
     shield: bool | None = switch("Whether it was trained under a Shield.", None)
     deterministic: bool = switch("Whether it takes the best action. Otherwise it samples one.", True)
     normalize: str | bool | None = option("The file of its VecNormalize, or false if it saw raw observations.")
+
+    def reset_many(self, problem: Problem, rngs: list[Generator]) -> None:
+        super().reset_many(problem, rngs)
+        if self._wrapping and not self._ours:  # A wrapper of the actions leaves the id on the observations.
+            its, ours = load_model(self.path).policy.action_space, self._wrapped_episodes().action_space
+            if its != ours:
+                raise ValueError(f"its actions are {its}, and these are {ours}; for other wrappers, use from_policy")
 
     def _open(self) -> None:
         ours = self._ours

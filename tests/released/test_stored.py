@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
+from bandit_envs.agents.learned.model_file import describe_model
 from bandit_envs.evaluation import Study, evaluate, load_results, merge_results, record
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from support import STORED
@@ -80,6 +81,14 @@ def test_a_model_of_many_arms_plays_as_it_did():
     episodes = evaluate("BestArm-v0", f"sb3,path={THREE_ARMS}", episodes=6, jobs=1, **problem).episodes
     assert episodes["samples"].tolist() == [11, 11, 6, 6, 23, 10]
     assert episodes["answer"].tolist() == [1, 0, 2, 2, 1, 0]
+
+
+def test_a_checkpoint_of_a_betting_model_plays_as_it_did_and_holds_its_progress():
+    path = STORED / "model-v3-checkpoint.zip"
+    episodes = evaluate("MeanSign-v0", f"learned,path={path}", episodes=6, jobs=1).episodes
+    assert episodes["samples"].tolist() == [302, 29, 82, 149, 49, 84]
+    progress = describe_model(str(path)).progress
+    assert (progress["steps"], progress["settings"]["steps"]) == (8192, 400_000)
 
 
 @pytest.mark.filterwarnings("error:Could not deserialize")

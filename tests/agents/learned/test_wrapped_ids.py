@@ -1,4 +1,5 @@
 import gymnasium as gym
+import numpy as np
 import pytest
 
 from bandit_envs.agents import make_agent
@@ -72,12 +73,16 @@ def test_a_normalized_model_needs_its_statistics(env_id):
     assert played(env_id, "sb3,path=own.zip,normalize=statistics.pkl") == played(env_id, model)
 
 
-def test_a_wrapper_without_an_id_is_named():
+def test_other_wrappers_than_those_of_an_id_are_named():
     from stable_baselines3 import A2C
 
     A2C("MlpPolicy", StopOrContinue(gym.make("MeanSign-v0"), growth=0.5)).save("own.zip")
     with pytest.raises(ValueError, match=r"trained on StopOrContinue\(MeanSign-v0, growth=0.5\).*from_policy"):
         make_agent("sb3,path=own.zip")
+    rescaled = gym.wrappers.RescaleAction(gym.make("MeanSignBetting-v0"), np.float32(0), np.float32(1))
+    A2C("MlpPolicy", rescaled).save("rescaled.zip")
+    with pytest.raises(ValueError, match=r"its actions are Box\(0.0, 1.0"):
+        played("MeanSignBetting-v0", "sb3,path=rescaled.zip")
 
 
 @pytest.mark.parametrize(
