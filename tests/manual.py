@@ -11,6 +11,7 @@ _SHORTER = {
     "audit": " --seconds 0.2",
     "run best-arm-v1": " --episodes 1 --no-references",  # test_suites.py tries the suite's own agents
 }
+_TRAINING = re.compile(r"\.learn\(\d+_000\)")  # A training this long is left out, so the figures after it differ.
 _SAVED = re.compile(r"# (\w+\.\w+)\n")
 
 
@@ -40,21 +41,23 @@ def run_blocks(blocks, cli, capsys):
     """
     names = {"__name__": "__main__"}
     printed = ""
+    n_skipped = 0
     outputs = []
     try:
         for language, text in blocks:
             if saved := _SAVED.match(text):
                 Path(saved[1]).write_text(text[saved.end() :])
             elif language == "python":
-                exec(text, names)
+                shortened, n_skipped = _TRAINING.subn(".learn(0)", text)
+                exec(shortened, names)
                 printed = capsys.readouterr().out
             elif language == "text":
-                outputs.append((text, printed))
+                outputs.append((re.sub(r"[ \d.]{2,}", "...", text) if n_skipped else text, printed))
             else:
                 for line in _commands_in(language, text):
                     run = cli(line + "".join(more for start, more in _SHORTER.items() if line.startswith(start)))
                     assert run.status == 0, run.err
-                    printed = run.out
+                    printed, n_skipped = run.out, 0
     finally:
         sys.modules.pop("agents", None)
     return outputs
