@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from bandit_envs.inputs.arguments import takes_env_arguments
-from bandit_envs.questions.registry import question_of
+from bandit_envs.questions.registry import checked_id
 from bandit_envs.wrappers.stack import attribute_of, layer_with
 
 __all__ = ["BanditVecEnv"]
@@ -151,7 +151,7 @@ class BanditVecEnv(SharedCopies):
         **arguments: Any,
     ) -> None:
         envs = gym.make_vec(
-            question_of(env_id).env_id,
+            checked_id(env_id),
             num_envs,
             autoreset_mode="SameStep",
             render_mode=render_mode,

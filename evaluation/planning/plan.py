@@ -224,7 +224,10 @@ def entrants_of(agents: Any, env_id: str | None = None) -> list[Entrant]:
 
 def _entrant(agent: Any, label: str | None, env_id: str | None) -> Entrant:
     if isinstance(agent, str):
-        return Entrant(label or agent, make_agent(agent), agent)
+        made = make_agent(agent)
+        if env_id and hasattr(made, "check_id"):  # A model's file knows the id that it was trained on.
+            made.check_id(checked_id(env_id))
+        return Entrant(label or agent, made, agent)
     if isinstance(agent, type):
         checks.keywords(agent.__name__, agent, {})
         agent = agent()
