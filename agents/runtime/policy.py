@@ -135,6 +135,8 @@ class Policy:
         self._agent = agent
         self._problem = _plain_problem(env)
         self._core = _wrapped_core(env)
+        if hasattr(env.unwrapped, "patience"):  # An agent's long batch would look like a policy that is stuck.
+            env.unwrapped.patience = 0
         self._rng = np.random.default_rng(seed)
         self._last_state: tuple[_UnrolledEpisode, ...] = ()  # It has an episode for each copy of the env.
         self._new_episode()  # This refuses an agent for another problem at once.

@@ -130,3 +130,14 @@ def test_it_plays_through_autoresets_and_spent_budgets(mode):
 def test_the_shield_refuses_to_answer_through_swapped_actions():
     with pytest.raises(ValueError, match="put your ActionWrapper outside it"):
         Shield(swapped_answers(make()))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_long_batch_is_not_taken_for_a_stuck_policy():
+    env = gym.make("BestArm-v0", n_arms=2)
+    env.unwrapped.patience = 2500
+    policy = as_policy("uniform,pulls=3000", env)
+    observation, _ = env.reset(seed=0)
+    for _ in range(2600):
+        observation, *_ = env.step(policy.predict(observation)[0])
+    assert observation["counts"].sum() == 2600
