@@ -29,7 +29,7 @@ def _plays_greedily(entry: EntryRecord) -> bool:
     if not (entry.spec and entry.is_built_in):
         return False
     name, parameters = parse_spec(entry.spec)
-    return name == "sb3" and bool(parameters.get("deterministic", True))
+    return name in ("sb3", "learned") and bool(parameters.get("deterministic", True))
 
 
 def _fault(row: pd.Series, summary: pd.DataFrame, *, is_proved: bool) -> str:
