@@ -17,6 +17,7 @@ import rounds
 import sample_counts
 import shared_items
 import skewed_rewards
+import stock_learning
 import table_growth
 
 GROUPS = {
@@ -46,6 +47,10 @@ ON_REQUEST = {
     "family-samples": problem_families.needs,
     "learned-regrets": learning.regrets,
     "learned-sign": learning.sign_risks,
+    "learned-defaults": learning.default_trainings,
+    "stock-risks": stock_learning.risks,
+    "stock-others": stock_learning.other_algorithms,
+    "stock-speed": stock_learning.speed,
     "baselines": problem_families.baselines,
     "skewed-errors": skewed_rewards.errors,
     "suites": problem_families.suites,

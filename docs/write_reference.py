@@ -18,6 +18,7 @@ MODULES = (
     "bandit_envs.wrappers",
     "bandit_envs.agents",
     "bandit_envs.agents.boundaries",
+    "bandit_envs.agents.learned.set_policy",
     "bandit_envs.agents.learned.vec_env",
     "bandit_envs.evaluation",
 )

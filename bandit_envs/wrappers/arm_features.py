@@ -80,7 +80,7 @@ class ArmFeatures(BanditWrapper):
     """An observation with a row for each arm, for a network that treats all arms alike. The actions stay as they are.
 
     A row means the same at any number of arms, and its last four columns are the same for all arms. They use the
-    samples and the problem alone. docs/learning.md lists them.
+    samples and the problem alone. docs/stored-formats.md lists them.
 
     Args:
         env: One of this package's environments or its vector env, which may be wrapped.

@@ -39,7 +39,9 @@ def test_examples_run(page, cli, registries, tmp_path, monkeypatch, capsys):
 def test_links_lead_somewhere(page):
     prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
     for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", prose):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text(), re.MULTILINE)
+        target = page.parent / (file or page.name)
+        assert target.is_file()
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 

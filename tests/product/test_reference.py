@@ -38,7 +38,8 @@ def test_its_docstring_explains_each_parameter(name):
         assert described >= {each.name for each in dataclasses.fields(documented) if each.name[0] != "_"}
 
 
-@pytest.mark.parametrize("name", sorted(NAMES.keys() - {"make_agent"}))  # whose keywords are each agent's own
+# These two pass their keywords on, to each agent and to Stable-Baselines3.
+@pytest.mark.parametrize("name", sorted(NAMES.keys() - {"make_agent", "SetPolicy"}))
 def test_help_shows_real_parameters(name):
     assert [each for each in parameters(NAMES[name]) if each.kind is inspect.Parameter.VAR_KEYWORD] == []
 
