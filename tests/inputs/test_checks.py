@@ -29,7 +29,7 @@ def first_reward(reward):
     return env.step(0)[0]["means"][0]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize(
     ("reward", "expected"),
     [

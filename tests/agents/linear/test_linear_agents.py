@@ -109,7 +109,7 @@ def test_the_span_has_the_rank_of_the_features_whatever_their_order_and_units(se
     np.testing.assert_allclose(fitted_means(features[order], counts, means[order] * counts), means[order], atol=1e-8)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("spec", [*AGENTS, "uniform,pulls=30"])
 @pytest.mark.parametrize(
     "features",

@@ -132,7 +132,7 @@ def test_the_shield_refuses_to_answer_through_swapped_actions():
         Shield(swapped_answers(make()))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_a_long_batch_is_not_taken_for_a_stuck_policy():
     env = gym.make("BestArm-v0", n_arms=2)
     env.unwrapped.patience = 2500

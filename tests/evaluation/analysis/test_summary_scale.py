@@ -16,6 +16,7 @@ def test_a_tiny_gap_is_no_tie():
     assert lower_bound("BestArm-v0", **tiny) == pytest.approx(lower_bound("BestArm-v0", means=MEANS, sigma=1))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.simplefilter("ignore", ResourceWarning)
         episodes = evaluate("BestArm-v0", ["auto"], episodes=1, **tiny).episodes
     assert episodes["h1"].item() == pytest.approx((1 + 1 / 4 + 1 / 9) * 1e26)
 

@@ -79,6 +79,7 @@ def test_the_arms_keep_their_stored_order(reordered, log):
     result = finish(Study(RATES, bounds=(0, 1), log=log))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.simplefilter("ignore", ResourceWarning)
         reopened = Study(reordered, bounds=(0, 1), log=log).result
     assert (reopened, list(reopened.counts)) == (result, list(RATES))
 

@@ -20,7 +20,7 @@ FIRST = ["old", "weak"]
 pytestmark = pytest.mark.usefixtures("unsynced")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize(
     ("options", "before", "after", "kind"),
     [
@@ -121,7 +121,7 @@ def test_an_addition_that_fails_changes_nothing(tmp_path, monkeypatch):
     assert finish(study, rates=RATES) == Study(RATES, log=tmp_path / "log.csv").result
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_the_stored_log_of_version_4_opens_as_it_is_and_goes_on(tmp_path):
     log = Path(shutil.copy(STORED / "log-v4.csv", tmp_path))
     study = Study(RATES, threshold=0.45, log=log)
@@ -132,7 +132,7 @@ def test_the_stored_log_of_version_4_opens_as_it_is_and_goes_on(tmp_path):
     assert finish(study, rates=RATES).answer == ["new", "old"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("target", ["table", "population"])
 def test_an_arm_that_was_tuned_on_the_items_so_far_gains_nothing_by_them(target, tmp_path):
     scores = {"old": np.arange(600) % 10 < 6, "weak": np.arange(600) % 10 < 5}

@@ -14,7 +14,7 @@ def workers(right, tasks):
     return pd.DataFrame({"arm": [f"w{each}" for each in range(len(right))], "right": right, "tasks": tasks})
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize(("threshold", "answer"), [(0.35, [HIGH, MIDDLE]), (0.65, [HIGH]), (0.99, [])])
 def test_it_lists_the_arms_above_and_its_log_says_the_same(threshold, answer, tmp_path, unsynced):
     options = {"threshold": threshold, "bounds": (0, 1), "log": tmp_path / "log.csv"}

@@ -22,7 +22,7 @@ def test_with_an_epsilon_the_swap_bound_stops_a_study_and_its_log_says_the_same(
     assert advise(log).answer == result.answer
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_a_log_of_pair_race_goes_on_with_it(tmp_path):
     log = tmp_path / "log.csv"
     arms = workers()

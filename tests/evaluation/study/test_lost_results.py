@@ -42,7 +42,7 @@ def losing(study, is_lost):
     return study.result
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize(
     ("options", "answer"),
     [

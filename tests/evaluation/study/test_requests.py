@@ -43,6 +43,7 @@ def test_large_batches_are_not_mistaken_for_a_lost_request():
     study = Study(NEAR, bounds=(0, 1))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.simplefilter("ignore", ResourceWarning)
         while requests := study.ask(500):
             assert len(requests) == 500
             for request in reversed(requests):

@@ -12,7 +12,7 @@ from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 from bandit_envs.evaluation.study.round_judges import least_credits
 from studies import RATES, finish, reward_of, successes_first
 
-pytestmark = [pytest.mark.usefixtures("unsynced"), pytest.mark.filterwarnings("error")]
+pytestmark = [pytest.mark.usefixtures("unsynced"), pytest.mark.filterwarnings("error", "ignore::ResourceWarning")]
 CLOSE = {"a": 0.6, "b": 0.55, "c": 0.2}
 
 

@@ -53,6 +53,11 @@ class Machine(RuleBasedStateMachine):
         self.redrawn = set()
         self.inherited = set()  # These were open at a restart, and the next `ask` gives them up.
 
+    def teardown(self):
+        if hasattr(self, "study"):
+            self.study.close()
+            self.folder.cleanup()
+
     @property
     def counts_losses(self):
         lacks_a_claim = self.options.get("agent") == "sequential-halving" and len(self.arms) == 3

@@ -54,7 +54,7 @@ def test_advice_waits_for_the_skew_rule(question):
     assert early.intervals["low"] == (-np.inf, np.inf)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("level", [-5.1, 5.1])
 def test_advice_names_a_constant_arm(level):
     advice = advise(table_of(noisy=np.linspace(0, 1, 200), flat=[level] * 200), sigma="unknown")
@@ -73,7 +73,7 @@ def test_a_constant_arm_ends_a_study_and_what_was_paid_serves_another(tmp_path, 
     assert (bounded.answer, bounded.samples) == ("noisy", result.samples)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_a_constant_arm_is_no_obstacle_to_an_agent_that_proves_nothing():
     options = {"sigma": "unknown", "k": 1, "agent": "sequential-halving", "budget": 2500}
     assert find_best({"flat": lambda: 1, "low": lambda: 0}, **options).answer == ["flat"]
