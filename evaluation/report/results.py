@@ -107,7 +107,9 @@ class Results:
             for key in sorted(self.entries, key=lambda key: order.index(key.problem)):
                 if self.entries[key].failure is None:
                     self._read(store, key)
-        self.has_leaderboard: bool = record.track is not None  # A suite or a sweep has one, and a single problem none.
+        # An id may bring a track, but a single problem's own figures say more than a score.
+        is_single = len(self.problems) == 1 and record.suite is None and not record.sweep
+        self.has_leaderboard: bool = record.track is not None and not is_single
         self.contest: Contest = Contest(record.track, self.problems, self.entries, self.played)
 
     @cached_property

@@ -143,8 +143,8 @@ def is_lower_bound(row: pd.Series, name: str) -> bool:
 
 
 def main_measure(results: Results) -> str:
-    """Return what a suite or a sweep ranks by. For one problem it is the samples or, at a fixed budget, the regret."""
-    if results.has_leaderboard:
+    """Return what the run's track ranks by. Without one it is the samples or, at a fixed budget, the regret."""
+    if results.record.track is not None:
         return MEAN_OF[results.contest.metric]
     return MEAN_OF["regret" if results.contest.track == "budget" else "samples"]
 

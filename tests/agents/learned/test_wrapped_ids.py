@@ -19,3 +19,8 @@ def test_a_models_file_is_refused_on_the_other_id_of_its_question(tmp_path):
     PPO("MlpPolicy", gym.make("MeanSignStopping-v0")).save(tmp_path / "model.zip")
     with pytest.raises(ValueError, match="trained on MeanSignStopping-v0, and this is MeanSignBetting-v0"):
         evaluate("MeanSignBetting-v0", f"sb3,path={tmp_path / 'model.zip'}", episodes=2, jobs=1)
+
+
+def test_the_command_shows_one_problems_figures_and_no_score(cli):
+    out = cli("run BestArmStopping-v0 --agent uniform,pulls=5 --episodes 3 --jobs 1").out
+    assert ("risk" in out, "samples" in out, "Leaderboard" in out) == (True, True, False)
