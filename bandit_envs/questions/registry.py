@@ -37,15 +37,16 @@ class WrappedId(NamedTuple):
 WRAPPED_IDS: dict[str, WrappedId] = {}
 
 
+def _register_id(env_id: str, single: str, vector: str, kwargs: dict[str, str]) -> None:
+    """Give Gymnasium an id's two entry points, unless it has that id already and would warn."""
+    if env_id not in gymnasium.registry:
+        gymnasium.register(env_id, entry_point=single, vector_entry_point=vector, kwargs=kwargs)
+
+
 def register_wrapped(wrapped: WrappedId) -> None:
     WRAPPED_IDS[wrapped.env_id] = wrapped
-    if wrapped.env_id not in gymnasium.registry:
-        gymnasium.register(
-            wrapped.env_id,
-            entry_point="bandit_envs.wrappers.ids:make_env",
-            vector_entry_point="bandit_envs.wrappers.ids:make_vector_env",
-            kwargs={"env_id": wrapped.env_id},
-        )
+    module = "bandit_envs.wrappers.ids"
+    _register_id(wrapped.env_id, f"{module}:make_env", f"{module}:make_vector_env", {"env_id": wrapped.env_id})
 
 
 def register_question(kind: QuestionClass) -> QuestionClass:
@@ -78,13 +79,9 @@ def register_question(kind: QuestionClass) -> QuestionClass:
         if other.name != kind.name and issubclass(kind, type(other)):
             raise TypeError(f"{kind.env_id} would inherit the proofs of {other.env_id}; derive it from Question")
     QUESTIONS[kind.name] = kind()
-    if kind.env_id not in gymnasium.registry:
-        gymnasium.register(
-            kind.env_id,
-            entry_point="bandit_envs.env:BanditEnv",
-            vector_entry_point="bandit_envs.vector:BanditVectorEnv",
-            kwargs={"question": kind.name},
-        )
+    _register_id(
+        kind.env_id, "bandit_envs.env:BanditEnv", "bandit_envs.vector:BanditVectorEnv", {"question": kind.name}
+    )
     return kind
 
 
