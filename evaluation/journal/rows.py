@@ -12,9 +12,9 @@ from bandit_envs.evaluation.journal.migrations import Version1
 from bandit_envs.evaluation.journal.settings import RESERVE, Settings, StudyOptions
 from bandit_envs.evaluation.journal.sheet import COLUMNS, Row, Sheet, cell_of, number_cell, whole_cell
 from bandit_envs.evaluation.text import as_text
-from bandit_envs.evaluation.verdict.phrases import as_list
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import check_keywords
+from bandit_envs.tables.words import listed
 
 VERSION = 5
 _EVENTS = ("arm", "item", "settings", "round", "ask", "redraw", "reward", "lost", "late", "answer")
@@ -73,7 +73,7 @@ class RowMaker:
     def ending(self, ending: Ending) -> Row:
         detail = {
             "revision": self._revision,
-            "arms": [self._numbers[name] for name in as_list(ending.answer)],
+            "arms": [self._numbers[name] for name in listed(ending.answer)],
             "claim": ending.claim,
             "stops_itself": ending.stops_itself,
         }

@@ -10,8 +10,8 @@ from bandit_envs.evaluation.journal.history import Ending, Round
 from bandit_envs.evaluation.journal.settings import Settings
 from bandit_envs.evaluation.study.rewards import Key
 from bandit_envs.evaluation.verdict.guarantees import no_guarantee
-from bandit_envs.evaluation.verdict.phrases import as_list
 from bandit_envs.game.guarantee import Guarantee, aims_at_delta, read_guarantee
+from bandit_envs.tables.words import listed
 
 
 class Schedule(Protocol):
@@ -126,7 +126,7 @@ class RecordedGame(StudyGame):
         else:
             self.claim = read_guarantee(ending.claim)
             self.stops_itself = ending.stops_itself
-            self._picks = np.array([settings.arms.index(name) for name in as_list(ending.answer)], np.int64)
+            self._picks = np.array([settings.arms.index(name) for name in listed(ending.answer)], np.int64)
 
     @property
     def picks(self) -> Ints | None:

@@ -13,10 +13,6 @@ def listed(names: list[str]) -> str:
     return shown + (f"; and {len(names) - NAMED:,} more" if len(names) > NAMED else "")
 
 
-def as_list(answer: str | list[str]) -> list[str]:
-    return [answer] if isinstance(answer, str) else answer
-
-
 def mean_text(mean: float, others: Iterable[float]) -> str:
     return number(mean, unlike=others, least_digits=4)
 
