@@ -58,7 +58,7 @@ def verdict_on(
     by_wins = observations.medians is not None
     estimates = NoEstimates(len(names), _NO_INTERVALS_BY_WINS) if by_wins else estimates_of(observations)
     intervals = estimates.of_means()
-    if findings.shortfall is None and math.isnan(findings.largest_lead) and not findings.objection:
+    if math.isnan(findings.largest_lead) and not findings.objection:
         findings = _with_shortfall(observations, findings, intervals)
     sentences = sentences_on(observations, findings, stop=kind.STOP, go_on=kind.GO_ON, by_wins=by_wins)
     periods = observations.periods if is_judged_within_periods(observations) else None
