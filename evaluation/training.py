@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs.agents.learned.hyperparameters import BETTING_BUDGET, ID_RECIPES, NETWORKS, Recipe
-from bandit_envs.agents.learned.model_file import describe_model, require_learn_extra, save_model
+from bandit_envs.agents.learned.model_file import describe_model, save_model
 from bandit_envs.agents.learned.wrapping import Answers, Wrapping
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
@@ -29,6 +29,7 @@ from bandit_envs.game.design import IndependentArms
 from bandit_envs.game.refusals import WrongQuestion
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, FilePath
+from bandit_envs.inputs.extras import require_extra
 from bandit_envs.inputs.options import or_default, spelled_out
 from bandit_envs.questions.registry import QUESTIONS, wrapped_id
 from bandit_envs.wrappers.arm_features import horizon_of
@@ -70,7 +71,7 @@ def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
     options, env_arguments = TrainingOptions.split(arguments)
     tasks = [_checked_task(env_id, each, options) for each in _at_sizes(env_arguments, options.sizes)]
     check_free(out, options.overwrite)
-    require_learn_extra()
+    require_extra("learn", "training")
     tensorboard_log = _checked_log_folder(options.tensorboard_log)
     from bandit_envs.agents.learned.recipe import checked_callbacks
 

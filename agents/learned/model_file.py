@@ -1,7 +1,6 @@
 """Model files: Stable-Baselines3's zip, with entries of ours. docs/stored-formats.md describes it."""
 
 import dataclasses
-import importlib.util
 import io
 import json
 import os
@@ -20,6 +19,7 @@ from bandit_envs.agents.learned.migrations import VERSION, upgrade
 from bandit_envs.agents.learned.set_network import Weights
 from bandit_envs.agents.learned.wrapping import ARMS, Wrapping
 from bandit_envs.game.problem import Problem, problem_from, problem_record
+from bandit_envs.inputs.extras import require_extra
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -48,11 +48,6 @@ class Model(NamedTuple):
 def checked_path(name: str, path: Any) -> str:
     """Return an option's path as text. A spec reads a name such as `1` as a number."""
     return os.fspath(path) if isinstance(path, os.PathLike) else str(path)
-
-
-def require_learn_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "stable_baselines3", "sb3_contrib"))):
-        raise ValueError("learned policies need the learn extra: in the project's folder, pip install '.[learn]'")
 
 
 def save_model(
@@ -95,7 +90,7 @@ def describe_model(path: str) -> Description | None:
 
 def load_model(path: str) -> Model:
     """This unpickles the file, which can run any code."""
-    require_learn_extra()
+    require_extra("learn", "a learned policy")
     return _load(os.path.abspath(path), os.stat(path).st_mtime_ns)
 
 

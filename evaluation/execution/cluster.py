@@ -10,6 +10,7 @@ from bandit_envs.evaluation.execution.pickling import source_digest
 from bandit_envs.evaluation.execution.rollout import Chunk
 from bandit_envs.evaluation.execution.schedule import PackedWork
 from bandit_envs.evaluation.execution.worker import borrow_local_worker
+from bandit_envs.inputs.extras import require_extra
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -44,12 +45,9 @@ class Cluster:
 
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError(
-            "--scheduler needs the cluster extra: in the project's folder, pip install '.[cluster]'"
-        ) from None
+    require_extra("cluster", "--scheduler")
+    from distributed import Client
+
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except OSError:
