@@ -97,7 +97,8 @@ def refuse_sigma(sigma: Any) -> None:
 def count_arms(question: Question, arguments: Arguments, means: MeansSource) -> int:
     listed = len(means) if isinstance(means, np.ndarray) else None
     by_deviations = np.size(arguments.deviations)
-    default = listed or (by_deviations if by_deviations > 1 else question.default_n_arms)
+    by_prices = len(arguments.prices) if isinstance(arguments.prices, list) else 1
+    default = listed or next((size for size in (by_deviations, by_prices) if size > 1), question.default_n_arms)
     n_arms = checks.integer("n_arms", or_default(arguments.n_arms, default), 1, MAX_ARMS)
     if listed not in (None, n_arms):
         raise ValueError(f"n_arms is {n_arms}, but {listed} arms were given; leave n_arms out")

@@ -1,6 +1,6 @@
 """This module turns a user's arguments into a checked problem and the arms behind it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,10 +17,11 @@ from bandit_envs.episodes.origins import count_arms, origin_of
 from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.design import design_of
 from bandit_envs.game.guarantee import POPULATION, TABLE
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, in_order
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, read_arguments
 from bandit_envs.inputs.options import or_default
+from bandit_envs.inputs.prices import prices_in_order
 from bandit_envs.questions.question import Question
 from bandit_envs.questions.registry import ids_that_take
 
@@ -57,8 +58,7 @@ class Scenario:
 
     def problem_in_order(self, identities: Ints) -> Problem:
         """Return the problem as an agent meets it once the arms are shuffled."""
-        features = self.problem.features
-        return self.problem if features is None else replace(self.problem, features=features[identities])
+        return in_order(self.problem, identities)
 
     def new_memory(self, rng: Generator, episodes: int) -> Memory:
         if self.rewards.new_memory is None:
@@ -84,7 +84,8 @@ def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
     origin = origin_of(question, arguments, {key for key in given if given[key] is not None})
     n_arms = count_arms(question, arguments, origin.means)
     noise = origin.rewards.noise
-    problem = make_problem(question, replace(arguments, n_items=origin.n_items), n_arms, noise, origin.features)
+    arguments = replace(arguments, n_items=origin.n_items)
+    problem = make_problem(question, arguments, n_arms, noise, origin.features, origin.names)
     instance = Instance(
         origin.means,
         Shape(n_arms, problem.k, problem.threshold),
@@ -96,7 +97,12 @@ def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
 
 
 def make_problem(
-    question: Question, arguments: Arguments, n_arms: int, noise: Noise, features: Floats | None = None
+    question: Question,
+    arguments: Arguments,
+    n_arms: int,
+    noise: Noise,
+    features: Floats | None = None,
+    names: Sequence[str] | None = None,
 ) -> Problem:
     """Return the checked problem. This needs no true means, so live studies and advice use it too."""
     goal = _goal(question, arguments)
@@ -124,6 +130,7 @@ def make_problem(
         n_items=arguments.n_items,
         target=checked_target(arguments.target),
         features=features,
+        prices=prices_in_order(arguments.prices, n_arms, names),
     )
 
 

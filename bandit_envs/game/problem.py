@@ -12,6 +12,7 @@ from bandit_envs.game.refusals import UnmetAssumption
 
 # A `Problem` of these questions has a fixed budget unless it says otherwise. Stored problems rely on that too.
 _FIXED_BUDGET_IF_LEFT_OUT = ("top_k",)
+_ARRAYS = ("features", "prices")  # These fields have an entry for each arm, and follow the arms through a shuffle.
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Problem:
         delta: The chance of a wrong answer that is allowed.
         epsilon: How far from the best an answer may be and still be right.
         budget: The most pulls allowed.
-        cost: The price of a pull.
+        cost: What a pull adds to the risk. With prices, it adds this times its arm's price.
         threshold: What the sign and threshold questions compare the means with.
         family: "gaussian", "bernoulli", "bounded" or "unknown".
         sigma: The sub-Gaussian scale of a reward's noise, or None if that is unknown.
@@ -40,6 +41,7 @@ class Problem:
             theta. Otherwise None.
         seen_items: In a live study on shared items, an entry for each arm that joined late; those arms come last. It
             counts the items that had been shown before, on which the arm may have been tuned. Otherwise it is empty.
+        prices: A read-only array with the price of a pull of each arm, or None if every pull counts as 1.
 
     Example:
         >>> import gymnasium as gym
@@ -65,15 +67,16 @@ class Problem:
     target: str = TABLE
     features: Floats | None = field(default=None, hash=False)
     seen_items: tuple[int, ...] = ()
+    prices: Floats | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:
             object.__setattr__(self, "fixed_budget", self.question in _FIXED_BUDGET_IF_LEFT_OUT)
-        if self.features is not None:
-            object.__setattr__(self, "features", read_only(np.asarray(self.features, float)))
+        for name, values in _arrays_of(self).items():
+            object.__setattr__(self, name, read_only(np.asarray(values, float)))
 
     def __eq__(self, other: object) -> bool:
-        """Compare by value, which the generated method cannot do for an array of features."""
+        """Compare by value, which the generated method cannot do for arrays."""
         return isinstance(other, Problem) and problem_record(self) == problem_record(other)
 
     @property
@@ -87,9 +90,30 @@ class Problem:
         return design_of(self.n_arms, self.n_items, self.target)
 
 
+def _arrays_of(problem: Problem) -> dict[str, Floats]:
+    return {name: values for name in _ARRAYS if (values := getattr(problem, name)) is not None}
+
+
+def in_order(problem: Problem, arms: Ints) -> Problem:
+    """Return the problem with its arms in this order. It is the same object if no agent could tell the difference."""
+    moved: dict[str, Any] = {name: values[arms] for name, values in _arrays_of(problem).items()}
+    return replace(problem, **moved) if moved else problem
+
+
+def tells_arms_apart(problem: Problem) -> bool:
+    """Say whether an agent is told something about each arm, so that each shuffle gives another problem."""
+    return bool(_arrays_of(problem))
+
+
+def prices_of(problem: Problem) -> Floats:
+    """Return each arm's price, which is 1 if none were given."""
+    return np.ones(problem.n_arms) if problem.prices is None else problem.prices
+
+
 def spent_on(problem: Problem, counts: Ints) -> Floats:
-    """Return what these pulls of each arm add up to, for one episode or for each row. Every pull counts as 1."""
-    spent: Floats = counts.sum(axis=-1, dtype=np.float64)
+    """Return the sum of the prices of these pulls, for one episode or for each row. Arms are in the problem's order."""
+    paid = counts if problem.prices is None else counts * problem.prices
+    spent: Floats = paid.sum(axis=-1, dtype=np.float64)
     return spent
 
 
@@ -125,7 +149,7 @@ def problem_record(problem: Problem) -> dict[str, Any]:
     """Return the fields, ready for JSON. One at its default is left out, so a new field changes no stored problem."""
     required = {each.name: getattr(problem, each.name) for each in fields(Problem) if each.default is MISSING}
     defaults = asdict(Problem(**required))
-    values = asdict(problem) | {"features": None if problem.features is None else problem.features.tolist()}
+    values = asdict(problem) | {name: array.tolist() for name, array in _arrays_of(problem).items()}
     return required | {name: value for name, value in values.items() if value != defaults[name]}
 
 

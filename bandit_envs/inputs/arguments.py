@@ -11,6 +11,7 @@ from typing import Any
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.checks import between, one_of, whole
 from bandit_envs.inputs.options import Function, Option, Options, check_keywords, declared, option, spelled_out, switch
+from bandit_envs.inputs.prices import checked_prices
 from bandit_envs.inputs.specs import parse_number, parse_numbers
 
 FilePath = str | os.PathLike[str]
@@ -31,6 +32,11 @@ CLIP = Option("Count a reward outside the bounds as the nearest bound.", False, 
 TARGET = Option(
     "On shared items: table (the default), the mean over these items, or population, behind them.",
     check=one_of("table", "population"),
+)
+PRICES = Option(
+    "What a pull of each arm costs, as in 1,12 or small=1,large=12. Default: 1 for all.",
+    check=checked_prices,
+    parse=parse_numbers,
 )
 SEED = Option("Everything random follows from it.", 0, whole(0))
 
@@ -114,8 +120,11 @@ class Arguments(TableArguments):
         default=None,
     )
     cost: float | None = option(
-        "The price of one pull. Default: 0 at a fixed budget, else 0.001.", check=between(0), parse=parse_number
+        "What a pull takes off the reward, times its arm's price. Default: 0 at a fixed budget, else 0.001.",
+        check=between(0),
+        parse=parse_number,
     )
+    prices: Any = PRICES.field()
     paired: bool = switch("The arms share items: a pull scores an arm on its next one, in a random order.")
     target: str | None = TARGET.field(
         help="With paired: table (the default), the mean over these items, or population, behind them."

@@ -18,7 +18,7 @@ from bandit_envs.episodes.checkpoints import WatchedGame
 from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.episodes.simulated import SimulatedGame
 from bandit_envs.evaluation.execution.measures import Measurer, Row
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, tells_arms_apart
 
 GAME, AGENT = range(2)
 COMPILING = "numba:compiler_lock"
@@ -55,8 +55,8 @@ class Rollout:
         self._is_watched = bool(checkpoints)
         self._checkpoints = np.array([pulls for pulls in checkpoints if pulls < scenario.problem.budget], np.int64)
         self._plays_batches = hasattr(agent, "play_many")
-        # With features, each episode has its own problem.
-        self.plays_together = self._plays_batches and scenario.problem.features is None
+        # With features or prices, each episode has its own problem.
+        self.plays_together = self._plays_batches and not tells_arms_apart(scenario.problem)
         self._measurer = Measurer(scenario, len(checkpoints), with_bounds)
 
     def play(self, episodes: range, announce: Callable[[int], None] = lambda episode: None) -> Chunk:
