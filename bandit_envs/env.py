@@ -165,6 +165,7 @@ class BanditEnv(GameEnv):
         scenario = self.scenario if means is None else self.scenario.with_means(means)
         super().reset(seed=seed)
         self.game = SimulatedGame(scenario, self.np_random, shuffle=False)
+        self.problem = self.game.problem  # What is told of each arm follows it through a shuffle.
         self._screen = self.render_mode and rendering.Screen(scenario, self.render_mode)
         self.episode = Episode(self.problem, self.game)
         return actions.observe(self.problem, self.game.tally, self.episode.chosen), {}

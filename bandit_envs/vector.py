@@ -206,6 +206,8 @@ class BanditVectorEnv(GameVectorEnv):
         )
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
         self.scenario = make_scenario(QUESTIONS[question], arguments)
+        if self.scenario.problem.past is not None and self.scenario.instance.is_shuffled(False):
+            raise ValueError("each copy shuffles a named instance, so no one past fits them all; give a list of means")
         self.arm_names = self.scenario.names
         size = max(self.scenario.problem.n_arms, self.scenario.new_memory(np.random.default_rng(0), 1).size)
         count = checks.integer("num_envs", num_envs, 1, MOST_CELLS // size)

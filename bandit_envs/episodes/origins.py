@@ -35,6 +35,7 @@ class Origin(NamedTuple):
     has_whole_scores: bool = False  # This says whether each mean has to be a whole number of items.
     is_named: bool = False  # This says whether a name stood for these means.
     features: Floats | None = None
+    items: list[str] | None = None  # Only the items of a user's table have names.
 
 
 def origin_of(question: Question, arguments: Arguments, given: set[str]) -> Origin:
@@ -85,7 +86,8 @@ def _with_noise(
 
 def _refuse_table_keys(arguments: Arguments, given: set[str]) -> None:
     for key in TABLE_KEYS:
-        if key in given and getattr(arguments, key) is not False:
+        describes_the_past = "past" in given and key != "minimize"
+        if key in given and getattr(arguments, key) is not False and not describes_the_past:
             raise ValueError(f"{key} describes a table, so it needs data")
 
 
@@ -159,7 +161,7 @@ def _from_grid(arguments: Arguments, bounds: Bounds | None) -> Origin:
     scores = as_rewards(grid.scores, limits) if arguments.minimize else grid.scores
     rewards = replayed_items(scores, limits, n_items, is_population=is_population)
     reading = _with_bounds(grid.reading, limits, bounds)
-    return Origin(scores.mean(axis=1).clip(*limits), rewards, grid.names, reading, n_items)
+    return Origin(scores.mean(axis=1).clip(*limits), rewards, grid.names, reading, n_items, items=grid.items)
 
 
 def _with_bounds(reading: str, limits: Bounds, stated: Bounds | None) -> str:

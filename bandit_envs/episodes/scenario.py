@@ -11,9 +11,11 @@ from numpy.random import Generator
 from bandit_envs.arms.family import ExponentialFamily, Memory, Noise, Rewards
 from bandit_envs.arms.instances import Instance, Shape, as_source
 from bandit_envs.arms.linear import is_linear
+from bandit_envs.arms.shared_items import ReplayedItems
 from bandit_envs.arms.stated import UnknownFamily
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.episodes.origins import count_arms, origin_of
+from bandit_envs.episodes.past import past_of
 from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.design import design_of
 from bandit_envs.game.guarantee import POPULATION, TABLE
@@ -56,9 +58,9 @@ class Scenario:
         )
         return family if is_followed and isinstance(family, ExponentialFamily) else None
 
-    def problem_in_order(self, identities: Ints) -> Problem:
-        """Return the problem as an agent meets it once the arms are shuffled."""
-        return in_order(self.problem, identities)
+    def problem_in_order(self, identities: Ints, memory: Memory) -> Problem:
+        """Return the problem as an agent meets it once the arms are shuffled, and a table's items put in order."""
+        return in_order(self.problem, identities, memory if isinstance(self.rewards.source, ReplayedItems) else None)
 
     def new_memory(self, rng: Generator, episodes: int) -> Memory:
         if self.rewards.new_memory is None:
@@ -93,6 +95,8 @@ def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
         n_items=origin.n_items if origin.has_whole_scores else None,
         is_named=origin.is_named,
     )
+    if arguments.past is not None:
+        problem = replace(problem, past=past_of(arguments, origin, instance))
     return Scenario(question, problem, instance, origin.rewards, origin.names, origin.reading)
 
 
@@ -158,6 +162,8 @@ def _goal(question: Question, arguments: Arguments) -> _Goal:
         raise ValueError(f"{question.env_id} takes no threshold; {ids_that_take('threshold')} does")
     if arguments.minimize and question.takes("threshold"):
         raise ValueError(f"minimize has no meaning for {question.env_id}, which answers below or above the threshold")
+    if arguments.past is not None and not (question.takes("past") or arguments.paired):
+        raise ValueError(f"{question.env_id} has no use for a past; that is for {ids_that_take('past')}, or paired")
     _check_pairing(question, arguments)
     return goal
 

@@ -30,7 +30,8 @@ class SimulatedGame(Game):
         means, identities = scenario.instance.draw(rng, 1, shuffle)
         memory = scenario.new_memory(rng, 1)
         arms = SimulatedArms(scenario.rewards.source, means[0], identities[0], memory[0], scenario.scale)
-        super().__init__(scenario.problem_in_order(arms.identities), arms, rng, compiles=scenario.rewards.compiles)
+        problem = scenario.problem_in_order(arms.identities, memory[0])
+        super().__init__(problem, arms, rng, compiles=scenario.rewards.compiles)
         self.scenario = scenario
         self.verdict: EpisodeResult | None = None
 

@@ -8,6 +8,7 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.design import Design, design_of
 from bandit_envs.game.guarantee import TABLE
+from bandit_envs.game.past import Past
 from bandit_envs.game.refusals import UnmetAssumption
 
 # A `Problem` of these questions has a fixed budget unless it says otherwise. Stored problems rely on that too.
@@ -42,6 +43,9 @@ class Problem:
         seen_items: In a live study on shared items, an entry for each arm that joined late; those arms come last. It
             counts the items that had been shown before, on which the arm may have been tuned. Otherwise it is empty.
         prices: A read-only array with the price of a pull of each arm, or None if every pull counts as 1.
+        past: An earlier run's rewards, or None. It has their `counts` and `sums` for each arm and, on shared items,
+            their `item_counts` and `item_sums` for each item, in the order of scoring. It may be wrong, so an agent may
+            steer by it but must not count it as evidence.
 
     Example:
         >>> import gymnasium as gym
@@ -68,6 +72,7 @@ class Problem:
     features: Floats | None = field(default=None, hash=False)
     seen_items: tuple[int, ...] = ()
     prices: Floats | None = field(default=None, hash=False)
+    past: Past | None = None
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:
@@ -94,15 +99,17 @@ def _arrays_of(problem: Problem) -> dict[str, Floats]:
     return {name: values for name in _ARRAYS if (values := getattr(problem, name)) is not None}
 
 
-def in_order(problem: Problem, arms: Ints) -> Problem:
-    """Return the problem with its arms in this order. It is the same object if no agent could tell the difference."""
+def in_order(problem: Problem, arms: Ints, items: Ints | None = None) -> Problem:
+    """Return the problem with its arms, and any items, in this order. It is the same object if no agent could tell."""
     moved: dict[str, Any] = {name: values[arms] for name, values in _arrays_of(problem).items()}
+    if problem.past is not None:
+        moved["past"] = problem.past.in_order(arms, items)
     return replace(problem, **moved) if moved else problem
 
 
 def tells_arms_apart(problem: Problem) -> bool:
     """Say whether an agent is told something about each arm, so that each shuffle gives another problem."""
-    return bool(_arrays_of(problem))
+    return bool(_arrays_of(problem)) or problem.past is not None
 
 
 def prices_of(problem: Problem) -> Floats:
@@ -140,6 +147,11 @@ def without_features(problem: Problem) -> Problem:
     return replace(problem, features=None)
 
 
+def without_bulk(problem: Problem) -> Problem:
+    """Return the problem as results store it: without its features and its past, which may be large."""
+    return replace(problem, features=None, past=None)
+
+
 def first_unseen_items(problem: Problem) -> Ints:
     """Return, for each arm, the place in the order from which its scores are a random sample."""
     return np.array([0] * problem.n_arms + list(problem.seen_items), np.int64)[-problem.n_arms :]
@@ -150,6 +162,8 @@ def problem_record(problem: Problem) -> dict[str, Any]:
     required = {each.name: getattr(problem, each.name) for each in fields(Problem) if each.default is MISSING}
     defaults = asdict(Problem(**required))
     values = asdict(problem) | {name: array.tolist() for name, array in _arrays_of(problem).items()}
+    if problem.past is not None:
+        values["past"] = [array.tolist() for array in problem.past.arrays]
     return required | {name: value for name, value in values.items() if value != defaults[name]}
 
 
@@ -157,4 +171,6 @@ def problem_from(record: dict[str, Any]) -> Problem:
     values = dict(record)
     if values["bounds"] is not None:
         values["bounds"] = tuple(values["bounds"])  # JSON has only lists.
+    if values.get("past") is not None:
+        values["past"] = Past(*values["past"])
     return Problem(**values)

@@ -38,6 +38,11 @@ PRICES = Option(
     check=checked_prices,
     parse=parse_numbers,
 )
+PAST = Option(
+    "An earlier run, as a table or a study's log, for the top k, a threshold or shared items. Its arms and items are "
+    "matched by name. It steers the sampling and is never evidence, so a wrong one costs samples and nothing else.",
+    several=True,
+)
 SEED = Option("Everything random follows from it.", 0, whole(0))
 
 
@@ -125,6 +130,7 @@ class Arguments(TableArguments):
         parse=parse_number,
     )
     prices: Any = PRICES.field()
+    past: Any = PAST.field()
     paired: bool = switch("The arms share items: a pull scores an arm on its next one, in a random order.")
     target: str | None = TARGET.field(
         help="With paired: table (the default), the mean over these items, or population, behind them."

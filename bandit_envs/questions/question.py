@@ -49,7 +49,7 @@ class Question(ABC):
         name: The value of `Problem.question`, and the word by which agents list it in their `questions`.
         env_id: Its Gymnasium id.
         encoding: The form of its answer. By default, that is one arm.
-        own_arguments: Those of "k", "threshold", "paired" and "features" that it takes. By default, it takes none.
+        own_arguments: Those of "k", "threshold", "paired", "features" and "past" that it takes. By default, none.
         default_means: The named instance that it plays if the user gives no arms.
         default_n_arms: The number of arms in that instance.
         default_distribution: The distribution of their rewards.

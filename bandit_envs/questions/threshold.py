@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class ThresholdQuestion(Question):
     """The sign and the threshold share this base. There is a pick for each arm: 1 for above, and 0 for below."""
 
-    own_arguments = ("threshold",)
+    own_arguments: ClassVar[tuple[str, ...]] = ("threshold",)
     default_means = "gap"
     default_distribution = "bernoulli"
 
@@ -115,6 +115,7 @@ class Threshold(ThresholdQuestion):
     name = "threshold"
     env_id = "Threshold-v0"
     encoding = ArmSubset()
+    own_arguments = ("threshold", "past")
     needs_threshold_within_bounds = True
     easy_instance: ClassVar[Mapping[str, Any]] = {"means": [0.9, 0.8, 0.1], "threshold": 0.5}
 

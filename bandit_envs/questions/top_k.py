@@ -29,7 +29,7 @@ class TopK(Question):
     name = "top_k"
     env_id = "TopK-v0"
     encoding = ArmSet()
-    own_arguments = ("k", "paired")
+    own_arguments = ("k", "paired", "past")
     default_means = "uniform"
     default_n_arms = 100
     default_distribution = "bernoulli"

@@ -14,7 +14,7 @@ from bandit_envs.evaluation.planning.plan import Entrant, Plan, Task
 from bandit_envs.evaluation.storage.digests import DIGEST, digest, file_digest, note_alias
 from bandit_envs.evaluation.storage.migrations import as_fingerprinted
 from bandit_envs.game.design import SharedItems
-from bandit_envs.game.problem import problem_record, without_features
+from bandit_envs.game.problem import problem_record, without_bulk
 from bandit_envs.inputs.specs import parse_spec
 
 Fingerprint = dict[str, Any]
@@ -42,13 +42,14 @@ def of_task(task: Task, seed: int) -> Fingerprint:
     arms = "the data" if "data" in task.arguments else "the means or the simulator"
     design = scenario.problem.design
     pairing = {"paired": "True", "target": design.target} if isinstance(design, SharedItems) else {}
-    features = scenario.problem.features
+    features, past = scenario.problem.features, scenario.problem.past
     source = as_fingerprinted(scenario.rewards.source)
     return {
         "seed": seed,
         **pairing,
-        **{key: str(value) for key, value in problem_record(without_features(scenario.problem)).items()},
+        **{key: str(value) for key, value in problem_record(without_bulk(scenario.problem)).items()},
         **({} if features is None else {"the features": digest(features)}),
+        **({} if past is None else {"the past": digest(past.arrays)}),
         **({"checkpoints": digest(task.checkpoints)} if task.checkpoints else {}),
         **({"shuffle": "False"} if scenario.instance.keeps_order else {}),
         arms: digest((scenario.instance.source, source, scenario.names)),

@@ -9,7 +9,7 @@ from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprint, Fingerprints
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord, RunRecord
 from bandit_envs.evaluation.storage.store import Store
-from bandit_envs.game.problem import without_features
+from bandit_envs.game.problem import without_bulk
 
 _MOST_NAMED = 6  # An error names no more conflicts than this.
 
@@ -121,9 +121,9 @@ def _problem_record(task: Task, fingerprints: Fingerprint) -> ProblemRecord:
     return ProblemRecord(
         env=task.env_id,
         arguments={key: typable(value) for key, value in task.arguments.items()},
-        problem=without_features(scenario.problem),
+        problem=without_bulk(scenario.problem),
         means=source if isinstance(source, str) else None,
-        reading=scenario.reading,
+        reading=f"{scenario.reading} {scenario.problem.past or ''}".strip(),
         family=task.family,
         swept={key: typable(value) for key, value in task.swept.items()},
         is_tied=bool(task.is_tied),
