@@ -19,6 +19,7 @@ from bandit_envs.evaluation.storage import fingerprint
 from bandit_envs.evaluation.storage.fingerprint import Fingerprints
 from bandit_envs.evaluation.storage.resume import assignments_by_key, enrol
 from bandit_envs.evaluation.storage.store import FILE, Store, opened
+from bandit_envs.evaluation.text import number
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, FilePath
 from bandit_envs.inputs.options import or_default, spelled_out
@@ -38,10 +39,11 @@ class AgentWarning(BanditWarning):
 
 @spelled_out(PlanOptions, RunOptions, passed_on=Arguments)
 def evaluate(env_id: FilePath, agents: Any = (), **arguments: Any) -> Results:
-    """Play agents on the same episodes of an environment or a suite.
+    """Play agents on the same instances of an environment or a suite.
 
-    An episode depends on the seed and its number alone, so neither `jobs` nor the other agents change a result. An
-    agent that fails is listed in the results' `failures`, with an `AgentWarning`.
+    An episode depends on the seed and its number alone, so neither `jobs` nor the other agents change a result,
+    apart from its `seconds`. All agents meet the same true means, but each draws its own noise. An agent that fails
+    is listed in the results' `failures`, with an `AgentWarning`.
 
     Args:
         env_id: An environment's id, a standard suite's name, or a suite's TOML file.
@@ -134,6 +136,12 @@ def _play_missing(store: Store, plan: Plan, options: RunOptions) -> None:
 
         def receive(work: Work, chunk: Chunk) -> None:
             store.add(keys[work], chunk)
-            advance(len(chunk.rows), work.assignment.entrant.label)
+            advance(len(chunk.rows), _progress_text(work, chunk))
 
         run_works(works, receive, jobs=options.jobs, scheduler=options.scheduler)
+
+
+def _progress_text(work: Work, chunk: Chunk) -> str:
+    label = work.assignment.entrant.label
+    spent = [row.spent for row in chunk.rows if row.spent is not None]
+    return f"{label} spends {number(sum(spent) / len(spent))} an episode" if spent else label

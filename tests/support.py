@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special
 
@@ -62,6 +63,12 @@ def assert_mean(values, expected, its_error=0.0):
 
 def assert_rate(hits, expected):
     assert abs(np.mean(hits) - expected) <= 4 * math.sqrt(expected * (1 - expected) / len(hits))
+
+
+def untimed(table):
+    """A table of results, or its CSV file, without the columns that differ from run to run."""
+    table = pd.read_csv(table) if isinstance(table, Path) else table
+    return table.drop(columns=["seconds", "mean_seconds"], errors="ignore")
 
 
 class Sweep:

@@ -12,6 +12,7 @@ from numba.core import event
 from numba.core.registry import CPUDispatcher
 
 from bandit_envs.jit.cache import Signature, cache_on_disk, signatures_on_disk
+from bandit_envs.jit.clock import CLOCK
 
 _PLAIN = (np.ndarray, np.generic, int, float, type(None))
 
@@ -56,6 +57,7 @@ class LazyEntry(Entry):
         started = time.perf_counter()
         arrays = [part for part in _parts(arguments) if isinstance(part, np.ndarray) and part.flags.writeable]
         copies = [array.copy() for array in arrays]
+        CLOCK.pause()  # Interpreting stands in for compiling, and takes a hundred times as long as the code would.
         try:
             with np.errstate(all="ignore"):
                 return self.py_func(*arguments)
@@ -64,6 +66,7 @@ class LazyEntry(Entry):
                 array[...] = copy
             return super()._compile_for_args(*arguments)(*arguments)
         finally:
+            CLOCK.resume()
             self._seconds += time.perf_counter() - started
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.episodes.simulated import OUTCOMES
-from bandit_envs.evaluation.analysis.summary import curve_of
+from bandit_envs.evaluation.analysis.summary import curve_of, effort_of
 from bandit_envs.evaluation.execution.measures import ALLOCATION_DTYPE, COLUMNS, CURVE_DTYPE, rank_edges
 from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.game.design import SharedItems
-from bandit_envs.game.problem import risk_of
+from bandit_envs.game.problem import Problem, risk_of
 
 _SHOWN = [name for name, column in COLUMNS.items() if column.sql != "BLOB"]
 _OPTIONAL = [name for name in _SHOWN if COLUMNS[name].sql in ("REAL", "INTEGER")]  # These numbers may be NULL.
@@ -45,7 +45,7 @@ def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: Problem
         part = part[part["episode"] == count + part.index]
         if part.empty:
             break
-        _check(part)
+        _check(part, problem)
         depths = _pulls_by_bin(part) / np.diff(rank_edges(problem))
         pulls = pulls + depths.sum(axis=0)
         if isinstance(design, SharedItems):
@@ -57,13 +57,8 @@ def read_episodes(batches: Iterable[dict[str, tuple[Any, ...]]], record: Problem
     if not parts:
         return None
     frame = pd.concat(parts, ignore_index=True)
-    frame["risk"] = risk_of(problem, frame["loss"], _spent(frame))
+    frame["risk"] = risk_of(problem, frame["loss"], frame[effort_of(problem)])
     return Played(frame, pulls / count, paid / count, curve_of(np.concatenate(regrets), record))
-
-
-def _spent(episodes: pd.DataFrame) -> pd.Series:
-    """Return what each stored episode spent. The store has no column for it, since each of its pulls counts as 1."""
-    return episodes["samples"]
 
 
 def episode_table(played: Mapping[EntryKey, pd.DataFrame]) -> pd.DataFrame:
@@ -88,10 +83,10 @@ def _pulls_by_bin(episodes: pd.DataFrame) -> Floats:
     return np.frombuffer(b"".join(allocations), ALLOCATION_DTYPE).reshape(len(allocations), -1).astype(float)
 
 
-def _check(episodes: pd.DataFrame) -> None:
+def _check(episodes: pd.DataFrame, problem: Problem) -> None:
     if not episodes["outcome"].isin(OUTCOMES).all():
         raise ValueError("an outcome is unknown")
-    amounts = episodes[_AMOUNTS].to_numpy(float)
+    amounts = episodes[[*_AMOUNTS, effort_of(problem)]].to_numpy(float)
     if not (np.isfinite(amounts) & (amounts >= 0)).all():
         raise ValueError("a count or a loss is impossible")
 

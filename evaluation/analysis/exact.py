@@ -18,7 +18,7 @@ from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.planning.plan import plan_one
 from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
-from bandit_envs.game.problem import Problem, risk_of
+from bandit_envs.game.problem import Problem, prices_of, risk_of
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.questions.threshold import MeanSign
@@ -241,12 +241,13 @@ def exact_score(agent: Any, **arguments: Any) -> ExactScore:
     forced_error = float(ends.errors(forced=True).mean())
     undecided = float(ends.cut_off.sum(axis=0).mean())
     samples = float(ends.samples.mean())
+    spent = samples * float(prices_of(ends.problem)[0])
     return ExactScore(
-        risk=risk_of(ends.problem, error + undecided, samples),
+        risk=risk_of(ends.problem, error + undecided, spent),
         error_rate=error,
         undecided_rate=undecided,
         mean_samples=samples,
-        forced_risk=risk_of(ends.problem, forced_error, samples),
+        forced_risk=risk_of(ends.problem, forced_error, spent),
         forced_error_rate=forced_error,
     )
 

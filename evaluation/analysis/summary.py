@@ -11,9 +11,10 @@ from bandit_envs.evaluation.analysis.intervals import Estimate, share
 from bandit_envs.evaluation.storage.records import ProblemRecord
 from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.design import SharedItems
+from bandit_envs.game.problem import Problem
 
 # This gives the summary's column for each measure.
-MEAN_OF = {"samples": "mean_samples", "regret": "mean_regret", "risk": "risk"}
+MEAN_OF = {"samples": "mean_samples", "spent": "mean_spent", "regret": "mean_regret", "risk": "risk"}
 NO_CURVES = pd.DataFrame(columns=["agent", "pulls", "episodes", "mean_regret", "misidentification_rate", "problem"])
 
 
@@ -25,10 +26,16 @@ def has_values(rows: pd.DataFrame, name: str) -> bool:
     return name in rows and bool(rows[name].notna().any())
 
 
+def effort_of(problem: Problem) -> str:
+    """Name the episodes' column of what an agent paid: the money if the arms have prices, or else the samples."""
+    return "samples" if problem.prices is None else "spent"
+
+
 def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
     """Return a row of the summary.
 
-    Undecided episodes count in every average, so a mean of samples that has any is a lower bound.
+    Undecided episodes count in every average, so a mean of samples that has any is a lower bound. The time has no
+    interval, since it varies more with the machine's load than from episode to episode.
     """
     problem = record.problem
     count = len(episodes)
@@ -45,6 +52,10 @@ def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
         "mean_max_pulls": intervals.mean(episodes["max_pulls"].to_numpy(float)),
     }
     extras: dict[str, Any] = {"samples_are_lower_bound": estimates["undecided_rate"].value > 0}
+    if problem.prices is not None:
+        estimates["mean_spent"] = intervals.mean(episodes["spent"].to_numpy())
+    if has_values(episodes, "seconds"):
+        extras["mean_seconds"] = episodes["seconds"].mean()
     if isinstance(design := problem.design, SharedItems):
         extras["target"] = design.target
         estimates["share_of_table"] = intervals.mean(samples / design.table_cells, most=1.0)
@@ -53,7 +64,7 @@ def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
     if episodes["lower_bound"].notna().all() and episodes["lower_bound"].any():
         bound = float(episodes["lower_bound"].mean())
         extras["lower_bound"] = bound
-        estimates["ratio_to_bound"] = Estimate(*(each / bound for each in estimates["mean_samples"]))
+        estimates["ratio_to_bound"] = Estimate(*(each / bound for each in estimates[MEAN_OF[effort_of(problem)]]))
     if episodes["precision"].notna().all():
         estimates["precision"] = intervals.mean(episodes["precision"].to_numpy(), most=1.0)
         estimates["misidentification_rate"] = share(episodes["precision"] < 1)

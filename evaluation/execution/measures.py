@@ -17,6 +17,7 @@ from bandit_envs.game.problem import Problem
 
 ALLOCATION_DTYPE = "<f4"
 CURVE_DTYPE = "<f8"
+Finished = tuple[SimulatedGame, float]  # This is a game that is over, and the CPU seconds that playing it took.
 _RANK_BINS = 20
 _RANK_BINS_ON_ITEMS = 250  # These bins are the rows of the picture of the cells paid.
 
@@ -31,6 +32,7 @@ class Row(NamedTuple):
 
     episode: Annotated[int, Column("INTEGER NOT NULL", np.int64)]
     samples: Annotated[int, Column("INTEGER NOT NULL", np.int64)]
+    spent: Annotated[float | None, Column("REAL", float)]
     outcome: Annotated[str, Column("TEXT NOT NULL", None)]
     answer: Annotated[int | str | None, Column("", object)]  # With no type, SQLite keeps the name "7" as text.
     regret: Annotated[float, Column("REAL NOT NULL", float)]
@@ -42,6 +44,7 @@ class Row(NamedTuple):
     lower_bound: Annotated[float | None, Column("REAL", float)]
     rounds: Annotated[int | None, Column("INTEGER", "Int64")]
     curve: Annotated[bytes | None, Column("BLOB", object)]
+    seconds: Annotated[float | None, Column("REAL", float)]
     precision: Annotated[float | None, Column("REAL", float)] = None
     shortfall: Annotated[float | None, Column("REAL", float)] = None
 
@@ -81,10 +84,12 @@ class Measurer:
         self._edges = rank_edges(scenario.problem)
         self._fixed_difficulty: Difficulty | None = None
 
-    def rows(self, episodes: range, games: list[SimulatedGame]) -> list[Row]:
+    def rows(self, episodes: range, finished: list[Finished]) -> list[Row]:
         """Return a row for each of these finished games. They are measured together, since that is much faster."""
-        if not games:
+        if not finished:
             return []
+        games = [game for game, _ in finished]
+        has_prices = self._scenario.problem.prices is not None
         verdicts = [game.verdict for game in games if game.verdict is not None]
         means = np.array([game.arms.means for game in games])
         counts = np.array([game.tally.counts for game in games])
@@ -94,11 +99,12 @@ class Measurer:
         curves = self._curves(games)
         difficulties = self._difficulties(means)
         rows = []
-        for place, (game, verdict) in enumerate(zip(games, verdicts, strict=True)):
+        for place, ((game, seconds), verdict) in enumerate(zip(finished, verdicts, strict=True)):
             difficulty = difficulties[place]
             row = Row(
                 episode=episodes[place],
                 samples=int(game.stats.total),
+                spent=verdict.spent if has_prices else None,
                 outcome=verdict.outcome,
                 answer=self._answer(game, verdict),
                 regret=verdict.regret,
@@ -110,6 +116,7 @@ class Measurer:
                 lower_bound=difficulty.lower_bound,
                 rounds=game.progress.rounds,
                 curve=curves[place],
+                seconds=seconds,
                 **{name: values[place] for name, values in answer_measures.items()},
             )
             rows.append(row)

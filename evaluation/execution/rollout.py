@@ -17,11 +17,11 @@ from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.episodes.checkpoints import WatchedGame
 from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.episodes.simulated import SimulatedGame
-from bandit_envs.evaluation.execution.measures import Measurer, Row
+from bandit_envs.evaluation.execution.measures import Finished, Measurer, Row
 from bandit_envs.game.problem import Problem, tells_arms_apart
+from bandit_envs.jit.clock import CLOCK, COMPILING
 
 GAME, AGENT = range(2)
-COMPILING = "numba:compiler_lock"
 MOST_GAMES = 1024  # No more games than this are kept, and measured, at once.
 _MOST_ARMS = 10**6  # Those games hold at most this many arms in all, counted once for each item and checkpoint.
 _PACKAGES = [Path(bandit_envs.__file__).parent / name for name in ("", "agents", "evaluation")]
@@ -70,8 +70,8 @@ class Rollout:
         size = max(1, min(MOST_GAMES, _MOST_ARMS // kept))
         with install_timer(COMPILING, compiling.append):
             for first in range(0, len(episodes), size):
-                games, fault = self._play_block(episodes[first : first + size], announce)
-                rows += self._measurer.rows(episodes[first:], games)
+                finished, fault = self._play_block(episodes[first : first + size], announce)
+                rows += self._measurer.rows(episodes[first:], finished)
                 if fault:
                     break
         seconds = time.perf_counter() - started - sum(compiling)
@@ -83,38 +83,40 @@ class Rollout:
             return WatchedGame(self.scenario, rng, self._checkpoints)
         return SimulatedGame(self.scenario, rng, shuffle=True)
 
-    def _play_block(self, episodes: range, announce: Callable[[int], None]) -> tuple[list[SimulatedGame], Fault | None]:
+    def _play_block(self, episodes: range, announce: Callable[[int], None]) -> tuple[list[Finished], Fault | None]:
         if not self.plays_together:
             return self._play_singly(episodes, announce)
         try:
             announce(episodes[0])
             games = [self.game(each) for each in episodes]
-            self.player.play_together(games, [stream(self.seed, each, AGENT) for each in episodes])
+            rngs = [stream(self.seed, each, AGENT) for each in episodes]
+            started = CLOCK.seconds()
+            self.player.play_together(games, rngs)
+            seconds_each = (CLOCK.seconds() - started) / len(games)
         except (Exception, SystemExit) as error:
             of_all = _fault(episodes[0], error, self.scenario.problem, self.player.is_resetting)
         else:
-            return games, None
-        games, of_one = self._play_singly(episodes, announce)  # This finds the episode that a replay should show.
-        return (games, of_one) if of_one else ([], of_all)
+            return [(game, seconds_each) for game in games], None
+        finished, of_one = self._play_singly(episodes, announce)  # This finds the episode that a replay should show.
+        return (finished, of_one) if of_one else ([], of_all)
 
-    def _play_singly(
-        self, episodes: range, announce: Callable[[int], None]
-    ) -> tuple[list[SimulatedGame], Fault | None]:
-        games: list[SimulatedGame] = []
+    def _play_singly(self, episodes: range, announce: Callable[[int], None]) -> tuple[list[Finished], Fault | None]:
+        finished: list[Finished] = []
         episode = episodes[0]
         try:
             for episode in episodes:
                 announce(episode)
                 game = self.game(episode)
                 rng = stream(self.seed, episode, AGENT)
+                started = CLOCK.seconds()
                 if self._plays_batches:
                     self.player.play_together([game], [rng])
                 else:
                     self.player.play(game, rng)
-                games.append(game)
+                finished.append((game, CLOCK.seconds() - started))
         except (Exception, SystemExit) as error:
-            return games, _fault(episode, error, self.scenario.problem, self.player.is_resetting)
-        return games, None
+            return finished, _fault(episode, error, self.scenario.problem, self.player.is_resetting)
+        return finished, None
 
 
 def _fault(episode: int, error: BaseException, problem: Problem, in_reset: bool) -> Fault:

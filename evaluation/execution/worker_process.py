@@ -24,7 +24,8 @@ from typing import BinaryIO
 from joblib.externals.loky import process_executor
 from numba.core.event import Event, Listener, install_listener
 
-from bandit_envs.evaluation.execution.rollout import COMPILING, Chunk, Fault, Rollout
+from bandit_envs.evaluation.execution.rollout import Chunk, Fault, Rollout
+from bandit_envs.jit.clock import COMPILING
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _rollout: Rollout  # This is the last one that was sent.

@@ -62,6 +62,7 @@ _MIGRATIONS = {
         {EntryRecord: _add_facts_of_guarantee, ProblemRecord: _add_fixed_budget, RunRecord: _add_results_version}
     ),
     2: _Migration({}, new_columns=("rounds", "curve")),
+    3: _Migration({}, new_columns=("spent", "seconds")),
 }
 VERSION = max(_MIGRATIONS) + 1
 

@@ -1,15 +1,26 @@
 """The JSON in a store. It is checked as it is read, so damage is named there and not met later as a strange error."""
 
 import json
+from dataclasses import asdict
 from sqlite3 import DatabaseError
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+)
 
 from bandit_envs.evaluation.planning.plan import TRACKS
 from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.guarantee import Assumption, Guarantee, Kind
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, problem_record
 from bandit_envs.inputs import checks
 
 Json = dict[str, Any]
@@ -69,13 +80,22 @@ class RunRecord(Record):
     results_version: int = 2  # Runs merge only if this agrees, since it says how their episodes were measured.
 
 
+def _problem_json(problem: Problem) -> Json:
+    return asdict(problem) | problem_record(problem)
+
+
+def _with_prices_as_array(stored: Any) -> Any:
+    if not isinstance(stored, dict) or stored.get("prices") is None:
+        return stored
+    return stored | {"prices": np.atleast_1d(checks.floats("prices", stored["prices"], "numbers"))}
+
+
 class ProblemRecord(Record):
-    # `Problem.features` is an array, though it is never stored.
-    model_config = ConfigDict(arbitrary_types_allowed=True)
+    model_config = ConfigDict(arbitrary_types_allowed=True)  # A `Problem` holds arrays.
 
     env: str
     arguments: Json  # They are in the form that `repeat_command.typable` gives.
-    problem: Problem
+    problem: Annotated[Problem, BeforeValidator(_with_prices_as_array), PlainSerializer(_problem_json)]
     means: str | None  # This names the instance, if it has a name.
     reading: str  # This says what was read from a table.
     family: str  # The problems of one sweep share this name.

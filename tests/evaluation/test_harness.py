@@ -13,7 +13,7 @@ from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import Results, evaluate, replay
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.planning.plan import SetupWarning
-from support import Sweep, assert_rate
+from support import Sweep, assert_rate, untimed
 
 
 class Always:
@@ -49,12 +49,12 @@ def constant_arms(*means):
 @pytest.mark.slow
 def test_results_do_not_depend_on_jobs_or_on_the_other_agents():
     agents = ["ah-race", "random", Sweep(20)]
-    alone = evaluate("BestArm-v0", agents, episodes=300, seed=5, jobs=1).episodes
-    shared = evaluate("BestArm-v0", agents[::-1], episodes=300, seed=5, jobs=3).episodes
+    alone = untimed(evaluate("BestArm-v0", agents, episodes=300, seed=5, jobs=1).episodes)
+    shared = untimed(evaluate("BestArm-v0", agents[::-1], episodes=300, seed=5, jobs=3).episodes)
     pd.testing.assert_frame_equal(
         *(each.sort_values(["agent", "episode"], ignore_index=True) for each in (alone, shared))
     )
-    assert not alone.equals(evaluate("BestArm-v0", agents, episodes=300, seed=6, jobs=1).episodes)
+    assert not alone.equals(untimed(evaluate("BestArm-v0", agents, episodes=300, seed=6, jobs=1).episodes))
 
 
 def test_all_agents_meet_the_same_instances():

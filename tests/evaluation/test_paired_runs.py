@@ -14,6 +14,7 @@ from bandit_envs.evaluation.analysis.episodes import item_edges
 from bandit_envs.evaluation.harness import make_plan, run_plan
 from bandit_envs.evaluation.storage.fingerprint import of_task
 from bandit_envs.evaluation.storage.records import EntryKey
+from support import untimed
 
 pytestmark = pytest.mark.slow
 
@@ -118,7 +119,7 @@ def test_a_report_is_rebuilt_from_the_store_alone_and_its_command_repeats_the_ru
     assert "these 20 items alone" in run.out
     page = (tmp_path / "a/report.html").read_text()
     assert cli(html.unescape(re.search("<pre>bandit-envs (.*?)</pre>", page)[1]) + " --jobs 1 --out b").status == 0
-    assert (tmp_path / "a/episodes.csv").read_bytes() == (tmp_path / "b/episodes.csv").read_bytes()
+    assert untimed(tmp_path / "a/episodes.csv").equals(untimed(tmp_path / "b/episodes.csv"))
     (tmp_path / "cells.csv").unlink()
     (tmp_path / "c").mkdir()
     shutil.copy("a/results.sqlite", "c")

@@ -21,7 +21,7 @@ def saved_spec():
     return EnvSpec.from_json((STORED / "env-spec.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["results-v1", "results-v2", "results-v3", "results-v3-every-kind"])
+@pytest.mark.parametrize("name", ["results-v1", "results-v2", "results-v3", "results-v3-every-kind", "results-v4"])
 def test_results_open_whole(name, tmp_path):
     shutil.copy(STORED / f"{name}.sqlite", tmp_path / "results.sqlite")
     expected = pd.read_csv(STORED / f"{name}.csv")
@@ -36,6 +36,7 @@ def test_a_run_on_every_kind_of_arms_merges_with_one_of_today(tmp_path):
     run_plan(plan, out=tmp_path / "today", jobs=1, report=False)
     merged = merge_results(tmp_path, tmp_path / "today").episodes
     assert merged["agent"].value_counts().to_dict() == {"uniform,pulls=2": 14, "uniform,pulls=1": 14}
+    assert merged.groupby("agent")["seconds"].count().to_dict() == {"uniform,pulls=2": 0, "uniform,pulls=1": 14}
 
 
 def test_a_suite_has_its_problems_agents_and_options():

@@ -21,7 +21,7 @@ from bandit_envs.game.stats import StatArrays
 from bandit_envs.questions.registry import question_of
 from bandit_envs.wrappers import GeometricBatches, ScaledFeatures, StopAction
 from bandit_envs.wrappers.expected_loss import ExpectedLoss
-from support import STORED, assert_mean, new_game, play
+from support import STORED, assert_mean, new_game, play, untimed
 
 pytestmark = pytest.mark.slow
 
@@ -107,7 +107,7 @@ def test_a_model_of_version_1_plays_as_it_did():
 
 def test_batched_play_equals_single_play_and_the_exact_score():
     many, few = (evaluate("MeanSign-v0", STORED_MODEL, episodes=n, jobs=1, **PRICED).episodes for n in (3000, 3))
-    pd.testing.assert_frame_equal(many.head(3), few)
+    pd.testing.assert_frame_equal(untimed(many.head(3)), untimed(few))
     assert_mean(many["risk"], exact_score(STORED_MODEL, **PRICED).risk)
     env = gym.make("MeanSign-v0", means=1.0, **PRICED)
     policy, (observation, _), info = as_policy(STORED_MODEL, env), env.reset(seed=0), {}
@@ -294,7 +294,7 @@ def test_a_models_predict_plays_greedily_unless_it_is_told_otherwise():
 
     def episodes_of(act):
         agent = from_policy(act, wrapped, name="it", recurrent=True)
-        return evaluate("BestArm-v0", [agent, "random"], episodes=8, jobs=1, **THREE_ARMS).episodes
+        return untimed(evaluate("BestArm-v0", [agent, "random"], episodes=8, jobs=1, **THREE_ARMS).episodes)
 
     model = PPO("MlpPolicy", wrapped(gym.make("BestArm-v0", **THREE_ARMS)), seed=0)
     with warnings.catch_warnings(action="ignore"):  # an untrained model may never answer

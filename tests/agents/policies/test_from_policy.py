@@ -40,7 +40,7 @@ def singly(wrap):
 
 def episodes_of(agent, env_id="BestArm-v0", episodes=12, **arguments):
     played = evaluate(env_id, {"it": agent}, episodes=episodes, jobs=1, **(arguments or THREE)).episodes
-    return played.drop(columns="rounds")
+    return played.drop(columns=["rounds", "seconds"])
 
 
 class Repeat(gym.Wrapper):

@@ -11,7 +11,7 @@ from bandit_envs import Answer, Pull
 from bandit_envs.episodes.checkpoints import WatchedGame, complete
 from bandit_envs.evaluation import evaluate, load_results
 from bandit_envs.evaluation.harness import make_plan, run_plan
-from support import Sweep, new_game
+from support import Sweep, new_game, untimed
 
 pytestmark = pytest.mark.slow
 
@@ -70,7 +70,7 @@ def test_looking_changes_no_episode_and_a_curve_ends_at_the_results(env_id, agen
     plain = evaluate(env_id, agents, episodes=6, jobs=1, **arguments)
     budget = new_game(env_id, **arguments).problem.budget
     watched = evaluate(env_id, agents, episodes=6, jobs=1, checkpoints=[0, 1, 7, 8, 33, budget], **arguments)
-    pd.testing.assert_frame_equal(watched.episodes, plain.episodes)
+    pd.testing.assert_frame_equal(untimed(watched.episodes), untimed(plain.episodes))
     last = watched.curves.query("pulls == @budget")
     for name in ("agent", "mean_regret", "misidentification_rate", "mean_regret_high"):
         assert last[name].tolist() == pytest.approx(plain.summary[name].tolist())

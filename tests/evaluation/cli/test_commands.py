@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from bandit_envs.agents.registry import AGENTS
-from support import DATA, needs_data
+from support import DATA, needs_data, untimed
 
 OWN_AGENT = """
 from bandit_envs import Answer, Pull
@@ -36,7 +36,7 @@ def test_a_run_prints_a_table_and_its_report_has_the_command_that_repeats_it(cli
     assert not re.search(r'(src|href)="(?!data:)', page)
     command = html.unescape(re.search("<pre>bandit-envs (.*?)</pre>", page)[1])
     assert cli(command + " --out b").status == 0
-    assert (tmp_path / "a/episodes.csv").read_bytes() == (tmp_path / "b/episodes.csv").read_bytes()
+    assert untimed(tmp_path / "a/episodes.csv").equals(untimed(tmp_path / "b/episodes.csv"))
 
 
 @needs_data

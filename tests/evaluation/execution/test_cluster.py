@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from bandit_envs.evaluation import load_results
-from support import COMMAND
+from support import COMMAND, untimed
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_figures")]
 
@@ -76,7 +76,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, cli, tmp
         assert not remote.done()
         os.killpg(doomed.pid, signal.SIGKILL)
     assert remote.result().returncode == cli(f"{run} local").status == 0
-    assert (tmp_path / "remote/episodes.csv").read_bytes() == (tmp_path / "local/episodes.csv").read_bytes()
+    assert untimed(tmp_path / "remote/episodes.csv").equals(untimed(tmp_path / "local/episodes.csv"))
 
 
 def test_a_worker_that_is_a_daemon_plays_and_survives_a_crash(cli, tmp_path):

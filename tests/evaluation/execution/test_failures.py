@@ -113,7 +113,8 @@ def test_an_agent_from_a_notebook_or_an_unguarded_script_runs_on_several_jobs(tm
         "from bandit_envs.evaluation import evaluate\n"
         "runs = [evaluate('BestArm-v0', [Faulty('silent'), 'random'], episodes=9, budget=500, jobs=n)"
         " for n in (1, 2)]\n"
-        "print(runs[0].episodes.equals(runs[1].episodes))\n"
+        "one, two = (run.episodes.drop(columns='seconds') for run in runs)\n"
+        "print(one.equals(two))\n"
     )
     (tmp_path / "script.py").write_text(script)
     for source in (["-c", script], ["script.py"]):

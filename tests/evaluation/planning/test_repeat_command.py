@@ -9,6 +9,7 @@ import pytest
 from bandit_envs.evaluation import evaluate, load_results
 from bandit_envs.evaluation.text import printable
 from bandit_envs.inputs.specs import parse_spec, spec_with_path
+from support import untimed
 
 COUNTS = 'arm,"good, fast",bad\na,3,1\nb,1,3\n'
 FILES = {"counts.csv": COUNTS, "wide.csv": "arm,1,2,3\na,1,0,9\nb,0,0,9\n", "\x1b[1m.csv": "arm,reward\na,1\nb,0\n"}
@@ -37,7 +38,7 @@ def test_the_printed_command_gives_the_same_episodes(arguments, cli, tmp_path):
     else:
         assert cli(shlex.join([*shlex.split(printed)[1:], "--jobs", "1", "--out", "again"])).status == 0
         again = load_results("again")
-    pd.testing.assert_frame_equal(again.episodes, results.episodes)
+    pd.testing.assert_frame_equal(untimed(again.episodes), untimed(results.episodes))
 
 
 @pytest.mark.parametrize("path", ["a.zip", "cost=1,seed=2.zip", "it's,a=1.zip", "1e3", "none", " a", r"C:\new,a=1.zip"])

@@ -10,7 +10,7 @@ import pytest
 from bandit_envs import Answer
 from bandit_envs.evaluation import evaluate, load_results, merge_results, replay
 from bandit_envs.evaluation.harness import AgentWarning, make_plan, run_plan
-from support import STORED
+from support import STORED, untimed
 
 
 class First:
@@ -50,10 +50,10 @@ def test_a_sweep_plays_each_combination_as_it_would_alone_and_has_its_columns():
     expected = [[name, sigma] for name in instances for sigma in (1, 2)]
     assert results.summary[["means", "sigma"]].to_numpy().tolist() == expected
     assert results.curves[["means", "sigma"]].to_numpy().tolist() == expected
-    alone = evaluate("BestArm-v0", "uniform,pulls=9", means=instances["hard"], sigma=2, **options).episodes
+    alone = untimed(evaluate("BestArm-v0", "uniform,pulls=9", means=instances["hard"], sigma=2, **options).episodes)
     swept = results.episodes.query("means == 'hard' and sigma == 2").reset_index(drop=True)
     pd.testing.assert_frame_equal(swept[alone.columns].drop(columns="problem"), alone.drop(columns="problem"))
-    pd.testing.assert_frame_equal(eval(results.command).episodes, results.episodes)
+    pd.testing.assert_frame_equal(untimed(eval(results.command).episodes), untimed(results.episodes))
 
 
 @pytest.mark.usefixtures("blank_figures")
@@ -103,7 +103,7 @@ def test_ones_own_agent_alone_and_then_merged_gives_the_run_of_all(suite, tmp_pa
     together = evaluate(suite, ["random"], checkpoints=[3], jobs=1)
     merged = merge_results(theirs, mine)
     for name in ("episodes", "curves", "leaderboard", "comparisons"):
-        pd.testing.assert_frame_equal(getattr(merged, name), getattr(together, name))
+        pd.testing.assert_frame_equal(untimed(getattr(merged, name)), untimed(getattr(together, name)))
     assert merged.command == together.command
     assert "uniform,pulls=9" in cli("merge mine theirs --out mine").out
     assert len(load_results(stored(mine, suite, ["random"], 5, checkpoints=[3])).episodes) == 2 * 3 * 5
@@ -112,7 +112,7 @@ def test_ones_own_agent_alone_and_then_merged_gives_the_run_of_all(suite, tmp_pa
 
 def test_an_agent_in_both_runs_keeps_all_its_episodes_once(tmp_path):
     folders = [stored(tmp_path / str(count), "BestArm-v0", "random", count) for count in (2, 5, 3)]
-    pd.testing.assert_frame_equal(merge_results(*folders).episodes, load_results(folders[1]).episodes)
+    pd.testing.assert_frame_equal(untimed(merge_results(*folders).episodes), untimed(load_results(folders[1]).episodes))
 
 
 class Fragile(First):
@@ -190,4 +190,4 @@ def test_an_agent_that_sits_a_problem_out_joins_the_references_as_in_a_run_of_al
 @pytest.mark.parametrize("options", [{}, {"sweep": {"budget": [None, 100]}}])
 def test_the_repeated_call_keeps_labels_and_defaults(options):
     results = evaluate("BestArm-v0", {"a": "random", "b": "random"}, episodes=2, jobs=1, **options)
-    pd.testing.assert_frame_equal(eval(results.command).episodes, results.episodes)
+    pd.testing.assert_frame_equal(untimed(eval(results.command).episodes), untimed(results.episodes))

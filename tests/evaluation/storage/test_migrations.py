@@ -138,3 +138,12 @@ def test_a_store_of_version_3_has_its_sweep_rounds_and_curves(tmp_path):
     assert results.curves[["sigma", "pulls"]].to_numpy().tolist() == [[1, 3], [1, 6], ["unknown", 3], ["unknown", 6]]
     assert results.curves["mean_regret"].tolist()[1::2] == pytest.approx(results.summary["mean_regret"].tolist())
     assert "sweep={'sigma': [1, 'unknown']}" in results.command
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_a_store_of_version_3_gains_empty_times_when_it_is_rewritten(tmp_path):
+    shutil.copy(STORED / "results-v3.sqlite", tmp_path / "results.sqlite")
+    before = load_results(tmp_path)
+    after = merge_results(tmp_path, out=tmp_path)
+    assert (version_in(tmp_path), "seconds" in after.episodes, "mean_seconds" in after.summary) == (4, False, False)
+    assert after.episodes.equals(before.episodes)

@@ -16,7 +16,7 @@ import pytest
 
 from bandit_envs.evaluation import evaluate, load_results
 from bandit_envs.evaluation.harness import make_plan, run_plan
-from support import COMMAND, STORED, Sweep
+from support import COMMAND, STORED, Sweep, untimed
 
 pytestmark = pytest.mark.slow
 
@@ -75,7 +75,8 @@ def assert_resumes(cli, tmp_path):
 
 
 def outputs_in(folder):
-    return {name: (folder / name).read_bytes() for name in ("episodes.csv", "summary.csv", "report.html")}
+    page = re.sub(r">[\d.,]+ [mµ]?s<", "><", (folder / "report.html").read_text())
+    return {"report.html": page} | {name: untimed(folder / name).to_csv() for name in ("episodes.csv", "summary.csv")}
 
 
 @pytest.mark.usefixtures("blank_figures")
@@ -117,7 +118,7 @@ def test_more_episodes_and_another_agent_add_to_what_is_there(tmp_path):
     added = evaluate("TopK-v0", "uniform", episodes=9, out=tmp_path, jobs=1).episodes
     fresh = evaluate("TopK-v0", ["optmai", "uniform"], episodes=9, jobs=1).episodes
     fresh.loc[:4, "max_pulls"] = -1
-    pd.testing.assert_frame_equal(added, fresh)
+    pd.testing.assert_frame_equal(untimed(added), untimed(fresh))
 
 
 @pytest.mark.parametrize(
