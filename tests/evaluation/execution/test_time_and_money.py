@@ -76,9 +76,6 @@ def priced(agents, out=None, prices=(1, 10, 0.5)):
 def test_what_is_spent_follows_the_shuffled_arms_and_makes_the_risk():
     summary = priced([Sweep(2), Thrifty]).summary
     assert summary[["mean_samples", "mean_spent"]].to_numpy().tolist() == [[6, 23], [9, 4.5]]
-        [6, 23, 23],
-        [9, 4.5, 4.5],
-    ]
     assert summary["risk"].tolist() == pytest.approx([0.23, 0.045])
     assert "spent" not in evaluate("BestArm-v0", "random", episodes=1, jobs=1).episodes
 
