@@ -62,6 +62,7 @@ AGENTS = {
     "pair-race": "ranking.pair_race:PairRace",
     "paired-race": "paired.paired_race:PairedRace",
     "lockstep-race": "paired.lockstep_race:LockstepRace",
+    "relay-race": "paired.relay_race:RelayRace",
     "t-race": "paired.t_race:TRace",
     "linear-race": "linear.linear_race:LinearRace",
     "lingape": "linear.lingape:LinGapE",

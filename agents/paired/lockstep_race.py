@@ -1,7 +1,7 @@
 """A race on shared items in which all arms take each item together. docs/proofs.md has its proof."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from bandit_envs.agents.best_arm.leader import DROPPED, PARKED, RACING
 from bandit_envs.agents.paired.paired_race import OnSharedItems
 from bandit_envs.agents.runtime.compiled import Records, record_type
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.cells import Prefixes
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS
 from bandit_envs.game.moves import Answer, Move, Pull
@@ -21,10 +21,11 @@ from bandit_envs.stopping.certificate import TIE
 _MOST_AT_STAKE = 0.8  # No bet on one item stakes a larger share of the wealth.
 _PRIOR_SCATTER = 2.0
 _ITEMS_PER_EXTRA = 100  # A move buys one more item ahead for each 100 that are done, which changes no decision.
+_ITEMS_TO_DROP_AN_ARM = 25  # A rival that is still racing is taken to need as many items again, and this many more.
 _ARM = record_type(status=np.int64, done=np.int64, total=float, scatter=float, strict=float, lenient=float)
 _ITEM = record_type(champion=np.int64, champions_total=float)  # Both fields are as they were before the item.
 # `done` items have begun, and `crowned` had when the champion took over.
-_SCALARS = record_type(champion=np.int64, done=np.int64, crowned=np.int64)
+_SCALARS = record_type(champion=np.int64, done=np.int64, crowned=np.int64, is_handing_over=np.int64)
 
 
 class LockstepState(NamedTuple):
@@ -35,6 +36,7 @@ class LockstepState(NamedTuple):
     epsilon: float
     goal: float  # This wealth drops or parks an arm.
     is_table: bool
+    may_hand_over: bool
     tie_order: Ints
     arms: Records
     items: Records
@@ -45,8 +47,9 @@ class LockstepState(NamedTuple):
 class LockstepRace(OnSharedItems):
     """On each item, bet on the champion against every other arm. An arm is out once that bet has won 1 / delta."""
 
-    questions = ("best_arm",)
+    questions: ClassVar[tuple[str, ...]] = ("best_arm",)
     guarantee = PROVED_ON_ITEMS[TABLE]
+    may_hand_over: ClassVar[bool] = False
 
     def start(self, problem: Problem, rng: Generator) -> None:
         super().start(problem, rng)
@@ -59,6 +62,7 @@ class LockstepRace(OnSharedItems):
             epsilon=problem.epsilon / (high - low),
             goal=1 / problem.delta,
             is_table=problem.target == TABLE,
+            may_hand_over=self.may_hand_over,
             tie_order=self.tie_order,
             arms=np.zeros(problem.n_arms, _ARM),
             items=np.zeros(self.n_items, _ITEM),
@@ -85,11 +89,39 @@ class LockstepRace(OnSharedItems):
         return np.flatnonzero(self._race.arms["status"] != DROPPED)
 
 
+class FirstLeg(LockstepRace):
+    """The race as the first leg of another. Once it `has_handed_over`, its `Answer` only marks its end."""
+
+    questions = ("best_arm", "top_k")  # It serves only where k is 1.
+    may_hand_over = True
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        super().start(problem, rng)
+        self.has_handed_over = False
+
+    def act(self, stats: Stats) -> Move:
+        move = super().act(stats)
+        self.has_handed_over = isinstance(move, Answer) and bool(self._race.scalars["is_handing_over"][0])
+        return move
+
+    @property
+    def wealths(self) -> Floats:
+        return np.array(self._race.arms["strict"])
+
+
+@kernel
+def should_hand_over(racing: int, done: int, n_items: int) -> bool:
+    """Say whether finishing the leader would cost less than the rivals, but for the closest, are likely to take."""
+    return (racing - 2) * (done + _ITEMS_TO_DROP_AN_ARM) >= n_items - done
+
+
 @allocating_kernel
 def _run(race: LockstepState, scores: Prefixes) -> bool:
-    """Go on as far as the scores allow. Return whether the champion is the answer."""
+    """Go on as far as the scores allow. Return whether the champion is the answer, or the race hands over."""
     now = race.scalars[0]
     while _catch_up(race, scores):
+        if now.is_handing_over:
+            return True
         leader = _leader(race)
         if now.done == len(race.items) and race.is_table:
             now.champion = leader
@@ -103,6 +135,11 @@ def _run(race: LockstepState, scores: Prefixes) -> bool:
             return True
         if now.done == len(race.items):
             return False
+        if race.may_hand_over and should_hand_over(_count_racing(race), now.done, len(race.items)):
+            now.is_handing_over = 1
+            # Parked arms make up their items, without credit, since the depth at which one stopped is no stopping time.
+            _crown(race, now.champion)
+            continue
         race.items[now.done].champion = now.champion
         race.items[now.done].champions_total = race.arms[now.champion].total
         now.done += 1

@@ -15,6 +15,7 @@ from bandit_envs.arrays import Floats, read_only
 from bandit_envs.episodes.checkpoints import Snapshots, WatchedGame, note_move
 from bandit_envs.episodes.game import Arms, Game, pull_entries
 from bandit_envs.game.moves import Move
+from bandit_envs.game.problem import with_named_items
 from bandit_envs.game.stats import StatArrays, Stats
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import allocating_kernel
@@ -48,7 +49,7 @@ class Player:
 
     def play(self, game: Game, rng: Generator) -> None:
         self.is_resetting = True
-        self.agent.reset(game.problem, rng)
+        self.agent.reset(with_named_items(game.problem), rng)
         self.is_resetting = False
         agent = acting_agent(self.agent)
         recommend = getattr(agent, "recommend", None)

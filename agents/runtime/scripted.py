@@ -53,7 +53,7 @@ class Scripted(BuiltIn):
         return {**self.__dict__, "_running": None}  # A generator cannot be pickled, but it can be played again.
 
 
-def _advance(script: Script[int], sums: Floats | None) -> Move:
+def _advance(script: Script[int], sums: Floats | None) -> Pull | Answer:
     """Return the script's next move. There are no sums before its first."""
     try:
         return next(script) if sums is None else script.send(sums)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -93,7 +94,7 @@ class WithStopping(BuiltIn):
         self._tie_order = rng.permutation(problem.n_arms)
         self._has_answered = False
         if hasattr(self.sampler, "reset"):
-            self.sampler.reset(problem, rng)
+            self.sampler.reset(replace(problem, can_name_items=False), rng)  # The rule reads the common order.
         self._promise(self._rule.guarantee)
 
     def act(self, stats: Stats) -> Move:

@@ -121,13 +121,12 @@ class WatchedGame(SimulatedGame):
         if not self.recommended and is_incomplete(snapshots):
             (complete if self.compiles else uncompiled(complete))(snapshots, self.arms, self.rng)
 
-    def _pull_all(self, which: Ints, times: Ints) -> None:
+    def _before_pulls(self, which: Ints, times: Ints) -> None:
         if self.progress.total + sum(times.tolist()) > self.unwatched_until:
             note_move(self.snapshots, self.tally, self.progress.total, which, times, len(which))
             if self.recommend and (passed := self.snapshots.taken[0] - len(self.recommended)):
                 self.recommended += [self.recommendation()] * passed
             self._watch()
-        super()._pull_all(which, times)
 
     def _watch(self) -> None:
         self.unwatched_until = min(next_checkpoint(self.snapshots), self.problem.budget)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.cells import Cells
-from bandit_envs.game.moves import Answer, Pull, read_pull
+from bandit_envs.game.moves import Answer, Pull, Score, read_pull, read_score
 from bandit_envs.game.problem import Problem, spent_on
 from bandit_envs.game.stats import Progress, Stats, running_stats
 from bandit_envs.game.tally import Tally, new_tally, record
@@ -76,6 +76,7 @@ class Game:
         self.compiles = compiles  # This says whether kernels can take the arms.
         self.tally = new_tally(problem.n_arms)
         self.cells = problem.design.new_cells()
+        self.named_cells: set[tuple[int, int]] = set()  # Each is an arm and an item that a `Score` has paid for.
         self.progress = Progress(self.cells)
         self.is_over = False
         self.picks: Ints | None = None
@@ -104,6 +105,9 @@ class Game:
         if isinstance(move, Answer):
             self.finish(self.question.encoding.picks(problem, move.choice))
             return
+        if isinstance(move, Score):
+            self._score_named(move)
+            return
         which, repeats = read_pull(move, problem.n_arms)
         if self.cells is None:
             self._pull_all(which, repeats)
@@ -130,12 +134,19 @@ class Game:
         self.is_over = True
         self.picks = picks
 
+    def _before_pulls(self, which: Ints, times: Ints) -> None:
+        """A game that keeps checkpoints looks at each move here."""
+
     def _pull_all(self, which: Ints, times: Ints) -> None:
+        self._before_pulls(which, times)
         left = self.problem.budget - self.progress.total
         sums = np.zeros(len(which))
         is_worth_compiling = self.compiles and len(which) > _FEW_ENTRIES
         pull_all = _pull_entries_for_python if is_worth_compiling else uncompiled(pull_entries)
         made, is_whole = pull_all(self.arms, self.tally, which, times, len(which), sums, left, self.rng)
+        self._count_move(made, sums, is_whole)
+
+    def _count_move(self, made: int, sums: Floats, is_whole: bool) -> None:
         self.progress.total += int(made)
         self.progress.rounds += bool(made)
         self.progress.last_sums = read_only(sums)
@@ -144,6 +155,8 @@ class Game:
 
     def _score_all(self, cells: Cells, which: Ints, times: Ints) -> None:
         """Pull on shared items. Each cell is an entry of its own, so that its score is kept."""
+        if self.named_cells:
+            raise ValueError("illegal move: after a Score, an arm's next item may be paid for, so no Pull can follow")
         times = self.problem.design.allowed_times(self.tally.counts, which, times, self.problem.budget)
         entries = np.arange(len(which)).repeat(times)
         if not len(entries):
@@ -158,6 +171,22 @@ class Game:
             start += count
         sums = np.bincount(entries, self.progress.last_sums, len(which))
         self.progress.last_sums = read_only(sums.astype(float, copy=False))
+
+    def _score_named(self, move: Score) -> None:
+        design = self.problem.design
+        if self.cells is None or not design.can_be_exact:
+            raise ValueError("illegal move: a Score names items, which needs paired=True and the target 'table'")
+        which, items = read_score(move, design.n_arms, design.most_pulls)
+        self._before_pulls(which, np.ones_like(which))
+        affordable = list(zip(which.tolist(), items.tolist(), strict=True))[: self.problem.budget - self.progress.total]
+        scores = np.zeros(len(which))
+        for entry, (arm, item) in enumerate(affordable):
+            if item < self.cells.counts[arm] or (arm, item) in self.named_cells:
+                raise ValueError(f"illegal move: arm {arm} has been scored on item {item} already")
+            self.named_cells.add((arm, item))
+            scores[entry] = score = self.arms.sample(arm, item, 1, self.rng)[0]
+            record(*self.tally, self.arms.sigma, arm, 1, score, 0.0)
+        self._count_move(len(affordable), scores, len(affordable) == len(which))
 
     def _open_views(self) -> None:
         self.stats = running_stats(self.tally.counts, self.tally.means, self.tally.variances, self.progress)

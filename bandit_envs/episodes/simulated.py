@@ -59,7 +59,8 @@ class SimulatedGame(Game):
         return self.question.encoding.picks(self.problem, self.recommend(self.stats))
 
     def _best_guess(self) -> Ints:
-        if self.problem.fixed_budget and self.recommend is not None:
+        # Means over chosen items are biased, so there too the agent knows better.
+        if (self.problem.fixed_budget or self.named_cells) and self.recommend is not None:
             return self.recommendation()
         tie_breaks = self.rng.random(self.problem.n_arms)
         return self.question.leaders(self.problem, self.tally.counts, self.tally.means, tie_breaks)

@@ -1,4 +1,4 @@
-"""The game has two moves, and this module checks that they are legal."""
+"""The moves of the game, and the checks that they are legal."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -43,7 +43,22 @@ class Answer(NamedTuple):
     choice: Indices
 
 
-Move = Pull | Answer
+class Score(NamedTuple):
+    """The move that samples chosen cells of a table. An agent may make it where `problem.can_name_items`.
+
+    `stats.last_sums` then has the scores. They enter the counts and the means, but not `stats.scores`, which stays a
+    random sample. No `Pull` may follow.
+
+    Args:
+        arm: An array of arms.
+        item: For each, an item's place in the episode's order. No cell may be paid for twice.
+    """
+
+    arm: Indices
+    item: Indices
+
+
+Move = Pull | Score | Answer
 
 
 def read_pull(move: Any, n_arms: int) -> tuple[Ints, Ints]:
@@ -63,6 +78,18 @@ def read_pull(move: Any, n_arms: int) -> tuple[Ints, Ints]:
     if not times.any() or times.min() < 0:
         raise ValueError(f"illegal move: a Pull needs at least one pull and no negative times, not {move.times}")
     return arms, times
+
+
+def read_score(move: Score, n_arms: int, n_items: int) -> tuple[Ints, Ints]:
+    """Return the arms and the items of cells that exist, as two arrays of one length."""
+    arms = whole_numbers("Score's arm", move.arm)
+    items = whole_numbers("Score's item", move.item)
+    if len(arms) != len(items) or not len(arms):
+        raise ValueError(f"illegal move: a Score needs at least one arm, and an item for each, not {move!r}")
+    check_arms(arms, n_arms)
+    if (outside := items.view(np.uint64) >= n_items).any():
+        raise ValueError(f"illegal move: there is no item {items[outside][0]}; the items are 0 to {n_items - 1}")
+    return arms, items
 
 
 def whole_numbers(what: str, value: Any) -> Ints:

@@ -46,6 +46,8 @@ class Problem:
         past: An earlier run's rewards, or None. It has their `counts` and `sums` for each arm and, on shared items,
             their `item_counts` and `item_sums` for each item, in the order of scoring. It may be wrong, so an agent may
             steer by it but must not count it as evidence.
+        can_name_items: Whether the agent may choose each cell's item, as `relay-race` does. That is so on a table in
+            `evaluate`, and never through an env's actions.
 
     Example:
         >>> import gymnasium as gym
@@ -73,6 +75,7 @@ class Problem:
     seen_items: tuple[int, ...] = ()
     prices: Floats | None = field(default=None, hash=False)
     past: Past | None = None
+    can_name_items: bool = False
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:
@@ -150,6 +153,11 @@ def without_features(problem: Problem) -> Problem:
 def without_bulk(problem: Problem) -> Problem:
     """Return the problem as results store it: without its features and its past, which may be large."""
     return replace(problem, features=None, past=None)
+
+
+def with_named_items(problem: Problem) -> Problem:
+    """Return the problem as an agent is told it by a loop that can play a `Score`. Only a table has items to name."""
+    return replace(problem, can_name_items=True) if problem.design.can_be_exact else problem
 
 
 def first_unseen_items(problem: Problem) -> Ints:

@@ -124,7 +124,7 @@ class Recursion:
         self._endings.samples += pulls * mass
         self._endings.stops.append((pulls, successes))
 
-    def _pull(self, pulls: int, successes: int, mass: Floats, move: Pull, memory: bytes | None) -> None:
+    def _pull(self, pulls: int, successes: int, mass: Floats, move: Move, memory: bytes | None) -> None:
         sizes = _batch_sizes(move)
         pulls_after = pulls + sum(sizes)
         for sums, reached in self._outcomes(mass, sizes, left=self._problem.budget - pulls):
@@ -170,8 +170,10 @@ def binomial_chances(size: int, means: Floats) -> Floats:
     return np.exp(log_ways + special.xlogy(hits, means) + special.xlog1py(size - hits, -means))
 
 
-def _batch_sizes(move: Pull) -> list[int]:
-    if type(move.times) is int and move.arm == 0 and move.times > 0:  # The usual move needs no slow check.
+def _batch_sizes(move: Move) -> list[int]:
+    if (
+        isinstance(move, Pull) and type(move.times) is int and move.arm == 0 and move.times > 0
+    ):  # The usual move needs no slow check.
         return [move.times]
     _, sizes = read_pull(move, 1)
     return [int(size) for size in sizes]

@@ -12,7 +12,8 @@ from bandit_envs.agents.runtime.loop import moves
 from bandit_envs.episodes.simulated import SimulatedGame
 from bandit_envs.evaluation.execution.rollout import AGENT, Rollout, stream
 from bandit_envs.evaluation.planning.plan import Plan, plan_one
-from bandit_envs.game.moves import Answer, Move, Pull, whole_numbers
+from bandit_envs.game.moves import Answer, Move, whole_numbers
+from bandit_envs.game.problem import with_named_items
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import SEED, Arguments
 from bandit_envs.inputs.options import Options, spelled_out, switch
@@ -41,7 +42,7 @@ def replay(env_id: str, agent: Any, *, episode: int, **arguments: Any) -> list[M
         **arguments: The environment's, as they were in the run.
 
     Returns:
-        Each `Pull`, and then the `Answer` if there was one.
+        Each `Pull`, and then the `Answer` if there was one. A race that chooses its items shows them in a `Score`.
 
     Example:
         >>> from bandit_envs.evaluation import replay
@@ -76,7 +77,7 @@ def game_of(plan: Plan, episode: int) -> SimulatedGame:
 def moves_of(plan: Plan, game: SimulatedGame, episode: int) -> Iterator[Move]:
     """Yield each move before it is played, so that an illegal one is seen too."""
     agent = plan.assignments[0].entrant.agent
-    agent.reset(game.problem, stream(plan.seed, episode, AGENT))
+    agent.reset(with_named_items(game.problem), stream(plan.seed, episode, AGENT))
     yield from map(copy.deepcopy, moves(agent, game))
 
 
@@ -86,4 +87,4 @@ def _named(move: Move, game: SimulatedGame, arms: NDArray[Any]) -> Move:
         picks = question.encoding.picks(game.problem, move.choice)
         return Answer(question.encoding.describe(picks, game.arms.identities, game.scenario.names))
     pulled = arms[whole_numbers("Pull's arm", move.arm)].tolist()
-    return Pull(pulled if np.ndim(move.arm) else pulled[0], move.times)
+    return move._replace(arm=pulled if np.ndim(move.arm) else pulled[0])

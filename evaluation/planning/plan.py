@@ -17,7 +17,7 @@ from bandit_envs.episodes.scenario import Scenario, make_scenario
 from bandit_envs.evaluation.planning.options import EPISODES, MOST_EPISODES, PlanOptions
 from bandit_envs.evaluation.text import printable
 from bandit_envs.game.guarantee import Assumption, Guarantee
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, with_named_items
 from bandit_envs.game.refusals import Refusal, UnmetAssumption, WrongQuestion
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import REQUIRED, Options
@@ -137,7 +137,7 @@ class Assignment(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.guarantee, self.claims_delta = self.entrant.declare(self.task.scenario.problem)
+        self.guarantee, self.claims_delta = self.entrant.declare(with_named_items(self.task.scenario.problem))
 
 
 @dataclass

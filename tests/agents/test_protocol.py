@@ -14,6 +14,7 @@ from bandit_envs.agents.runtime.compiled import Compiled
 from bandit_envs.evaluation import check_agent, evaluate
 from bandit_envs.evaluation.auditing import conformance
 from bandit_envs.game.design import SharedItems
+from bandit_envs.game.problem import with_named_items
 from bandit_envs.questions.registry import QUESTIONS
 from support import Sweep, assert_mean, assert_rate, new_game, play
 
@@ -72,7 +73,7 @@ def test_conforms_and_states_its_guarantee(spec, env_id, arguments, monkeypatch)
 def test_goes_on_after_pickling_in_mid_episode(spec, env_id, arguments):
     game = new_game(env_id, **arguments)
     agent = make_agent(spec)
-    agent.reset(game.problem, np.random.default_rng(2))
+    agent.reset(with_named_items(game.problem), np.random.default_rng(2))
     game.play(agent.act(game.stats))
     twin_game, twin = pickle.loads(pickle.dumps((game, agent)))
     for _ in range(100):

@@ -13,9 +13,10 @@ from bandit_envs.agents.paired import lockstep_race
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.evaluation import evaluate
 from bandit_envs.game.design import SharedItems
+from bandit_envs.game.problem import with_named_items
 from support import DATA, Sweep, assert_mean, needs_data, new_game, play
 
-OURS = ["paired-race", "lockstep-race"]
+OURS = ["paired-race", "lockstep-race", "relay-race"]
 DRAWN = {"paired": True, "n_items": 300, "means": [0.8, 0.7, 0.6, 0.4, 0.2]}
 
 
@@ -54,13 +55,13 @@ def test_no_episode_pays_more_than_the_table_and_a_sure_one_is_right(seed, n_arm
     k = data.draw(st.integers(1, n_arms))
     arguments = {"paired": True, "n_items": n_items, "n_arms": n_arms, "means": "uniform", "epsilon": epsilon}
     games = [play(agent, "BestArm-v0", seed, **arguments, delta=1e-12) for agent in OURS]
-    games.append(play("paired-race", "TopK-v0", seed, **arguments, k=k, delta=1e-12))
+    games += [play(agent, "TopK-v0", seed, **arguments, k=k, delta=1e-12) for agent in ("paired-race", "relay-race")]
     for game in games:
         assert game.verdict.outcome == "correct"
         assert game.tally.counts.max() <= n_items
 
 
-@pytest.mark.parametrize("agent", [*OURS, with_stopping(lambda stats: 0)])
+@pytest.mark.parametrize("agent", [*OURS[:2], with_stopping(lambda stats: 0)])
 @pytest.mark.parametrize("limit", [{"budget": 23}, {"target": "population", "means": [0.5] * 5}])
 def test_it_is_undecided_when_the_budget_or_the_items_run_out(agent, limit):
     game = play(agent, "BestArm-v0", **DRAWN | limit, delta=1e-6)
@@ -156,7 +157,7 @@ def test_no_proof_for_independent_arms_is_claimed_on_shared_items(name):
     agent = make_agent(name)
     game = new_game("BestArm-v0", **DRAWN)
     if SharedItems in agent.designs:
-        agent.reset(game.problem, game.rng)
+        agent.reset(with_named_items(game.problem), game.rng)
         assert agent.guarantee.kind == "heuristic" or "shared items" in agent.guarantee.assumptions
     else:
         with pytest.raises(ValueError, match="needs independent arms"):
