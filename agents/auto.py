@@ -25,7 +25,7 @@ def _for_sign(problem: Problem) -> str:
     return "betting-test" if _suits_betting(problem) else "mixture-test"
 
 
-def _for_best_arm(problem: Problem) -> str:
+def for_best_arm(problem: Problem) -> str:
     if problem.sigma is None:
         return "student-top-two"
     if problem.features is not None:
@@ -42,6 +42,8 @@ def _for_best_arm_on_a_budget(problem: Problem) -> str:
 
 
 def _for_top_k(problem: Problem) -> str:
+    if problem.k == 1 and problem.epsilon == 0:
+        return for_best_arm(problem)
     return "swap-race" if problem.epsilon > 0 and problem.sigma is not None else "pair-race"
 
 
@@ -66,7 +68,7 @@ _Choice = str | Callable[[Problem], str]
 # Each question has a choice at fixed confidence, and one at a fixed budget.
 _CHOICES: dict[str, tuple[_Choice, _Choice]] = {
     "sign": (_for_sign, "uniform"),
-    "best_arm": (_for_best_arm, _for_best_arm_on_a_budget),
+    "best_arm": (for_best_arm, _for_best_arm_on_a_budget),
     "top_k": (_for_top_k, _for_top_k_on_a_budget),
     "ranking": ("pair-race", "uniform"),
     "threshold": ("threshold-race", "apt"),

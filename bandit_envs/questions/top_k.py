@@ -43,7 +43,7 @@ class TopK(Question):
         return size
 
     def also_asked_by(self, problem: Problem) -> tuple[str, ...]:
-        return ("best_arm",) if problem.fixed_budget and problem.k == 1 else ()
+        return ("best_arm",) if problem.k == 1 else ()
 
     def needs_no_pulls(self, problem: Problem) -> bool:
         return problem.k == problem.n_arms

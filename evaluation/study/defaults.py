@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.agents.agent import BuiltIn
-from bandit_envs.agents.auto import Auto
+from bandit_envs.agents.auto import Auto, for_best_arm
 from bandit_envs.agents.best_arm.round_race import RoundRace
 from bandit_envs.arms.stated import UNKNOWN
 from bandit_envs.evaluation.journal import migrations
@@ -74,8 +74,6 @@ def _with_its_agent(settings: Settings, chosen: Entrant | None, history: History
     settings = replace(settings, agent=_name_of(chosen))
     if settings.runs_in_rounds:
         chosen.declare(settings.problem())
-        if not settings.names_one_arm:
-            raise ValueError(f"{ROUND_RACE} names one best arm, and takes no k; leave out one of the two")
         return settings, None
     return replace(settings, reserve=0.0 if settings.bounds is None else RESERVE), chosen
 
@@ -89,10 +87,13 @@ def check_playable(settings: Settings) -> None:
 
 
 def _suits_rounds(settings: Settings, history: History) -> bool:
-    is_best_of_bounded_arms = (
-        settings.bounds is not None and settings.asked.name == BestArm.name and settings.n_items is None
-    )
-    return is_best_of_bounded_arms and (bool(history.rounds) or not history.has_begun)
+    is_top_one = _is_top_one(settings) and (settings.epsilon == 0 or bool(history.rounds))
+    is_best_arm = is_top_one or (settings.asked.name == BestArm.name and settings.n_items is None)
+    return is_best_arm and settings.bounds is not None and (bool(history.rounds) or not history.has_begun)
+
+
+def _is_top_one(settings: Settings) -> bool:
+    return settings.asked.name == TopK.name and settings.k == 1 and settings.n_items is None
 
 
 def _default_agent(settings: Settings, history: History) -> str:
@@ -107,6 +108,8 @@ def _default_agent(settings: Settings, history: History) -> str:
         could_never_end = last.agent == "swap-race" and last.epsilon > settings.epsilon == 0
         if is_same_problem and last.names_a_built_in and not could_never_end:
             return last.agent
+    if _is_top_one(settings) and settings.epsilon == 0:
+        return for_best_arm(settings.problem())
     if settings.asked.name != TopK.name or settings.n_items is not None:
         return AUTO
     return "swap-race" if settings.epsilon and settings.sigma != UNKNOWN else "pair-race"

@@ -83,7 +83,7 @@ def test_each_pair_gets_its_share_of_the_stages_delta_at_any_counts(k, added):
 
 
 def test_the_intervals_take_the_stages_delta():
-    study = Study(["a"], bounds=(0, 1), k=1)
+    study = Study(["a"], bounds=(0, 1), k=1, agent="pair-race")
     for pull in range(50):
         study.tell(("a", pull), pull < 20)
     study.add_arm("b")

@@ -87,7 +87,7 @@ def test_they_make_no_winner_of_equal_arms():
 @pytest.mark.parametrize(
     "options",
     [
-        {"k": 1},
+        {"k": 1, "agent": "pair-race"},
         {"threshold": 0.5},
         {"agent": "top-two"},
         *({"bounds": None, "sigma": each} for each in (0.5, "unknown")),
@@ -141,7 +141,13 @@ def test_calls_that_are_lost_when_they_would_fail(play, is_safe):
 
 @pytest.mark.parametrize(
     "options",
-    [{"k": 1}, {"k": 1, "epsilon": 0.01}, {"agent": "top-two"}, {"threshold": 0.7}, {"bounds": None, "by": "wins"}],
+    [
+        {"k": 1, "agent": "pair-race"},
+        {"k": 1, "epsilon": 0.01},
+        {"agent": "top-two"},
+        {"threshold": 0.7},
+        {"bounds": None, "by": "wins"},
+    ],
 )
 def test_lost_zeros_fool_no_other_study(options):
     answers = [by_default(["bad", "good"], failing_zeros(seed), 1000, seed, **options) for seed in range(6)]

@@ -146,7 +146,8 @@ def test_a_loss_in_a_log_whose_agent_had_all_of_delta_is_a_second_test(tmp_path)
 
 
 @pytest.mark.parametrize(
-    "options", [{"k": 1, "bounds": (0, 1)}, {"agent": "top-two", "bounds": (0, 1)}, {"sigma": 0.5}]
+    "options",
+    [{"k": 1, "agent": "pair-race", "bounds": (0, 1)}, {"agent": "top-two", "bounds": (0, 1)}, {"sigma": 0.5}],
 )
 def test_a_mean_that_changes_ends_a_study_that_needs_it_constant(options, tmp_path):
     study = Study(["a", "b"], log=tmp_path / "log.csv", **options)

@@ -31,7 +31,7 @@ def test_a_lost_request_stops_the_spending_until_it_is_retried():
 @pytest.mark.parametrize("method", [Study.retry, Study.give_up])
 def test_only_a_pending_request_can_be_retried_or_given_up(method):
     with pytest.raises(ValueError, match="is not pending"):
-        method(Study(["a", "b"], bounds=(0, 1), k=1), ("a", 0))
+        method(Study(["a", "b"], bounds=(0, 1), agent="betting-race"), ("a", 0))
 
 
 def test_a_reward_that_no_round_asked_for_is_refused():

@@ -159,7 +159,7 @@ def test_a_bad_reward_is_refused_by_name_and_can_be_told_again(reward):
         (["a", "b"], {"k": 3}, "more than the 2 arms"),
         (["a", "b"], {"agent": "optmai"}, "it plays TopK-v0"),
         (["a", "b"], {"agent": "round-race", "bounds": None, "sigma": 1}, "needs bounded rewards"),
-        (["a", "b"], {"agent": "round-race", "k": 1}, "round-race"),
+        (["a", "b"], {"agent": "round-race", "k": 2}, "round-race"),
         (["a", "b"], {"agent": "round-race", "items": range(9)}, "independent arms"),
         (["a", "b"], {"bounds": None, "sigma": 1, "clip": True}, "clip needs bounds"),
         (["a", "b"], {"by": "median"}, "choose from: mean, wins"),
