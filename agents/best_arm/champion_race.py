@@ -4,7 +4,7 @@ Each arm has an e-process against the claim that it is the best. Only the best a
 champion is better than that arm, so there is no union bound.
 A rival is pulled at the end of a window of moves, and compared with the champion's pulls in it. Arms that look far
 behind get long windows, so most of their pulls come late, against a good champion and at no cost in its pulls.
-With an epsilon, a second account is credited with it: a rival that loses there is parked for this reign.
+With an epsilon, each pair keeps its credit for it: a rival that loses with that credit is parked for this reign.
 """
 
 import math
@@ -14,7 +14,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.leader import withdraw_credit
+from bandit_envs.agents.best_arm.accounts import (
+    NO_SLOT,
+    Accounts,
+    BettingAccounts,
+    add_credit,
+    betting_accounts,
+    enter_and_test,
+    mixture_accounts,
+    slot_of,
+    slot_to_credit,
+    suffices_with,
+)
+from bandit_envs.agents.best_arm.leader import relative_price
 from bandit_envs.agents.best_arm.roster import (
     CHAMPION,
     RUNNER_UP,
@@ -44,24 +56,16 @@ from bandit_envs.agents.runtime.compiled import (
     pull_each_once,
     record_type,
 )
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import PROVED, PROVED_BOUNDED
-from bandit_envs.game.problem import Problem, known_sigma
+from bandit_envs.game.problem import Problem, prices_of
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import origin_near
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
 from bandit_envs.jit import kernel, square
-from bandit_envs.stopping.mixture import (
-    LENIENT,
-    STRICT,
-    WEIGHTS,
-    BettingEProcess,
-    EProcess,
-    MixtureEProcess,
-    add_and_test,
-)
 
+_WIDEST_PRICE_RATIO = 100.0  # Following a wider one would save under a tenth of the money, for ever more pulls.
 _SCALARS = record_type(
     entries=int,  # The last move had this many entries: the champion, the runner-up, then the other rivals.
     rounds=int,  # The runner-up would have this many pulls, had it always been the same arm.
@@ -71,9 +75,10 @@ _SCALARS = record_type(
 
 
 class ChampionState(NamedTuple):
-    e_process: EProcess
+    accounts: Accounts
     epsilon: float
     growth: float
+    prices: Floats
     roster: Roster
     windows: Windows
     places: Ints  # Each entry of the last move has its arm's place in the roster here.
@@ -102,7 +107,9 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
     runner_up = roster.arms[RUNNER_UP]
     n_racing = roster.sizes[0].racing
 
-    runner_up_pulls = batch(scalars.rounds, race.growth)
+    # In the optimal Gaussian allocation, the best arm's price times its squared share is the sum of its rivals'.
+    runner_ups_price = relative_price(race.prices, runner_up, champion, _WIDEST_PRICE_RATIO)
+    runner_up_pulls = max(batch(scalars.rounds, race.growth), int(math.sqrt(1 / runner_ups_price) + 0.5))
     mean_to_beat = seen.means[champion] + race.epsilon
     standard_error = math.sqrt(squared_error(roster, seen, champion) + squared_error(roster, seen, runner_up))
     smallest_gap = max(mean_to_beat - seen.means[runner_up], 0.0) + standard_error
@@ -121,13 +128,14 @@ def _plan_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> int:
             open_window(race.windows, arm, slowness, runner_up_pulls)
             race.opened[n_opened] = arm
             n_opened += 1
-        rival_squares += window.pulls_per_move * window.pulls_per_move
+        price = relative_price(race.prices, arm, champion, _WIDEST_PRICE_RATIO)
+        rival_squares += price * square(window.pulls_per_move)
         if window.end == moves + 1 and place > RUNNER_UP:
             race.places[entries] = place
             entries = add_pull(move, entries, arm, window.pulls)
 
-    # In the optimal Gaussian allocation, the best arm's squared share is the sum of its rivals'.
-    champion_pulls = max(int(math.sqrt(rival_squares) + 0.5), runner_up_pulls)
+    champion_squares = max(rival_squares, runner_ups_price * square(float(runner_up_pulls)))
+    champion_pulls = max(int(math.sqrt(champion_squares) + 0.5), 1)
     add_pull(move, CHAMPION, champion, champion_pulls)
     for arm in race.opened[:n_opened]:
         weigh_window(race.windows, arm, champion_pulls)
@@ -164,9 +172,12 @@ def _score_move(race: ChampionState, seen: StatArrays, move: MoveBuffer) -> bool
         return own_end == moves and _close_window(race, CHAMPION, lead, lead_variance)
     deficit = _mean_reward(seen, move, RUNNER_UP, scalars.origin) - lead
     variance = lead_variance + 1 / move.times[RUNNER_UP]
-    if add_and_test(race.e_process, champion, STRICT, deficit, 1 / variance, variance) and roster.sizes[0].left > 1:
+    if enter_and_test(race.accounts, champion, deficit, 1 / variance, variance) and roster.sizes[0].left > 1:
         drop(roster, CHAMPION)
         return True
+    if race.epsilon > 0:  # This credit counts if the two change places.
+        slot = slot_to_credit(race.accounts.credits, champion, move.arms[RUNNER_UP], race.epsilon)
+        add_credit(race.accounts, champion, slot, deficit, race.epsilon, 1 / variance)
     return False
 
 
@@ -177,20 +188,22 @@ def _mean_reward(seen: StatArrays, move: MoveBuffer, entry: int, origin: float) 
 
 @kernel
 def _close_window(race: ChampionState, place: int, reward: float, reward_variance: float) -> bool:
-    """Enter an arm's deficit in its e-processes. Return whether the arm was dropped."""
+    """Enter an arm's deficit in its accounts. Return whether the arm was dropped."""
     roster = race.roster
     arm = roster.arms[place]
     window = race.windows.of_arm[arm]
     deficit, variance = closing_deficit(race.windows, arm, reward, reward_variance)
-    if add_and_test(race.e_process, arm, STRICT, deficit, window.weight, variance) and roster.sizes[0].left > 1:
+    if enter_and_test(race.accounts, arm, deficit, window.weight, variance) and roster.sizes[0].left > 1:
         drop(roster, place)
         return True
     moves_in_reign = window.end - max(window.start, race.scalars[0].reign_start)
     share = 1 / (window.end - window.start)
     credit = race.epsilon * moves_in_reign * share
-    may_park = credit > 0 and place > CHAMPION
-    if may_park and add_and_test(race.e_process, arm, LENIENT, deficit + credit, window.weight, variance):
-        park(roster, place)
+    if credit > 0 and place > CHAMPION:
+        slot = slot_to_credit(race.accounts.credits, arm, roster.arms[CHAMPION], credit)
+        add_credit(race.accounts, arm, slot, deficit, credit, window.weight)
+        if suffices_with(race.accounts, arm, slot):
+            park(roster, place)
     return False
 
 
@@ -201,13 +214,13 @@ def _is_overtaken(race: ChampionState) -> bool:
     if roster.sizes[0].racing == 1:
         return False
     promote_best(roster, RUNNER_UP)
-    # Among near ties the champion keeps its place, since a new reign starts the lenient accounts afresh.
-    return roster.ratings[roster.arms[RUNNER_UP]] > roster.ratings[roster.arms[CHAMPION]] + race.epsilon / 4
+    # Among near ties the champion keeps its place, since the rivals' credit holds only against it.
+    return roster.ratings[roster.arms[RUNNER_UP]] > roster.ratings[roster.arms[CHAMPION]] + race.epsilon / 2
 
 
 @kernel
 def _start_reign(race: ChampionState, seen: StatArrays) -> None:
-    """Bring the parked arms back, choose a champion, and restart the lenient accounts from the strict ones."""
+    """Bring the parked arms back, choose a champion, and park those that have lost to it before."""
     roster = race.roster
     sizes = roster.sizes[0]
     moves = race.windows.totals[0].moves
@@ -217,10 +230,13 @@ def _start_reign(race: ChampionState, seen: StatArrays) -> None:
     sizes.racing = sizes.left
     race.scalars[0].reign_start = moves
     promote_best(roster, CHAMPION)
+    for place in range(sizes.left - 1, CHAMPION, -1):
+        arm = roster.arms[place]
+        slot = slot_of(race.accounts.credits, arm, roster.arms[CHAMPION])
+        is_closed = race.windows.of_arm[arm].end <= moves  # To give up an open window would break the proof.
+        if slot != NO_SLOT and is_closed and suffices_with(race.accounts, arm, slot):
+            park(roster, place)
     promote_best(roster, RUNNER_UP)
-    if race.epsilon > 0:
-        for arm in roster.arms[: sizes.left]:
-            withdraw_credit(race.e_process.accounts, arm)
 
 
 class RaceAgent(Compiled):
@@ -232,13 +248,14 @@ class RaceAgent(Compiled):
         roster = self.state.roster
         return roster.arms[: roster.sizes[0]["left"]].copy()
 
-    def race(self, e_process: EProcess, growth: float, rng: Generator) -> ChampionState:
+    def race(self, accounts: Accounts, growth: float, rng: Generator) -> ChampionState:
         problem = self.problem
         return ChampionState(
-            e_process=e_process,
+            accounts=accounts,
             epsilon=problem.epsilon,
             growth=growth,
-            roster=new_roster(problem, rng, uses_variance=isinstance(e_process, BettingEProcess)),
+            prices=prices_of(problem).copy(),  # A read-only array would be compiled for anew.
+            roster=new_roster(problem, rng, uses_variance=isinstance(accounts, BettingAccounts)),
             windows=new_windows(problem.n_arms),
             places=np.zeros(problem.n_arms, np.int64),
             opened=np.zeros(problem.n_arms, np.int64),
@@ -254,12 +271,7 @@ class ChampionRace(RaceAgent):
     guarantee = PROVED
 
     def build(self, problem: Problem, rng: Generator) -> ChampionState:
-        e_process = MixtureEProcess(
-            accounts=np.zeros((problem.n_arms, 2, 2)),
-            unit=1 / known_sigma(problem),
-            level=-math.log(problem.delta),
-        )
-        return self.race(e_process, self.growth, rng)
+        return self.race(mixture_accounts(problem), self.growth, rng)
 
 
 @dataclass
@@ -269,10 +281,4 @@ class BettingRace(RaceAgent):
     guarantee = PROVED_BOUNDED
 
     def build(self, problem: Problem, rng: Generator) -> ChampionState:
-        low, high = self.require_bounds("champion-race")
-        e_process = BettingEProcess(
-            accounts=np.tile(WEIGHTS, (problem.n_arms, 2, 1)),
-            unit=1 / (high - low),
-            goal=1 / problem.delta,
-        )
-        return self.race(e_process, 0.0, rng)
+        return self.race(betting_accounts(problem, self.require_bounds("champion-race")), 0.0, rng)

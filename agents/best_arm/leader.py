@@ -82,6 +82,13 @@ def remove_rival(arms: LeaderAndRivals, rival: int) -> None:
 
 
 @kernel
+def relative_price(prices: Floats, arm: int, champion: int, widest: float) -> float:
+    """Return an arm's price over the champion's, but no ratio that is wider than `widest`."""
+    ratio: float = min(max(prices[arm] / prices[champion], 1 / widest), widest)
+    return ratio
+
+
+@kernel
 def withdraw_credit(accounts: Floats, arm: int) -> None:
     """Restart an arm's lenient e-process from its strict one, since a credit of epsilon holds for one champion only."""
     for column in range(accounts.shape[2]):

@@ -12,17 +12,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.best_arm.leader import DROPPED, PARKED, RACING, withdraw_credit
+from bandit_envs.agents.best_arm.accounts import betting_weights
+from bandit_envs.agents.best_arm.leader import DROPPED, PARKED, RACING, relative_price, withdraw_credit
 from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Records, answer, record_type
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.guarantee import PROVED_BOUNDED
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, prices_of
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel, lazy_kernel
-from bandit_envs.stopping.mixture import COMPONENTS, LENIENT, STRICT, WEIGHTS, bet
+from bandit_envs.stopping.mixture import COMPONENTS, LENIENT, STRICT, bet
 
 FIRST_SHARE = 0.9  # The arms of the first round get this share of delta, and later arms divide the rest.
 MOST_NUMBERS_UNCOMPILED = 50_000
+_WIDEST_PRICE_RATIO = 9.0  # A cheap champion gets at most three times the calls, since a budget counts those.
 _ARM = record_type(
     status=np.int64,
     share=float,  # It is 0 until one of the arm's rounds has been scored.
@@ -45,24 +47,37 @@ class Race(NamedTuple):
     width: float
     epsilon: float
     goal: float  # This wealth drops or parks an arm.
+    weights: Floats  # These are the mixture's. They stay as they are if epsilon changes, as the proof demands.
+    hurdle: float  # A rival must lead by this share of epsilon to become the champion.
+    prices: Floats
     wealth: Floats  # It has each component's wealth, for each arm's strict and lenient account.
     arms: Records
     scalars: Records
 
 
-def new_race(n_arms: int, bounds: tuple[float, float], delta: float, epsilon: float, champion: int) -> Race:
-    low, high = bounds
+def new_race(problem: Problem, champion: int) -> Race:
+    assert problem.bounds is not None
+    low, high = problem.bounds
+    epsilon = problem.epsilon / (high - low)
     scalars = np.zeros(1, _SCALARS)
     scalars["champion"] = champion
-    wealth = np.zeros((n_arms, 2, COMPONENTS))
     return Race(
-        float(low), float(high - low), epsilon / (high - low), 1 / delta, wealth, np.zeros(n_arms, _ARM), scalars
+        low=float(low),
+        width=float(high - low),
+        epsilon=epsilon,
+        goal=1 / problem.delta,
+        weights=betting_weights(epsilon),
+        hurdle=0.5,
+        prices=prices_of(problem).copy(),
+        wealth=np.zeros((problem.n_arms, 2, COMPONENTS)),
+        arms=np.zeros(problem.n_arms, _ARM),
+        scalars=scalars,
     )
 
 
 @kernel
 def largest_round(n_arms: int) -> int:
-    return n_arms + int(math.sqrt(n_arms)) + 1
+    return n_arms + int(math.sqrt(_WIDEST_PRICE_RATIO * n_arms)) + 1
 
 
 @lazy_kernel(MOST_NUMBERS_UNCOMPILED)
@@ -70,11 +85,13 @@ def plan_round(race: Race, is_first: bool, calls: Ints) -> int:
     """Write the next round's calls, not yet shuffled, and return their number. It is 0 if the champion has won."""
     champion = race.scalars[0].champion
     rivals = 0
+    their_price = 0.0
     for arm in range(len(race.arms)):
         if race.arms[arm].status == RACING and arm != champion:
             calls[rivals] = arm
             rivals += 1
-    own = min(rivals, 1) if is_first else int(math.sqrt(rivals) + 0.5)
+            their_price += relative_price(race.prices, arm, champion, _WIDEST_PRICE_RATIO)
+    own = max(min(rivals, 1), 0 if is_first else int(math.sqrt(their_price) + 0.5))
     for call in range(rivals, rivals + own):
         calls[call] = champion
     return rivals + own
@@ -140,7 +157,7 @@ def _open_accounts(race: Race, arm: int) -> None:
     race.arms[arm].status = RACING
     race.scalars[0].left += 1
     for component in range(COMPONENTS):
-        race.wealth[arm, STRICT, component] = race.arms[arm].share * WEIGHTS[component]
+        race.wealth[arm, STRICT, component] = race.arms[arm].share * race.weights[component]
         race.wealth[arm, LENIENT, component] = race.wealth[arm, STRICT, component]
 
 
@@ -200,7 +217,7 @@ def _crown_the_best(race: Race) -> None:
     is_vacant = reigning.status == DROPPED
     heir = now.champion
     # Among near ties the champion keeps its place, since a new reign starts the lenient accounts afresh.
-    to_beat = -np.inf if is_vacant else rating(reigning.advantage, reigning.rounds) + race.epsilon / 4
+    to_beat = -np.inf if is_vacant else rating(reigning.advantage, reigning.rounds) + race.hurdle * race.epsilon
     for arm in range(len(race.arms)):
         own = race.arms[arm]
         may_reign = own.share > 0 and (own.status == RACING or (is_vacant and own.status == PARKED))
@@ -249,6 +266,6 @@ class RoundRace(Compiled):
         return largest_round(problem.n_arms)
 
     def build(self, problem: Problem, rng: Generator) -> OneRoundAtATime:
-        bounds = self.require_bounds("champion-race")
-        race = new_race(problem.n_arms, bounds, problem.delta, problem.epsilon, int(rng.integers(problem.n_arms)))
+        self.require_bounds("champion-race")
+        race = new_race(problem, int(rng.integers(problem.n_arms)))
         return OneRoundAtATime(race, np.zeros(self.longest_move(problem)), np.zeros(1, np.int64), rng)

@@ -5,7 +5,7 @@ does not reject form a confidence sequence for the mean.
 """
 
 import math
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bandit_envs.arrays import Floats
 from bandit_envs.game.comparisons import looks_constant
 from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.jit import jit_method, kernel, lazy_kernel
+from bandit_envs.jit import kernel, lazy_kernel
 
 COMPONENTS = 20
 WEIGHTS = np.array([0.1 if j <= 8 else 0.1 / ((j - 8) * (j - 7)) for j in range(COMPONENTS)])
@@ -189,41 +189,20 @@ def payoff_of(bets: SignBets, side: int, reward: float) -> float:
     return abs(reward - bets.worst[side]) / bets.reach[side] - 1
 
 
-class EProcess(Protocol):
-    """This gathers evidence against an arm being the best, from its deficits to the champions of a race."""
-
-    @property
-    def accounts(self) -> Floats:
-        """Its state, for each arm and account."""
-
-    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
-        """Enter a deficit, whose variance is in units of one reward's, and return whether the evidence now suffices."""
-
-
-@jit_method
-def add_and_test(e_process: EProcess, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
-    return e_process.add_and_test(arm, account, deficit, weight, variance)
-
-
 class MixtureEProcess(NamedTuple):
-    """The evidence is the Gaussian mixture on a weighted sum of deficits."""
+    """The evidence against an arm being the best is the Gaussian mixture on a weighted sum of its deficits."""
 
     accounts: Floats  # Each arm and account has the sum, and its variance proxy.
     unit: float
     level: float
 
-    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
-        self.accounts[arm, account, 0] += weight * deficit * self.unit
-        self.accounts[arm, account, 1] += weight * weight * variance
-        return sum_is_high(self.accounts[arm, account, 0], self.accounts[arm, account, 1], self.level)
 
-
-class BettingEProcess(NamedTuple):
-    """The evidence is the wealth from betting on each deficit."""
-
-    accounts: Floats  # Each arm and account has the wealth of each component.
-    unit: float
-    goal: float
-
-    def add_and_test(self, arm: int, account: int, deficit: float, weight: float, variance: float) -> bool:
-        return bet(self.accounts[arm, account], deficit * self.unit) >= self.goal
+@kernel
+def add_and_test(
+    e_process: MixtureEProcess, arm: int, account: int, deficit: float, weight: float, variance: float
+) -> bool:
+    """Enter a deficit, whose variance is in units of one reward's, and return whether the evidence now suffices."""
+    accounts = e_process.accounts
+    accounts[arm, account, 0] += weight * deficit * e_process.unit
+    accounts[arm, account, 1] += weight * weight * variance
+    return sum_is_high(accounts[arm, account, 0], accounts[arm, account, 1], e_process.level)

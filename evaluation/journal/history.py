@@ -41,6 +41,7 @@ class Ending(NamedTuple):
     answer: str | list[str]
     claim: str
     stops_itself: bool  # Otherwise it plans for the whole budget.
+    is_second_test: bool = False  # The stopping rule then gave it, in place of an agent that could not be replayed.
 
 
 class Round(NamedTuple):
@@ -125,11 +126,13 @@ class History:
         if settings.runs_in_rounds and not self.rounds:
             raise ValueError(f"its rewards were not drawn in rounds, which this study needs; {_SAME_OR_ANOTHER}")
         if not self.revisions:
-            return replace(settings, reserve=0.0)
+            return replace(settings, reserve=0.0, agent_version=1)
         last = self.revisions[-1]
         settings = replace(settings, retries=max(settings.retries, last.retries), reserve=last.reserve)
         if self.rounds:
             settings = replace(settings, seed=last.seed)
+        if self.rounds or (self.rewards and not settings.changes_from(last)):
+            settings = replace(settings, agent_version=last.agent_version)
         if self.rewards or settings.by != last.by:
             self._check_changes(last, settings)
         return settings

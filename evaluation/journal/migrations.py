@@ -8,13 +8,18 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from bandit_envs.agents.best_arm.champion_race import RaceAgent
+from bandit_envs.agents.best_arm.round_race import Race
 from bandit_envs.evaluation.journal.history import History, Request
+from bandit_envs.evaluation.journal.settings import Settings
 from bandit_envs.evaluation.journal.sheet import Row, cell_of, whole_cell
 from bandit_envs.evaluation.text import as_text
+from bandit_envs.stopping.mixture import WEIGHTS
 
 SEED_OF_VERSION_1 = 0  # It stored no settings, and this was the default.
 _VERSION_WITH_ITEMS = 3  # Every row of this version is about an item.
 _FIRST_WITH_ADDITIONS = 4
+_FIRST_WITH_PAIR_CREDIT = 2  # This is a version of the agents.
 _MOST_GAPS = 10**6
 
 
@@ -34,6 +39,15 @@ def is_about_an_item(row: Row) -> bool:
 def detail_of_a_result(row: Row) -> dict[str, Any]:
     has_detail = version_of(row) >= _FIRST_WITH_ADDITIONS and row["detail"].strip()
     return json.loads(row["detail"]) if has_detail else {}
+
+
+def moved_otherwise(agent: object, settings: Settings) -> bool:
+    """Say whether this agent made other moves when the log began, so that the log cannot be replayed."""
+    return settings.agent_version < _FIRST_WITH_PAIR_CREDIT and isinstance(agent, RaceAgent) and settings.epsilon > 0
+
+
+def round_race_as_begun(race: Race, settings: Settings) -> Race:
+    return race._replace(weights=WEIGHTS, hurdle=0.25) if settings.agent_version < _FIRST_WITH_PAIR_CREDIT else race
 
 
 class Version1:

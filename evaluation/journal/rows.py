@@ -9,7 +9,7 @@ from typing import Any
 from bandit_envs.evaluation.journal import migrations
 from bandit_envs.evaluation.journal.history import Ending, History, Request, Round, StudyWarning
 from bandit_envs.evaluation.journal.migrations import Version1
-from bandit_envs.evaluation.journal.settings import RESERVE, Settings, StudyOptions
+from bandit_envs.evaluation.journal.settings import AGENT_VERSION, RESERVE, Settings, StudyOptions
 from bandit_envs.evaluation.journal.sheet import COLUMNS, Row, Sheet, cell_of, number_cell, whole_cell
 from bandit_envs.evaluation.text import as_text
 from bandit_envs.inputs import checks
@@ -76,6 +76,7 @@ class RowMaker:
             "arms": [self._numbers[name] for name in listed(ending.answer)],
             "claim": ending.claim,
             "stops_itself": ending.stops_itself,
+            "second_test": ending.is_second_test,
         }
         return self._row("answer", detail=json.dumps(detail))
 
@@ -208,7 +209,9 @@ class RowReader:
         if detail["revision"] == self.last_revision:
             names = [self._names[number] for number in detail["arms"]]
             answer = names[0] if self._revisions[self.last_revision].names_one_arm else names
-            self.history.ending = Ending(answer, str(detail["claim"]), bool(detail["stops_itself"]))
+            self.history.ending = Ending(
+                answer, str(detail["claim"]), bool(detail["stops_itself"]), bool(detail.get("second_test"))
+            )
         elif not self._revisions:  # They were deleted, and this answer must not pass for a later revision's.
             self.last_revision = max(self.last_revision, detail["revision"])
 
@@ -235,6 +238,7 @@ def _settings_from(detail: dict[str, Any], arms: list[str]) -> Settings:
         added=checks.integer("added", detail.get("added", 0), 0),
         seen_items=tuple(seen_items),
         reserve=checks.number("reserve", detail.get("reserve", 0.0), 0, RESERVE),
+        agent_version=checks.integer("agent_version", detail.get("agent_version", 1), 1, AGENT_VERSION),
     )
 
 

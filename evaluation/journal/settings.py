@@ -20,10 +20,11 @@ from bandit_envs.inputs.options import declared, option
 MEAN, WINS = "mean", "wins"  # Arms are compared by one of these.
 AUTO, ROUND_RACE = "auto", "round-race"
 RESERVE = 0.1  # An agent leaves this share of delta for the test that takes over after a lost result.
+AGENT_VERSION = 2  # It rises when a built-in agent's moves change. `migrations.py` says what becomes of older logs.
 _CALLS_FOR_EACH_ARM = 10_000  # Without an epsilon, a tie would spend any budget, so the default has no larger minimum.
 _MOST_ARMS = 10**6
 _MOST_ARMS_BY_WINS = 1000  # Every two arms have their own counts.
-_NO_PART_OF_THE_TEST = {"budget", "added", "seen_items", "clip", "retries", "reserve"}
+_NO_PART_OF_THE_TEST = {"budget", "added", "seen_items", "clip", "retries", "reserve", "agent_version"}
 _JUDGED_AGAIN_IN_ROUNDS = {"delta", "epsilon"}
 
 
@@ -79,6 +80,7 @@ class Settings(Goal):
     added: int = 0  # This many of the arms joined while it ran.
     seen_items: tuple[int, ...] = ()  # It is as in `Problem`. Logs before version 5 lack it for their added arms.
     reserve: float = 0.0  # It is `RESERVE` if there are bounds, but for a log that began without it.
+    agent_version: int = AGENT_VERSION  # This was the version when the present test had its first reward.
 
     @classmethod
     def of(cls, options: StudyOptions, arms: Iterable[str], n_items: int | None) -> "Settings":

@@ -14,6 +14,8 @@ from bandit_envs.arms.distributions import BernoulliFamily
 from bandit_envs.arrays import Bools, Ints, as_rewards, read_only
 from bandit_envs.episodes.game import Game
 from bandit_envs.evaluation.execution.rollout import AGENT, GAME, stream
+from bandit_envs.evaluation.journal import migrations
+from bandit_envs.evaluation.journal.history import Ending
 from bandit_envs.evaluation.journal.settings import RESERVE, Settings
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.evaluation.study.after_loss import RULES_AFTER_A_LOSS, AfterLoss, OnIndependentArms, OnSharedItems
@@ -26,16 +28,21 @@ from bandit_envs.evaluation.verdict.findings import arms_in
 from bandit_envs.evaluation.verdict.independent import rule_of
 from bandit_envs.evaluation.verdict.observations import moments_of_lists
 from bandit_envs.game.guarantee import Assumption, Kind
-from bandit_envs.game.moves import Answer, Move, read_pull
+from bandit_envs.game.moves import Answer, Move, Pull, read_pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.game.stats import StatArrays, evidence_of
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.top_k import TopK
+from bandit_envs.tables.words import listed
 
 _SECOND_TEST_AFTER_A_LOSS = (
     "This log's agent had the whole of delta, so the test that took over after a lost result is a second one, and the "
     "whole study has 1.1 times delta"
+)
+_SECOND_TEST_AFTER_A_RELEASE = (
+    "The race that began this log has since changed, so the question's stopping rule took over. That is a second test "
+    "of the same rewards, and the whole study has twice delta"
 )
 
 
@@ -43,9 +50,9 @@ class AgentGame(StudyGame):
     """The agent's move waits until every reward that it needs has been told or lost."""
 
     def __init__(
-        self, settings: Settings, entrant: Entrant, told: ToldRewards, carried: Ints, *, watches_drift: bool = True
+        self, settings: Settings, entrant: Entrant, told: ToldRewards, carried: Ints, logged: Ending | None = None
     ) -> None:
-        """`carried` are the rewards that each arm had when the last arm was added."""
+        """`carried` are the rewards that each arm had when the last arm was added. `logged` is the log's answer."""
         super().__init__()
         problem = settings.problem()
         self._entrant = entrant
@@ -66,8 +73,10 @@ class AgentGame(StudyGame):
         self._prefixes = told.prefixes
         self._agent = entrant.agent
         self._start_the_agent(carried)
+        if migrations.moved_otherwise(acting_agent(self._agent), settings):
+            self._replace_the_agent(logged)
         self._after_loss: AfterLoss | None = None
-        is_watched = watches_drift and self.is_held_to_delta and problem.design.is_independent
+        is_watched = logged is None and self.is_held_to_delta and problem.design.is_independent
         self._watch = DriftWatch(problem, told.prefixes) if is_watched else None
         self._move: Move | None = None
         self.needs: dict[int, int] = {}  # It has the pulls of each arm in the move that is waiting.
@@ -91,6 +100,20 @@ class AgentGame(StudyGame):
             self._agent = CatchingUp(acting, self._prefixes, carried)
             self._agent.reset(problem, stream(settings.seed, 0, AGENT))
 
+    def _replace_the_agent(self, logged: Ending | None) -> None:
+        """A logged answer stands. Without one, the stopping rule takes up all rewards, whatever chose them."""
+        lengths = self._told.prefix_lengths()
+        self.is_second_test = logged is None or logged.is_second_test
+        if self.is_second_test:
+            problem, race = race_after(self.problem, added=0)
+            self._agent = CatchingUp(race, self._prefixes, lengths)
+            self._agent.reset(problem, stream(self._settings.seed, 0, AGENT))
+            self.name, self.claim, self._has_one_test = "the stopping rule", guarantee_of(race), True
+        if logged is not None:
+            if not self._told.lost:  # The rewards say which rivals are ruled out.
+                self._game.play(Pull(np.flatnonzero(lengths), lengths[lengths > 0]))
+            self._game.finish(np.array([self._settings.arms.index(name) for name in listed(logged.answer)]))
+
     @property
     def counts_losses(self) -> bool:
         has_a_worst_case = self.problem.bounds is not None and self.problem.question in RULES_AFTER_A_LOSS
@@ -98,6 +121,8 @@ class AgentGame(StudyGame):
 
     @property
     def provisos(self) -> tuple[str, ...]:
+        if self.is_second_test:
+            return (_SECOND_TEST_AFTER_A_RELEASE,)
         exceeds_delta = self._after_loss is not None and not (self._has_one_test or self._settings.reserve)
         return (_SECOND_TEST_AFTER_A_LOSS,) if exceeds_delta else ()
 
@@ -128,7 +153,7 @@ class AgentGame(StudyGame):
         seen = evidence_of(self.stats)
         if problem.sigma is None:
             seen = seen._replace(counts=read_only(np.where(self._is_trusted(), seen.counts, 0)))
-        rule = rule_of(_sharpest(problem, seen), late=self._settings.added > 0)
+        rule = rule_of(_sharpest(problem, seen), late=self._settings.added > 0 or self.is_second_test)
         both = racing & ~rule.ruled_out(seen)
         return both if both.sum() >= problem.k else racing
 

@@ -1,15 +1,17 @@
 """The two ways to judge a study's rounds: by the arms' means, and by their wins. docs/live-proofs.md has the proofs."""
 
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from bandit_envs.agents.best_arm import round_race
 from bandit_envs.arrays import Bools, Floats, Ints, as_rewards
+from bandit_envs.evaluation.journal import migrations
 from bandit_envs.evaluation.journal.settings import ROUND_RACE, Settings
 from bandit_envs.game.guarantee import PROVED_BOUNDED, Guarantee, proved
 from bandit_envs.jit import lazy_kernel
-from bandit_envs.stopping.mixture import WEIGHTS, bet
+from bandit_envs.stopping.mixture import bet
 from bandit_envs.stopping.wins import log_wealth_of_wins, win_levels
 
 _BISECTIONS = 22
@@ -31,7 +33,7 @@ class Judge(Protocol):
     def aim_at(self, delta: float, epsilon: float) -> None:
         """Judge all rounds so far again, unless these are the values already."""
 
-    def add_arm(self) -> None: ...
+    def add_arm(self, settings: Settings) -> None: ...
     def unbeaten(self) -> Bools: ...
     def merits(self) -> Floats: ...
     def possible_leads(self) -> Floats: ...
@@ -53,12 +55,14 @@ class ByMeans:
     claim = PROVED_BOUNDED
     is_cycle = False
 
-    def __init__(self, settings: Settings, champion: int) -> None:
+    def __init__(self, settings: Settings, champion: int, first_epsilon: float) -> None:
+        """The bets suit the study's `first_epsilon`, since any later one may have been chosen for these rewards."""
         assert settings.bounds is not None
         self._bounds = settings.bounds
         self._minimize = settings.minimize
-        self._aim = (settings.delta, settings.epsilon)
-        self._race = round_race.new_race(len(settings.arms), settings.bounds, *self._aim, champion)
+        self._aim = (settings.delta, first_epsilon)
+        race = round_race.new_race(replace(settings.problem(), epsilon=first_epsilon), champion)
+        self._race = migrations.round_race_as_begun(race, settings)
         self._buffer = np.zeros(round_race.largest_round(len(settings.arms)), np.int64)
         self._champions: list[int] = []
         self._calls: list[Ints] = []
@@ -85,12 +89,12 @@ class ByMeans:
             round_race.judge_again(self._race, *self._all_payoffs())
             self._look_ahead()
 
-    def add_arm(self) -> None:
+    def add_arm(self, settings: Settings) -> None:
         race = self._race
-        grown = round_race.new_race(len(race.arms) + 1, self._bounds, *self._aim, self.champion)
+        grown = round_race.new_race(settings.problem(), self.champion)
         grown.wealth[:-1] = race.wealth
         grown.arms[:-1] = race.arms
-        self._race = grown._replace(scalars=race.scalars)
+        self._race = race._replace(prices=grown.prices, wealth=grown.wealth, arms=grown.arms)
         self._buffer = np.zeros(round_race.largest_round(len(grown.arms)), np.int64)
         self._look_ahead()
 
@@ -111,7 +115,8 @@ class ByMeans:
         entries = entries[payoffs.rivals[entries].argsort(kind="stable")]
         starts = payoffs.rivals[entries].searchsorted(np.arange(len(is_open) + 1))
         is_credited = payoffs.champions[entries] == self.champion
-        leads = least_credits(payoffs.values[entries], is_credited, starts, race.arms["share"].copy(), race.goal)
+        first_wealth = np.outer(race.arms["share"], race.weights)
+        leads = least_credits(payoffs.values[entries], is_credited, starts, first_wealth, race.goal)
         leads = np.where(race.arms["status"] == round_race.PARKED, np.minimum(leads, race.epsilon), leads)
         return np.where(is_open, race.width * leads, 0.0)
 
@@ -129,14 +134,14 @@ class ByMeans:
 
 
 @lazy_kernel()
-def least_credits(payoffs: Floats, is_credited: Bools, starts: Ints, shares: Floats, goal: float) -> Floats:
+def least_credits(payoffs: Floats, is_credited: Bools, starts: Ints, first_wealth: Floats, goal: float) -> Floats:
     """Return the least credit with which each arm's payoffs reach the goal, or 1. Arm a's begin at `starts[a]`."""
-    credits = np.ones(len(shares))
-    for arm in range(len(shares)):
+    credits = np.ones(len(first_wealth))
+    for arm in range(len(first_wealth)):
         too_little = 0.0
         for _ in range(_BISECTIONS if starts[arm + 1] > starts[arm] else 0):
             credit = (too_little + credits[arm]) / 2
-            wealth = shares[arm] * WEIGHTS
+            wealth = first_wealth[arm].copy()
             total = 0.0
             for entry in range(starts[arm], starts[arm + 1]):
                 total = bet(wealth, payoffs[entry] + credit if is_credited[entry] else payoffs[entry])
@@ -180,7 +185,7 @@ class ByWins:
                 self._count(calls, rewards)
             self._test_the_leaders()
 
-    def add_arm(self) -> None:
+    def add_arm(self, settings: Settings) -> None:
         raise AssertionError("the settings refuse a new arm in a study by wins")
 
     def unbeaten(self) -> Bools:

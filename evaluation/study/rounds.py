@@ -40,7 +40,10 @@ class RoundGame(StudyGame):
         self._queue: deque[Key] = deque()  # It ends with the calls that have not been handed out.
         self._take(settings)
         self._reopen(history)
-        self._judge: Judge = (ByWins if settings.by == WINS else ByMeans)(settings, self._first_champion())
+        champion, first = self._first_champion(), [*history.revisions, settings][0]
+        self._judge: Judge = (
+            ByWins(settings, champion) if settings.by == WINS else ByMeans(settings, champion, first.epsilon)
+        )
         self.name, self.claim = self._judge.name, self._judge.claim
         self._largest_delta = max(each.delta for each in [*history.revisions, settings])
         self._replay(history)
@@ -77,7 +80,7 @@ class RoundGame(StudyGame):
     def with_arm(self, settings: Settings) -> "RoundGame":
         self._take(settings)
         self._planned.append(0)
-        self._judge.add_arm()
+        self._judge.add_arm(settings)
         return self
 
     def advance(self) -> None:

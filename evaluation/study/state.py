@@ -84,8 +84,8 @@ class StudyState:
         elif entrant is None:
             self.game = RecordedGame(settings, history.ending)
         else:
-            carried = np.array(history.carried(settings))
-            self.game = AgentGame(settings, entrant, self.told, carried, watches_drift=not history.has_answer(settings))
+            logged = history.ending if history.has_answer(settings) else None
+            self.game = AgentGame(settings, entrant, self.told, np.array(history.carried(settings)), logged)
         self.game.advance()
 
     def checked(self, whose: str, reward: float) -> float:
@@ -139,8 +139,10 @@ class StudyState:
 
     @property
     def ending(self) -> Ending | None:
-        picks = self.game.picks
-        return None if picks is None else Ending(self.named(picks), self.game.claim, self.game.stops_itself)
+        game = self.game
+        if (picks := game.picks) is None:
+            return None
+        return Ending(self.named(picks), game.claim, game.stops_itself, game.is_second_test)
 
     @property
     def promise(self) -> Promise:

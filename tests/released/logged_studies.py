@@ -29,7 +29,11 @@ OPTIONS = {
     "items": {"bounds": (0, 1), "items": range(60)},
     "population": {"bounds": (0, 1), "items": range(90), "target": "population", "epsilon": 0.1},
     "added-arm": {"bounds": (0, 1), "epsilon": 0.1},
+    "top-one": {"bounds": (0, 1), "k": 1},
+    "best-epsilon": {"bounds": (0, 1), "epsilon": 0.1},
+    "sigma-epsilon": {"sigma": 0.3, "epsilon": 0.1},
 }
+OUTDATED = ("best-epsilon", "sigma-epsilon")  # The races that began these logs have changed since.
 INTERRUPTED = ("best", "top-k", "threshold", "sigma", "items", "added-arm")
 STAGES = {kind: ["paused", "answered", *(["open", "redrawn"] if kind in INTERRUPTED else [])] for kind in OPTIONS}
 

@@ -2,18 +2,19 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
-from bandit_envs.evaluation import advise
-from logged_studies import STAGES, finish, reopened, standing
+from bandit_envs.evaluation import Study, advise
+from logged_studies import OUTDATED, STAGES, finish, reopened, standing
 from support import STORED
 
 READINGS = json.loads((STORED / "logs" / "readings.json").read_text())
 
 
-def samples_at(*wanted):
-    samples = [(kind, stage) for kind, stages in STAGES.items() for stage in stages if stage in wanted]
+def samples_at(*wanted, kinds=STAGES):
+    samples = [(kind, stage) for kind in kinds for stage in STAGES[kind] if stage in wanted]
     return pytest.mark.parametrize(("kind", "stage"), samples)
 
 
@@ -55,7 +56,7 @@ def test_its_answer_stands_and_nothing_is_paid_again(kind, log, reading):
         assert_stands_as(study, reading["opened"])
 
 
-@samples_at("paused", "open", "redrawn")
+@samples_at("paused", "open", "redrawn", kinds=[kind for kind in STAGES if kind not in OUTDATED])
 def test_it_goes_on_to_the_same_answer_after_the_same_rewards(kind, log, reading):
     """The results of its open requests are told before anything is asked, so none is lost."""
     study = reopened(kind, log)
@@ -63,3 +64,30 @@ def test_it_goes_on_to_the_same_answer_after_the_same_rewards(kind, log, reading
     finished = reading["finished"] | {"pending": standing(study)["pending"]}  # A few requests are bought ahead.
     assert_stands_as(study, finished)
     assert_stands_as(reopened(kind, log), finished)
+
+
+@samples_at("answered", kinds=OUTDATED)
+def test_the_answer_of_a_race_that_has_changed_is_read_and_not_replayed(kind, log):
+    Path(log).write_text(Path(log).read_text().replace('""arms"": [1], ""claim""', '""arms"": [0], ""claim""'))
+    for verdict in (advise(log), reopened(kind, log).result, advise(log)):
+        assert verdict.answer == "fair"
+        assert verdict.test.endswith("-race")
+        assert "second test" not in verdict.guarantee
+
+
+@samples_at("paused", kinds=OUTDATED)
+def test_the_stopping_rule_goes_on_for_a_race_that_has_changed_and_says_so(kind, log):
+    study = reopened(kind, log)
+    assert "second test" in study.result.guarantee
+    finish(study, kind)
+    for verdict in (study.result, reopened(kind, log).result, advise(log)):
+        assert (verdict.answer, verdict.test, verdict.samples) == ("good", "the stopping rule", study.result.samples)
+        assert "second test" in verdict.guarantee
+
+
+@samples_at("paused", kinds=["sigma"])
+def test_a_new_epsilon_on_an_old_log_gets_the_present_race(kind, log):
+    with pytest.warns(UserWarning, match="another test"):
+        study = Study(["fair", "good", "poor"], log=log, epsilon=0.1)
+    finish(study, kind)
+    assert study.result.test == advise(log).test == "champion-race"

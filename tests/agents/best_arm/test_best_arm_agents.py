@@ -106,10 +106,9 @@ def test_the_races_name_the_best_code_model():
     assert summary["mean_samples_high"][2] < 5200
 
 
-@pytest.mark.parametrize(("gap", "epsilon"), [(0.2, 0), (0.05, 0.15)])
-def test_the_champion_race_of_two_arms_is_the_mixture_on_their_difference(gap, epsilon):
-    rounds = first(lambda n: log_mixture(n * (gap + epsilon) / 2 / 2, n / 2) >= math.log(20))
-    game = play("champion-race,growth=0", "BestArm-v0", noise_free=True, means=[0, gap], sigma=2, epsilon=epsilon)
+def test_the_champion_race_of_two_arms_is_the_mixture_on_their_difference():
+    rounds = first(lambda n: log_mixture(n * 0.2 / 2 / 2, n / 2) >= math.log(20))
+    game = play("champion-race,growth=0", "BestArm-v0", noise_free=True, means=[0, 0.2], sigma=2)
     assert game.stats.counts.tolist() == [rounds + 1] * 2
 
 
@@ -117,44 +116,6 @@ def test_the_betting_race_of_two_arms_is_a_bet_on_their_difference():
     rounds = first(lambda n: WEIGHTS @ (1 + 0.9 * HALVINGS * 0.1) ** n >= 20)
     game = play("betting-race", "BestArm-v0", data=pd.DataFrame({"arm": ["a", "b"], "reward": [3, 4]}), bounds=(0, 10))
     assert game.stats.counts.tolist() == [rounds + 1] * 2
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_races_accounts_are_those_of_its_proof(seed):
-    """Both accounts are worked out afresh from the moves, the rewards and each window's announced span and weight."""
-    game = new_game("BestArm-v0", seed, n_arms=12, sigma=2, epsilon=0.1)
-    agent = make_agent("champion-race")
-    agent.reset(game.problem, np.random.default_rng(seed))
-    game.play(agent.act(game.stats))
-    sums, proxies, credits = np.zeros((3, 12))
-    champions = []
-    leads = []
-    spreads = []
-    crowned = 0
-    while not isinstance(move := agent.act(game.stats), Answer):
-        if champions and move.arm[0] != champions[-1]:
-            credits[:] = 0
-            crowned = len(champions)
-        rivals = agent.contenders()[1:]
-        accounts = agent.state.e_process.accounts
-        assert accounts[rivals, 0] == pytest.approx(np.column_stack([sums, proxies])[rivals])
-        assert accounts[rivals, 1] == pytest.approx(np.column_stack([sums + credits, proxies])[rivals])
-        game.play(move)
-        rewards = game.stats.last_sums / move.times
-        champions.append(move.arm[0])
-        leads.append(rewards[0])
-        spreads.append(1 / move.times[0])
-        for arm, reward, times in zip(move.arm, rewards, move.times, strict=True):
-            start, end, weight = (agent.state.windows.of_arm[arm][key] for key in ("start", "end", "weight"))
-            if end == len(leads):
-                sums[arm] += weight * (np.mean(leads[start:]) - reward) / 2
-                proxies[arm] += weight**2 * (np.sum(spreads[start:]) / (end - start) ** 2 + 1 / times)
-                credits[arm] += weight * 0.1 * np.mean(np.arange(start, end) >= crowned) / 2
-            elif end < len(leads):  # the champion, against the runner-up
-                weight = 1 / (1 / times + 1 / move.times[1])
-                sums[arm] = sums[arm] + weight * (rewards[1] - reward) / 2
-                proxies[arm] += weight
-    assert crowned > 0
 
 
 def test_kl_lucb_stops_when_its_intervals_part():

@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +12,11 @@ from bandit_envs.agents.best_arm.round_race import DROPPED, new_race, score_roun
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 from bandit_envs.stopping.mixture import LENIENT, STRICT
-from support import new_game, play
+from support import WEIGHTS, new_game, play
+
+
+def race_of(n_arms, bounds=(0, 1), epsilon=0.0):
+    return new_race(replace(new_game("BestArm-v0", n_arms=n_arms, epsilon=epsilon).problem, bounds=bounds), champion=0)
 
 
 def scored(race, champion, calls, rewards):
@@ -21,7 +26,7 @@ def scored(race, champion, calls, rewards):
 
 
 def test_the_wealths_have_their_known_values():
-    race = new_race(2, (0, 10), delta=0.05, epsilon=1, champion=0)
+    race = race_of(2, (0, 10), epsilon=1)._replace(weights=WEIGHTS)
     for rewards in [(10, 0), (5, 5), (0, 5), (10, 0)]:
         scored(race, 0, [0, 1], rewards)
     assert race.wealth[1, [STRICT, LENIENT]].sum(axis=1) / 0.9 == pytest.approx([1.219644, 1.347322], abs=1e-6)
@@ -30,7 +35,7 @@ def test_the_wealths_have_their_known_values():
 def test_a_rival_that_always_loses_is_dropped_in_its_ninth_round():
     game = play("round-race", "BestArm-v0", data=pd.DataFrame({"arm": ["a", "b"], "reward": [1, 0]}))
     assert game.stats.counts.tolist() in ([9, 9], [10, 10])  # The first champion may be the wrong one.
-    race = new_race(2, (0, 1), 0.05, 0.0, champion=0)
+    race = race_of(2)
     for _ in range(9):
         assert race.arms["status"][1] != DROPPED
         scored(race, 0, [1, 0], [0, 1])
@@ -38,7 +43,7 @@ def test_a_rival_that_always_loses_is_dropped_in_its_ninth_round():
 
 
 def test_later_arms_divide_a_tenth_of_delta():
-    race = new_race(5, (0, 1), 0.05, 0.0, champion=0)
+    race = race_of(5)
     for members in ([0, 1], [0, 2, 3], [0, 2], [0, 4]):
         scored(race, 0, members, [1] + [0] * (len(members) - 1))
     assert race.arms["share"] == pytest.approx([0.9, 0.9, 0.05, 0.05, 0.1 / 6])
@@ -47,7 +52,7 @@ def test_later_arms_divide_a_tenth_of_delta():
 
 
 def test_a_lost_reward_is_the_lowest_for_the_champion_and_the_highest_for_a_rival():
-    race = new_race(3, (0, 4), 0.05, 0.0, champion=0)
+    race = race_of(3, (0, 4))
     payoffs = scored(race, 0, [0, 1, 0, 2], [math.nan, math.nan, 4, 1])
     np.testing.assert_allclose(payoffs, [math.nan, -0.5, math.nan, 0.25])
     assert race.arms["rounds"].tolist() == [1, 0, 1]

@@ -11,6 +11,7 @@ from bandit_envs.evaluation import Study, advise, find_best
 from bandit_envs.evaluation.analysis.intervals import chance_of_as_many
 from bandit_envs.evaluation.study.round_judges import least_credits
 from studies import RATES, finish, reward_of, successes_first
+from support import WEIGHTS
 
 pytestmark = [pytest.mark.usefixtures("unsynced"), pytest.mark.filterwarnings("error", "ignore::ResourceWarning")]
 CLOSE = {"a": 0.6, "b": 0.55, "c": 0.2}
@@ -44,7 +45,7 @@ def test_delays_that_depend_on_the_reward_keep_the_guarantee():
 
 def test_the_shortfall_has_its_known_value():
     payoffs = np.repeat([1.0, -1.0], 50)
-    credits = least_credits(payoffs, np.ones(100, bool), np.array([0, 100, 100]), np.array([0.9, 0.9]), 20.0)
+    credits = least_credits(payoffs, np.ones(100, bool), np.array([0, 100, 100]), np.outer([0.9, 0.9], WEIGHTS), 20.0)
     assert credits == pytest.approx([0.311068, 1], abs=1e-6)
 
 
@@ -184,3 +185,18 @@ def test_clipped_rewards_are_counted_and_logged_as_they_came(log):
     assert "clipped to lie from 0 to 50" in result.guarantee
     assert f"Clipped to the bounds: {result.clipped}." in str(result)
     assert (Study(arms, log=log).result, advise(log).guarantee) == (result, result.guarantee)
+
+
+@pytest.mark.parametrize("noise", [{"bounds": (0, 1)}, {"sigma": 0.5}])
+def test_the_top_one_costs_what_the_best_arm_does(noise):
+    best, top = (finish(Study(RATES, k=k, seed=0, **noise)) for k in (None, 1))
+    assert (top.answer, top.counts, top.test) == ([best.answer], best.counts, best.test)
+
+
+def test_the_bets_keep_to_the_first_epsilon(log):
+    first = finish(Study(CLOSE, bounds=(0, 1), epsilon=0.2, log=log, seed=0), rates=CLOSE)
+    later = finish(Study(CLOSE, epsilon=0.1, log=log), rates=CLOSE)
+    assert later.samples > first.samples
+    study = Study(CLOSE, epsilon=0.1, log=log)
+    assert study.result == later
+    assert study._dispatcher.state.game._judge._race.weights.argmax() == 1
