@@ -3,7 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from bandit_envs.agents.best_arm.leader import LeaderAndRivals, remove_rival
 from bandit_envs.agents.runtime.compiled import Compiled
@@ -25,7 +25,7 @@ class GLRSampler(Compiled):
     threshold: str = option(f"The stopping rule: {', '.join(THRESHOLDS)}.", "mixture", one_of(*THRESHOLDS))
     height: float = option("The falling rule's least z-score at 50 pulls.", HEIGHT, checks.number)
     fall: float = option("By how much that z-score falls with the logarithm of the pulls.", FALL, between(0))
-    questions = ("best_arm",)
+    questions: ClassVar[tuple[str, ...]] = ("best_arm",)
     _stops = True
 
     def __post_init__(self) -> None:

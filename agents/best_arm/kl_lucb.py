@@ -1,6 +1,7 @@
 """KL-LUCB (Kaufmann and Kalyanakrishnan, 2013): LUCB on intervals in the rewards' own divergence."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.random import Generator
 from bandit_envs.agents.best_arm.glr_sampler import GLRSampler, follow_leader
 from bandit_envs.agents.best_arm.leader import LeaderAndRivals, find_leader, new_leader_and_rivals
 from bandit_envs.agents.runtime.compiled import (
+    Decider,
     MoveBuffer,
     Records,
     add_pull,
@@ -19,8 +21,10 @@ from bandit_envs.agents.runtime.compiled import (
     record_type,
 )
 from bandit_envs.agents.runtime.tournament import OUT, best_key, load_key, rebuild, set_key, winner
+from bandit_envs.agents.top_k.lucb import new_lucb
 from bandit_envs.arms.divergences import bernoulli_divergence
 from bandit_envs.game.problem import Problem
+from bandit_envs.game.refusals import Refusal
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
@@ -135,13 +139,42 @@ def _highest_within(model: int, mean: float, divergence: float) -> float:
     return max(limit, mean)
 
 
+class KLLimits(NamedTuple):
+    """These are the limits for the top k, with the rate of the paper's theorem."""
+
+    units: Units
+    delta: float
+
+    def rate_at(self, n_arms: int, total: int, until: int) -> float:
+        rounds = (until - n_arms) // 2 + 1  # No arm has more pulls before the next refresh.
+        level = math.log(405.5 * n_arms / self.delta) + 1.1 * math.log(rounds)
+        return level + math.log(level)
+
+    def limit_of(self, seen: StatArrays, arm: int, sign: float, rate: float) -> float:
+        units = self.units
+        summary = summary_of(units, seen, arm)
+        return units.width * (
+            upper_limit(units.model, summary, rate) if sign > 0 else -lower_limit(units.model, summary, rate)
+        )
+
+
 @dataclass
 class KLLUCB(GLRSampler):
-    """KL-LUCB with the rate ln((1 + ln t) / delta). `threshold=heuristic` stops when its own intervals part."""
+    """KL-LUCB with the rate ln((1 + ln t) / delta). `threshold=heuristic` stops when its own intervals part.
+
+    For a top k above 1, it takes the larger rate of its authors' theorem, and stops when its own intervals part.
+    """
 
     growth: float = option("The share that a move adds to an arm's pulls.", 0.01, between(0, 1))
+    questions = ("best_arm", "top_k")
 
-    def build(self, problem: Problem, rng: Generator) -> KLLUCBState:
+    def build(self, problem: Problem, rng: Generator) -> Decider:
+        if problem.k > 1:
+            if self.threshold != "mixture":
+                raise Refusal("for the top k it has one stopping rule; leave threshold out")
+            limits = KLLimits(units_of(problem), problem.delta)
+            tolerance = problem.epsilon if self._stops else -math.inf
+            return new_lucb(problem, rng, limits, horizon=sys.maxsize, tolerance=tolerance, growth=self.growth)
         return KLLUCBState(
             units=units_of(problem),
             delta=problem.delta,

@@ -1,8 +1,8 @@
-"""LUCB (Kalyanakrishnan, Tewari, Auer and Stone, 2012), run until a fixed budget is spent."""
+"""LUCB (Kalyanakrishnan, Tewari, Auer and Stone, 2012): run until a fixed budget is spent, or on other limits."""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -33,10 +33,41 @@ from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.inputs.checks import between
 from bandit_envs.inputs.options import option
-from bandit_envs.jit import kernel, square
+from bandit_envs.jit import jit_method, kernel, square
 
-_SCALARS = record_type(squared_radius=float, refresh_at=int)  # The confidence radius is that of an arm with one pull.
+_SCALARS = record_type(exploration_rate=float, refresh_at=int)
 _GROWTH = 0.05  # The radii are refreshed whenever the pulls have grown by this share, which moves them by under 1%.
+
+
+class Limits(Protocol):
+    """These are confidence limits on the arms' means."""
+
+    def rate_at(self, n_arms: int, total: int, until: int) -> float:
+        """Return the exploration rate that serves from `total` pulls `until` the next refresh."""
+
+    def limit_of(self, seen: StatArrays, arm: int, sign: float, rate: float) -> float:
+        """Return the upper limit if the sign is +1, and minus the lower limit if it is -1."""
+
+
+@jit_method
+def rate_at(limits: Limits, n_arms: int, total: int, until: int) -> float:
+    return limits.rate_at(n_arms, total, until)
+
+
+@jit_method
+def limit_of(limits: Limits, seen: StatArrays, arm: int, sign: float, rate: float) -> float:
+    return limits.limit_of(seen, arm, sign, rate)
+
+
+class HoeffdingLimits(NamedTuple):
+    sigma: float
+    risk: float
+
+    def rate_at(self, n_arms: int, total: int, until: int) -> float:
+        return math.log(1.25 * n_arms * square(square(float(total))) / self.risk)
+
+    def limit_of(self, seen: StatArrays, arm: int, sign: float, rate: float) -> float:
+        return sign * seen.means[arm] + math.sqrt(2 * square(self.sigma) * rate / seen.counts[arm])
 
 
 class Side(NamedTuple):
@@ -53,9 +84,10 @@ def _new_side(tie_order: Ints, sign: float) -> Side:
 
 class LUCBState(NamedTuple):
     k: int
-    budget: int
-    risk: float
-    sigma: float
+    limits: Limits
+    horizon: int  # It answers before it would pass this many pulls.
+    tolerance: float  # It answers once the two sides' limits overlap by less.
+    growth: float
     inside: Side
     outside: Side
     is_inside: Bools
@@ -66,10 +98,30 @@ class LUCBState(NamedTuple):
             if total == 0:
                 return pull_each_once(move)
             _update(self, seen, total, move)
-            if total + 2 <= self.budget:
-                add_pull(move, 0, winner(self.inside.by_limit), 1)
-                return add_pull(move, 1, winner(self.outside.by_limit), 1)
+            overlap = best_key(self.inside.by_limit) + best_key(self.outside.by_limit)
+            if total + 2 <= self.horizon and overlap >= self.tolerance:
+                weakest = winner(self.inside.by_limit)
+                rival = winner(self.outside.by_limit)
+                times = batch(min(seen.counts[weakest], seen.counts[rival]), self.growth)
+                return add_pull(move, add_pull(move, 0, weakest, times), rival, times)
         return _answer_inside(self, move)
+
+
+def new_lucb(
+    problem: Problem, rng: Generator, limits: Limits, *, horizon: int, tolerance: float, growth: float
+) -> LUCBState:
+    tie_order = rng.permutation(problem.n_arms)
+    return LUCBState(
+        k=problem.k,
+        limits=limits,
+        horizon=horizon,
+        tolerance=tolerance,
+        growth=growth,
+        inside=_new_side(tie_order, sign=-1.0),
+        outside=_new_side(tie_order, sign=1.0),
+        is_inside=tie_order < problem.k,
+        scalars=np.zeros(1, _SCALARS),
+    )
 
 
 @kernel
@@ -104,9 +156,8 @@ def _refresh(state: LUCBState, seen: StatArrays, total: int) -> None:
     """Widen the radii, and enter every arm afresh."""
     scalars = state.scalars[0]
     n_arms = len(seen.counts)
-    exploration_rate = math.log(1.25 * n_arms * square(square(float(total))) / state.risk)
-    scalars.squared_radius = 2 * square(state.sigma) * exploration_rate
     scalars.refresh_at = total + batch(total, _GROWTH)
+    scalars.exploration_rate = rate_at(state.limits, n_arms, total, scalars.refresh_at)
     for side in (state.inside, state.outside):
         for arm in range(n_arms):
             belongs = state.is_inside[arm] == (side.sign < 0)
@@ -119,7 +170,7 @@ def _refresh(state: LUCBState, seen: StatArrays, total: int) -> None:
 @kernel
 def _limit(state: LUCBState, side: Side, seen: StatArrays, arm: int) -> float:
     """Return the confidence limit that faces the other side, times the side's sign."""
-    return side.sign * seen.means[arm] + math.sqrt(state.scalars[0].squared_radius / seen.counts[arm])
+    return limit_of(state.limits, seen, arm, side.sign, state.scalars[0].exploration_rate)
 
 
 @kernel
@@ -145,14 +196,5 @@ class LUCB(Compiled):
     guarantee = FIXED_BUDGET
 
     def build(self, problem: Problem, rng: Generator) -> LUCBState:
-        tie_order = rng.permutation(problem.n_arms)
-        return LUCBState(
-            k=problem.k,
-            budget=problem.budget,
-            risk=self.risk,
-            sigma=known_sigma(problem),
-            inside=_new_side(tie_order, sign=-1.0),
-            outside=_new_side(tie_order, sign=1.0),
-            is_inside=tie_order < problem.k,
-            scalars=np.zeros(1, _SCALARS),
-        )
+        limits = HoeffdingLimits(known_sigma(problem), self.risk)
+        return new_lucb(problem, rng, limits, horizon=problem.budget, tolerance=-math.inf, growth=0.0)
