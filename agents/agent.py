@@ -12,7 +12,7 @@ from bandit_envs.arrays import Ints
 from bandit_envs.game.design import Design, IndependentArms, SharedItems
 from bandit_envs.game.guarantee import Guarantee, heuristic, read_guarantee
 from bandit_envs.game.moves import Move
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, known_sigma
 from bandit_envs.game.refusals import BudgetTooSmall, UnmetAssumption, WrongQuestion
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.options import Options, declared, with_args
@@ -24,8 +24,8 @@ _UNSTATED = heuristic("it states no guarantee")
 class Agent(Protocol):
     """Anything with the two methods `reset` and `act`. There is no need to inherit from this class.
 
-    An agent may also declare `guarantee`, `questions`, `claims_delta`, `requires`, `memoryless` and `recommend`:
-    see docs/writing-an-agent.md.
+    An agent may also declare `guarantee`, `questions`, `claims_delta`, `requires`, `memoryless`, `uses_past` and
+    `recommend`: see docs/writing-an-agent.md.
 
     Example:
         >>> from bandit_envs import Answer, Pull
@@ -130,6 +130,7 @@ class BuiltIn(Options, ABC):
     designs: ClassVar[tuple[type[Design], ...]] = (IndependentArms,)  # It can play these sampling designs.
     resumes_from_any_counts: ClassVar[bool] = False  # It keeps no memory, so a live study may start it at any counts.
     stops_by_the_certificate: ClassVar[bool] = False  # It answers exactly when the certificate on shared items does.
+    uses_past: bool = False  # It steers by `problem.past`, if there is one.
 
     def __init_subclass__(cls) -> None:
         """List the parameters in the docstring. `dataclass` has not run yet, so the new fields are still attributes."""
@@ -193,8 +194,18 @@ def check_question(agent: object, problem: Problem) -> None:
         raise WrongQuestion(f"it plays {plays}, not {QUESTIONS[problem.question].env_id}")
 
 
+def suits_betting(problem: Problem) -> bool:
+    """Say whether to bet. Betting uses the bounds alone, so it loses to a sigma far smaller than they imply."""
+    return problem.bounds is not None and 4 * known_sigma(problem) > problem.bounds[1] - problem.bounds[0]
+
+
 def guarantee_of(agent: object) -> Guarantee:
     return read_guarantee(getattr(agent, "guarantee", _UNSTATED))
+
+
+def may_use_past(agent: object) -> bool:
+    """Say whether the agent steers by a problem's past. One that does not say is taken to, since it is told it."""
+    return bool(getattr(agent, "uses_past", True))
 
 
 def claims_delta(agent: object, problem: Problem) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, EveryQuestion, guarantee_of
+from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, EveryQuestion, guarantee_of, may_use_past
 from bandit_envs.agents.registry import make_agent
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
@@ -95,6 +95,7 @@ class WithStopping(BuiltIn):
         self._has_answered = False
         if hasattr(self.sampler, "reset"):
             self.sampler.reset(replace(problem, can_name_items=False), rng)  # The rule reads the common order.
+        self.uses_past = may_use_past(self.sampler)
         self._promise(self._rule.guarantee)
 
     def act(self, stats: Stats) -> Move:
