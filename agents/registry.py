@@ -56,6 +56,8 @@ AGENTS = {
     "sequential-halving": "top_k.sequential_halving:SequentialHalving",
     "knowledge-gradient": "top_k.knowledge_gradient:KnowledgeGradient",
     "swap-race": "top_k.swap_race:SwapRace",
+    "frozen-race": "top_k.frozen_race:FrozenRace",
+    "ugape": "top_k.ugape:UGapE",
     "threshold-race": "threshold.threshold_race:ThresholdRace",
     "apt": "threshold.apt:APT",
     "ah-sort": "ranking.ah_sort:AHSort",

@@ -36,7 +36,7 @@ SPECIAL = {
     "exp-gap": {"budget": 10**9},
     "distribution-elimination": {"budget": 10**14},
     "pair-race": {"fixed_budget": False, "epsilon": 0.1},
-    "swap-race": {"fixed_budget": False, "epsilon": 0.1},
+    **{name: {"fixed_budget": False, "epsilon": 0.1} for name in ("swap-race", "frozen-race", "ugape", "kl-lucb")},
     "student-test": {"deviations": 0.5},
     "student-top-two": {"deviations": 0.5},
     "kn": {"epsilon": 0.2, "deviations": 0.5},
