@@ -39,6 +39,6 @@ print(results.table("mean_samples", "markdown"))
 Path("results/paper/pulls.tex").write_text(results.table("mean_samples", "latex"))
 
 figure = results.figure("sweep-delta", "means=spread")
-figure.axes[0].set_xlabel("risk δ")
+figure.axes[0].set_ylabel("pulls")
 figure.savefig("results/paper/pulls-against-delta.pdf")
 results.figure("error-curve", "means=flat, delta=0.01").savefig("results/paper/error-against-pulls.pdf")

@@ -1,8 +1,8 @@
 """Ranking agents. A score is the geometric mean, over the problems, of the agent's mean relative to a baseline.
 
 The baseline is the best reference agent, unless there is a lower bound and no epsilon: with one, the bound can be far
-too low, or 0. Intervals come from the delta method, episode by episode: all agents and problems share their seeds, so
-their errors are not independent.
+too low, or 0. Intervals come from the delta method, episode by episode: agents meet the same instances, and an agent's
+problems share their seeds, so their errors need not be independent.
 """
 
 import math
@@ -16,12 +16,19 @@ import pandas as pd
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis import intervals
 from bandit_envs.evaluation.analysis.intervals import ALPHA, Estimate
+from bandit_envs.evaluation.analysis.summary import has_values
 from bandit_envs.evaluation.planning.plan import TRACKS
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, ProblemRecord
-from bandit_envs.game.guarantee import Guarantee, aims_at_delta
+from bandit_envs.game.guarantee import Guarantee, Kind, aims_at_delta
 
 FLAG_ALPHA = 0.01  # An agent that keeps its promise is flagged in a run with at most this chance.
+# A caveat says why an agent is shown apart from those that are ranked.
+APPROXIMATE = "approximate guarantee"
+NO_GUARANTEE = "no guarantee"
+TOO_WRONG = "wrong too often"
 TOLD = "told more than the problem says"
+CAVEATS = ("", APPROXIMATE, NO_GUARANTEE, TOO_WRONG, TOLD)  # Agents are shown in this order.
+_UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 _MOST_HALF_WIDTH = 50.0  # This caps an interval's half-width on the log scale, so that its ends stay finite.
 
 
@@ -46,6 +53,8 @@ class Contest:
         self._is_suite = track is not None
         self.track = track or self._track_of_one_problem()
         self.metric = TRACKS[self.track]
+        if self.metric == "samples" and any(has_values(episodes, "spent") for episodes in played.values()):
+            self.metric = "spent"
         self.holds_claims = track in (None, "guaranteed")  # A suite on another track holds nobody to delta.
         self.agents = list(dict.fromkeys(key.agent for key in played))
 
@@ -54,11 +63,24 @@ class Contest:
         return {agent: self._flags(agent) for agent in self.agents}
 
     @cached_property
+    def caveats(self) -> dict[str, str]:
+        """Give each agent one of `CAVEATS`. Where delta is asked for, only a proof that stands has none."""
+        return {agent: self._caveat(agent) for agent in self.agents}
+
+    @cached_property
+    def has_promises(self) -> bool:
+        """Whether the ranking is about delta. One problem on which no agent aims at it is ranked by the risk alone."""
+        return self._is_suite or any(aims_at_delta(self.guarantee(agent)) for agent in self.agents)
+
+    @cached_property
     def baselines(self) -> dict[str, Baseline]:
         return {problem: baseline for problem in self.problems if (baseline := self._baseline(problem))}
 
     def has_played(self, problem: str, agent: str) -> bool:
         return EntryKey(problem, agent) in self._played
+
+    def has_played_all(self, agent: str) -> bool:
+        return all(self.has_played(problem, agent) for problem in self.baselines)
 
     def values(self, problem: str, agent: str) -> Floats:
         return self._played[EntryKey(problem, agent)][self.metric].to_numpy(float)
@@ -67,14 +89,38 @@ class Contest:
         """Return the agent's weakest guarantee, since that may differ from problem to problem."""
         return min(self._guarantees(agent), key=lambda guarantee: (aims_at_delta(guarantee), guarantee.bounds_error))
 
-    def is_told_more(self, agent: str) -> bool:
-        return any(guarantee.is_told_more for guarantee in self._guarantees(agent))
+    def worst_error(self, agent: str) -> Estimate:
+        """Estimate the agent's highest error rate on any problem that asks for delta."""
+        rates = [intervals.rate(*self._count("wrong", [key])) for key in self._keys_at_confidence(agent)]
+        return max(rates, default=_UNKNOWN)
+
+    def may_beat(self, agent: str, rival: str) -> bool:
+        """Say whether a lower score makes a winner. Without a guarantee, fewer samples prove nothing."""
+        counts_errors = self.metric in ("risk", "regret")
+        return not self.caveats[agent] or (counts_errors and bool(self.caveats[rival]))
+
+    def _is_told_more(self, agent: str) -> bool:
+        return any(self._entries[key].guarantee.is_told_more for key in self._keys(agent))
+
+    def _caveat(self, agent: str) -> str:
+        if self._is_told_more(agent):
+            return TOLD
+        if not self.holds_claims or all(each.problem.fixed_budget for each in self.problems.values()):
+            return ""
+        guarantee = self.guarantee(agent)
+        if not guarantee.bounds_error:
+            return APPROXIMATE if guarantee.kind is Kind.APPROXIMATE else NO_GUARANTEE
+        return TOO_WRONG if self._error_flag(agent) else ""
 
     def _keys(self, agent: str) -> list[EntryKey]:
         return [key for key in self._played if key.agent == agent]
 
+    def _keys_at_confidence(self, agent: str) -> list[EntryKey]:
+        return [key for key in self._keys(agent) if not self._has_fixed_budget(key)]
+
     def _guarantees(self, agent: str) -> list[Guarantee]:
-        return [self._entries[key].guarantee for key in self._keys(agent)]
+        """Leave out the problems with a fixed budget, where nobody promises delta, unless there are no others."""
+        return [self._entries[key].guarantee for key in self._keys_at_confidence(agent) or self._keys(agent)]
 
     def _track_of_one_problem(self) -> str:
         if all(each.problem.fixed_budget for each in self.problems.values()):
@@ -84,16 +130,15 @@ class Contest:
         return "bayes"
 
     def _flags(self, agent: str) -> list[str]:
-        keys = self._keys(agent)
         flags = []
-        if too_wrong := self._error_flag([key for key in keys if self._is_held_to_delta(key)]):
+        if too_wrong := self._error_flag(agent):
             flags.append(too_wrong)
-        undecided, episodes = self._count("undecided", [key for key in keys if not self._has_fixed_budget(key)])
+        undecided, episodes = self._count("undecided", self._keys_at_confidence(agent))
         if undecided:
             flags.append(f"undecided in {undecided:,} of {episodes:,} episodes")
         if any(entry.failure for key, entry in self._entries.items() if key.agent == agent):
             flags.append("failed on some problems")
-        if self.is_told_more(agent):
+        if self._is_told_more(agent):
             flags.append(TOLD)
         return flags
 
@@ -104,11 +149,12 @@ class Contest:
     def _has_fixed_budget(self, key: EntryKey) -> bool:
         return bool(self.problems[key.problem].problem.fixed_budget)
 
-    def _error_flag(self, keys: list[EntryKey]) -> str | None:
+    def _error_flag(self, agent: str) -> str | None:
         """Name the worst error above delta, if any.
 
         Each problem is tested alone, and pooled with those of its delta.
         """
+        keys = [key for key in self._keys(agent) if self._is_held_to_delta(key)]
         groups = {f' in the problem "{key.problem}"' if self._is_suite else "": [key] for key in keys}
         for delta in dict.fromkeys(map(self._delta, keys)):
             alike = [key for key in keys if self._delta(key) == delta]
@@ -154,12 +200,15 @@ class _Score(NamedTuple):
     score: float
     score_low: float
     score_high: float
+    worst_error_rate: float
+    worst_error_rate_low: float
+    worst_error_rate_high: float
     guarantee: str
     flags: str
 
 
 def rank(contest: Contest) -> pd.DataFrame:
-    """Return the leaderboard. An agent that is flagged, or has not played every problem, has no place and is last."""
+    """Return the leaderboard. An agent with a flag or a caveat, or that missed a problem, has no place and is last."""
     scores = [_score(contest, agent) for agent in contest.agents]
     scores.sort(key=lambda each: (bool(each.flags), each.score))
     table = pd.DataFrame(scores, columns=list(_Score._fields))
@@ -177,13 +226,19 @@ def _score(contest: Contest, agent: str) -> _Score:
         if contest.has_played(problem, agent)
     ]
     flags = list(contest.flags[agent])
-    if len(pairs) < len(contest.baselines):
+    if contest.has_promises and contest.caveats[agent] in (APPROXIMATE, NO_GUARANTEE):
+        flags.insert(0, contest.caveats[agent])
+    if not contest.has_played_all(agent):
         flags.append(f"played {len(pairs)} of {len(contest.baselines)} problems")
-    return _Score(agent, *_mean_ratio(pairs, ALPHA), guarantee=str(contest.guarantee(agent)), flags="; ".join(flags))
+    estimates = (*_mean_ratio(pairs, ALPHA), *contest.worst_error(agent))
+    return _Score(agent, *estimates, guarantee=str(contest.guarantee(agent)), flags="; ".join(flags))
 
 
 def compare(contest: Contest, agents: list[str]) -> pd.DataFrame:
-    """Compare each pair of agents. `winner` has Bonferroni's correction for the pairs, and is empty for a tie."""
+    """Compare each pair of agents. `winner` has Bonferroni's correction for the pairs, and is empty for a tie.
+
+    It is empty too if the lower score is that of an agent which may not beat the other.
+    """
     matches = list(combinations(agents, 2))
     rows = []
     for agent, rival in matches:
@@ -197,9 +252,9 @@ def compare(contest: Contest, agents: list[str]) -> pd.DataFrame:
             continue
         corrected = _mean_ratio(pairs, ALPHA / len(matches))
         winner = ""
-        if corrected.high < 1:
+        if corrected.high < 1 and contest.may_beat(agent, rival):
             winner = agent
-        elif corrected.low > 1:
+        elif corrected.low > 1 and contest.may_beat(rival, agent):
             winner = rival
         rows.append([agent, rival, *_mean_ratio(pairs, ALPHA), winner])
     return pd.DataFrame(rows, columns=["agent", "rival", "ratio", "ratio_low", "ratio_high", "winner"])
@@ -208,7 +263,7 @@ def compare(contest: Contest, agents: list[str]) -> pd.DataFrame:
 def _mean_ratio(pairs: list[tuple[Floats, Floats]], alpha: float) -> Estimate:
     """Estimate the geometric mean of the ratios of means, each over the episodes that both sides have."""
     if not pairs:
-        return Estimate(math.nan, math.nan, math.nan)
+        return _UNKNOWN
     counts = [min(len(ours), len(theirs)) for ours, theirs in pairs]
     log_ratio = 0.0
     influence = np.zeros(max(counts))  # This is each episode's influence on the log ratio.

@@ -52,7 +52,7 @@ def summarise(episodes: pd.DataFrame, record: ProblemRecord) -> dict[str, Any]:
         "mean_max_pulls": intervals.mean(episodes["max_pulls"].to_numpy(float)),
     }
     extras: dict[str, Any] = {"samples_are_lower_bound": estimates["undecided_rate"].value > 0}
-    if problem.prices is not None:
+    if has_values(episodes, "spent"):
         estimates["mean_spent"] = intervals.mean(episodes["spent"].to_numpy())
     if has_values(episodes, "seconds"):
         extras["mean_seconds"] = episodes["seconds"].mean()

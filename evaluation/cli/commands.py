@@ -34,7 +34,7 @@ def run(
     replay: Annotated[int | None, Option(help="Play just this episode, in this process, and show its moves.")] = None,
     **arguments: Any,
 ) -> int:
-    """Compare agents on the same episodes. The exit status is 1 if an agent failed."""
+    """Compare agents on the same instances. The exit status is 1 if an agent failed."""
     from bandit_envs.evaluation.harness import make_plan, run_plan
 
     planning, others = PlanOptions.split(arguments)

@@ -28,7 +28,8 @@ def results(run: "Results", folder: Path | None) -> None:
     from bandit_envs.evaluation.report import greedy, notes, rankings, summaries
 
     if run.has_leaderboard:
-        print_table(rankings.leaderboard_table(run))
+        for table in rankings.leaderboard_tables(run):
+            print_table(table)
         say(rankings.score_meaning(run))
         if (shares := rankings.share_table(run)).rows:
             print_table(shares)
@@ -130,7 +131,7 @@ def _table(table: TextTable, columns: list[int]) -> Table:
 
 
 def _styled(cell: Cell) -> Text:
-    value = one_line(cell.text)
+    value = one_line(cell.typed or cell.text)
     if cell.is_flagged and cell.is_number:
         value += " !"
     text = Text()

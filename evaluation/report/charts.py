@@ -1,25 +1,31 @@
 """How every figure is drawn: a journal's column wide, and readable in grey."""
 
 import base64
+import copy
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from bandit_envs.arrays import Floats
+from bandit_envs.evaluation.analysis.leaderboard import CAVEATS
+from bandit_envs.evaluation.report.names import names_of
 from bandit_envs.evaluation.report.tables import with_interval
-from bandit_envs.evaluation.text import one_line
+from bandit_envs.evaluation.text import number, one_line
 
 # These are Okabe and Ito's colour-blind-safe colours without their yellow, and then three of Paul Tol's.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#882255", "#999933", "#332288")
@@ -57,35 +63,71 @@ _FRAMED: dict[Any, Any] = {
     "axes.grid": False,
     "axes.edgecolor": "#999999",
 }
+_LONGEST_NAME = 40
+_TICK_WIDTH = 31  # A name beside an axis wraps at this many characters.
+_BOUNDED = ("mean_samples", "mean_spent", "samples_per_h1", "ratio_to_bound")  # The lower bound applies to these.
 _MOST_STEPS = 200  # This caps a distribution's curve, so that a million episodes draw as fast as a hundred.
 _MOST_MARKED = 12  # With more checkpoints than this, only some get a marker.
 
 
 class Palette:
-    """A style for each name, which it keeps throughout a page.
+    """A style and a readable name for each label, which it keeps throughout a page.
 
-    Names that share a figure differ in their markers or dashes too.
+    Labels that share a figure differ in their markers or dashes too.
     """
 
     def __init__(self, groups: Iterable[Iterable[str]]) -> None:
         figures = [list(group) for group in groups]
         self._slots: dict[str, int] = {}
-        for name in dict.fromkeys(name for group in figures for name in group):
-            taken = {self._slots.get(other) for group in figures if name in group for other in group}
-            self._slots[name] = next(slot for slot in count() if slot not in taken)
+        for label in dict.fromkeys(label for group in figures for label in group):
+            taken = {self._slots.get(other) for group in figures if label in group for other in group}
+            self._slots[label] = next(slot for slot in count() if slot not in taken)
+        self._names = {label: name for group in figures for label, name in names_of(group).items()}
+        self._caveats: dict[str, str] = {}
+        self._errors: dict[str, str] = {}
 
-    def points(self, name: str) -> dict[str, Any]:
-        slot = self._slots[name]
-        return {
+    def judging(self, rows: pd.DataFrame, *, with_errors: bool = True) -> "Palette":
+        """Return the palette for a figure of these rows of a summary.
+
+        It sets agents with a caveat apart, and gives each agent's highest error rate among the rows.
+        """
+        judging = copy.copy(self)
+        judging._caveats = dict(zip(rows["agent"], rows["caveat"], strict=True))
+        if with_errors:
+            rates = rows.dropna(subset="error_rate").groupby("agent")["error_rate"]
+            judging._errors = {str(agent): _errors_in_words(own) for agent, own in rates}
+        return judging
+
+    def caveat(self, label: str) -> str:
+        return self._caveats.get(label, "")
+
+    def name(self, label: str) -> str:
+        return one_line(self._names[label], _LONGEST_NAME)
+
+    def remarks(self, label: str) -> list[str]:
+        """Return the agent's caveat and errors, for a figure that has no legend."""
+        return list(filter(None, [self.caveat(label), self._errors.get(label)]))
+
+    def points(self, label: str) -> dict[str, Any]:
+        slot = self._slots[label]
+        errors = f": {self._errors[label]}" if label in self._errors else ""
+        style: dict[str, Any] = {
             "color": COLOURS[slot % len(COLOURS)],
             "linestyle": _DASHES[slot % len(_DASHES)],
             "marker": _MARKERS[slot % len(_MARKERS)],
-            "label": " " + one_line(name, 48),  # Matplotlib hides a label that starts with an underscore
+            "label": f" {self.name(label)}{errors}",  # Matplotlib hides a label that starts with an underscore.
         }
+        if caveat := self.caveat(label):
+            style |= {"markerfacecolor": "white", "markeredgewidth": 0.7, "gid": caveat}  # The legend groups by `gid`.
+        return style
 
-    def line(self, name: str) -> dict[str, Any]:
-        stagger = (self._slots[name] * 0.37 + 0.2) % 1  # Lines that coincide then still show all their markers.
-        return self.points(name) | {"markevery": (stagger * _MARKER_SPACING, _MARKER_SPACING)}
+    def line(self, label: str) -> dict[str, Any]:
+        stagger = (self._slots[label] * 0.37 + 0.2) % 1  # Lines that coincide then still show all their markers.
+        return self.points(label) | {"markevery": (stagger * _MARKER_SPACING, _MARKER_SPACING)}
+
+
+def _errors_in_words(rates: pd.Series) -> str:
+    return f"{'up to ' * (rates.nunique() > 1)}{number(100 * rates.max(), unlike=[100], least_digits=2)}% wrong"
 
 
 class _Figure(Figure):
@@ -136,11 +178,7 @@ def chart(
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_scale() == "log":
                 _label_log_axis(axis)
-        names = axes.get_legend_handles_labels()[1]
-        if names:
-            columns = _legend_columns(max(map(len, names)))
-            figure.legend(loc="outside lower center", ncols=columns)
-            figure.set_figheight(height + 0.13 * math.ceil(len(names) / columns))
+        _add_legend(figure, axes)
     charts.append(Chart(figure, caption, name, numbers))
 
 
@@ -152,9 +190,29 @@ def panels(
     columns = min(count, 2)
     rows = math.ceil(count / columns)
     with matplotlib.rc_context(_STYLE | _FRAMED):
-        figure = _Figure(figsize=(_WIDTH, 0.7 + 1.2 * rows), layout="constrained")
+        figure = _Figure(figsize=(_WIDTH, 0.7 + 1.4 * rows), layout="constrained")
         yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
     charts.append(Chart(figure, caption, name, numbers))
+
+
+def _add_legend(figure: Figure, axes: Axes) -> None:
+    """Put a legend below the axes. Agents with a caveat come last, under it as a heading."""
+    drawn, _ = axes.get_legend_handles_labels()
+    handles: list[Artist] = []
+    for caveat in CAVEATS:
+        group = [each for each in drawn if (each.get_gid() or "") == caveat]
+        if caveat and group:
+            handles.append(Line2D([], [], linestyle="none", label=f"{caveat.capitalize()}:"))
+        handles += group
+    if not handles:
+        return
+    longest = max(len(str(each.get_label())) for each in handles)
+    columns = _legend_columns(longest) if len(handles) == len(drawn) else 1
+    legend = figure.legend(handles=handles, loc="outside lower center", ncols=columns)
+    for handle, text in zip(handles, legend.get_texts(), strict=True):
+        if handle not in drawn:
+            text.set_fontstyle("italic")
+    figure.set_figheight(figure.get_figheight() + 0.13 * math.ceil(len(handles) / columns))
 
 
 def _legend_columns(longest_name: int) -> int:
@@ -191,8 +249,8 @@ def curves(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
     for agent, own in rows.sort_values("x", kind="stable").groupby("agent", sort=False):
         (line,) = axes.plot(own["x"], own[name], **palette.points(agent))
         _bars(axes, own["x"], own[name], color=line.get_color(), yerr=_error_bars(own, name))
-    if name in ("mean_samples", "samples_per_h1") and "lower_bound" in rows and rows["lower_bound"].notna().all():
-        bounds = (rows["lower_bound"] * rows[name] / rows["mean_samples"]).groupby(rows["x"]).mean()
+    if name in _BOUNDED and "lower_bound" in rows and rows["lower_bound"].notna().all():
+        bounds = (rows[name] / rows["ratio_to_bound"]).groupby(rows["x"]).mean()
         axes.plot(bounds.index, bounds.to_numpy(), **REFERENCE, label="lower bound")
 
 
@@ -208,16 +266,31 @@ def bands(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
 
 
 def dots(axes: Axes, rows: pd.DataFrame, name: str, palette: Palette) -> None:
+    """Draw each agent's estimate in a row of its own, and make the figure high enough. Those with a caveat are last."""
+    is_apart = rows["agent"].map(palette.caveat) != ""
+    rows = pd.concat([rows[~is_apart], rows[is_apart]])
+    ticks = []
     for place, (agent, reach) in enumerate(zip(rows["agent"], _error_bars(rows, name).T, strict=True)):
-        style = palette.points(agent)
-        value = rows[name].iloc[place]
-        _bars(axes, value, place, color=style["color"], xerr=reach[:, None], marker=style["marker"], clip_on=False)
-    axes.set_yticks(range(len(rows)), [one_line(agent, 30) for agent in rows["agent"]])
+        style = {key: value for key, value in palette.points(agent).items() if key.startswith(("color", "marker"))}
+        _bars(axes, rows[name].iloc[place], place, xerr=reach[:, None], clip_on=False, **style)
+        ticks.append(_tick_text(palette.name(agent), palette.remarks(agent)))
+    axes.set_yticks(range(len(rows)), ticks)
     axes.set_ylim(len(rows) - 0.5, -0.5)
+    if 0 < is_apart.sum() < len(rows):
+        axes.axhline((~is_apart).sum() - 0.5, color="#777777", linewidth=0.6)
+    lines_each = 1 + max(tick.count("\n") for tick in ticks)
+    cast(Figure, axes.figure).set_figheight(0.65 + (0.06 + 0.1 * lines_each) * len(rows))
     if axes.get_xscale() == "linear":
         axes.update_datalim([(0, 0)])
         axes.autoscale(axis="x")
         axes.locator_params(axis="x", nbins=3)  # With more ticks, long decimals would touch.
+
+
+def _tick_text(name: str, remarks: list[str]) -> str:
+    remark = f"({', '.join(remarks)})" if remarks else ""
+    if len(name) + len(remark) < _TICK_WIDTH:
+        return f"{name} {remark}".strip()
+    return "\n".join(line for part in (name, remark) for line in textwrap.wrap(part, _TICK_WIDTH))
 
 
 def distribution(values: pd.Series, episodes: int, end: float) -> pd.DataFrame:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis.episodes import MOST_EVEN_ITEMS, item_edges
-from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values, rows_of
+from bandit_envs.evaluation.analysis.summary import MEAN_OF, effort_of, has_values, rows_of
 from bandit_envs.evaluation.execution.measures import rank_edges
 from bandit_envs.evaluation.report.charts import (
     REFERENCE,
@@ -27,12 +26,12 @@ from bandit_envs.evaluation.report.charts import (
     panels,
     steps,
 )
-from bandit_envs.evaluation.report.rankings import qualified
+from bandit_envs.evaluation.report.summaries import effort_label
 from bandit_envs.evaluation.report.tables import with_interval
 from bandit_envs.evaluation.storage.records import EntryKey, ProblemRecord
 from bandit_envs.evaluation.text import one_line, percent
 from bandit_envs.game.design import SharedItems
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, prices_of
 
 if TYPE_CHECKING:
     from bandit_envs.evaluation.report.results import Results
@@ -40,7 +39,8 @@ if TYPE_CHECKING:
 _MOST_TICKS = 10  # Up to this many arms get a tick each.
 _MOST_EVEN_ARMS = 20  # More arms than this lie on a log scale.
 _LEAST_WEIGHT = 1e-5  # A weight below this share of the largest is a solver's rounding of 0.
-_AXES = {"n_arms": "arms", "n_items": "items", "means": "gap to resolve"}
+_AXES = {"n_arms": "arms", "n_items": "items", "means": "gap to resolve", "delta": "log(1/δ)"}
+_WIDEST_LINEAR = 10  # Samples that differ by more than this factor need a log scale.
 _CURVES = {  # Each figure's name gives its column and the label of its axis.
     "error-curve": ("misidentification_rate", "share misidentified"),
     "regret-curve": ("mean_regret", "mean regret"),
@@ -55,23 +55,25 @@ def problem_charts(results: Results, label: str, palette: Palette) -> list[Chart
     problem = results.problems[label].problem
     played = {agent: results.played[EntryKey(label, agent)] for agent in rows["agent"]}
     charts: list[Chart] = []
+    without_errors = palette.judging(rows, with_errors=False)
+    palette = palette.judging(rows, with_errors=not problem.fixed_budget)
     _add_curves(charts, rows_of(results.curves, label), palette)
     has_items = isinstance(problem.design, SharedItems)
     if has_items:
-        _add_paid_cells(charts, results, label)
+        _add_paid_cells(charts, results, label, palette)
     if problem.fixed_budget:
         _add_regrets(charts, played, palette)
     _add_stopping_times(charts, problem, rows, played, palette)
     if not problem.fixed_budget or rows["claims_delta"].any():
         caption = "Observed error beside delta, with exact 95% intervals."
         numbers = rows[["agent", *with_interval("error_rate"), "delta"]]
-        with chart(charts, caption, "error", numbers, height=_height(rows), xlabel="share of wrong answers") as axes:
-            dots(axes, numbers, "error_rate", palette)
+        with chart(charts, caption, "error", numbers, xlabel="share of wrong answers") as axes:
+            dots(axes, numbers, "error_rate", without_errors)
             axes.axvline(problem.delta, **REFERENCE, label=f"delta = {problem.delta:g}")
     if rows["mean_regret"].any():
         caption = "Mean regret, with 95% intervals."
         numbers = rows[["agent", *with_interval("mean_regret")]]
-        with chart(charts, caption, "regret", numbers, height=_height(rows), xlabel="regret") as axes:
+        with chart(charts, caption, "regret", numbers, xlabel="regret") as axes:
             dots(axes, numbers, "mean_regret", palette)
     if problem.n_arms > 1 and not has_items and rows["mean_samples"].any():
         _add_allocations(charts, results, label, list(rows["agent"][rows["mean_samples"] > 0]), palette)
@@ -105,24 +107,27 @@ def _add_regrets(charts: list[Chart], played: dict[str, pd.DataFrame], palette: 
 def _add_stopping_times(
     charts: list[Chart], problem: Problem, rows: pd.DataFrame, played: dict[str, pd.DataFrame], palette: Palette
 ) -> None:
+    effort = "samples" if problem.fixed_budget else effort_of(problem)
+    least = prices_of(problem).min() if effort == "spent" else 1
     distributions = {}
     for agent, episodes in played.items():
-        samples = episodes["samples"].clip(lower=1)  # A log scale has no 0.
-        distributions[agent] = distribution(samples[episodes["outcome"] != "undecided"], len(episodes), samples.max())
+        paid = episodes[effort].clip(lower=least)  # A log scale has no 0.
+        distributions[agent] = distribution(paid[episodes["outcome"] != "undecided"], len(episodes), paid.max())
     numbers = _by_agent(distributions)
     caption = "Stopping times. A curve that ends below 1 has undecided episodes."
     scale = "linear" if problem.fixed_budget else "log"
-    xlabel = problem.design.samples_label
+    xlabel = problem.design.samples_label if problem.fixed_budget else effort_label(problem)
     with chart(
         charts, caption, "stopping-times", numbers, xlabel=xlabel, ylabel="share answered", xscale=scale
     ) as axes:
-        steps(axes, numbers, "samples", palette)
+        steps(axes, numbers, effort, palette)
         if problem.fixed_budget:
             axes.set_xlim(0, 1.03 * problem.budget)
         if has_values(rows, "lower_bound"):
             axes.axvline(rows["lower_bound"].max(), **REFERENCE, label="lower bound on mean")
-        if whole_table := problem.design.table_cells:
-            axes.axvline(whole_table, **REFERENCE, label="the whole table")
+        if cells := problem.design.table_cells:
+            mean_price = prices_of(problem).mean() if effort == "spent" else 1
+            axes.axvline(cells * mean_price, **REFERENCE, label="the whole table")
 
 
 def _add_allocations(charts: list[Chart], results: Results, label: str, agents: list[str], palette: Palette) -> None:
@@ -158,39 +163,59 @@ def _add_allocations(charts: list[Chart], results: Results, label: str, agents: 
 
 
 def leaderboard_charts(results: Results, palette: Palette) -> list[Chart]:
-    board = results.leaderboard[(results.leaderboard["flags"] == "") & (results.leaderboard["score"] > 0)]
+    board = results.leaderboard
+    caveats = board["agent"].map(results.contest.caveats)
+    caveats = caveats.mask((caveats == "") & (board["flags"] != ""), "no place")
+    # A score over only some of the problems cannot stand beside the others.
+    is_comparable = board["agent"].map(results.contest.has_played_all) & board["score"].between(0, np.inf, "neither")
+    board = board.assign(caveat=caveats)[is_comparable.astype(bool)]
     charts: list[Chart] = []
     if len(board) and results.has_leaderboard:
-        caption = "Scores of the agents that have a place, with 95% intervals."
-        numbers = board[["agent", *with_interval("score"), "guarantee"]]
-        names = [textwrap.fill(qualified(results, agent, board["agent"], longest=30), 30) for agent in board["agent"]]
-        height = _height(board, lines=1 + max(name.count("\n") for name in names))
-        xlabel = "score (lower is better)"
-        with chart(charts, caption, "leaderboard", numbers, height=height, xlabel=xlabel, xscale="log") as axes:
-            dots(axes, numbers, "score", palette)
-            axes.set_yticklabels(names)
+        caption = "Scores of the agents that played every problem, with 95% intervals."
+        numbers = board[["agent", *with_interval("score"), "worst_error_rate", "guarantee", "caveat"]]
+        at_confidence = [label for label, record in results.problems.items() if not record.problem.fixed_budget]
+        errors = results.summary.loc[results.summary["problem"].isin(at_confidence), ["agent", "error_rate"]]
+        rows = numbers.merge(errors, how="left")
+        with chart(charts, caption, "leaderboard", numbers, xlabel="score (lower is better)", xscale="log") as axes:
+            dots(axes, numbers, "score", palette.judging(rows))
             axes.axvline(1, **REFERENCE)
     return charts
 
 
 def sweep_charts(results: Results, held: str, varied: dict[str, dict[str, float]], palette: Palette) -> list[Chart]:
-    """Draw a chart for each swept argument, where the sweep's other arguments are `held`. `varied` is from `sweeps`."""
+    """Draw the charts of each swept argument, where the sweep's others are `held`. `varied` is from `sweeps`."""
     charts: list[Chart] = []
     measure = MEAN_OF[results.contest.metric]
-    ylabel = measure.replace("_", " ")
     for argument, places in varied.items():
         rows = results.summary[results.summary["problem"].isin(places)]
-        if len(rows) and rows[measure].any():
-            xlabel = _AXES.get(argument, argument)
-            caption = f"{held}: {ylabel} against {xlabel}."
-            columns = ["agent", "problem", "x", *with_interval(measure), "lower_bound"]
-            numbers = rows.assign(x=rows["problem"].map(places)).filter(columns)
-            name = f"sweep-{argument}"
-            with chart(
-                charts, caption, name, numbers, xlabel=xlabel, ylabel=ylabel, xscale="log", yscale="log"
-            ) as axes:
-                curves(axes, numbers, measure, palette)
+        if rows.empty or not rows[measure].any():
+            continue
+        rows = rows.assign(x=rows["problem"].map(places))
+        with_errors = not any(results.problems[label].problem.fixed_budget for label in places)
+        judging = palette.judging(rows, with_errors=with_errors)
+        _add_sweep(charts, held, argument, rows, measure, judging)
+        if results.contest.track == "guaranteed" and "lower_bound" in rows and rows["lower_bound"].notna().all():
+            _add_sweep(charts, held, argument, rows, "ratio_to_bound", judging)
     return charts
+
+
+def _add_sweep(
+    charts: list[Chart], held: str, argument: str, rows: pd.DataFrame, measure: str, palette: Palette
+) -> None:
+    is_ratio = measure == "ratio_to_bound"
+    xlabel = _AXES.get(argument, argument)
+    ylabel = "ratio to the lower bound" if is_ratio else measure.replace("_", " ")
+    numbers = rows.filter(["agent", "problem", "x", *with_interval(measure), "lower_bound", "error_rate", "caveat"])
+    scales: dict[str, Any] = {"xscale": "log", "yscale": "log"}
+    if argument == "delta":  # Samples grow in a straight line with log(1/delta), and papers compare the slopes.
+        rows = rows.assign(x=-np.log(rows["x"]))
+        numbers = numbers.assign(log_inverse_delta=rows["x"])
+        means = rows.groupby("agent")[measure].max()
+        scales = {"yscale": "log" if is_ratio or means.max() > _WIDEST_LINEAR * means.min() else "linear"}
+    name = f"sweep-{argument}-ratio" if is_ratio else f"sweep-{argument}"
+    caption = f"{held}: {ylabel} against {xlabel}."
+    with chart(charts, caption, name, numbers, xlabel=xlabel, ylabel=ylabel, **scales) as axes:
+        curves(axes, rows, measure, palette)
 
 
 def sweeps(results: Results) -> dict[str, dict[str, dict[str, float]]]:
@@ -218,11 +243,7 @@ def _by_agent(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["agent"]).reset_index("agent").reset_index(drop=True)
 
 
-def _height(rows: pd.DataFrame, lines: int = 1) -> float:
-    return 0.65 + (0.06 + 0.1 * lines) * len(rows)
-
-
-def _add_paid_cells(charts: list[Chart], results: Results, label: str) -> None:
+def _add_paid_cells(charts: list[Chart], results: Results, label: str, palette: Palette) -> None:
     problem = results.problems[label].problem
     rows = rows_of(results.summary, label)
     caption = "Which cells were paid. Each episode has its own order of the items, the same for all agents."
@@ -232,13 +253,16 @@ def _add_paid_cells(charts: list[Chart], results: Results, label: str) -> None:
         caption += " On a log scale, areas are not shares."
     if len(rows) > _MOST_PANELS:
         caption += f" These are the first {_MOST_PANELS} of {len(rows)} agents."
-    shown = list(rows.head(_MOST_PANELS).itertuples())
+    shown = list(
+        rows.sort_values("caveat", key=lambda caveats: caveats != "", kind="stable").head(_MOST_PANELS).itertuples()
+    )
     paid = {row.agent: results.paid_cells[EntryKey(label, row.agent)] for row in shown}
     with panels(charts, caption, "paid-cells", _paid_numbers(problem, paid), len(shown)) as (figure, all_axes):
         for axes, row in zip(all_axes, shown, strict=True):
             mesh = _draw_paid(axes, problem, paid[row.agent])
             share = ("≥ " if row.samples_are_lower_bound else "") + percent(row.share_of_table)
-            axes.set_title(f"{one_line(row.agent, 22)}\n{share} of the table", fontsize=7)
+            lines = [palette.name(row.agent), f"{share} of the table", *palette.remarks(row.agent)]
+            axes.set_title("\n".join(one_line(line, 22) for line in lines), fontsize=7)
         figure.supxlabel("place of the item in the order", fontsize=8)
         figure.supylabel("true rank of the arm (1 is the best)", fontsize=8)
         figure.colorbar(mesh, ax=all_axes, label="paid, share of episodes", format=PercentFormatter(1), aspect=30)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from bandit_envs.agents.registry import AGENTS, built_in
+from bandit_envs.arrays import Floats
 from bandit_envs.evaluation.analysis.summary import has_values, rows_of
 from bandit_envs.evaluation.report.greedy import notes_on_greedy_play
 from bandit_envs.evaluation.report.results import Results
@@ -14,6 +15,7 @@ from bandit_envs.questions.encodings import Encoding
 from bandit_envs.questions.registry import QUESTIONS
 
 _SKEWED = 20  # The episodes' lower bounds are skewed if their mean is this many times their median.
+_MOST_PRICES = 10  # Of more prices than this, only the range is shown.
 _LEAST_SHARE = 0.2  # An agent's commonest answer is named if it has this share of the episodes.
 
 
@@ -39,9 +41,17 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
         setup["threshold"] = f"{problem.threshold:.15g}"
     setup["delta"] = f"{problem.delta:.15g}"
     setup["epsilon"] = f"{problem.epsilon:.15g}"
+    if problem.prices is not None:
+        setup["prices"] = _prices_text(problem.prices)
     setup["cost"] = f"{problem.cost:.15g}"
     setup["fixed budget" if problem.fixed_budget else "budget"] = f"{problem.budget:,}"
     return list(setup.items())
+
+
+def _prices_text(prices: Floats) -> str:
+    if len(prices) > _MOST_PRICES:
+        return f"from {number(prices.min())} to {number(prices.max())}"
+    return ", ".join(map(number, prices))
 
 
 def _source_of_arms(record: ProblemRecord) -> str:
@@ -72,7 +82,7 @@ def notes_on(results: Results, problem: str) -> list[str]:
             question = QUESTIONS.get(record.problem.question)
             encoding = question.encoding if question else Encoding()
             answer = one_line(encoding.in_words(row["top_answer"]), 200)
-            notes.append(f"{agent} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
+            notes.append(f"{row['name']} answered {answer} in {row['top_answer_rate']:.1%} of its episodes.")
     if len(rows) and rows["samples_are_lower_bound"].any():
         notes.append(_on_undecided_episodes(record))
     return notes + notes_on_greedy_play(rows, results.entries)
@@ -84,9 +94,8 @@ def _on_the_lower_bound(results: Results, label: str, rows: pd.DataFrame) -> str
     if has_values(rows, "lower_bound"):
         family = ("linear " if record.n_features else "") + record.problem.family.capitalize()
         bound = number(rows.sort_values("episodes")["lower_bound"].dropna().iloc[-1])
-        sentences.append(
-            f"Lower bound: any method that keeps delta on all {family} instances needs {bound} samples on average."
-        )
+        needs = f"needs {bound} samples" if record.problem.prices is None else f"spends at least {bound}"
+        sentences.append(f"Lower bound: any method that keeps delta on all {family} instances {needs} on average.")
         bounds = max((each["lower_bound"] for key, each in results.played.items() if key.problem == label), key=len)
         if bounds.mean() > _SKEWED * bounds.median():
             sentences.append(

@@ -10,7 +10,7 @@ _TABLES = re.compile(
 )
 _FIGURES = re.compile(
     r"(\d+-.*)?(allocation|error|error-curve|leaderboard|paid-cells|regret|regret-curve|regret-distribution"
-    r"|stopping-times|sweep-\w+)\.(pdf|csv)"
+    r"|stopping-times|sweep-\w+(-ratio)?)\.(pdf|csv)"
 )
 
 

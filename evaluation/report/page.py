@@ -12,7 +12,7 @@ _MOST_ILLUSTRATED = 40  # Only this many problems get figures, which take about 
 
 
 def write_report(results: Results, folder: Path) -> None:
-    board = rankings.leaderboard_table(results) if results.has_leaderboard else None
+    board = rankings.leaderboard_tables(results) if results.has_leaderboard else None
     _write_tables(results, board, folder)
     gallery = Gallery(results)
     figures = folder / "figures"
@@ -37,6 +37,7 @@ def write_report(results: Results, folder: Path) -> None:
         command=results.command,
         failures=results.failures,
         board=board,
+        names=results.names,
         score_meaning=rankings.score_meaning(results),
         board_charts=gallery.save(None, figures),
         shares=rankings.share_table(results),
@@ -47,7 +48,7 @@ def write_report(results: Results, folder: Path) -> None:
     )
 
 
-def _write_tables(results: Results, board: TextTable | None, folder: Path) -> None:
+def _write_tables(results: Results, board: list[TextTable] | None, folder: Path) -> None:
     write_csv(folder / "episodes.csv", results.episodes)
     write_csv(folder / "summary.csv", results.summary)
     write_csv(folder / "comparisons.csv", results.comparisons)
@@ -55,9 +56,9 @@ def _write_tables(results: Results, board: TextTable | None, folder: Path) -> No
         _write_for_print([summaries.measure_table(results, summaries.main_measure(results))], folder / "table")
     if len(results.curves):
         write_csv(folder / "curves.csv", results.curves)
-    if board:
+    if board is not None:
         write_csv(folder / "leaderboard.csv", results.leaderboard)
-        _write_for_print([board], folder / "leaderboard")
+        _write_for_print(board, folder / "leaderboard")
     else:
         _write_for_print(summaries.summary_tables(results, next(iter(results.problems))), folder / "summary")
 

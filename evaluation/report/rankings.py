@@ -7,37 +7,59 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bandit_envs.evaluation.analysis.leaderboard import TOLD
+from bandit_envs.evaluation.analysis.leaderboard import CAVEATS, NO_GUARANTEE
 from bandit_envs.evaluation.analysis.summary import has_values
-from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage
-from bandit_envs.evaluation.text import one_line, percent
+from bandit_envs.evaluation.report.tables import (
+    Cell,
+    TextTable,
+    agent_cell,
+    estimate,
+    guarantee_cell,
+    percentage,
+    with_errors,
+)
+from bandit_envs.evaluation.text import percent
 from bandit_envs.game.design import SharedItems
-from bandit_envs.game.guarantee import POPULATION, Kind, aims_at_delta
+from bandit_envs.game.guarantee import POPULATION, aims_at_delta
 from bandit_envs.game.problem import TABLE
 
 if TYPE_CHECKING:
     from bandit_envs.evaluation.report.results import Results
 
 
-def leaderboard_table(results: Results) -> TextTable:
+def leaderboard_tables(results: Results) -> list[TextTable]:
+    """Return the table of the agents that have a place, and that of the others. An empty one is left out."""
     board = results.leaderboard
     places = {"place": "place"}
-    if has_values(board, "place_with_guarantee"):
+    if has_values(board, "place_with_guarantee") and not board["place_with_guarantee"].equals(board["place"]):
         places["place_with_guarantee"] = "among guaranteed"
-    shares = _mean_shares(results)
-    rows = [
-        [
-            *(Cell("–" if pd.isna(row[name]) else str(row[name]), is_number=True) for name in places),
-            Cell(row["agent"]),
-            estimate(row, "score", column=board["score"]),
-            *([Cell(shares.get(row["agent"], "–"), is_number=True)] if shares else []),
-            guarantee_cell(results.contest.guarantee(row["agent"])),
-            Cell(row["flags"], is_flagged=bool(row["flags"])),
-        ]
-        for _, row in board.iterrows()
+    figures = _figures_of_board(results)
+    placed = []
+    apart = []
+    for index, row in board.iterrows():
+        cells = [agent_cell(row["agent"], row["name"]), *(column[index] for column in figures.values())]
+        if row["flags"]:
+            apart.append([*cells, Cell(row["flags"], is_flagged=True)])
+        else:
+            ranks = [Cell("–" if pd.isna(row[name]) else str(row[name]), is_number=True) for name in places]
+            placed.append(ranks + cells)
+    tables = [
+        TextTable("Leaderboard", [*places.values(), "agent", *figures], placed),
+        TextTable("Shown apart, with no place", ["agent", *figures, "why"], apart, prints_title=True),
     ]
-    header = [*places.values(), "agent", "score", *(["share of table"] if shares else []), "guarantee", "flags"]
-    return TextTable("Leaderboard", header, rows)
+    return [table for table in tables if table.rows]
+
+
+def _figures_of_board(results: Results) -> dict[str, list[Cell]]:
+    """Return the columns that both of the leaderboard's tables have, under their titles."""
+    board = results.leaderboard
+    rows = [row for _, row in board.iterrows()]
+    columns = {"score": [estimate(row, "score", column=board["score"]) for row in rows]}
+    if shares := _mean_shares(results):
+        columns["share of table"] = [Cell(shares.get(agent, "–"), is_number=True) for agent in board["agent"]]
+    if has_values(board, "worst_error_rate"):
+        columns["highest error"] = [percentage(row, "worst_error_rate") for row in rows]
+    return columns | {"guarantee": [guarantee_cell(results.contest.guarantee(agent)) for agent in board["agent"]]}
 
 
 def _mean_shares(results: Results) -> dict[str, str]:
@@ -49,20 +71,20 @@ def _mean_shares(results: Results) -> dict[str, str]:
 
 
 def share_table(results: Results) -> TextTable:
-    """Tabulate the share of the table that each agent paid for on each problem. Agents with a guarantee come first."""
+    """Tabulate the share of the table that each agent paid for on each problem. Agents with a caveat come last."""
     summary = _rows_on_shared_items(results)
-    agents = sorted(summary["agent"].unique(), key=lambda agent: not results.contest.guarantee(agent).bounds_error)
+    agents = sorted(summary["agent"].unique(), key=lambda agent: CAVEATS.index(results.contest.caveats[agent]))
     rows = []
     for problem, own in summary.groupby("problem", sort=False):
         cells = {row["agent"]: _share_cell(row) for _, row in own.iterrows()}
         shares = [cells.get(agent, Cell("–", is_number=True)) for agent in agents]
         rows.append([Cell(str(problem)), Cell(own["target"].iloc[0]), *shares])
-    header = ["problem", "target", *(qualified(results, agent, agents) for agent in agents)]
+    header = ["problem", "target", *(_qualified(results, agent, agents) for agent in agents)]
     return TextTable("Cells paid, as a share of the table", header, rows)
 
 
 def _share_cell(row: pd.Series) -> Cell:
-    return percentage(row, "share_of_table", prefix="≥ " if row["samples_are_lower_bound"] else "")
+    return with_errors(percentage(row, "share_of_table", prefix="≥ " if row["samples_are_lower_bound"] else ""), row)
 
 
 def _rows_on_shared_items(results: Results) -> pd.DataFrame:
@@ -75,17 +97,14 @@ def _shared_items(results: Results) -> dict[str, SharedItems]:
     return {label: design for label, design in designs.items() if isinstance(design, SharedItems)}
 
 
-def qualified(results: Results, agent: str, beside: Iterable[str], longest: int = 10**6) -> str:
+def _qualified(results: Results, agent: str, beside: Iterable[str]) -> str:
     """Return the agent's name, with any reason why it is not on equal terms with the agents beside it."""
     contest = results.contest
-    name = one_line(agent, longest)
-    if contest.is_told_more(agent):
-        return f"{name} ({TOLD})"
-    guarantee = contest.guarantee(agent)
-    if guarantee.kind is Kind.APPROXIMATE:
-        return f"{name} (approximate)"
+    caveat = contest.caveats[agent]
     is_beside_a_promise = any(aims_at_delta(contest.guarantee(other)) for other in beside)
-    return f"{name} (no guarantee)" if is_beside_a_promise and not guarantee.bounds_error else name
+    if not caveat and is_beside_a_promise and not aims_at_delta(contest.guarantee(agent)):
+        caveat = NO_GUARANTEE  # A track that holds nobody to delta ranks it, but a reader should still know.
+    return f"{results.names[agent]} ({caveat})" if caveat else results.names[agent]
 
 
 def score_meaning(results: Results) -> str:
@@ -98,16 +117,23 @@ def score_meaning(results: Results) -> str:
         against = f"the lower bound or, where there is none or there is an epsilon, to {against}"
     sentences = [
         f"The score is the geometric mean, over {len(contest.baselines)} problems, of the ratio of an agent's mean "
-        f"{contest.metric} to {against}. Lower is better. A flagged agent has no place."
+        f"{_metric_in_words(results)} to {against}. Lower is better."
     ]
+    if has_values(results.leaderboard, "worst_error_rate"):
+        sentences.append(
+            "An agent's highest error is its share of wrong answers on the problem where that was largest."
+        )
     if targets := [design.target for design in _shared_items(results).values()]:
         sentences.append(
             "The share of the table is a mean over the paired problems that an agent played. The target is the table "
             f"itself in {targets.count(TABLE)} of them, and the population behind its items in "
             f"{targets.count(POPULATION)}."
         )
-    if not contest.holds_claims:
-        sentences.append("This track holds nobody to delta.")
+    sentences.append(
+        "Only an agent that keeps delta, by a proof, has a place."
+        if contest.holds_claims
+        else "This track holds nobody to delta."
+    )
     if unscored := [problem for problem in contest.problems if problem not in contest.baselines]:
         sentences.append(f"Not scored, for want of a yardstick above 0: {'; '.join(unscored)}.")
     return " ".join(sentences)
@@ -122,6 +148,19 @@ def comparison_table(results: Results) -> TextTable:
         pair = [row["agent"], row["rival"]]
         are_neighbours = order.index(row["rival"]) == order.index(row["agent"]) + 1
         if are_neighbours or users_own.intersection(pair):
-            names = [Cell(qualified(results, agent, pair)) for agent in pair]
-            rows.append([*names, estimate(row, "ratio", column=[1]), Cell(row["winner"] or "no clear difference")])
-    return TextTable("Paired differences", ["agent", "against", f"ratio of {results.contest.metric}", "winner"], rows)
+            names = [Cell(_qualified(results, agent, pair)) for agent in pair]
+            rows.append([*names, estimate(row, "ratio", column=[1]), Cell(_winner(results, row))])
+    return TextTable(
+        "Paired differences", ["agent", "against", f"ratio of {_metric_in_words(results)}", "winner"], rows
+    )
+
+
+def _winner(results: Results, row: pd.Series) -> str:
+    if row["winner"]:
+        return results.names[row["winner"]]
+    ahead, behind = (row["agent"], row["rival"]) if row["ratio"] < 1 else (row["rival"], row["agent"])
+    return "no clear difference" if results.contest.may_beat(ahead, behind) else "not ranked"
+
+
+def _metric_in_words(results: Results) -> str:
+    return "spending" if results.contest.metric == "spent" else results.contest.metric

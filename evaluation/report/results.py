@@ -15,6 +15,7 @@ from bandit_envs.evaluation.analysis.summary import NO_CURVES, summarise
 from bandit_envs.evaluation.planning.repeat_command import command, sweep_source
 from bandit_envs.evaluation.report import summaries
 from bandit_envs.evaluation.report.greedy import notes_on_greedy_play
+from bandit_envs.evaluation.report.names import names_of
 from bandit_envs.evaluation.report.tables import WRITERS
 from bandit_envs.evaluation.storage.records import EntryKey, EntryRecord, FailureRecord, ProblemRecord, RunRecord
 from bandit_envs.evaluation.storage.store import Store, opened
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PRINTED = ["agent", "episodes", "mean_samples", "p90_samples", "error_rate", "undecided_rate", "mean_regret", "risk"]
+_PRINTED_IF_THERE = ["mean_spent", "share_of_table", "target"]
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,10 @@ class Results:
             for key in sorted(self.entries, key=lambda key: order.index(key.problem)):
                 if self.entries[key].failure is None:
                     self._read(store, key)
+        if any(each.problem.prices is not None for each in self.problems.values()):
+            for episodes in self.played.values():  # Beside problems with prices, every pull of the others costs 1.
+                episodes["spent"] = episodes["spent"].fillna(episodes["samples"])
+        self.names: dict[str, str] = names_of(key.agent for key in self.entries)
         # An id may bring a track, but a single problem's own figures say more than a score.
         is_single = len(self.problems) == 1 and record.suite is None and not record.sweep
         self.has_leaderboard: bool = record.track is not None and not is_single
@@ -136,12 +142,13 @@ class Results:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """One score an agent over all the problems, best first. A flagged agent has no place."""
-        return rank(self.contest)
+        """One score an agent over all the problems, best first. Where delta is asked for, a place needs a guarantee."""
+        board = rank(self.contest)
+        return board.assign(name=board["agent"].map(self.names))
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Each pair of agents on the same episodes: the ratio of their scores, and whether one really wins."""
+        """Each pair of agents on the same instances: the ratio of their scores, and whether one really wins."""
         return compare(self.contest, list(self.leaderboard["agent"]))
 
     @cached_property
@@ -176,9 +183,11 @@ class Results:
 
         Args:
             measure: A column of `summary`, such as "mean_samples" or "mean_samples_high". The default is what the run
-                ranks by or, for one problem, the samples at fixed confidence and the regret at a fixed budget.
+                ranks by or, for one problem, the samples (with prices, the money) at fixed confidence and the
+                regret at a fixed budget.
             format: None for a DataFrame of numbers. "markdown" or "latex" (booktabs) give text for print, with the
-                intervals, each row's best entry in bold, and each agent's guarantee.
+                intervals and error rates, each row's best entry in bold, and each agent's guarantee. Agents that do
+                not keep delta come last, and are never bold.
 
         Raises:
             ValueError: If there is no such measure or format.
@@ -195,7 +204,7 @@ class Results:
         Args:
             name: "stopping-times", "error", "regret", "regret-distribution", "allocation" or "paid-cells"; with
                 checkpoints "error-curve" or "regret-curve"; for a suite or a sweep "leaderboard", or "sweep-" and an
-                argument, as in "sweep-delta".
+                argument, as in "sweep-delta", and "sweep-delta-ratio" for its ratio to the lower bound.
             problem: Its label, if there are several. For a sweep's figure, the part of it that is held fixed.
 
         Returns:
@@ -210,8 +219,7 @@ class Results:
 
     def __repr__(self) -> str:
         shown = ["problem", *_PRINTED] if len(self.problems) > 1 else _PRINTED
-        if "target" in self.summary:
-            shown = [*shown, "share_of_table", "target"]
+        shown = shown + [name for name in _PRINTED_IF_THERE if name in self.summary]
         lines = [self.summary.reindex(columns=shown).to_string(max_rows=60)]
         if failed := dict.fromkeys(failure.agent for failure in self.failures):
             lines.append(f"Failed: {', '.join(failed)}. See .failures.")
@@ -245,8 +253,10 @@ class Results:
             "agent": key.agent,
             **summarise(self.played[key], record),
             "guarantee": str(entry.guarantee),
+            "caveat": self.contest.caveats[key.agent],
             "claims_delta": entry.claims_delta,
             "delta": record.problem.delta,
+            "name": self.names[key.agent],
             "problem": key.problem,
         }
 

@@ -7,13 +7,24 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from bandit_envs.evaluation.analysis import intervals
-from bandit_envs.evaluation.analysis.leaderboard import FLAG_ALPHA, TOLD
-from bandit_envs.evaluation.analysis.summary import MEAN_OF, has_values, rows_of
-from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, guarantee_cell, percentage, plus_minus
+from bandit_envs.evaluation.analysis.leaderboard import CAVEATS, FLAG_ALPHA, TOLD, TOO_WRONG
+from bandit_envs.evaluation.analysis.summary import MEAN_OF, effort_of, has_values, rows_of
+from bandit_envs.evaluation.report.tables import (
+    Cell,
+    TextTable,
+    agent_cell,
+    duration,
+    estimate,
+    guarantee_cell,
+    percentage,
+    plus_minus,
+    with_errors,
+)
 from bandit_envs.evaluation.storage.records import EntryKey
 from bandit_envs.evaluation.text import number
 from bandit_envs.game.design import SharedItems
 from bandit_envs.game.guarantee import Kind
+from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 
 if TYPE_CHECKING:
@@ -27,8 +38,10 @@ _FIXED_BUDGET = {
     "explore_k_rate": "Explore-K met",
     "mean_max_pulls": "busiest arm",
     "mean_samples": "mean samples",
+    "mean_spent": "mean spent",
 }
 _STOPPING_TIMES = {
+    "mean_spent": "mean spent",
     "mean_samples": "mean samples",
     "p90_samples": "90% stop by",
     "samples_per_h1": "samples / H1",
@@ -36,6 +49,7 @@ _STOPPING_TIMES = {
 }
 _CELLS_PAID = {
     "target": "target",
+    "mean_spent": "mean spent",
     "mean_samples": "mean cells",
     "share_of_table": "share of table",
     "p90_samples": "90% stop by",
@@ -43,7 +57,7 @@ _CELLS_PAID = {
 _SHARE_ABOVE = {"median_samples": 0.5, "p90_samples": 0.1}  # This share of the episodes lies above each quantile.
 _HIGHER_IS_BETTER = ("precision", "explore_k_rate", "top_answer_rate")
 _KEY = (
-    "{measure}, with 95% intervals. Bold is the best of a row, among agents that are not marked or told more. "
+    "{measure}, with 95% intervals. Bold is the best of a row, among the entries that are not marked or set apart. "
     "≥: some episodes were undecided. †: the error is significantly above delta."
 )
 
@@ -61,7 +75,8 @@ def summary_tables(results: Results, problem: str) -> list[TextTable]:
     if rows.empty:
         return []
     rows = rows.assign(claims_delta=rows["claims_delta"] & results.contest.holds_claims)
-    titles = {name: title for name, title in _titles(results, problem, rows).items() if has_values(rows, name)}
+    possible = _titles(results, problem, rows) | {"mean_seconds": "CPU time"}
+    titles = {name: title for name, title in possible.items() if has_values(rows, name)}
     if results.problems[problem].problem.fixed_budget:  # Errors and undecided episodes are shown, but are no fault.
         rows = rows.assign(claims_delta=False, samples_are_lower_bound=False)
     tables = []
@@ -69,12 +84,13 @@ def summary_tables(results: Results, problem: str) -> list[TextTable]:
         if group.agents:
             ranked = rows[rows["agent"].isin(group.agents)].sort_values(group.ranked_by)
             cells = [_cells(results, row, rows, list(titles)) for _, row in ranked.iterrows()]
-            tables.append(TextTable(group.title, ["agent", "guarantee", "episodes", *titles.values()], cells))
+            header = ["agent", "guarantee", "episodes", *titles.values()]
+            tables.append(TextTable(group.title, header, cells, prints_title=True))
     return tables
 
 
 def _groups(results: Results, problem: str, agents: list[str]) -> list[_Group]:
-    """Agents with a guarantee are ranked by samples and the others by risk or regret, in tables of their own.
+    """Agents with a guarantee are ranked by what they paid and the others by risk or regret, in tables of their own.
 
     A suite that holds nobody to delta ranks all by its own measure. Agents that are told more always stand apart.
     """
@@ -86,17 +102,24 @@ def _groups(results: Results, problem: str, agents: list[str]) -> list[_Group]:
     elif results.problems[problem].problem.fixed_budget:
         groups = [_Group("Ranked by regret", rivals, ["mean_regret"])]
     else:
-        guaranteed = [agent for agent in rivals if guarantees[agent].bounds_error]
+        refuted = [agent for agent in rivals if results.contest.caveats[agent] == TOO_WRONG]
+        guaranteed = [agent for agent in rivals if guarantees[agent].bounds_error and agent not in refuted]
         approximate = [agent for agent in rivals if guarantees[agent].kind is Kind.APPROXIMATE]
-        others = [agent for agent in rivals if agent not in guaranteed + approximate]
-        by_samples = ["samples_are_lower_bound", "mean_samples"]
-        unit = results.problems[problem].problem.design.samples_label
+        others = [agent for agent in rivals if agent not in guaranteed + approximate + refuted]
+        known = results.problems[problem].problem
+        by_effort = ["samples_are_lower_bound", MEAN_OF[effort_of(known)]]
+        unit = effort_label(known)
         groups = [
-            _Group(f"With a guarantee, ranked by {unit}", guaranteed, by_samples),
-            _Group(f"Approximate, and exact for Gaussian rewards alone, ranked by {unit}", approximate, by_samples),
+            _Group(f"With a guarantee, ranked by {unit}", guaranteed, by_effort),
+            _Group(f"Approximate, and exact for Gaussian rewards alone, ranked by {unit}", approximate, by_effort),
             _Group("Without a guarantee, ranked by risk", others, ["risk"]),
+            _Group("Wrong more often than their guarantee allows", refuted, ["error_rate"]),
         ]
     return [*groups, _Group(f"For reference: {TOLD}", told, ["agent"])]
+
+
+def effort_label(problem: Problem) -> str:
+    return problem.design.samples_label if problem.prices is None else "money spent"
 
 
 def _titles(results: Results, problem: str, rows: pd.DataFrame) -> dict[str, str]:
@@ -123,11 +146,17 @@ def _cells(results: Results, row: pd.Series, rivals: pd.DataFrame, names: list[s
     is_too_wrong = row["claims_delta"] and errs_above_delta(results, row)
     flagged = {"error_rate": is_too_wrong, "undecided_rate": row["samples_are_lower_bound"]}
     guarantee = results.entries[EntryKey(row["problem"], row["agent"])].guarantee
-    cells = [Cell(row["agent"]), guarantee_cell(guarantee), Cell(f"{row['episodes']:,}", is_number=True)]
+    cells = [
+        agent_cell(row["agent"], row["name"]),
+        guarantee_cell(guarantee),
+        Cell(f"{row['episodes']:,}", is_number=True),
+    ]
     for name in names:
         prefix = "≥ " if is_lower_bound(row, name) else ""
         if name == "target":
             cells.append(Cell(row[name]))
+        elif name == "mean_seconds":
+            cells.append(duration(row[name]))
         elif name == "share_of_table":
             cells.append(percentage(row, name, prefix=prefix))
         else:
@@ -139,14 +168,18 @@ def is_lower_bound(row: pd.Series, name: str) -> bool:
     """Return whether episodes that the budget cut short count in this column, so that its true value is higher."""
     if name in _SHARE_ABOVE:
         return bool(row["undecided_rate"] > _SHARE_ABOVE[name])
-    return name in (*_STOPPING_TIMES, *_CELLS_PAID, "mean_rounds") and bool(row["samples_are_lower_bound"])
+    return name in (*_STOPPING_TIMES, *_CELLS_PAID, "mean_rounds", "mean_seconds") and bool(
+        row["samples_are_lower_bound"]
+    )
 
 
 def main_measure(results: Results) -> str:
-    """Return what the run's track ranks by. Without one it is the samples or, at a fixed budget, the regret."""
+    """Return what the run's track ranks by. Without one it is what was paid or, at a fixed budget, the regret."""
     if results.record.track is not None:
         return MEAN_OF[results.contest.metric]
-    return MEAN_OF["regret" if results.contest.track == "budget" else "samples"]
+    if results.contest.track == "budget":
+        return MEAN_OF["regret"]
+    return MEAN_OF["spent" if "mean_spent" in results.summary else "samples"]
 
 
 def measure_frame(results: Results, measure: str) -> pd.DataFrame:
@@ -158,13 +191,21 @@ def measure_frame(results: Results, measure: str) -> pd.DataFrame:
 
 def measure_table(results: Results, measure: str) -> TextTable:
     frame = measure_frame(results, measure)
+    contest = results.contest
+    agents = sorted(frame.columns, key=lambda agent: CAVEATS.index(contest.caveats[agent]))
     rows = []
     for problem in frame.index:
         cells = _measure_cells(results, problem, measure)
-        rows.append([Cell(problem), *(cells.get(agent, Cell("–", is_number=True)) for agent in frame.columns)])
-    guarantees = [Cell("guarantee"), *(_weakest_guarantee(results, agent) for agent in frame.columns)]
+        rows.append([Cell(problem), *(cells.get(agent, Cell("–", is_number=True)) for agent in agents)])
     title = measure.replace("_", " ").capitalize()
-    return TextTable(title, ["problem", *frame.columns], rows, footer=guarantees, key=_KEY.format(measure=title))
+    return TextTable(
+        title,
+        ["problem", *(results.names[agent] for agent in agents)],
+        rows,
+        footer=[Cell("guarantee"), *(guarantee_cell(contest.guarantee(agent)) for agent in agents)],
+        key=_KEY.format(measure=title),
+        caveats=["", *(contest.caveats[agent] for agent in agents)],
+    )
 
 
 def _measure_cells(results: Results, problem: str, measure: str) -> dict[str, Cell]:
@@ -175,17 +216,14 @@ def _measure_cells(results: Results, problem: str, measure: str) -> dict[str, Ce
     for _, row in rows_of(results.summary, problem).iterrows():
         agent = row["agent"]
         cell = plus_minus(row, measure) if f"{measure}_low" in row else Cell(number(row[measure]), is_number=True)
+        if at_confidence and estimated != "error_rate":
+            cell = with_errors(cell, row)
         is_too_wrong = at_confidence and results.contest.holds_claims and errs_above_delta(results, row)
         prefix = "≥ " if at_confidence and is_lower_bound(row, estimated) else ""
         cells[agent] = cell._replace(text=prefix + cell.text + "†" * bool(is_too_wrong))
         is_marked = is_too_wrong or (at_confidence and row["samples_are_lower_bound"])
-        if not (is_marked or results.entries[EntryKey(problem, agent)].guarantee.is_told_more):
+        if not (is_marked or row["caveat"]):
             competing[agent] = row[measure]
     values = pd.Series(competing, dtype=float)
     best = values.max() if estimated in _HIGHER_IS_BETTER else values.min()
     return {agent: cell._replace(is_best=competing.get(agent) == best) for agent, cell in cells.items()}
-
-
-def _weakest_guarantee(results: Results, agent: str) -> Cell:
-    cell = guarantee_cell(results.contest.guarantee(agent))
-    return Cell(f"{cell.text}, told more") if results.contest.is_told_more(agent) else cell

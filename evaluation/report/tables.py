@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
-from bandit_envs.evaluation.text import LEAST_DIGITS, ROUNDING, digits_apart, one_line, with_digits
+from bandit_envs.evaluation.text import LEAST_DIGITS, ROUNDING, digits_apart, number, one_line, percent, with_digits
 from bandit_envs.game.guarantee import Guarantee
 
 _MOST_DECIMALS = 6
@@ -17,6 +18,7 @@ class Cell(NamedTuple):
     is_number: bool = False
     is_flagged: bool = False
     is_best: bool = False
+    typed: str = ""  # This is the text as a user types it. A page shows both, and a terminal only this.
 
     def __str__(self) -> str:
         return f"{self.text} {self.interval}".strip()
@@ -28,6 +30,8 @@ class TextTable(NamedTuple):
     rows: list[list[Cell]]
     footer: list[Cell] | None = None  # In print, this row stands apart below the others.
     key: str = ""  # In print, this explains the marks in the cells.
+    prints_title: bool = False
+    caveats: Sequence[str] = ()  # In print, these set columns apart. There is one for each column, or none at all.
 
 
 def estimate(row: Any, name: str, *, prefix: str = "", is_flagged: bool = False, column: Iterable[float] = ()) -> Cell:
@@ -66,7 +70,21 @@ def with_interval(name: str) -> list[str]:
 def percentage(row: Any, name: str, *, prefix: str = "") -> Cell:
     """Make a cell as `estimate` does, but show a share as a percentage."""
     cell = estimate({key: 100 * row[key] for key in with_interval(name)}, name, column=[100])
-    return cell._replace(text=f"{prefix}{cell.text}%")
+    return cell if math.isnan(row[name]) else cell._replace(text=f"{prefix}{cell.text}%")
+
+
+def with_errors(cell: Cell, row: Any) -> Cell:
+    """Add the error rate of a summary's row to a cell, since samples alone flatter an agent that stops too soon."""
+    return cell._replace(interval=f"{cell.interval} ({percent(row['error_rate'])} wrong)".strip())
+
+
+def duration(seconds: float) -> Cell:
+    size, unit = next((each for each in ((1, "s"), (1e-3, "ms")) if seconds >= each[0]), (1e-6, "µs"))
+    return Cell("–" if math.isnan(seconds) else f"{number(seconds / size, least_digits=2)} {unit}", is_number=True)
+
+
+def agent_cell(label: str, name: str) -> Cell:
+    return Cell(name, typed=label * (label != name))
 
 
 def guarantee_cell(guarantee: Guarantee) -> Cell:
@@ -88,7 +106,9 @@ def as_markdown(table: TextTable) -> str:
     rule = "|" + "---|" * len(table.header) + "\n"
     footer = line(table.footer) if table.footer else ""
     key = f"\n{table.key}\n" if table.key else ""
-    return line(table.header) + rule + "".join(map(line, table.rows)) + footer + key
+    title = f"**{text(table.title)}**\n\n" if table.prints_title else ""
+    header = [f"{name} ({caveat})" if caveat else name for name, caveat in zip_longest(table.header, table.caveats)]
+    return title + line(header) + rule + "".join(map(line, table.rows)) + footer + key
 
 
 _LATEX = {
@@ -96,6 +116,7 @@ _LATEX = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
     **{"≥": r"$\geq$", "±": r"$\pm$", "†": r"$\dagger$", "∞": r"$\infty$", "–": "--", "…": r"\ldots{}"},
+    "µ": r"$\mu$",
 }
 
 
@@ -119,6 +140,8 @@ def as_latex(table: TextTable) -> str:
         "% It needs the package booktabs.",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
+        *([rf"\multicolumn{{{len(header)}}}{{l}}{{{escaped(table.title)}}} \\", r"\midrule"] * table.prints_title),
+        *_spanning_heads(table.caveats),
         line(header),
         r"\midrule",
         *map(line, table.rows),
@@ -127,6 +150,20 @@ def as_latex(table: TextTable) -> str:
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _spanning_heads(caveats: Sequence[str]) -> list[str]:
+    """Return the lines of LaTeX that write each caveat over its columns."""
+    heads = []
+    rules = []
+    first = 1
+    for caveat, columns in groupby(caveats):
+        width = len(list(columns))
+        heads.append(rf"\multicolumn{{{width}}}{{c}}{{{caveat}}}")
+        if caveat:
+            rules.append(rf"\cmidrule(l){{{first}-{first + width - 1}}}")
+        first += width
+    return [" & ".join(heads) + r" \\", " ".join(rules)] if rules else []
 
 
 WRITERS = {"markdown": as_markdown, "latex": as_latex}

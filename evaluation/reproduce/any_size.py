@@ -5,18 +5,19 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
+from bandit_envs.evaluation.report.names import name_of
 from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, with_interval
 from bandit_envs.evaluation.reproduce.claims import Claim, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section, tuned_top_two
 
 _PRICED = {"means": "normal", "budget": 1000}
 _NETWORK = "learned"
-_TUNED = "top-two, tuned for each size"
+_TUNED = "Top-two, tuned for each size"
 _TOP_K_RIVALS = ("knowledge-gradient,prior=flat", "auto", "optmai")
 _HEIGHTS = (1.3, 1.6, 1.9, 2.2, 2.5)
 _FALLS = (0.35, 0.5, 0.65, 0.8)
 ANY_SIZE = (
-    "Each row named learned is one set network. For top-K it is trained on the top 5 of 20 arms alone. Those "
+    "Each row named Learned is one set network. For top-K it is trained on the top 5 of 20 arms alone. Those "
     "arms are Bernoulli with uniform means and 20 pulls each: prior=flat knows that prior too, and auto fits its own. "
     "For the best arm it is trained on all three sizes, with sigma 0.5 and means from N(0, 0.5²). In the last column "
     "of each of those tables the means come from another prior, for which nothing was trained or tuned."
@@ -92,13 +93,16 @@ def _add_table(
         duels.append(compare(contest, list(agents)).query("agent == @_NETWORK").set_index("rival"))
     names = with_interval(table.measure)
     values = [table.scale * summary.set_index("agent")[names] for summary in summaries]
-    rows = [[Cell(agent), *(estimate(each.loc[agent], table.measure) for each in values)] for agent in values[0].index]
+    rows = [
+        [Cell(name_of(agent)), *(estimate(each.loc[agent], table.measure) for each in values)]
+        for agent in values[0].index
+    ]
     for rival in columns[0].rivals:
         ratios = [estimate(each.loc[rival], "ratio") if rival in each.index else Cell("–") for each in duels]
-        rows.append([Cell(f"{_NETWORK} / {rival}"), *ratios])
+        rows.append([Cell(f"{name_of(_NETWORK)} / {name_of(rival)}"), *ratios])
         winners = [each["winner"].get(rival) for each in duels]
         checks = [winner == _NETWORK if winner else None for winner in winners]
-        section.claims.append(Claim(f"{table.title}: the set network beats {rival}", tally(checks), checks))
+        section.claims.append(Claim(f"{table.title}: the set network beats {name_of(rival)}", tally(checks), checks))
     section.text_tables.append(
         TextTable(f"{table.title}: {table.figure}", ["agent", *(column.title for column in columns)], rows)
     )

@@ -7,6 +7,7 @@ import pandas as pd
 from bandit_envs.evaluation.analysis.intervals import student
 from bandit_envs.evaluation.planning.suites import plan_suite
 from bandit_envs.evaluation.report.charts import Chart, chart, curves, dots
+from bandit_envs.evaluation.report.names import name_of
 from bandit_envs.evaluation.report.tables import Cell, TextTable, percentage, plus_minus
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
@@ -22,7 +23,7 @@ _PUBLISHED = {  # Each method has its spec, and its mean pulls on each instance.
     "KL-Racing": ("kl-racing", 9590, 3334),
 }
 _MOST_ERRORS = 3  # A figure may differ from the published one by this many standard errors.
-_TOLD = "ucb-e, told H"
+_TOLD = "UCB-E, told H"
 METHODS = list(_PUBLISHED)
 BUDGET_AGENTS = ["uniform", "successive-rejects", "adaptive-ucb-e", "eb-tc", _TOLD]
 
@@ -37,8 +38,8 @@ def garivier_kaufmann(context: ExperimentContext) -> Section:
     rows["published"] = [pulls[place] for place in range(len(_INSTANCES)) for _, *pulls in _PUBLISHED.values()]
     charts: list[Chart] = []
     for name, own in rows.groupby("means", sort=False):
-        with chart(charts, f"Mean pulls on {name}, with 95% intervals.", height=1.7, xlabel="pulls") as axes:
-            dots(axes, own, "mean_samples", context.palette)
+        with chart(charts, f"Mean pulls on {name}, with 95% intervals.", xlabel="pulls") as axes:
+            dots(axes, own, "mean_samples", context.palette.judging(own))
             axes.plot(own["published"], range(len(own)), "k|", markersize=9, label="published")
     cells = [
         [Cell(row["means"]), Cell(row["agent"]), plus_minus(row, "mean_samples"), _published(row), _errors(row)]
@@ -96,7 +97,7 @@ def fixed_budget(context: ExperimentContext) -> Section:
     rows = pd.concat(parts, ignore_index=True)
     charts: list[Chart] = []
     with chart(charts, "The error, with 95% intervals.", xlabel="experiment", ylabel="share misidentified") as axes:
-        curves(axes, rows, "misidentification_rate", context.palette)
+        curves(axes, rows, "misidentification_rate", context.palette.judging(rows, with_errors=False))
         axes.set_xticks(range(1, len(tasks) + 1), [*"123456", "7a", "7b"])
     cells = [
         [Cell(str(label)), *(percentage(row, "misidentification_rate") for _, row in own.iterrows())]
@@ -109,9 +110,9 @@ def fixed_budget(context: ExperimentContext) -> Section:
     ]
     text = (
         "Bernoulli arms whose best mean is 0.5, as in the suite fixed-budget-v1. Experiment 7 has two budgets. UCB-E "
-        "is told each instance's complexity H, so it is only a reference. eb-tc is not in the paper."
+        "is told each instance's complexity H, so it is only a reference. EB-TC is not in the paper."
     )
-    text_table = TextTable("How often the best arm is missed", ["experiment", *BUDGET_AGENTS], cells)
+    text_table = TextTable("How often the best arm is missed", ["experiment", *map(name_of, BUDGET_AGENTS)], cells)
     return Section("The best arm at a fixed budget", text, {"": rows}, charts, claims, [text_table])
 
 
@@ -119,4 +120,4 @@ def _errs_less(rows: pd.DataFrame, agent: str, rival: str) -> Claim:
     checks = beats_all(rows, ["experiment"], agent, [rival], "misidentification_rate")
     errors = rows.groupby("agent")["misidentification_rate"].mean()
     measured = f"{errors[agent]:.1%} against {errors[rival]:.1%} on average: {tally(checks)}"
-    return Claim(f"At a fixed budget, {agent} errs less often than {rival}", measured, checks)
+    return Claim(f"At a fixed budget, {name_of(agent)} errs less often than {name_of(rival)}", measured, checks)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
+from bandit_envs.evaluation.report.names import name_of
 from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate
 from bandit_envs.evaluation.reproduce.any_size import ANY_SIZE, add_any_size
 from bandit_envs.evaluation.reproduce.claims import Claim
@@ -81,9 +82,9 @@ def learned_many_arms(context: ExperimentContext) -> Section:
         for _, row in compare(contest, list(agents)).query("agent == 'PPO'").iterrows():
             measured = f"{estimate(row, 'ratio')} times its {contest.metric}"
             check = row["winner"] == "PPO" if row["winner"] else None
-            section.claims.append(Claim(f"{duel.title}: PPO beats {row['rival']}", measured, [check]))
+            section.claims.append(Claim(f"{duel.title}: PPO beats {name_of(row['rival'])}", measured, [check]))
         rows = [
-            [Cell(row["agent"]), *(estimate(row, name) for name in _COLUMNS)] for _, row in results.summary.iterrows()
+            [Cell(row["name"]), *(estimate(row, name) for name in _COLUMNS)] for _, row in results.summary.iterrows()
         ]
         section.text_tables.append(TextTable(duel.title, ["agent", *_COLUMNS.values()], rows))
         summaries.append(results.summary.assign(problem=duel.title))

@@ -10,6 +10,7 @@ from bandit_envs.evaluation.analysis.exact import endings
 from bandit_envs.evaluation.analysis.fewest_pulls import fewest_pulls
 from bandit_envs.evaluation.analysis.leaderboard import Contest, compare
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart, curves
+from bandit_envs.evaluation.report.names import name_of
 from bandit_envs.evaluation.report.results import Results
 from bandit_envs.evaluation.report.tables import Cell, TextTable, estimate, percentage, with_interval
 from bandit_envs.evaluation.reproduce.claims import Claim, span, tally
@@ -71,7 +72,7 @@ def _duels(results: Results, agents: list[str]) -> pd.DataFrame:
 
 
 def _by_gap(context: ExperimentContext, agents: dict[str, str], problem: dict[str, Any]) -> pd.DataFrame:
-    """Return each rule's summary at each gap, with the ratio of its pulls to auto's on the same episodes."""
+    """Return each rule's summary at each gap, with the ratio of its pulls to auto's on the same instances."""
     summaries = []
     for gap in context.size((0.02, 0.03, 0.05, 0.1, 0.15, 0.25, 0.4), quick=(0.4,)):
         setting = _at_gap(gap, problem, episodes=context.size(500, quick=5))
@@ -110,7 +111,7 @@ def _claims(scores: pd.DataFrame, duels: pd.DataFrame, by_gap: pd.DataFrame) -> 
         )
     ]
     for _, duel in duels[duels["agent"] == LEARNED].iterrows():
-        measured = f"{estimate(duel, 'ratio')} times its pulls, on the same episodes"
+        measured = f"{estimate(duel, 'ratio')} times its pulls, on the same instances"
         claims.append(
             Claim(f"PPO's bets take fewer pulls than {duel['rival']}", measured, [_is_at_most(duel, "ratio", 1)])
         )
@@ -161,14 +162,14 @@ def _charts(context: ExperimentContext, by_gap: pd.DataFrame) -> list[Chart]:
             axes.axvspan(*PRIOR_GAPS, color="#f0f0f0", zorder=0, label="the training prior")
             curves(axes, rows.dropna(subset=column), column, context.palette)
             if column == "ratio":
-                axes.axhline(1, **REFERENCE, label=AUTO)
+                axes.axhline(1, **REFERENCE, label=name_of(AUTO))
     return charts
 
 
 def _text_table(scores: pd.DataFrame, optimum: float) -> TextTable:
     rows = [
         [
-            Cell(row["agent"]),
+            Cell(name_of(row["agent"])),
             _with_decimals(row, "mean_samples", 1),
             Cell(f"{row['mean_samples'] / optimum:.3f}", is_number=True),
             *(

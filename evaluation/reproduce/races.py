@@ -38,7 +38,8 @@ def races(context: ExperimentContext) -> Section:
     }
     for caption, agents in views.items():
         with chart(charts, caption, xlabel="arms", ylabel="mean samples / H1", xscale="log", yscale="log") as axes:
-            curves(axes, rows[rows["agent"].isin(agents)].assign(x=rows["n_arms"]), "samples_per_h1", context.palette)
+            shown = rows[rows["agent"].isin(agents)].assign(x=rows["n_arms"])
+            curves(axes, shown, "samples_per_h1", context.palette.judging(shown))
     samples = rows.pivot(index="n_arms", columns="agent", values="mean_samples")
     against = samples.div(samples[_RACE], axis=0)
     fastest = beats_all(rows, ["n_arms"], _SPARSE, [_RACE, *_LIL], "mean_samples")
@@ -72,9 +73,11 @@ def modern_races(context: ExperimentContext) -> Section:
     """The AH race against today's agents and the lower bound."""
     rows = context.sweep("modern-races", "BestArm-v0", MODERN, _settings(context))
     charts: list[Chart] = []
-    caption = "Samples at delta = 0.05. All but the heuristic threshold are proved."
-    with chart(charts, caption, xlabel="arms", ylabel="mean samples / H1", xscale="log", yscale="log") as axes:
-        curves(axes, rows.assign(x=rows["n_arms"]), "samples_per_h1", context.palette)
+    for name, label in (("ratio_to_bound", "samples / lower bound"), ("samples_per_h1", "samples / H1")):
+        with chart(
+            charts, f"Mean {label}, at delta = 0.05.", xlabel="arms", ylabel=label, xscale="log", yscale="log"
+        ) as axes:
+            curves(axes, rows.assign(x=rows["n_arms"]), name, context.palette.judging(rows))
     samples = rows.pivot(index="n_arms", columns="agent", values="mean_samples")
     gain = samples["ah-race"] / samples["champion-race"]
     claim = Claim(

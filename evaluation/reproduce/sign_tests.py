@@ -18,11 +18,12 @@ def threshold(context: ExperimentContext) -> Section:
     charts: list[Chart] = []
     caption = "Wrong answers, which are 1 − accuracy."
     with chart(charts, caption, xlabel=_GAP, ylabel="error rate", xscale="log") as axes:
-        curves(axes, rows, "error_rate", context.palette)
+        curves(axes, rows, "error_rate", context.palette.judging(rows, with_errors=False))
         axes.axhline(0.05, **REFERENCE, label="delta")
     for name, caption in (("mean_samples", "Mean runtime."), ("p90_samples", "Runtime that 90% of runs stay within.")):
         with chart(charts, caption, xlabel=_GAP, ylabel="samples", xscale="log", yscale="log") as axes:
-            curves(axes, rows, name, context.palette)
+            curves(axes, rows, name, context.palette.judging(rows))
+    _add_ratio(charts, rows, context)
     samples = rows.pivot(index="x", columns="agent", values="mean_samples")
     gain = samples["ah-test"] / samples[_HALVED]
     halved = rows[rows["agent"] == _HALVED]
@@ -41,7 +42,8 @@ def baselines(context: ExperimentContext) -> Section:
     rows = _play(context, "sign-baselines", ["ah-test", "esah-test", *_BATCH_TESTS])
     charts: list[Chart] = []
     with chart(charts, "Mean runtime.", xlabel=_GAP, ylabel="samples", xscale="log", yscale="log") as axes:
-        curves(axes, rows, "mean_samples", context.palette)
+        curves(axes, rows, "mean_samples", context.palette.judging(rows))
+    _add_ratio(charts, rows, context)
     samples = rows.pivot(index="x", columns="agent", values="mean_samples")
     gain = samples[_BATCH_TESTS].min(axis=1) / samples["ah-test"]
     sparse = samples["esah-test"] / samples["ah-test"]
@@ -59,6 +61,12 @@ def baselines(context: ExperimentContext) -> Section:
     ]
     text = "The batch tests discard their samples after each round, and their rounds grow about eightfold."
     return Section("Sign tests against batch methods", text, {"": rows.rename(columns={"x": "gap"})}, charts, claims)
+
+
+def _add_ratio(charts: list[Chart], rows: pd.DataFrame, context: ExperimentContext) -> None:
+    caption = "Mean runtime, as a multiple of the lower bound."
+    with chart(charts, caption, xlabel=_GAP, ylabel="samples / lower bound", xscale="log", yscale="log") as axes:
+        curves(axes, rows, "ratio_to_bound", context.palette.judging(rows))
 
 
 def _play(context: ExperimentContext, name: str, agents: list[str]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from bandit_envs.evaluation.report.charts import REFERENCE, Chart, chart, curves
+from bandit_envs.evaluation.report.names import name_of
 from bandit_envs.evaluation.reproduce.claims import Claim, beats_all, span, tally
 from bandit_envs.evaluation.reproduce.context import ExperimentContext, Section
 
@@ -38,7 +39,9 @@ def regret_by_k(context: ExperimentContext) -> Section:
             curves(axes, part.assign(x=part["k"]), "mean_regret", context.palette)
     by = ["budget", "means", "k"]
     wins = {rival: beats_all(rows, by, "optmai", [rival], "mean_regret") for rival in _RIVALS}
-    claims = [Claim(f"OptMAI has lower regret than {rival}", tally(checks), checks) for rival, checks in wins.items()]
+    claims = [
+        Claim(f"OptMAI has lower regret than {name_of(rival)}", tally(checks), checks) for rival, checks in wins.items()
+    ]
     text = (
         f"{n_arms:,} Bernoulli arms and {episodes} runs a point. Uniform means are drawn from 0 to 1; two-level means "
         "are 0.6 for k arms and 0.5 for the rest. The verdicts are for beta = 0.8, the default. This OptMAI reuses its "
@@ -79,15 +82,15 @@ def proved_coins(context: ExperimentContext) -> Section:
     charts: list[Chart] = []
     caption = "Tosses until the answer is proved."
     with chart(charts, caption, xlabel="coins", ylabel="tosses a coin", xscale="log", yscale="log") as axes:
-        curves(axes, rows.assign(x=rows["n_arms"]), "tosses", context.palette)
+        curves(axes, rows.assign(x=rows["n_arms"]), "tosses", context.palette.judging(rows))
         bounds = (rows["lower_bound"] / rows["n_arms"]).groupby(rows["n_arms"]).first()
         axes.plot(bounds.index, bounds.to_numpy(), **REFERENCE, label="lower bound")
     tosses = rows.pivot(index="n_arms", columns="agent", values="tosses")
     optmai, swaps, uniform = (tosses[agent] for agent in PROVED_AGENTS)
     claim = Claim(
         "With a proved epsilon and delta, the tosses a coin do not grow with the coins, and uniform sampling's do",
-        f"from {min(runs):,} to {max(runs):,} coins, proved OptMAI takes {span(optmai)}, swap-race {span(swaps)} and "
-        f"uniform sampling {span(uniform)}",
+        f"from {min(runs):,} to {max(runs):,} coins, proved OptMAI takes {span(optmai)}, the swap race {span(swaps)} "
+        f"and uniform sampling {span(uniform)}",
         [not _grows(optmai), not _grows(swaps), _grows(uniform)],
     )
     text = (

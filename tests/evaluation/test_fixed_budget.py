@@ -61,7 +61,10 @@ def test_an_agent_that_is_still_pulling_is_scored_on_its_recommendation_and_nobo
 def test_at_fixed_confidence_top_k_is_held_to_delta_and_ignores_a_recommendation():
     results = evaluate("TopK-v0", [Contrary, Wrong], k=1, fixed_budget=False, budget=40, **TWO_ARMS)
     flags = results.leaderboard.set_index("agent")["flags"]
-    assert (flags["Contrary"], flags["Wrong"]) == ("undecided in 5 of 5 episodes", "error 1 is above delta")
+    assert (flags["Contrary"], flags["Wrong"]) == (
+        "no guarantee; undecided in 5 of 5 episodes",
+        "error 1 is above delta",
+    )
     assert results.summary["mean_regret"].tolist() == [0, 1]
 
 

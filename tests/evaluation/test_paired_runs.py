@@ -107,7 +107,7 @@ def test_every_output_has_the_share_of_the_table_and_the_target(cli, tmp_path):
     assert "| population | 45 | 25% |" in (tmp_path / "a/summary.md").read_text()
     page = (tmp_path / "a/report.html").read_text()
     assert all("the population behind these 60 items" in text for text in (run.out, page))
-    assert "uniform,pulls=15 25% of the table" in plots_in(page)[0]
+    assert "Uniform, pulls = 15 25% of the table no guarantee" in plots_in(page)[0]
     assert "uniform,pulls=15 (no guarantee)" in page.partition("Paired differences")[2]
     assert not {"lower_bound", "samples_per_h1"} & set(summary)
 
@@ -159,13 +159,13 @@ def test_notes_say_why_an_agent_paid_for_everything_or_stayed_undecided(cli):
 def test_a_suite_shows_shares_for_its_paired_problems_alone(cli, tmp_path):
     (tmp_path / "mine.toml").write_text(SUITE)
     out = cli("run mine.toml --jobs 1 --out a").out
-    assert re.search(r"uniform,pulls=30 +\S+ +10% +heuristic", out)
+    assert re.search(r"uniform,pulls=30 +\S+ +10% +[\d.]+% +heuristic", out)
     assert "the table itself in 1 of them, and the population behind its items in 1" in out
     page = (tmp_path / "a/report.html").read_text()
     shares = page.partition("Cells paid, as a share of the table")[2].partition("</table>")[0]
-    assert (shares.count(">10%<"), "independent" in shares) == (2, False)
-    assert "uniform,pulls=30 (no guarantee)" in shares
-    assert "uniform,pulls=30 (no guarantee)" in plots_in(page)[0]
+    assert (shares.count(">10% <small>("), "independent" in shares) == (2, False)
+    assert "Uniform, pulls = 30 (no guarantee)" in shares
+    assert re.search(r"Uniform, pulls = 30\s+\(no guarantee,", plots_in(page)[0])
 
 
 @pytest.mark.parametrize(

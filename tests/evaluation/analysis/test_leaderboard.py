@@ -2,6 +2,7 @@
 
 import pytest
 
+from bandit_envs import Answer, Pull
 from bandit_envs.evaluation import evaluate
 from support import Sweep
 
@@ -41,3 +42,45 @@ def test_a_users_agent_declares_that_it_is_told_more(guarantee, has_place):
     agent = Sweep()
     agent.guarantee = guarantee
     assert evaluate("BestArm-v0", [agent], episodes=2).leaderboard["place"].notna().all() == has_place
+
+
+class Boastful(Sweep):
+    guarantee = "proved: or so it says"
+
+
+def test_only_a_proof_that_stands_has_a_place_or_a_win():
+    agents = {"hasty": Sweep(40), "boastful": Boastful(1), "careful": Boastful(50)}
+    results = evaluate("BestArm-v0", agents, means=[0.5, 0], sweep={"delta": [0.05]}, episodes=60, jobs=1)
+    board = results.leaderboard.set_index("agent")
+    assert board["place"].dropna().to_dict() == {"careful": 1}
+    assert board["worst_error_rate"].to_dict() == results.table("error_rate").iloc[0].to_dict()
+    assert results.summary["caveat"].tolist() == ["no guarantee", "wrong too often", ""]
+    assert set(results.comparisons["winner"]) == {""}
+
+
+def test_heuristics_are_placed_by_their_risk_only_where_no_agent_promises_delta():
+    places = [
+        evaluate("BestArm-v0", [Sweep(2), rival], means=[9, 0], episodes=2, jobs=1).leaderboard["place"].count()
+        for rival in (Sweep(3), Boastful(3))
+    ]
+    assert places == [2, 1]
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_with_prices_agents_are_ranked_by_money(tmp_path):
+    class Thrifty(Boastful):
+        def reset(self, problem, rng):
+            self.cheapest = 0 if problem.prices is None else int(problem.prices.argmin())
+
+        def act(self, stats):
+            is_best = stats.means[self.cheapest] > 5
+            return Answer(self.cheapest if is_best else 1 - self.cheapest) if stats.total else Pull(self.cheapest, 5)
+
+    sweep = {"prices": {"unequal": [1, 99], "none": None}}
+    results = evaluate(
+        "BestArm-v0", [Boastful(2), Thrifty], means=[9, 0], sweep=sweep, episodes=2, jobs=1, out=tmp_path
+    )
+    assert results.table().to_numpy().tolist() == [[200, 5], [4, 5]]
+    assert results.leaderboard["agent"].tolist() == ["Thrifty", "Boastful"]
+    assert results.comparisons["ratio"].tolist() == pytest.approx([(5 / 200 * 5 / 4) ** 0.5])
+    assert "ranked by money spent" in (tmp_path / "report.html").read_text()

@@ -79,15 +79,16 @@ def test_stopping_early_or_never_cannot_win(suite, tmp_path):
     results = evaluate(suite, [Sweep(1), Never()], out=tmp_path / "out")
     board = results.leaderboard.set_index("agent")
     assert board["score"].idxmin() == "Sweep"
-    assert board["place"].dropna().to_dict() == {"top-two,threshold=heuristic": 1, "champion-race": 2, "esah-race": 3}
+    assert board["place"].dropna().to_dict() == {"champion-race": 1, "esah-race": 2}
     assert board["place_with_guarantee"]["champion-race"] == 1
+    assert board["flags"]["top-two,threshold=heuristic"] == "no guarantee"
     assert "is above delta" in board["flags"]["Sweep"]
     assert "undecided in 300 of 300" in board["flags"]["Never"]
     ratios = results.summary.query("agent == 'esah-race'")["ratio_to_bound"]
     assert board["score"]["esah-race"] == pytest.approx(np.sqrt(ratios.prod()))
     assert results.comparisons.set_index(["agent", "rival"])["winner"]["champion-race", "esah-race"] == "champion-race"
-    assert "| 2 | 1 | champion-race |" in (tmp_path / "out/leaderboard.md").read_text()
-    assert "2 & 1 & champion-race &" in (tmp_path / "out/leaderboard.tex").read_text()
+    assert "| 1 | Champion race |" in (tmp_path / "out/leaderboard.md").read_text()
+    assert "1 & Champion race &" in (tmp_path / "out/leaderboard.tex").read_text()
     assert "mean samples against arms" in (tmp_path / "out/report.html").read_text()
 
 

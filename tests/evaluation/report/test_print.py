@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from bandit_envs import Pull
-from bandit_envs.evaluation import evaluate, load_results
+from bandit_envs.evaluation import evaluate, load_results, lower_bound
 from bandit_envs.evaluation.report.outputs import report_files
 from bandit_envs.evaluation.report.tables import plus_minus
 from support import Sweep
@@ -23,7 +23,11 @@ class Told(Sweep):
     guarantee = "heuristic, but told the gap: so it is quick"
 
 
-class Endless(Sweep):
+class Proved(Sweep):
+    guarantee = "proved: or so it says"
+
+
+class Endless(Proved):
     def act(self, stats):
         return Pull([0, 1], 300)
 
@@ -52,18 +56,39 @@ def test_the_table_has_the_summarys_numbers_by_problem_and_agent(folder):
             results.table(*mistake)
 
 
-def test_the_best_entry_is_neither_too_wrong_nor_told_more(folder):
-    lines = (folder / "table.md").read_text().splitlines()
-    assert re.fullmatch(
-        r"\| delta=0.01 \| 2† \| 100 \| \*\*180\*\* \| [\d,]+( ± [\d,]+)? \| [\d.]+† ± [\d.]+ \|", lines[3]
-    )
-    assert lines[4].endswith("told more | heuristic | published | heuristic |")
+def test_only_an_agent_that_keeps_delta_is_best_and_the_others_stand_apart_with_their_errors(folder):
+    header, _, _, row, footer = (line.split(" | ") for line in (folder / "table.md").read_text().splitlines()[:5])
+    assert header[1:3] == ["Exponential-gap elimination", "hasty (no guarantee)"]
+    assert header[-1] == "told (told more than the problem says) |"
+    assert re.fullmatch(r"\*\*[\d,]+( ± [\d,]+)? \(0% wrong\)\*\*", row[1])
+    errors = load_results(folder).table("error_rate").loc["delta=0.01"]
+    assert row[2:4] == [f"2† ({100 * errors['hasty']:g}% wrong)", f"180 ({100 * errors[ODD]:g}% wrong)"]
+    assert footer[1:3] == ["published", "heuristic"]
+
+
+def test_a_legend_gives_errors_and_puts_agents_without_a_guarantee_last(folder):
+    results = load_results(folder)
+    (legend,) = results.figure("stopping-times", "delta=0.1").legends
+    texts = [text.get_text().strip() for text in legend.get_texts()]
+    error = results.table("error_rate").loc["delta=0.1", "hasty"]
+    assert texts[0] == "Exponential-gap elimination: 0% wrong"
+    assert texts[texts.index("No guarantee:") + 1] == f"hasty: {100 * error:g}% wrong"
+    assert texts[-2] == "Told more than the problem says:"
+
+
+def test_a_sweep_of_delta_is_drawn_against_its_logarithm_and_as_a_ratio_to_the_bound(folder):
+    results = load_results(folder)
+    (axes,) = results.figure("sweep-delta-ratio").axes
+    hasty = next(line for line in axes.lines if "hasty" in line.get_label())
+    bounds = [lower_bound("BestArm-v0", means=[0.4, 0], delta=delta) for delta in (0.1, 0.01)]
+    np.testing.assert_allclose(hasty.get_xydata(), np.column_stack([np.log([10, 100]), 2 / np.array(bounds)]))
+    assert (axes.get_xlabel(), axes.get_xscale()) == ("log(1/δ)", "linear")
 
 
 def test_an_undecided_mean_is_marked_and_cannot_be_best_but_a_fixed_budget_marks_nobody():
     options = {"means": [9, 0], "budget": 500, "episodes": 2, "jobs": 1}
     with pytest.warns(match="never answered"):
-        results = evaluate("BestArm-v0", [Endless, Sweep(250)], **options)
+        results = evaluate("BestArm-v0", [Endless, Proved(250)], **options)
     for measure in ("mean_samples", "mean_samples_high", "median_samples"):
         assert re.search(r"\| ≥ 500[^|*]*\| \*\*500", results.table(measure, "markdown"))
     fixed = evaluate("TopK-v0", [Endless, "random"], k=1, **options | {"means": [1, 0], "episodes": 30})
@@ -92,8 +117,9 @@ def test_every_latex_file_has_the_same_form(folder):
 def test_the_latex_table_has_booktabs_rules_and_names_stay_text(folder):
     latex = (folder / "table.tex").read_text()
     assert latex == load_results(folder).table(format="latex")
-    assert re.findall(r"\\(\w+rule)", latex) == ["toprule", "midrule", "midrule", "bottomrule"]
-    assert r"2$\dagger$ & 100 & \textbf{180} & " in latex
+    assert re.findall(r"\\(\w+rule)", latex) == ["toprule", "cmidrule", "cmidrule", "midrule", "midrule", "bottomrule"]
+    assert r"\multicolumn{2}{c}{} & \multicolumn{3}{c}{no guarantee} & \multicolumn{1}{c}{told" in latex
+    assert r"\cmidrule(l){3-5} \cmidrule(l){6-6}" in latex
     assert r"50\%\_\& \$\textbackslash{}x\$ {[}a{]}" in latex
 
 
@@ -108,7 +134,7 @@ def test_latex_sets_it(folder):
 def test_each_figure_of_the_page_is_a_pdf_of_a_columns_width_with_embedded_fonts_and_its_numbers(folder):
     page = (folder / "report.html").read_text()
     stems = re.findall(r"<small>\((.*?)\)</small></figcaption>", page)
-    assert len(set(stems)) == page.count("<img") == 2 * 6 + 2
+    assert len(set(stems)) == page.count("<img") == 2 * 6 + 3
     for stem in stems:
         pdf = (folder / "figures" / f"{stem}.pdf").read_bytes()
         assert re.search(rb"/MediaBox \[ 0 0 234 ", pdf)
@@ -122,14 +148,15 @@ def test_each_figure_of_the_page_is_a_pdf_of_a_columns_width_with_embedded_fonts
         ("error-curve", "delta=0.01", "2-delta-0-01-error-curve", ["pulls", "misidentification_rate"]),
         ("stopping-times", "delta=0.1", "1-delta-0-1-stopping-times", ["samples", "share"]),
         ("allocation", "delta=0.1", "1-delta-0-1-allocation", ["rank", "mean_pulls"]),
-        ("sweep-delta", None, "3-bestarm-v0-sweep-delta", ["x", "mean_samples"]),
+        ("sweep-delta", None, "3-bestarm-v0-sweep-delta", ["log_inverse_delta", "mean_samples"]),
     ],
 )
 def test_a_figure_draws_the_numbers_of_its_file_in_styles_that_differ_without_colour(
     folder, name, problem, stem, columns
 ):
     (axes,) = load_results(folder).figure(name, problem).axes
-    lines = {line.get_label().strip(): line for line in axes.lines}
+    named = {line.get_label().strip().partition(":")[0]: line for line in axes.lines}
+    lines = {agent: named[name] for agent, name in load_results(folder).names.items()}
     numbers = pd.read_csv(folder / "figures" / f"{stem}.csv").groupby("agent")
     for agent, own in numbers:
         np.testing.assert_allclose(sorted(lines[agent].get_xydata().tolist()), sorted(own[columns].to_numpy().tolist()))
