@@ -108,7 +108,7 @@ def test_every_output_has_the_share_of_the_table_and_the_target(cli, tmp_path):
     page = (tmp_path / "a/report.html").read_text()
     assert all("the population behind these 60 items" in text for text in (run.out, page))
     assert "Uniform, pulls = 15 25% of the table no guarantee" in plots_in(page)[0]
-    assert "uniform,pulls=15 (no guarantee)" in page.partition("Paired differences")[2]
+    assert "Uniform, pulls = 15 (no guarantee)" in page.partition("Paired differences")[2]
     assert not {"lower_bound", "samples_per_h1"} & set(summary)
 
 
