@@ -36,7 +36,7 @@ def test_every_question_waits_for_the_skew_rule_and_no_longer(find, question, an
         assert max(100, 25 * skew([fresh[name]() for _ in range(count)]) ** 2) <= count < 400
 
 
-@pytest.mark.parametrize("question", [{}, {"k": 1, "agent": "pair-race"}, {"threshold": 50}])
+@pytest.mark.parametrize("question", [{}, {"k": 1}, {"threshold": 50}])
 def test_advice_waits_for_the_skew_rule(question):
     steady = np.linspace(99, 101, 100)
     skewed = np.tile([0] * 19 + [1], 21)
