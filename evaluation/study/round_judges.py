@@ -12,7 +12,7 @@ from bandit_envs.evaluation.journal.settings import ROUND_RACE, Settings
 from bandit_envs.game.guarantee import PROVED_BOUNDED, Guarantee, proved
 from bandit_envs.jit import lazy_kernel
 from bandit_envs.stopping.mixture import bet
-from bandit_envs.stopping.wins import log_wealth_of_wins, win_levels
+from bandit_envs.stopping.wins import IS_BEATEN, SETTLES, doubt_from, show_each, win_test
 
 _BISECTIONS = 22
 
@@ -211,13 +211,13 @@ class ByWins:
     def _least_epsilon(self, leads: Floats) -> float:
         """`leads` rise, and those of lost calls come last. An epsilon beyond the i-th gives the champion i wins."""
         wins = np.arange(1, np.count_nonzero(~np.isnan(leads)) + 1)
-        is_enough = log_wealth_of_wins(wins, len(leads) - wins) >= self._levels.settling
+        is_enough = show_each(self._test, SETTLES, wins, len(leads) - wins, 0 * wins)
         return max(float(leads[is_enough.argmax()]), 0.0) if is_enough.any() else np.inf
 
     def _start(self, delta: float, epsilon: float) -> None:
         pairs = (self._n_arms, self._n_arms)
         self._aim = (delta, epsilon)
-        self._levels = win_levels(self._n_arms, delta)
+        self._test = win_test(self._n_arms, delta)
         self._wins, self._losses, self._lost = np.zeros((3, *pairs), np.int64)  # The row's arm has epsilon's credit.
         self._clear_wins, self._clear_losses = np.zeros((2, *pairs), np.int64)  # Here it has a quarter of that.
         self._doubts = np.zeros(self._n_arms)
@@ -235,19 +235,18 @@ class ByWins:
         self._lost[pairs] += np.isnan(leads)
         self._clear_wins[pairs] += leads > -epsilon / 4
         self._clear_losses[pairs] += leads < -epsilon / 4
-        wins, losses = self._clear_wins[calls], self._clear_losses[calls]
-        self._doubts[calls] = (np.maximum(losses - wins, 0) ** 2 / (2 * (wins + losses + 1))).sum(axis=1)
+        self._doubts[calls] = doubt_from(self._clear_wins[calls], self._clear_losses[calls], 0).sum(axis=1)
 
     def _test_the_leaders(self) -> None:
         """Make the least doubted arm that is not beaten the champion. The present one keeps its place in a tie."""
         is_challenger = np.arange(self._n_arms) != self.champion
         by_doubt = np.lexsort((is_challenger, self._doubts))
         for arm in by_doubt[~self._is_beaten[by_doubt]].tolist():
-            wins, losses, lost = self._wins[arm], self._losses[arm], self._lost[arm]
-            self._is_beaten[arm] = (log_wealth_of_wins(losses, wins + lost) >= self._levels.beating).any()
+            record = (self._wins[arm], self._losses[arm], self._lost[arm])
+            self._is_beaten[arm] = show_each(self._test, IS_BEATEN, *record).any()
             if not self._is_beaten[arm]:
                 self.champion = arm
-                self._has_settled[arm] |= log_wealth_of_wins(wins, losses + lost) >= self._levels.settling
+                self._has_settled[arm] |= show_each(self._test, SETTLES, *record)
                 self.is_over = bool(self._has_settled[arm].all())
                 return
         self.champion = int(by_doubt[0])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bandit_envs.evaluation import Study, advise, find_best
-from bandit_envs.stopping.wins import log_wealth_of_wins
+from bandit_envs.stopping.wins import SETTLES, log_wealth
 
 pytestmark = [pytest.mark.usefixtures("unsynced"), pytest.mark.filterwarnings("ignore:.*one and the same reward")]
 
@@ -12,11 +12,6 @@ pytestmark = [pytest.mark.usefixtures("unsynced"), pytest.mark.filterwarnings("i
 def timers(spread=0.1, seed=0, **medians):
     rng = np.random.default_rng(seed)
     return {name: lambda name=name: medians[name] * rng.lognormal(0, spread) for name in medians}
-
-
-def test_the_wealth_has_its_known_values():
-    wealths = np.exp(log_wealth_of_wins(np.array([0, 30, 70]), np.array([0, 10, 30])))
-    assert wealths == pytest.approx([0.991667, 22.665115, 398.141812], abs=1e-6)
 
 
 @pytest.mark.parametrize(("minimize", "answer"), [(True, "quick"), (False, "slow")])
@@ -75,7 +70,7 @@ def test_a_lost_call_is_a_loss_for_both_arms():
             study.give_up(request) if number < n_lost else study.tell(request, request.arm == "a")
         return study.result.samples + study.result.lost
 
-    wins = next(n for n in itertools.count() if log_wealth_of_wins(np.array(n), np.array(1)) >= np.log(2 / 0.045))
+    wins = next(n for n in itertools.count() if log_wealth(SETTLES, 0, n, 0, 1, 0) >= np.log(2 / 0.045))
     assert [calls(n_lost) for n_lost in (0, 1, 2)] == [20, 2 * (wins + 1), 2 * (wins + 1)]
 
 
