@@ -128,6 +128,10 @@ class Instance:
     def is_shuffled(self, shuffle: bool) -> bool:
         return self.shape.n_arms > 1 and (shuffle or self.is_named) and not self.keeps_order
 
+    def means_to_deal(self, shuffle: bool) -> Floats | None:
+        """Return the means if `draw` only shuffles them, which a batch can do more quickly by itself."""
+        return self.fixed if self.is_shuffled(shuffle) else None
+
     def example(self) -> Floats:
         """Return the fixed means, or else one draw, which is always the same."""
         if self.fixed is not None:

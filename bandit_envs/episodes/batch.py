@@ -99,7 +99,7 @@ class GameBatch(Games):
         scenario = scenario or self.scenario
         instance = scenario.instance
         can_deal = not numba.config.DISABLE_JIT  # The kernel's draws exist only in compiled code.
-        shuffled = instance.fixed if can_deal and instance.is_shuffled(self._shuffle) else None
+        shuffled = instance.means_to_deal(self._shuffle) if can_deal else None
         kernels.reopen(self._holder(rng), rows, self.problem.epsilon + scenario.rounding, shuffled)
         if shuffled is None:
             self.means[rows], self._identities[rows] = instance.draw(rng, len(rows), self._shuffle)

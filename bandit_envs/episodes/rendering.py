@@ -35,6 +35,7 @@ class Screen:
         self._scenario = scenario
         self._mode = mode
         self._span = scenario.problem.bounds
+        self._pulled = scenario.question.encoding.pulled
 
     def draw(self, frame: Frame) -> Any:
         return self._as_text(frame) if self._mode == "ansi" else self._as_image(frame)
@@ -45,13 +46,13 @@ class Screen:
         columns = {"estimate": [_in_digits(frame.means[arm], scale) if counts[arm] else "-" for arm in arms]}
         if frame.ending:
             columns["truth"] = [_in_digits(frame.ending.true_means[arm], scale) for arm in arms]
-        width = max(map(len, ["arm", *labels]))
+        width = max(map(len, [self._pulled, *labels]))
         room = max(10, *(len(text) for column in columns.values() for text in column))
         bars = ["#" * int(np.ceil(30 * counts[arm] / max(counts.max(), 1))) for arm in arms]
         rows = zip(labels, *columns.values(), [f"{counts[arm]:,}" for arm in arms], bars, strict=True)
         lines = [
             "  ".join([label.ljust(width), *(text.rjust(room) for text in texts), pulls.rjust(9), bar]).rstrip()
-            for label, *texts, pulls, bar in [("arm", *columns, "pulls", ""), *rows]
+            for label, *texts, pulls, bar in [(self._pulled, *columns, "pulls", ""), *rows]
         ]
         return "\n".join(filter(None, [self._title(frame), *lines, self._closing_words(frame)])) + "\n"
 
@@ -63,11 +64,16 @@ class Screen:
         rows = np.arange(len(arms))
         figure = Figure(figsize=(6.4, 4.8), dpi=100)
         # The margins are fixed, since a layout that follows the labels would shake from frame to frame.
-        margins = {"left": 0.26 if self._scenario.names else 0.08, "right": 0.96, "top": 0.84, "wspace": 0.08}
+        margins = {
+            "left": 0.26 if self._scenario.names else 0.08 if self._pulled == "arm" else 0.14,
+            "right": 0.96,
+            "top": 0.84,
+            "wspace": 0.08,
+        }
         left, right = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1], gridspec_kw=margins)
         self._draw_means(left, frame, arms)
         left.set_yticks(rows, labels, parse_math=False, fontsize=7 if self._scenario.names else 10)
-        left.set(ylabel="" if self._scenario.names else "arm", ylim=(len(arms) - 0.5, -0.5))
+        left.set(ylabel="" if self._scenario.names else self._pulled, ylim=(len(arms) - 0.5, -0.5))
         most_pulls = _USUAL_PULLS if frame.counts.max() <= _USUAL_PULLS else self._scenario.problem.budget
         right.set(xscale="log", xlabel="pulls", xlim=(0.7, most_pulls))
         right.barh(rows, frame.counts[arms], height=min(0.7, len(arms) / 10), color=_ORANGE)
@@ -114,18 +120,19 @@ class Screen:
         is_other = ~np.isin(np.arange(len(frame.counts)), self._answered_arms(frame))
         arms = np.sort(np.lexsort((-frame.counts, is_other))[:MOST_ARMS])
         names = self._scenario.names
-        return arms, [_label(names[arm]) if names else str(arm) for arm in arms]
+        labels = self._scenario.question.encoding.labels(arms, len(frame.counts), names.__getitem__ if names else str)
+        return arms, list(map(_label, labels))
 
     def _title(self, frame: Frame) -> str:
         scenario = self._scenario
         title = f"{scenario.question.env_id}: {frame.counts.sum():,} of {scenario.problem.budget:,} pulls"
-        return title + (f"; the {MOST_ARMS} most pulled arms" if len(frame.counts) > MOST_ARMS else "")
+        return title + (f"; the {MOST_ARMS} most pulled {self._pulled}s" if len(frame.counts) > MOST_ARMS else "")
 
     def _answered_arms(self, frame: Frame) -> Any:
         question = self._scenario.question
         if frame.ending is None or frame.ending.picks is None or question.has_one_arm:
             return []
-        return question.encoding.describe(frame.ending.picks, np.arange(len(frame.counts)), None)
+        return question.encoding.arms_in(frame.ending.picks, len(frame.counts))
 
     def _closing_words(self, frame: Frame) -> str:
         if frame.ending is None:

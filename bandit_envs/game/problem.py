@@ -8,6 +8,7 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.design import Design, design_of
 from bandit_envs.game.guarantee import TABLE
+from bandit_envs.game.pairs import pairs_of
 from bandit_envs.game.past import Past
 from bandit_envs.game.refusals import UnmetAssumption
 
@@ -21,8 +22,8 @@ class Problem:
     """Everything about an episode but the arms' means. An agent's `reset` is given one.
 
     Args:
-        question: "sign", "best_arm", "top_k", "ranking" or "threshold".
-        n_arms: The number of arms.
+        question: "sign", "best_arm", "top_k", "ranking", "threshold" or "duel".
+        n_arms: The number of arms that can be pulled. In duels, those are the `pairs`.
         k: The entries in an answer: k for top-K, `n_arms` for a ranking or a threshold, otherwise 1.
         delta: The chance of a wrong answer that is allowed.
         epsilon: How far from the best an answer may be and still be right.
@@ -48,6 +49,8 @@ class Problem:
             steer by it but must not count it as evidence.
         can_name_items: Whether the agent may choose each cell's item, as `relay-race` does. That is so on a table in
             `evaluate`, and never through an env's actions.
+        n_contestants: In duels, the number of arms that meet. An answer names one, or is this number if every one is
+            beaten. Otherwise None.
 
     Example:
         >>> import gymnasium as gym
@@ -76,6 +79,7 @@ class Problem:
     prices: Floats | None = field(default=None, hash=False)
     past: Past | None = None
     can_name_items: bool = False
+    n_contestants: int | None = None
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:
@@ -91,6 +95,11 @@ class Problem:
     def paired(self) -> bool:
         """Whether the arms share items."""
         return self.n_items is not None
+
+    @property
+    def pairs(self) -> Ints | None:
+        """In duels, a row with the two contestants of each pull. The reward is the first one's score."""
+        return None if self.n_contestants is None else pairs_of(self.n_contestants)
 
     @property
     def design(self) -> Design:

@@ -1,6 +1,7 @@
 """An encoding gives the forms of an answer. Inside the game, every answer is an array of `problem.k` picks."""
 
 import json
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +19,7 @@ class Encoding:
     several_picks: ClassVar[bool] = False  # This says whether an answer is made in several steps.
     # If so, a last action submits the answer, and the picks mark the arms chosen before it.
     is_submitted: ClassVar[bool] = False
+    pulled: ClassVar[str] = "arm"  # This is the user's word for what a pull samples.
 
     def n_choices(self, problem: Problem) -> int:
         """Return the number of discrete actions after the pulls."""
@@ -48,9 +50,21 @@ class Encoding:
 
     def describe(self, picks: Ints, identities: Ints, names: list[str] | None) -> Any:
         """Return an answer as the user knows it: by the arms' names, or by their places before the shuffle."""
-        arms = identities[picks].tolist()
+        arms = self.users_arms(identities)[picks].tolist()
         named = arms if names is None else [names[arm] for arm in arms]
         return named if self.several_picks else named[0]
+
+    def users_arms(self, identities: Ints) -> Ints:
+        """Return the place before the shuffle of each arm that an answer can name."""
+        return identities
+
+    def labels(self, arms: Ints, n_arms: int, label_of: Callable[[int], Any]) -> list[Any]:
+        """Return a label for each of these arms of the game, given one for each arm that the user knows."""
+        return list(map(label_of, arms.tolist()))
+
+    def arms_in(self, picks: Ints, n_arms: int) -> Any:
+        """Return the game's arms that an answer is about."""
+        return self.describe(picks, np.arange(n_arms), None)
 
     def stored(self, described: Any) -> Any:
         """Return a described answer as one cell of the results. Equal answers give equal cells."""

@@ -64,7 +64,7 @@ def replay(env_id: str, agent: Any, *, episode: int, **arguments: Any) -> list[M
 def users_arms(game: SimulatedGame) -> NDArray[Any]:
     """Return the user's name or index for each arm, in the shuffled order that the agent sees."""
     names = game.scenario.names
-    identities = game.arms.identities
+    identities = game.question.encoding.users_arms(game.arms.identities)
     return identities if names is None else np.array(names, object)[identities]
 
 
@@ -86,5 +86,5 @@ def _named(move: Move, game: SimulatedGame, arms: NDArray[Any]) -> Move:
         question = game.scenario.question
         picks = question.encoding.picks(game.problem, move.choice)
         return Answer(question.encoding.describe(picks, game.arms.identities, game.scenario.names))
-    pulled = arms[whole_numbers("Pull's arm", move.arm)].tolist()
+    pulled = game.question.encoding.labels(whole_numbers("Pull's arm", move.arm), game.problem.n_arms, arms.item)
     return move._replace(arm=pulled if np.ndim(move.arm) else pulled[0])
