@@ -5,8 +5,17 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, claims_delta, guarantee_of
+from bandit_envs.agents.agent import (
+    INDEPENDENT_OR_SHARED,
+    Agent,
+    BuiltIn,
+    claims_delta,
+    guarantee_of,
+    may_use_past,
+    suits_betting,
+)
 from bandit_envs.agents.registry import built_in, make_agent
+from bandit_envs.arms.family import FAMILIES
 from bandit_envs.game.design import Design, SharedItems
 from bandit_envs.game.guarantee import POPULATION, Guarantee, Kind, reworded
 from bandit_envs.game.moves import Move
@@ -17,12 +26,13 @@ _MOST_ARMS_FOR_POSTERIORS = 20_000  # Beyond it, the knowledge gradient takes se
 _MOST_ARMS_FOR_SINGLE_PULLS = 100  # Beyond it, halving is quicker and has the lower regret.
 _MOST_SINGLE_PULLS = 10**7  # So many single pulls take a second.
 _FEWEST_ITEMS_FOR_LOCKSTEP = 2000  # With fewer, it pays to finish the leader and learn its mean.
+_FEWEST_PICKS_TO_FREEZE, _FEWEST_ARMS_TO_FREEZE = 5, 20  # With fewer, a union bound costs less than fresh pulls do.
 
 
 def _for_sign(problem: Problem) -> str:
     if problem.sigma is None:
         return "student-test"
-    return "betting-test" if _suits_betting(problem) else "mixture-test"
+    return "betting-test" if suits_betting(problem) else "mixture-test"
 
 
 def for_best_arm(problem: Problem) -> str:
@@ -30,7 +40,7 @@ def for_best_arm(problem: Problem) -> str:
         return "student-top-two"
     if problem.features is not None:
         return "linear-race"
-    return "betting-race" if _suits_betting(problem) else "champion-race"
+    return "betting-race" if suits_betting(problem) else "champion-race"
 
 
 def _for_best_arm_on_a_budget(problem: Problem) -> str:
@@ -44,7 +54,17 @@ def _for_best_arm_on_a_budget(problem: Problem) -> str:
 def _for_top_k(problem: Problem) -> str:
     if problem.k == 1 and problem.epsilon == 0:
         return for_best_arm(problem)
-    return "swap-race" if problem.epsilon > 0 and problem.sigma is not None else "pair-race"
+    if problem.epsilon == 0 or problem.sigma is None:
+        return "pair-race"
+    varies_fully = problem.bounds is None or FAMILIES[problem.family].is_binary
+    return "frozen-race" if problem.past is not None or (varies_fully and suits_freezing(problem)) else "swap-race"
+
+
+def suits_freezing(problem: Problem) -> bool:
+    """Say whether an answer is large enough, and allowed enough regret in all, for a test on fresh pulls to pay."""
+    least = 0.2 * known_sigma(problem) if problem.bounds is None else 0.1 * (problem.bounds[1] - problem.bounds[0])
+    is_large = problem.k >= _FEWEST_PICKS_TO_FREEZE and problem.n_arms >= _FEWEST_ARMS_TO_FREEZE
+    return is_large and problem.k * problem.epsilon >= least * (1 - 1e-9)
 
 
 def _for_top_k_on_a_budget(problem: Problem) -> str:
@@ -57,11 +77,6 @@ def _for_shared_items(problem: Problem) -> str:
     has_many_items = problem.target == POPULATION or (problem.n_items or 0) >= _FEWEST_ITEMS_FOR_LOCKSTEP
     can_play = problem.question in built_in("lockstep-race").questions
     return "lockstep-race" if can_play and has_many_items and problem.epsilon == 0 else "paired-race"
-
-
-def _suits_betting(problem: Problem) -> bool:
-    """Say whether to bet. Betting uses the bounds alone, so it loses to a sigma far smaller than they imply."""
-    return problem.bounds is not None and 4 * known_sigma(problem) > problem.bounds[1] - problem.bounds[0]
 
 
 _Choice = str | Callable[[Problem], str]
@@ -95,6 +110,7 @@ class Auto(BuiltIn):
         picked = guarantee_of(self.delegate)
         self.guarantee = reworded(picked, f"{picked} (it picked {self.choice})")
         self.claims_delta = claims_delta(self.delegate, problem)
+        self.uses_past = may_use_past(self.delegate)
         self.memoryless = getattr(self.delegate, "memoryless", False)
 
     def act(self, stats: Stats) -> Move:

@@ -45,14 +45,16 @@ class Past:
         return Past, self.arrays  # The arrays thereby stay read-only.
 
     def __str__(self) -> str:
-        if len(self.item_counts):
-            items = f"{np.count_nonzero(self.item_counts):,} of the {len(self.item_counts):,} items"
-            return f"The past has {self.item_counts.sum():,} scores on {items}, and knows {self._arms}."
-        return f"The past has {self.counts.sum():,} rewards of {self._arms}."
+        arms = f"{self.matches['arms']:,} of the {len(self.counts):,} arms"
+        if not len(self.item_counts):
+            return f"The past matches {arms}, with {self.counts.sum():,} rewards."
+        items = f"{self.matches['items']:,} of the {len(self.item_counts):,} items"
+        return f"The past matches {items}, with {self.item_counts.sum():,} scores, and {arms}."
 
     @property
-    def _arms(self) -> str:
-        return f"{np.count_nonzero(self.counts):,} of the {len(self.counts):,} arms"
+    def matches(self) -> dict[str, int]:
+        """The numbers of arms and of items that it has rewards for."""
+        return {"arms": int(np.count_nonzero(self.counts)), "items": int(np.count_nonzero(self.item_counts))}
 
     def in_order(self, arms: Ints, items: Ints | None = None) -> "Past":
         """Return it for the arms, and any items, that stood at these places."""

@@ -21,6 +21,7 @@ from bandit_envs.tables.words import quoted
 from bandit_envs.warning_types import BanditWarning
 
 Bounds = tuple[float, float]
+_AS_KEYWORDS = "Give these as keywords, as in past=dict(data=table, arm_column='model', reward_column='score')"
 
 
 class _Totals(NamedTuple):
@@ -86,7 +87,9 @@ def _read(given: Any, like: TableArguments | None, on_items: bool, clip_to: Boun
         attempts = [TableArguments.pick(given)]
     else:
         plain = TableArguments(data=given)
-        attempts = [plain] if like is None else [replace(like, data=given), plain]
+        attempts = [] if like is None else [replace(like, data=given)]
+        # The reader finds items only where arms share them, and a past may have a single arm.
+        attempts += [replace(plain, item_column="item"), plain] if on_items else [plain]
     # Without being told to pair, the reader also finds items in a column that has no telling name.
     sampling = Sampling(ArmCount.ANY, None if on_items else False, on_items, None, clip_to)
     with warnings.catch_warnings():
@@ -94,7 +97,12 @@ def _read(given: Any, like: TableArguments | None, on_items: bool, clip_to: Boun
         for options in attempts[:-1]:
             with suppress(ValueError):
                 return _read_as(options, sampling)
-        return _read_as(attempts[-1], sampling)
+        try:
+            return _read_as(attempts[-1], sampling)
+        except ValueError as error:
+            if like is None and not isinstance(given, Mapping) and "--" in str(error):  # A study has no flags.
+                raise ValueError(f"{error}. {_AS_KEYWORDS}") from None
+            raise
 
 
 def _read_as(options: TableArguments, sampling: Sampling) -> Table | Grid:

@@ -1,11 +1,14 @@
 """All that has happened in a study so far, and how a study may go on from that."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bandit_envs.evaluation.journal.items import GivenItems
+from bandit_envs.evaluation.journal.past import KeptPast
 from bandit_envs.evaluation.journal.settings import Settings
 from bandit_envs.game.guarantee import TABLE
 from bandit_envs.warning_types import BanditWarning
@@ -136,6 +139,22 @@ class History:
         if self.rewards or settings.by != last.by:
             self._check_changes(last, settings)
         return settings
+
+    def with_past(self, settings: Settings, given: Any, labels: list[str]) -> Settings:
+        """Add the past that was given, or else the log's. One that has steered a request stays, whatever is given."""
+        kept = self.revisions[-1].past if self.revisions else None
+        if given is None:
+            return replace(settings, past=kept)
+        read = partial(KeptPast.read, given, labels=labels, bounds=settings.bounds, clip=settings.clip)
+        if not self.has_begun:
+            return replace(settings, past=read(settings.arms))
+        if kept is None:
+            raise ValueError("the log's study began without a past, and cannot take one now; choose another log")
+        with suppress(ValueError):  # The earlier file may be gone by now.
+            if read(settings.arms[: len(settings.arms) - settings.added]) != kept:
+                message = "past has changed since the log's study began, which goes on with the past that it had then"
+                warnings.warn(message, StudyWarning, stacklevel=4)
+        return replace(settings, past=kept)
 
     def _with_arms_in_order(self, settings: Settings) -> Settings:
         """New arms come last. In rounds and on shared items they are additions, as if by `add_arm`."""

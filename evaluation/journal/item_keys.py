@@ -50,7 +50,7 @@ class Identifier:
         if fields is None:
             fields = getattr(item, "__dict__", {})
         ids = [self._plain(value) for name, value in fields.items() if isinstance(name, str) and _is_id(name)]
-        return Identity(key, _label(item if isinstance(item, str) else text), _label(", ".join(ids)))
+        return Identity(key, label_of(item if isinstance(item, str) else text), label_of(", ".join(ids)))
 
     def _plain(self, value: Any) -> str:
         return value if isinstance(value, str) else self._spelled(value, 1)
@@ -170,7 +170,7 @@ def _digest(content: str | bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:20]
 
 
-def _label(text: str) -> str:
+def label_of(text: str) -> str:
     """The end stays too, since prompts often begin alike."""
     if len(text) > _LONGEST_LABEL:
         half = _LONGEST_LABEL // 2

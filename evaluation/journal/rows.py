@@ -9,6 +9,7 @@ from typing import Any
 from bandit_envs.evaluation.journal import migrations
 from bandit_envs.evaluation.journal.history import Ending, History, Request, Round, StudyWarning
 from bandit_envs.evaluation.journal.migrations import Version1
+from bandit_envs.evaluation.journal.past import KeptPast
 from bandit_envs.evaluation.journal.settings import AGENT_VERSION, RESERVE, Settings, StudyOptions
 from bandit_envs.evaluation.journal.sheet import COLUMNS, Row, Sheet, cell_of, number_cell, whole_cell
 from bandit_envs.evaluation.text import as_text
@@ -17,7 +18,7 @@ from bandit_envs.inputs.options import check_keywords
 from bandit_envs.tables.words import listed
 
 VERSION = 5
-_EVENTS = ("arm", "item", "settings", "round", "ask", "redraw", "reward", "lost", "late", "answer")
+_EVENTS = ("arm", "item", "past", "settings", "round", "ask", "redraw", "reward", "lost", "late", "answer")
 
 
 class RowMaker:
@@ -29,6 +30,7 @@ class RowMaker:
         self._added = history.added
         self._retries = history.revisions[-1].retries if history.revisions else 0
         self._labels = list(history.items.values())
+        self._past = history.revisions[-1].past if history.revisions else None
 
     def items(self, items: dict[str, str]) -> Iterator[Row]:
         """Each item has a row, since one cell of a spreadsheet could not hold them all."""
@@ -48,8 +50,21 @@ class RowMaker:
         self._revision += 1
         present = set(settings.arms)
         left_out = [number for name, number in self._numbers.items() if name not in present]
-        detail = {"revision": self._revision} | asdict(settings) | {"arms": len(self._numbers), "left_out": left_out}
+        detail = {"revision": self._revision} | asdict(replace(settings, past=None))
+        detail |= {"arms": len(self._numbers), "left_out": left_out, "past": settings.past and settings.past.n_totals}
+        if settings.past and settings.past != self._past:
+            rows += self._past_rows(settings.past)
+        self._past = settings.past
         return [*rows, self._row("settings", detail=json.dumps(detail | {"scored_rounds": scored_rounds}))]
+
+    def _past_rows(self, past: KeptPast) -> Iterator[Row]:
+        """Each total has a row, since one cell of a spreadsheet could not hold them all."""
+        owners: list[dict[str, object]] = [{"arm_number": self._numbers[name]} for name in past.arms]
+        owners += [{"pull": pull} for pull in past.items]
+        for owner, (count, total) in zip(owners, [*past.arms.values(), *past.items.values()], strict=True):
+            yield self._row(
+                "past", **owner, detail=json.dumps({"revision": self._revision, "count": count, "sum": total})
+            )
 
     def round(self, plan: Round) -> Row:
         calls = [self._numbers[name] for name in plan.calls]
@@ -97,12 +112,14 @@ class RowReader:
         self._revisions: dict[int, Settings] = {}
         self._scored_before: dict[int, int] = {}
         self._rounds: dict[int, Round] = {}
+        self._pasts: dict[int, KeptPast] = {}  # Each is under the first revision that had it.
         rows = _by_event(cells)
         _read_each(rows["arm"], self._read_arm)
         self._list_arms()
         self._version_1 = Version1([*self.history.arms, *given_arms])
         _read_each(rows["item"], self._read_item)
         self._list_items()
+        _read_each(rows["past"], self._read_past)
         _read_each(rows["settings"], self._read_settings)
         _read_each(rows["round"], self._read_round)
         self._list_rounds()
@@ -160,13 +177,29 @@ class RowReader:
         if self._names.setdefault(whole_cell("arm_number", row), name) != name:
             raise ValueError(f"arm_number {row['arm_number']} has two names; were two logs joined?")
 
+    def _read_past(self, row: Row) -> None:
+        detail = json.loads(row["detail"])
+        past = self._pasts.setdefault(checks.integer("revision", detail["revision"], 1), KeptPast({}, {}))
+        total = checks.integer("count", detail["count"], 1), checks.number("sum", detail["sum"])
+        if row["arm_number"].strip():
+            past.arms[self._names[whole_cell("arm_number", row)]] = total
+        else:
+            past.items[whole_cell("pull", row)] = total
+
+    def _past_at(self, revision: int, n_totals: int) -> KeptPast:
+        past = self._pasts.get(max((each for each in self._pasts if each <= revision), default=0), KeptPast({}, {}))
+        if past.n_totals != n_totals:
+            raise ValueError(f"its study's past has {n_totals:,} rows, and the log has {past.n_totals:,} of them")
+        return past
+
     def _read_settings(self, row: Row) -> None:
         detail = json.loads(row["detail"])
         revision = checks.integer("revision", detail.pop("revision"), 1)
         self._scored_before[revision] = checks.integer("scored_rounds", detail.pop("scored_rounds", 0), 0)
         left_out = set(detail.pop("left_out"))
         arms = [self._names[number] for number in range(detail.pop("arms")) if number not in left_out]
-        settings = _settings_from(detail, arms)
+        n_totals = detail.pop("past", None)
+        settings = replace(_settings_from(detail, arms), past=self._past_at(revision, n_totals) if n_totals else None)
         if (n_items := settings.n_items or 0) != len(self._items):
             raise ValueError(f"its study has {n_items:,} items, and the log has rows for {len(self._items):,}")
         self._revisions[revision] = settings

@@ -8,12 +8,13 @@ from typing import Any
 
 from bandit_envs.agents.registry import is_self_contained
 from bandit_envs.arms.stated import UNKNOWN, checked_noise, stated_noise
+from bandit_envs.evaluation.journal.past import KeptPast
 from bandit_envs.evaluation.verdict.goal import Goal
 from bandit_envs.evaluation.verdict.observations import problem_of
 from bandit_envs.game.design import IndependentArms, SharedItems
 from bandit_envs.game.guarantee import TABLE
 from bandit_envs.game.problem import Problem
-from bandit_envs.inputs.arguments import BOUNDS, BUDGET, SEED, FilePath
+from bandit_envs.inputs.arguments import BOUNDS, BUDGET, PAST, SEED, FilePath
 from bandit_envs.inputs.checks import one_of, whole
 from bandit_envs.inputs.options import declared, option
 
@@ -24,7 +25,7 @@ AGENT_VERSION = 2  # It rises when a built-in agent's moves change. `migrations.
 _CALLS_FOR_EACH_ARM = 10_000  # Without an epsilon, a tie would spend any budget, so the default has no larger minimum.
 _MOST_ARMS = 10**6
 _MOST_ARMS_BY_WINS = 1000  # Every two arms have their own counts.
-_NO_PART_OF_THE_TEST = {"budget", "added", "seen_items", "clip", "retries", "reserve", "agent_version"}
+_NO_PART_OF_THE_TEST = {"budget", "added", "seen_items", "clip", "retries", "reserve", "agent_version", "past"}
 _JUDGED_AGAIN_IN_ROUNDS = {"delta", "epsilon"}
 
 
@@ -57,6 +58,10 @@ class StudyOptions(Goal):
         "What all arms are scored on, such as a benchmark's questions: any sequence, or a DataFrame, whose rows are "
         "the items. All arms take them in one random order, and none takes an item twice. It needs `bounds`."
     )
+    past: Any = PAST.field(
+        help=f"{PAST.help} An earlier result serves too, but for shared items. For a table that needs keywords of "
+        "`advise`, give a dict of those and `data`. The log keeps the past, which cannot change once it has begun."
+    )
     retries: int = option(
         "How often a call that raises is made again: after about a quarter of a second, and then twice as long each "
         "time, up to a minute. A request that a crash cut off is made again too. The answer is then about the "
@@ -81,6 +86,7 @@ class Settings(Goal):
     seen_items: tuple[int, ...] = ()  # It is as in `Problem`. Logs before version 5 lack it for their added arms.
     reserve: float = 0.0  # It is `RESERVE` if there are bounds, but for a log that began without it.
     agent_version: int = AGENT_VERSION  # This was the version when the present test had its first reward.
+    past: KeptPast | None = None
 
     @classmethod
     def of(cls, options: StudyOptions, arms: Iterable[str], n_items: int | None) -> "Settings":
@@ -120,7 +126,9 @@ class Settings(Goal):
     def problem(self) -> Problem:
         noise = stated_noise(UNKNOWN if self.by == WINS else self.sigma, self.bounds)
         problem = problem_of(self, len(self.arms), noise, n_items=self.n_items, budget=self.budget)
-        return replace(problem, seen_items=self.seen_items)
+        past = self.past and self.past.of(self.arms, self.n_items)
+        past = past.mirrored(self.bounds) if past and self.minimize else past
+        return replace(problem, past=past, seen_items=self.seen_items)
 
     def with_arm(self, name: str, stated_budget: int | None, seen_items: int) -> "Settings":
         """A default budget grows with the arms, and a stated one does not."""
@@ -168,6 +176,8 @@ def _checked_budget(budget: int | None, n_arms: int, n_items: int | None, epsilo
 def _check_sampling(options: StudyOptions, n_arms: int, n_items: int | None) -> None:
     if n_items is not None:
         options.check_open_to_items()
+    if options.past is not None and n_items is None and not options.asked.takes("past"):
+        raise ValueError("a past helps with k, a threshold or items, and this study has none of those; leave it out")
     if options.by == WINS:
         others = {name: getattr(options, name) for name in ("bounds", "sigma", "k", "threshold", "question")}
         _check_wins(n_arms, options.agent, **others, items=n_items)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.random import Generator
 
-from bandit_envs.agents.agent import Agent, Eliminating, guarantee_of
+from bandit_envs.agents.agent import Agent, Eliminating, guarantee_of, may_use_past
 from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.paired.paired_race import PairedRace
 from bandit_envs.arms.distributions import BernoulliFamily
@@ -88,6 +88,7 @@ class AgentGame(StudyGame):
         reserve = settings.reserve if self.counts_losses and not settings.added else 0.0
         self._agent.reset(replace(problem, delta=(1 - reserve) * problem.delta), stream(settings.seed, 0, AGENT))
         acting = acting_agent(self._agent)
+        self.uses_past = may_use_past(acting)
         self.lookahead = None
         self.name = (
             "its own race after an added arm" if settings.added else getattr(self._agent, "choice", settings.agent)

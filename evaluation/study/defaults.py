@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.agents.agent import BuiltIn
-from bandit_envs.agents.auto import Auto, for_best_arm
+from bandit_envs.agents.auto import Auto, for_best_arm, suits_freezing
 from bandit_envs.agents.best_arm.round_race import RoundRace
+from bandit_envs.agents.registry import make_agent
 from bandit_envs.arms.stated import UNKNOWN
 from bandit_envs.evaluation.journal import migrations
 from bandit_envs.evaluation.journal.history import History
@@ -31,7 +32,8 @@ def settled(
         given = given | {name: given.get(name) or getattr(last, name) for name in _NOISE}
     chosen = entrants_of([given["agent"]])[0] if given.get("agent") else None
     options = StudyOptions.pick({"seed": _default_seed(history), **given, "agent": _name_of(chosen)})
-    settings, entrant = _with_its_agent(Settings.of(options, arms, n_items), chosen, history)
+    has_past = "past" in given or bool(last and last.past)
+    settings, entrant = _with_its_agent(Settings.of(options, arms, n_items), chosen, history, has_past)
     return (settings.with_budget_after(last, options.budget) if last else settings), entrant
 
 
@@ -40,6 +42,8 @@ def entrant_named_by(settings: Settings) -> Entrant | None:
     spec = AUTO if settings.added else settings.agent  # After an addition, the study's own race plays.
     if spec == AUTO and settings.asked.name not in Auto.questions:
         return Entrant(AUTO, RuleRace(), AUTO)
+    if spec == AUTO and _has_an_allowance(settings):  # Such a log began before `auto` could pick anything else.
+        return Entrant(AUTO, make_agent("swap-race"), AUTO)
     return entrants_of([spec])[0] if settings.added or settings.names_a_built_in else None
 
 
@@ -60,14 +64,17 @@ def _name_of(chosen: Entrant | None) -> str:
     return ROUND_RACE if type(chosen.agent) is RoundRace else chosen.spec or f"<{chosen.label}>"
 
 
-def _with_its_agent(settings: Settings, chosen: Entrant | None, history: History) -> tuple[Settings, Entrant | None]:
+def _with_its_agent(
+    settings: Settings, chosen: Entrant | None, history: History, has_past: bool
+) -> tuple[Settings, Entrant | None]:
     """Settle what `auto` stands for, and refuse an agent that cannot play. A study by wins has no agent."""
     if settings.by == WINS:
         if settings.budget < len(settings.arms):
             raise ValueError(f"a budget of {settings.budget:,} is too small to try each arm once")
         return settings, None
-    if chosen is None or (chosen.spec == AUTO and (_suits_rounds(settings, history) or settings.question)):
-        chosen = entrant_named_by(replace(settings, agent=_default_agent(settings, history)))
+    has_own_default = _suits_rounds(settings, history) or settings.question or _has_an_allowance(settings)
+    if chosen is None or (chosen.spec == AUTO and has_own_default):
+        chosen = entrant_named_by(replace(settings, agent=_default_agent(settings, history, has_past)))
         assert chosen is not None
     elif isinstance(chosen.agent, BuiltIn):  # Otherwise two studies with one agent would share its evidence.
         chosen.agent = copy.copy(chosen.agent)
@@ -96,7 +103,13 @@ def _is_top_one(settings: Settings) -> bool:
     return settings.asked.name == TopK.name and settings.k == 1 and settings.n_items is None
 
 
-def _default_agent(settings: Settings, history: History) -> str:
+def _has_an_allowance(settings: Settings) -> bool:
+    """Say whether it asks for the top k of independent arms, with an aggregate regret that can be shared out."""
+    is_top_k = settings.asked.name == TopK.name and settings.n_items is None
+    return is_top_k and settings.epsilon > 0 and settings.sigma != UNKNOWN
+
+
+def _default_agent(settings: Settings, history: History, has_past: bool) -> str:
     """A log keeps the agent that began it, since another would be another test on the same rewards."""
     if _suits_rounds(settings, history):
         return ROUND_RACE
@@ -105,11 +118,14 @@ def _default_agent(settings: Settings, history: History) -> str:
         is_same_problem = all(
             getattr(last, key) == getattr(settings, key) for key in ("asked", "k", "threshold", "bounds", "sigma")
         )
-        could_never_end = last.agent == "swap-race" and last.epsilon > settings.epsilon == 0
+        could_never_end = last.agent in ("swap-race", "frozen-race") and last.epsilon > settings.epsilon == 0
         if is_same_problem and last.names_a_built_in and not could_never_end:
             return last.agent
     if _is_top_one(settings) and settings.epsilon == 0:
         return for_best_arm(settings.problem())
     if settings.asked.name != TopK.name or settings.n_items is not None:
         return AUTO
-    return "swap-race" if settings.epsilon and settings.sigma != UNKNOWN else "pair-race"
+    if not _has_an_allowance(settings):
+        return "pair-race"
+    # Bounded rewards may well be 0s and 1s. If they turn out to vary little, `frozen-race` hands over by itself.
+    return "frozen-race" if has_past or (not history.has_begun and suits_freezing(settings.problem())) else "swap-race"

@@ -46,6 +46,7 @@ class StudyGame:
     scored_before_opening = 0  # The log keeps this with new settings, since these rounds were scored by earlier ones.
     objection = ""  # It says which assumption the rewards have refuted.
     is_second_test = False  # This says that the stopping rule plays for an agent that can no longer be replayed.
+    uses_past = False  # This says that it steers by the study's past, if there is one.
     may_drift = False  # This says that its proof allows all means to change, and late arms to share its delta.
 
     def __init__(self) -> None:

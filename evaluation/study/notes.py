@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from bandit_envs.evaluation.journal.settings import Settings
+from bandit_envs.evaluation.study.game import StudyGame
 from bandit_envs.evaluation.study.rewards import ToldRewards
 from bandit_envs.evaluation.verdict.findings import DECIDED, UNDECIDED, Findings
 from bandit_envs.evaluation.verdict.phrases import capitalised, listed
 from bandit_envs.game.guarantee import POPULATION, aims_at_delta
+from bandit_envs.game.past import Past
 from bandit_envs.tables.reading import counted
 
 _FEWEST_REPEATS = 5  # Fewer equal rewards are no sign of anything.
@@ -20,6 +22,19 @@ def note_on(settings: Settings, told: ToldRewards, findings: Findings, *, is_spe
     if findings.outcome == UNDECIDED and (is_spent or settings.n_items):
         sentences = [_what_ran_out(settings, told, is_spent), _losses(settings, told)]
     return " ".join(filter(None, [*sentences, repeated and f"{capitalised(repeated)}."]))
+
+
+def note_on_past(past: Past | None, game: StudyGame) -> str:
+    if past is None:
+        return ""
+    return str(past) if game.uses_past else f"{past} It is not used by {game.name}."
+
+
+def unused_past(agent: str) -> str:
+    return (
+        f"{agent} makes no use of the past. It helps the default agent with a threshold, with k and an epsilon, "
+        "or on a table of shared items, given bounds or a known sigma"
+    )
 
 
 def _unbeaten_rivals(settings: Settings, findings: Findings) -> str:

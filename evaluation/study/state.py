@@ -13,7 +13,7 @@ from bandit_envs.evaluation.journal.settings import WINS, Settings
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.evaluation.study.agent_game import AgentGame
 from bandit_envs.evaluation.study.game import RecordedGame, StudyGame
-from bandit_envs.evaluation.study.notes import note_on
+from bandit_envs.evaluation.study.notes import note_on, note_on_past
 from bandit_envs.evaluation.study.rewards import ToldRewards
 from bandit_envs.evaluation.study.rounds import RoundGame
 from bandit_envs.evaluation.verdict.assumptions import constant_arms, refutation
@@ -213,7 +213,8 @@ class StudyState:
             return replace(findings.withheld(_CYCLE), promise=findings.promise, outcome=CYCLE)
         if self.objection:
             return replace(findings.withheld(self.objection), outcome=outcome)
-        return replace(findings, note=note_on(self.settings, self.told, findings, is_spent=self.is_spent))
+        note = note_on(self.settings, self.told, findings, is_spent=self.is_spent)
+        return replace(findings, note=f"{note} {note_on_past(self.problem.past, game)}".strip())
 
     def standing(self) -> Standing:
         """Once the rewards refute an assumption, nothing is ruled out and the game's answer does not count."""

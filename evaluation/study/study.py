@@ -2,17 +2,20 @@
 
 import asyncio
 import threading
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, overload
 
-from bandit_envs.evaluation.journal.history import Request
+from bandit_envs.evaluation.journal.history import Request, StudyWarning
 from bandit_envs.evaluation.journal.items import GivenItems
 from bandit_envs.evaluation.journal.log import Log, NoLog
+from bandit_envs.evaluation.journal.past import refuse_own_log
 from bandit_envs.evaluation.journal.settings import StudyOptions, checked_names
 from bandit_envs.evaluation.study.calls import CallOptions, Calls, Functions, check_functions
 from bandit_envs.evaluation.study.defaults import settled
 from bandit_envs.evaluation.study.dispatcher import Dispatcher
+from bandit_envs.evaluation.study.notes import unused_past
 from bandit_envs.evaluation.study.run import Run
 from bandit_envs.evaluation.study.state import StudyState
 from bandit_envs.evaluation.study.stopping_early import Interruption, beside_the_loop
@@ -61,6 +64,8 @@ class Study:
         items = GivenItems(given["items"]) if "items" in given else None
         if items is not None and "log" in given:
             items.check_storable()
+        if "past" in given and "log" in given:
+            refuse_own_log(given["past"], given["log"])
         log = Log(given["log"], names) if "log" in given else NoLog()
         with log.released_on_error():
             history = log.history
@@ -70,8 +75,11 @@ class Study:
             with log.blamed():
                 settings = history.continued_by(asked_for)
             history.revive_lost_cells(settings.retries)
-            state = StudyState(settings, entrant, history)
             order = {} if items is None else items.arrange(history.items, settings.seed)
+            settings = history.with_past(settings, given.get("past"), list(order.values()))
+            state = StudyState(settings, entrant, history)
+            if "past" in given and not (state.game.uses_past or history.has_begun):
+                warnings.warn(unused_past(state.game.name), StudyWarning, stacklevel=2)
             log.begin(settings, order, state.game.scored_before_opening)
         self._stated_budget = given.get("budget")
         self._lock = threading.RLock()

@@ -103,6 +103,7 @@ def verdict_on(
         reading=observations.reading,
         lost=observations.n_lost,
         clipped=observations.clipped,
+        past=None if problem.past is None else problem.past.matches,
         periods=None if periods is None else count_periods(periods),
         target=problem.target if on_items else None,
         scope=scope(problem) if on_items else "",

@@ -70,6 +70,7 @@ class Verdict:
         reading: How the data were read, if they come from a table or a log.
         lost: The number of a study's requests whose results were lost, and count against the claim.
         clipped: The number of rewards that `clip` has moved to a bound.
+        past: If a study has a past, the numbers of its "arms" and "items" that were matched in that. Otherwise None.
         periods: The number of periods within which the arms were compared, or None. An arm's mean is then weighted by
             all arms' traffic in its periods.
         target: On shared items, "table" if this is about these items, or "population". Otherwise None, and the fields
@@ -128,6 +129,7 @@ class Verdict:
     reading: str
     lost: int
     clipped: int
+    past: dict[str, int] | None
     periods: int | None
     target: str | None
     scope: str

@@ -25,7 +25,7 @@ def test_unnamed_arms_go_by_their_index_in_any_form_of_past(tmp_path):
     counts = {"data": pd.DataFrame({"arm": [0, 2], "won": [1, 2], "n": [2, 3]})}
     for past in (OLD, tmp_path / "old.csv", advise(OLD), counts | {"successes_column": "won", "trials_column": "n"}):
         assert past_in(means=MEANS, past=past) == Past([2, 0, 3], [1, 0, 2])
-    assert str(past_in("Threshold-v0", means=MEANS, past=OLD)) == "The past has 5 rewards of 2 of the 3 arms."
+    assert str(past_in("Threshold-v0", means=MEANS, past=OLD)) == "The past matches 2 of the 3 arms, with 5 rewards."
 
 
 def test_a_log_gives_its_rewards_and_nothing_for_its_open_requests(tmp_path):

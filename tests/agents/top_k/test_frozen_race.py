@@ -158,6 +158,26 @@ def test_rewards_of_low_variance_go_to_the_swap_race_without_those_that_showed_i
     np.testing.assert_allclose([seen[1].means, seen[1].variances], [rewards[:, 1:].mean(1), rewards[:, 1:].var(1)])
 
 
+@pytest.mark.parametrize(
+    ("arguments", "choice"),
+    [
+        ({"k": 10, "epsilon": 0.01}, "frozen-race"),
+        ({"k": 10, "epsilon": 0.009}, "swap-race"),
+        ({"k": 4, "epsilon": 0.1}, "swap-race"),
+        ({"k": 5, "epsilon": 0.1, "n_arms": 19}, "swap-race"),
+        ({"k": 10, "epsilon": 0.01, "distribution": "gaussian"}, "frozen-race"),
+        ({"k": 10, "epsilon": 0.01, "distribution": "gaussian", "sigma": 1}, "swap-race"),
+        ({"k": 10, "epsilon": 0.1, "deviations": 1}, "pair-race"),
+        ({"k": 1, "epsilon": 0.001, "means": [0.1, 0.2], "past": past_at([0, 1], 1)}, "frozen-race"),
+        ({"k": 2, "means": [0.1, 0.2, 0.3], "past": past_at([0, 1], 1)}, "pair-race"),
+    ],
+)
+def test_where_auto_picks_it(arguments, choice):
+    agent = make_agent("auto")
+    agent.reset(new_game("TopK-v0", **arguments, **CONFIDENT).problem, np.random.default_rng(0))
+    assert agent.choice == choice
+
+
 def test_it_needs_an_epsilon_and_no_pull_if_every_answer_is_right():
     with pytest.raises(ValueError, match="needs an epsilon above 0"):
         play("frozen-race", "TopK-v0", **CONFIDENT)
