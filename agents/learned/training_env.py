@@ -95,6 +95,8 @@ class TrainingEnv(SharedCopies):
     def _wrapped(self, scenario: Scenario, wrapping: Wrapping, count: int) -> Any:
         if scenario.problem.features is not None:  # A batch could not shuffle each copy's features with its means.
             raise ValueError("train cannot learn on linear arms, since its networks see no features; give plain means")
+        if scenario.problem.past is not None:
+            raise ValueError("train cannot learn from a past, since its networks see none; leave past out")
         base = GameVectorEnv(GameBatch(scenario, count, shuffle=True), AutoresetMode.SAME_STEP)
         base.np_random = self._rng
         env: Any = _EpisodeLog(base, wrapping.shield, self.ended)

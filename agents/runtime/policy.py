@@ -15,6 +15,7 @@ from bandit_envs.agents.policies.models import ModelAgent, is_model
 from bandit_envs.agents.registry import checked_agent, make_agent
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.env import GameEnv
 from bandit_envs.episodes.actions import action_space
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.moves import Answer, read_pull
@@ -135,6 +136,7 @@ class Policy:
         self._agent = agent
         self._problem = _plain_problem(env)
         self._core = _wrapped_core(env)
+        self._lone_env = env.unwrapped if isinstance(env.unwrapped, GameEnv) else None
         if hasattr(env.unwrapped, "patience"):  # An agent's long batch would look like a policy that is stuck.
             env.unwrapped.patience = 0
         self._rng = np.random.default_rng(seed)
@@ -179,10 +181,13 @@ class Policy:
         return np.int64(actions[0]), episodes
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_core": None}  # A copy of the env would not be the one that is played.
+        # A copy of the env would not be the one that is played.
+        return {**self.__dict__, "_core": None, "_lone_env": None}
 
     def _new_episode(self) -> _UnrolledEpisode:
-        return _UnrolledEpisode(copy.deepcopy(self._agent), self._problem, self._rng.spawn(1)[0])
+        # A shuffle changes what the problem says of each arm.
+        problem = self._problem if self._lone_env is None else self._lone_env.problem
+        return _UnrolledEpisode(copy.deepcopy(self._agent), problem, self._rng.spawn(1)[0])
 
 
 def _starts(observation: Mapping[str, ArrayLike], counts: Floats, episode_start: ArrayLike | None) -> Bools:

@@ -44,6 +44,11 @@ class Scenario:
         """The size of the noise: sigma or, where agents are told none, a number of about its size."""
         return self.rewards.noise.sigma
 
+    @property
+    def inputs_in_words(self) -> str:
+        """What was read from any table, and what any past has matched."""
+        return f"{self.reading} {self.problem.past or ''}".strip()
+
     @cached_property
     def rounding(self) -> float:
         """Differences of means up to this are ties."""

@@ -40,7 +40,7 @@ def run(
     planning, others = PlanOptions.split(arguments)
     running, env_arguments = RunOptions.split(others)
     plan = make_plan(problems, agent or [], arguments=env_arguments, **vars(planning))
-    readings = [task.scenario.reading for task in plan.tasks if task.scenario.reading]
+    readings = filter(None, [task.scenario.inputs_in_words for task in plan.tasks])
     for reading in dict.fromkeys(readings):  # Problems may share a table.
         say(reading)
     if replay is not None:

@@ -76,14 +76,14 @@ def _parsed(field: Field[Any], typed: Any) -> Any:
 def expanding_patterns(command: Command) -> Command:
     """Expand patterns such as *.jsonl, which the shells of Windows pass on as they are.
 
-    This covers `--data` and each parameter that takes several paths. typer could expand every word of a command line,
-    but that would spoil `--sheet *` and `--columns split*`.
+    This covers `--data`, `--past` and each parameter that takes several paths. typer could expand every word of a
+    command line, but that would spoil `--sheet *` and `--columns split*`.
     """
 
     @wraps(command)
     def expand_and_call(**given: object) -> int | None:
         for name, value in given.items():
-            if isinstance(value, list) and name == "data":
+            if isinstance(value, list) and name in ("data", "past"):
                 given[name] = _expanded(value)
             elif isinstance(value, list) and all(isinstance(each, Path) for each in value):
                 given[name] = list(map(Path, _expanded(map(str, value))))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delta, guarantee_of, is_asked
+from bandit_envs.agents.agent import Agent, BuiltIn, check_question, claims_delta, guarantee_of, is_asked, may_use_past
 from bandit_envs.agents.policies.models import ModelAgent, is_model
 from bandit_envs.agents.registry import AGENTS, built_in, checked_agent, make_agent
 from bandit_envs.arms.family import check_assumptions, is_surely_gaussian
@@ -114,6 +114,16 @@ class Entrant:
             raise kind(f"{self.label}: {error}{hint}") from None
         return guarantee_of(agent), claims_delta(agent, problem)
 
+    def uses_past(self, problem: Problem) -> bool:
+        """Say whether the agent may steer by the past of a problem that it can play."""
+        if problem.past is None:
+            return False
+        agent = self.agent
+        if isinstance(agent, BuiltIn):
+            agent = copy.copy(agent)
+            agent.reset(problem, np.random.default_rng(0))
+        return may_use_past(agent)
+
 
 def _how_to_declare(problem: Problem) -> str:
     covered = problem.design.assumption or (Assumption.GAUSSIAN if is_surely_gaussian(problem) else None)
@@ -137,7 +147,9 @@ class Assignment(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.guarantee, self.claims_delta = self.entrant.declare(with_named_items(self.task.scenario.problem))
+        problem = with_named_items(self.task.scenario.problem)
+        self.guarantee, self.claims_delta = self.entrant.declare(problem)
+        self.uses_past = self.entrant.uses_past(problem)
 
 
 @dataclass

@@ -84,6 +84,9 @@ def sweep_source(sweep: dict[str, list[tuple[Any, Any]]]) -> _Source | None:
 def _typable_mapping(mapping: dict[str, Any]) -> str | dict[str, str]:
     """Write a mapping as the text of a flag, unless splitting at commas and stripping names would misread that."""
     text = ",".join(f"{name}={value}" for name, value in mapping.items())
+    if "data" in mapping:  # It is a past with its keywords, for which there is no flag.
+        is_spelled_out = not any(isinstance(value, dict) for value in mapping.values())
+        return {"python": text, "source": repr(mapping)} if is_spelled_out else {"python": "dict"}
     is_read_back = all(name and name == name.strip() and "," not in name for name in mapping)
     return text if is_read_back else {"python": text, "source": repr(mapping)}
 

@@ -29,6 +29,8 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     if record.n_features:
         setup["features"] = f"{record.n_features:,}"
     setup["data" if "data" in record.arguments else "means"] = _source_of_arms(record)
+    if "past" in record.arguments:
+        setup["past"] = _argument_text(record.arguments["past"])
     setup["rewards"] = problem.family
     if not isinstance(problem.design, SharedItems):
         setup["rewards"] += ", sigma not told" if problem.sigma is None else f", sigma {problem.sigma:g}"
@@ -71,6 +73,8 @@ def notes_on(results: Results, problem: str) -> list[str]:
     notes = _on_the_table(results, problem, rows) if isinstance(record.problem.design, SharedItems) else []
     if not results.record.shuffle:
         notes.append("The arms kept their order, so an agent could gain from it.")
+    if "past" in record.arguments:
+        notes.append(_on_the_past(results, problem, rows))
     if on_the_bound := _on_the_lower_bound(results, problem, rows):
         notes.append(on_the_bound)
     for _, row in rows.iterrows():
@@ -86,6 +90,14 @@ def notes_on(results: Results, problem: str) -> list[str]:
     if len(rows) and rows["samples_are_lower_bound"].any():
         notes.append(_on_undecided_episodes(record))
     return notes + notes_on_greedy_play(rows, results.entries)
+
+
+def _on_the_past(results: Results, label: str, rows: pd.DataFrame) -> str:
+    users = [agent for agent in rows["agent"] if results.entries[EntryKey(label, agent)].uses_past]
+    if not users:
+        return "None of these agents uses the past."
+    others = " The other agents ignore it." * (len(users) < len(rows))
+    return f"The past, whose pulls are not counted, can steer {', '.join(users)}.{others}"
 
 
 def _on_the_lower_bound(results: Results, label: str, rows: pd.DataFrame) -> str:

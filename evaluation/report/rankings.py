@@ -134,6 +134,8 @@ def score_meaning(results: Results) -> str:
         if contest.holds_claims
         else "This track holds nobody to delta."
     )
+    if helped := dict.fromkeys(key.agent for key, entry in results.entries.items() if entry.uses_past):
+        sentences.append(f"A past, whose pulls are not counted, can steer {', '.join(helped)}.")
     if unscored := [problem for problem in contest.problems if problem not in contest.baselines]:
         sentences.append(f"Not scored, for want of a yardstick above 0: {'; '.join(unscored)}.")
     return " ".join(sentences)

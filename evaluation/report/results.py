@@ -113,6 +113,8 @@ class Results:
             for episodes in self.played.values():  # Beside problems with prices, every pull of the others costs 1.
                 episodes["spent"] = episodes["spent"].fillna(episodes["samples"])
         self.names: dict[str, str] = names_of(key.agent for key in self.entries)
+        for agent in {key.agent for key, entry in self.entries.items() if entry.uses_past}:
+            self.names[agent] += " with the past"  # Every table and figure thereby shows who had that help.
         # An id may bring a track, but a single problem's own figures say more than a score.
         is_single = len(self.problems) == 1 and record.suite is None and not record.sweep
         self.has_leaderboard: bool = record.track is not None and not is_single

@@ -146,6 +146,7 @@ class EntryRecord(Record):
     claims_delta: bool
     is_built_in: bool
     is_reference: bool
+    uses_past: bool = False  # The problem has a past, and the agent may steer by it.
     episodes: int  # This many are planned.
     code: str | None = None  # `fingerprint.of_code` names what played the episodes. None means that this is unknown.
     fingerprint: Json = Field(exclude=True)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from bandit_envs import Answer, Pull, Study, advise, evaluate
+from bandit_envs.agents import as_policy
 from bandit_envs.game.past import Past
 from bandit_envs.game.problem import problem_from, problem_record
 
@@ -79,6 +80,9 @@ def test_a_past_follows_the_arms_through_every_shuffle():
     assert len({tuple(past.sums) for past, _ in witness.seen}) > 2
     for past, means in witness.seen:
         np.testing.assert_allclose(past.sums, means, atol=1e-4)
+    policy = as_policy(witness, env)
+    for seed in range(4):
+        assert policy.predict(env.reset(seed=seed)[0])[1][0].problem == env.unwrapped.problem
     with pytest.raises(ValueError, match="each copy"):
         gym.make_vec("TopK-v0", 2, **options)
 

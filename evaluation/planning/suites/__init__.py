@@ -152,7 +152,7 @@ def _tasks(table: dict[str, Any], sweep: Sweep, folder: Path) -> Iterator[Task]:
         raise ValueError(f'{name} needs an env, as in env = "BestArm-v0"')
     for combination in combinations_of(sweep):
         arguments = {key: value for key, value in table.items() if key in KEYS} | combination.arguments
-        arguments |= {key: _beside(arguments[key], folder) for key in ("data", "gold") if key in arguments}
+        arguments |= {key: _beside(arguments[key], folder) for key in ("data", "gold", "past") if key in arguments}
         if "arms" in arguments:
             arguments["arms"] = _located(str(arguments["arms"]), folder)
         label = ", ".join([name, *combination.words])
@@ -167,10 +167,12 @@ def _located(reference: str, folder: Path) -> str:
     return reference if is_in_module else str(_beside(reference, folder))
 
 
-def _beside(files: Any, folder: Path) -> str | list[Any]:
+def _beside(files: Any, folder: Path) -> Any:
     """Resolve paths, which a suite gives relative to its own folder."""
     if isinstance(files, list):
         return [_beside(each, folder) for each in files]
+    if isinstance(files, dict):  # A past may come with the keywords that read it.
+        return files | {key: _beside(files[key], folder) for key in ("data", "gold") if key in files}
     if files == "-":  # This is standard input.
         return "-"
     return os.path.join(folder, os.path.expanduser(str(files))).removeprefix("./")
