@@ -10,6 +10,7 @@ from .execution.replaying import replay as replay
 from .harness import AgentError as AgentError
 from .harness import AgentWarning as AgentWarning
 from .harness import evaluate as evaluate
+from .inspect_race import race_models as race_models
 from .journal.history import Request as Request
 from .journal.history import StudyWarning as StudyWarning
 from .lower_bounds import lower_bound as lower_bound
@@ -20,6 +21,7 @@ from .recording import record as record
 from .report.results import Failure as Failure
 from .report.results import Results as Results
 from .report.results import load_results as load_results
+from .sklearn_search import RaceSearchCV as RaceSearchCV
 from .study.find import find_above as find_above
 from .study.find import find_best as find_best
 from .study.find import find_best_async as find_best_async

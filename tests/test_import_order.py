@@ -30,6 +30,7 @@ ORDER = (
         for name in (
             *("text", "lower_bounds", "planning", "execution", "storage", "analysis", "report"),
             *("verdict", "journal", "study"),
+            *("sklearn_search", "inspect_race"),
             *("harness", "advising", "training", "recording", "merging", "auditing", "reproduce", "cli"),
         )
     ),

@@ -119,7 +119,7 @@ def _arm_text(verdict: Verdict, name: str) -> str:
     if verdict.medians:
         return f"median {mean_text(verdict.medians[name], [])} and {mean} over {count}"
     if name not in verdict.gaps or verdict.counts[name] == verdict.counts[verdict._leaders[-1]]:
-        return f"{mean} over {count}, {interval}"
+        return f"scored on {count}; {interval}" if np.isnan(verdict.means[name]) else f"{mean} over {count}, {interval}"
     gap = verdict.gaps[name]
     side = f"{abs(gap):.3g} {'ahead of' if (gap < 0) == verdict.minimize else 'behind'}" if gap else "level with"
     return f"scored on {count}, and there {side} {listed(verdict._leaders[-1:])}; {interval}"
