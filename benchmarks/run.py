@@ -8,6 +8,7 @@ import harness_speed
 import learning
 import live_calls
 import live_growth
+import other_tools
 import peer
 import periods
 import problem_families
@@ -57,6 +58,9 @@ ON_REQUEST = {
     "cells": shared_items.cells,
     "rounds": rounds.calls,
     "periods": periods.days,
+    "search-fits": other_tools.search_fits,  # These three need the extras sklearn and inspect.
+    "search-time": other_tools.search_time,
+    "inspect-calls": other_tools.inspect_calls,
     "peer": peer.top_two,  # installs another package
 }
 

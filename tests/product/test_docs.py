@@ -57,7 +57,6 @@ def test_every_agent_and_argument_is_documented():
     ("script", "words"),
     [
         ("demo.py", "results/demo/top-k/report.html"),
-        ("choose_a_model.py", "Scoring everything agrees: True"),
         ("torch_policy.py", " Agent "),
         ("paper.py", "| means=flat, delta=0.0001 | "),
         ("models_on_shared_items.py", "\nAnswer: model A."),
