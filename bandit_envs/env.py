@@ -10,7 +10,7 @@ import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.episodes import actions, rendering
-from bandit_envs.episodes.actions import EpisodeView
+from bandit_envs.episodes.actions import PULLED, EpisodeView
 from bandit_envs.episodes.scenario import make_scenario
 from bandit_envs.episodes.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.cells import Cells
@@ -75,6 +75,7 @@ class GameEnv(gym.Env[Observation, Any]):
         self.action_space = space = actions.action_space(problem)
         self._n_actions = int(space.n)
         self._rules = actions.rules_of(problem)
+        self._prices = actions.action_prices(problem)
         self._limits_pulls = problem.design.limits_pulls
         # A wrapper may set this. It gives the size of a pull from its arm's count.
         self.batch_size: Callable[[int], int] | None = None
@@ -98,14 +99,15 @@ class GameEnv(gym.Env[Observation, Any]):
             event, units = actions.advance_on_items(
                 index, times, game.tally.counts, self._rules, episode.counters, episode.chosen, episode.picks
             )
-        if event == actions.PULLED:
+        if event == PULLED:
             game.pull(index, units)
         observation = actions.observe(problem, game.tally, episode.chosen)
         if event < actions.ANSWERED:
             episode.steps += 1
             if episode.steps == self.patience:
                 self._warn_if_stuck(game.tally)
-            return observation, 0.0 - problem.cost * units, False, False, {}
+            charge = units if self._prices is None else units * self._prices.item(index if event == PULLED else -1)
+            return observation, 0.0 - problem.cost * charge, False, False, {}
         loss, info = self._finish(episode.picks if event == actions.ANSWERED else None)
         return observation, 0.0 - loss, True, False, info
 
@@ -191,7 +193,7 @@ class BanditEnv(GameEnv):
             "samples": game.stats.total,
             "true_means": game.arms.means.copy(),
         }
-        return verdict.loss, info
+        return verdict.loss, info if self.problem.prices is None else info | {"spent": verdict.spent}
 
 
 def _sign_of_being_stuck(problem: Problem, tally: Tally) -> str:

@@ -26,6 +26,7 @@ from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 
 MOST_CELLS = 10**8  # This limits the copies times the arms, or times what an episode on shared items keeps.
+Charges = Ints | Floats  # Each is the sum of the prices of a copy's moves in one step, or their number without prices.
 _EVERY_ROW = slice(None)
 _NO_ROWS = np.zeros(0, np.int64)
 
@@ -33,7 +34,7 @@ _NO_ROWS = np.zeros(0, np.int64)
 class Listener(Protocol):
     """A listener is a wrapper that must see an episode's end before the copy starts again, perhaps in the same step."""
 
-    def note_step(self, events: Ints, units: Ints, ended: Bools) -> None: ...
+    def note_step(self, events: Ints, charges: Charges, ended: Bools) -> None: ...
 
     def note_restart(self, rows: Ints) -> None: ...
 
@@ -64,6 +65,7 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         self.listeners: list[Listener] = []
         self.review: Review | None = None  # This is a shield's latest.
         self._n_actions = int(space.n)
+        self._prices = rules.action_prices(self.problem)
         self._most_steps = max_episode_steps or np.iinfo(np.int64).max
         self._rows = np.arange(self.num_envs)
         self._once = np.ones(self.num_envs, np.int64)
@@ -91,15 +93,15 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         if self._waiting is None:
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         moves = checked_actions(actions, self.num_envs, self._n_actions, self._waiting)
-        events, units = self._play(moves)
+        events, charges = self._play(moves)
         self._clock += 1
         self._restart(self._waiting)
         rewards = np.empty(self.num_envs)
         terminated = np.empty(self.num_envs, bool)
         truncated = np.empty(self.num_envs, bool)
-        rows, info = self._score(events, units, rewards, terminated, truncated)
+        rows, info = self._score(events, charges, rewards, terminated, truncated)
         for listener in self.listeners:
-            listener.note_step(events, units, terminated | truncated)
+            listener.note_step(events, charges, terminated | truncated)
         if self.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP:
             self._waiting = rows
         elif len(rows):
@@ -146,32 +148,36 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         elif generator := shared_generator(seed, self.num_envs):
             self.np_random = generator
 
-    def _play(self, moves: Ints) -> tuple[Ints, Ints]:
+    def _play(self, moves: Ints) -> tuple[Ints, Charges]:
         n_arms = self.problem.n_arms
         times = self._once
         if self.batch_size is not None:  # An action that is no pull reads some count, and does not use it.
             times = self.batch_size(self.games.tally.counts.take(self._rows * n_arms + moves, mode="clip"))
         if self.referee is None:
-            return self.games.step(moves, times, self.np_random)
+            return self._step(moves, times)
         stops = moves == n_arms
         moves[stops] = WAIT
         if self.sampler is None:
-            events, units = self.games.step(moves, times, self.np_random)
+            events, charges = self._step(moves, times)
         else:
             events = np.where(moves == WAIT, WAIT, PULLED)
-            units = self.games.run(self.sampler, np.flatnonzero(moves != WAIT), self.np_random)
+            charges = self.games.charges_of_a_run(self.sampler, np.flatnonzero(moves != WAIT), self.np_random)
         self.referee(stops, events)
-        return events, units
+        return events, charges
+
+    def _step(self, moves: Ints, times: Ints) -> tuple[Ints, Charges]:
+        events, units = self.games.step(moves, times, self.np_random)
+        return events, units if self._prices is None else units * self._prices[np.where(events == PULLED, moves, -1)]
 
     def _score(
-        self, events: Ints, units: Ints, rewards: Floats, terminated: Bools, truncated: Bools
+        self, events: Ints, charges: Charges, rewards: Floats, terminated: Bools, truncated: Bools
     ) -> tuple[Ints, dict[str, Any]]:
         """Fill in `rewards`, `terminated` and `truncated`. Return the copies that ended in either way, and the info."""
         rows = np.empty(self.num_envs, np.int64)
         decided = np.empty(self.num_envs, bool)
         too_early = self._clock - self._most_steps
         n_terminated, n_truncated = kernels.sum_up(
-            events, units, self.problem.cost, self._started, too_early, rewards, terminated, truncated, rows, decided
+            events, charges, self.problem.cost, self._started, too_early, rewards, terminated, truncated, rows, decided
         )
         rows = rows[:n_terminated]
         info = self.games.finish(rows, decided[:n_terminated], rewards, self.np_random) if n_terminated else {}

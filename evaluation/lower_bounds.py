@@ -7,6 +7,8 @@ import numpy as np
 
 from bandit_envs.arrays import Floats
 from bandit_envs.episodes.scenario import Scenario, make_scenario
+from bandit_envs.evaluation.text import number
+from bandit_envs.game.problem import spent_on
 from bandit_envs.game.refusals import Refusal, UnmetAssumption
 from bandit_envs.inputs.arguments import takes_env_arguments
 from bandit_envs.lower_bounds.bound import Bound, BoundSetting
@@ -19,7 +21,7 @@ def lower_bound(env_id: str, **arguments: Any) -> float:
     """Return the fewest pulls that any method needs on average, if it keeps delta on every instance.
 
     For the best arm this is T* kl(delta, 1 - delta) of Garivier and Kaufmann (2016). docs/agents.md says where it is
-    loose. It does not bind a method that may stay undecided.
+    loose. It does not bind a method that may stay undecided. With `prices`, it is the least money.
 
     Args:
         env_id: An environment's id.
@@ -37,7 +39,8 @@ def lower_bound(env_id: str, **arguments: Any) -> float:
         >>> round(lower_bound("BestArm-v0", means=[1, 0], sigma=1, delta=0.05), 1)
         21.2
     """
-    return float(fixed_bound(make_scenario(question_of(env_id), arguments)).pulls.sum())
+    scenario = make_scenario(question_of(env_id), arguments)
+    return float(spent_on(scenario.problem, fixed_bound(scenario).pulls[0]))
 
 
 @takes_env_arguments
@@ -105,9 +108,11 @@ def notes_on_bound(scenario: Scenario) -> BoundNotes:
 def _on_a_fixed_budget(scenario: Scenario) -> str:
     caveat = "A fixed budget holds nobody to delta, so there is no lower bound."
     with suppress(Refusal):
-        pulls = fixed_bound(scenario).pulls.sum()
-        if 1 <= pulls < np.inf:
-            return f"{caveat} To prove an answer at delta, any method would need {pulls:,.0f} samples on average."
+        (pulls,) = fixed_bound(scenario).pulls
+        if 1 <= pulls.sum() < np.inf:
+            least = float(spent_on(scenario.problem, pulls))
+            needs = f"need {least:,.0f} samples" if scenario.problem.prices is None else f"spend {number(least)}"
+            return f"{caveat} To prove an answer at delta, any method would {needs} on average."
     return caveat
 
 
@@ -157,5 +162,7 @@ def _check_scope(scenario: Scenario) -> None:
     is_plain_gaussian = scenario.likelihood.is_gaussian and scenario.rewards.noise.deviations is None
     if scenario.problem.features is not None and not is_plain_gaussian:
         raise UnmetAssumption("for linear arms, the lower bound needs Gaussian rewards with one known sigma")
+    if scenario.problem.features is not None and scenario.problem.prices is not None:
+        raise UnmetAssumption("for linear arms, the lower bound takes no prices")
     if scenario.problem.delta >= 0.5:
         raise UnmetAssumption("the lower bound needs a delta below 0.5")

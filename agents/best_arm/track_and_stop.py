@@ -72,7 +72,7 @@ def _allocate(state: TrackingState, seen: StatArrays, total: int, leader: int) -
         state.in_play[n_rivals] = arm
         state.rival_means[n_rivals] = max(mean, _NEAR) if is_binary else mean
         n_rivals += 1
-    solve_allocation(is_binary, best, state.rival_means[:n_rivals], state.ratios[:n_rivals], _SOLVER_STEPS)
+    solve_allocation(is_binary, best, state.rival_means[:n_rivals], None, state.ratios[:n_rivals], _SOLVER_STEPS)
     state.in_play[n_rivals] = leader
     state.ratios[n_rivals] = 1.0
     return n_rivals + 1

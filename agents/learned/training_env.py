@@ -14,7 +14,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.episodes.actions import BUDGET_USED
 from bandit_envs.episodes.batch import GameBatch
 from bandit_envs.episodes.scenario import Scenario
-from bandit_envs.vector import GameVectorEnv
+from bandit_envs.vector import Charges, GameVectorEnv
 from bandit_envs.wrappers import ExpectedGain
 from bandit_envs.wrappers.expected_gain import RealisedGain
 from bandit_envs.wrappers.expected_loss import has_posterior
@@ -35,16 +35,16 @@ class _EpisodeLog(VectorWrapper):
     def note_restart(self, rows: Ints) -> None:
         pass
 
-    def note_step(self, events: Ints, units: Ints, ended: Bools) -> None:
-        self._units = units
+    def note_step(self, events: Ints, charges: Charges, ended: Bools) -> None:
+        self._charges = charges
         self._samples = self._games.counters[ended, BUDGET_USED]
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, _ = self.env.step(actions)
         if terminated.any():
-            losses = -(rewards + self._games.problem.cost * self._units)[terminated]
+            losses = -(rewards + self._games.problem.cost * self._charges)[terminated]
             self._ended.append(np.column_stack([losses, self._samples]))
-        return observations, -1.0 * self._units if self._shield else rewards, terminated, truncated, {}
+        return observations, -1.0 * self._charges if self._shield else rewards, terminated, truncated, {}
 
 
 class TrainingEnv(SharedCopies):
@@ -97,6 +97,8 @@ class TrainingEnv(SharedCopies):
             raise ValueError("train cannot learn on linear arms, since its networks see no features; give plain means")
         if scenario.problem.past is not None:
             raise ValueError("train cannot learn from a past, since its networks see none; leave past out")
+        if scenario.problem.prices is not None:
+            raise ValueError("train cannot learn with prices, since its networks do not see them; give cost alone")
         base = GameVectorEnv(GameBatch(scenario, count, shuffle=True), AutoresetMode.SAME_STEP)
         base.np_random = self._rng
         env: Any = _EpisodeLog(base, wrapping.shield, self.ended)

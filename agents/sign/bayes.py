@@ -18,7 +18,7 @@ from bandit_envs.arrays import Bools, Floats
 from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.guarantee import Guarantee, Kind, heuristic
 from bandit_envs.game.moves import Answer, Move, Pull
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, mean_price
 from bandit_envs.game.refusals import UnmetAssumption
 from bandit_envs.game.stats import Stats
 from bandit_envs.inputs.checks import between, whole
@@ -144,7 +144,7 @@ def _optimal_signs(prior: Prior, problem: Problem) -> dict[int, NDArray[np.int8]
         signs[n] = np.where(stops, sign, 0).astype(np.int8)
         return stops, loss
 
-    _risk(posterior, problem.cost, stop_if_cheaper)
+    _risk(posterior, problem.cost * mean_price(problem), stop_if_cheaper)
     return signs
 
 
@@ -156,7 +156,7 @@ def _best_height(prior: Prior, problem: Problem) -> float:
         def rule(n: int, go_on: Floats) -> tuple[Bools, Floats]:
             return np.abs(_walk(n, problem)) >= height - 1e-9, _empirical_error(posterior, n, problem)
 
-        return _risk(posterior, problem.cost, rule)
+        return _risk(posterior, problem.cost * mean_price(problem), rule)
 
     height = 0.5
     risk = risk_at(0.5)
@@ -171,7 +171,9 @@ def _best_size(prior: Prior, problem: Problem) -> int:
     posterior = posterior_of(prior, problem)
 
     def risk_at(n: int) -> float:
-        return float(posterior.chance[n] @ _empirical_error(posterior, n, problem) + problem.cost * n)
+        return float(
+            posterior.chance[n] @ _empirical_error(posterior, n, problem) + problem.cost * mean_price(problem) * n
+        )
 
     return min(range(1, len(posterior.chance)), key=risk_at)
 

@@ -41,10 +41,10 @@ class GaussianFamily(ExponentialFamily):
     def variance(self, means: Floats, sigma: float) -> float:
         return sigma**2
 
-    def best_arm_times(self, means: Floats, sigma: float) -> Floats:
+    def best_arm_times(self, means: Floats, sigma: float, prices: Floats) -> Floats:
         from bandit_envs.arms.divergences import characteristic_times  # This loads numba.
 
-        return characteristic_times(means / sigma, binary=False)
+        return characteristic_times(means / sigma, prices, binary=False)
 
     def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:
         return means / sigma**2, -0.5 * (means / sigma) ** 2
@@ -88,10 +88,10 @@ class BernoulliFamily(ExponentialFamily):
     def variance(self, means: Floats, sigma: float) -> Floats:
         return means * (1 - means)
 
-    def best_arm_times(self, means: Floats, sigma: float) -> Floats:
+    def best_arm_times(self, means: Floats, sigma: float, prices: Floats) -> Floats:
         from bandit_envs.arms.divergences import characteristic_times  # This loads numba.
 
-        return characteristic_times(means.clip(1e-13, 1 - 1e-13), binary=True)
+        return characteristic_times(means.clip(1e-13, 1 - 1e-13), prices, binary=True)
 
     def log_likelihood(self, means: Floats, sigma: float) -> tuple[Floats, Floats]:
         inside = means.clip(1e-9, 1 - 1e-9)

@@ -19,22 +19,26 @@ def bernoulli_divergence(p: float, q: float) -> float:
     return of_successes + of_failures
 
 
-def characteristic_times(means: Floats, *, binary: bool) -> Floats:
-    """Return each arm's part of T*."""
+def characteristic_times(means: Floats, prices: Floats, *, binary: bool) -> Floats:
+    """Return each arm's part of T*: the pulls that buy one nat of evidence against every rival for the least money."""
     order = means.argsort()
     ratios = np.ones(len(means))
-    time = solve_allocation(binary, means[order[-1]], means[order[:-1]], ratios[:-1], 40)
+    relative_prices = prices[order[:-1]] / prices[order[-1]]
+    time = solve_allocation(binary, means[order[-1]], means[order[:-1]], relative_prices, ratios[:-1], 40)
     times = np.empty(len(means))
     times[order] = ratios * (time / ratios.sum())
     return times
 
 
 @lazy_kernel()
-def solve_allocation(binary: bool, best: float, rivals: Floats, ratios: Floats, steps: int) -> float:
+def solve_allocation(
+    binary: bool, best: float, rivals: Floats, prices: Floats | None, ratios: Floats, steps: int
+) -> float:
     """Fill `ratios` with each rival's pulls for one pull of the best arm, and return T*.
 
     Means are those of Bernoulli arms, strictly inside (0, 1), or of Gaussian arms with sigma 1. `best` is above all
     rivals. Each of the `steps` halves the range of the evidence that a pull of the best arm buys against every rival.
+    Any `prices` are the rivals' over the best arm's.
     """
     low = 0.0
     high = _divergence(binary, best, rivals.max())
@@ -44,7 +48,7 @@ def solve_allocation(binary: bool, best: float, rivals: Floats, ratios: Floats, 
         balance = 0.0
         for arm in range(len(rivals)):
             ratios[arm], weight = _ratio_for(binary, best, rivals[arm], evidence, ratios[arm])
-            balance += weight
+            balance += weight if prices is None else weight * prices[arm]
         if balance < 1:
             low = evidence
         else:

@@ -99,9 +99,9 @@ class ExponentialFamily(Distribution):
         """Return the variance of one reward."""
 
     @abstractmethod
-    def best_arm_times(self, means: Floats, sigma: float) -> Floats:
+    def best_arm_times(self, means: Floats, sigma: float, prices: Floats) -> Floats:
         """Return each arm's part of the characteristic time T* of Garivier and Kaufmann (2016), for means with one
-        best.
+        best. The parts are those that cost the least at these prices.
         """
 
     @abstractmethod

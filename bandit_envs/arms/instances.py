@@ -5,7 +5,7 @@ and in each the first k arms lead by a little.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bandit_envs.arms.linear import NAMED_LINEAR
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Floats, Ints, picked
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.specs import parse_spec
 
@@ -85,6 +85,7 @@ class Instance:
     n_items: int | None = None  # If this is set, the means are rounded to shares of this many items.
     is_named: bool = False  # This is also true of an array that a name stood for.
     keeps_order: bool = False  # This overrides every reason to shuffle the arms.
+    prices: Floats | None = None  # An env swaps only arms of the same price, so that each action keeps its price.
 
     def __post_init__(self) -> None:
         built = self.source
@@ -108,7 +109,7 @@ class Instance:
         self.largest_mean = float(np.abs(typical).max())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Instance, (self.source, self.shape, self.bounds, self.n_items, self.is_named, self.keeps_order)
+        return Instance, tuple(getattr(self, each.name) for each in fields(Instance))
 
     def draw(self, rng: Generator, episodes: int, shuffle: bool) -> tuple[Floats, Ints]:
         """Return each episode's means, and where each arm stood before the shuffle.
@@ -120,6 +121,9 @@ class Instance:
             return self._rounded(self._prior(rng.random(identities.shape))), identities
         if self.is_shuffled(shuffle):
             rng.permuted(identities, axis=1, out=identities)
+            if self.prices is not None and not shuffle:
+                by_price = picked(identities, self.prices[identities].argsort(kind="stable"))
+                identities[:, self.prices.argsort(kind="stable")] = by_price
         if self.fixed is not None:
             return self.fixed[identities], identities
         drawn = np.array([self._call(rng) for _ in range(episodes)])
@@ -130,7 +134,7 @@ class Instance:
 
     def means_to_deal(self, shuffle: bool) -> Floats | None:
         """Return the means if `draw` only shuffles them, which a batch can do more quickly by itself."""
-        return self.fixed if self.is_shuffled(shuffle) else None
+        return self.fixed if self.is_shuffled(shuffle) and self.prices is None else None
 
     def example(self) -> Floats:
         """Return the fixed means, or else one draw, which is always the same."""

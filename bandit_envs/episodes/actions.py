@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, mean_price, spent_on
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
 from bandit_envs.jit import hot_kernel, kernel
@@ -25,6 +25,17 @@ class ActionRules(NamedTuple):
     is_submitted: bool  # This is `Encoding.is_submitted`.
     n_items: int
     can_run_out: bool  # This says whether an arm's mean is still unknown after the last item.
+
+
+def action_prices(problem: Problem) -> Floats | None:
+    """Return each arm's price and then that of a wasted move, which is their mean. Without prices, return None."""
+    return None if problem.prices is None else np.append(problem.prices, mean_price(problem))
+
+
+def charged_so_far(problem: Problem, counts: Ints, counters: Ints) -> Any:
+    """Return the sum of the prices of an episode's moves so far. Its rewards have paid `cost` times this."""
+    used = counters[BUDGET_USED]
+    return used if problem.prices is None else spent_on(problem, counts) + mean_price(problem) * (used - counts.sum())
 
 
 @hot_kernel

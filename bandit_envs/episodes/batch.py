@@ -55,6 +55,14 @@ class Games(ABC):
     def board(self) -> BatchState:
         return BatchState(self.rules, self.tally, self.counters, self.chosen, self.picks)
 
+    def charges_of_a_run(self, sampler: Sampler, rows: Ints, rng: Generator) -> Ints | Floats:
+        """Make a `run`, and return the sum of its pulls' prices in each row."""
+        if self.problem.prices is None:
+            return self.run(sampler, rows, rng)
+        before = self.tally.counts.copy()
+        self.run(sampler, rows, rng)
+        return spent_on(self.problem, self.tally.counts - before)
+
     def run(self, sampler: Sampler, rows: Ints, rng: Generator) -> Ints:
         """Make a run of the sampler's pulls in these rows. Return the units of budget that each row spent."""
         units, times = np.zeros((2, len(self.counters)), np.int64)
@@ -158,13 +166,17 @@ class GameBatch(Games):
         outcomes = np.empty(count, object)  # Objects start as None.
         outcomes[rows] = _OUTCOMES.take(places)
         successes, regrets, samples, means = shown
-        return {
+        info: dict[str, NDArray[Any]] = {
             "outcome": outcomes,
             "is_success": successes,
             "regret": regrets,
             "samples": samples,
             "true_means": means,
         }
+        if problem.prices is not None:
+            info["spent"] = np.zeros(count)
+            info["spent"][rows] = spent_on(problem, counts[rows])
+        return info
 
     def _holder(self, rng: Generator) -> Holder[Simulation]:
         if self._held is None or self._held[0] is not rng:

@@ -94,7 +94,7 @@ def pull_rows(games: Simulation, source: RewardSource, actions: Ints, events: In
 @hot_kernel
 def sum_up(
     events: Ints,
-    units: Ints,
+    charges: Ints | Floats,
     cost: float,
     started: Ints,
     too_early: int,
@@ -110,7 +110,7 @@ def sum_up(
     """
     n_truncated = 0
     for row in range(len(events)):
-        rewards[row] = 0.0 - cost * units[row]
+        rewards[row] = 0.0 - cost * charges[row]
         terminated[row] = events[row] >= ANSWERED
         truncated[row] = started[row] <= too_early
         n_truncated += truncated[row]

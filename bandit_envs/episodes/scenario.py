@@ -99,6 +99,7 @@ def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
         noise.support,
         n_items=origin.n_items if origin.has_whole_scores else None,
         is_named=origin.is_named,
+        prices=problem.prices,
     )
     if arguments.past is not None:
         problem = replace(problem, past=past_of(arguments, origin, instance))

@@ -1,5 +1,6 @@
 """A problem is all that an agent may know. This module also gives it the plain form in which it is stored."""
 
+import math
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from typing import Any
 
@@ -129,7 +130,12 @@ def prices_of(problem: Problem) -> Floats:
     return np.ones(problem.n_arms) if problem.prices is None else problem.prices
 
 
-def spent_on(problem: Problem, counts: Ints) -> Floats:
+def mean_price(problem: Problem) -> float:
+    """Return the arms' mean price, which is the same in any order of the arms."""
+    return 1.0 if problem.prices is None else math.fsum(problem.prices) / problem.n_arms
+
+
+def spent_on(problem: Problem, counts: Ints | Floats) -> Floats:
     """Return the sum of the prices of these pulls, for one episode or for each row. Arms are in the problem's order."""
     paid = counts if problem.prices is None else counts * problem.prices
     spent: Floats = paid.sum(axis=-1, dtype=np.float64)

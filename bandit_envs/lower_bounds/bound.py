@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 
 from bandit_envs.arms.family import ExponentialFamily
 from bandit_envs.arrays import Bools, Floats, Ints
-from bandit_envs.game.problem import Problem, known_sigma
+from bandit_envs.game.problem import Problem, known_sigma, prices_of, spent_on
 
 MOST_LEVELS = 100  # A linear programme is solved for at most this many different means.
 ONE_ARM_AT_A_TIME = (
@@ -19,11 +19,11 @@ _STEPS = 40
 
 
 class Bound(NamedTuple):
-    pulls: Floats  # Each instance has a row, which adds up to its bound, and each arm has a column.
+    pulls: Floats  # Each instance has a row, whose prices add up to its bound, and each arm has a column.
     looseness: str = ""  # This says why no method may come near the bound, even as delta falls to 0.
 
-    def or_larger(self, other: "Bound") -> "Bound":
-        is_larger = other.pulls.sum(axis=1) > self.pulls.sum(axis=1)
+    def or_larger(self, other: "Bound", problem: Problem) -> "Bound":
+        is_larger = spent_on(problem, other.pulls) > spent_on(problem, self.pulls)
         looseness = other.looseness if is_larger.any() else self.looseness
         return Bound(np.where(is_larger[:, None], other.pulls, self.pulls), looseness)
 
@@ -34,6 +34,7 @@ class Levels(NamedTuple):
     arms: Ints  # This has one arm of each level.
     places: Ints  # This has each arm's level.
     sizes: Ints
+    prices: Floats  # This has the price of one pull of all arms of each level.
 
 
 class BoundSetting(NamedTuple):
@@ -68,14 +69,17 @@ class BoundSetting(NamedTuple):
         return self if self.deviations is None else self._replace(deviations=self.deviations[arms])
 
     def levels(self, means: Floats, apart: int | None = None) -> Levels:
-        """Group one row of means.
+        """Group one row of means, among arms of the same price.
 
         The arm `apart` has a level to itself, and so has every arm if there are deviations.
         """
         keys = means.copy() if self.deviations is None else np.arange(len(means), dtype=float)
         if apart is not None and self.deviations is None:
             keys[apart] = np.inf
-        return Levels(*np.unique(keys, return_index=True, return_inverse=True, return_counts=True)[1:])
+        prices = prices_of(self.problem)
+        pairs = keys if self.problem.prices is None else np.rec.fromarrays([keys, prices])
+        _, arms, places, sizes = np.unique(pairs, return_index=True, return_inverse=True, return_counts=True)
+        return Levels(arms, places, sizes, sizes * prices[arms])
 
     def pulls_to_pass(self, means: Floats, limits: Floats | float) -> Floats:
         """Return the pulls that show each mean not to be just beyond its limit.

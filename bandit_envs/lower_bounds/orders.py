@@ -6,7 +6,7 @@ import numpy as np
 
 from bandit_envs.arms.linear import Span, optimal_design, span_of
 from bandit_envs.arrays import Floats, Ints
-from bandit_envs.game.problem import known_features, known_sigma
+from bandit_envs.game.problem import known_features, known_sigma, prices_of, spent_on
 from bandit_envs.lower_bounds.bound import ONE_ARM_AT_A_TIME, Bound, BoundSetting, binary_divergence, bisect
 from bandit_envs.lower_bounds.pairs import pulls_for_pairs
 
@@ -18,7 +18,9 @@ _TOLERANCE = 1e-3
 def bound_for_best_arm(setting: BoundSetting, means: Floats) -> Bound:
     problem = setting.problem
     if problem.epsilon == 0 and setting.deviations is None:
-        times = np.array([setting.family.best_arm_times(row, known_sigma(problem)) for row in means])
+        times = np.array(
+            [setting.family.best_arm_times(row, known_sigma(problem), prices_of(problem)) for row in means]
+        )
         return Bound(setting.evidence * times)
     is_good = means >= means.max(axis=1, keepdims=True) - problem.epsilon - setting.rounding
     levels = setting.levels_for_a_programme(means)
@@ -27,11 +29,12 @@ def bound_for_best_arm(setting: BoundSetting, means: Floats) -> Bound:
         bound = Bound(for_any_good_arm(setting, proofs, levels.sizes[is_good_level])[None])
     else:
         pulls = setting.pulls_to_pass(means, means.max(axis=1, keepdims=True) + problem.epsilon)
-        pulls[np.arange(len(means)), means.argmax(axis=1)] = 0.0
+        dearest = means if problem.prices is None else np.where(is_good, pulls * problem.prices, -1.0)
+        pulls[np.arange(len(means)), dearest.argmax(axis=1)] = 0.0  # The likeliest answer may be any good arm.
         likeliest = np.maximum((1 - problem.delta) / is_good.sum(axis=1, keepdims=True), problem.delta)
         share = binary_divergence(likeliest, problem.delta) / setting.evidence
         bound = Bound(pulls * share, ONE_ARM_AT_A_TIME)
-    return bound.or_larger(_for_arms_left_out(setting, means))
+    return bound.or_larger(_for_arms_left_out(setting, means), problem)
 
 
 def bound_for_top_k(setting: BoundSetting, means: Floats) -> Bound:
@@ -44,16 +47,17 @@ def bound_for_top_k(setting: BoundSetting, means: Floats) -> Bound:
     is_out = ranked[:, -problem.k, None] - means > clearly
     looseness = "" if (is_in | is_out).all() else _MANY_ANSWERS
     if levels := setting.levels_for_a_programme(means):
-        arms, places, sizes = levels
+        arms, places, _, prices = levels
         is_pair = np.outer(is_in[0, arms], is_out[0, arms])
-        pulls = pulls_for_pairs(setting, means[0, arms], sizes, is_pair, margin)[None, places]
+        pulls = pulls_for_pairs(setting, means[0, arms], prices, is_pair, margin)[None, places]
     else:
         lowest_in = np.where(is_in, means, np.inf).min(axis=1, keepdims=True)
         highest_out = np.where(is_out, means, -np.inf).max(axis=1, keepdims=True)
         limits = np.where(is_in, highest_out - margin, np.where(is_out, lowest_in + margin, np.inf))
         pulls = setting.pulls_to_pass(means, limits)
         looseness = looseness or ONE_ARM_AT_A_TIME
-    return Bound(pulls, looseness).or_larger(_for_arms_left_out(setting, means)) if margin else Bound(pulls, looseness)
+    bound = Bound(pulls, looseness)
+    return bound.or_larger(_for_arms_left_out(setting, means), problem) if margin else bound
 
 
 def bound_for_ranking(setting: BoundSetting, means: Floats) -> Bound:
@@ -62,9 +66,9 @@ def bound_for_ranking(setting: BoundSetting, means: Floats) -> Bound:
     levels = setting.levels_for_a_programme(means)
     if levels is None:
         return Bound(np.array([_for_neighbours(setting, row, clearly) for row in means]), ONE_ARM_AT_A_TIME)
-    arms, places, sizes = levels
+    arms, places, _, prices = levels
     values = means[0, arms]
-    pulls = pulls_for_pairs(setting, values, sizes, values[:, None] - values > clearly, epsilon)
+    pulls = pulls_for_pairs(setting, values, prices, values[:, None] - values > clearly, epsilon)
     has_one_answer = (np.diff(np.sort(means)) > clearly).all()
     return Bound(pulls[None, places], "" if has_one_answer else _MANY_ANSWERS)
 
@@ -75,7 +79,7 @@ def for_any_good_arm(setting: BoundSetting, proofs: list[Floats], sizes: Ints) -
     Each of the `proofs` has the pulls for one right answer, and stands for some number of them, in `sizes`.
     """
     delta = setting.problem.delta
-    prices = np.array([proof.sum() for proof in proofs])
+    prices = spent_on(setting.problem, np.array(proofs))
     cheapest = proofs[prices.argmin()]
     if sizes.sum() == 1 or prices.min() == 0:
         return cheapest
@@ -92,9 +96,9 @@ def for_any_good_arm(setting: BoundSetting, proofs: list[Floats], sizes: Ints) -
 
 
 def _for_one_answer(setting: BoundSetting, means: Floats, answer: int) -> Floats:
-    arms, places, sizes = setting.levels(means, apart=answer)
+    arms, places, _, prices = setting.levels(means, apart=answer)
     is_pair = np.outer(arms == answer, arms != answer)
-    return pulls_for_pairs(setting, means[arms], sizes, is_pair, setting.problem.epsilon)[places]
+    return pulls_for_pairs(setting, means[arms], prices, is_pair, setting.problem.epsilon)[places]
 
 
 def _for_arms_left_out(setting: BoundSetting, means: Floats) -> Bound:
@@ -105,7 +109,7 @@ def _for_arms_left_out(setting: BoundSetting, means: Floats) -> Bound:
     problem = setting.problem
     spoiling = np.partition(means, -problem.k)[:, -problem.k, None] + problem.k * problem.epsilon
     pulls = np.where(means < spoiling, setting.pulls_to_pass(means, spoiling), 0.0)
-    np.put_along_axis(pulls, np.argsort(-pulls)[:, : 2 * problem.k], 0.0, axis=1)
+    np.put_along_axis(pulls, np.argsort(-pulls * prices_of(problem))[:, : 2 * problem.k], 0.0, axis=1)
     return Bound(pulls * math.log((1 - problem.delta) / problem.delta) / setting.evidence, _MANY_ANSWERS)
 
 

@@ -12,8 +12,8 @@ _GRID_POINTS = 400
 _LEAST_SHARE = 1e-9  # This is a share of an arm's scale. With no pulls at all, its pairs would have no meeting point.
 
 
-def pulls_for_pairs(setting: BoundSetting, levels: Floats, sizes: Ints, is_pair: Bools, margin: float) -> Floats:
-    """Return the pulls of each arm at each level, of which there are `sizes`. Arms with equal means need equally many.
+def pulls_for_pairs(setting: BoundSetting, levels: Floats, prices: Floats, is_pair: Bools, margin: float) -> Floats:
+    """Return the cheapest pulls of each arm at each level, where one pull of all its arms costs `prices`.
 
     Where `is_pair[a, b]`, the answer would be wrong if an arm at level b were more than `margin` above one at level a.
     """
@@ -39,7 +39,7 @@ def pulls_for_pairs(setting: BoundSetting, levels: Floats, sizes: Ints, is_pair:
         new_cuts[np.arange(len(worst)), highs[worst]] = of_highs[worst]
         new_cuts[np.arange(len(worst)), lows[worst]] = of_lows[worst]
         cuts = np.vstack([cuts, new_cuts * scales])
-        costs = sizes * scales
+        costs = prices * scales
         shares = linprog(costs / costs.max(), A_ub=-cuts, b_ub=-np.ones(len(cuts))).x
     return shares * scales
 

@@ -207,7 +207,7 @@ class Question(ABC):
     def lower_bound(self, setting: "BoundSetting", means: Floats) -> "Bound":
         """Return the fewest pulls that any method needs on average. It is asked only if some answer is wrong.
 
-        Its types are internal, and may change between releases.
+        With prices, they are the pulls that cost the least. Its types are internal, and may change between releases.
 
         Args:
             setting: The problem, its family's divergence and the evidence that delta needs.

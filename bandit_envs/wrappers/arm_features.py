@@ -12,7 +12,7 @@ from numpy import float32
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arrays import Bools, Floats, Ints, read_only
 from bandit_envs.episodes.actions import EpisodeView
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, mean_price
 from bandit_envs.jit import allocating_kernel, kernel
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.wrappers.base import BanditWrapper
@@ -39,7 +39,7 @@ def horizon_of(problem: Problem) -> int:
     """Return the most pulls that can pay. At a price, more than this many would cost more than an error."""
     if problem.fixed_budget or problem.cost == 0:
         return problem.budget
-    return min(problem.budget, math.ceil(1 / problem.cost))
+    return math.ceil(min(problem.budget, 1 / problem.cost / mean_price(problem)))
 
 
 class ArmEncoder:

@@ -13,11 +13,11 @@ from gymnasium.vector.utils import batch_space
 
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.env import GameEnv, checked_action
-from bandit_envs.episodes.actions import ANSWERED, BUDGET_USED, EXHAUSTED, WAIT, EpisodeView
+from bandit_envs.episodes.actions import ANSWERED, BUDGET_USED, EXHAUSTED, WAIT, EpisodeView, charged_so_far
 from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
-from bandit_envs.vector import GameVectorEnv, checked_actions
+from bandit_envs.vector import Charges, GameVectorEnv, checked_actions
 from bandit_envs.wrappers.stack import EitherEnv, action_masks_of, layers
 
 ONLY_ROW = np.zeros(1, np.int64)
@@ -118,8 +118,8 @@ class BanditWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         """Say how these episodes end. With this hook, action `n_arms` stops, and so does the budget's last pull."""
         raise NotImplementedError
 
-    def _rewards(self, units: Ints | int, endings: Endings | None) -> Floats:
-        """Return the rewards of a step that spent `units` of the budget. It is called only if there is a scenario."""
+    def _rewards(self, charges: Charges, endings: Endings | None) -> Floats:
+        """Return the rewards of a step whose moves have these prices. It is called only if there is a scenario."""
         raise NotImplementedError
 
     def _observations(self, view: EpisodeView) -> Any:
@@ -154,7 +154,7 @@ class _Adapter:
 class SingleAdapter(_Adapter):
     """This adapter runs a wrapper's hooks on one env. It gives an answer by stepping the env once for each pick."""
 
-    _spent = 0  # The rewards so far have paid for this much of the budget.
+    _charged: Any = 0  # The rewards so far have paid for moves of this price.
 
     def reset(self, *, seed: int | None, options: dict[str, Any] | None) -> Any:
         self.wrapper._check_reset(options)
@@ -202,7 +202,7 @@ class SingleAdapter(_Adapter):
 
     def _restart(self) -> None:
         self.wrapper._restart(ONLY_ROW)
-        self._spent = self._base.episode.counters[BUDGET_USED]
+        self._charged = self._charged_so_far()
         if self._reviews:
             self._update_review()
 
@@ -236,12 +236,15 @@ class SingleAdapter(_Adapter):
 
     def _reward(self) -> float:
         game = self._base.game
-        units = self._base.episode.counters[BUDGET_USED] - self._spent
-        self._spent += units
+        before, self._charged = self._charged, self._charged_so_far()
         endings = None
         if game.verdict is not None:
             endings = Endings(ONLY_ROW, game.verdict.picks[None], np.array([game.picks is not None]))
-        return float(self.wrapper._rewards(units, endings)[0])
+        return float(self.wrapper._rewards(self._charged - before, endings)[0])
+
+    def _charged_so_far(self) -> Any:
+        episode = self._base.episode
+        return charged_so_far(self._base.problem, episode.tally.counts, episode.counters)
 
     def _shown(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         wrapper = self.wrapper
@@ -333,11 +336,11 @@ class VectorAdapter(_Adapter, VectorWrapper):
         if self._reviews:
             self._update_review(rows)
 
-    def note_step(self, events: Ints, units: Ints, ended: Bools) -> None:
+    def note_step(self, events: Ints, charges: Charges, ended: Bools) -> None:
         if self._pays:
             rows = (events >= ANSWERED).nonzero()[0]
             endings = Endings(rows, self._base.games.picks[rows], events[rows] == ANSWERED) if len(rows) else None
-            self._paid = self.wrapper._rewards(units, endings)
+            self._paid = self.wrapper._rewards(charges, endings)
         if self._keeps_finals and ended.any():
             self._finals = self.wrapper._observations(self.view(ended.nonzero()[0]))
 

@@ -17,6 +17,7 @@ from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.questions.threshold import MeanSign
 from bandit_envs.stopping.mixture import COMPONENTS, STAKES, WEIGHTS, SignBets, bet, payoff_of, sign_bets
 from bandit_envs.stopping.rule import Review
+from bandit_envs.vector import Charges
 from bandit_envs.wrappers.base import Endings
 from bandit_envs.wrappers.estimates import LIMIT, Features
 from bandit_envs.wrappers.sampling import SamplingWrapper
@@ -71,7 +72,7 @@ class Bet(SamplingWrapper):
 
     An action is two numbers from -1 to 1, for the side that leads and for the other. The number a stakes the share
     0.9 * 8 ** (a - 1) of that side's wealth on each pull of the step. The reward is minus a hundredth of the pulls that
-    the stake wastes, beside the best stake for the true mean. The harness hides it.
+    the stake wastes, beside the best stake for the true mean, times any price. The harness hides it.
 
     Args:
         env: MeanSign-v0 or its vector env, with bounded rewards. It may be wrapped.
@@ -132,10 +133,10 @@ class Bet(SamplingWrapper):
         review = self._adapter.review
         return Endings(rows, review.picks[rows], decided=~review.needed[rows, 0])
 
-    def _rewards(self, units: Ints | int, endings: Endings | None) -> Floats:
+    def _rewards(self, charges: Charges, endings: Endings | None) -> Floats:
         waste = np.empty(self._n_rows)
         _waste(self._sampler.bets, self._sampler.stakes, self._adapter.true_means, self.problem.threshold, waste)
-        return 0.0 - units * waste / 100
+        return 0.0 - charges * waste / 100
 
     def _observations(self, view: EpisodeView) -> Features:
         gamblers = self._sampler

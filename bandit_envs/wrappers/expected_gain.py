@@ -8,6 +8,7 @@ import numpy as np
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.game.stats import StatArrays
+from bandit_envs.vector import Charges
 from bandit_envs.wrappers.base import BanditWrapper, Endings
 from bandit_envs.wrappers.estimates import leaders_of
 from bandit_envs.wrappers.expected_loss import ExpectedLoss, has_posterior
@@ -56,10 +57,10 @@ class ExpectedGain(BanditWrapper):
         if self._expected:
             self._expected.restart(rows)
 
-    def _rewards(self, units: Ints | int, endings: Endings | None) -> Floats:
+    def _rewards(self, charges: Charges, endings: Endings | None) -> Floats:
         view = self._adapter.view()
         before, self._leading = self._leading, self._leaders(view)
-        rewards = self._gains(before, view.seen) - self.problem.cost * units
+        rewards = self._gains(before, view.seen) - self.problem.cost * charges
         if endings is not None:
             rewards[endings.rows] += self._final_gains(endings, view.seen)
         return rewards

@@ -31,7 +31,8 @@ class NumericInfo(BanditWrapper):
 
     def _blank_info(self) -> dict[str, Any]:
         no_means = np.zeros(self.problem.n_arms)
-        return {"outcome": _UNDER_WAY, "is_success": False, "regret": 0.0, "samples": 0, "true_means": no_means}
+        blank = {"outcome": _UNDER_WAY, "is_success": False, "regret": 0.0, "samples": 0, "true_means": no_means}
+        return blank if self.problem.prices is None else blank | {"spent": 0.0}
 
     def _outcomes(self, outcomes: Any) -> list[Any]:
         return [OUTCOMES.index(outcome) for outcome in outcomes]

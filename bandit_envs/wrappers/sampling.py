@@ -66,10 +66,12 @@ class _SingleSampling(SingleAdapter):
             return self._run_by_steps()
         if self._held is None or self._held[0] is not game.rng:
             self._held = (game.rng, hold(game.rng))
+        before = None if game.problem.prices is None else game.spent
         units = int(run_game(self.wrapper._sampler, game.arms, game.tally, self._left(), self._held[1]))
         episode.counters[BUDGET_USED] += units
         game.progress.total += units
-        return None, 0.0 - self._base.problem.cost * units, False, False, {}
+        charge = units if before is None else game.spent - before
+        return None, 0.0 - game.problem.cost * charge, False, False, {}
 
     def _run_by_steps(self) -> Any:
         arms, times = np.zeros((2, 1), np.int64)
@@ -99,8 +101,8 @@ class _VectorSampling(VectorAdapter):
 
     def note_restart(self, rows: Ints) -> None:
         super().note_restart(rows)
-        units = self._base.games.run(self.wrapper._sampler, rows, self._base.np_random)
-        self._owed[rows] = self._base.problem.cost * units[rows]
+        charges = self._base.games.charges_of_a_run(self.wrapper._sampler, rows, self._base.np_random)
+        self._owed[rows] = self._base.problem.cost * charges[rows]
 
     def _pull_or_stop(self, actions: Ints) -> Any:
         owed, self._owed = self._owed, np.zeros(self.num_envs)

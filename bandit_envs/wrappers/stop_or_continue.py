@@ -87,8 +87,8 @@ class StopOrContinue(SamplingWrapper):
 
     An episode starts with one pull of each arm, for which its first step pays. A batch goes to the arms that are most
     in doubt and, for the best arm, to the leader, as in a top-two rule. The horizon is the budget or, if that is less,
-    1 / `cost`, since more pulls would cost more than an error. The observation is six numbers, whatever the number of
-    arms; docs/learned-stopping.md lists them. The reward is the env's own.
+    1 / (`cost` times the mean price), since more pulls would cost more than an error. The observation is six numbers,
+    whatever the number of arms; docs/learned-stopping.md lists them. The reward is the env's own.
 
     Args:
         env: One of this package's environments or its vector env, which may be wrapped.

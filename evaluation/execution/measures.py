@@ -13,7 +13,7 @@ from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.episodes.simulated import EpisodeResult, SimulatedGame
 from bandit_envs.evaluation.lower_bounds import bounds_of, has_lower_bound
 from bandit_envs.game.design import SharedItems
-from bandit_envs.game.problem import Problem
+from bandit_envs.game.problem import Problem, spent_on
 
 ALLOCATION_DTYPE = "<f4"
 CURVE_DTYPE = "<f8"
@@ -97,6 +97,8 @@ class Measurer:
         allocations = self._allocations(means, counts)
         answer_measures = self._answer_measures(means, verdicts)
         curves = self._curves(games)
+        if has_prices:  # The scenario's prices fit the arms only once the shuffle is undone.
+            means = picked(means, np.array([game.arms.identities for game in games]).argsort(axis=1))
         difficulties = self._difficulties(means)
         rows = []
         for place, ((game, seconds), verdict) in enumerate(zip(finished, verdicts, strict=True)):
@@ -162,7 +164,7 @@ def _difficulties_of(scenario: Scenario, means: Floats, has_bound: bool) -> list
     gaps = [scenario.question.margin(scenario.problem, row) for row in means]
     bounds = np.full(len(means), np.nan)
     if has_bound:
-        bounds = bounds_of(scenario, means, np.array(gaps)).pulls.sum(axis=1)
+        bounds = spent_on(scenario.problem, bounds_of(scenario, means, np.array(gaps)).pulls)
     # H1 is a measure of unrelated arms.
     has_h1 = scenario.problem.design.is_independent and scenario.problem.features is None
     return [
