@@ -6,13 +6,13 @@ unexport PYTHONDONTWRITEBYTECODE
 test quick: export OMP_NUM_THREADS = 1
 
 .DEFAULT_GOAL := demo
-.PHONY: demo test lint bytecode quick reference benchmarks
+.PHONY: demo test lint bytecode quick docs benchmarks
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
 
 test: .venv/.test
-	$(MAKE) --no-print-directory --jobs 2 lint bytecode
+	$(MAKE) --no-print-directory --jobs 2 lint bytecode docs
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.test
@@ -27,8 +27,11 @@ bytecode: .venv/.test
 quick: .venv/.test
 	$(BIN)/pytest -m 'not slow' --numprocesses auto --maxprocesses 4 --dist worksteal
 
-reference: .venv/.test
-	$(BIN)/python docs/write_reference.py
+# A warning, such as a broken link, fails the build.
+docs: .venv/.test
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
+	cp build/site/README.html build/site/index.html
+	@echo "Open build/site/index.html"
 
 benchmarks: .venv/.base
 	$(BIN)/python benchmarks/run.py

@@ -23,12 +23,16 @@ def blocks_of(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def statements_of(session):
+    return "".join(each.source for each in doctest.DocTestParser().get_examples(session))
+
+
 def examples_of(page):
     """Return the blocks that do something, without any output. A session at the prompt becomes its statements."""
     examples = []
     for language, text in blocks_of(page):
         if language == "pycon":
-            examples.append(("python", "".join(each.source for each in doctest.DocTestParser().get_examples(text))))
+            examples.append(("python", statements_of(text)))
         elif language == "python" or _SAVED.match(text) or _commands_in(language, text):
             examples.append((language, text))
     return examples

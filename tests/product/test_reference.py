@@ -3,24 +3,21 @@
 import dataclasses
 import doctest
 import inspect
+import re
 import warnings
 
 import pytest
 
-import write_reference
 from bandit_envs.inputs.arguments import KEYS
-from write_reference import MODULES, PAGE, entries, exports, members, parameters, sections
+from public_names import EVERYTHING, EXAMPLES, MODULES, NAMES, entries, parameters, sections
+from support import ROOT
 
-NAMES = {name: each for module in MODULES for name, each in exports(module).items()}
-MEMBERS = {f"{name}.{key}": member for name, each in NAMES.items() for key, member in members(each).items()}
-EVERYTHING = NAMES | MEMBERS
 PASSED_ON = {*KEYS, *(each.name for each in parameters(NAMES["find_best"]))}
 
 
-def test_the_reference_is_up_to_date_and_misses_no_name():
-    text = PAGE.read_text(encoding="utf-8")
-    assert [name for name in EVERYTHING if f"### {name}\n" not in text] == []
-    assert text == write_reference.page(), "run `make reference`"
+def test_the_reference_has_every_public_module():
+    listed = re.findall(r"automodule:: (.*)", (ROOT / "docs/api.rst").read_text())
+    assert sorted(listed) == sorted(MODULES)
 
 
 @pytest.mark.parametrize("name", EVERYTHING)
@@ -46,12 +43,10 @@ def test_help_shows_real_parameters(name):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("blank_figures")
-@pytest.mark.parametrize("name", [name for name, each in EVERYTHING.items() if "Example" in sections(each)])
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_its_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(
-        sections(EVERYTHING[name])["Example"], {"__name__": "__main__"}, name, None, 0
-    )
+    example = doctest.DocTestParser().get_doctest(EXAMPLES[name], {"__name__": "__main__"}, name, None, 0)
     with warnings.catch_warnings():
         failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted > 0

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from freezing import SURVEYS
-from manual import examples_of, pages_in, run_blocks
+from manual import examples_of, pages_in, run_blocks, statements_of
+from public_names import EXAMPLES
 from support import ROOT
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.json"))
@@ -29,6 +30,7 @@ def is_within(program, other):
 
 def rewritten_programs(frozen_pages, todays_pages):
     already_run = [program for page in todays_pages for program in programs_of(page)]
+    already_run += [[("python", statements_of(example))] for example in EXAMPLES.values()]
     for page in frozen_pages:
         for number, program in enumerate(programs_of(page)):
             if not any(is_within(program, other) for other in already_run):

@@ -1,18 +1,12 @@
-"""Write reference.md from the public names' docstrings: `make reference`. A test fails while it is out of date."""
+"""The public names, and the parts of their docstrings."""
 
 import importlib
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator
-from dataclasses import fields
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from bandit_envs.inputs.arguments import Arguments
-
-PAGE = Path(__file__).with_name("reference.md")
 MODULES = (
     "bandit_envs",
     "bandit_envs.wrappers",
@@ -22,7 +16,6 @@ MODULES = (
     "bandit_envs.agents.learned.vec_env",
     "bandit_envs.evaluation",
 )
-_LISTS = ("Args", "Attributes", "Raises")  # sections with an entry for each name
 _HEADING = re.compile(r"^(Args|Attributes|Raises|Returns|Example):\n", re.MULTILINE)
 
 
@@ -69,37 +62,7 @@ def parameters(documented: Any) -> list[inspect.Parameter]:
     return [each for each in inspect.signature(documented).parameters.values() if each.name != "self"]
 
 
-def page() -> str:
-    parts = ["# API reference", "Generated from the docstrings by `make reference`. Any name not here is internal."]
-    seen: set[str] = set()  # `bandit_envs` repeats the commonest names of `bandit_envs.evaluation`.
-    for module_name in MODULES:
-        parts += [f"## {module_name}", sections(importlib.import_module(module_name))[""]]
-        for name, exported in exports(module_name).items():
-            if name in seen:
-                continue
-            seen.add(name)
-            parts += [f"### {name}", *_described(name, exported)]
-            for member_name, member in members(exported).items():
-                parts += [f"#### {name}.{member_name}", *_described(member_name, member)]
-    rows = [f"| `{each.name}` | {each.metadata['help']} |" for each in fields(Arguments)]
-    parts += ["## The environments' arguments", "\n".join(["| Keyword | Meaning |", "|---|---|", *rows])]
-    return "\n\n".join(parts) + "\n"
-
-
-def _described(name: str, documented: Any) -> Iterator[str]:
-    if listed := parameters(documented):
-        bare = inspect.Signature([each.replace(annotation=each.empty) for each in listed])
-        call = textwrap.fill(f"{name}{bare}", 110, subsequent_indent="    ", break_on_hyphens=False)
-        yield f"```text\n{call}\n```"
-    for heading, body in sections(documented).items():
-        if heading in _LISTS:
-            yield f"**{heading}**"
-            yield "\n".join(f"- `{key}`: {meaning}" for key, meaning in entries(body).items())
-        elif heading == "Example":
-            yield f"```pycon\n{body}\n```"
-        else:
-            yield f"**{heading}** {body}" if heading else body
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+NAMES = {name: each for module in MODULES for name, each in exports(module).items()}
+MEMBERS = {f"{name}.{key}": member for name, each in NAMES.items() for key, member in members(each).items()}
+EVERYTHING = NAMES | MEMBERS
+EXAMPLES = {name: sections(each)["Example"] for name, each in EVERYTHING.items() if "Example" in sections(each)}
