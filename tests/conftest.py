@@ -83,7 +83,7 @@ def saved(tmp_path):
     """Saves a table, in whose text " / " also ends a row."""
 
     def save(text, name="table.csv", encoding="utf-8"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(text.replace(" / ", "\n").encode(encoding))
         return tmp_path / name
 

@@ -51,10 +51,12 @@ class TableArguments(Options):
     """How to read a table of observations. `data` and `gold` may be files or DataFrames."""
 
     data: Any = option(
-        "A table to replay: CSV, TSV, JSON, Parquet, xlsx, or - for standard input. Repeat it for several.",
+        "A table to replay: CSV, TSV, JSON, Parquet, xlsx, a folder, or - for standard input. Repeat it for several.",
         several=True,
     )
-    arm_column: str | None = option("The column that names the arm.")
+    arm_column: str | Sequence[str] | None = option(
+        "The column that names the arm. With several, each combination is an arm.", several=True
+    )
     reward_column: str | None = option("Long table: the column with one reward a row.")
     wide: bool = switch("The table has one row an arm and one column an observation.")
     successes_column: str | None = option("Counts: the column of successes.")
@@ -71,7 +73,9 @@ class TableArguments(Options):
     header_row: int | None = option(
         "The header's row, counted from 1; 0 if there is none. Default: found from the file.", parse=parse_number
     )
-    sheet: str | int | None = option("The sheet of a workbook, or the key of a JSON file's records; '*' for all.")
+    sheet: str | int | None = option(
+        "A workbook's sheet, the key of a JSON file's records, or the number of a text file's table; '*' for all."
+    )
     encoding: str | None = option("A text file's encoding. Default: UTF-8.")
     item_column: str | Sequence[str] | None = option(
         "The column of the item or task. An arm's repeats of one count once.", several=True
@@ -86,6 +90,10 @@ class TableArguments(Options):
     leave_out: str | Sequence[str] | None = option(
         "Leave out each row in which some text cell matches, as in 'Total*'.", several=True
     )
+    where: str | Sequence[str] | None = option(
+        "Keep only the rows that match, as in filter=strict or 'exit_code!=1'. Repeat it for several.", several=True
+    )
+    values: str | Mapping[str, float] | None = option("What the words among the rewards are worth, as in good=1,bad=0.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,8 @@ from bandit_envs.tables.layout import HeaderHints, TextRows, recurs
 from bandit_envs.tables.melting import Occasions, Shape, items_of_rows
 from bandit_envs.tables.numbers import is_number
 from bandit_envs.tables.selection import Selection, select_rows
-from bandit_envs.tables.shapes import given_names
 from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.words import TASKS, WORKERS, keyword, quoted
+from bandit_envs.tables.words import TASKS, WORKERS, given_names, keyword, quoted
 
 Gold = dict[str, str]  # It maps each task to its true label.
 _ANSWERS = ("label", "answer", "response")
@@ -86,7 +85,7 @@ class Crowd(Shape):
 
 def read_gold(options: TableArguments) -> Gold:
     """Read each task's true label from --gold. A task may be repeated if its labels agree."""
-    layout = replace(options, header_row=None, sheet=None, separator=None)
+    layout = replace(options, header_row=None, sheet=None, separator=None, leave_out=None)
     [sheet] = open_sheets(options.gold, layout, HeaderHints([], _is_header))
     stated = [keyword(name) for name in given_names(options.item_column) if not name.isdecimal()]
     task = _first(sheet.called([*stated, *TASKS]))

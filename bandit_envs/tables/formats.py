@@ -1,53 +1,59 @@
-"""Opening a table in any format as a `Sheet`: delimited text, workbooks, JSON, Parquet and DataFrames."""
+"""Opening a table in any format as a `Sheet`, and parsing delimited text."""
 
+import csv
 import io
-import json
 import lzma
 import re
 import warnings
-import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
-from itertools import compress, pairwise
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bandit_envs.inputs.arguments import TableArguments
+from bandit_envs.inputs.options import or_default
+from bandit_envs.tables.folders import parquet_parts
 from bandit_envs.tables.labels import TEXT
-from bandit_envs.tables.layout import LAYOUT_ROWS, HeaderHints, TextRows, read_header, split_rows
+from bandit_envs.tables.layout import LAYOUT_ROWS, HeaderHints, TextRows, read_header, rows_in, split_rows
+from bandit_envs.tables.narrowing import label_names
 from bandit_envs.tables.numbers import MISSING_MARKS, decimal_marks, is_value
-from bandit_envs.tables.sheet import MOST_ROWS, Sheet, check_rows, chosen_sheets, is_list
-from bandit_envs.tables.sources import Source, source_of
+from bandit_envs.tables.records import from_frame, from_json, parquet_frame, starts_as_json
+from bandit_envs.tables.sheet import MOST_ROWS, Sheet
+from bandit_envs.tables.sources import PARQUET, Source, source_of
+from bandit_envs.tables.stacked import Stacked, chosen_tables, stacked_tables
 from bandit_envs.tables.words import listed, normalized
+from bandit_envs.tables.workbooks import WORKBOOKS, from_workbook
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _LARGE = 2**23  # Above this many bytes, a quicker parse is tried first.
-_ROW = re.compile(rb'<row [^>]*?\br="(\d+)"')
-_VALUE = re.compile(rb"<(v|is)>")
-_FAR = 10_000  # A row is a stray if more empty rows than this lie above it.
-_MOST_STRAYS = 10
-_SPACE = re.compile(r"\s*")
+_ROWS_OF_A_TABLE = 2  # The smallest table has a header and one row.
+_WIDE = 1000  # Above this many columns, nothing is done for each column that can be done for all.
 
 
 def open_sheets(given: Any, options: TableArguments, hints: HeaderHints) -> list[Sheet]:
     """Open a path or a DataFrame, and return its one sheet or those that --sheet matches."""
     if isinstance(given, pd.DataFrame):
-        return [_from_frame(given, options)]
+        return [from_frame(given, options)]
     try:
+        if parts := parquet_parts(given):
+            frames = [parquet_frame(source_of(file)).assign(**columns) for file, columns in parts.items()]
+            return [from_frame(pd.concat(frames), options)]
         source = source_of(given)
-        if source.suffix in (".parquet", ".pq"):
-            return [_from_parquet(source, options)]
-        if source.suffix in _WORKBOOKS:
-            return _from_workbook(source, options, hints)
+        if source.suffix in PARQUET:
+            return [from_frame(parquet_frame(source), options)]
+        if source.suffix in WORKBOOKS:
+            return from_workbook(source, options, hints)
         if source.suffix == ".zip":
             raise ValueError("it is an archive; unpack it, and name the files in it")
-        if source.suffix in (".jsonl", ".ndjson", ".json") or (not source.suffix and _starts_as_json(source, options)):
-            return _from_json(source, options, hints)
-        return [_from_text(source, options, hints)]
+        if source.suffix in (".jsonl", ".ndjson", ".json") or (not source.suffix and starts_as_json(source, options)):
+            return from_json(source, options, hints)
+        return _from_text(source, options, hints)
     except UnicodeError:
         raise ValueError(
             f"it is not {options.encoding or 'UTF-8'} text; save it as CSV UTF-8, or give --encoding (cp1252, utf-16). "
@@ -57,33 +63,74 @@ def open_sheets(given: Any, options: TableArguments, hints: HeaderHints) -> list
         raise ValueError(str(error)) from None
 
 
-def _from_parquet(source: Source, options: TableArguments) -> Sheet:
-    from pyarrow import parquet
-
-    with source.open() as file:
-        stored = parquet.ParquetFile(file)
-        check_rows(stored.metadata.num_rows)
-        frame = stored.read().to_pandas(integer_object_nulls=True)  # Long ids would merge as floats.
-    return _from_frame(frame, options)
-
-
-def _from_text(source: Source, options: TableArguments, hints: HeaderHints) -> Sheet:
-    """Parse CSV, TSV or their like, after finding the separator, the header and the decimal mark in the first rows."""
+def _from_text(source: Source, options: TableArguments, hints: HeaderHints) -> list[Sheet]:
+    """Parse the file as one table. Only if that shows a gap or fails is it searched for several, which is slow."""
+    whole = fault = searched = None
+    try:
+        whole = _parsed(source, options, hints)
+        if options.sheet is None and not _has_gaps(whole, is_large=source.size > _LARGE):
+            if whole.cells.index.start <= _ROWS_OF_A_TABLE + 1:
+                return [whole]
+            searched = whole.cells.index.start + LAYOUT_ROWS  # Another table can only stand above this one.
+    except UnicodeError:
+        raise
+    except ValueError as error:
+        fault = error
+    separator, _ = split_rows(_start_of(source, options), options.separator, hints.names)
     with source.open_text(options.encoding) as file:
-        start = "".join(file.readlines(2**20))
+        tables = stacked_tables(islice(rows_in(file, separator), searched), options)
+    above = whole.cells.index.start - 1 if whole is not None else options.header_row or 0
+    chosen = chosen_tables(tables, options, hints, rows_above=above)
+    if not chosen and fault is not None:
+        raise fault
+    sheets = [_part(source, separator, table, options, hints).named(name) for name, table in chosen.items()]
+    return sheets or listed(whole)
+
+
+def _part(source: Source, separator: str, table: Stacked, options: TableArguments, hints: HeaderHints) -> Sheet:
+    """Parse one of a file's tables as if it were a file of its own, but with its rows' true numbers."""
+    text = io.StringIO()
+    with source.open_text(options.encoding) as file:
+        csv.writer(text, delimiter=separator).writerows(islice(rows_in(file, separator), table.start, table.stop))
+    layout = replace(options, separator=separator, encoding=None, header_row=or_default(options.header_row, 1))
+    sheet = _parsed(Source("", text.getvalue().encode()), layout, hints, first_row=table.start + 1)
+    sheet.account.taken.append(f"the table in rows {sheet.cells.index.start} to {sheet.cells.index.stop - 1}")
+    return sheet
+
+
+def _has_gaps(sheet: Sheet, *, is_large: bool) -> bool:
+    """Say whether a sheet has rows with at most their first cell or, if it is large, empty rows among the others."""
+    cells = sheet.cells
+    if not is_large:
+        return bool(cells.shape[1] > 1 and cells.iloc[:, 1].hasnans)
+    return cells.iloc[:, 0].hasnans and not np.trim_zeros(sheet.filled_rows()).all()
+
+
+def _start_of(source: Source, options: TableArguments) -> str:
+    with source.open_text(options.encoding) as file:
+        start = "".join([*islice(file, 3), *file.readlines(2**20)])  # One line of a wide table may be longer.
     if "\0" in start:
         raise UnicodeError
+    return start
+
+
+def _parsed(source: Source, options: TableArguments, hints: HeaderHints, first_row: int = 1) -> Sheet:
+    """Parse CSV, TSV or their like, after finding the separator, the header and the decimal mark in the first rows."""
+    start = _start_of(source, options)
     separator, rows = split_rows(start, options.separator, hints.names)
     header, skipped = read_header(rows, options.header_row, hints, may_name_rows=separator != ",")
     rows = rows[skipped:]
     width = max([len(header), *map(len, rows)])
     names = _columns_of_names(header, options)
     types = dict.fromkeys(names, TEXT)
-    types |= {column: "category" for column in range(width) if _repeats_words(rows, column)}
+    if width <= _WIDE:
+        types |= {column: "category" for column in range(width) if _repeats_words(rows, column)}
     if options.arm_column is None:
         names.append(0)  # Names usually come first, and the version 3.1 says nothing of the decimal mark.
-    marks, _ = decimal_marks(cell for row in rows for column, cell in enumerate(row) if column not in names)
-    decimal = options.decimal or (marks.pop() if len(marks) == 1 and separator != "," else None)
+    decimal = options.decimal
+    if decimal is None and separator != ",":
+        marks, _ = decimal_marks(cell for row in rows for column, cell in enumerate(row) if column not in names)
+        decimal = marks.pop() if len(marks) == 1 else None
 
     def parse(*, skips_spaces: bool = True, **settings: Any) -> pd.DataFrame:
         file = source.content if isinstance(source.content, Path) else source.open()  # pandas reads a path faster.
@@ -107,7 +154,18 @@ def _from_text(source: Source, options: TableArguments, hints: HeaderHints) -> S
             except pd.errors.ParserError as error:
                 fault = re.sub(r".*C error: ", "", str(error)).strip()
                 raise ValueError(f"{fault}; check its quotes, or give --separator or --header-row") from None
-        return cells.set_axis(pd.RangeIndex(skipped + 1, skipped + 1 + len(cells)))
+        return cells.set_axis(pd.RangeIndex(first_row + skipped, first_row + skipped + len(cells)))
+
+    if width > _WIDE:
+        # pandas would keep a set of the missing marks for each column, and a block of its own for each column's cells.
+        texts: dict[int, list[str]] = {column: [] for column in names}
+        converters = {column: partial(_kept_in, own) for column, own in texts.items()}
+        wide = parse(converters=converters, na_values=MISSING_MARKS, low_memory=False)
+        intact = {column: pd.Series([each or None for each in own], wide.index, TEXT) for column, own in texts.items()}
+        for column in types:
+            wide[column] = intact[column]
+        all_text = cache(lambda: parse(dtype=object, na_values=[""], low_memory=False).copy())
+        return Sheet(wide.copy(), header, decimal, separator, lambda at: intact[at] if at in intact else all_text()[at])
 
     missing = {column: [""] if column in types else MISSING_MARKS for column in range(width)}
     parse_all = partial(parse, dtype=types, na_values=missing)
@@ -123,6 +181,11 @@ def _from_text(source: Source, options: TableArguments, hints: HeaderHints) -> S
         return parse(dtype=TEXT, na_values=[""], usecols=[column] if len(rows[0]) == width else None)[column]
 
     return Sheet(cells, header, decimal, separator, as_written)
+
+
+def _kept_in(texts: list[str], text: str) -> str:
+    texts.append(text)
+    return text
 
 
 def _without_skipping_spaces(parse: Callable[..., pd.DataFrame]) -> pd.DataFrame | None:
@@ -143,7 +206,7 @@ def _columns_of_names(header: list[str], options: TableArguments) -> list[int]:
     """Return the columns to parse as text. Any other that turns out to hold names is parsed again when needed."""
     if options.gold is not None:
         return list(range(len(header)))
-    names = {normalized(name) for name in ("arm", *listed(options.arm_column), *listed(options.item_column))}
+    names = {normalized(name) for name in ("arm", *label_names(options))}
     return [column for column, name in enumerate(header) if name and normalized(name) in names]
 
 
@@ -156,156 +219,3 @@ def _repeats_words(rows: TextRows, column: int) -> bool:
     return len(set(cells)) < len(cells) and not all(
         is_value(cell) or normalized(cell)[:3] == "inf" for cell in set(cells)
     )
-
-
-def _from_workbook(source: Source, options: TableArguments, hints: HeaderHints) -> list[Sheet]:
-    """Parse a workbook with calamine, which reads a cell with an error, such as #DIV/0!, as empty."""
-    from python_calamine import CalamineError
-
-    try:
-        with source.open() as file:
-            trimmed, strays = _without_strays(file) if source.suffix in (".xlsx", ".xlsm") else (file, [])
-            with pd.ExcelFile(trimmed, engine="calamine") as book, warnings.catch_warnings():
-                # pandas cannot pass this option on, and it uses no merged ranges under either default.
-                warnings.filterwarnings("ignore", "The default load_merged_cells", DeprecationWarning)
-                names = chosen_sheets(book.sheet_names, "*" if options.sheet is None else options.sheet)
-                grids = pd.read_excel(
-                    book, list(names), header=None, dtype=object, keep_default_na=False, na_values=[""]
-                )
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"it is no readable workbook: {error}") from None
-    filled = [key for key, cells in grids.items() if cells.size] or list(grids)[:1]
-    if options.sheet is None:
-        names = chosen_sheets(filled, None)
-    sheets = [_from_worksheet(grids[key], options, hints).named(names[key]) for key in filled]
-    if strays:
-        sheets[0].note_left_out(strays[0], len(strays), "lies far below the rest of its sheet")
-    return sheets
-
-
-def _from_worksheet(cells: pd.DataFrame, options: TableArguments, hints: HeaderHints) -> Sheet:
-    cells = cells.dropna(axis="columns", how="all").set_axis(pd.RangeIndex(1, len(cells) + 1))
-    rows = [["" if pd.isna(cell) else str(cell) for cell in row] for row in cells.head(LAYOUT_ROWS).to_numpy()]
-    header, skipped = read_header(rows, options.header_row, hints)
-    return Sheet(cells.iloc[skipped:], header, options.decimal)
-
-
-def _without_strays(file: IO[bytes]) -> tuple[IO[bytes], list[int]]:
-    """Return an xlsx without the few rows that lie far below its table, and the numbers of those rows.
-
-    calamine allocates every cell up to the last, so one stray cell can cost gigabytes. It has no option to stop early,
-    so the rows are cut from the XML.
-    """
-    with zipfile.ZipFile(file) as book:
-        parts = {name: book.read(name) for name in book.namelist()}
-    strays = []
-    for name, xml in parts.items():
-        if name.startswith("xl/worksheets/"):
-            last = list(_ROW.finditer(xml, max(len(xml) - 10**5, 0)))[-_MOST_STRAYS - 1 :]
-            gap = next((at for at, (a, b) in enumerate(pairwise(last), 1) if int(b[1]) - int(a[1]) > _FAR), None)
-            if gap is not None:
-                ends = [*(row.start() for row in last[gap + 1 :]), len(xml)]
-                filled = [_VALUE.search(xml, row.end(), end) for row, end in zip(last[gap:], ends, strict=True)]
-                strays += [int(row[1]) for row in compress(last[gap:], filled)]
-                if any(filled):  # Rows that only have a format cost nothing.
-                    parts[name] = xml[: last[gap].start()] + b"</sheetData></worksheet>"
-    if not strays:
-        file.seek(0)
-        return file, []
-    trimmed = io.BytesIO()
-    with zipfile.ZipFile(trimmed, "w") as book:
-        for name, xml in parts.items():
-            book.writestr(name, xml)
-    trimmed.seek(0)
-    return trimmed, strays
-
-
-def _from_frame(frame: pd.DataFrame, options: TableArguments) -> Sheet:
-    """Make a sheet of typed records. A nested field gets a dotted name."""
-    check_rows(len(frame))
-    if any(frame.index.names) or not pd.api.types.is_numeric_dtype(frame.index.dtype):  # The index holds names.
-        frame = frame.reset_index(allow_duplicates=True)
-    whole = {normalized(name) for name in (*listed(options.arm_column), *listed(options.item_column))}
-    fields = [field for name, cells in frame.items() for field in _flattened(str(name), cells, whole)]
-    if [name for name, _ in fields] != [str(name) for name in frame.columns]:
-        frame = pd.DataFrame({column: cells.reset_index(drop=True) for column, (_, cells) in enumerate(fields)})
-    return Sheet(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), [name for name, _ in fields], options.decimal)
-
-
-def _starts_as_json(source: Source, options: TableArguments) -> bool:
-    with source.open_text(options.encoding) as file:
-        return re.match(r'\s*(\[\s*)?\{\s*"', file.read(1000)) is not None
-
-
-def _from_json(source: Source, options: TableArguments, hints: HeaderHints) -> list[Sheet]:
-    with source.open_text(options.encoding) as file:
-        text = file.read()
-    try:
-        values = list(_json_values(text))
-        is_document = len(values) == 1 and (source.suffix in (".json", "") or isinstance(values[0], list))
-        tables = dict(_json_tables(values[0], "")) if is_document else {"": values}
-        sheets = {key: _from_frame(_json_frame(table), options) for key, table in tables.items()}
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(f"it must hold JSON, or one JSON object on each line: {error}") from None
-    if options.sheet is not None and len(sheets) > 1:
-        sheets.pop("", None)
-        return [sheets[key].named(name) for key, name in chosen_sheets(sheets, options.sheet).items()]
-    wanted = {normalized(name) for name in hints.names}
-    fitting = [key for key, sheet in sheets.items() if wanted <= set(map(normalized, sheet.header))]
-    keys = [key for key in fitting or sheets if key] or [""]
-    return [sheets[key] for key in chosen_sheets(keys, None)]
-
-
-def _json_values(text: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder(strict=False)
-    end = 0
-    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        value, end = decoder.raw_decode(text, start)
-        yield value
-
-
-def _json_tables(value: Any, key: str) -> Iterator[tuple[str, Any]]:
-    """Yield the document itself, and each list of records under a key."""
-    if not key or (isinstance(value, list) and value and isinstance(value[0], dict)):
-        yield key, value
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _json_tables(inner, f"{key}.{name}" if key else name or ".")
-
-
-def _json_frame(table: Any) -> pd.DataFrame:
-    """Make a frame whose cells stay objects, since long ids beside a null would merge as floats."""
-    if isinstance(table, dict) and set(map(type, table.values())) in ({list}, {dict}):  # Each key is a column.
-        return pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in table.items()})
-    rows = listed(table)
-    if not rows:
-        raise ValueError("it is empty")
-    if not any(map(_is_record, rows)):
-        return pd.DataFrame([listed(row) for row in rows], dtype=object)
-    for number, row in enumerate(rows, 1):
-        if row is not None and not _is_record(row):
-            raise ValueError(f"record {number} must be a JSON object like the others, not {str(row)[:60]!r}")
-    return pd.DataFrame([row or {} for row in rows], dtype=object)
-
-
-def _is_record(cell: Any) -> bool:
-    return isinstance(cell, dict)
-
-
-def _flattened(name: str, cells: pd.Series, whole: set[str]) -> Iterator[tuple[str, pd.Series]]:
-    """Yield the column or, if its cells are records, their fields. The columns in `whole` stay as they are."""
-    first = cells.dropna().head(100) if cells.dtype == object and normalized(name) not in whole else []
-    records = [_as_record(cell) for cell in cells] if any(map(_as_record, first)) else []
-    keys = dict.fromkeys(key for record in records for key in record)
-    if not 0 < len(keys) <= 10 * max(map(len, records), default=0):  # Keys that keep changing are data.
-        yield name, cells
-        return
-    for key in keys:
-        yield from _flattened(f"{name}.{key}", pd.Series([record.get(key) for record in records], dtype=object), whole)
-
-
-def _as_record(cell: Any) -> dict[str, Any]:
-    """Return a cell as a record. A list of records becomes one record with a list in each field."""
-    if is_list(cell) and all(map(_is_record, cell)):
-        return {key: [each.get(key) for each in cell] for key in dict.fromkeys(key for each in cell for key in each)}
-    return cell if _is_record(cell) else {}

@@ -12,7 +12,14 @@ from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.long_frame import LongFrame
 from bandit_envs.tables.melting import melt_for_grid
 from bandit_envs.tables.reader import read_frame, shape_of
-from bandit_envs.tables.reading import counted, describe, warn_of_empty_arms, warn_of_similar_names, warn_of_typos
+from bandit_envs.tables.reading import (
+    counted,
+    describe,
+    range_of_words,
+    warn_of_empty_arms,
+    warn_of_similar_names,
+    warn_of_typos,
+)
 from bandit_envs.tables.sheet import Account, warn
 from bandit_envs.tables.sources import title_of
 from bandit_envs.tables.table import Table
@@ -31,6 +38,7 @@ class Grid:
     reading: str = ""  # This says in words what was read.
     unaveraged: Table | None = None  # If some cells are means of repeats, this has the scores as written.
     clipped: int = 0  # This many scores were moved to a bound.
+    range_of_words: tuple[float, float] | None = None  # If all scores were words, none can be worth more or less.
     dependence: str = ""  # This is a clause if the table shows that the arms met different conditions on an item.
 
     @cached_property
@@ -39,7 +47,8 @@ class Grid:
         is_filled = ~np.isnan(self.scores)
         arms = np.repeat(np.arange(len(self.names)), is_filled.sum(axis=1))
         weights = np.broadcast_to(np.int64(1), len(arms))
-        return Table(self.names, arms, self.scores[is_filled], weights, self.reading, unaveraged=self.unaveraged)
+        table = Table(self.names, arms, self.scores[is_filled], weights, self.reading, unaveraged=self.unaveraged)
+        return replace(table, range_of_words=self.range_of_words)
 
     def complete(self) -> "Grid":
         """Return what can be replayed: the arms that have a score, on the items that all of those have."""
@@ -68,7 +77,8 @@ class Grid:
 
 
 def read_grid(options: TableArguments) -> Grid:
-    return grid_of(*read_frame(shape_of(options), melt_for_grid), options)
+    shape = shape_of(options)
+    return grid_of(*read_frame(shape, melt_for_grid), shape.options)
 
 
 def grid_of(
@@ -107,7 +117,14 @@ def grid_of(
     if filled < weights.sum():
         written = Table(frame.names, cells // len(items), values, weights)
         _average(scores, cells, values, weights)
-    grid = Grid(frame.names, items, scores, unaveraged=written, clipped=clipped)
+    grid = Grid(
+        frame.names,
+        items,
+        scores,
+        unaveraged=written,
+        clipped=clipped,
+        range_of_words=range_of_words(accounts, options),
+    )
     share = "every cell has a score" if filled == scores.size else f"{filled:,} of its {scores.size:,} cells are filled"
     size = f"The grid has {counted(len(scores), 'arm')} by {counted(len(items), 'item')}, and {share}."
     return replace(grid, reading=f"{describe(grid.table, accounts, options)} {size}")

@@ -11,7 +11,19 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.tables.labels import Labels
 from bandit_envs.tables.numbers import is_value, to_numbers
 from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.words import ARMS, AVERAGES, OCCASIONS, SUMS, TOTALS, keyword, quoted
+from bandit_envs.tables.words import (
+    ARMS,
+    AVERAGES,
+    METRIC,
+    OCCASIONS,
+    REWARDS,
+    STATISTIC,
+    SUMS,
+    TOTALS,
+    UNIT,
+    keyword,
+    quoted,
+)
 
 _NO_REWARDS = {*TOTALS, "std", "sd", "stderr", "median", "min", "max", "rank", "time", "param", "params", "count", "n"}
 _SAMPLE = 10**5
@@ -19,6 +31,7 @@ _SAMPLE = 10**5
 _PHRASE = re.compile(r"^\W*(grand |sub-?)?totals?\b|\b(sub)?totals?\W*$", re.IGNORECASE)
 _HINT = re.compile("|".join(TOTALS), re.IGNORECASE)
 _LONGEST = 60
+_NOTES = 100  # At most this many rows without numbers are expected below a table.
 
 
 def check_guessed_arms(
@@ -46,8 +59,9 @@ def check_guessed_arms(
 def warn_of_merged_arms(sheet: Sheet, taken: list[int]) -> None:
     """Warn if a file is read as one arm although one of its columns may name several."""
     others = [column for column, name in enumerate(sheet.header) if name and column not in taken + sheet.period_columns]
-    is_lone_text = (
-        len(others) == 1 and sheet.holds_text(others[0]) and keyword(sheet.header[others[0]]) not in OCCASIONS
+    lone = keyword(sheet.header[others[0]]) if len(others) == 1 and sheet.holds_text(others[0]) else None
+    is_lone_text = lone not in (None, *OCCASIONS) and not any(
+        each.fullmatch(lone or "") for each in (METRIC, STATISTIC, UNIT)
     )
     for column in others if is_lone_text else sheet.called(ARMS, taken):
         if len(sheet.labels(column)[1]) > 1:
@@ -100,12 +114,15 @@ def find_totals(sheet: Sheet, column: int | None, arms: Labels, values: Floats, 
     A label such as Total makes a row a suspect, and its numbers decide. A suspect that stays gets a warning.
     """
     suspects = [] if column is None else list(_suspects(*arms, is_arm=True))
-    for other in range(len(sheet.header)):
-        if other != column and sheet.may_hold_text(other):
+    for other in sheet.text_columns():
+        if other != column:
             suspects += _suspects(*sheet.texts(other), is_arm=False)
     if suspects and not are_counts and np.isin(values[~np.isnan(values)], (0, 1)).all():
         # Rewards of 0 and 1 often equal a sum or a mean by chance.
         suspects = [each for each in suspects if each.is_arm and keyword(each.label) in SUMS]
+    if column is None and not are_counts:
+        taken = {int(row) for each in suspects for row in each.rows[-1:]}
+        suspects += [each for each in _last_row_of_means(sheet, values) if each.rows[0] not in taken]
     if not suspects:
         return None
     suspected = np.zeros(len(values), bool)
@@ -139,6 +156,21 @@ def _suspects(codes: Ints, texts: list[str], *, is_arm: bool) -> Iterator[_Suspe
         for code, among in pd.Series(rows).groupby(codes[rows]).indices.items():
             if is_arm or 2 * len(among) <= len(codes):  # A label on most rows describes the whole table.
                 yield _Suspect(texts[code].strip(), is_arm, rows[among])
+
+
+def _last_row_of_means(sheet: Sheet, values: Floats) -> Iterator[_Suspect]:
+    """Yield the last row if it holds each column's mean, and its label or its fractions set it apart from the rest."""
+    if values.shape[1] < 2 or not len(values) or 0 not in sheet.text_columns():
+        return
+    last = len(values) - 1 - int(np.isnan(values[-_NOTES:][::-1]).all(axis=1).argmin())
+    above, own = values[:last], values[last]
+    if last < 2 or not (np.abs(pd.DataFrame(above).mean().to_numpy() - own) <= _rounding(own)).all():
+        return
+    labels = sheet.cells.iloc[: last + 1, 0]
+    label = "" if pd.isna(labels.iloc[-1]) else str(labels.iloc[-1]).strip()
+    is_named = keyword(label) in (*TOTALS, *REWARDS) if label else labels.iloc[:-1].notna().all()
+    if is_named or (last > 2 and (own % 1 > 0).any() and not (above % 1 > 0).any()):
+        yield _Suspect(label, False, np.array([last]))
 
 
 def _summaries(values: Floats, suspected: Bools, arms: Ints) -> tuple[Floats, Floats]:

@@ -3,7 +3,8 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -27,6 +28,11 @@ class HeaderHints(NamedTuple):
     def names(self) -> Sequence[str]:
         """Return the names to look for. Columns that are all given by number have none, since data are numbers too."""
         return [] if all(map(str.isdecimal, self.columns)) else self.columns
+
+    def are_among(self, header: Sequence[str]) -> bool:
+        """Say whether a header has all the names. One with commas may also stand for several."""
+        known = set(map(normalized, header))
+        return all(normalized(name) in known or known >= set(map(normalized, name.split(","))) for name in self.names)
 
 
 def filled_width(row: Sequence[str]) -> int:
@@ -132,6 +138,12 @@ def _row_naming(rows: TextRows, wanted: Sequence[str]) -> int | None:
         position for position, row in enumerate(rows[:30]) if names and names <= {normalized(cell) for cell in row}
     ]
     return max(found, key=lambda position: filled_width(rows[position])) if found else None
+
+
+def rows_in(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Yield a file's rows, up to any cell that has no end."""
+    with suppress(csv.Error):
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _split(text: str, separator: str) -> TextRows:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import pandas as pd
+
 from bandit_envs.arrays import Bools
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.labels import Keys, Labels, combined
@@ -11,7 +13,7 @@ from bandit_envs.tables.layout import HeaderHints
 from bandit_envs.tables.long_frame import LongFrame, MeltedSheet
 from bandit_envs.tables.selection import MISSING_AS, Selection
 from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.words import ITEMS, MATCHES, OCCASIONS, normalized, quoted
+from bandit_envs.tables.words import ITEMS, MATCHES, OCCASIONS, keyword, normalized, quoted
 
 
 class Occasions(NamedTuple):
@@ -63,6 +65,7 @@ class Shape(ABC):
         used = [selection.arm_column, *selection.reward_columns]
         stated = self._own_item_columns(selection)
         guessed = sheet.called(ITEMS, used) if self.options.item_column is None else []
+        guessed = [column for column in guessed if not _is_cpu_time(sheet, column)]
         items = sheet.keys(stated or guessed)[:, None] if stated or guessed else None
         if stated and items is not None:
             _take_items(selection, stated, lacking=items[:, 0] == 0)
@@ -114,8 +117,7 @@ def melt_for_table(shape: Shape, sheet: Sheet) -> MeltedSheet:
 def melt_for_grid(shape: Shape, sheet: Sheet) -> MeltedSheet:
     """Melt scores on shared items. A missing one is still to be scored, so its row still lists its arm and item."""
     selection = shape.select_for_grid(sheet)
-    if selection.arm_column is not None:  # Otherwise a lone cell may be an item that no arm has yet.
-        selection.leave_out_notes()
+    selection.leave_out_notes(lists_items=True)
     if selection.arm_column is not None or len(selection.arms.names) > 1:  # A file is an arm even without a row.
         selection.arms = selection.arms.compacted()
     shape.prepare(selection)
@@ -126,8 +128,8 @@ def melt_for_grid(shape: Shape, sheet: Sheet) -> MeltedSheet:
 
 
 def items_of_rows(selection: Selection, labels: Labels) -> Labels:
-    """Make the rows' labels the items of their cells. The label of a row of totals is no item."""
-    codes, names = (labels if selection.totals is None else labels.without(selection.totals)).compacted()
+    """Make the rows' labels the items of their cells. The label of a note or a row of totals is no item."""
+    codes, names = (labels if selection.asides is None else labels.without(selection.asides)).compacted()
     return Labels(codes[:, None], names)
 
 
@@ -139,6 +141,14 @@ def no_items_error(sheet: Sheet, arm_column: object = None) -> ValueError:
         f"--paired needs items to pair on; name their column with --item-column, from: {quoted(sheet.header)}. "
         "If each column is an item, give --wide; if each row of a single table is one, --arms-in-columns"
     )
+
+
+def _is_cpu_time(sheet: Sheet, column: int) -> bool:
+    """Say whether a column called user holds seconds, as timing tools write them, and so is nobody's id."""
+    if keyword(sheet.header[column]) != "user" or sheet.holds_text(column):
+        return False
+    fractions = pd.to_numeric(sheet.cells.iloc[:, column], errors="coerce").astype(float) % 1
+    return bool((fractions > 0).any()) or any(not sheet.holds_text(at) for at in sheet.called(["system", "sys"]))
 
 
 def _take_items(selection: Selection, columns: list[int], lacking: Bools) -> None:

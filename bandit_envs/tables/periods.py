@@ -43,9 +43,8 @@ class PeriodLabels(NamedTuple):
 def candidate_columns(sheet: Sheet, *, may_be_arms: bool) -> list[int]:
     """Return the columns that hold dates or are named for a unit of time. An arm may be a plan called month or year."""
     units = _UNITS[_UNITS.index("week") :] if may_be_arms else _UNITS
-    is_text = [not pd.api.types.is_numeric_dtype(each) for each in sheet.cells.dtypes]
-    columns = enumerate(zip(sheet.header, is_text, strict=False))
-    return [at for at, (name, text) in columns if _unit(name) in units or (text and holds_dates(sheet, at))]
+    dated = {at for at in sheet.text_columns() if holds_dates(sheet, at)}
+    return [at for at, name in enumerate(sheet.header) if _unit(name) in units or at in dated]
 
 
 def guessed_columns(sheet: Sheet, candidates: Collection[int], rows: Ints) -> list[int]:

@@ -7,7 +7,7 @@ from bandit_envs.game.comparisons import looks_constant
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.sheet import Account, warn
 from bandit_envs.tables.table import Table
-from bandit_envs.tables.words import quoted
+from bandit_envs.tables.words import listed, quoted
 
 
 def describe(table: Table, accounts: list[Account], options: TableArguments) -> str:
@@ -25,6 +25,8 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
     ]
     if columns := dict.fromkeys(name for each in accounts for name in each.columns_left_out):
         sentences.append(f"Columns left out: {quoted(columns)}")
+    if files := dict.fromkeys(name for each in accounts for name in each.files_left_out):
+        sentences.append(f"Files left out, as summaries of the JSON lines beside them: {quoted(files, 3)}")
     if cells := sum(each.cells_left_out for each in accounts):
         sentences.append(f"Missing cells left out: {cells:,}")
     if cells := sum(each.cells_filled for each in accounts):
@@ -36,6 +38,12 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
     if table.empty_arms:
         sentences.append(f"Arms without a reward: {quoted(table.empty_arms)} (--leave-out drops what is no arm)")
     return ". ".join(sentences) + "."
+
+
+def range_of_words(accounts: list[Account], options: TableArguments) -> tuple[float, float] | None:
+    """Return the lowest and highest possible reward, if every reward is a word whose worth is known."""
+    worth = [*(value for each in accounts for value in each.worth), *listed(options.missing_as)]
+    return (min(worth), max(worth)) if all(each.worth for each in accounts) and len(set(worth)) > 1 else None
 
 
 def warn_of_empty_arms(table: Table) -> str:

@@ -1,5 +1,6 @@
 """Reading a table for a verdict, which must know how the arms were sampled: on shared items, in periods, or freely."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from bandit_envs.tables import dependence, periods
 from bandit_envs.tables.crowd import Crowd
 from bandit_envs.tables.grid import MOST_CELLS, Grid, grid_of
 from bandit_envs.tables.labels import Keys
-from bandit_envs.tables.long_frame import LongFrame, MeltedSheet, joined
+from bandit_envs.tables.long_frame import LongFrame, MeltedSheet
+from bandit_envs.tables.measures import joined_if_comparable
 from bandit_envs.tables.melting import Shape, melt_for_grid, melt_for_table
 from bandit_envs.tables.numbers import is_number
 from bandit_envs.tables.reader import TitledSheet, open_all, shape_of, table_of, with_dependence
@@ -59,11 +61,11 @@ class _Sharing(NamedTuple):
 def read_sampled(options: TableArguments, sampling: Sampling) -> Table | Grid:
     """Read a grid if the arms share items, and otherwise a table with its periods and blocks. Files are opened once."""
     shape = shape_of(options, sampling.arms)
-    opened = list(open_all(shape))
+    options, opened = shape.options, open_all(shape)
     if sampling.paired:
         return _as_grid(opened, [shape] * len(opened), sampling)
     parts = [_melt_quietly(each, shape, sampling) for each in opened]
-    frame = joined([part.frame for part in parts])
+    frame = joined_if_comparable(parts, options)
     sign, remedy = _dependence(parts, frame, shape)
     items = [_find_items(part, shape) if sampling.paired is None else None for part in parts]
     keys = np.concatenate([each.keys for each in items if each]) if all(items) else None
@@ -95,7 +97,7 @@ def _as_grid(opened: list[TitledSheet], shapes: list[Shape], sampling: Sampling)
             parts.append(melt_for_grid(shape, sheet))
     if sampling.period_column:
         warn("the arms are compared item by item, so --period-column is not used; --no-paired compares within periods")
-    frame = joined([part.frame for part in parts])
+    frame = joined_if_comparable(parts, shapes[0].options)
     grid = grid_of(frame, [part.sheet.account for part in parts], shapes[0].options, sampling.clip_to)
     return replace(grid, dependence=dependence.sign_of_opponents_on_items(parts, frame))
 
@@ -155,9 +157,10 @@ def _may_hold_items(part: MeltedSheet) -> list[int]:
     taken = {*part.used_columns, *sheet.period_columns, *sheet.called(OCCASIONS)}
     rows, arms = part.rows[:_SAMPLE], frame.arms[:_SAMPLE]
     columns = []
+    n_columns = Counter(sheet.header)
     for column, name in enumerate(sheet.header):
         is_index = column == 0 and part.arm_column is None and sheet.name is None and len(frame.names) > 1
-        if column in taken or not (is_index or (name and sheet.header.count(name) == 1)):
+        if column in taken or not (is_index or (name and n_columns[name] == 1)):
             continue
         labels = sheet.cells.iloc[rows, column]
         is_text = (

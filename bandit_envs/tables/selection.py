@@ -1,5 +1,6 @@
 """The cells of a sheet that hold observations, with an account of every row and cell that is left out."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,9 @@ from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.words import matching, quoted
 
 MISSING_AS = "; --missing-as gives an empty, NA or error cell a value"
+_NOTE = re.compile(r"\s*(```|~~~|[#*]+ |(notes?|sources?):)", re.IGNORECASE)
+_WORDS_IN_PROSE = 4  # Where labels have this many words, a note cannot be told by its length.
+_SAMPLE = 1000
 
 
 @dataclass
@@ -30,7 +34,7 @@ class Selection:
     counted_rewards: list[float] | None = None  # If the numbers are counts, each column counts one of these.
     item_columns: list[int] = field(default_factory=list)  # A shape sets these if it finds the items itself.
     items: Labels | None = None  # A shape sets these if it needs the rows' items to compute the numbers.
-    totals: Bools | None = None  # These rows sum up others.
+    asides: Bools | None = None  # These rows are totals or notes, so they list no item.
 
     @property
     def is_used(self) -> Bools:
@@ -62,25 +66,37 @@ class Selection:
         rows = find_totals(self.sheet, self.arm_column, self.arms, self.numbers, self.counted_rewards is not None)
         if rows is not None:
             self.arms = self.arms.without(rows)
-            self.totals = rows & ~self.blank_rows()
+            self.asides = rows & ~self.blank_rows()
 
-    def leave_out_notes(self) -> None:
+    def leave_out_notes(self, *, lists_items: bool = False) -> None:
         """Refuse an observation that has no arm, and leave out the notes below the table.
 
-        A note is a lone cell after the last observation, which a wider gap than the table's own sets apart.
+        A note is a lone cell after the last observation. A wider gap than the table's own sets it apart, or it starts
+        as only notes do. In a table that lists items, a lone cell that is as short as their labels is one of them.
         """
-        is_scored = ~self.unscored_rows() if self.totals is None else ~self.unscored_rows() & ~self.totals
+        is_scored = ~self.unscored_rows() if self.asides is None else ~self.unscored_rows() & ~self.asides
         if self.arm_column is not None and (unnamed := is_scored & ~self.is_used).any():
             fault = "the arm's name is missing; check --arm-column, or drop such rows with --leave-out"
             raise self.sheet.error(unnamed.argmax(), self.arm_column, fault)
         if not is_scored.any() or is_scored[-1]:
             return
+        cells = self.sheet.cells
         end = len(is_scored) - int(is_scored[::-1].argmax())
-        n_cells = self.sheet.cells.notna().sum(axis="columns").to_numpy()
+        n_cells = cells.notna().sum(axis="columns").to_numpy()
         filled = np.flatnonzero(n_cells)
         gaps = np.diff(filled)
-        first_note = filled[1:][(gaps > gaps[:1]) & (filled[1:] >= end)].min(initial=len(n_cells))
-        self.leave_out((np.arange(len(n_cells)) >= first_note) & (n_cells == 1), "looks like a note")
+        after_gap = filled[1:][(gaps > gaps[:1]) & (filled[1:] >= end)].min(initial=len(n_cells))
+        notes = (np.arange(len(n_cells)) >= after_gap) & (n_cells == 1)
+        firsts = [cell if isinstance(cell, str) else "" for cell in cells.iloc[end:, 0]]
+        if lists_items:
+            most_words = max(len(str(cell).split()) for cell in cells.iloc[:end, 0].tail(_SAMPLE))
+            is_prose = np.array([most_words < min(len(text.split()), _WORDS_IN_PROSE) for text in firsts])
+            notes[end:] &= is_prose if self.arm_column is None else is_prose | self.is_used[end:]
+        notes[end:] |= np.logical_or.accumulate([bool(_NOTE.match(text)) for text in firsts]) & (n_cells[end:] == 1)
+        if notes.any():
+            self.arms = self.arms.without(notes)
+            self.sheet.note_left_out(cells.index[notes.argmax()], int(np.count_nonzero(notes)), "looks like a note")
+        self.asides = notes if self.asides is None else self.asides | notes
 
     def fill(self, missing_as: float | None) -> None:
         """Give the missing cells of the used rows the value of --missing-as."""
@@ -136,7 +152,7 @@ def select_rows(sheet: Sheet, arm_column: int | None, options: TableArguments, o
     Without a column of names, all rows belong to `one_arm` or, if that is None, each row is an arm.
     """
     if options.leave_out is not None:
-        _drop_matching(sheet, arm_column, options.leave_out)
+        drop_matching(sheet, [] if arm_column is None else [arm_column], options.leave_out)
     if arm_column is None:
         return numbered_rows(sheet) if one_arm is None else Labels(np.where(sheet.filled_rows(), 0, -1), [one_arm])
     sheet.account.taken.append(f"arms from {sheet.header[arm_column]!r}")
@@ -155,14 +171,12 @@ def numbered_rows(sheet: Sheet) -> Labels:
     return Labels(np.arange(len(names)), names).without(~sheet.filled_rows())
 
 
-def _drop_matching(sheet: Sheet, arm_column: int | None, patterns: Any) -> None:
+def drop_matching(sheet: Sheet, arm_columns: list[int], patterns: Any) -> None:
     """Drop the rows in which a text cell matches. An arm's name is text even if it looks like a number."""
     rows = np.zeros(len(sheet.cells), bool)
-    for column in range(len(sheet.header)):
-        names_arms = column == arm_column
-        if names_arms or sheet.may_hold_text(column):
-            codes, texts = sheet.labels(column) if names_arms else sheet.texts(column)
-            hits = set().union(*matching(patterns, filter(None, texts)).values())
-            rows |= np.array([text in hits and (names_arms or not is_number(text)) for text in [*texts, ""]])[codes]
-    if rows.any():
-        sheet.drop(rows, "matches --leave-out")
+    for column in {*arm_columns, *sheet.text_columns()}:
+        names_arms = column in arm_columns
+        codes, texts = sheet.labels(column) if names_arms else sheet.texts(column)
+        hits = set().union(*matching(patterns, filter(None, texts)).values())
+        rows |= np.array([text in hits and (names_arms or not is_number(text)) for text in [*texts, ""]])[codes]
+    sheet.drop(rows, "matches --leave-out")

@@ -1,6 +1,5 @@
 """The shapes whose columns have roles: long tables, with a row for each observation, and tables of counts."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
@@ -9,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.arrays import Floats
-from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.inputs.specs import parse_value
 from bandit_envs.tables.guesses import check_guessed_arms, warn_of_merged_arms
 from bandit_envs.tables.labels import Labels
 from bandit_envs.tables.layout import UNCLEAR_HEADER, HeaderHints, TextRows, filled_width, recurs
 from bandit_envs.tables.melting import Shape
-from bandit_envs.tables.numbers import is_missing, is_number, is_value
+from bandit_envs.tables.narrowing import where_columns
+from bandit_envs.tables.numbers import is_missing, is_number, is_value, values_by_name
 from bandit_envs.tables.selection import Selection, select_rows
 from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.words import ARMS, REWARDS, keyword, listed, quoted
+from bandit_envs.tables.words import ARMS, REWARDS, given_names, keyword, quoted
 
 
 class ArmCount(Enum):
@@ -48,10 +46,10 @@ class Long(Shape):
         is_one_arm = self.arm_count is ArmCount.ONE or (self.arm_count is ArmCount.ANY and len(sheet.header) == 1)
         is_one_arm = is_one_arm or sheet.name is not None
         arm, reward = _arm_and_reward_columns(sheet, options, stated_arm, stated_reward, is_one_arm)
-        sheet.explode(reward)
+        sheet.explode(reward, [] if arm is None else [arm])
         arms = _arms_of_rows(sheet, arm, [reward], options, one_arm=sheet.name or sheet.header[reward])
         sheet.account.taken.append(f"rewards from {sheet.header[reward]!r}")
-        rewards = sheet.numbers([reward], "--reward-column")
+        rewards = sheet.numbers([reward], "--reward-column", worth=options.values)
         is_guess = stated_arm is None and stated_reward is None and keyword(sheet.header[reward]) not in REWARDS
         if arm is not None and is_guess:
             check_guessed_arms(sheet, arm, arms, rewards, "--arm-column and --reward-column", may_be_numbered=False)
@@ -84,7 +82,7 @@ class Counts(Shape):
             raise ValueError("each count needs a column of its own; check --successes-column and --trials-column")
         arm = _stated_column(sheet, options.arm_column, "arm")
         if arm is None and sheet.name is None:
-            arm = _column_of_names(sheet, columns + self.item_columns(sheet))
+            arm = _column_of_names(sheet, options, columns + self.item_columns(sheet))
         arms = _arms_of_rows(sheet, arm, columns, options, one_arm=sheet.name)
         sheet.account.taken.append(f"counts from {quoted(sheet.header[column] for column in columns)}")
         flags = "--count-columns" if options.count_columns is not None else "--successes-column, --trials-column"
@@ -118,17 +116,7 @@ class Counts(Shape):
 
 def counted_rewards(given: Any) -> dict[str, float]:
     """Parse --count-columns into the reward that each column counts."""
-    if not isinstance(given, Mapping):
-        pairs = [part.rpartition("=") for part in str(given).split(",")]
-        given = {name.strip(): parse_value(reward.strip()) for name, _, reward in pairs}
-        if "" in given or len(given) < len(pairs):
-            raise ValueError("--count-columns gives each column once, with its reward, as in good=1,fair=0.5,bad=0")
-    return {str(name): checks.number(f"the reward that {name} counts", reward) for name, reward in given.items()}
-
-
-def given_names(*names: Any) -> list[str]:
-    """Return the names that some options give, each of which may give none or several."""
-    return [str(name) for each in names for name in listed(each)]
+    return values_by_name("--count-columns", given)
 
 
 def _arms_of_rows(
@@ -154,7 +142,7 @@ def _arm_and_reward_columns(
     """Complete the stated columns. One that is not stated must follow from the columns that are left."""
     taken = (arm, reward, *sheet.find_all(options.item_column))
     others = [column for column, name in enumerate(sheet.header) if name and column not in taken]
-    others = _besides_periods(sheet, others, needed=(reward is None) + (arm is None and not one_arm))
+    others = _likeliest(sheet, options, others, needed=(reward is None) + (arm is None and not one_arm))
     if len(others) == 2 and keyword(sheet.header[others[0]]) in REWARDS and keyword(sheet.header[others[1]]) in ARMS:
         others.reverse()
     if reward is None and len(others) == (1 if arm is not None or (one_arm and len(others) == 1) else 2):
@@ -174,10 +162,12 @@ def _arm_and_reward_columns(
     return arm, reward
 
 
-def _besides_periods(sheet: Sheet, columns: list[int], needed: int) -> list[int]:
-    """Leave out the columns of periods, unless they are needed: the days themselves may be the arms."""
-    rest = [column for column in columns if column not in sheet.period_columns]
-    return rest if len(rest) >= needed else columns
+def _likeliest(sheet: Sheet, options: TableArguments, columns: list[int], needed: int) -> list[int]:
+    """Leave out the columns of periods and of --where, unless they are needed: the days themselves may be the arms."""
+    for unlikely in (sheet.period_columns, sheet.known(where_columns(options))):
+        rest = [column for column in columns if column not in unlikely]
+        columns = rest if len(rest) >= needed else columns
+    return columns
 
 
 def _check_whole(sheet: Sheet, columns: list[int], counts: Floats) -> None:
@@ -197,9 +187,11 @@ def _failures(sheet: Sheet, columns: list[int], counts: Floats) -> Floats:
     return trials - successes
 
 
-def _column_of_names(sheet: Sheet, taken: list[int]) -> int | None:
+def _column_of_names(sheet: Sheet, options: TableArguments, taken: list[int]) -> int | None:
     """Return the only column of text or, without any, the only other column."""
-    others = _besides_periods(sheet, [column for column in range(len(sheet.header)) if column not in taken], needed=1)
+    others = _likeliest(
+        sheet, options, [column for column in range(len(sheet.header)) if column not in taken], needed=1
+    )
     candidates = [column for column in others if sheet.holds_text(column)] or others
     if len(candidates) > 1:
         names = ", ".join(sheet.header[column] for column in candidates)

@@ -13,8 +13,17 @@ import pandas as pd
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.inputs import checks
 from bandit_envs.tables.labels import Keys, Labels, factorize, keys_of
-from bandit_envs.tables.numbers import decimal_marks, is_missing, is_number, to_numbers
-from bandit_envs.tables.words import keyword, listed, matching, normalized
+from bandit_envs.tables.numbers import (
+    decimal_marks,
+    grades_among,
+    is_missing,
+    is_number,
+    spelling,
+    to_numbers,
+    to_seconds,
+    values_of_words,
+)
+from bandit_envs.tables.words import given_names, keyword, listed, matching, normalized
 from bandit_envs.warning_types import TableWarning
 
 MOST_ROWS = 10**8
@@ -34,6 +43,8 @@ class Account:
     cells_left_out: int = 0
     cells_filled: int = 0
     columns_left_out: list[str] = field(default_factory=list)
+    files_left_out: list[str] = field(default_factory=list)
+    worth: list[float] = field(default_factory=list)  # If every reward is a word, these are all that words are worth.
 
 
 @dataclass
@@ -66,7 +77,11 @@ class Sheet:
         return self
 
     def find(self, name: Any) -> int:
-        """Find the column with this name. An exact match goes before one that ignores case and spacing."""
+        """Find the column with this name. An exact match goes before one that ignores case and spacing.
+
+        Several names stand for the column into which those columns were joined.
+        """
+        name = ",".join(given_names(name))
         for same in (lambda text: text, normalized):
             columns = [column for column, each in enumerate(self.header) if same(each) == same(str(name))]
             if len(columns) > 1:
@@ -87,6 +102,11 @@ class Sheet:
         names = [part for whole in wholes for part in ([whole] if normalized(whole) in known else whole.split(","))]
         return [self.find(name) for name in names if name]
 
+    def known(self, names: Sequence[str]) -> list[int]:
+        """Find those of the named columns that the sheet has, and pass over the others."""
+        wanted = {normalized(part) for name in names for part in (name, *name.split(",")) if part}
+        return [column for column, name in enumerate(self.header) if normalized(name) in wanted] if wanted else []
+
     def called(self, words: Sequence[str], besides: Collection[int | None] = ()) -> list[int]:
         """Return the columns that have one of these keywords as their name, in the order of the keywords."""
         columns = [
@@ -98,7 +118,13 @@ class Sheet:
         return np.asarray(self.cells.notna().any(axis="columns"))
 
     def may_hold_text(self, column: int) -> bool:
-        return not _is_numeric(self.cells.iloc[:, column])
+        return not _is_numeric(self.cells.iloc[:, column].dtype)
+
+    def text_columns(self) -> list[int]:
+        """Return the columns that may hold text, without looking at each of a wide table's."""
+        dtypes = self.cells.dtypes.tolist()[: len(self.header)]
+        of_text = {each for each in set(dtypes) if not _is_numeric(each)}
+        return [column for column, each in enumerate(dtypes) if each in of_text]
 
     def holds_text(self, column: int) -> bool:
         cells = _distinct(self.cells.iloc[:, column])[1] if self.may_hold_text(column) else []
@@ -132,41 +158,84 @@ class Sheet:
             keys = pd.util.hash_array(keys) + labels  # The hash of 0 is 0, so a row without labels has no key.
         return keys
 
-    def numbers(self, columns: Sequence[int], hint: str, *, are_counts: bool = False) -> Floats:
-        """Convert columns to a matrix, with NaN for a missing value. An error names the flags in `hint`."""
-        chosen = [self._to_convert(column, are_counts) for column in columns]
-        texts = {at: _distinct(series) for at, series in enumerate(chosen) if not _is_numeric(series)}
+    def numbers(self, columns: Sequence[int], hint: str, *, are_counts: bool = False, worth: Any = None) -> Floats:
+        """Convert columns to a matrix, with NaN for a missing value.
+
+        `worth` is what --values says of words. An error names the flags in `hint`.
+        """
+        worth = values_of_words(worth)
+        dtypes = self.cells.dtypes.to_numpy()
+        is_ready = {each: _is_numeric(each) and not self._may_group(each, are_counts) for each in set(dtypes)}
+        texts = {
+            column: _distinct(self._to_convert(column, are_counts, bool(worth)))
+            for column in columns
+            if worth or not is_ready[dtypes[column]]
+        }
         proofs = {at: decimal_marks(cells) for at, (_, cells) in texts.items()} if self.decimal is None else {}
         elsewhere = set().union(*(proved for proved, _ in proofs.values()))
-        converted = []
-        for at, (column, series) in enumerate(zip(columns, chosen, strict=True)):
-            if at in texts:
-                codes, cells = texts[at]
-                decimal = self.decimal or self._decimal(column, cells, proofs[at], elsewhere, are_counts)
-                values = np.append(to_numbers(cells, decimal), np.nan)[codes]
+        worth = worth or ({} if are_counts else grades_among([cell for _, cells in texts.values() for cell in cells]))
+        ready = [at for at, column in enumerate(columns) if column not in texts]
+        matrix = self.cells.iloc[:, [columns[at] for at in ready]].to_numpy(float, na_value=np.nan)
+        if texts:
+            matrix, of_ready = np.empty((len(self.cells), len(columns))), matrix
+            matrix[:, ready] = of_ready
+        are_all_words = bool(worth) and np.isnan(matrix[:, ready]).all()
+        for at, column in ((at, column) for at, column in enumerate(columns) if column in texts):
+            codes, cells = texts[column]
+            decimal = self.decimal or self._decimal(column, cells, proofs[column], elsewhere, are_counts)
+            values = None if are_counts else to_seconds(cells, decimal)
+            if values is None:
+                values = to_numbers(cells, decimal)
             else:
-                values = series.to_numpy(float, na_value=np.nan)
-            self._check_range(column, values, hint)
-            converted.append(values)
-        return converted[0][:, None] if len(converted) == 1 else np.column_stack(converted)
+                self.account.taken.append("durations in seconds")
+            if worth:
+                stated = np.array([worth.get(spelling(_text(cell)), np.nan) for cell in cells], float)
+                are_all_words = are_all_words and np.isnan(values[np.isnan(stated)]).all()
+                values = np.where(np.isnan(stated), values, stated)
+            matrix[:, at] = np.append(values, np.nan)[codes]
+        self._check_range(columns, matrix, hint, are_counts)
+        if worth:
+            self.account.taken.append(", ".join(f"{word!r} as {value:g}" for word, value in worth.items()))
+            self.account.worth = list(worth.values()) if are_all_words else []
+        return matrix
 
-    def explode(self, column: int) -> None:
-        """Give each value of a list its own row. Lists that come from the same list of records keep step."""
+    def holds_lists(self, column: int) -> bool:
+        cells = self.cells.iloc[:, column]
+        return self.separator is None and cells.dtype == object and any(map(is_list, cells.to_numpy()))
 
-        def holds_lists(at: int) -> bool:
-            return self.cells.iloc[:, at].dtype == object and any(map(is_list, self.cells.iloc[:, at]))
+    def explode(self, column: int, arm_columns: Collection[int] = ()) -> None:
+        """Give each value of a list its own row, at any depth. Lists of the same lengths beside it keep step.
 
-        if self.separator is None and holds_lists(column):
+        An arm's name may be a list, such as the sizes of layers. It only keeps step if it is from the same records.
+        """
+        field = self.header[column].partition(".")[0] + "."
+        while self.holds_lists(column):
             self.cells = self.cells.set_axis(range(self.cells.shape[1]), axis="columns")
-            lengths = [self.cells[at].map(lambda cell: len(cell) if is_list(cell) else -1) for at in self.cells]
-            field = self.header[column].partition(".")[0] + "."
-            beside = [at for at, name in enumerate(self.header) if name.startswith(field) and at != column]
-            self.cells = self.cells.explode([column, *(at for at in beside if lengths[at].equals(lengths[column]))])
+            lengths = _lengths(self.cells[column])
+            sizes = np.maximum(lengths, 1)
+            unrolled = self.cells.iloc[np.repeat(np.arange(len(sizes)), sizes)].copy()
+            for at in filter(self.holds_lists, range(len(self.header))):
+                own = _lengths(self.cells[at])
+                may_keep_step = at not in arm_columns or self.header[at].startswith(field)
+                if may_keep_step and ((own == lengths) | (own < 0)).all():
+                    copies = np.repeat(np.where(own < 0, sizes, 1), np.maximum(own, 1))  # A lone value fills its rows.
+                    unrolled[at] = self.cells[at].explode().repeat(copies).set_axis(unrolled.index)
+            self.cells = unrolled
+
+    def put(self, column: int, name: str, cells: Any) -> None:
+        """Replace a column or, if it is the one after the last, add it."""
+        series, written = pd.Series(cells, self.cells.index), self.as_written
+        self.cells = self.cells.set_axis(range(self.cells.shape[1]), axis="columns")
+        self.cells[column] = series
+        self.header = [*self.header[:column], name, *self.header[column + 1 :]]
+        if written is not None:
+            self.as_written = lambda at: series if at == column else written(at)
 
     def drop(self, rows: Bools, reason: str) -> None:
         """Remove rows that the user asked to leave out, which needs no warning."""
-        self.account.rows_left_out[reason] += int(np.count_nonzero(rows))
-        self.cells = self.cells[~rows]
+        if rows.any():
+            self.account.rows_left_out[reason] += int(np.count_nonzero(rows))
+            self.cells = self.cells[~rows]
 
     def note_left_out(self, first: int, count: int, reason: str, advice: str = "") -> None:
         """Count rows that are left out, and warn of them. The reason starts with its verb, as in 'has no reward'."""
@@ -197,14 +266,16 @@ class Sheet:
         series = self.as_written(column)
         return series if len(series) == len(self.cells) else series.loc[self.cells.index]
 
-    def _to_convert(self, column: int, are_counts: bool) -> pd.Series:
-        """Return a column's cells, as text wherever a dot may group thousands, as in 1.234."""
-        series = self.cells.iloc[:, column]
+    def _may_group(self, dtype: Any, are_counts: bool) -> bool:
+        """Say whether a dot in such a column may group thousands, as in 1.234."""
         if self.separator == ",":
-            may_group = are_counts and self.decimal == ","
-        else:
-            may_group = self.separator is not None and self.decimal is None
-        return self._written(column) if may_group and series.dtype in (float, object) else series
+            return are_counts and self.decimal == "," and dtype in (float, object)
+        return self.separator is not None and self.decimal is None and dtype in (float, object)
+
+    def _to_convert(self, column: int, are_counts: bool, has_words: bool) -> pd.Series:
+        """Return a column's cells, as text wherever the parser may have misread a number, or a word such as None."""
+        series = self.cells.iloc[:, column]
+        return self._written(column) if has_words or self._may_group(series.dtype, are_counts) else series
 
     def _decimal(
         self, column: int, cells: list[Any], proof: tuple[set[str], dict[str, str]], elsewhere: set[str], counts: bool
@@ -227,13 +298,20 @@ class Sheet:
         self.warn(f"{message} (it is read as a decimal)")  # All cells scale alike, so the arms keep their order.
         return "."
 
-    def _check_range(self, column: int, values: Floats, hint: str) -> None:
-        if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > checks.LARGEST_REWARD:
-            row = int(np.argmax(np.abs(values) > checks.LARGEST_REWARD))
-            fault = f"beyond the limit of {checks.LARGEST_REWARD:g}" if np.isfinite(values[row]) else "no finite number"
-            flags = f"{hint} and --header-row" if row < 3 else hint
-            cell = str(self.cells.iloc[row, column])[:60]
-            raise self.error(row, column, f"{cell!r} is {fault}; check {flags}, or drop such rows with --leave-out")
+    def _check_range(self, columns: Sequence[int], values: Floats, hint: str, are_counts: bool) -> None:
+        if (
+            max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0))
+            <= checks.LARGEST_REWARD
+        ):
+            return
+        at, row = np.argwhere(np.abs(values.T) > checks.LARGEST_REWARD)[0]
+        fault = f"beyond the limit of {checks.LARGEST_REWARD:g}" if np.isfinite(values[row, at]) else "no finite number"
+        flags = f"{hint} and --header-row" if row < 3 else hint
+        cell = self.cells.iloc[row, columns[at]]
+        remedy = f"check {flags}, or drop such rows with --leave-out"
+        if isinstance(cell, str) and cell[:1].isalpha() and not are_counts:
+            remedy = f"say what each word is worth, as in --values good=1,bad=0. If it is no reward, {remedy}"
+        raise self.error(row, columns[at], f"{str(cell)[:60]!r} is {fault}; {remedy}")
 
 
 def chosen_sheets(names: Collection[str], pattern: Any) -> dict[str, str | None]:
@@ -261,13 +339,18 @@ def is_list(cell: Any) -> bool:
     return isinstance(cell, list | tuple | np.ndarray)
 
 
-def _is_numeric(series: pd.Series) -> bool:
-    return bool(pd.api.types.is_numeric_dtype(series.dtype))
+def _lengths(cells: pd.Series) -> Ints:
+    return np.array([len(cell) if is_list(cell) else -1 for cell in cells.to_numpy()], np.int64)
+
+
+def _is_numeric(dtype: Any) -> bool:
+    return bool(pd.api.types.is_numeric_dtype(dtype))
 
 
 def _text(cell: Any) -> str:
     """Return a cell as text. Spreadsheets turn the name 7 into the number 7.0, so that is undone."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()  # It may hold half an emoji.
 
 
 def _distinct(series: pd.Series) -> tuple[Ints, list[Any]]:

@@ -12,8 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
-from bandit_envs.tables.words import listed
-
+PARQUET = (".parquet", ".pq")
 LARGEST_FILE = 2 * 10**9
 _PIECE = 2**20  # A stream is read this many bytes at a time.
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -45,12 +44,12 @@ def source_of(given: Any) -> Source:
     if str(path) == "-":
         source = Source("", standard_input())
     elif not path.exists() or path.is_dir():
-        raise ValueError("it is a folder; name the files in it" if path.is_dir() else "there is no such file")
+        raise ValueError("it is a folder; name a file in it" if path.is_dir() else "there is no such file")
     elif path.is_file() and path.suffix.lower() not in _UNPACKERS:
         source = Source(path.suffix.lower(), path)
     else:
         with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            source = Source(_without_compression(path).suffix.lower(), _read_to_limit(file))
+            source = Source(without_compression(path).suffix.lower(), _read_to_limit(file))
     if source.size > LARGEST_FILE:
         raise ValueError(f"it is larger than the limit of {LARGEST_FILE / 1e9:g} GB; give each arm's counts instead")
     return source
@@ -61,25 +60,6 @@ def standard_input() -> bytes:
     return _read_once(sys.stdin.buffer)
 
 
-def named_sources(data: Any) -> dict[str, Any]:
-    """Name each table by its file, with as many folders as it takes to tell the files apart."""
-    tables = listed(data)
-    if not tables:
-        raise ValueError("data names no table")
-    paths = [
-        Path(os.path.abspath(each)) if isinstance(each, str | os.PathLike) else Path(f"/table {number}")
-        for number, each in enumerate(tables, 1)
-    ]
-    stems = [_without_compression(path).parent / _without_compression(path).stem for path in paths]
-    for depth in range(1, max(len(stem.parts) for stem in stems) + 1):
-        names = ["/".join(stem.parts[-depth:]) for stem in stems]
-        if len(set(names)) == len(names):
-            return dict(zip(names, tables, strict=True))
-    if len(set(paths)) < len(paths):
-        raise ValueError(f"{max(paths, key=paths.count).name} is given twice")
-    return dict(zip(map(str, tables), tables, strict=True))
-
-
 def title_of(given: Any, otherwise: str) -> str:
     """Return what an error calls a table: its path, or `otherwise` if it has none."""
     if not isinstance(given, str | os.PathLike):
@@ -87,7 +67,7 @@ def title_of(given: Any, otherwise: str) -> str:
     return "standard input" if str(given) == "-" else str(given)
 
 
-def _without_compression(path: Path) -> Path:
+def without_compression(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path
 
 

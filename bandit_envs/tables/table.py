@@ -49,6 +49,7 @@ class Table:
     unaveraged: "Table | None" = None  # If the values are means of repeats, this has the rewards as written.
     remedy: str = ""  # This says what the table's owner can do about the dependence.
     clipped: int = 0  # This many rewards were moved to a bound.
+    range_of_words: tuple[float, float] | None = None  # If all rewards were words, none can be worth more or less.
     periods: Blocks | None = None
     blocks: Sequence[Blocks] = ()  # These are other splits of the rewards, in which a changing mean would show.
 

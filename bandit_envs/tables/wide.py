@@ -1,6 +1,7 @@
 """The shapes with a reward in every cell: a row for each arm, or a column for each."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -10,12 +11,23 @@ from bandit_envs.tables.guesses import check_guessed_arms, warn_of_odd_columns
 from bandit_envs.tables.labels import Labels, keys_of
 from bandit_envs.tables.layout import UNCLEAR_HEADER, HeaderHints, TextRows, filled_width
 from bandit_envs.tables.melting import Occasions, Shape, items_of_rows, no_items_error
+from bandit_envs.tables.narrowing import where_columns
 from bandit_envs.tables.numbers import is_missing, is_number, is_value
 from bandit_envs.tables.periods import are_periods
 from bandit_envs.tables.selection import Selection, numbered_rows, select_rows
-from bandit_envs.tables.shapes import given_names
 from bandit_envs.tables.sheet import Sheet
-from bandit_envs.tables.words import ARMS, ITEMS, OCCASIONS, REWARDS, TOTALS, keyword, matching, normalized, quoted
+from bandit_envs.tables.words import (
+    ARMS,
+    ITEMS,
+    OCCASIONS,
+    REWARDS,
+    TOTALS,
+    given_names,
+    keyword,
+    matching,
+    normalized,
+    quoted,
+)
 
 _INDEXES = ("id", "index", "unnamed0")
 _NO_OBSERVATIONS = (*TOTALS, *_INDEXES, "rank")
@@ -37,7 +49,7 @@ class Wide(Shape):
         unnamed = [column for column in range(arm) if not sheet.header[column]]
         columns = _reward_columns(sheet, options, [arm, *sheet.period_columns], unnamed)
         sheet.account.taken.append(f"rewards from {quoted(sheet.header[column] for column in columns)}")
-        rewards = sheet.numbers(columns, "--columns, --arm-column")
+        rewards = sheet.numbers(columns, "--columns, --arm-column", worth=options.values)
         if options.arm_column is None:
             if not all(_OCCASION.match(keyword(sheet.header[column])) for column in columns):
                 check_guessed_arms(sheet, arm, arms, rewards, "--arm-column", may_be_numbered=True)
@@ -87,9 +99,12 @@ class ArmsInColumns(Shape):
         items = self.item_columns(sheet) or (_column_of_labels(sheet, labels) if finds_items else [])
         periods = sheet.period_columns if options.columns is None else []
         columns = _reward_columns(sheet, options, items + periods, labels)
-        names = [sheet.header[sheet.find(sheet.header[column])] for column in columns]  # `find` refuses duplicates.
+        names = [sheet.header[column] for column in columns]
+        n_columns = Counter(sheet.header)
+        for name in (name for name in names if n_columns[name] > 1):
+            sheet.find(name)  # It refuses a name that several columns have.
         sheet.account.taken.append(f"an arm from each of {quoted(names)}")
-        rewards = sheet.numbers(columns, "--columns, --item-column")
+        rewards = sheet.numbers(columns, "--columns, --item-column", worth=options.values)
         selection = Selection(sheet, None, rows, columns, rewards, item_columns=items)
         selection.leave_out_totals()
         return selection
@@ -135,6 +150,7 @@ def are_items(names: list[str]) -> bool:
 
 def _reward_columns(sheet: Sheet, options: TableArguments, taken: list[int], labels: list[int]) -> list[int]:
     """Return the columns that --columns matches, or else all that are not taken, labels of the rows or summaries."""
+    taken = [*taken, *sheet.known(where_columns(options))]
     free = [
         column
         for column, name in enumerate(sheet.header)

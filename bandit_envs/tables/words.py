@@ -26,6 +26,10 @@ REWARDS = (
 SUMS = ("total", "totals", "grandtotal", "subtotal", "sum")
 AVERAGES = ("average", "avg", "mean")
 TOTALS = (*SUMS, *AVERAGES, "overall", "all")
+# These match the keywords of columns that say what a reward measures.
+METRIC = re.compile(r"(eval|evaluation)?(metric|measure|measurement|scorer|kpi|filter)s?(name|type|key|id)?")
+STATISTIC = re.compile(r"(stat|statistic|aggregate)s?(name|type)?|run(type|kind)")
+UNIT = re.compile(r"(.*?)units?(?:name|ofmeasure|ofmeasurement)?")
 
 
 def normalized(name: Any) -> str:
@@ -43,6 +47,11 @@ def listed(given: Any) -> list[Any]:
     if given is None:
         return []
     return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def given_names(*names: Any) -> list[str]:
+    """Return the names that some options give, each of which may give none or several."""
+    return [str(name) for each in names for name in listed(each)]
 
 
 def matching(given: Any, texts: Iterable[str]) -> dict[str, set[str]]:

@@ -90,6 +90,8 @@ def noise_of(table: Table, goal: Goal, count_columns: Any = None, *, needs_a_ran
         rewards = counted_rewards(count_columns).values()
         counted = checks.interval("bounds", (min(rewards), max(rewards)))
         return _bounded(table, counted, "the range of the counted rewards")
+    if table.range_of_words is not None:
+        return _bounded(table, table.range_of_words, "the range of what the words are worth")
     if table.binary_range:
         return _bounded(table, (0.0, 1.0), "as all do so far")
     if not needs_a_range:

@@ -3,6 +3,7 @@ import warnings
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from bandit_envs.inputs.arguments import TableArguments
@@ -117,3 +118,60 @@ def test_a_cell_far_below_a_workbooks_table_is_left_out(stray, tmp_path, recwarn
     assert (table.names, table.counts.tolist()) == (["a", "b"], [2, 1])
     warnings = [str(each.message) for each in recwarn if each.category is TableWarning]
     assert warnings == ["row 1048576 lies far below the rest of its sheet, so it is left out"] * (stray is not None)
+
+
+@pytest.mark.parametrize("orient", ["split", "index", "columns", "table", "records"])
+def test_each_json_layout_of_pandas_is_read(orient, saved):
+    frame = pd.DataFrame({"model": ["a", "a", "b"], "score": [1, 0, 1]})
+    assert arms_of(saved(frame.to_json(orient=orient), "t.json"), **LONG) == ARMS
+
+
+@pytest.mark.parametrize(
+    ("scores", "column"),
+    [
+        ([[1.0, 0.0], [1.0]], "score"),
+        ([{"runs": [1, 0]}, {"runs": [1]}], "score.runs"),
+        ([[{"x": 1}, {"x": 0}], [{"x": 1}]], "score.x"),
+    ],
+)
+def test_columns_that_arrow_backs_are_read(scores, column, tmp_path):
+    table = pa.table({"model": pa.array(["a", "b"]).dictionary_encode(), "score": scores})
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    frame.to_parquet(tmp_path / "t.parquet")
+    for data in (frame, tmp_path / "t.parquet"):
+        assert arms_of(data, arm_column="model", reward_column=column) == ARMS
+
+
+@pytest.mark.parametrize("dtype", ["timedelta64[ns]", "duration[ms][pyarrow]", object])
+def test_durations_are_read_as_seconds(dtype, tmp_path):
+    frame = pd.DataFrame({"model": ["a", "a", "b"], "score": pd.to_timedelta([1, 0, 1], "s")}).astype({"score": dtype})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert arms_of(frame) == arms_of(tmp_path / "t.csv") == ARMS
+    assert "durations in seconds" in table_of(frame).reading
+
+
+def test_half_an_emoji_stays_an_escape(saved):
+    records = [{"model": name, "score": 1, "\ud83d": 0} for name in ("a\ud83d", "a\ud83e", "a😀", "\\ud83e")]
+    expected = ["a\\ud83d", "a\\ud83e", "a😀", "\\ud83e"]
+    assert table_of(saved(json.dumps(records), "t.json"), **LONG).names == expected
+    frame = pd.DataFrame({"model": pd.Series([each["model"] for each in records], dtype=object), "score": 1})
+    assert table_of(frame).names == expected
+
+
+def test_a_merged_name_fills_its_rows_and_a_merged_reward_counts_once(tmp_path):
+    frame = pd.DataFrame({"model": ["a", "a", 7, 7], "run": [1, 2, 1, 2], "score": [1, 0, 1, 1]})
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        frame.set_index(["model", "run"]).to_excel(book, startrow=1, startcol=1)
+        book.book.active.merge_cells("D5:D6")
+    with pytest.warns(TableWarning, match="row 6 has no reward"):
+        assert arms_of(tmp_path / "t.xlsx", **LONG) == {"a": (2, 0.5), "7": (1, 1)}
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("options", [{"wide": True}, {"arms_in_columns": True}])
+def test_a_very_wide_table_reads_like_any_other(separator, options, saved, monkeypatch, recwarn):
+    path = saved("model,x,y,z / NA,0.5,pass,1 / 007,NA,fail, / 7,0.25,,0".replace(",", separator))
+    options = options | {"columns": "x,y,z"}
+    expected = arms_of(path, **options)
+    monkeypatch.setattr("bandit_envs.tables.formats._WIDE", 2)
+    assert arms_of(path, **options) == expected
