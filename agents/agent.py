@@ -173,6 +173,26 @@ class BuiltIn(Options, ABC):
         return problem.bounds
 
 
+class Delegating(BuiltIn):
+    """The base of the agents that pick another for each problem, and let that one play."""
+
+    delegate: Agent
+
+    @abstractmethod
+    def delegate_for(self, problem: Problem) -> Agent: ...
+
+    def start(self, problem: Problem, rng: Generator) -> None:
+        self.delegate = self.delegate_for(problem)
+        self.delegate.reset(problem, rng)
+        self.guarantee = guarantee_of(self.delegate)
+        self.claims_delta = claims_delta(self.delegate, problem)
+        self.uses_past = may_use_past(self.delegate)
+        self.memoryless = getattr(self.delegate, "memoryless", False)
+
+    def act(self, stats: Stats) -> Move:
+        return self.delegate.act(stats)
+
+
 class EveryQuestion:
     """The `questions` of an agent that plays them all, also those that are registered after its import."""
 

@@ -45,7 +45,7 @@ class Uniform(BuiltIn):
     def start(self, problem: Problem, rng: Generator) -> None:
         question = QUESTIONS[problem.question]
         if self.claims_delta:
-            if problem.epsilon == 0:
+            if not (problem.epsilon or problem.slack):
                 raise Refusal("budget=derived needs an epsilon above 0")
             self._pulls_each = question.fixed_sample_size(problem)
         else:

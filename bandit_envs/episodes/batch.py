@@ -108,7 +108,8 @@ class GameBatch(Games):
         instance = scenario.instance
         can_deal = not numba.config.DISABLE_JIT  # The kernel's draws exist only in compiled code.
         shuffled = instance.means_to_deal(self._shuffle) if can_deal else None
-        kernels.reopen(self._holder(rng), rows, self.problem.epsilon + scenario.rounding, shuffled)
+        allowed_regret = scenario.question.allowed_regret(self.problem) + scenario.rounding
+        kernels.reopen(self._holder(rng), rows, allowed_regret, shuffled)
         if shuffled is None:
             self.means[rows], self._identities[rows] = instance.draw(rng, len(rows), self._shuffle)
         if self._memory.size:

@@ -14,6 +14,7 @@ from bandit_envs.arrays import Floats, Ints, picked
 from bandit_envs.episodes.game import Arms, pull
 from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.episodes.simulated import SimulatedGame
+from bandit_envs.game.problem import tells_arms_apart
 from bandit_envs.game.tally import Tally, new_tally
 from bandit_envs.jit import allocating_kernel, hot_kernel, kernel, uncompiled
 
@@ -148,9 +149,13 @@ def regrets_at_checkpoints(games: list[WatchedGame], n_checkpoints: int) -> Floa
 
 
 def _of_recommendations(games: list[WatchedGame], taken: Ints) -> Floats:
-    means = np.array([game.arms.means for game in games]).repeat(taken, axis=0)
-    picks = np.array([each for game in games for each in game.recommended])
-    return games[0].question.regret(games[0].problem, means, picks)
+    """Each game has its own problem, since prices follow the arms through a shuffle."""
+    regrets = [
+        game.question.regret(game.problem, game.arms.means[None].repeat(rows, axis=0), np.array(game.recommended))
+        for game, rows in zip(games, taken.tolist(), strict=True)
+        if rows
+    ]
+    return np.concatenate(regrets)
 
 
 def _of_leaders(games: list[WatchedGame], taken: Ints) -> Floats:
@@ -161,7 +166,7 @@ def _of_leaders(games: list[WatchedGame], taken: Ints) -> Floats:
     tallies = [(game.snapshots.tally, rows) for game, rows in zip(games, taken.tolist(), strict=True)]
     counts = np.concatenate([tally.counts[:rows] for tally, rows in tallies])
     means = np.concatenate([tally.means[:rows] for tally, rows in tallies])
-    if problem.features is not None:  # The scenario's features fit the arms only once the shuffle is undone.
+    if tells_arms_apart(problem):  # The scenario's features and prices fit the arms only once the shuffle is undone.
         order = np.array([game.arms.identities for game in games]).argsort(axis=1)
         true_means = picked(true_means, order)
         counts = picked(counts, order.repeat(taken, axis=0))

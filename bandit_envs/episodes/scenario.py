@@ -86,6 +86,7 @@ class Scenario:
 
 
 def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
+    given = question.with_defaults(given)
     arguments = read_arguments(given)
     _goal(question, arguments)  # A mistake there shows before a long table is read.
     origin = origin_of(question, arguments, {key for key in given if given[key] is not None})
@@ -124,7 +125,7 @@ def make_problem(
     if noise.support is not None and (arguments.threshold is not None or question.needs_threshold_within_bounds):
         _check_threshold(threshold, noise.support)
     is_family_told = noise.is_told or noise.deviations is not None
-    return Problem(
+    problem = Problem(
         question=question.name,
         n_arms=n_arms,
         k=k,
@@ -141,7 +142,10 @@ def make_problem(
         target=checked_target(arguments.target),
         features=features,
         prices=prices_in_order(arguments.prices, n_arms, names),
+        slack=or_default(arguments.slack, 0.0),
     )
+    question.check(problem)
+    return problem
 
 
 def checked_target(target: Any) -> str:
@@ -164,8 +168,9 @@ def _goal(question: Question, arguments: Arguments) -> _Goal:
         cost=or_default(arguments.cost, 0.0 if is_fixed else 0.001),
         is_fixed=is_fixed,
     )
-    if arguments.threshold is not None and not question.takes("threshold"):
-        raise ValueError(f"{question.env_id} takes no threshold; {ids_that_take('threshold')} does")
+    for name in ("threshold", "slack"):
+        if getattr(arguments, name) is not None and not question.takes(name):
+            raise ValueError(f"{question.env_id} takes no {name}; {ids_that_take(name)} does")
     if arguments.minimize and question.takes("threshold"):
         raise ValueError(f"minimize has no meaning for {question.env_id}, which answers below or above the threshold")
     if arguments.past is not None and not (question.takes("past") or arguments.paired):

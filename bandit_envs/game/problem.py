@@ -23,7 +23,7 @@ class Problem:
     """Everything about an episode but the arms' means. An agent's `reset` is given one.
 
     Args:
-        question: "sign", "best_arm", "top_k", "ranking", "threshold" or "duel".
+        question: "sign", "best_arm", "top_k", "ranking", "threshold", "cheapest" or "duel".
         n_arms: The number of arms that can be pulled. In duels, those are the `pairs`.
         k: The entries in an answer: k for top-K, `n_arms` for a ranking or a threshold, otherwise 1.
         delta: The chance of a wrong answer that is allowed.
@@ -52,6 +52,7 @@ class Problem:
             `evaluate`, and never through an env's actions.
         n_contestants: In duels, the number of arms that meet. An answer names one, or is this number if every one is
             beaten. Otherwise None.
+        slack: For the cheapest arm, by how much more than epsilon the answer may trail the best. Otherwise 0.
 
     Example:
         >>> import gymnasium as gym
@@ -81,6 +82,7 @@ class Problem:
     past: Past | None = None
     can_name_items: bool = False
     n_contestants: int | None = None
+    slack: float = 0.0
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:

@@ -22,6 +22,11 @@ DELTA = Option(
 EPSILON = Option(
     "How far from the best an answer may be and still be right. Default: 0.", 0.0, between(0), parse_number
 )
+SLACK = Option(
+    "For the cheapest arm: by how much more than epsilon the answer may trail the best. Only a table allows 0.",
+    check=between(0),
+    parse=parse_number,
+)
 BOUNDS = Option("The lowest and highest possible reward, as in 0,1.", None, checks.interval, parse_numbers)
 SIGMA = Option("The noise's deviation or sub-Gaussian scale, or unknown.", None, checks.noise_scale, parse_number)
 K = Option("Ask for the top k, and not for the best.", None, whole(1))
@@ -120,6 +125,7 @@ class Arguments(TableArguments):
     arms: Any = option("Your own simulator: an object in Python, or FILE.py:Class on the command line.")
     delta: float = DELTA.field()
     epsilon: float = EPSILON.field()
+    slack: float | None = SLACK.field()
     threshold: float | None = THRESHOLD.field(
         help="The bar in MeanSign-v0 and Threshold-v0. Default: 0.5 for Bernoulli arms, else 0.", parse=parse_number
     )

@@ -1,5 +1,7 @@
 """Cutting planes find the fewest pulls with which some arms can be shown to be above others."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bandit_envs.arrays import Bools, Floats, Ints
@@ -17,29 +19,41 @@ def pulls_for_pairs(setting: BoundSetting, levels: Floats, prices: Floats, is_pa
 
     Where `is_pair[a, b]`, the answer would be wrong if an arm at level b were more than `margin` above one at level a.
     """
-    from scipy.optimize import linprog
-
     highs, lows = np.nonzero(is_pair)
     low, high = setting.support
     if not len(highs) or margin >= high - low:
         return np.zeros(len(levels))
     if (levels[highs] + margin - levels[lows]).min() <= setting.rounding:
         return np.full(len(levels), np.inf)
-    scales = _scales(setting, levels, highs, lows, margin)
-    shares = np.ones(len(levels))
-    cuts = np.zeros((0, len(levels)))
+
+    def nearest(pulls: Floats) -> Floats:
+        of_highs, of_lows = _evidence_of_a_pull(setting, levels, highs, lows, pulls, margin)
+        worst = _worst_of_each_level(pulls[highs] * of_highs + pulls[lows] * of_lows, highs, lows)
+        cuts = np.zeros((len(worst), len(levels)))
+        cuts[np.arange(len(worst)), highs[worst]] = of_highs[worst]
+        cuts[np.arange(len(worst)), lows[worst]] = of_lows[worst]
+        return cuts
+
+    return by_cutting_planes(nearest, prices, _scales(setting, levels, highs, lows, margin))
+
+
+def by_cutting_planes(nearest: Callable[[Floats], Floats], prices: Floats, scales: Floats) -> Floats:
+    """Return the cheapest pulls that tell an instance from all its alternatives. `scales` are a rough guess at them.
+
+    Given pulls, `nearest` has a row for some alternatives, the hardest among them. A row has the share of the needed
+    evidence that one pull of each arm gives.
+    """
+    from scipy.optimize import linprog
+
+    costs = prices * scales
+    shares = np.ones(len(scales))
+    cuts = np.zeros((0, len(scales)))
     for _ in range(_MOST_STEPS):
         pulls = np.maximum(shares, _LEAST_SHARE) * scales
-        of_highs, of_lows = _evidence_of_a_pull(setting, levels, highs, lows, pulls, margin)
-        slack = pulls[highs] * of_highs + pulls[lows] * of_lows
-        if len(cuts) and slack.min() >= 1 - _TOLERANCE:
+        new_cuts = nearest(pulls)
+        if len(cuts) and (new_cuts @ pulls).min() >= 1 - _TOLERANCE:
             break
-        worst = _worst_of_each_level(slack, highs, lows)
-        new_cuts = np.zeros((len(worst), len(levels)))
-        new_cuts[np.arange(len(worst)), highs[worst]] = of_highs[worst]
-        new_cuts[np.arange(len(worst)), lows[worst]] = of_lows[worst]
         cuts = np.vstack([cuts, new_cuts * scales])
-        costs = prices * scales
         shares = linprog(costs / costs.max(), A_ub=-cuts, b_ub=-np.ones(len(cuts))).x
     return shares * scales
 

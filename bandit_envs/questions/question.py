@@ -24,6 +24,7 @@ class HardCase(NamedTuple):
     n_arms: int
     centre: float  # The means lie around this.
     gap: float  # A wrong answer misses by this much.
+    epsilon: float  # A right one may miss by this much.
     unit: float  # This is the size of the noise.
     # The layout is "level"; "mirrored", on the other side of the centre; "outlier", with one arm far behind; or
     # "lone", where one misplaced arm makes the answer wrong.
@@ -49,7 +50,7 @@ class Question(ABC):
         name: The value of `Problem.question`, and the word by which agents list it in their `questions`.
         env_id: Its Gymnasium id.
         encoding: The form of its answer. By default, that is one arm.
-        own_arguments: Those of "k", "threshold", "paired", "features" and "past" that it takes. By default, none.
+        own_arguments: Those of "k", "threshold", "slack", "paired", "features" and "past" that it takes, if any.
         default_means: The named instance that it plays if the user gives no arms.
         default_n_arms: The number of arms in that instance.
         default_distribution: The distribution of their rewards.
@@ -79,6 +80,7 @@ class Question(ABC):
     own_arguments: ClassVar[tuple[str, ...]] = ()
     has_one_arm: ClassVar[bool] = False
     needs_threshold_within_bounds: ClassVar[bool] = False  # If so, even the default threshold is checked.
+    has_rule_on_items: ClassVar[bool] = False  # If so, its `stopping_rule` serves shared items too.
     default_means: ClassVar[str] = "linear"
     default_n_arms: ClassVar[int] = 10
     default_distribution: ClassVar[str] = "gaussian"
@@ -95,6 +97,29 @@ class Question(ABC):
             argument: The argument's name.
         """
         return argument in self.own_arguments
+
+    def with_defaults(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return an env's arguments, with any that the question supplies itself.
+
+        Args:
+            given: What the user gave.
+        """
+        return given
+
+    def check(self, problem: Problem) -> None:  # noqa: B027
+        """Raise a ValueError if the question cannot be asked of this problem.
+
+        Args:
+            problem: The problem that is about to be played.
+        """
+
+    def allowed_regret(self, problem: Problem) -> float:
+        """Return the most regret that a right answer can have. By default, that is epsilon.
+
+        Args:
+            problem: The problem that is played.
+        """
+        return problem.epsilon
 
     def answer_size(self, n_arms: int, k: Any) -> int:
         """Return the number of picks in an answer, which becomes `problem.k`, or refuse the user's `k`.
@@ -125,7 +150,7 @@ class Question(ABC):
 
     @abstractmethod
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        """Return how far each episode's answer is from a perfect one. It is right if this is at most epsilon.
+        """Return how far each episode's answer is from a perfect one. It is right up to `allowed_regret`.
 
         Args:
             problem: The problem that is played.
@@ -166,7 +191,8 @@ class Question(ABC):
             rounding: Means that differ by at most this are tied.
         """
         regret = self.regret(problem, means, picks)
-        correct, loss = correctness_and_loss(regret, problem.epsilon + rounding, decided, bool(problem.fixed_budget))
+        allowed = self.allowed_regret(problem) + rounding
+        correct, loss = correctness_and_loss(regret, allowed, decided, bool(problem.fixed_budget))
         return correct, regret, loss
 
     def answer_measures(self, problem: Problem, means: Floats, picks: Ints, rounding: float) -> dict[str, Floats]:

@@ -112,11 +112,13 @@ def ids_that_take(argument: str) -> str:
 
 
 def proved_rule(problem: Problem, episodes: int = 1, *, late: bool = False) -> "StoppingRule":
-    """Return the design's own rule, or else the question's.
+    """Return the design's own rule, unless only the question's can serve.
 
     Refuse the problem if there is none, or if its proof fails.
     """
     from bandit_envs.stopping.paired import DESIGN_RULES
 
-    kind = DESIGN_RULES.get(type(problem.design)) or QUESTIONS[problem.question].stopping_rule(problem)
+    question = QUESTIONS[problem.question]
+    of_the_design = None if question.has_rule_on_items else DESIGN_RULES.get(type(problem.design))
+    kind = of_the_design or question.stopping_rule(problem)
     return kind(problem, episodes, late=late)

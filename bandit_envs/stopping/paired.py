@@ -35,7 +35,7 @@ class PairedRule(StoppingRule):
             own = StatArrays(seen.counts[place], seen.means[place], seen.variances[place], cells=(seen.cells[place],))
             certificate = self._certificates[row]
             leaders = certificate.leaders(own, tie_breaks[place])
-            unsettled = certificate.unsettled(own, leaders, self._depths(own.counts))
+            unsettled = certificate.unsettled(own, leaders, rounded_depths(self.problem, own.counts))
             is_open = unsettled.any(axis=0)
             is_open[leaders] = unsettled.any(axis=1)
             can_help = is_open & ~self.problem.design.is_finished(own.counts)
@@ -51,15 +51,13 @@ class PairedRule(StoppingRule):
         is_out[leaders] = False
         return is_out
 
-    def _depths(self, counts: Ints) -> Ints:
-        """Round the counts down.
 
-        A test reads an arm from its first item, so one after every pull would take quadratic time.
-        """
-        if counts.sum() >= self.problem.budget:
-            return counts.copy()
-        dropped = np.maximum(np.frexp(counts)[1] - _DIGITS, 0)
-        return np.where(self.problem.design.is_finished(counts), counts, counts >> dropped << dropped)
+def rounded_depths(problem: Problem, counts: Ints) -> Ints:
+    """Round the counts down. A test reads an arm from its first item, so one after each pull takes quadratic time."""
+    if counts.sum() >= problem.budget:
+        return counts.copy()
+    dropped = np.maximum(np.frexp(counts)[1] - _DIGITS, 0)
+    return np.where(problem.design.is_finished(counts), counts, counts >> dropped << dropped)
 
 
 # These designs have a rule of their own, which takes the place of the question's.

@@ -12,6 +12,7 @@ from bandit_envs.evaluation.storage.records import ProblemRecord
 from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.design import SharedItems
 from bandit_envs.game.problem import Problem
+from bandit_envs.questions.registry import QUESTIONS
 
 # This gives the summary's column for each measure.
 MEAN_OF = {"samples": "mean_samples", "spent": "mean_spent", "regret": "mean_regret", "risk": "risk"}
@@ -88,10 +89,12 @@ def curve_of(regrets: Floats, record: ProblemRecord) -> pd.DataFrame:
 
 
 def _at_checkpoint(pulls: int, regrets: Floats, record: ProblemRecord) -> dict[str, Any]:
+    question = QUESTIONS.get(record.problem.question)  # Stored results may ask a question that is not registered.
+    allowed = question.allowed_regret(record.problem) if question else record.problem.epsilon
     estimates = {
         "mean_regret": intervals.mean(regrets),
         "misidentification_rate": intervals.share(regrets > record.rounding),
-        "beyond_epsilon_rate": intervals.share(regrets > record.problem.epsilon + record.rounding),
+        "beyond_epsilon_rate": intervals.share(regrets > allowed + record.rounding),
     }
     values = {name: each.value for name, each in estimates.items()}
     return {"pulls": pulls, "episodes": len(regrets), **values, **intervals.ends_of(estimates)}

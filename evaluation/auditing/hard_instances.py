@@ -144,6 +144,7 @@ def _instance(question: Question, noise: _Noise, shape: _Shape, held: dict[str, 
         n_arms=held.get("n_arms", shape.n_arms),
         centre=noise.centre,
         gap=epsilon + shape.gap * unit,
+        epsilon=epsilon,
         unit=unit,
         layout=shape.layout,
     )

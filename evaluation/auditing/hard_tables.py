@@ -10,6 +10,7 @@ from bandit_envs.questions.question import Question
 N_ITEMS = 200  # A race on a near tie pays for most of the table, so more would leave time for few episodes.
 _TINY_LEAD = 1e-4  # No test resolves this lead. It is for tables whose scores need not be 0 or 1.
 _RARE = 0.02  # The top arms have their rare wins on this share of the items.
+_SLACK = 0.02
 _LOSSES = 8  # A near copy beats the top arms on this many items.
 
 
@@ -22,6 +23,11 @@ def _one_item_behind(n_items: int, slack: float) -> str:
     lead = _whole_items(n_items, slack)
     low = (n_items - lead) // 2
     return f"two-level,high={(low + lead) / n_items:.10g},low={low / n_items:.10g}"
+
+
+def _on_the_line(n_items: int, slack: float) -> str:
+    """The rivals trail by as many items as the slack allows."""
+    return _one_item_behind(n_items, slack - 1 / n_items)
 
 
 def _opposed(n_items: int, slack: float) -> str:
@@ -57,17 +63,24 @@ _TABLES = (
     _Table(_one_item_behind, rivals=19, epsilon=0.05),
     _Table(_rare_wins, rivals=1, epsilon=0.01),
 )
+_CHEAP_AND_GOOD = (_Table(_on_the_line, rivals=1, epsilon=0.05), _Table(_on_the_line, rivals=9, epsilon=0.1, delta=0.2))
 
 
 def hard_tables(question: Question, held: dict[str, Any]) -> list[dict[str, Any]]:
-    return [_arguments(question, table, held) for table in _TABLES]
+    if not question.takes("slack"):
+        return [_arguments(question, table, held) for table in _TABLES]
+    # The top arm is the dearest, and its rivals are just short of acceptable, or just good.
+    held = {"slack": _SLACK} | held
+    tables = [_arguments(question, table, held, checks.number("slack", held["slack"], 0)) for table in _TABLES]
+    tables += [_arguments(question, table, held) for table in _CHEAP_AND_GOOD]
+    return [{"prices": list(range(table["n_arms"], 0, -1))} | table for table in tables]
 
 
-def _arguments(question: Question, table: _Table, held: dict[str, Any]) -> dict[str, Any]:
+def _arguments(question: Question, table: _Table, held: dict[str, Any], further: float = 0.0) -> dict[str, Any]:
     n_items = checks.integer("n_items", held.get("n_items", N_ITEMS), 1)
     epsilon = checks.number("epsilon", held.get("epsilon", table.epsilon), 0)
     sizes = _sizes(question, table, held)
-    slack = sizes.get("k", 1) * epsilon  # The regret is a mean over the picks.
+    slack = sizes.get("k", 1) * epsilon + further  # The regret is a mean over the picks.
     arguments = {"means": table.means(n_items, slack), **sizes, "n_items": n_items, "delta": table.delta}
     if epsilon:
         arguments["epsilon"] = epsilon

@@ -21,7 +21,19 @@ from bandit_envs.questions.registry import checked_id
 
 MOST_PROBLEMS = 1000
 MOST_NUMBERS = 25 * 10**7  # A run's problems may keep this many between them, which is 2 GB.
-_SAME_ARMS = ("delta", "epsilon", "budget", "fixed_budget", "cost", "prices", "threshold", "k", "sigma", "bounds")
+_SAME_ARMS = (
+    "delta",
+    "epsilon",
+    "slack",
+    "budget",
+    "fixed_budget",
+    "cost",
+    "prices",
+    "threshold",
+    "k",
+    "sigma",
+    "bounds",
+)
 
 
 class Combination(NamedTuple):

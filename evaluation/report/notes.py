@@ -43,6 +43,8 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
         setup["threshold"] = f"{problem.threshold:.15g}"
     setup["delta"] = f"{problem.delta:.15g}"
     setup["epsilon"] = f"{problem.epsilon:.15g}"
+    if question and question.takes("slack"):
+        setup["slack"] = f"{problem.slack:.15g}"
     if problem.prices is not None:
         setup["prices"] = _prices_text(problem.prices)
     setup["cost"] = f"{problem.cost:.15g}"
