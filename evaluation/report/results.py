@@ -223,6 +223,9 @@ class Results:
         shown = ["problem", *_PRINTED] if len(self.problems) > 1 else _PRINTED
         shown = shown + [name for name in _PRINTED_IF_THERE if name in self.summary]
         lines = [self.summary.reindex(columns=shown).to_string(max_rows=60)]
+        caveats = zip(self.summary.get("agent", []), self.summary.get("caveat", []), strict=True)
+        if apart := dict.fromkeys(f"{agent} ({caveat})" for agent, caveat in caveats if caveat):
+            lines.append(f"Caveats: {'; '.join(apart)}.")
         if failed := dict.fromkeys(failure.agent for failure in self.failures):
             lines.append(f"Failed: {', '.join(failed)}. See .failures.")
         return printable("\n".join(lines + notes_on_greedy_play(self.summary, self.entries)))

@@ -186,3 +186,8 @@ def test_a_figure_that_is_not_there_is_refused_with_those_that_are(folder, name,
 def test_every_file_of_a_report_is_known_by_its_name(folder):
     written = {path for path in folder.rglob("[!.]*.*") if not path.name.startswith("results.")}
     assert set(report_files(folder)) == written
+
+
+def test_printed_results_name_the_agents_that_are_set_apart():
+    results = evaluate("BestArm-v0", {"mine": Sweep(1), "sound": Proved()}, means=[1, 0], episodes=2, jobs=1)
+    assert repr(results).endswith("\nCaveats: mine (no guarantee).")
