@@ -70,6 +70,9 @@ AGENTS = {
     "lingape": "linear.lingape:LinGapE",
     "rage": "linear.rage:RAGE",
     "xy-static": "linear.xy_static:XYStatic",
+    "duel-race": "duels.duel_race:DuelRace",
+    "rucb": "duels.baselines:RUCB",
+    "round-robin": "duels.baselines:RoundRobin",
     "learned": "learned.learned:Learned",
     "sb3": "learned.sb3:SB3",
 }

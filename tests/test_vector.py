@@ -11,7 +11,7 @@ from bandit_envs.vector import BanditVectorEnv
 from support import ENV_IDS, assert_mean, assert_rate
 
 SMALL = {"TopK-v0": {"n_arms": 4, "k": 2}} | {
-    each: {"n_arms": 3} for each in ("BestArm-v0", "Ranking-v0", "Threshold-v0")
+    each: {"n_arms": 3} for each in ("BestArm-v0", "Ranking-v0", "Threshold-v0", "Duel-v0")
 }
 
 

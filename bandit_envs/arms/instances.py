@@ -109,7 +109,7 @@ class Instance:
         self.largest_mean = float(np.abs(typical).max())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Instance, tuple(getattr(self, each.name) for each in fields(Instance))
+        return type(self), tuple(getattr(self, each.name) for each in fields(Instance))
 
     def draw(self, rng: Generator, episodes: int, shuffle: bool) -> tuple[Floats, Ints]:
         """Return each episode's means, and where each arm stood before the shuffle.

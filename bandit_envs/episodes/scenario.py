@@ -11,14 +11,17 @@ from numpy.random import Generator
 from bandit_envs.arms.family import ExponentialFamily, Memory, Noise, Rewards
 from bandit_envs.arms.instances import Instance, Shape, as_source
 from bandit_envs.arms.linear import is_linear
+from bandit_envs.arms.preferences import PairInstance, rewards_of
 from bandit_envs.arms.shared_items import ReplayedItems
 from bandit_envs.arms.stated import UnknownFamily
 from bandit_envs.arrays import Floats, Ints
+from bandit_envs.episodes.duels import preferences_of
 from bandit_envs.episodes.origins import count_arms, origin_of
 from bandit_envs.episodes.past import past_of
 from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.design import design_of
 from bandit_envs.game.guarantee import POPULATION, TABLE
+from bandit_envs.game.pairs import contestants_in
 from bandit_envs.game.problem import Problem, in_order
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import Arguments, read_arguments
@@ -89,6 +92,8 @@ def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
     given = question.with_defaults(given)
     arguments = read_arguments(given)
     _goal(question, arguments)  # A mistake there shows before a long table is read.
+    if question.takes("preferences"):
+        return _of_duels(question, arguments, given)
     origin = origin_of(question, arguments, {key for key in given if given[key] is not None})
     n_arms = count_arms(question, arguments, origin.means)
     noise = origin.rewards.noise
@@ -105,6 +110,15 @@ def make_scenario(question: Question, given: Mapping[str, Any]) -> Scenario:
     if arguments.past is not None:
         problem = replace(problem, past=past_of(arguments, origin, instance))
     return Scenario(question, problem, instance, origin.rewards, origin.names, origin.reading)
+
+
+def _of_duels(question: Question, arguments: Arguments, given: Mapping[str, Any]) -> Scenario:
+    preferences = preferences_of(question, arguments, given)
+    rewards, n_pairs = rewards_of(preferences), len(preferences.means)
+    problem = replace(make_problem(question, arguments, n_pairs, rewards.noise), n_contestants=contestants_in(n_pairs))
+    shape = Shape(n_pairs, problem.k, problem.threshold)
+    instance = PairInstance(preferences.means, shape, problem.bounds, is_named=preferences.is_named)
+    return Scenario(question, problem, instance, rewards, preferences.names, preferences.reading)
 
 
 def make_problem(
@@ -168,7 +182,7 @@ def _goal(question: Question, arguments: Arguments) -> _Goal:
         cost=or_default(arguments.cost, 0.0 if is_fixed else 0.001),
         is_fixed=is_fixed,
     )
-    for name in ("threshold", "slack"):
+    for name in ("threshold", "slack", "preferences"):
         if getattr(arguments, name) is not None and not question.takes(name):
             raise ValueError(f"{question.env_id} takes no {name}; {ids_that_take(name)} does")
     if arguments.minimize and question.takes("threshold"):

@@ -12,7 +12,7 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.checks import between, one_of, whole
 from bandit_envs.inputs.options import Function, Option, Options, check_keywords, declared, option, spelled_out, switch
 from bandit_envs.inputs.prices import checked_prices
-from bandit_envs.inputs.specs import parse_number, parse_numbers
+from bandit_envs.inputs.specs import parse_number, parse_numbers, parse_value
 
 FilePath = str | os.PathLike[str]
 
@@ -120,6 +120,10 @@ class Arguments(TableArguments):
     )
     theta: Any = option(
         "Linear arms: the hidden weights, as in 2,0. The means are the features times these.", parse=parse_numbers
+    )
+    preferences: Any = option(
+        "Duels: each row's chance to beat each column, as in [[0.5,0.6],[0.4,0.5]], or a named instance, as in trap.",
+        parse=parse_value,
     )
     bounds: tuple[float, float] | None = BOUNDS.field(help=f"{BOUNDS.help} Default: a replayed table's range.")
     arms: Any = option("Your own simulator: an object in Python, or FILE.py:Class on the command line.")

@@ -25,7 +25,7 @@ _MATCHES = 1000  # This many matches are enough to tell.
 _SHUFFLES = 5
 _EVIDENCE = 8  # Independent arms that should break the pattern this often keep to it about once in e^8 tables.
 
-_OPPONENT = re.compile(r"(opponent|opp|rival|enemy|adversary|against|versus|vs)(id|name|model|team|agent|player)?")
+OPPONENT = re.compile(r"(opponent|opp|rival|enemy|adversary|against|versus|vs)(id|name|model|team|agent|player)?")
 _JUDGE = re.compile(r"judge|grader|rater|evaluator|annotator|reviewer")
 _WINS = re.compile(
     r"(n|num|total|games|matches|is)?(wins?|won|winner|victory|victories)(count|rate|pct|percent|percentage|ratio)?"
@@ -146,7 +146,7 @@ def _opponent_column(part: MeltedSheet, names: list[str]) -> int | None:
     for column, name in enumerate(part.sheet.header):
         if column in taken or _JUDGE.search(keyword(name)):
             continue
-        if _OPPONENT.fullmatch(keyword(name)) or _names_other_arms(part, column, names):
+        if OPPONENT.fullmatch(keyword(name)) or _names_other_arms(part, column, names):
             return column
     return None
 

@@ -13,15 +13,12 @@ from bandit_envs.tables.words import listed, quoted
 def describe(table: Table, accounts: list[Account], options: TableArguments) -> str:
     """Return the reading: what was taken from the sheets, and which rows, columns and cells were left out."""
     written = table.unaveraged or table
-    left_out = sum((each.rows_left_out for each in accounts), Counter[str]())
-    reasons = "; ".join(f"{count:,} that {_agreeing(reason, count)}" for reason, count in left_out.items())
     span = ", from {:g} to {:g},".format(*written.extremes) if len(written.values) else ""
     sentences = [
         f"Read {counted(len(table.names), 'arm')} and {counted(int(written.weights.sum()), 'reward')}{span} in "
         + counted(sum(each.rows_used for each in accounts), "row")
         + (f" of {len(accounts):,} tables" if len(accounts) > 1 else ""),
-        "Took " + "; ".join(dict.fromkeys(taken for each in accounts for taken in each.taken)),
-        f"Rows left out: {reasons or 'none'}",
+        *taken_and_left_out(accounts),
     ]
     if columns := dict.fromkeys(name for each in accounts for name in each.columns_left_out):
         sentences.append(f"Columns left out: {quoted(columns)}")
@@ -38,6 +35,13 @@ def describe(table: Table, accounts: list[Account], options: TableArguments) -> 
     if table.empty_arms:
         sentences.append(f"Arms without a reward: {quoted(table.empty_arms)} (--leave-out drops what is no arm)")
     return ". ".join(sentences) + "."
+
+
+def taken_and_left_out(accounts: list[Account]) -> list[str]:
+    left_out = sum((each.rows_left_out for each in accounts), Counter[str]())
+    reasons = "; ".join(f"{count:,} that {_agreeing(reason, count)}" for reason, count in left_out.items())
+    taken = "; ".join(dict.fromkeys(taken for each in accounts for taken in each.taken))
+    return [f"Took {taken}", f"Rows left out: {reasons or 'none'}"]
 
 
 def range_of_words(accounts: list[Account], options: TableArguments) -> tuple[float, float] | None:

@@ -19,7 +19,7 @@ from bandit_envs.questions.registry import QUESTIONS, question_of
 
 _PATIENCE_SECONDS = 1.0
 _MOVES_COMPARED = 500
-_DESCRIBE_ARMS = {"means", "data", "arms", "n_arms", "k", "features", "deviations"}
+_DESCRIBE_ARMS = {"means", "data", "arms", "n_arms", "k", "features", "deviations", "preferences"}
 _EASY_LINEAR = {"means": "soare,omega=1", "features": None}
 _N_ITEMS = 300  # These are enough to decide an easy instance, even about the population.
 
@@ -67,10 +67,9 @@ def _completed(env_id: str, given: dict[str, Any]) -> dict[str, Any]:
     if stands_for_any(given.get("features")):
         given = given | _EASY_LINEAR
     if not given.keys() & _DESCRIBE_ARMS:
-        defaults = {
-            **question_of(env_id).easy_instance,
-            "distribution": "gaussian" if "sigma" in given else "bernoulli",
-        }
+        defaults = dict(question_of(env_id).easy_instance)
+        if "preferences" not in defaults:
+            defaults["distribution"] = "gaussian" if "sigma" in given else "bernoulli"
     if given.get("fixed_budget") is False:
         defaults.pop("budget", None)
     if given.get("paired") and "data" not in given:

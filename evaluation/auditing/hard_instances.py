@@ -10,6 +10,7 @@ from bandit_envs.arms.distributions import GaussianFamily
 from bandit_envs.arms.family import FAMILIES
 from bandit_envs.arms.linear import stands_for_any
 from bandit_envs.arms.stated import is_unknown
+from bandit_envs.evaluation.auditing.hard_duels import hard_duels
 from bandit_envs.evaluation.auditing.hard_tables import N_ITEMS, hard_tables
 from bandit_envs.game.guarantee import POPULATION
 from bandit_envs.game.problem import TABLE
@@ -19,7 +20,7 @@ from bandit_envs.questions.question import HardCase, Question
 _TIE = 1e-8  # No budget resolves a gap of this many sigmas, so the leader is as often wrong as right.
 _MOST_ARMS = 10**6  # All instances are in memory at once.
 _DELTAS = (0.2, 0.05, 0.01)
-_ORIGINS = {"means", "data", "arms", "theta"}
+_ORIGINS = {"means", "data", "arms", "theta", "preferences"}
 Instance = dict[str, Any]  # An instance is given as an environment's arguments.
 _FIRST_ARMS_SHARE = (1.0, 0.1, 10.0)  # The first arm's deviation is each of these times the others' in turn.
 _IDLE_FEATURES = 2  # No mean depends on these, which gives a fit some noise to follow.
@@ -57,6 +58,8 @@ def hard_instances(question: Question, held: dict[str, Any]) -> list[dict[str, A
         found = _on_shared_items(question, held)
     elif held.keys() & _ORIGINS:
         found = [{"delta": delta} | start | held for delta in _DELTAS]
+    elif question.takes("preferences"):
+        found = [start | instance | held for instance in hard_duels(held)]
     else:
         fixed = {key: value for key, value in held.items() if not stands_for_any(value)}
         found = [start | instance | fixed for instance in _varied(question, held)]

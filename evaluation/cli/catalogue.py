@@ -7,6 +7,7 @@ from collections.abc import Callable
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.arms.instances import NAMED, NAMED_TABLES
 from bandit_envs.arms.linear import NAMED_LINEAR
+from bandit_envs.arms.preferences import NAMED_PREFERENCES
 from bandit_envs.evaluation.planning.suites import SUITES, read_suite
 from bandit_envs.evaluation.report.tables import Cell, TextTable
 from bandit_envs.evaluation.reproduce import EXPERIMENTS
@@ -30,6 +31,9 @@ def catalogue() -> list[TextTable]:
         ],
         "Tables, for --means with --paired and --n-items": [
             [name, _summary(recipe), _parameters(recipe, skip=2)] for name, recipe in NAMED_TABLES.items()
+        ],
+        "Duels, for --preferences": [
+            [name, _summary(recipe), _parameters(recipe, skip=1)] for name, recipe in NAMED_PREFERENCES.items()
         ],
         "Suites": [[name, read_suite(path)["title"]] for name, path in SUITES.items()],
         "Experiments, for reproduce": [[name, _summary(experiment)] for name, experiment in EXPERIMENTS.items()],

@@ -75,7 +75,8 @@ def problem_charts(results: Results, label: str, palette: Palette) -> list[Chart
         numbers = rows[["agent", *with_interval("mean_regret")]]
         with chart(charts, caption, "regret", numbers, xlabel="regret") as axes:
             dots(axes, numbers, "mean_regret", palette)
-    if problem.n_arms > 1 and not has_items and rows["mean_samples"].any():
+    has_ranks = problem.n_arms > 1 and problem.n_contestants is None  # The pairs of duels have no ranks.
+    if has_ranks and not has_items and rows["mean_samples"].any():
         _add_allocations(charts, results, label, list(rows["agent"][rows["mean_samples"] > 0]), palette)
     return charts
 

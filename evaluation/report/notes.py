@@ -22,13 +22,14 @@ _LEAST_SHARE = 0.2  # An agent's commonest answer is named if it has this share 
 def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
     problem = record.problem
     question = QUESTIONS.get(problem.question)  # A user's own question may be unknown to this process.
-    setup = {"environment": record.env, "arms": f"{problem.n_arms:,}"}
+    setup = {"environment": record.env, "arms": f"{problem.n_contestants or problem.n_arms:,}"}
     if question and question.takes("k"):
         setup["k"] = f"{problem.k:,}"
     setup |= problem.design.settings()
     if record.n_features:
         setup["features"] = f"{record.n_features:,}"
-    setup["data" if "data" in record.arguments else "means"] = _source_of_arms(record)
+    instance = "preferences" if problem.n_contestants else "means"
+    setup["data" if "data" in record.arguments else instance] = _source_of_arms(record)
     if "past" in record.arguments:
         setup["past"] = _argument_text(record.arguments["past"])
     setup["rewards"] = problem.family
@@ -61,8 +62,8 @@ def _prices_text(prices: Floats) -> str:
 def _source_of_arms(record: ProblemRecord) -> str:
     if "theta" in record.arguments:
         return f"features times {_argument_text(record.arguments['theta'])}"
-    given = [record.arguments[key] for key in ("data", "arms", "means") if key in record.arguments]
-    return _argument_text(given[0] if given else record.means)
+    given = [record.arguments[key] for key in ("data", "arms", "means", "preferences") if key in record.arguments]
+    return _argument_text(given[0] if given else record.means or QUESTIONS[record.problem.question].default_means)
 
 
 def _argument_text(value: object) -> str:

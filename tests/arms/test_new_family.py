@@ -106,7 +106,10 @@ def test_a_mean_outside_its_support_is_refused():
         gym.make("BestArm-v0", distribution="exponential", means=[-1, 1])
 
 
-@pytest.mark.parametrize("name", sorted(AGENTS.keys() - {"sb3", "learned", "sprt", "uniform", "random"}))
+DUELLISTS = {"duel-race", "rucb", "round-robin"}  # Their env takes no distribution.
+
+
+@pytest.mark.parametrize("name", sorted(AGENTS.keys() - {"sb3", "learned", "sprt", "uniform", "random"} - DUELLISTS))
 def test_no_built_in_agent_claims_a_proof_on_it(name):
     agent = built_in(name)()
     env_id, arguments = {

@@ -24,6 +24,7 @@ DIGESTS = {
     "bayes-best-arm-v1": "3c364c9cee046aff",
     "bayes-v1": "cf15814fa9421b53",
     "best-arm-v1": "8a59e3d804410671",
+    "duels-v1": "297148d4aef5f613",
     "paired-v1": "c0ba9bc5b7e2af9e",
     "sign-v1": "0287537c9949db2d",
     "threshold-v1": "56e76ca10a9fe892",
