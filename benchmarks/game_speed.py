@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bandit_envs import Answer, Problem, Pull, Stats
 from bandit_envs.evaluation import evaluate
 from timing import (
     Figure,
@@ -18,25 +17,12 @@ from timing import (
 )
 
 
-class RoundRobin:
-    """A plain Python agent with next to no work of its own."""
-
-    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.n_arms = problem.n_arms
-
-    def act(self, stats: Stats) -> Pull | Answer:
-        return Pull(stats.total % self.n_arms) if stats.total < 100_000 else Answer(0)
-
-
 def envs() -> Iterator[Figure]:
     yield Figure("BestArm-v0 steps / CartPole-v1's", relative_rate(steps_of("BestArm-v0", 10), cart_pole()), 1.2)
     vector_cart_pole = vector_steps("CartPole-v1", 2)
     for name, length in (("pulls alone", 10**9), ("episodes as short as a random CartPole's", 22)):
         ratio = relative_rate(vector_steps("BestArm-v0", 10, length), vector_cart_pole)
         yield Figure(f"1,024 copies of BestArm-v0, {name}: steps / CartPole-v1's vector env's", ratio, 1.5)
-    for n_arms in (10, 100_000):
-        ratio = relative_rate(pulls_of("BestArm-v0", RoundRobin, 2, n_arms=n_arms), cart_pole())
-        yield Figure(f"a plain Python agent, {n_arms:,} arms: pulls / CartPole-v1's steps", ratio, 1)
 
 
 def papers() -> Iterator[Figure]:
@@ -66,9 +52,3 @@ def million_arms() -> Iterator[Figure]:
     yield Figure("optmai, a million arms: time / one binomial call's", 1 / relative_rate(search, binomial), 25, True)
     code = f"from bandit_envs.evaluation import evaluate; evaluate('TopK-v0', ['optmai'], episodes=1, **{needle})"
     yield Figure("the same: megabytes", in_new_process(code).megabytes, 500, True)
-
-
-def modern() -> Iterator[Figure]:
-    for agent, episodes, target in (("top-two", 10, 20), ("champion-race", 40, 200)):
-        ratio = relative_rate(pulls_of("BestArm-v0", agent, episodes, n_arms=1000), cart_pole())
-        yield Figure(f"{agent}, 1,000 arms: pulls / CartPole-v1's steps", ratio, target)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.harness import make_plan
-from timing import Figure, cart_pole, pulls_of, relative_rate
+from timing import Figure, pulls_of, relative_rate
 
 _MOST_ERRORS = 3  # standard errors, by which a baseline may differ from its reference figure
 _TWENTY_ARMS = {"means": [0.5] + [0.4] * 19, "distribution": "bernoulli", "fixed_budget": True, "budget": 2000}
@@ -79,10 +79,6 @@ def _mean_error(agent: str, episodes: int) -> tuple[float, float]:
 
 
 def speed() -> Iterator[Figure]:
-    ratio = relative_rate(pulls_of("BestArm-v0", "eb-tc", 500, **_TWENTY_ARMS), cart_pole())
-    yield Figure("eb-tc, 20 arms: pulls / CartPole-v1's steps", ratio, 10)
-    ratio = relative_rate(cart_pole(), pulls_of("BestArm-v0", "linear-race", 100, **_SPHERE))
-    yield Figure("linear-race, 100 arms in 10 dimensions: time of a pull / of a CartPole-v1 step", ratio, 10, True)
     for agent, episodes in (("eb-tc", 1000), ("successive-rejects", 300), ("uniform", 2000)):
         plain, watched = (
             pulls_of("BestArm-v0", agent, episodes, checkpoints=each, **_TWENTY_ARMS)

@@ -19,6 +19,7 @@ import sample_counts
 import shared_items
 import skewed_rewards
 import stock_learning
+import survey
 import table_growth
 
 GROUPS = {
@@ -26,7 +27,7 @@ GROUPS = {
     "envs": game_speed.envs,
     "papers": game_speed.papers,
     "million-arms": game_speed.million_arms,
-    "modern": game_speed.modern,
+    "survey": survey.figures,
     "shared-items": shared_items.speed,
     "proved-sets": proved_sets.speed,
     "families": problem_families.speed,

@@ -1,5 +1,6 @@
 """Clocks, yardsticks and the form of a result. Every figure is a ratio of two things that are timed in one run."""
 
+import math
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from bandit_envs.evaluation import evaluate
+from bandit_envs.jit.clock import CLOCK
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 Work = Callable[[], float]  # returns how many things it did
@@ -29,14 +31,33 @@ class Figure(NamedTuple):
 
 
 def relative_rate(work: Work, yardstick: Work, repeats: int = 5) -> float:
-    """The median ratio of two rates. They take turns, so that a busy machine slows both, after one warm-up each."""
-    ratios = [_rate(work) / _rate(yardstick) for _ in range(repeats + 1)]
-    return float(np.median(ratios[1:]))
+    """The median ratio of two rates, after one warm-up each."""
+    work()
+    yardstick()
+    return compare(work, yardstick, repeats)[1]
+
+
+def compare(work: Work, yardstick: Work, repeats: int) -> tuple[float, float]:
+    """The work's median rate, and its median ratio to the other. They take turns, so that a busy machine slows both."""
+    rates, others = np.array([(_rate(work), _rate(yardstick)) for _ in range(repeats)]).T
+    return float(np.median(rates)), float(np.median(rates / others))
 
 
 def _rate(work: Work) -> float:
     started = time.process_time()
     return work() / (time.process_time() - started)
+
+
+def lasting(work_of: Callable[[int], Work], seconds: float = 0.25) -> Work:
+    """The work, warmed up, in a size that takes about `seconds`, so that what a call costs once hardly counts."""
+    size, is_warm = 1, False
+    while True:
+        work, started = work_of(size), CLOCK.seconds()
+        work()
+        took = CLOCK.seconds() - started
+        if took > (seconds / 4 if is_warm else 8 * seconds):  # A first call may spend a second on imports.
+            return work_of(math.ceil(size * seconds / took))
+        size, is_warm = math.ceil(size * seconds / 2 / took), True
 
 
 def normal_draws() -> float:
@@ -84,7 +105,17 @@ def vector_steps(
 
 
 def cart_pole() -> Work:
-    return steps_of("CartPole-v1", 2)
+    return steps_of("CartPole-v1", 2, steps=10_000)
+
+
+class Row(NamedTuple):
+    """A row of `survey.py`. Its work is made only if the row is chosen, and must come warmed up, as from `lasting`."""
+
+    name: str
+    work: Callable[[], Work]
+    target: float  # The work's rate must be this many times the yardstick's.
+    at_most: bool = False  # If so, the target limits the work's time instead, in times of the yardstick.
+    yardstick: Callable[[], Work] = cart_pole
 
 
 def pulls_of(env_id: str, agent: Any, episodes: int, **arguments: Any) -> Work:
