@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, BuiltIn, EveryQuestion
-from bandit_envs.game.guarantee import FIXED_BUDGET, Assumption, heuristic, proved
+from bandit_envs.game.guarantee import FIXED_BUDGET, PROVED, Assumption, heuristic, proved
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.refusals import Refusal
@@ -48,6 +48,7 @@ class Uniform(BuiltIn):
             if not (problem.epsilon or problem.slack):
                 raise Refusal("budget=derived needs an epsilon above 0")
             self._pulls_each = question.fixed_sample_size(problem)
+            self.guarantee = PROVED if problem.slack else _WITHIN_EPSILON
         else:
             self._pulls_each = self.pulls or problem.budget // problem.n_arms
         if question.needs_no_pulls(problem):

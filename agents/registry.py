@@ -60,6 +60,7 @@ AGENTS = {
     "ugape": "top_k.ugape:UGapE",
     "threshold-race": "threshold.threshold_race:ThresholdRace",
     "apt": "threshold.apt:APT",
+    "cheapest-race": "cheapest.race:CheapestRace",
     "ah-sort": "ranking.ah_sort:AHSort",
     "pair-race": "ranking.pair_race:PairRace",
     "paired-race": "paired.paired_race:PairedRace",

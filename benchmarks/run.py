@@ -2,6 +2,7 @@
 
 import sys
 
+import cheapest
 import first_run
 import game_speed
 import harness_speed
@@ -30,6 +31,7 @@ GROUPS = {
     "survey": survey.figures,
     "shared-items": shared_items.speed,
     "proved-sets": proved_sets.speed,
+    "cheapest": cheapest.speed,
     "families": problem_families.speed,
     "learning": learning.speed,
     "jobs": harness_speed.jobs,
@@ -46,6 +48,7 @@ GROUPS = {
 ON_REQUEST = {
     "samples": sample_counts.samples,
     "set-samples": proved_sets.pulls,
+    "cheapest-money": cheapest.money,
     "family-samples": problem_families.needs,
     "learned-regrets": learning.regrets,
     "learned-sign": learning.sign_risks,

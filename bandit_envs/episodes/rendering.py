@@ -35,6 +35,7 @@ class Screen:
         self._scenario = scenario
         self._mode = mode
         self._span = scenario.problem.bounds
+        self._prices = scenario.problem.prices
         self._pulled = scenario.question.encoding.pulled
 
     def draw(self, frame: Frame) -> Any:
@@ -46,6 +47,8 @@ class Screen:
         columns = {"estimate": [_in_digits(frame.means[arm], scale) if counts[arm] else "-" for arm in arms]}
         if frame.ending:
             columns["truth"] = [_in_digits(frame.ending.true_means[arm], scale) for arm in arms]
+        if self._prices is not None:
+            columns["price"] = [f"{price:.4g}" for price in self._prices[arms]]
         width = max(map(len, [self._pulled, *labels]))
         room = max(10, *(len(text) for column in columns.values() for text in column))
         bars = ["#" * int(np.ceil(30 * counts[arm] / max(counts.max(), 1))) for arm in arms]
@@ -66,7 +69,7 @@ class Screen:
         # The margins are fixed, since a layout that follows the labels would shake from frame to frame.
         margins = {
             "left": 0.26 if self._scenario.names else 0.08 if self._pulled == "arm" else 0.14,
-            "right": 0.96,
+            "right": 0.96 if self._prices is None else 0.87,
             "top": 0.84,
             "wspace": 0.08,
         }
@@ -78,6 +81,9 @@ class Screen:
         right.set(xscale="log", xlabel="pulls", xlim=(0.7, most_pulls))
         right.barh(rows, frame.counts[arms], height=min(0.7, len(arms) / 10), color=_ORANGE)
         right.minorticks_off()
+        if self._prices is not None:
+            prices = right.secondary_yaxis("right", ylabel="price")
+            prices.set_yticks(rows, [f"{price:.3g}" for price in self._prices[arms]], fontsize=8)
         figure.suptitle(self._title(frame))
         if frame.ending:
             colour = _OUTCOME_COLOURS.get(frame.ending.outcome, _GREY)

@@ -5,13 +5,14 @@ registering the env ids has to stay quick.
 """
 
 from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.cheapest import Cheapest
 from bandit_envs.questions.duel import Duel
 from bandit_envs.questions.ranking import Ranking
 from bandit_envs.questions.registry import WrappedId, register_question, register_wrapped
 from bandit_envs.questions.threshold import MeanSign, Threshold
 from bandit_envs.questions.top_k import TopK
 
-for _question in (MeanSign, BestArm, TopK, Ranking, Threshold, Duel):
+for _question in (MeanSign, BestArm, TopK, Ranking, Threshold, Cheapest, Duel):
     register_question(_question)
 
 for _wrapped in (

@@ -117,6 +117,7 @@ def test_no_built_in_agent_claims_a_proof_on_it(name):
         "best_arm": ("BestArm-v0", {"means": [1, 2]}),
         "top_k": ("TopK-v0", {"means": [1, 2], "k": 1}),
         "ranking": ("Ranking-v0", {"means": [1, 2]}),
+        "cheapest": ("Cheapest-v0", {"means": [1, 2], "prices": [1, 2], "slack": 0.1}),
         "threshold": ("Threshold-v0", {"means": [1, 2], "threshold": 1.5}),
     }[agent.questions[0]]
     problem = new_game(env_id, distribution="exponential", epsilon=0.5, budget=10**9, **arguments).problem

@@ -36,7 +36,7 @@ def test_the_goal_sets_the_default_budget_and_cost(env_id):
     assert (confident.fixed_budget, confident.budget, confident.cost) == (False, 10**6, 0.001)
 
 
-@pytest.mark.parametrize("env_id", [each for each in ENV_IDS if each != "Duel-v0"])
+@pytest.mark.parametrize("env_id", [each for each in ENV_IDS if each not in ("Duel-v0", "Cheapest-v0")])
 @pytest.mark.slow
 def test_auto_follows_the_goal(env_id):
     (question,) = (each for each in QUESTIONS.values() if each.env_id == env_id)

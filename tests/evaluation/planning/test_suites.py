@@ -26,6 +26,7 @@ DIGESTS = {
     "best-arm-v1": "8a59e3d804410671",
     "duels-v1": "297148d4aef5f613",
     "paired-v1": "c0ba9bc5b7e2af9e",
+    "prices-v1": "745c813bf400c663",
     "sign-v1": "0287537c9949db2d",
     "threshold-v1": "56e76ca10a9fe892",
     "top-k-pac-v1": "c79738a1069ec64d",

@@ -1,0 +1,1 @@
+"""Agents for the cheapest arm that is good enough."""
