@@ -19,7 +19,9 @@ from bandit_envs.tables.selection import drop_matching
 from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.words import given_names, listed, matching, normalized, quoted
 
-_CONDITION = re.compile(r"""\s*(?P<column>[^=]*[^=!<>\s])\s*(?P<sign>!=|==?)\s*(['"]?)(?P<value>.*?)\3\s*""", re.DOTALL)
+_CONDITION = re.compile(
+    r"""\s*(?P<column>[^=]*[^=!<>\s])\s*(?P<operator>!=|==?)\s*(['"]?)(?P<value>.*?)\3\s*""", re.DOTALL
+)
 
 
 class Condition(NamedTuple):
@@ -52,7 +54,7 @@ def conditions_of(where: Any) -> list[Condition]:
         match = _CONDITION.fullmatch(text) if isinstance(text, str) else None
         if match is None:
             raise ValueError(f"--where takes COLUMN=VALUE or COLUMN!=VALUE, as in filter=strict, and not {text!r}")
-        conditions.append(Condition(match["column"], match["value"], is_negated=match["sign"] == "!="))
+        conditions.append(Condition(match["column"], match["value"], is_negated=match["operator"] == "!="))
     return conditions
 
 
