@@ -17,6 +17,7 @@ from bandit_envs.tables.crowd import Crowd, read_gold
 from bandit_envs.tables.dependence import dependence_of
 from bandit_envs.tables.folders import FILE, NamedSource, check_files_of_arms, is_folder, is_path, named_sources
 from bandit_envs.tables.formats import open_sheets
+from bandit_envs.tables.inspect_logs import with_logs_read
 from bandit_envs.tables.layout import HeaderHints, TextRows
 from bandit_envs.tables.long_frame import LongFrame, MeltedSheet
 from bandit_envs.tables.measures import joined_if_comparable
@@ -77,6 +78,7 @@ def with_dependence(table: Table, dependence: str, remedy: str) -> Table:
 def shape_of(options: TableArguments, arms: ArmCount = ArmCount.SEVERAL) -> Shape:
     """Check the options, and return the shape that they describe. Its own options say how to read on."""
     _check(options)
+    options = with_logs_read(options)
     if options.gold is not None:
         with checks.blaming(title_of(options.gold, "the gold table")):
             return Crowd(options, read_gold(options))
