@@ -16,6 +16,7 @@ from bandit_envs.evaluation.journal.settings import AUTO, MEAN, Settings
 from bandit_envs.evaluation.journal.sheet import HEADER_BYTES, is_log, read_sheet
 from bandit_envs.evaluation.planning.plan import SetupWarning
 from bandit_envs.evaluation.study.from_logs import judge_as_its_study, observe_log
+from bandit_envs.evaluation.verdict.duels import advice_on_votes
 from bandit_envs.evaluation.verdict.findings import Findings
 from bandit_envs.evaluation.verdict.from_tables import observe_grid, observe_table
 from bandit_envs.evaluation.verdict.goal import AdviceOptions, Goal
@@ -26,9 +27,12 @@ from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.inputs.options import check_keywords, declared, options_of, spelled_out
 from bandit_envs.tables.grid import Grid
-from bandit_envs.tables.sampling import Sampling, read_sampled
+from bandit_envs.tables.reader import open_all, shape_of
+from bandit_envs.tables.sampling import Sampling, sampled_in
 from bandit_envs.tables.shapes import ArmCount
 from bandit_envs.tables.sources import source_of, title_of
+from bandit_envs.tables.table import Table
+from bandit_envs.tables.votes import votes_in
 from bandit_envs.tables.words import listed as as_a_list
 
 _FIT_FOR_A_LOG = {"data", "minimize", "separator", "decimal", "header_row", "encoding"}
@@ -44,7 +48,7 @@ def advise(data: Any, **options: Any) -> Advice:
     settings, but for those that are given, and gives the study's verdict.
 
     Args:
-        data: A file, a DataFrame, or a list of those, in any shape of table. Or a study's log.
+        data: A file, a DataFrame, or a list of those, in any shape of table. Or votes on duels, or a study's log.
         **options: How to read the table, such as `arm_column` and `reward_column`.
 
     Returns:
@@ -75,14 +79,9 @@ def advise(data: Any, **options: Any) -> Advice:
     if logs and len(sources) == 1 and _suits_a_log(reading):
         with checks.blaming(title_of(sources[0], "the log")):
             history = _history_in(logs[0], asked)
-        observations, findings = _judge_a_log(history, asked, stated=given.keys())
+        advice = _advice_from(*_judge_a_log(history, asked, stated=given.keys()), asked)
     else:
-        observations = _observe_a_table(reading, asked)
-        observations = replace(observations, conditions=(_AS_A_PLAIN_TABLE,)) if logs else observations
-        findings = _with_a_word_on_clipping(judge(observations), observations, asked)
-    if findings.objection and not observations.has_warned:
-        warnings.warn(findings.objection, SetupWarning, stacklevel=2)
-    advice = verdict_on(Advice, observations, findings, None if asked.control is None else str(asked.control))
+        advice = _advice_on_a_table(reading, asked, is_a_log=bool(logs))
     if asked.out is not None:
         from bandit_envs.evaluation.verdict.page import write_verdict  # It loads Matplotlib.
 
@@ -90,8 +89,25 @@ def advise(data: Any, **options: Any) -> Advice:
     return advice
 
 
-def _observe_a_table(reading: TableArguments, asked: AdviceOptions) -> Observations:
-    table = read_sampled(reading, _sampling(asked))
+def _advice_from(observations: Observations, findings: Findings, asked: AdviceOptions, depth: int = 3) -> Advice:
+    if findings.objection and not observations.has_warned:
+        warnings.warn(findings.objection, SetupWarning, stacklevel=depth)
+    return verdict_on(Advice, observations, findings, None if asked.control is None else str(asked.control))
+
+
+def _advice_on_a_table(reading: TableArguments, asked: AdviceOptions, *, is_a_log: bool) -> Advice:
+    sampling = _sampling(asked)
+    shape = shape_of(reading, sampling.arms)
+    opened = open_all(shape)
+    may_be_duels = not asked.paired and asked.threshold is None
+    if may_be_duels and (votes := votes_in(opened, shape, asked.seed or 0)):
+        return advice_on_votes(votes, asked)
+    observations = _observe(sampled_in(opened, shape, sampling), reading, asked)
+    observations = replace(observations, conditions=(_AS_A_PLAIN_TABLE,)) if is_a_log else observations
+    return _advice_from(observations, _with_a_word_on_clipping(judge(observations), observations, asked), asked, 4)
+
+
+def _observe(table: Table | Grid, reading: TableArguments, asked: AdviceOptions) -> Observations:
     if isinstance(table, Grid):
         return observe_grid(table, asked, reading.count_columns, is_asked_for=bool(asked.paired), seed=asked.seed)
     _refuse_what_needs_items(asked)

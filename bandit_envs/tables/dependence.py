@@ -17,9 +17,11 @@ from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.table import Blocks
 from bandit_envs.tables.words import keyword, quoted
 
+VOTE_LAYOUTS = "the columns model_a, model_b and winner; or model, opponent and result; or winner and loser"
 FAIR_GAMES = (
-    "For a verdict, let each arm play games of its own, against one fixed opponent or against opponents drawn at "
-    "random from one pool. If every arm plays in every match, give --paired, with the matches as items"
+    f"For a verdict, list who met whom, with {VOTE_LAYOUTS}. Or let each arm play games of its own, against one fixed "
+    "opponent or against opponents drawn at random from one pool. If every arm plays in every match, give --paired, "
+    "with the matches as items"
 )
 _MATCHES = 1000  # This many matches are enough to tell.
 _SHUFFLES = 5

@@ -61,7 +61,11 @@ class _Sharing(NamedTuple):
 def read_sampled(options: TableArguments, sampling: Sampling) -> Table | Grid:
     """Read a grid if the arms share items, and otherwise a table with its periods and blocks. Files are opened once."""
     shape = shape_of(options, sampling.arms)
-    options, opened = shape.options, open_all(shape)
+    return sampled_in(open_all(shape), shape, sampling)
+
+
+def sampled_in(opened: list[TitledSheet], shape: Shape, sampling: Sampling) -> Table | Grid:
+    options = shape.options
     if sampling.paired:
         return _as_grid(opened, [shape] * len(opened), sampling)
     parts = [_melt_quietly(each, shape, sampling) for each in opened]

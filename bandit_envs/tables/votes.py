@@ -11,8 +11,9 @@ from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.pairs import LOSS, LOST, OPPOSITE, SCORES, TIE, WIN, checked_contestants, groups_that_met
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
-from bandit_envs.tables.dependence import OPPONENT
-from bandit_envs.tables.labels import Labels, keys_of
+from bandit_envs.tables.dependence import OPPONENT, VOTE_LAYOUTS
+from bandit_envs.tables.labels import Labels, factorize, keys_of
+from bandit_envs.tables.melting import Shape
 from bandit_envs.tables.numbers import is_missing, spelling, to_numbers, values_of_words
 from bandit_envs.tables.reader import TitledSheet, open_all, shape_of
 from bandit_envs.tables.reading import counted, taken_and_left_out, warn_of_typos
@@ -21,7 +22,6 @@ from bandit_envs.tables.shapes import Long
 from bandit_envs.tables.sheet import Sheet
 from bandit_envs.tables.words import ARMS, REWARDS, TASKS, keyword, quoted
 
-LAYOUTS = "the columns model_a, model_b and winner; or model, opponent and result; or winner and loser"
 _SIDES = (("a", "b"), ("1", "2"), ("first", "second"), ("left", "right"))
 _NOUNS = ("model", "arm", "system", "variant", "candidate", "option", "agent", "player", "team", "prompt", "")
 _VERDICTS = ("winner", "preferred", "preference", "vote", "choice", "verdict", "result", "outcome")
@@ -29,6 +29,7 @@ _RESULTS = ("result", "outcome", "won", "win", "wins", *REWARDS)
 _PROMPTS = ("promptid", "questionid", "qid", *TASKS, "docid", "problemid", "sampleid", "queryid", "prompt", "query")
 _TIE = re.compile(r"tie.*|draw|both(bad|good)?|neither|equal")
 _WORDS = {"won": WIN, "w": WIN, "lost": LOSS, "lose": LOSS, "l": LOSS, "d": TIE}
+_ODD_FACTOR = 0x5851F42D4C957F2D  # It spreads prompts' ids over all 64 bits, which leaves room for the pairs.
 _MISSING, _UNKNOWN = -1, -2  # These stand for a result that is no outcome.
 
 
@@ -69,16 +70,18 @@ class _Rows(NamedTuple):
 
 def read_votes(options: TableArguments, seed: int = 0) -> Votes:
     """Read a table that has to hold votes."""
-    votes = votes_in(open_all(shape_of(options)), options, seed)
+    shape = shape_of(options)
+    votes = votes_in(open_all(shape), shape, seed)
     if votes is None:
-        raise ValueError(f"duels need a table of votes, with {LAYOUTS}")
+        raise ValueError(f"duels need a table of votes, with {VOTE_LAYOUTS}")
     return votes
 
 
-def votes_in(opened: list[TitledSheet], options: TableArguments, seed: int = 0) -> Votes | None:
+def votes_in(opened: list[TitledSheet], shape: Shape, seed: int = 0) -> Votes | None:
     """Return the votes, or None if these sheets hold something else. The seed chooses among a prompt's votes."""
-    if options.gold is not None or not isinstance(shape_of(options), Long):
+    if not isinstance(shape, Long):
         return None
+    options = shape.options
     layouts = []
     for title, sheet in opened:
         with checks.blaming(title):
@@ -87,7 +90,7 @@ def votes_in(opened: list[TitledSheet], options: TableArguments, seed: int = 0) 
     if not found:
         return None
     if len(found) < len(opened) or len({(each.sides is None, each.result is None) for each in found}) > 1:
-        raise ValueError(f"to be read together, all tables of votes need the same layout: {LAYOUTS}")
+        raise ValueError(f"to be read together, all tables of votes need the same layout: {VOTE_LAYOUTS}")
     parts = []
     for (title, sheet), columns in zip(opened, found, strict=True):
         with checks.blaming(title):
@@ -121,7 +124,8 @@ def _with_opponents(sheet: Sheet, options: TableArguments) -> _Columns | None:
         return None
     own, others = (set(sheet.labels(column).merged().names) for column in (arms[0], opponents[0]))
     do_meet = len(own) == 1 or (len(others) > 1 and own & others)
-    has_scores = any(0 < abs(each) < np.inf and each not in SCORES for each in _numbers(sheet.labels(results[0]).names))
+    cells = sheet.labels(results[0]).without(sheet.labels(opponents[0]).codes < 0).compacted().names  # No total counts.
+    has_scores = any(0 < abs(each) < np.inf and each not in SCORES for each in _numbers(cells))
     return _Columns(arms[0], opponents[0], results[0]) if do_meet and not has_scores else None
 
 
@@ -275,19 +279,20 @@ def _one_for_each_prompt(
     prompts: pd.Series, first: Ints, second: Ints, cells: Ints, names: list[str], seed: int
 ) -> Bools:
     """Mark one of each pair's votes on each prompt. All are equally likely, and the rows' order plays no part."""
-    codes, labels = pd.factorize(prompts)
-    is_kept = np.ones(len(codes), bool)
-    if len(labels) == len(codes):
-        return is_kept
-    groups = (codes * len(names) + np.minimum(first, second)) * len(names) + np.maximum(first, second)
-    rows = np.flatnonzero(pd.Series(groups).duplicated(keep=False).to_numpy() & (codes >= 0))
+    pairs = np.minimum(first, second) * len(names) + np.maximum(first, second)
+    ids = prompts.to_numpy() if prompts.dtype == np.int64 else factorize(prompts)[0]
+    groups = ids.astype(np.int64, copy=False) * _ODD_FACTOR + pairs
+    in_order = np.sort(groups)  # This finds the few repeats far sooner than a hash table of all rows.
+    is_repeated = pd.Series(groups).isin(in_order[1:][in_order[1:] == in_order[:-1]])
+    rows = np.flatnonzero(is_repeated.to_numpy() & prompts.notna().to_numpy())
     rows = rows[np.lexsort((cells[rows], groups[rows]))]
     _, starts, sizes = np.unique(groups[rows], return_index=True, return_counts=True)
     heads = rows[starts]
     arm_keys = keys_of([f"{seed}:{name}" for name in names])
-    used, places = np.unique(codes[heads], return_inverse=True)
-    prompt_keys = keys_of([str(label).removesuffix(".0") for label in labels[used].tolist()])[places]
+    places, labels = pd.factorize(prompts.iloc[heads])
+    prompt_keys = keys_of([str(label).removesuffix(".0") for label in labels.tolist()])[places]
     lots = pd.util.hash_array(prompt_keys + arm_keys[first[heads]] + arm_keys[second[heads]])
+    is_kept = np.ones(len(groups), bool)
     is_kept[rows] = False
     is_kept[rows[starts + (lots % sizes.astype(np.uint64)).astype(np.int64)]] = True
     return is_kept

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,6 +49,7 @@ def _lift_line(verdict: Verdict) -> str:
     return line
 
 
+@singledispatch
 def next_steps_of(verdict: Verdict) -> list[str]:
     """Return the lines that say what to do next."""
     lines = []
@@ -139,6 +141,7 @@ def caution_on_means(verdict: Verdict) -> list[str]:
     return [f"The mean of {listed(better)} looks better, but each mean is over that arm's own calls and times."]
 
 
+@singledispatch
 def table_of_arms(verdict: Verdict, most: int = _TOP_ARMS, longest_name: int = _LONGEST_NAME) -> TextTable:
     """Return the arms as a table of text, for a terminal, a notebook or a page."""
     arms = list(verdict.arms.head(most).itertuples())

@@ -57,6 +57,8 @@ class Goal(Options):
             raise ValueError("clip needs bounds to clip the rewards to, as in bounds=(0, 100) or --bounds 0,100")
         if self.asked.has_one_arm:
             raise ValueError(f"for the question of {self.asked.env_id}, give threshold and one arm")
+        if self.asked.takes("preferences"):
+            raise ValueError(f"for the question of {self.asked.env_id}, use find_winner, or advise on a table of votes")
         if self.threshold is None:
             return
         if self.k is not None:
@@ -112,7 +114,8 @@ class AdviceOptions(Goal):
     )
     seed: int | None = SEED.field(
         default=None,
-        help="It fixes the order of shared items, so keep it from look to look. Default: from the arms' names.",
+        help="It fixes the order of shared items, and which votes count, so keep it from look to look. "
+        "Default: from the arms' names.",
     )
     period_column: str | Sequence[str] | None = option(
         "Compare the arms within this column's periods; '' pools all rows. Default: one of dates, days or weeks.",

@@ -36,6 +36,8 @@ def estimates_of(observations: Observations) -> Estimates:
     n_arms = len(observations.names)
     if observations.objection:
         return NoEstimates(n_arms, "they would rest on the same assumptions as a verdict")
+    if observations.problem.n_contestants:
+        return NoEstimates(n_arms, "an arm's share of wins depends on whom it met")
     if observations.lost is not None:
         return WorstCaseEstimates(observations)
     return _estimates_if(observations, is_high=np.zeros(n_arms, bool))

@@ -5,6 +5,8 @@ from pathlib import Path
 from bandit_envs.evaluation.report.files import write_page
 from bandit_envs.evaluation.verdict.charts import charts_of
 from bandit_envs.evaluation.verdict.display import cells_line, findings_of, next_steps_of, table_of_arms
+from bandit_envs.evaluation.verdict.duel_charts import charts_of_duels
+from bandit_envs.evaluation.verdict.duel_verdict import DuelVerdict
 from bandit_envs.evaluation.verdict.phrases import listed
 from bandit_envs.evaluation.verdict.verdict import Verdict
 from bandit_envs.game.guarantee import Kind
@@ -30,7 +32,7 @@ def write_verdict(verdict: Verdict, folder: Path) -> None:
         advice=verdict,
         headline=verdict._sentences.headline,
         findings=findings_of(verdict),
-        charts=charts_of(verdict),
+        charts=charts_of_duels(verdict) if isinstance(verdict, DuelVerdict) else charts_of(verdict),
         top=grid._replace(rows=grid.rows[:_ROWS_IN_VIEW]),
         rest=grid._replace(rows=grid.rows[_ROWS_IN_VIEW:]),
         next_steps=[] if verdict.decided else _next_steps(verdict),

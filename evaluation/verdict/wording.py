@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Bools, Ints
 from bandit_envs.evaluation.text import one_line
-from bandit_envs.evaluation.verdict.findings import DECIDED, RUNNING, Findings, Sides
+from bandit_envs.evaluation.verdict.findings import CYCLE, DECIDED, RUNNING, Findings, Sides
 from bandit_envs.evaluation.verdict.observations import Observations
 from bandit_envs.evaluation.verdict.phrases import capitalised, confidence, listed, rounded_up
 from bandit_envs.game.guarantee import Kind, aims_at_delta
 from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.duel import Duel
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.questions.threshold import Threshold
 from bandit_envs.questions.top_k import TopK
@@ -39,13 +40,14 @@ def _verdict_and_headline(words: "_Words", stop: str, go_on: str) -> tuple[str, 
     if findings.objection:
         remedy = words.observations.remedy and f" {words.observations.remedy}."
         return f"No verdict: {findings.objection}.{remedy}", "These data cannot settle the question."
-    if findings.outcome != DECIDED:
+    if findings.outcome not in (DECIDED, CYCLE):
         verdict = f"{go_on if findings.outcome == RUNNING else 'No answer'}: {words.obstacle()}."
         return " ".join([verdict, *words.remarks()]), f"It is too early to say: {words.so_far()}."
     if not aims_at_delta(findings.promise.claim):
         chosen = f"The study chose {words.leaders}, by a method that does not say how sure that is."
         return chosen, chosen
     proviso = ", if the guarantee's condition holds" if words.guarantee.kind is Kind.CONDITIONAL else ""
+    stop = "There is no winner" if findings.outcome == CYCLE else stop
     verdict = f"{stop}{proviso}: {words.certainty()}, {words.claim()} (epsilon {words.problem.epsilon:g})."
     sureness = "On these items, that is certain" if words.is_exact else f"We can say so {words.certainty()}{proviso}"
     return " ".join([verdict, *words.remarks()]), f"{capitalised(words.claim())}. {sureness}."
@@ -123,12 +125,15 @@ class _OfTheTop(_Words):
     def threat(self) -> str:
         return f"another arm could still beat one of the top {self.problem.k}"
 
+    def is_threat(self) -> Bools:
+        return ~self.findings.ruled_out
+
     def so_far(self) -> str:
         findings = self.findings
         if not self.observations.counts.any():
             return "nothing has been observed yet"
         rivals = findings.order[len(findings.leaders) :]
-        rivals = rivals[~findings.ruled_out[rivals]]
+        rivals = rivals[self.is_threat()[rivals]]
         lead = f"{self.leaders} leads" if len(findings.leaders) == 1 else f"{len(findings.leaders):,} are in the lead"
         if not len(rivals):
             return f"{lead}, but the proof is not complete"
@@ -173,6 +178,32 @@ class _ByWins(_OfTheBest):
         return ["That is not about means."]
 
 
+class _OfDuels(_OfTheBest):
+    def title(self) -> str:
+        return "Which arm wins the duels?"
+
+    def claim(self) -> str:
+        if self.findings.outcome == CYCLE:
+            return "every arm is beaten by another"
+        return f"no arm beats {self.leader()}{self.margin()}"
+
+    def is_threat(self) -> Bools:
+        """An arm that some third arm beats may still beat the leader."""
+        return self.findings.possible_leads > self.problem.epsilon
+
+    def margin(self) -> str:
+        lead = self.findings.largest_lead
+        return f" with a chance above {rounded_up(0.5 + lead)}" if lead else ""
+
+    def doubt(self) -> str:
+        chance, allowed = rounded_up(0.5 + self.findings.largest_lead), 0.5 + self.problem.epsilon
+        return f"{self.certainty()}, {self.threat()} with a chance of up to {chance}, and epsilon allows {allowed:g}"
+
+    def remarks(self) -> list[str]:
+        is_cycle = self.findings.outcome == CYCLE
+        return [f"{self.leader()} is ahead in the most pairs, which has no guarantee."] if is_cycle else []
+
+
 class _OfAThreshold(_Words):
     def title(self) -> str:
         return f"Which are above {self.problem.threshold:g}?"
@@ -207,4 +238,9 @@ class _OfAThreshold(_Words):
         return self.findings.sides
 
 
-_WORDS: dict[str, type[_Words]] = {BestArm.name: _OfTheBest, TopK.name: _OfTheTop, Threshold.name: _OfAThreshold}
+_WORDS: dict[str, type[_Words]] = {
+    BestArm.name: _OfTheBest,
+    TopK.name: _OfTheTop,
+    Threshold.name: _OfAThreshold,
+    Duel.name: _OfDuels,
+}

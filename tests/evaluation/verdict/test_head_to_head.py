@@ -1,4 +1,4 @@
-"""Records of arms against one another get no verdict, however they are laid out."""
+"""Records of arms against one another get no verdict, unless they are laid out as votes."""
 
 import numpy as np
 import pandas as pd
@@ -68,9 +68,9 @@ def test_each_file_may_have_another_opponent():
         assert not advise(tables, reward_column="score", epsilon=1).decided
 
 
-def test_votes_are_refused_with_what_would_give_a_verdict():
-    votes = pd.DataFrame({"model_a": ["x", "y"], "model_b": ["y", "z"], "winner": ["model_a", "tie"]})
-    with pytest.raises(ValueError, match=r"names the winner of each match.*one fixed opponent"):
+def test_votes_in_an_unknown_layout_are_refused_with_what_would_give_a_verdict():
+    votes = pd.DataFrame({"one": ["x", "y"], "another": ["y", "z"], "winner": ["one", "tie"]})
+    with pytest.raises(ValueError, match=r"names the winner of each match.*model_a, model_b and winner"):
         advise(votes)
 
 
