@@ -27,6 +27,7 @@ class OrderTest(NamedTuple):
     above: int
     below: int
     is_plain: bool = False  # This says whether the likelihood ratio is enough, without the mixture.
+    is_forecast: bool = False  # A forecast proves nothing, so it may take more pulls for more evidence.
 
 
 class OrderRule(PairRule):
@@ -49,6 +50,10 @@ class OrderRule(PairRule):
 
     def use_plain_ratio(self, level: float) -> None:
         self.test = self.test._replace(level=level, is_plain=True)
+
+    def more_samples(self, seen: StatArrays, picks: Ints, blocking: Bools) -> Floats:
+        self.test = self.test._replace(is_forecast=True)
+        return super().more_samples(seen, picks, blocking)
 
 
 class TopKRule(OrderRule):
@@ -113,7 +118,10 @@ def _sweep(
 ) -> None:
     """Test each arm against the better sampled arms that the sweep has passed. Only those in `frontier` need a test."""
     # The cheap bound, which only steers the pulls, can rise as a gap narrows: prune it only where that pays.
-    prunes = exactly or min(test.above, len(order) - test.below) > _FEW_ARMS
+    has_many_pairs = min(test.above, len(order) - test.below) > _FEW_ARMS
+    prunes = exactly or has_many_pairs
+    # That more pulls never give less evidence is not quite true of the mixture, so a proof skips no pair.
+    noisiest = 0.0 if has_many_pairs and (test.is_forecast or not exactly) else np.inf
     size = 0
     for step in range(len(order)):
         place = step if downwards else len(order) - 1 - step
@@ -121,22 +129,31 @@ def _sweep(
         is_high = place < test.above
         is_low = place >= test.below
         if (is_low if downwards else is_high) and not wanted[arm]:
-            wanted[arm] = _is_held_up(test, seen, arm, frontier[:size], exactly, downwards)
+            wanted[arm] = _is_held_up(test, seen, arm, frontier[:size], noisiest, exactly, downwards)
         if is_high if downwards else is_low:
             if prunes:
                 size = _prune(test.units, seen, arm, frontier, size)
             frontier[size] = arm
             size += 1
+            passed = summary_of(test.units, seen, arm)
+            noisiest = max(noisiest, passed.spread / passed.pulls) if passed.pulls else np.inf
 
 
 @kernel
-def _is_held_up(test: OrderTest, seen: StatArrays, arm: int, frontier: Ints, exactly: bool, is_low: bool) -> bool:
+def _is_held_up(
+    test: OrderTest, seen: StatArrays, arm: int, frontier: Ints, noisiest: float, exactly: bool, is_low: bool
+) -> bool:
+    """Test an arm against the frontier, whose spread for each pull is at most `noisiest`."""
     own = summary_of(test.units, seen, arm)
     for other in frontier[::-1]:  # The nearest arm comes first, since it is the likeliest to fail.
         if seen.counts[other] > own.pulls or (is_low and seen.counts[other] == own.pulls):
             theirs = summary_of(test.units, seen, other)
             if not _is_apart(test, theirs if is_low else own, own if is_low else theirs, exactly):
                 return True
+            if noisiest < np.inf:  # No arm that is still to be tested is nearer, noisier or less sampled than this.
+                worst = ArmSummary(own.pulls, theirs.mean, noisiest * own.pulls)
+                if _is_apart(test, worst if is_low else own, own if is_low else worst, exactly):
+                    return False
     return False
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from bandit_envs.agents.ranking.pair_race import sort_by_mean
 from bandit_envs.game.stats import StatArrays
+from bandit_envs.jit.entries import LazyEntry
 from bandit_envs.questions.registry import proved_rule
 from bandit_envs.stopping.mixture import BERNOULLI, BOUNDED, GAUSSIAN, Units, summary_of
 from bandit_envs.stopping.order import OrderTest, mark_unproved
@@ -56,3 +57,16 @@ def test_a_rule_that_only_reviews_can_check_one_episode(counts, holds_it_up):
     seen = StatArrays(np.array(counts), np.array([0.1, 0.5, 0.9]), np.zeros(3))
     picks, arm = rule.check(seen, sum(counts), np.arange(3))
     assert (picks.tolist(), arm) == ([2, 1, 0], holds_it_up)
+
+
+@pytest.mark.parametrize("model", [GAUSSIAN, BERNOULLI, BOUNDED])
+def test_among_many_arms_skipping_far_pairs_marks_the_same_arms(model, monkeypatch):
+    monkeypatch.setattr(LazyEntry, "patience_seconds", 0)
+    rng = np.random.default_rng(0)
+    means = np.linspace(0.8, 0.2, 210)
+    seen = StatArrays(rng.integers(500, 1500, 210), means, means * (1 - means) * rng.uniform(0.5, 1, 210))
+    proof = OrderTest(Units(model, 0.0, 1.0), 0.0, 7.0, 105, 105)
+    order, wanted = np.arange(210), np.ones(210, bool)
+    mark_unproved(proof, seen, order, wanted)
+    assert 10 < wanted.sum() < 200
+    assert set(wanted.nonzero()[0]) == unproved_by_all_pairs(proof, seen, order)
