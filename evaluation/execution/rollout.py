@@ -16,7 +16,7 @@ from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.runtime.loop import Player
 from bandit_envs.episodes.checkpoints import WatchedGame
 from bandit_envs.episodes.scenario import Scenario
-from bandit_envs.episodes.simulated import SimulatedGame
+from bandit_envs.episodes.simulated import SimulatedGame, score_together
 from bandit_envs.evaluation.execution.measures import Finished, Measurer, Row
 from bandit_envs.game.problem import Problem, tells_arms_apart
 from bandit_envs.jit.clock import CLOCK, COMPILING
@@ -71,6 +71,7 @@ class Rollout:
         with install_timer(COMPILING, compiling.append):
             for first in range(0, len(episodes), size):
                 finished, fault = self._play_block(episodes[first : first + size], announce)
+                score_together([game for game, _ in finished])
                 rows += self._measurer.rows(episodes[first:], finished)
                 if fault:
                     break
