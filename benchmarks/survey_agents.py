@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bandit_envs import Answer, Problem, Pull, Stats, advise, evaluate
-from bandit_envs.agents import with_stopping
+from bandit_envs.agents import compiled, with_stopping
 from bandit_envs.agents.registry import AGENTS, built_in
 from bandit_envs.questions.registry import QUESTIONS
 from timing import Row, Work, lasting, pulls_of
@@ -56,6 +56,13 @@ class RoundRobin:
         return Pull(stats.total % self.n_arms) if stats.total < self.pulls else Answer(0)
 
 
+def upper_confidence(stats: Stats) -> int:
+    """A sampler as a researcher might write it, on whole arrays."""
+    if stats.total < len(stats.counts):
+        return stats.total
+    return (stats.means + np.sqrt(2 * np.log(stats.total) / stats.counts)).argmax()
+
+
 def rows() -> Iterator[Row]:
     yield from _with_targets_of_their_own()
     yield from _growth()
@@ -69,16 +76,22 @@ def _with_targets_of_their_own() -> Iterator[Row]:
     twenty = {"means": [0.5] + [0.4] * 19, "distribution": "bernoulli", "fixed_budget": True, "budget": 2000}
     yield _pulls("a plain Python agent, 10 arms", 1, RoundRobin())
     yield _pulls("a plain Python agent, 100,000 arms", 1, RoundRobin(), n_arms=100_000)
+    yield Row("a user's sampler through compiled and with_stopping, 10 arms: pulls", _users_sampler, 10)
     yield _pulls("with_stopping(eb-tc), 10 arms", 5, with_stopping("eb-tc"))
     yield _pulls("student-top-two, 20 arms", 5, "student-top-two", n_arms=20, deviations=1)
     yield _pulls("kl-lucb, 10 Bernoulli arms", 5, "kl-lucb", distribution="bernoulli")
     yield _pulls("paired-race, 30 arms by 1,000 items", 2, "paired-race", **paired)
     yield _pulls("lockstep-race, 30 arms by 1,000 items", 4, "lockstep-race", **paired)
+    # Those episodes take a few hundred samples, so that making each one, and its table, is much of their time.
+    close: Input = {"means": np.linspace(0.5, 0.7, 30), "paired": True, "n_items": 1000}
+    yield _pulls("kl-lucb, 10 close Bernoulli arms", 5, "kl-lucb", distribution="bernoulli", means=close["means"][::3])
+    yield _pulls("paired-race, 30 close arms by 1,000 items", 2, "paired-race", **close)
+    yield _pulls("lockstep-race, 30 close arms by 1,000 items", 4, "lockstep-race", **close)
     yield _pulls("top-two, 1,000 arms", 20, "top-two", n_arms=1000)
     yield _pulls("champion-race, 1,000 arms", 200, "champion-race", n_arms=1000)
     yield _pulls("eb-tc, 20 arms", 10, "eb-tc", **twenty)
     yield _pulls("linear-race, 100 arms in 10 dimensions", 0.1, "linear-race", means="sphere,d=10", n_arms=100, sigma=1)
-    yield Row("the harness's own time for an episode, in steps", lambda: lasting(_idle_episodes), 10, at_most=True)
+    yield Row("the harness's own time for an episode, in steps", lambda: lasting(_idle_episodes, 1), 10, at_most=True)
 
 
 def _small_and_large(name: str) -> Iterator[Row]:
@@ -98,6 +111,10 @@ def _small_and_large(name: str) -> Iterator[Row]:
 def _pulls(name: str, target: float, agent: Any, env_id: str = "BestArm-v0", **arguments: Any) -> Row:
     samples = "cells" if arguments.get("paired") else "pulls"
     return Row(f"{name}: {samples}", lambda: lasting(partial(pulls_of, env_id, agent, **arguments)), target)
+
+
+def _users_sampler() -> Work:
+    return lasting(partial(pulls_of, "BestArm-v0", with_stopping(compiled(upper_confidence))))
 
 
 def _idle_episodes(episodes: int) -> Work:

@@ -8,14 +8,14 @@ from numpy.random import Generator
 
 from bandit_envs.agents.best_arm.leader import DROPPED, PARKED, RACING
 from bandit_envs.agents.paired.paired_race import OnSharedItems
-from bandit_envs.agents.runtime.compiled import Records, record_type
+from bandit_envs.agents.runtime.compiled import Compiled, MoveBuffer, Records, add_pull, answer, record_type
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.cells import Prefixes
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS
-from bandit_envs.game.moves import Answer, Move, Pull
+from bandit_envs.game.moves import Answer, Move
 from bandit_envs.game.problem import TABLE, Problem
-from bandit_envs.game.stats import Stats, cells_of
-from bandit_envs.jit import allocating_kernel, kernel
+from bandit_envs.game.stats import ItemArrays, Stats
+from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.stopping.certificate import TIE
 
 _MOST_AT_STAKE = 0.8  # No bet on one item stakes a larger share of the wealth.
@@ -37,22 +37,38 @@ class LockstepState(NamedTuple):
     goal: float  # This wealth drops or parks an arm.
     is_table: bool
     may_hand_over: bool
+    budget: int
     tie_order: Ints
     arms: Records
     items: Records
     scalars: Records
 
+    def decide(self, seen: ItemArrays, total: int, move: MoveBuffer) -> int:
+        if _run(self, seen.scores):
+            return answer(move, self.scalars[0].champion)
+        depth = len(self.items)
+        for arm in range(len(self.arms)):
+            if self.arms[arm].status == RACING:
+                depth = min(depth, self.arms[arm].done)
+        entries = 0
+        for arm in range(len(self.arms)):
+            if self.arms[arm].status == RACING and seen.scores.counts[arm] == depth:
+                entries = add_pull(move, entries, arm, 1)
+        affordable = (self.budget - total) // entries
+        move.times[:entries] = max(min(1 + depth // _ITEMS_PER_EXTRA, affordable), 1)
+        return entries
+
 
 @dataclass
-class LockstepRace(OnSharedItems):
+class LockstepRace(OnSharedItems, Compiled):
     """On each item, bet on the champion against every other arm. An arm is out once that bet has won 1 / delta."""
 
     questions: ClassVar[tuple[str, ...]] = ("best_arm",)
     guarantee = PROVED_ON_ITEMS[TABLE]
     may_hand_over: ClassVar[bool] = False
+    tries_each_arm = False
 
-    def start(self, problem: Problem, rng: Generator) -> None:
-        super().start(problem, rng)
+    def build(self, problem: Problem, rng: Generator) -> LockstepState:
         self.guarantee = PROVED_ON_ITEMS[problem.target]
         assert problem.bounds is not None
         low, high = problem.bounds
@@ -63,6 +79,7 @@ class LockstepRace(OnSharedItems):
             goal=1 / problem.delta,
             is_table=problem.target == TABLE,
             may_hand_over=self.may_hand_over,
+            budget=problem.budget,
             tie_order=self.tie_order,
             arms=np.zeros(problem.n_arms, _ARM),
             items=np.zeros(self.n_items, _ITEM),
@@ -71,19 +88,7 @@ class LockstepRace(OnSharedItems):
         self._race.arms["strict"] = 1.0
         self._race.arms["lenient"] = 1.0
         self._race.scalars["champion"] = self.tie_order[0]
-
-    def act(self, stats: Stats) -> Move:
-        race = self._race
-        cells = cells_of(stats)
-        is_decided = _run(race, cells.prefixes())
-        champion = int(race.scalars["champion"][0])
-        if is_decided:
-            return Answer(champion)
-        racing = np.flatnonzero(race.arms["status"] == RACING)
-        depth = int(race.arms["done"][racing].min())
-        lacking = racing[cells.counts[racing] == depth]
-        affordable = (self.problem.budget - stats.total) // len(lacking)
-        return Pull(lacking, max(min(1 + depth // _ITEMS_PER_EXTRA, affordable), 1))
+        return self._race
 
     def contenders(self) -> Ints:
         return np.flatnonzero(self._race.arms["status"] != DROPPED)
@@ -115,7 +120,7 @@ def should_hand_over(racing: int, done: int, n_items: int) -> bool:
     return (racing - 2) * (done + _ITEMS_TO_DROP_AN_ARM) >= n_items - done
 
 
-@allocating_kernel
+@lazy_kernel(most_numbers=50_000)
 def _run(race: LockstepState, scores: Prefixes) -> bool:
     """Go on as far as the scores allow. Return whether the champion is the answer, or the race hands over."""
     now = race.scalars[0]

@@ -16,7 +16,7 @@ from bandit_envs.agents.agent import BuiltIn
 from bandit_envs.arrays import Ints
 from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import StatArrays, Stats, arrays_of
+from bandit_envs.game.stats import Stats, for_kernels
 from bandit_envs.jit import jit_method, kernel, lazy_kernel
 from bandit_envs.questions.registry import QUESTIONS
 
@@ -30,12 +30,29 @@ class MoveBuffer(NamedTuple):
 
 
 class Decider(Protocol):
-    """A compiled agent's state for one episode."""
+    """A compiled agent's state for one episode. It sees `StatArrays` or, on shared items, `ItemArrays`."""
 
-    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int: ...
+    def decide(self, seen: Any, total: int, move: MoveBuffer) -> int: ...
 
 
-class Compiled(BuiltIn):
+class Program(NamedTuple):
+    """This is all that the compiled loop needs of an agent."""
+
+    state: Decider
+    move: MoveBuffer
+
+
+class MayCompile(BuiltIn):
+    @abstractmethod
+    def program(self) -> Program | None:
+        """Return, after a reset, what makes the same moves as `act`, or None if only `act` can play this episode."""
+
+
+def program_of(agent: object) -> Program | None:
+    return agent.program() if isinstance(agent, MayCompile) else None
+
+
+class Compiled(MayCompile):
     state: Decider
     tries_each_arm: ClassVar[bool] = True
 
@@ -54,14 +71,21 @@ class Compiled(BuiltIn):
         """Return the most entries that a move can have. Most agents name an arm once at most."""
         return problem.n_arms
 
+    def program(self) -> Program | None:
+        has_own_act = type(self).act is not Compiled.act
+        return None if has_own_act else Program(self.state, self.move)
+
     def act(self, stats: Stats) -> Move:
-        arms, times = self.move
-        entries = _decide_once(self.state, arrays_of(stats), stats.total, self.move)
+        entries = _decide_once(self.state, for_kernels(stats, stats.last_sums), stats.total, self.move)
         if entries == ANSWER:
-            return Answer(QUESTIONS[self.problem.question].encoding.choice(arms[: self.problem.k]))
-        if entries == 1:
-            return Pull(int(arms[0]), int(times[0]))
-        return Pull(arms[:entries].copy(), times[:entries].copy())
+            return Answer(QUESTIONS[self.problem.question].encoding.choice(self.move.arms[: self.problem.k]))
+        return as_pull(self.move, entries)
+
+
+def as_pull(move: MoveBuffer, entries: int) -> Pull:
+    if entries == 1:
+        return Pull(move.arms.item(0), move.times.item(0))
+    return Pull(move.arms[:entries].copy(), move.times[:entries].copy())
 
 
 def record_type(**fields: type) -> np.dtype[np.void]:
@@ -70,12 +94,12 @@ def record_type(**fields: type) -> np.dtype[np.void]:
 
 
 @jit_method
-def decide(state: Decider, seen: StatArrays, total: int, move: MoveBuffer) -> int:
+def decide(state: Decider, seen: Any, total: int, move: MoveBuffer) -> int:
     return state.decide(seen, total, move)
 
 
 @lazy_kernel(most_numbers=50_000)
-def _decide_once(state: Decider, seen: StatArrays, total: int, move: MoveBuffer) -> int:
+def _decide_once(state: Decider, seen: Any, total: int, move: MoveBuffer) -> int:
     return decide(state, seen, total, move)
 
 

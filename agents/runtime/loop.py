@@ -10,19 +10,21 @@ from numpy.random import Generator
 
 from bandit_envs.agents.agent import Agent, BatchAgent
 from bandit_envs.agents.auto import acting_agent
-from bandit_envs.agents.runtime.compiled import ANSWER, Compiled, Decider, MoveBuffer, decide
-from bandit_envs.arrays import Floats, read_only
+from bandit_envs.agents.runtime.compiled import ANSWER, Decider, MoveBuffer, Program, as_pull, decide, program_of
+from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.episodes.checkpoints import Snapshots, WatchedGame, note_move
 from bandit_envs.episodes.game import Arms, Game, pull_entries
+from bandit_envs.game.cells import Prefixes
 from bandit_envs.game.moves import Move
 from bandit_envs.game.problem import with_named_items
-from bandit_envs.game.stats import StatArrays, Stats
+from bandit_envs.game.stats import ItemArrays, StatArrays, Stats, for_kernels
 from bandit_envs.game.tally import Tally
-from bandit_envs.jit import allocating_kernel
+from bandit_envs.jit import allocating_kernel, kernel
 
-PAUSED, ANSWERED, EXHAUSTED = range(3)
+PAUSED, ANSWERED, EXHAUSTED, HANDED_BACK = range(4)
 _SLICE_SECONDS = 0.05  # Ctrl-C has to wait for the end of a compiled call.
 _LEAST_ALLOWANCE = 256  # One compiled call may play at least this many entries of moves.
+_MOST_CELLS = 10**7  # The compiled loop reserves memory for every cell of a table.
 
 
 def moves(agent: Agent, game: Game) -> Iterator[Move]:
@@ -54,11 +56,11 @@ class Player:
         agent = acting_agent(self.agent)
         recommend = getattr(agent, "recommend", None)
         game.recommend = recommend and partial(_leaving_no_trace, recommend, rng)
-        # The compiled loop keeps no cells, and asks for no recommendation.
-        may_compile = self._may_compile and game.compiles and game.cells is None and not recommend
-        # A subclass's own `act` would be skipped by the compiled loop.
-        if may_compile and isinstance(agent, Compiled) and type(agent).act is Compiled.act:
-            self._play_compiled(agent, game)
+        # The compiled loop asks for no recommendation.
+        may_compile = self._may_compile and game.compiles and not recommend
+        fits = game.cells is None or game.problem.design.table_cells <= _MOST_CELLS
+        if may_compile and fits and (program := program_of(agent)):
+            self._play_compiled(program, game)
             return
         for _ in moves(agent, game):
             pass
@@ -70,35 +72,42 @@ class Player:
         self.is_resetting = False
         agent.play_many(games)
 
-    def _play_compiled(self, agent: Compiled, game: Game) -> None:
-        sums = np.zeros(len(agent.move.arms))
-        seen = StatArrays(
-            counts=game.stats.counts,
-            means=game.stats.means,
-            variances=game.stats.variances,
-            last_sums=read_only(sums),
-        )
-        status = PAUSED
-        while status == PAUSED:
+    def _play_compiled(self, program: Program, game: Game) -> None:
+        state, move = program
+        problem, progress = game.problem, game.progress
+        most_pulls = problem.design.most_pulls
+        cells = None
+        if game.cells is not None:
+            game.cells.lay_out_table(most_pulls)
+            cells = game.cells.prefixes()
+        sums = np.zeros(len(move.arms))
+        seen = for_kernels(game.stats, read_only(sums))
+        while not game.is_over:
             started = time.perf_counter()
-            status, total, rounds = _run(
-                state=agent.state,
+            status, total, rounds, entries = _run(
+                state=state,
                 seen=seen,
-                move=agent.move,
+                move=move,
                 arms=game.arms,
                 tally=game.tally,
+                cells=cells,
                 snapshots=game.snapshots if isinstance(game, WatchedGame) else None,
                 sums=sums,
-                total=game.progress.total,
-                budget=game.problem.budget,
+                total=progress.total,
+                budget=problem.budget,
+                most_pulls=most_pulls,
                 allowance=self._allowance,
                 rng=game.rng,
             )
-            game.progress.total = int(total)  # Without the compiler, these are NumPy's integers.
-            game.progress.rounds += int(rounds)
+            progress.total = int(total)  # Without the compiler, these are NumPy's integers.
+            progress.rounds += int(rounds)
             if status == PAUSED:
                 self._resize_slice(time.perf_counter() - started)
-        game.finish(agent.move.arms[: game.problem.k] if status == ANSWERED else None)
+            elif status == HANDED_BACK:  # The game cuts this move short, or says why it is illegal.
+                game.play(as_pull(move, entries))
+                sums[: len(progress.last_sums)] = progress.last_sums
+            else:
+                game.finish(move.arms[: problem.k] if status == ANSWERED else None)
 
     def _resize_slice(self, seconds: float) -> None:
         if seconds < _SLICE_SECONDS:
@@ -118,29 +127,43 @@ def _leaving_no_trace(recommend: Callable[[Stats], Any], rng: Generator, stats: 
 @allocating_kernel
 def _run(
     state: Decider,
-    seen: StatArrays,
+    seen: StatArrays | ItemArrays,
     move: MoveBuffer,
     arms: Arms,
     tally: Tally,
+    cells: Prefixes | None,
     snapshots: Snapshots | None,
     sums: Floats,
     total: int,
     budget: int,
+    most_pulls: int,
     allowance: int,
     rng: Generator,
-) -> tuple[int, int, int]:
-    """Play moves in compiled code. Return why it stopped, the pulls so far, and the rounds of this call."""
+) -> tuple[int, int, int, int]:
+    """Play compiled moves. Return why it stopped, the pulls so far, this call's rounds, and the last move's entries."""
     rounds = 0
     while allowance > 0:
         entries = decide(state, seen, total, move)
         if entries == ANSWER:
-            return ANSWERED, total, rounds
+            return ANSWERED, total, rounds, entries
+        if not _is_plain(move, entries, tally.counts, most_pulls):
+            return HANDED_BACK, total, rounds, entries
         if snapshots is not None:  # numba settles this test as it compiles.
             note_move(snapshots, tally, total, move.arms, move.times, entries)
-        made, whole = pull_entries(arms, tally, move.arms, move.times, entries, sums, budget - total, rng)
+        made, whole = pull_entries(arms, tally, cells, move.arms, move.times, entries, sums, budget - total, rng)
         total += made
         rounds += made > 0
         if not whole:
-            return EXHAUSTED, total, rounds
+            return EXHAUSTED, total, rounds, entries
         allowance -= entries
-    return PAUSED, total, rounds
+    return PAUSED, total, rounds, 0
+
+
+@kernel
+def _is_plain(move: MoveBuffer, entries: int, counts: Ints, most_pulls: int) -> bool:
+    """Say whether each arm exists and has that many samples left. On shared items, no agent names an arm twice."""
+    for entry in range(entries):
+        arm = move.arms[entry]
+        if not 0 <= arm < len(counts) or move.times[entry] > most_pulls - counts[arm]:
+            return False
+    return True

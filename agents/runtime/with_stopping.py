@@ -3,19 +3,35 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.agents.agent import INDEPENDENT_OR_SHARED, Agent, BuiltIn, EveryQuestion, guarantee_of, may_use_past
+from bandit_envs.agents.auto import acting_agent
 from bandit_envs.agents.registry import make_agent
+from bandit_envs.agents.runtime.compiled import (
+    ANSWER,
+    Decider,
+    MayCompile,
+    MoveBuffer,
+    Program,
+    add_pull,
+    answer,
+    decide,
+    program_of,
+)
+from bandit_envs.arrays import Bools, Ints
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.game.moves import Answer, Move, Pull, read_pull
 from bandit_envs.game.problem import Problem
-from bandit_envs.game.stats import Stats, evidence_of
+from bandit_envs.game.stats import StatArrays, Stats, evidence_of
+from bandit_envs.jit import kernel
 from bandit_envs.questions.named_rules import RuleChoice, chosen_rule, guarantee_of_choice
 from bandit_envs.questions.registry import QUESTIONS
+from bandit_envs.stopping.best_arm import BestArmRule
+from bandit_envs.stopping.glr_test import GLRTest, holdout, leader_of, may_stop
 
 SamplingFunction = Callable[[Stats], int | np.integer | Move]
 _PULLS_PER_EXTRA = 20  # Once the sampler has answered, a move adds one pull for each 20 that the arm has had.
@@ -35,7 +51,8 @@ def with_stopping(sampler: SamplingAgent | SamplingFunction | str, threshold: Ru
     pulled in its place.
 
     Args:
-        sampler: An agent, its class or its spec, or a function from `stats` to an arm or a `Pull`.
+        sampler: An agent, its class or its spec, or a function from `stats` to an arm or a `Pull`. For speed, see
+            `compiled`.
         threshold: The stopping rule. By default, the proved one of whatever problem it meets. Or a name: "mixture",
             "student", "ellipsoid", "kaufmann-koolen", "heuristic" or "falling". Or a function of (pulls, delta), which
             the generalised log likelihood ratio must pass; that is labelled heuristic.
@@ -61,7 +78,33 @@ def with_stopping(sampler: SamplingAgent | SamplingFunction | str, threshold: Ru
     return WithStopping(sampler, threshold)
 
 
-class WithStopping(BuiltIn):
+class Pairing(NamedTuple):
+    """This joins a compiled sampler to the best arm's test, both of which `WithStopping.act` calls from Python."""
+
+    sampler: Decider
+    test: GLRTest
+    tie_order: Ints
+    has_answered: Bools  # Its one entry says whether the sampler has.
+
+    def decide(self, seen: StatArrays, total: int, move: MoveBuffer) -> int:
+        leader = leader_of(self.test, seen, self.tie_order)
+        if may_stop(self.test, seen, total, leader):
+            return answer(move, leader)
+        if not self.has_answered[0]:
+            entries = decide(self.sampler, seen, total, move)
+            if entries != ANSWER:
+                return entries
+            self.has_answered[0] = True
+        arm = holdout(self.test, seen, leader)
+        return add_pull(move, 0, arm, _extra_pulls(seen.counts[arm]))
+
+
+@kernel
+def _extra_pulls(count: int) -> int:
+    return max(1, count // _PULLS_PER_EXTRA)
+
+
+class WithStopping(MayCompile):
     questions = EveryQuestion()
     designs = INDEPENDENT_OR_SHARED
 
@@ -94,9 +137,16 @@ class WithStopping(BuiltIn):
         self._tie_order = rng.permutation(problem.n_arms)
         self._has_answered = False
         if hasattr(self.sampler, "reset"):
-            self.sampler.reset(replace(problem, can_name_items=False), rng)  # The rule reads the common order.
+            # The rule reads the common order of any items.
+            self.sampler.reset(replace(problem, can_name_items=False) if problem.can_name_items else problem, rng)
         self.uses_past = may_use_past(self.sampler)
         self._promise(self._rule.guarantee)
+
+    def program(self) -> Program | None:
+        sampler = program_of(acting_agent(self.sampler))
+        if sampler is None or type(self._rule) is not BestArmRule:
+            return None
+        return Program(Pairing(sampler.state, self._rule.test, self._tie_order, np.zeros(1, bool)), sampler.move)
 
     def act(self, stats: Stats) -> Move:
         picks, arm = self._rule.check(evidence_of(stats), stats.total, self._tie_order)
@@ -108,7 +158,7 @@ class WithStopping(BuiltIn):
             self._has_answered = isinstance(move, Answer)
             if not self._has_answered and self._draws_something(move, stats):
                 return move
-        return Pull(arm, max(1, int(stats.counts[arm]) // _PULLS_PER_EXTRA))
+        return Pull(arm, _extra_pulls(int(stats.counts[arm])))
 
     def _promise(self, guarantee: Guarantee) -> None:
         is_told_more = guarantee_of(self.sampler).is_told_more

@@ -50,12 +50,15 @@ class DrawnItems(NamedTuple):
         from scipy.special import ndtr
 
         difficulty = rng.standard_normal((episodes, 1, self.n_items))
-        luck = rng.standard_normal((episodes, n_arms, self.n_items))
-        hardness = np.sqrt(_CORRELATION) * difficulty + np.sqrt(1 - _CORRELATION) * luck
+        hardness = rng.standard_normal((episodes, n_arms, self.n_items))  # So far, this is each cell's luck.
+        hardness *= np.sqrt(1 - _CORRELATION)
+        hardness += np.sqrt(_CORRELATION) * difficulty
         if self.is_population:
             ndtr(hardness, out=hardness)
         else:
-            np.put_along_axis(hardness, hardness.argsort(), (np.arange(self.n_items) + 0.5) / self.n_items, axis=2)
+            cells = hardness.argsort()
+            cells += np.arange(0, hardness.size, self.n_items).reshape(episodes, n_arms, 1)
+            hardness.ravel()[cells] = (np.arange(self.n_items) + 0.5) / self.n_items
         return hardness.reshape(episodes, -1)
 
     def draw(self, mean: float, arm: int, pulls: int, memory: Memory, rng: Generator) -> float:

@@ -1,5 +1,6 @@
 """A game is one episode: it makes pulls until an answer or the end of the budget. It knows no true mean."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -7,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_envs.arrays import Floats, Ints, read_only
-from bandit_envs.game.cells import Cells
+from bandit_envs.game.cells import Cells, Prefixes
 from bandit_envs.game.moves import Answer, Pull, Score, read_pull, read_score
 from bandit_envs.game.problem import Problem, spent_on
 from bandit_envs.game.stats import Progress, Stats, running_stats
 from bandit_envs.game.tally import Tally, new_tally, record
-from bandit_envs.jit import allocating_kernel, jit_method, kernel, uncompiled
+from bandit_envs.jit import allocating_kernel, jit_method, kernel, pruned_kernel, uncompiled
 from bandit_envs.questions.registry import QUESTIONS
 
 _INTEGERS = frozenset((int, np.int64))
@@ -43,15 +44,35 @@ def pull(arms: Arms, tally: Tally, arm: int, times: int, rng: Generator) -> floa
     return total
 
 
-@kernel
+@pruned_kernel
 def pull_entries(
-    arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
+    arms: Arms,
+    tally: Tally,
+    cells: Prefixes | None,
+    which: Ints,
+    times: Ints,
+    entries: int,
+    sums: Floats,
+    left: int,
+    rng: Generator,
 ) -> tuple[int, bool]:
-    """Make a move's pulls in order, `left` at most. Return how many were made, and whether that was all of them."""
+    """Make a move's pulls in order, `left` at most. Return how many were made, and whether that was all of them.
+
+    Any `cells` must have room for the scores, which are then drawn one by one.
+    """
     made = 0
     for entry in range(entries):
+        arm = which[entry]
         allowed = min(times[entry], left - made)
-        sums[entry] = pull(arms, tally, which[entry], allowed, rng) if allowed > 0 else 0.0
+        if cells is None:
+            sums[entry] = pull(arms, tally, arm, allowed, rng) if allowed > 0 else 0.0
+        else:
+            sums[entry] = 0.0
+            for _ in range(allowed):
+                score = pull(arms, tally, arm, 1, rng)
+                cells.values[cells.starts[arm] + cells.counts[arm]] = score
+                cells.counts[arm] += 1
+                sums[entry] += score
         made += allowed
         if allowed < times[entry]:
             return made, False
@@ -60,9 +81,17 @@ def pull_entries(
 
 @allocating_kernel
 def _pull_entries_for_python(
-    arms: Arms, tally: Tally, which: Ints, times: Ints, entries: int, sums: Floats, left: int, rng: Generator
+    arms: Arms,
+    tally: Tally,
+    cells: Prefixes | None,
+    which: Ints,
+    times: Ints,
+    entries: int,
+    sums: Floats,
+    left: int,
+    rng: Generator,
 ) -> tuple[int, bool]:
-    return pull_entries(arms, tally, which, times, entries, sums, left, rng)  # numba is slow to type `*arguments`.
+    return pull_entries(arms, tally, cells, which, times, entries, sums, left, rng)  # numba is slow on `*arguments`.
 
 
 class Game:
@@ -141,9 +170,11 @@ class Game:
         self._before_pulls(which, times)
         left = self.problem.budget - self.progress.total
         sums = np.zeros(len(which))
-        is_worth_compiling = self.compiles and len(which) > _FEW_ENTRIES
+        cells = None if self.cells is None else self.cells.prefixes()
+        draws = len(which) if cells is None else times.sum()
+        is_worth_compiling = self.compiles and draws > _FEW_ENTRIES
         pull_all = _pull_entries_for_python if is_worth_compiling else uncompiled(pull_entries)
-        made, is_whole = pull_all(self.arms, self.tally, which, times, len(which), sums, left, self.rng)
+        made, is_whole = pull_all(self.arms, self.tally, cells, which, times, len(which), sums, left, self.rng)
         self._count_move(made, sums, is_whole)
 
     def _count_move(self, made: int, sums: Floats, is_whole: bool) -> None:
@@ -154,23 +185,18 @@ class Game:
             self.finish(None)
 
     def _score_all(self, cells: Cells, which: Ints, times: Ints) -> None:
-        """Pull on shared items. Each cell is an entry of its own, so that its score is kept."""
+        """Pull on shared items, as far as each arm has any left."""
         if self.named_cells:
             raise ValueError("illegal move: after a Score, an arm's next item may be paid for, so no Pull can follow")
         times = self.problem.design.allowed_times(self.tally.counts, which, times, self.problem.budget)
-        entries = np.arange(len(which)).repeat(times)
-        if not len(entries):
+        if not times.any():
             self.finish(None)
             return
-        before = self.progress.total
-        self._pull_all(which[entries], np.ones(len(entries), np.int64))
-        scores = self.progress.last_sums[: self.progress.total - before]
-        start = 0
+        wanted: Counter[int] = Counter()
         for arm, count in zip(which.tolist(), times.tolist(), strict=True):
-            cells.extend(arm, scores[start : start + count])
-            start += count
-        sums = np.bincount(entries, self.progress.last_sums, len(which))
-        self.progress.last_sums = read_only(sums.astype(float, copy=False))
+            wanted[arm] += count
+            cells.make_room(arm, cells.counts.item(arm) + wanted[arm])
+        self._pull_all(which, times)
 
     def _score_named(self, move: Score) -> None:
         design = self.problem.design

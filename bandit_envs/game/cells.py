@@ -50,11 +50,23 @@ class Cells:
     def extend(self, arm: int, scores: Floats) -> None:
         before = self.counts.item(arm)
         after = before + len(scores)
-        if after > self._rooms[arm]:
-            self._move_to_the_end(arm, room=max(after, 2 * before, _LEAST_ROOM))
+        self.make_room(arm, after)
         start = self.starts.item(arm)
         self.values[start + before : start + after] = scores
         self.counts[arm] = after
+
+    def make_room(self, arm: int, depth: int) -> None:
+        """Let a kernel write this arm's scores as far as `depth`. Earlier `prefixes` may no longer be valid."""
+        if depth > self._rooms[arm]:
+            self._move_to_the_end(arm, room=max(depth, 2 * self.counts.item(arm), _LEAST_ROOM))
+
+    def lay_out_table(self, n_items: int) -> None:
+        """Make room for every cell, before the first score. The system lends the memory only as it is written."""
+        n_arms = len(self.counts)
+        self.values = np.zeros(n_arms * n_items)
+        self.starts = np.arange(n_arms, dtype=np.int64) * n_items
+        self._rooms = [n_items] * n_arms
+        self._end = len(self.values)
 
     def _move_to_the_end(self, arm: int, room: int) -> None:
         if self._end + room > len(self.values):

@@ -43,7 +43,7 @@ class Design(ABC):
     assumption: ClassVar[Assumption | None] = None  # A proof must name this in order to cover the design.
     is_independent: ClassVar[bool] = False  # Lower bounds, H1 and the tests for drift hold only where this is true.
     limits_pulls: ClassVar[bool] = False  # An arm then has at most `most_pulls`.
-    keeps_cells: ClassVar[bool] = False  # A game then keeps each score, which the compiled loop cannot do.
+    keeps_cells: ClassVar[bool] = False  # A game then keeps each score.
 
     n_arms: int
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit_envs.arrays import Bools, Floats, Ints, read_only
-from bandit_envs.game.cells import Cells
+from bandit_envs.game.cells import Cells, Prefixes
 
 _NO_SUMS: Floats = read_only(np.zeros(0))
 
@@ -123,11 +123,29 @@ class StatArrays(NamedTuple):
     cells: tuple[Cells, ...] | None = None  # On shared items, each episode has its cells. No kernel can take them.
 
 
+class ItemArrays(NamedTuple):
+    """These are the `Stats` of one episode on shared items, as kernels take them."""
+
+    counts: Ints
+    means: Floats
+    variances: Floats
+    last_sums: Floats
+    scores: Prefixes
+
+
 STATISTICS = ("counts", "means", "variances")  # An observation shows these.
 
 
 def arrays_of(stats: Stats) -> StatArrays:
     return StatArrays(stats.counts, stats.means, stats.variances, stats.last_sums)
+
+
+def for_kernels(stats: Stats, last_sums: Floats) -> StatArrays | ItemArrays:
+    """Return all that a compiled agent sees."""
+    cells = stats._progress.cells
+    if cells is None:
+        return StatArrays(stats._counts, stats._means, stats._variances, last_sums)
+    return ItemArrays(stats._counts, stats._means, stats._variances, last_sums, cells.prefixes())
 
 
 def stacked(episodes: Sequence[Stats]) -> StatArrays:

@@ -2,10 +2,12 @@
 
 from bandit_envs.jit.decorators import (
     allocating_kernel,
+    array_kernel,
     hot_kernel,
     jit_method,
     kernel,
     lazy_kernel,
+    pruned_kernel,
     square,
     sum_of,
     summing_kernel,
@@ -14,10 +16,12 @@ from bandit_envs.jit.decorators import (
 
 __all__ = [
     "allocating_kernel",
+    "array_kernel",
     "hot_kernel",
     "jit_method",
     "kernel",
     "lazy_kernel",
+    "pruned_kernel",
     "square",
     "sum_of",
     "summing_kernel",

@@ -24,6 +24,16 @@ def kernel(function: Function) -> Function:
     return register_jitable(**_CALLEE)(function)
 
 
+def pruned_kernel(function: Function) -> Function:
+    """Make a `kernel` that is compiled without the branches for which an argument that is None has no use."""
+    return register_jitable(**_CALLEE | {"no_rewrites": False})(function)
+
+
+def array_kernel(function: Function) -> Function:
+    """Let allocating kernels call a function that works on whole arrays. For Python, it stays plain NumPy."""
+    return register_jitable(**_ALLOCATING)(function)
+
+
 def hot_kernel(function: Function) -> Function:
     """Compile a `kernel` for calls from Python as well."""
     return _for_python(Entry, function, _INLINED)

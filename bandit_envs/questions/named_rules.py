@@ -83,6 +83,8 @@ def chosen_rule(problem: Problem, choice: RuleChoice) -> StoppingRule:
     if not isinstance(choice, str):
         return AtThreshold(problem, choice, _OWN_THRESHOLD)
     if choice == "heuristic":
+        if QUESTIONS[problem.question].stopping_rule(problem) is BestArmRule:  # Its kernel has this threshold built in.
+            return BestArmRule(problem, threshold=choice)
         return AtThreshold(problem, _usual_threshold, _NAMED[choice])
     if choice == "student":
         return _student_rule(problem)

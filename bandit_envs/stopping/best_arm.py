@@ -19,6 +19,7 @@ from bandit_envs.stopping.glr_test import (
     OPEN,
     THRESHOLDS,
     GLRTest,
+    holdout,
     leader_if_proved,
     new_glr_test,
     settled,
@@ -76,10 +77,7 @@ class BestArmRule(PairRule):
 
     def check(self, seen: StatArrays, total: int, tie_order: Ints) -> tuple[Ints, int | None]:
         leader, is_proved = leader_if_proved(self.test, seen, total, tie_order)
-        if is_proved:
-            return np.array([leader]), None
-        rival = int(self.test.witness[0])
-        return np.array([leader]), rival if seen.counts[rival] < seen.counts[leader] else leader
+        return np.array([leader]), None if is_proved else int(holdout(self.test, seen, leader))
 
     def use_plain_ratio(self, level: float) -> None:
         self.test = self.test._replace(threshold=GIVEN, level=level)

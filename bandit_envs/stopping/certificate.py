@@ -1,17 +1,16 @@
 """A certificate proves an answer on shared items. It holds under any sampler, and docs/proofs.md says why."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints, read_only
 from bandit_envs.game.cells import Prefixes
 from bandit_envs.game.comparisons import ROUNDING
 from bandit_envs.game.problem import Problem, first_unseen_items
-from bandit_envs.game.stats import StatArrays
-from bandit_envs.jit import lazy_kernel, sum_of
+from bandit_envs.game.stats import ItemArrays, StatArrays
+from bandit_envs.jit import array_kernel, kernel, lazy_kernel, square, sum_of
 
 # The mixture bets at these odds, with these shares of its wealth. `growing_certificate.py` makes the same bets.
 ODDS = 9 / 3.0 ** np.arange(8)
@@ -21,6 +20,7 @@ _STEPS = 2**18  # Floors and margins lie on this grid, so they do not depend on 
 TIE = ROUNDING / 4  # Means this close tie, in units of the bounds' width. Two such allowances still count as no regret.
 _MOST_CELLS_UNCOMPILED = 50_000  # This can be large, since all work outside `rejects_mean_below` is on whole arrays.
 _NEVER = -1  # This stands for the depth of an arm's last test, before its first.
+_SPARE_ROWS = 32  # What former leaders have proved is kept for at least this many of them.
 
 
 class _Terms(NamedTuple):
@@ -36,13 +36,19 @@ class _Terms(NamedTuple):
     first_unseen: Ints  # An arm's scores before this place are counted, and nobody bets on them.
 
 
-@dataclass
-class _LeaderState:
-    """This is what an arm had proved when it last led."""
+class Proofs(NamedTuple):
+    """This is a certificate as kernels take it. A row has what an arm had proved when it last led.
 
+    A row only saves work, so the oldest can be given to a new leader.
+    """
+
+    terms: _Terms
+    k: int
+    owners: Ints  # This is each row's arm, or `_NEVER`.
+    oldest: Ints  # Its one entry is the next row to give away.
+    floors: Floats
+    tested_at: Ints
     settled: Bools
-    depths: Ints
-    floor: float = 0.0
 
 
 class Certificate:
@@ -57,7 +63,6 @@ class Certificate:
         outsiders = max(problem.n_arms - problem.k, 1)
         pairs_share = 1 / math.sqrt(max(problem.n_arms, 2))
         singles_risk = (1 - pairs_share) * problem.delta
-        self._k = problem.k
         self._terms = _Terms(
             low=float(low),
             width=float(high - low),
@@ -68,49 +73,91 @@ class Certificate:
             pair_risk=pairs_share * problem.delta / (problem.k * outsiders),
             first_unseen=first_unseen_items(problem),
         )
-        self._leader_states: dict[int, _LeaderState] = {}
-
-    def standard_errors(self, seen: StatArrays) -> Floats:
-        """Return the means' standard errors, with a prior so that few equal scores do not look sure.
-
-        They prove nothing.
-        """
-        terms = self._terms
-        counts = seen.counts
-        variances = (seen.variances * counts + 0.5 * terms.width**2) / (counts + 2)
-        unseen = 1 - counts / terms.table_size if terms.table_size else 1.0
-        return np.where(counts > 0, np.sqrt(variances * unseen / np.maximum(counts, 1)), np.inf)
+        rows = min(problem.n_arms, 2 * problem.k + _SPARE_ROWS)
+        self.proofs = Proofs(
+            terms=self._terms,
+            k=problem.k,
+            owners=np.full(rows, _NEVER),
+            oldest=np.zeros(1, np.int64),
+            floors=np.zeros(rows),
+            tested_at=np.zeros((rows, problem.n_arms), np.int64),
+            settled=np.zeros((rows, problem.n_arms), bool),
+        )
 
     def leaders(self, seen: StatArrays, tie_breaks: Floats | Ints) -> Ints:
-        """Return the k arms that are likeliest to be proved, best first. On a full table they are the best."""
-        return np.lexsort((tie_breaks, self.standard_errors(seen) - seen.means))[: self._k]
+        return likeliest_leaders(self.proofs, seen, tie_breaks.argsort(kind="stable"))
 
     def unsettled(self, seen: StatArrays, leaders: Ints, depths: Ints | None = None) -> Bools:
         """Return, for each leader, the other arms that it has yet to settle. Read only as far as `depths`, if given."""
-        prefixes = _prefixes_of(seen, depths)
-        is_open = ~np.array([self._settled_by(leader, prefixes) for leader in leaders.tolist()])
-        is_open[:, leaders] = False
-        if table_size := self._terms.table_size:  # Rounding must not keep two finished arms from settling.
-            is_exact = seen.counts == table_size
-            is_open &= ~(is_exact & is_exact[leaders, None] & (seen.means <= seen.means[leaders, None]))
-        return is_open
+        counts, means = read_only(seen.counts), read_only(seen.means)  # One form needs only one compilation.
+        return unsettled_arms(self.proofs, counts, means, _prefixes_of(seen, depths), leaders.copy())
 
     def possible_leads(self, seen: StatArrays, leader: int) -> Floats:
         """Return for each arm, the least epsilon at which the leader would settle it."""
         return self._terms.width * _least_epsilons(self._terms, _prefixes_of(seen, None), leader)
 
-    def _settled_by(self, leader: int, prefixes: Prefixes) -> Bools:
-        if leader not in self._leader_states:
-            n_arms = len(prefixes.counts)
-            self._leader_states[leader] = _LeaderState(np.zeros(n_arms, bool), np.full(n_arms, _NEVER))
-        state = self._leader_states[leader]
-        state.floor = _settle(self._terms, prefixes, leader, state.floor, state.depths, state.settled)
-        return state.settled
-
 
 def _prefixes_of(seen: StatArrays, depths: Ints | None) -> Prefixes:
     assert seen.cells is not None
     return seen.cells[0].prefixes(depths)
+
+
+@array_kernel
+def standard_errors(proofs: Proofs, seen: StatArrays | ItemArrays) -> Floats:
+    """Return the means' standard errors, with a prior so that few equal scores do not look sure. They prove nothing."""
+    terms, counts = proofs.terms, seen.counts
+    variances = (seen.variances * counts + 0.5 * square(terms.width)) / (counts + 2)
+    if terms.table_size:
+        variances *= 1 - counts / terms.table_size
+    errors: Floats = np.sqrt(variances / np.maximum(counts, 1))
+    errors[counts == 0] = np.inf
+    return errors
+
+
+@array_kernel
+def likeliest_leaders(proofs: Proofs, seen: StatArrays | ItemArrays, tie_order: Ints) -> Ints:
+    """Return the k arms that are likeliest to be proved, best first. On a full table they are the best."""
+    return lowest_first(standard_errors(proofs, seen) - seen.means, tie_order)[: proofs.k]
+
+
+@array_kernel
+def lowest_first(keys: Floats, tie_order: Ints) -> Ints:
+    return tie_order[np.argsort(keys[tie_order], kind="mergesort")]
+
+
+@lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
+def unsettled_arms(proofs: Proofs, counts: Ints, means: Floats, prefixes: Prefixes, leaders: Ints) -> Bools:
+    """Return, for each leader, the other arms that it has yet to settle."""
+    n_arms, table_size = len(counts), proofs.terms.table_size
+    is_open = np.zeros((len(leaders), n_arms), np.bool_)
+    ceilings = np.zeros((n_arms, 2))
+    for arm in range(n_arms):
+        ceilings[arm, 0], ceilings[arm, 1] = -np.inf, np.inf
+    for place, leader in enumerate(leaders):
+        row = _row_of(proofs, leader)
+        settled = proofs.settled[row]
+        floor = proofs.floors[row]
+        proofs.floors[row] = _settle(proofs.terms, prefixes, leader, floor, ceilings, proofs.tested_at[row], settled)
+        for arm in range(n_arms):  # Rounding must not keep two finished arms from settling.
+            are_exact = table_size > 0 and counts[arm] == counts[leader] == table_size
+            is_open[place, arm] = not (settled[arm] or (are_exact and means[arm] <= means[leader]))
+        for other in leaders:
+            is_open[place, other] = False
+    return is_open
+
+
+@kernel
+def _row_of(proofs: Proofs, leader: int) -> int:
+    for row in range(len(proofs.owners)):
+        if proofs.owners[row] == leader:
+            return row
+    row = proofs.oldest[0]
+    proofs.oldest[0] = (row + 1) % len(proofs.owners)
+    proofs.owners[row] = leader
+    proofs.floors[row] = 0.0
+    proofs.tested_at[row, :] = _NEVER
+    proofs.settled[row, :] = False
+    return row
 
 
 @lazy_kernel()
@@ -180,8 +227,13 @@ def _rejects_after(seen: int, scores: Floats, level: float, risk: float, table_s
 
 
 @lazy_kernel(most_numbers=_MOST_CELLS_UNCOMPILED)
-def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested_at: Ints, settled: Bools) -> float:
-    """Bring `settled` and `tested_at` up to date by the tests that have new scores, and return the new floor."""
+def _settle(
+    terms: _Terms, prefixes: Prefixes, leader: int, floor: float, ceilings: Floats, tested_at: Ints, settled: Bools
+) -> float:
+    """Bring `settled` and `tested_at` up to date by the tests that have new scores, and return the new floor.
+
+    The leaders share `ceilings`, where each arm has the highest value that failed as one, and the lowest that held.
+    """
     depths = prefixes.counts
     own = _scaled(terms, prefixes, leader)
     new_floor = floor
@@ -190,12 +242,13 @@ def _settle(terms: _Terms, prefixes: Prefixes, leader: int, floor: float, tested
     for arm in range(len(depths)):
         if settled[arm] or arm == leader:
             continue
-        has_new_ceiling = new_floor > floor or depths[arm] > tested_at[arm]
-        has_new_pairs = min(depths[arm], depths[leader]) > min(tested_at[arm], tested_at[leader])
-        if has_new_ceiling or has_new_pairs:
-            other = _scaled(terms, prefixes, arm)
-            is_below = has_new_ceiling and _is_below(terms, arm, other, new_floor + terms.epsilon)
-            settled[arm] = is_below or (has_new_pairs and _is_behind(terms, leader, own, arm, other, terms.epsilon))
+        if new_floor > floor or depths[arm] > tested_at[arm]:
+            ceiling = new_floor + terms.epsilon
+            if ceilings[arm, 0] < ceiling < ceilings[arm, 1]:
+                ceilings[arm, int(_is_below(terms, arm, _scaled(terms, prefixes, arm), ceiling))] = ceiling
+            settled[arm] = ceiling >= ceilings[arm, 1]
+        if not settled[arm] and min(depths[arm], depths[leader]) > min(tested_at[arm], tested_at[leader]):
+            settled[arm] = _is_behind(terms, leader, own, arm, _scaled(terms, prefixes, arm), terms.epsilon)
     for arm in range(len(depths)):
         tested_at[arm] = depths[arm]
     return new_floor

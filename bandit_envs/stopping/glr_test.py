@@ -103,7 +103,13 @@ def may_stop(test: GLRTest, seen: StatArrays, total: int, leader: int) -> bool:
 
 @lazy_kernel()
 def leader_if_proved(test: GLRTest, seen: StatArrays, total: int, tie_order: Ints) -> tuple[int, bool]:
-    """Return the arm with the best mean among those not dropped, with ties by `tie_order`, and whether it is proved."""
+    leader = leader_of(test, seen, tie_order)
+    return leader, may_stop(test, seen, total, leader)
+
+
+@kernel
+def leader_of(test: GLRTest, seen: StatArrays, tie_order: Ints) -> int:
+    """Return the arm with the best mean among those not dropped, with ties by `tie_order`."""
     leader = -1
     highest = -np.inf
     for arm in tie_order:
@@ -111,7 +117,14 @@ def leader_if_proved(test: GLRTest, seen: StatArrays, total: int, tie_order: Int
         if test.beaten_by[arm] != DROPPED and (leader < 0 or mean > highest):
             leader = arm
             highest = mean
-    return leader, may_stop(test, seen, total, leader)
+    return leader
+
+
+@kernel
+def holdout(test: GLRTest, seen: StatArrays, leader: int) -> int:
+    """Return the arm to pull once `may_stop` has said no: the leader or the rival in its way, by fewer pulls."""
+    rival = test.witness[0]
+    return rival if seen.counts[rival] < seen.counts[leader] else leader
 
 
 @kernel
