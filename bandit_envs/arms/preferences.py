@@ -72,7 +72,7 @@ def named_preferences(spec: str, n_arms: int) -> Preferences:
 
 
 def from_matrix(given: Any) -> Preferences:
-    """Read the row's chance to beat the column. The diagonal is not read, and one half may be left as NaN."""
+    """Read the row's chance to beat the column. One half may be left as NaN."""
     names = None
     if hasattr(given, "columns"):  # A DataFrame names its arms.
         if set(given.index) == set(given.columns):
@@ -82,6 +82,12 @@ def from_matrix(given: Any) -> Preferences:
     if matrix.ndim != 2 or len(matrix) != matrix.shape[1]:
         raise ValueError(f"preferences must have a row and a column for each arm, not the shape {matrix.shape}")
     pairs = pairs_of(checked_contestants(len(matrix)))
+    diagonal = np.nan_to_num(matrix.diagonal())
+    for arm in np.flatnonzero(~np.isin(diagonal, (0, 0.5, 1)))[:1]:  # Tables fill it with any of these.
+        raise ValueError(
+            f"preferences gives {repr(names[arm]) if names else f'arm {arm}'} the chance {diagonal[arm]:g} against "
+            "itself, and an arm never meets itself; put 0.5 or NaN on the diagonal"
+        )
     upper, lower = of_pairs(matrix), of_pairs(matrix.T)
     means = np.where(np.isnan(upper), 1 - lower, upper)
     faults = {

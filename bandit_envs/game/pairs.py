@@ -79,12 +79,14 @@ def mean_over_duels(seats: Ints, worths: tuple[float, float, float], *, by_seat:
 
     With `by_seat`, both orders of showing weigh the same wherever both have occurred.
     """
-    sides = np.array([seats[..., :LOST], seats.transpose(1, 0, 2)[..., OPPOSITE[:LOST]]], float)
-    if by_seat:
-        sides /= np.maximum(sides.sum(axis=-1, keepdims=True), 1)
-    both = sides.sum(axis=0)
+    wins, ties, losses = (seats[..., outcome] for outcome in (WIN, TIE, LOSS))
+    duels = wins + ties + losses
+    weights = 1 / np.maximum(duels, 1) if by_seat else 1.0
+    as_first = weights * (worths[WIN] * wins + worths[TIE] * ties + worths[LOSS] * losses)
+    as_second = weights * (worths[WIN] * losses + worths[TIE] * ties + worths[LOSS] * wins)
+    weighed = weights * duels
     with np.errstate(invalid="ignore"):
-        means: Floats = both @ worths / both.sum(axis=-1)
+        means: Floats = (as_first + as_second.T) / (weighed + weighed.T)
     return means
 
 

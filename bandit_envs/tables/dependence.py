@@ -127,6 +127,13 @@ def refuse_votes(sheet: Sheet) -> None:
         raise ValueError(f"{_unfair('it names the winner of each match')}. {FAIR_GAMES}") from None
 
 
+def refuse_totals(sheet: Sheet) -> None:
+    """Ask for the pairs at once, since naming the columns would only lead to advice without a verdict."""
+    if sheet.called(["wins"]) and sheet.called(["games", "matches", "losses"]):
+        flags = "Totals of fair games are read with --successes-column and --trials-column"
+        raise ValueError(f"{_unfair('it has totals of wins')}. {FAIR_GAMES}. {flags}") from None
+
+
 def _unfair(sign: str) -> str:
     return f"{sign}, and in head-to-head records an arm's share of wins depends on whom it met"
 

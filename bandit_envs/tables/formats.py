@@ -108,7 +108,7 @@ def _has_gaps(sheet: Sheet, *, is_large: bool) -> bool:
 
 def _start_of(source: Source, options: TableArguments) -> str:
     with source.open_text(options.encoding) as file:
-        start = "".join([*islice(file, 3), *file.readlines(2**20)])  # One line of a wide table may be longer.
+        start = "".join([*islice(file, 3), file.read(2**20), file.readline()])  # A wide table's line may be longer.
     if "\0" in start:
         raise UnicodeError
     return start

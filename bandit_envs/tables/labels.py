@@ -75,7 +75,7 @@ def factorize(cells: pd.Series) -> tuple[Ints, pd.Index]:
     in_order = _occurring(codes, len(categories))
     new_codes = np.full(len(categories) + 1, -1, codes.dtype)
     new_codes[in_order] = np.arange(len(in_order))
-    return new_codes[codes], categories[in_order]
+    return new_codes.take(codes), categories[in_order]
 
 
 def keys_of(texts: Sequence[str]) -> Keys:

@@ -119,6 +119,8 @@ def _melt_quietly(opened: TitledSheet, shape: Shape, sampling: Sampling) -> Melt
         except ValueError:
             sheet.release_warnings()
             dependence.refuse_votes(sheet)
+            if isinstance(shape, Long) and shape.options.reward_column is None:
+                dependence.refuse_totals(sheet)
             raise
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from bandit_envs.game.pairs import LOSS, LOST, OPPOSITE, SCORES, TIE, WIN, check
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.dependence import OPPONENT, VOTE_LAYOUTS
-from bandit_envs.tables.labels import Labels, factorize, keys_of
+from bandit_envs.tables.labels import Keys, Labels, factorize, keys_of
 from bandit_envs.tables.melting import Shape
 from bandit_envs.tables.numbers import is_missing, spelling, to_numbers, values_of_words
 from bandit_envs.tables.reader import TitledSheet, open_all, shape_of
@@ -29,7 +30,9 @@ _RESULTS = ("result", "outcome", "won", "win", "wins", *REWARDS)
 _PROMPTS = ("promptid", "questionid", "qid", *TASKS, "docid", "problemid", "sampleid", "queryid", "prompt", "query")
 _TIE = re.compile(r"tie.*|draw|both(bad|good)?|neither|equal")
 _WORDS = {"won": WIN, "w": WIN, "lost": LOSS, "lose": LOSS, "l": LOSS, "d": TIE}
-_ODD_FACTOR = 0x5851F42D4C957F2D  # It spreads prompts' ids over all 64 bits, which leaves room for the pairs.
+_ODD_FACTOR = 0x9E3779B1  # It spreads prompts' ids over all 32 bits, which leaves room for the pairs.
+_BUCKETS = 2**20
+_KEYS = "UInt64"  # Prompts of this type are the keys of their labels.
 _MISSING, _UNKNOWN = -1, -2  # These stand for a result that is no outcome.
 
 
@@ -57,6 +60,7 @@ class _Columns(NamedTuple):
     second: int
     result: int | None  # Without one, the first arm is the winner.
     sides: tuple[str, str] | None = None  # If the columns are the seats, a result may name a side by these words.
+    second_won: int | None = None  # With this column, `result` says only whether the first arm won.
 
 
 class _Rows(NamedTuple):
@@ -100,11 +104,16 @@ def votes_in(opened: list[TitledSheet], shape: Shape, seed: int = 0) -> Votes | 
 
 def _seated(sheet: Sheet, options: TableArguments) -> _Columns | None:
     results = sheet.called(_VERDICTS) if options.reward_column is None else [sheet.find(options.reward_column)]
-    for noun, (one, other) in ((noun, sides) for noun in _NOUNS for sides in _SIDES) if results else ():
+    has_winners = any(keyword(name).startswith("winner") for name in sheet.header)
+    for noun, (one, other) in product(_NOUNS, _SIDES) if results or has_winners else ():
         firsts, seconds = (sheet.called([noun + side, side + noun]) for side in (one, other))
         # Without a noun, columns such as A and B may just as well hold two arms' scores.
         if firsts and seconds and (noun or sheet.holds_text(firsts[0])) and options.arm_column is None:
-            return _Columns(firsts[0], seconds[0], results[0], (one, other))
+            marks = [sheet.called([f"winner{keyword(sheet.header[each[0]])}"]) for each in (firsts, seconds)]
+            if all(marks) and results[:1] in ([], marks[0][:1]):
+                return _Columns(firsts[0], seconds[0], marks[0][0], (one, other), marks[1][0])
+            if results:
+                return _Columns(firsts[0], seconds[0], results[0], (one, other))
     return None
 
 
@@ -133,11 +142,13 @@ def _rows_of(sheet: Sheet, columns: _Columns, options: TableArguments) -> _Rows:
     first = select_rows(sheet, columns.first, options)
     second = sheet.labels(columns.second).merged()
     sheet.account.taken.append(f"their opponents from {sheet.header[columns.second]!r}")
-    places = {name: code for code, name in enumerate(first.names)}
-    is_own = np.array([*(places.get(name, -2) for name in second.names), -2])[second.codes] == first.codes
+    is_own = _is_same(first, second)
     outcomes = (
         np.full(len(is_own), WIN) if columns.result is None else _outcomes(sheet, columns, first, second, options)
     )
+    if columns.second_won is not None:
+        marks = _outcomes(sheet, columns._replace(result=columns.second_won), first, second, options)
+        outcomes = _from_marks(outcomes, marks)
     faults = {
         "lacks one of its two arms": (first.codes < 0) | (second.codes < 0),
         "has an arm that meets itself": is_own,
@@ -182,15 +193,28 @@ def _outcomes(sheet: Sheet, columns: _Columns, first: Labels, second: Labels, op
         raise ValueError("in a table of votes, --values gives the first arm's score: 1, 0.5 or 0")
     stated = {word: SCORES.index(score) for word, score in worth.items()}
     meanings = [stated.get(spelling(cell), meaning) for cell, meaning in zip(cells, meanings, strict=True)]
-    outcomes: Ints = np.array([*meanings, _MISSING])[codes]
+    outcomes: Ints = np.array([*meanings, _MISSING], np.int8).take(codes)
     names = {*first.names, *second.names}
     if columns.sides is not None and any(cell in names for cell in cells):
         named = np.full(len(codes), _UNKNOWN)
         for arms, outcome in ((first, WIN), (second, LOSS)):
-            places = {name: code for code, name in enumerate(arms.names)}
-            named[np.array([*(places.get(cell, -2) for cell in cells), -2])[codes] == arms.codes] = outcome
+            named[_is_same(arms, Labels(codes, cells))] = outcome
         return _by_name_or_side(sheet, columns.result, named, outcomes)
     return outcomes
+
+
+def _from_marks(of_first: Ints, of_second: Ints) -> Ints:
+    """Each side has a column that marks its wins with 1, so a row without a mark, or with two, is a tie."""
+    worst = np.minimum(of_first, of_second)
+    return np.where(worst < 0, worst, np.where(of_first == of_second, TIE, of_first))
+
+
+def _is_same(one: Labels, other: Labels) -> Bools:
+    """Mark the rows that have a label, and the same in both columns."""
+    places = {name: code for code, name in enumerate(one.names)}
+    translated = np.array([*(places.get(name, -2) for name in other.names), -2], one.codes.dtype)
+    is_same: Bools = translated.take(other.codes) == one.codes
+    return is_same
 
 
 def _by_name_or_side(sheet: Sheet, column: int, by_name: Ints, by_side: Ints) -> Ints:
@@ -231,7 +255,7 @@ def _prompts(sheet: Sheet, columns: _Columns, options: TableArguments) -> pd.Ser
     if len(found) == 1 and cells.dtype != object and sheet.name is None:  # A million labels are slow to list as text.
         return cells
     keys = sheet.keys(found)
-    return pd.Series(keys, dtype="UInt64").mask(keys == 0)
+    return pd.Series(keys, dtype=_KEYS).mask(keys == 0)
 
 
 def _counted(parts: list[_Rows], sheets: list[Sheet], columns: _Columns, options: TableArguments, seed: int) -> Votes:
@@ -271,8 +295,9 @@ def _counted(parts: list[_Rows], sheets: list[Sheet], columns: _Columns, options
 
 
 def _places(names: list[str], parts: Iterable[Labels]) -> Ints:
+    """Four bytes can number every outcome of every pair, and halve the time of each pass over the rows."""
     index = pd.Index(names, dtype=object)
-    return np.concatenate([index.get_indexer(each.names)[each.codes] for each in parts])
+    return np.concatenate([index.get_indexer(each.names).astype(np.int32).take(each.codes) for each in parts])
 
 
 def _one_for_each_prompt(
@@ -281,18 +306,33 @@ def _one_for_each_prompt(
     """Mark one of each pair's votes on each prompt. All are equally likely, and the rows' order plays no part."""
     pairs = np.minimum(first, second) * len(names) + np.maximum(first, second)
     ids = prompts.to_numpy() if prompts.dtype == np.int64 else factorize(prompts)[0]
-    groups = ids.astype(np.int64, copy=False) * _ODD_FACTOR + pairs
-    in_order = np.sort(groups)  # This finds the few repeats far sooner than a hash table of all rows.
-    is_repeated = pd.Series(groups).isin(in_order[1:][in_order[1:] == in_order[:-1]])
-    rows = np.flatnonzero(is_repeated.to_numpy() & prompts.notna().to_numpy())
-    rows = rows[np.lexsort((cells[rows], groups[rows]))]
-    _, starts, sizes = np.unique(groups[rows], return_index=True, return_counts=True)
+    rows = _possible_repeats(ids, pairs)
+    rows = rows[prompts.iloc[rows].notna().to_numpy()]
+    groups = pd.factorize(ids[rows])[0] * len(names) ** 2 + pairs[rows]
+    order = np.lexsort((cells[rows], groups))
+    rows = rows[order]
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
     heads = rows[starts]
     arm_keys = keys_of([f"{seed}:{name}" for name in names])
-    places, labels = pd.factorize(prompts.iloc[heads])
-    prompt_keys = keys_of([str(label).removesuffix(".0") for label in labels.tolist()])[places]
-    lots = pd.util.hash_array(prompt_keys + arm_keys[first[heads]] + arm_keys[second[heads]])
-    is_kept = np.ones(len(groups), bool)
+    lots = pd.util.hash_array(_keys_of_prompts(prompts.iloc[heads]) + arm_keys[first[heads]] + arm_keys[second[heads]])
+    is_kept = np.ones(len(pairs), bool)
     is_kept[rows] = False
     is_kept[rows[starts + (lots % sizes.astype(np.uint64)).astype(np.int64)]] = True
     return is_kept
+
+
+def _possible_repeats(ids: Ints, pairs: Ints) -> Ints:
+    """Return all rows that share their id and pair with another, and a few more. A hash table would be far slower."""
+    hashes = ids.astype(np.uint32) * _ODD_FACTOR + pairs.astype(np.uint32)
+    in_order = np.sort(hashes)
+    is_shared = np.zeros(_BUCKETS, bool)
+    is_shared[in_order[1:][in_order[1:] == in_order[:-1]] & (_BUCKETS - 1)] = True
+    return np.flatnonzero(is_shared.take(hashes & (_BUCKETS - 1)))
+
+
+def _keys_of_prompts(prompts: pd.Series) -> Keys:
+    """A label has the same key in every format, so the same votes are kept."""
+    if prompts.dtype == _KEYS:
+        return prompts.to_numpy(np.uint64)
+    places, labels = pd.factorize(prompts)
+    return keys_of([str(label).removesuffix(".0") for label in labels.tolist()])[places]

@@ -17,10 +17,12 @@ from bandit_envs.evaluation.verdict.goal import AdviceOptions, Goal
 from bandit_envs.evaluation.verdict.guarantees import Promise
 from bandit_envs.evaluation.verdict.judging import verdict_on
 from bandit_envs.evaluation.verdict.observations import Moments, Observations, problem_of
+from bandit_envs.evaluation.verdict.phrases import listed
 from bandit_envs.evaluation.verdict.verdict import Verdict
 from bandit_envs.game.pairs import (
     LOSS,
     LOST,
+    OPPOSITE,
     SCORES,
     TIE,
     WIN,
@@ -72,9 +74,13 @@ class DuelRecord:
     is_cycle: bool
 
     @cached_property
+    def shown_first(self) -> Ints:
+        """This counts the duels with a result that list the row first."""
+        return self.seats[..., WIN] + self.seats[..., TIE] + self.seats[..., LOSS]
+
+    @cached_property
     def pairs(self) -> _Pairs:
-        by_seat = self.is_tested_by_seat
-        shown_first = self.seats[..., :LOST].sum(axis=-1)
+        by_seat, shown_first = self.is_tested_by_seat, self.shown_first
         duels = _balanced(shown_first) if by_seat else (shown_first + shown_first.T).astype(float)
         decisive = np.nan_to_num(mean_over_duels(self.seats, (1, 0, 1), by_seat=by_seat))
         return _Pairs(mean_over_duels(self.seats, SCORES, by_seat=by_seat), duels, duels * decisive)
@@ -103,7 +109,22 @@ def advice_on_votes(votes: Votes, asked: AdviceOptions) -> DuelAdvice:
     findings = findings_on(record, asked, test_name, promise, RUNNING)
     if strangers := votes.strangers:
         findings = replace(findings, obstacle=f"{strangers}. Judge some pairs across the groups")
+    elif votes.has_seats and (obstacle := _in_one_order(record, int(findings.order[0]))):
+        findings = replace(findings, obstacle=obstacle)
     return verdict_on_duels(DuelAdvice, record, asked, findings, votes.reading, asked.seed)
+
+
+def _in_one_order(record: DuelRecord, leader: int) -> str:
+    """No number of votes can settle such a pair, which a reader would not guess."""
+    is_first, is_second = record.shown_first[leader] > 0, record.shown_first[:, leader] > 0
+    rivals = [record.names[arm] for arm in np.flatnonzero(is_first != is_second)]
+    if not rivals:
+        return ""
+    return (
+        f"{listed([record.names[leader]])} met {listed(rivals)} in only one order of showing, so a lead cannot be told "
+        "from the judge's bias for a seat. If the seats were drawn at random and the table only lists the arms in "
+        "this order, call its columns model, opponent and result"
+    )
 
 
 def check_fit_for_duels(asked: AdviceOptions) -> None:
@@ -157,7 +178,7 @@ def verdict_on_duels(
     pairs = record.pairs
     preferences = pairs.preferences.copy()
     np.fill_diagonal(preferences, 0.5)
-    counts = pooled(record.seats)[..., :LOST].sum(axis=(1, 2))
+    counts = record.shown_first.sum(axis=0) + record.shown_first.sum(axis=1)
     means = preferences[:, order[0]]
     problem = problem_of(Goal(delta=goal.delta, epsilon=goal.epsilon), size, stated_noise(None, (0.0, 1.0)))
     observations = Observations(
@@ -172,16 +193,17 @@ def verdict_on_duels(
         n_lost=int(record.seats[..., LOST].sum()),
     )
     plain: Verdict = verdict_on(kind.PLAIN, observations, findings)
-    ranked = pd.Index([names[arm] for arm in order], dtype=object)
+    ranked = np.array(names, object)[order]
     is_beaten = record.is_shown[IS_BEATEN][np.ix_(order, order)]
+    met_leader = record.seats[:, order[0]] + record.seats[order[0]][:, OPPOSITE]
     own = {
         "samples": int(counts.sum()) // 2,
         "sample_next": _pairs_to_judge(record, pairs, findings),
         "preferences": pd.DataFrame(preferences[np.ix_(order, order)], ranked, ranked),
         "beats": {name: ranked[losers].tolist() for name, losers in zip(ranked, is_beaten.T, strict=True)},
-        "_met_leader": dict(zip(names, pooled(record.seats)[:, order[0], :LOST].tolist(), strict=True)),
+        "_met_leader": dict(zip(names, met_leader[:, :LOST].tolist(), strict=True)),
     }
-    bias, interval = _seat_bias(record.seats) if record.has_seats else (None, None)
+    bias, interval = _seat_bias(record) if record.has_seats else (None, None)
     verdict = kind(**vars(plain) | own, seat_bias=bias, seat_bias_interval=interval)
     return replace(verdict, note=" ".join(filter(None, [verdict.note, circle_in(verdict), bias_of(verdict)])))
 
@@ -211,7 +233,7 @@ def _pairs_to_judge(record: DuelRecord, pairs: _Pairs, findings: Findings) -> li
         return []
     leader, names = int(findings.order[0]), record.names
     rivals = np.argsort(-threat_of(-pairs.leads[leader], pairs.duels[leader]), kind="stable")
-    shown_first = record.seats.sum(axis=-1)
+    shown_first = record.shown_first
     return [
         (names[rival], names[leader])
         if record.has_seats and shown_first[rival, leader] < shown_first[leader, rival]
@@ -220,15 +242,15 @@ def _pairs_to_judge(record: DuelRecord, pairs: _Pairs, findings: Findings) -> li
     ]
 
 
-def _seat_bias(seats: Ints) -> tuple[float | None, tuple[float, float] | None]:
+def _seat_bias(record: DuelRecord) -> tuple[float | None, tuple[float, float] | None]:
     """Estimate it within the pairs that were shown in both orders, where the arms' own strengths cancel."""
-    votes = seats[..., :LOST].sum(axis=-1)
+    seats, votes = record.seats, record.shown_first
     weights = _balanced(votes)
     if not weights.any():
         return None, None
     weights /= weights.sum()
     votes = np.maximum(votes, 1)
     bias = float((weights * (seats[..., WIN] - seats[..., LOSS]) / (2 * votes)).sum())
-    variance = (1 - seats[..., TIE].sum() / (seats[..., :LOST].sum() + 1)) / 4  # This errs on the high side.
+    variance = (1 - seats[..., TIE].sum() / (record.shown_first.sum() + 1)) / 4  # This errs on the high side.
     reach = _Z * math.sqrt(variance * (weights**2 / votes).sum())
     return bias, (max(bias - reach, -0.5), min(bias + reach, 0.5))

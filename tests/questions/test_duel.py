@@ -128,6 +128,7 @@ def test_one_half_of_a_matrix_is_enough_and_a_frame_goes_by_its_names():
             "'x' the chance 0.7 against 'z', and 'z' the chance 0.4.*add up to 1",
         ),
         ({"preferences": [[0, 60], [40, 0]]}, "arm 0 the chance 60 against arm 1.*from 0 to 1"),
+        ({"preferences": [[0.5, 0.7], [0.3, 0.6]]}, "arm 1 the chance 0.6 against itself"),
         ({"preferences": [0.5, 0.6]}, "a row and a column for each arm"),
         ({"preferences": CHAIN, "n_arms": 4}, "n_arms is 4, but 3 arms"),
         ({"n_arms": 10**6}, "from 2 to 1,000 arms, not 1,000,000"),

@@ -39,6 +39,7 @@ LAYOUTS = {
     "numbers": VOTES.set_axis(["model_1", "model_2", "vote"], axis=1).assign(vote=SCORES.map({1: 1, 0: 2, 0.5: 0})),
     "names": VOTES.assign(winner=NAMES.where(SCORES != 0.5, "draw")),
     "scores": VOTES.set_axis(["first", "second", "result"], axis=1).assign(result=SCORES),
+    "marks": pd.get_dummies(VOTES, columns=["winner"], dtype=int),
     "both sides": pd.concat([ONE_SIDE, OTHER_SIDE]).sort_values("model"),
     "words": pd.concat([ONE_SIDE, OTHER_SIDE]).replace({1: "Win", 0.5: "Draw", 0: "Loss"}),
     "two files": [VOTES[:500], VOTES[500:]],
@@ -111,6 +112,7 @@ def test_it_names_the_leaders_open_pairs_in_the_order_that_they_lack():
     advice = advise(pd.concat([both_orders(("a", "b", 40, 0, 0), ("b", "c", 9, 0, 0)), votes_of(("a", "c", 30, 0, 0))]))
     assert (advice.outcome, advice.leader, advice.sample_next) == ("running", "a", [("c", "a")])
     assert "  c v a" in str(advice).splitlines()
+    assert "a met c in only one order of showing" in advice.verdict
     assert advice._sentences.headline == "It is too early to say: a leads, but c could still be better."
 
 
@@ -138,8 +140,16 @@ def test_a_pair_keeps_one_vote_for_each_prompt_whatever_the_order_of_the_rows():
     assert advise(votes.sample(frac=1, random_state=0)) == advice
     kept = [read_votes(TableArguments(data=votes), seed).seats[0, 1].sum() for seed in (0, 1)]
     assert kept[0] != kept[1] == pytest.approx(150, abs=4 * np.sqrt(300 / 4))
-    assert advise(votes.astype(str)) == advice
+    assert advise(votes.astype(str)) == advise(votes.astype(object)) == advice
     assert advise(votes, item_column="").samples == 900
+
+
+def test_each_pair_and_prompt_counts_once_among_many():
+    rng = np.random.default_rng(0)
+    arms = np.array([rng.choice(list("abcde"), 2, replace=False) for _ in range(3000)])
+    prompts = rng.integers(500, size=3000) + (rng.integers(2, size=3000) << 32)
+    votes = pd.DataFrame({"model_a": arms[:, 0], "model_b": arms[:, 1], "winner": "tie", "qid": prompts})
+    assert advise(votes).samples == len(set(zip(map(frozenset, arms), prompts, strict=True)))
 
 
 def test_groups_that_never_met_are_named():
@@ -168,6 +178,7 @@ def test_a_row_that_is_no_duel_is_left_out_with_a_warning(row, message):
         (both_orders(("A", "B", 1, 0, 0)).assign(winner="A"), {}, "the arm of that name, or the arm in that seat"),
         (VOTES, {"k": 2}, "these are duels.*leave out k"),
         (VOTES, {"minimize": True}, "leave out minimize"),
+        (pd.DataFrame({"model": ["a", "b"], "wins": [7, 2], "losses": [3, 8]}), {}, "totals of wins.*who met whom"),
         (VOTES[:0], {}, "no votes"),
         ([VOTES, ONE_SIDE], {}, "the same layout"),
         (pd.DataFrame({"winner": range(1001), "loser": "x"}), {}, "to 1,000 arms, not 1,002"),
