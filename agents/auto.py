@@ -25,6 +25,9 @@ from bandit_envs.game.stats import Stats
 _MOST_ARMS_FOR_POSTERIORS = 20_000  # Beyond it, the knowledge gradient takes seconds an episode.
 _MOST_ARMS_FOR_SINGLE_PULLS = 100  # Beyond it, halving is quicker and has the lower regret.
 _MOST_SINGLE_PULLS = 10**7  # So many single pulls take a second.
+_MOST_CELLS_FOR_RELAY = 250_000  # Each of its batches takes a pass over the table,
+_MOST_ARMS_FOR_RELAY = 2000  # and each score one over the arms. Beyond these, a cell could take a millisecond.
+_MOST_ITEMS_AN_ARM_FOR_RELAY = 10  # With more, it does not pay to finish several leaders.
 _FEWEST_ITEMS_FOR_LOCKSTEP = 2000  # With fewer, it pays to finish the leader and learn its mean.
 _FEWEST_PICKS_TO_FREEZE, _FEWEST_ARMS_TO_FREEZE = 5, 20  # With fewer, a union bound costs less than fresh pulls do.
 
@@ -72,8 +75,20 @@ def _for_top_k_on_a_budget(problem: Problem) -> str:
     return "knowledge-gradient" if suits_posteriors else "optmai"
 
 
+def suits_relay(problem: Problem) -> bool:
+    """Say whether to choose items. A first leg in lockstep is avoided with an epsilon, as below."""
+    design = problem.design
+    if not problem.can_name_items or design.table_cells > _MOST_CELLS_FOR_RELAY or design.n_arms > _MOST_ARMS_FOR_RELAY:
+        return False
+    if problem.k > 1:
+        return design.most_pulls <= _MOST_ITEMS_AN_ARM_FOR_RELAY * design.n_arms
+    return problem.epsilon == 0 or not built_in("relay-race").has_first_leg(problem)
+
+
 def _for_shared_items(problem: Problem) -> str:
     """Avoid lockstep with an epsilon, since it can keep a champion that trails by half of that, and take very long."""
+    if suits_relay(problem):
+        return "relay-race"
     has_many_items = problem.target == POPULATION or (problem.n_items or 0) >= _FEWEST_ITEMS_FOR_LOCKSTEP
     can_play = problem.question in built_in("lockstep-race").questions
     return "lockstep-race" if can_play and has_many_items and problem.epsilon == 0 else "paired-race"

@@ -94,6 +94,9 @@ class CheapestLeg(ItemRace):
     def proves(self, picks: Ints) -> bool:
         return not len(self._open_against(picks[0], self.contenders()))
 
+    def unbeaten(self) -> Bools:
+        return np.isin(np.arange(self.problem.n_arms), self.contenders())
+
     def contenders(self) -> Ints:
         """Only a test that errs can reject every arm. The one with the highest sum then stands in."""
         totals = self.ledger.totals

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from bandit_envs.agents.paired.item_forecast import Forecast
 from bandit_envs.agents.paired.lockstep_race import FirstLeg
 from bandit_envs.agents.paired.paired_race import OnSharedItems
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.guarantee import PROVED_ON_ITEMS, TABLE
 from bandit_envs.game.moves import Answer, Move, Score
 from bandit_envs.game.problem import Problem
@@ -52,8 +52,8 @@ class ItemRace(ABC):
         """Say whether this answer is proved. After later scores, it need not be the one that `answer` gives."""
 
     @abstractmethod
-    def contenders(self) -> Ints:
-        """Return the arms that are still in."""
+    def unbeaten(self) -> Bools:
+        """Return the arms that are not ruled out."""
 
     def next_batch(self, rng: Generator) -> list[Draw]:
         """Return new draws, each of which must be entered before the next call."""

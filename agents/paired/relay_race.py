@@ -37,9 +37,12 @@ class RelayRace(OnChosenItems):
     questions = ("best_arm", "top_k")
     uses_past = True
 
+    @staticmethod
+    def has_first_leg(problem: Problem) -> bool:
+        return problem.k == 1 and not should_hand_over(problem.n_arms, 0, problem.design.most_pulls)
+
     def new_first_leg(self) -> FirstLeg | None:
-        problem = self.problem
-        return FirstLeg() if problem.k == 1 and not should_hand_over(problem.n_arms, 0, self.n_items) else None
+        return FirstLeg() if self.has_first_leg(self.problem) else None
 
     def new_race(self) -> ItemRace:
         leg = self.first_leg
@@ -84,13 +87,20 @@ class SecondLeg(ItemRace):
         self._has_news[arm] = True
 
     def answer(self) -> Ints | None:
-        arms = self.contenders()
+        arms = self._still_in()
         return self._highest(arms, self.ledger.totals[arms]) if len(arms) == self.problem.k else None
 
     def proves(self, picks: Ints) -> bool:
         return bool(self._shows(np.setdiff1d(self._arms, picks), self._bar_of(picks)).all())
 
-    def contenders(self) -> Ints:
+    def unbeaten(self) -> Bools:
+        """An arm that is out only by epsilon could still be the best."""
+        arms, totals = self._arms, self.ledger.totals
+        holders = self._highest(arms, totals[arms])
+        bar = totals[holders].min() + _slack(self.problem, 0.0)
+        return np.isin(np.arange(len(totals)), [*holders, *arms[~self._shows(arms, bar)]])
+
+    def _still_in(self) -> Ints:
         arms = self._arms
         holders = self._highest(arms, self.ledger.totals[arms])
         bar = self._bar_of(holders)
@@ -104,7 +114,7 @@ class SecondLeg(ItemRace):
 
     def choose(self, forecast: Forecast, rng: Generator) -> list[Draw]:
         ledger = self.ledger
-        arms = self.contenders()
+        arms = self._still_in()
         totals, variances = forecast.totals(ledger, arms)
         last = self._highest(np.arange(len(arms)), totals)[-1]  # This arm is likely to set the final bar.
         drawn = ledger.drawn[arms]

@@ -22,6 +22,7 @@ _DOUBT = 0.01  # No forecast is trusted to be nearer than this to 0 or 1.
 _LARGEST_GAP = 0.9  # A plan aims at no more than this share of the forecast total.
 _LEAST_GAP = 1e-9
 _NEWTON_STEPS = 3
+_RUIN = 1e-100  # A wealth this low is not followed further, since numbers near underflow are slow.
 
 
 class Plan(NamedTuple):
@@ -44,10 +45,15 @@ class Draw(NamedTuple):
 
     arm: int
     item: int
-    weight: float = 1.0
-    total_weight: float = 1.0  # The item had the chance `weight` / `total_weight`.
+    weight: float = 0.0
+    total_weight: float = 0.0  # The item had the chance `weight` / `total_weight`.
     ceiling: Bet | None = None
     floor: Bet | None = None
+
+    @property
+    def is_chosen(self) -> bool:
+        """Otherwise the cell came in some other way, such as in the common order."""
+        return self.weight > 0
 
 
 def hedged(forecasts: Floats) -> Floats:
@@ -144,7 +150,7 @@ def _highest(factors: Prefixes, starts: Floats, arms: Ints, total: float, goal: 
         arm = arms[place]
         wealth = most = starts[arm]
         for at in range(factors.starts[arm], factors.starts[arm] + factors.counts[arm], 3):
-            if most >= goal:
+            if most >= goal or wealth < _RUIN:
                 break
             wealth *= factors.values[at] / (factors.values[at + 1] + factors.values[at + 2] * total)
             most = max(most, wealth)
@@ -167,6 +173,7 @@ class Ledger:
         self.totals = np.zeros(n_arms)
         self.ceilings = Wealths(np.ones(n_arms) if ceilings_start is None else ceilings_start)
         self.floors = Wealths(np.ones(n_arms))
+        self._closed = 0
         self._unscored: dict[int, deque[Draw]] = defaultdict(deque)  # Each begins with its arm's first open cell.
         self._early: dict[tuple[int, int], float] = {}  # These scores wait for an earlier cell of their arm.
 
@@ -177,6 +184,10 @@ class Ledger:
     def awaited(self) -> list[tuple[int, int]]:
         """This has the first open cell of each arm that has one."""
         return [(arm, draws[0].item) for arm, draws in self._unscored.items() if draws]
+
+    @property
+    def has_open_cells(self) -> bool:
+        return self._closed < int(self.drawn.sum())
 
     @property
     def held_up(self) -> int:
@@ -191,6 +202,7 @@ class Ledger:
     def tell(self, arm: int, item: int, score: float) -> None:
         """Close an open cell. A lost score is NaN, and counts against both sides."""
         self.cells[arm, item] = CLOSED
+        self._closed += 1
         if not math.isnan(score):
             self.counts[arm] += 1
             self.totals[arm] += score

@@ -11,6 +11,7 @@ from bandit_envs.evaluation.journal.items import GivenItems
 from bandit_envs.evaluation.journal.past import KeptPast
 from bandit_envs.evaluation.journal.settings import Settings
 from bandit_envs.game.guarantee import TABLE
+from bandit_envs.stopping.item_bets import Draw
 from bandit_envs.warning_types import BanditWarning
 
 _SAME_OR_ANOTHER = "give the same settings as before, or choose another log"
@@ -68,6 +69,8 @@ class History:
     stages: dict[Request, int] = field(default_factory=dict)  # It has the arms added before each result came.
     lost: dict[Request, int] = field(default_factory=dict)  # It has the study's `retries` at the time of each loss.
     rounds: list[Round] = field(default_factory=list)
+    draws: list[dict[int, Draw]] = field(default_factory=list)  # It has each revision's draws, by their numbers.
+    chosen: set[Request] = field(default_factory=set)  # A race chose these cells, so they are no random sample.
     scored_before: list[int] = field(default_factory=list)  # It has the rounds scored before each revision.
 
     @property
@@ -89,6 +92,15 @@ class History:
             return False
         last = self.revisions[-1]
         return settings.added == last.added and not settings.changes_from(last)
+
+    def draws_under(self, settings: Settings) -> list[Draw]:
+        """Return the draws of this very test, in order. Another test's bets would not go with its first leg."""
+        draws: dict[int, Draw] = {}
+        for revision, own in zip(self.revisions, self.draws, strict=True):
+            draws |= {} if settings.changes_from(revision) else own
+        if missing := set(range(len(draws))) - draws.keys():
+            raise ValueError(f"the log lacks the row of draw {min(missing)}")
+        return [draws[number] for number in range(len(draws))]
 
     def carried(self, settings: Settings) -> list[int]:
         """Count each arm's results up to its first missing one, as they stood when the last arm was added."""

@@ -13,6 +13,7 @@ from bandit_envs.evaluation.journal.rows import RowMaker, RowReader
 from bandit_envs.evaluation.journal.settings import Settings
 from bandit_envs.evaluation.journal.sheet import Row, read_sheet
 from bandit_envs.inputs import checks
+from bandit_envs.stopping.item_bets import Draw
 
 
 class Log:
@@ -54,6 +55,9 @@ class Log:
 
     def asked(self, requests: list[Request], rounds: list[Round]) -> None:
         self._write([*map(self._rows.round, rounds), *(self._rows.request("ask", each) for each in requests)])
+
+    def drawn(self, draws: dict[int, Draw]) -> None:
+        self._write([self._rows.draw(number, draw) for number, draw in draws.items()])
 
     def noted(self, event: str, requests: list[Request], reward: float | None = None) -> None:
         """Record what became of some requests."""
@@ -126,6 +130,9 @@ class NoLog(Log):
         """A request's result says that it was asked for, and the open ones are listed when it is saved."""
         if rounds:
             self._events.append((Log.asked, [], list(rounds)))
+
+    def drawn(self, draws: dict[int, Draw]) -> None:
+        self._events.append((Log.drawn, dict(draws)))
 
     def noted(self, event: str, requests: list[Request], reward: float | None = None) -> None:
         self._events.append((Log.noted, event, requests, reward))

@@ -1,6 +1,7 @@
 """From a log's rows to a history, and from a study's events to rows. docs/stored-formats.md describes them."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
@@ -15,10 +16,12 @@ from bandit_envs.evaluation.journal.sheet import COLUMNS, Row, Sheet, cell_of, n
 from bandit_envs.evaluation.text import as_text
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import check_keywords
+from bandit_envs.stopping.item_bets import Bet, Draw
 from bandit_envs.tables.words import listed
 
 VERSION = 5
-_EVENTS = ("arm", "item", "past", "settings", "round", "ask", "redraw", "reward", "lost", "late", "answer")
+_EVENTS = ("arm", "item", "past", "settings", "round", "draw", "ask", "redraw", "reward", "lost", "late", "answer")
+_SIDES = ("ceiling", "floor")
 
 
 class RowMaker:
@@ -30,6 +33,7 @@ class RowMaker:
         self._added = history.added
         self._retries = history.revisions[-1].retries if history.revisions else 0
         self._labels = list(history.items.values())
+        self._arms = history.revisions[-1].arms if history.revisions else ()
         self._past = history.revisions[-1].past if history.revisions else None
 
     def items(self, items: dict[str, str]) -> Iterator[Row]:
@@ -41,6 +45,7 @@ class RowMaker:
     def settings(self, settings: Settings, scored_rounds: int) -> list[Row]:
         rows = []
         self._numbers = dict(self._numbers)  # A copy of this maker keeps its own.
+        self._arms = settings.arms
         self._added = settings.added
         self._retries = settings.retries
         for name in settings.arms:
@@ -70,6 +75,13 @@ class RowMaker:
         calls = [self._numbers[name] for name in plan.calls]
         detail = {"number": plan.number, "champion": self._numbers[plan.champion], "calls": calls}
         return self._row("round", detail=json.dumps(detail, separators=(",", ":")))
+
+    def draw(self, number: int, draw: Draw) -> Row:
+        detail: dict[str, Any] = {"revision": self._revision, "number": number}
+        if draw.is_chosen:
+            detail |= {"weight": draw.weight, "total_weight": draw.total_weight}
+            detail |= {side: bet._asdict() for side in _SIDES if (bet := getattr(draw, side))}
+        return self.request("draw", Request(self._arms[draw.arm], draw.item)) | {"detail": json.dumps(detail)}
 
     def request(self, event: str, request: Request, reward: float | None = None) -> Row:
         row = self._row(
@@ -106,12 +118,14 @@ class RowReader:
         """`given_arms` tell which arm a row of version 1 means: its cell has lost line breaks."""
         self.history = History()
         self.last_revision = 0
+        self._last_deleted = 0
         self.repeats = 0  # This many rewards were in an earlier row already.
         self._names: dict[int, str] = {}
         self._items: dict[int, tuple[str, str]] = {}  # It has the key and the label at each pull.
         self._revisions: dict[int, Settings] = {}
         self._scored_before: dict[int, int] = {}
         self._rounds: dict[int, Round] = {}
+        self._draws: dict[int, dict[int, Draw]] = {}  # It has each revision's draws, by their numbers.
         self._pasts: dict[int, KeptPast] = {}  # Each is under the first revision that had it.
         rows = _by_event(cells)
         _read_each(rows["arm"], self._read_arm)
@@ -123,15 +137,18 @@ class RowReader:
         _read_each(rows["settings"], self._read_settings)
         _read_each(rows["round"], self._read_round)
         self._list_rounds()
+        _read_each(rows["draw"], self._read_draw)
         _read_each(rows["ask"], self._read_ask)
         _read_each(rows["redraw"], self._read_redraw)
         _read_each(rows["reward"], self._read_reward)
         _read_each(rows["lost"], self._read_loss)
         _read_each(rows["answer"], self._read_answer)
         self.history.revisions = [self._revisions[number] for number in sorted(self._revisions)]
+        self.history.draws = [self._draws.get(number, {}) for number in sorted(self._revisions)]
         self.history.scored_before = [self._scored_before[number] for number in sorted(self._revisions)]
         self.history.revive_lost_cells(max([0, *(each.retries for each in self.history.revisions)]))
         self._version_1.complete(self.history)
+        self.last_revision = max(self.last_revision, self._last_deleted)
 
     def _list_arms(self) -> None:
         for number in range(len(self._names)):
@@ -163,6 +180,19 @@ class RowReader:
             raise ValueError(f"round {number} calls a rival twice, which no study does")
         if self._rounds.setdefault(number, plan) != plan:
             raise ValueError(f"round {number} has two plans; were two logs joined?")
+
+    def _read_draw(self, row: Row) -> None:
+        detail, request = json.loads(row["detail"]), self._request(row)
+        revision = checks.integer("revision", detail["revision"], 1)
+        if "weight" in detail:
+            self.history.chosen.add(request)
+        if revision not in self._revisions:  # It was deleted, and its draws must not pass for a later revision's.
+            self._last_deleted = max(self._last_deleted, revision)
+            return
+        number = checks.integer("number", detail["number"], 0)
+        draw = _draw_from(detail, self._revisions[revision].arms.index(request.arm), request.pull)
+        if self._draws.setdefault(revision, {}).setdefault(number, draw) != draw:
+            raise ValueError(f"draw {number} has two rows that differ; were two logs joined?")
 
     def _read_item(self, row: Row) -> None:
         detail = json.loads(row["detail"])
@@ -273,6 +303,17 @@ def _settings_from(detail: dict[str, Any], arms: list[str]) -> Settings:
         reserve=checks.number("reserve", detail.get("reserve", 0.0), 0, RESERVE),
         agent_version=checks.integer("agent_version", detail.get("agent_version", 1), 1, AGENT_VERSION),
     )
+
+
+def _draw_from(detail: dict[str, Any], arm: int, item: int) -> Draw:
+    def positive(record: dict[str, Any], *keys: str) -> list[float]:
+        return [checks.number(key, record[key], sys.float_info.min) for key in keys]
+
+    if "weight" not in detail:
+        return Draw(arm, item)
+    weight, total_weight = positive(detail, "weight", "total_weight")
+    ceiling, floor = (Bet(*positive(detail[side], *Bet._fields)) if side in detail else None for side in _SIDES)
+    return Draw(arm, item, weight, total_weight, ceiling, floor)
 
 
 def _by_event(cells: Sheet) -> dict[str, list[tuple[int, Row]]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bandit_envs.agents.agent import BuiltIn
-from bandit_envs.agents.auto import Auto, for_best_arm, suits_freezing
+from bandit_envs.agents.auto import Auto, for_best_arm, suits_freezing, suits_relay
 from bandit_envs.agents.best_arm.round_race import RoundRace
 from bandit_envs.agents.registry import make_agent
 from bandit_envs.arms.stated import UNKNOWN
@@ -17,10 +17,13 @@ from bandit_envs.evaluation.journal.history import History
 from bandit_envs.evaluation.journal.settings import AUTO, RESERVE, ROUND_RACE, WINS, Settings, StudyOptions
 from bandit_envs.evaluation.planning.plan import Entrant, entrants_of
 from bandit_envs.evaluation.study.races import RuleRace, race_after
+from bandit_envs.game.guarantee import TABLE
+from bandit_envs.game.problem import with_named_items
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.top_k import TopK
 
 _NOISE = ("bounds", "sigma", "clip", "by")
+_RELAY_RACE = "relay-race"
 
 
 def settled(
@@ -73,7 +76,7 @@ def _with_its_agent(
             raise ValueError(f"a budget of {settings.budget:,} is too small to try each arm once")
         return settings, None
     has_own_default = _suits_rounds(settings, history) or settings.question or _has_an_allowance(settings)
-    if chosen is None or (chosen.spec == AUTO and has_own_default):
+    if chosen is None or (chosen.spec == AUTO and (has_own_default or _suits_relay(settings, history))):
         chosen = entrant_named_by(replace(settings, agent=_default_agent(settings, history, has_past)))
         assert chosen is not None
     elif isinstance(chosen.agent, BuiltIn):  # Otherwise two studies with one agent would share its evidence.
@@ -99,6 +102,15 @@ def _suits_rounds(settings: Settings, history: History) -> bool:
     return is_best_arm and settings.bounds is not None and (bool(history.rounds) or not history.has_begun)
 
 
+def _suits_relay(settings: Settings, history: History) -> bool:
+    """A log names this race, since `auto` in a log stands for one that keeps the common order of the items."""
+    if settings.target != TABLE:
+        return False
+    if history.has_begun:
+        return bool(history.revisions) and history.revisions[-1].agent == _RELAY_RACE
+    return suits_relay(with_named_items(settings.problem()))
+
+
 def _is_top_one(settings: Settings) -> bool:
     return settings.asked.name == TopK.name and settings.k == 1 and settings.n_items is None
 
@@ -113,13 +125,15 @@ def _default_agent(settings: Settings, history: History, has_past: bool) -> str:
     """A log keeps the agent that began it, since another would be another test on the same rewards."""
     if _suits_rounds(settings, history):
         return ROUND_RACE
+    if _suits_relay(settings, history):
+        return _RELAY_RACE
     if history.has_begun and history.revisions and not history.rounds:
         last = history.revisions[-1]
         is_same_problem = all(
             getattr(last, key) == getattr(settings, key) for key in ("asked", "k", "threshold", "bounds", "sigma")
         )
         could_never_end = last.agent in ("swap-race", "frozen-race") and last.epsilon > settings.epsilon == 0
-        if is_same_problem and last.names_a_built_in and not could_never_end:
+        if is_same_problem and last.names_a_built_in and not could_never_end and last.agent != _RELAY_RACE:
             return last.agent
     if _is_top_one(settings) and settings.epsilon == 0:
         return for_best_arm(settings.problem())

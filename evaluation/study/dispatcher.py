@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -120,6 +121,8 @@ class Dispatcher:
     def advance(self) -> None:
         state = self.state
         state.game.advance()
+        with suppress(OSError):  # No request is handed out before this has worked.
+            self._log_draws()
         if ending := state.ending:
             self.log.ended(ending)
         if self.is_done and not self._under_way:
@@ -162,6 +165,7 @@ class Dispatcher:
             # Quick calls run far ahead of one that merely waits for its thread, so a run warns only of a long wait.
             if len(again) + len(new) < count and self._is_stalled and not self._is_run_by_calls:
                 self._warn_of_a_stall()
+            self._log_draws()
             self.log.asked(self.requests(new), new_rounds)
         except BaseException:
             self._schedule.rewind()
@@ -173,6 +177,11 @@ class Dispatcher:
         self._batch += len(again) + len(new)
         self._largest_batch = max(self._largest_batch, self._batch)
         return self.requests(again + new)
+
+    def _log_draws(self) -> None:
+        if draws := self.state.game.unlogged_draws:
+            self.log.drawn(draws)
+            draws.clear()
 
     def _settle_unattended(self) -> None:
         """Deal with the requests that a crash cut off. Within `retries`, that was one attempt of each."""

@@ -41,6 +41,8 @@ def judge_as_its_study(history: History, settings: Settings) -> tuple[Observatio
     cells = by_the_rule.cells
     if cells is not None and (waited_for := state.game.missing_pulls()) is not None:
         cells = cells._replace(next_cells=waited_for)
+    if cells is not None and state.game.counts_every_cell:
+        cells = cells._replace(counted=observations.counts)
     more_samples = more if (more > 0).any() else findings.more_samples
     return observations, replace(findings, possible_leads=leads, more_samples=more_samples, cells=cells)
 
@@ -65,7 +67,12 @@ def observe_log(history: History, goal: Goal, settings: Settings | None) -> Obse
         goal.check_open_to_items()
         refuse_sigma(goal.sigma)
         observations = observe_items(scored, goal, noise_of(scored.table, goal, needs_a_range=True), assumptions)
-        observations = replace(observations, problem=replace(observations.problem, seen_items=seen_items))
+        chosen = {name for name, _ in history.chosen & history.rewards.keys()}
+        observations = replace(
+            observations,
+            problem=replace(observations.problem, seen_items=seen_items),
+            has_chosen_items=np.array([name in chosen for name in names]) if chosen else None,
+        )
     else:
         prefixes = scored.prefixes
         counted = replace(scored, scores=prefixes, places=[np.arange(len(own)) for own in prefixes])

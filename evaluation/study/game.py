@@ -11,6 +11,7 @@ from bandit_envs.evaluation.journal.settings import Settings
 from bandit_envs.evaluation.study.rewards import Key
 from bandit_envs.evaluation.verdict.guarantees import no_guarantee
 from bandit_envs.game.guarantee import Guarantee, aims_at_delta, read_guarantee
+from bandit_envs.stopping.item_bets import Draw
 from bandit_envs.tables.words import listed
 
 
@@ -51,6 +52,7 @@ class StudyGame:
 
     def __init__(self) -> None:
         self.unlogged_rounds: list[Round] = []  # The study logs these before it hands out any of their calls.
+        self.unlogged_draws: dict[int, Draw] = {}  # It does the same with these, which go by their numbers.
 
     @property
     def picks(self) -> Ints | None:
@@ -78,6 +80,11 @@ class StudyGame:
     @property
     def counts_losses(self) -> bool:
         """This says that a lost result can count against its claim, which needs a worst value for that result."""
+        return False
+
+    @property
+    def counts_every_cell(self) -> bool:
+        """This says that its test on shared items also uses the cells that come after a gap in the common order."""
         return False
 
     @property

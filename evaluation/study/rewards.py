@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bandit_envs.agents.runtime.burn_in import LEAST_PULLS
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.evaluation.verdict.assumptions import refutes_sigma
 from bandit_envs.evaluation.verdict.observations import Moments
 from bandit_envs.game.comparisons import looks_constant
@@ -28,6 +28,7 @@ class ToldRewards:
         self.paid = 0
         self.lost = 0
         self.lost_pulls: dict[int, list[int]] = {}  # It has only the arms that have lost a reward.
+        self.chosen: set[Key] = set()  # A race has chosen these cells, whether or not they are told yet.
         self.repeating: list[int] = []  # The first `EARLY_LOOK` rewards of each of these arms are the same.
         self.is_binary = True  # This says that every reward of a prefix is 0 or 1.
         self.constant_for: dict[int, int] = {}  # These arms begin with at least so many equal rewards.
@@ -83,6 +84,9 @@ class ToldRewards:
 
     def counts(self) -> list[int]:
         return [len(told) - len(self.lost_pulls.get(arm, ())) for arm, told in enumerate(self.by_pull)]
+
+    def has_chosen_items(self) -> Bools:
+        return np.isin(np.arange(len(self.by_pull)), [arm for arm, pull in self.chosen if self.knows(arm, pull)])
 
     def means(self) -> list[float]:
         return list(map(_mean, self._sums, self.counts()))

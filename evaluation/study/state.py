@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bandit_envs.agents.paired.item_race import OnChosenItems
 from bandit_envs.arms.distributions import BernoulliFamily
 from bandit_envs.arms.stated import UNKNOWN
 from bandit_envs.arrays import Bools, Floats, Ints
@@ -13,6 +14,7 @@ from bandit_envs.evaluation.journal.settings import WINS, Settings
 from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.evaluation.study.agent_game import AgentGame
 from bandit_envs.evaluation.study.game import RecordedGame, StudyGame
+from bandit_envs.evaluation.study.item_game import ItemGame
 from bandit_envs.evaluation.study.notes import note_on, note_on_past
 from bandit_envs.evaluation.study.rewards import ToldRewards
 from bandit_envs.evaluation.study.rounds import RoundGame
@@ -77,12 +79,15 @@ class StudyState:
         for name, pull in history.lost:
             if name in self.places:
                 self.told.lose(self.places[name], pull)
+        self.told.chosen = {(self.places[name], pull) for name, pull in history.chosen if name in self.places}
         self._history = history
         self.game: StudyGame
         if settings.runs_in_rounds:
             self.game = RoundGame(settings, self.told, history)
         elif entrant is None:
             self.game = RecordedGame(settings, history.ending)
+        elif isinstance(entrant.agent, OnChosenItems) and self.is_on_items and not settings.added:
+            self.game = ItemGame(settings, entrant, entrant.agent, self.told, history)
         else:
             logged = history.ending if history.has_answer(settings) else None
             self.game = AgentGame(settings, entrant, self.told, np.array(history.carried(settings)), logged)
@@ -183,6 +188,7 @@ class StudyState:
             seed=settings.seed,
             objection=self.objection,
             prefixes=[np.array(own, float) for own in told.prefixes] if self.is_on_items else None,
+            has_chosen_items=told.has_chosen_items() if told.chosen else None,
             late=True,
             added=settings.added,
             lost=told.prefix_lengths() - moments.counts if told.lost else None,
@@ -286,7 +292,8 @@ class StudyState:
         tied = tied_for_the_last_place(
             self.problem, counts, -means if self.settings.minimize else means, standing.leaders, self._rounding
         )
-        return CellFindings(is_exact=False, counted=self.told.prefix_moments().counts, tied=tied, next_cells=[])
+        counted = counts if self.game.counts_every_cell else self.told.prefix_moments().counts
+        return CellFindings(is_exact=False, counted=counted, tied=tied, next_cells=[])
 
     @property
     def _rounding(self) -> float:

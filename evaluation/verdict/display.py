@@ -91,7 +91,8 @@ def leader_line(verdict: Verdict) -> str:
         return "Leader: none yet."
     mean = mean_text(top["mean"], verdict.arms["mean"].iloc[1:2])
     samples = counted(top["samples"], "observation" if verdict.target is None else "item")
-    line = f"Leader: {one_line(verdict.leader, 200)}, with a mean of {mean} over {samples}."
+    basis = "scored on" if np.isnan(top["mean"]) else f"with a mean of {mean} over"
+    line = f"Leader: {one_line(verdict.leader, 200)}, {basis} {samples}."
     rest = verdict.arms.iloc[1:]
     level = rest["arm"][np.abs(rest["mean"] - top["mean"]) <= _TIE * abs(top["mean"])].tolist()
     is_told = verdict.target is not None and verdict.is_tied  # The verdict names the arms that tie on all items.

@@ -34,6 +34,7 @@ from bandit_envs.questions.top_k import TopK
 VerdictKind = TypeVar("VerdictKind", bound=Verdict)
 _ONE_ARM = "there is only one arm, so it has nothing to beat"
 _TOO_FEW = "With so few observations, every interval still spans all possible rewards."
+_NO_MEANS = "For an unfinished arm whose items were chosen for it, no mean is shown, since that would be biased."
 _NO_INTERVALS_BY_WINS = "a study by wins assumes nothing about the size of the rewards"
 
 
@@ -63,6 +64,7 @@ def verdict_on(
     sentences = sentences_on(observations, findings, stop=kind.STOP, go_on=kind.GO_ON, by_wins=by_wins)
     periods = observations.periods if is_judged_within_periods(observations) else None
     means = observations.means if periods is None else weighted_means(periods, len(names))
+    means = np.where(observations.has_biased_mean, np.nan, means)
     leaders = [names[arm] for arm in findings.leaders.tolist()]
     leader = leaders if QUESTIONS[problem.question].encoding.several_picks else leaders[0]
     next_cells = _next_cells(observations, findings)
@@ -76,7 +78,7 @@ def verdict_on(
         guarantee=findings.promise.guarantee,
         assumption=findings.promise.assumption,
         test=findings.test,
-        note=findings.note,
+        note=f"{findings.note} {_NO_MEANS}".strip() if observations.has_biased_mean.any() else findings.note,
         shortfall=findings.largest_lead,
         contenders=[names[arm] for arm in order[~findings.ruled_out[order]].tolist()],
         ruled_out=[names[arm] for arm in order[findings.ruled_out[order]].tolist()],
@@ -151,13 +153,14 @@ def _arms(observations: Observations, findings: Findings, means: Floats) -> pd.D
 
 def _gaps(observations: Observations, findings: Findings) -> dict[str, float]:
     """Return each other arm's mean minus that of the last leader, on the items that both have before a gap."""
-    if observations.prefixes is None:
+    is_biased = observations.has_biased_mean
+    if observations.prefixes is None or is_biased[findings.leaders[-1]]:
         return {}
     leader = observations.prefixes[findings.leaders[-1]]
     gaps = {}
     for arm in findings.order[len(findings.leaders) :].tolist():
         differences = observations.prefixes[arm][: len(leader)] - leader[: len(observations.prefixes[arm])]
-        if len(differences := differences[~np.isnan(differences)]):
+        if len(differences := differences[~np.isnan(differences)]) and not is_biased[arm]:
             gaps[observations.names[arm]] = float(differences.mean())
     return gaps
 

@@ -176,6 +176,7 @@ class Observations:
     # These are for arms that share items.
     items: ScoredItems | None = None
     prefixes: list[Floats] | None = None  # Each has an arm's scores before its first gap, with NaN for a lost one.
+    has_chosen_items: Bools | None = None  # A race has chosen some of these arms' items, if it is not None.
 
     # These are for a study or its log.
     late: bool = False  # This says that an arm's count may depend on a reward that is not yet seen.
@@ -184,6 +185,13 @@ class Observations:
     n_lost: int = 0
     medians: Floats | None = None  # Only a study by wins has these, and it has no intervals.
     may_drift: bool = False  # This says that its verdict allows for drift, which the intervals do not.
+
+    @property
+    def has_biased_mean(self) -> Bools:
+        """A mean over chosen items says little of the arm, until it is over all items."""
+        if self.has_chosen_items is None:
+            return np.zeros(len(self.names), bool)
+        return self.has_chosen_items & ~self.problem.design.is_finished(self.counts)
 
     def without_data(self) -> list[str]:
         return [self.names[arm] for arm in np.flatnonzero(self.counts == 0)]

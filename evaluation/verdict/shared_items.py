@@ -185,7 +185,8 @@ class _Test:
         needed: Bools,
     ) -> Findings:
         """Nobody knows how many cells a needed arm will take."""
-        counts, means = self._filled[:2]
+        counts = self._filled.counts
+        means = self._on_equal_items() if self._observations.has_biased_mean.any() else self._filled.means
         places = np.full(len(counts), len(leaders))
         places[leaders] = np.arange(len(leaders)) if self._given else 0  # A study's leaders keep their order.
         order = np.lexsort((self._tie_breaks, -means, counts == 0, places))

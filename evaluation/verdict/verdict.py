@@ -50,9 +50,11 @@ class Verdict:
         samples: The number of rewards.
         counts: Each arm's number of rewards.
         means: Each arm's mean reward, or NaN if it has none. Arms may be sampled at different times, or on different
-            numbers of items, so these are no ranking.
+            numbers of items, so these are no ranking. It is also NaN for an arm whose items were chosen for it, as
+            `relay-race` does, until the arm has had all items.
         medians: By wins, each arm's median reward. Otherwise it is empty.
-        gaps: On shared items, each other arm's mean minus the last leader's, on the items that both have.
+        gaps: On shared items, each other arm's mean minus the last leader's, on the items that both have. An arm
+            without a mean has none.
         intervals: The lowest and the highest that each arm's true mean can be, for all arms at once and at any time.
             The best come first.
         differences: With a control, the same for each other arm's mean minus the control's. Otherwise None.

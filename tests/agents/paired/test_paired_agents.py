@@ -136,8 +136,9 @@ def test_a_baseline_keeps_to_its_share_of_the_table(agent):
 @pytest.mark.parametrize(
     ("env_id", "arguments", "choice"),
     [
-        ("BestArm-v0", {}, "paired-race"),
-        ("BestArm-v0", {"n_items": 2000}, "lockstep-race"),
+        ("BestArm-v0", {}, "relay-race"),
+        ("BestArm-v0", {"n_items": 2000, "epsilon": 0.05}, "paired-race"),
+        ("BestArm-v0", {"n_items": 200_000}, "lockstep-race"),
         ("BestArm-v0", {"target": "population"}, "lockstep-race"),
         ("BestArm-v0", {"target": "population", "epsilon": 0.05}, "paired-race"),
         ("TopK-v0", {"target": "population", "k": 2}, "paired-race"),

@@ -64,7 +64,7 @@ def test_a_crash_in_any_call_pays_for_no_cell_twice(agent, tmp_path):
 
 @pytest.mark.slow
 def test_a_log_that_is_cut_off_at_any_byte_goes_on_with_the_cells_that_it_lacks(log):
-    options = {"items": FEW[:3], "bounds": (0, 1), "log": log, "retries": 1}
+    options = {"items": FEW[:3], "bounds": (0, 1), "log": log, "retries": 1, "agent": "paired-race"}
     first = Benchmark(questions=FEW[:3])
     whole = find_best(first.arms, **options)
     content = log.read_bytes()
@@ -186,9 +186,9 @@ def test_a_damaged_order_is_refused(damage, message, log):
 
 def test_the_log_alone_gives_the_verdict_the_labels_and_the_prefixes(log):
     benchmark = Benchmark()
-    result = find_best(benchmark.arms, items=QUESTIONS, bounds=(0, 1), log=log)
+    result = find_best(benchmark.arms, items=QUESTIONS, bounds=(0, 1), log=log, agent="paired-race")
     history = RowReader(read_sheet(log.read_bytes())).history
-    state = StudyState(history.revisions[-1], entrants_of(["auto"])[0], history)
+    state = StudyState(history.revisions[-1], entrants_of(["paired-race"])[0], history)
     assert verdict_on(Decision, state.observations(), state.findings(is_done=True)) == result
     labels = list(history.items.values())
     for name, prefix in zip(SKILLS, state.told.prefixes, strict=True):

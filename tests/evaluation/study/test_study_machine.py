@@ -1,5 +1,6 @@
 """Any sequence of asks, tells, losses, added arms, restarts and torn writes."""
 
+import math
 import tempfile
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -161,7 +162,10 @@ class Machine(RuleBasedStateMachine):
         result = self.study.result
         rewards = {name: [reward_of(*each, RATES) for each in self.told if each.arm == name] for name in self.arms}
         assert result.counts == {name: len(told) for name, told in rewards.items()}
-        assert all(result.means[name] == sum(told) / len(told) for name, told in rewards.items() if told)
+        for name, told in rewards.items():
+            may_be_hidden = "no mean is shown" in result.note and len(told) < len(self.options["items"])
+            if told and not (may_be_hidden and math.isnan(result.means[name])):
+                assert result.means[name] == sum(told) / len(told)
         assert set(self.study.pending) == self.open
         assert result.lost == len(self.lost)
         assert (" drawn again" in result.guarantee) == bool(self.redrawn)

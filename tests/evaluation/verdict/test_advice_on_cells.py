@@ -71,7 +71,7 @@ def test_other_settings_are_a_second_test_on_the_same_order(log, change):
 
 
 def test_without_its_settings_a_log_is_still_judged_on_its_items(log):
-    result = find_best(MODELS, items=QUESTIONS, bounds=(0, 1), log=log)
+    result = find_best(MODELS, items=QUESTIONS, bounds=(0, 1), log=log, agent="paired-race")
     rows = pd.read_csv(log, dtype=str)
     rows[~rows["event"].isin(["settings", "answer"])].to_csv(log, index=False)
     advice = advise(log)
