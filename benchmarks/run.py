@@ -3,6 +3,7 @@
 import sys
 
 import cheapest
+import duels
 import first_run
 import game_speed
 import harness_speed
@@ -32,6 +33,7 @@ GROUPS = {
     "shared-items": shared_items.speed,
     "proved-sets": proved_sets.speed,
     "cheapest": cheapest.speed,
+    "duels": duels.speed,
     "families": problem_families.speed,
     "learning": learning.speed,
     "jobs": harness_speed.jobs,
@@ -49,6 +51,8 @@ ON_REQUEST = {
     "samples": sample_counts.samples,
     "set-samples": proved_sets.pulls,
     "cheapest-money": cheapest.money,
+    "duel-samples": duels.samples,
+    "duel-concurrency": duels.concurrency,
     "family-samples": problem_families.needs,
     "learned-regrets": learning.regrets,
     "learned-sign": learning.sign_risks,

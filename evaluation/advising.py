@@ -11,10 +11,11 @@ import pandas as pd
 from bandit_envs.arms.stated import checked_noise
 from bandit_envs.episodes.origins import refuse_sigma
 from bandit_envs.evaluation.journal.history import History, warn_of_second_test
-from bandit_envs.evaluation.journal.rows import RowReader
-from bandit_envs.evaluation.journal.settings import AUTO, MEAN, Settings
+from bandit_envs.evaluation.journal.rows import RowReader, holds_duels
+from bandit_envs.evaluation.journal.settings import AUTO, DUELS, MEAN, Settings
 from bandit_envs.evaluation.journal.sheet import HEADER_BYTES, is_log, read_sheet
 from bandit_envs.evaluation.planning.plan import SetupWarning
+from bandit_envs.evaluation.study.duels import advice_on_logged_duels
 from bandit_envs.evaluation.study.from_logs import judge_as_its_study, observe_log
 from bandit_envs.evaluation.verdict.duels import advice_on_votes
 from bandit_envs.evaluation.verdict.findings import Findings
@@ -79,7 +80,9 @@ def advise(data: Any, **options: Any) -> Advice:
     if logs and len(sources) == 1 and _suits_a_log(reading):
         with checks.blaming(title_of(sources[0], "the log")):
             history = _history_in(logs[0], asked)
-        advice = _advice_from(*_judge_a_log(history, asked, stated=given.keys()), asked)
+        advice = _advice_on_a_log(history, asked, stated=given.keys())
+    elif any(map(holds_duels, logs)):
+        raise ValueError("a log of duels is judged alone and as a whole; give it with no option on how to read a table")
     else:
         advice = _advice_on_a_table(reading, asked, is_a_log=bool(logs))
     if asked.out is not None:
@@ -89,10 +92,16 @@ def advise(data: Any, **options: Any) -> Advice:
     return advice
 
 
-def _advice_from(observations: Observations, findings: Findings, asked: AdviceOptions, depth: int = 3) -> Advice:
+def _advice_from(observations: Observations, findings: Findings, asked: AdviceOptions) -> Advice:
     if findings.objection and not observations.has_warned:
-        warnings.warn(findings.objection, SetupWarning, stacklevel=depth)
+        warnings.warn(findings.objection, SetupWarning, stacklevel=4)
     return verdict_on(Advice, observations, findings, None if asked.control is None else str(asked.control))
+
+
+def _advice_on_a_log(history: History, asked: AdviceOptions, stated: Iterable[str]) -> Advice:
+    if history.has_duels or (history.revisions and history.revisions[-1].by == DUELS):
+        return advice_on_logged_duels(history, asked, stated)
+    return _advice_from(*_judge_a_log(history, asked, stated), asked)
 
 
 def _advice_on_a_table(reading: TableArguments, asked: AdviceOptions, *, is_a_log: bool) -> Advice:
@@ -104,7 +113,7 @@ def _advice_on_a_table(reading: TableArguments, asked: AdviceOptions, *, is_a_lo
         return advice_on_votes(votes, asked)
     observations = _observe(sampled_in(opened, shape, sampling), reading, asked)
     observations = replace(observations, conditions=(_AS_A_PLAIN_TABLE,)) if is_a_log else observations
-    return _advice_from(observations, _with_a_word_on_clipping(judge(observations), observations, asked), asked, 4)
+    return _advice_from(observations, _with_a_word_on_clipping(judge(observations), observations, asked), asked)
 
 
 def _observe(table: Table | Grid, reading: TableArguments, asked: AdviceOptions) -> Observations:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -193,7 +193,7 @@ def _outcomes(sheet: Sheet, columns: _Columns, first: Labels, second: Labels, op
         raise ValueError("in a table of votes, --values gives the first arm's score: 1, 0.5 or 0")
     stated = {word: SCORES.index(score) for word, score in worth.items()}
     meanings = [stated.get(spelling(cell), meaning) for cell, meaning in zip(cells, meanings, strict=True)]
-    outcomes: Ints = np.array([*meanings, _MISSING], np.int8).take(codes)
+    outcomes = cast(Ints, np.array([*meanings, _MISSING], np.int8).take(codes))
     names = {*first.names, *second.names}
     if columns.sides is not None and any(cell in names for cell in cells):
         named = np.full(len(codes), _UNKNOWN)

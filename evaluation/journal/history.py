@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from bandit_envs.evaluation.journal.items import GivenItems
 from bandit_envs.evaluation.journal.past import KeptPast
-from bandit_envs.evaluation.journal.settings import Settings
+from bandit_envs.evaluation.journal.settings import DUELS, Settings
 from bandit_envs.game.guarantee import TABLE
 from bandit_envs.stopping.item_bets import Draw
 from bandit_envs.warning_types import BanditWarning
@@ -27,7 +27,8 @@ class Request(NamedTuple):
     Attributes:
         arm: The name of the arm to evaluate.
         pull: Which of that arm's evaluations this is, counted from 0. With items, it is the item's place in the
-            study's order, and `Study.item` gives the item.
+            study's order, and `Study.item` gives the item. With `by="duels"`, it is the duel's number, and the request
+            also has `first` and `second`: the two arms, in the order in which to show them.
 
     Example:
         >>> from bandit_envs import Study
@@ -37,6 +38,27 @@ class Request(NamedTuple):
 
     arm: str
     pull: int
+
+
+class DuelRequest(Request):
+    """Its `arm` is shown first, and its `pull` is the duel's number. Those two tell it from any other request."""
+
+    second: str
+
+    def __new__(cls, arm: str, pull: int, second: str) -> Self:
+        request = super().__new__(cls, arm, pull)
+        request.second = second
+        return request
+
+    def __getnewargs__(self) -> tuple[str, int, str]:
+        return self.arm, self.pull, self.second
+
+    def __repr__(self) -> str:
+        return f"Request(first={self.arm!r}, second={self.second!r}, pull={self.pull})"
+
+    @property
+    def first(self) -> str:
+        return self.arm
 
 
 class Ending(NamedTuple):
@@ -69,6 +91,7 @@ class History:
     stages: dict[Request, int] = field(default_factory=dict)  # It has the arms added before each result came.
     lost: dict[Request, int] = field(default_factory=dict)  # It has the study's `retries` at the time of each loss.
     rounds: list[Round] = field(default_factory=list)
+    has_duels: bool = False  # Each round is then a duel, whose calls are the arms in the order of showing.
     draws: list[dict[int, Draw]] = field(default_factory=list)  # It has each revision's draws, by their numbers.
     chosen: set[Request] = field(default_factory=set)  # A race chose these cells, so they are no random sample.
     scored_before: list[int] = field(default_factory=list)  # It has the rounds scored before each revision.
@@ -133,6 +156,7 @@ class History:
 
     def continued_by(self, settings: Settings) -> Settings:
         """Return the settings as they go on from this history. It refuses those that contradict its rewards."""
+        self._check_duels(settings)
         settings = self._with_arms_in_order(settings)
         if not self.has_begun:
             return settings
@@ -189,6 +213,14 @@ class History:
                 f"its study has minimize={last.minimize}, so {better} is better; give "
                 "the same. If the log is wrong, delete its rows whose event is 'settings'"
             )
+
+    def _check_duels(self, settings: Settings) -> None:
+        if self.has_begun and self.has_duels != (settings.by == DUELS):
+            held = "duels, which find_winner goes on with" if self.has_duels else "rewards, and no duels"
+            raise ValueError(f"it holds {held}; choose another log")
+        arms = self.revisions[-1].arms if self.revisions else self.arms
+        if self.has_duels and (absent := set(arms) - set(settings.arms)):
+            raise ValueError(f"its duels are also of {min(absent)!r}; give the same arms, or choose another log")
 
     def _check_changes(self, last: Settings, settings: Settings) -> None:
         self.check_direction(settings)

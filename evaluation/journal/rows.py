@@ -1,6 +1,7 @@
 """From a log's rows to a history, and from a study's events to rows. docs/stored-formats.md describes them."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from bandit_envs.evaluation.journal import migrations
-from bandit_envs.evaluation.journal.history import Ending, History, Request, Round, StudyWarning
+from bandit_envs.evaluation.journal.history import DuelRequest, Ending, History, Request, Round, StudyWarning
 from bandit_envs.evaluation.journal.migrations import Version1
 from bandit_envs.evaluation.journal.past import KeptPast
 from bandit_envs.evaluation.journal.settings import AGENT_VERSION, RESERVE, Settings, StudyOptions
@@ -22,6 +23,11 @@ from bandit_envs.tables.words import listed
 VERSION = 5
 _EVENTS = ("arm", "item", "past", "settings", "round", "draw", "ask", "redraw", "reward", "lost", "late", "answer")
 _SIDES = ("ceiling", "floor")
+_OF_A_DUEL = re.compile(r'\{"+second"+:')  # This begins the detail of a duel's row, also as a CSV file quotes it.
+
+
+def holds_duels(log: bytes) -> bool:
+    return bool(_OF_A_DUEL.search(log.decode(errors="replace")))
 
 
 class RowMaker:
@@ -92,7 +98,9 @@ class RowMaker:
             arm_number=self._numbers[request.arm],
             item=as_text(self._labels[request.pull]) if self._labels else "",
         )
-        detail = {"added": self._added} if self._added and event in ("reward", "lost") else {}
+        detail: dict[str, Any] = {"second": request.second} if isinstance(request, DuelRequest) else {}
+        if self._added and event in ("reward", "lost"):
+            detail["added"] = self._added
         if event == "lost":
             detail["retries"] = self._retries
         return row | {"detail": json.dumps(detail)} if detail else row
@@ -136,6 +144,8 @@ class RowReader:
         _read_each(rows["past"], self._read_past)
         _read_each(rows["settings"], self._read_settings)
         _read_each(rows["round"], self._read_round)
+        of_requests = [*rows["ask"], *rows["redraw"], *rows["reward"], *rows["lost"]]
+        _read_each([each for each in of_requests if _OF_A_DUEL.match(each[1]["detail"])], self._read_duel)
         self._list_rounds()
         _read_each(rows["draw"], self._read_draw)
         _read_each(rows["ask"], self._read_ask)
@@ -168,7 +178,7 @@ class RowReader:
     def _list_rounds(self) -> None:
         for number in range(len(self._rounds)):
             if number not in self._rounds:
-                raise ValueError(f"the row of round {number} is missing")
+                raise ValueError(f"the row of {'duel' if self.history.has_duels else 'round'} {number} is missing")
             self.history.rounds.append(self._rounds[number])
 
     def _read_round(self, row: Row) -> None:
@@ -180,6 +190,15 @@ class RowReader:
             raise ValueError(f"round {number} calls a rival twice, which no study does")
         if self._rounds.setdefault(number, plan) != plan:
             raise ValueError(f"round {number} has two plans; were two logs joined?")
+
+    def _read_duel(self, row: Row) -> None:
+        (first, number), second = self._request(row), json.loads(row["detail"])["second"]
+        if second == first or second not in self._names.values():
+            raise ValueError(f"its second arm, {second!r}, is not one of the study's other arms")
+        duel = Round(number, first, [first, second])
+        if self._rounds.setdefault(number, duel) != duel:
+            raise ValueError(f"duel {number} has two pairs of arms; were two logs joined?")
+        self.history.has_duels = True
 
     def _read_draw(self, row: Row) -> None:
         detail, request = json.loads(row["detail"]), self._request(row)

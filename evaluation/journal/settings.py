@@ -13,12 +13,14 @@ from bandit_envs.evaluation.verdict.goal import Goal
 from bandit_envs.evaluation.verdict.observations import problem_of
 from bandit_envs.game.design import IndependentArms, SharedItems
 from bandit_envs.game.guarantee import TABLE
+from bandit_envs.game.pairs import check_epsilon, checked_contestants
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs.arguments import BOUNDS, BUDGET, PAST, SEED, FilePath
 from bandit_envs.inputs.checks import one_of, whole
 from bandit_envs.inputs.options import declared, option
 
-MEAN, WINS = "mean", "wins"  # Arms are compared by one of these.
+MEAN, WINS, DUELS = "mean", "wins", "duels"  # Arms are compared by one of these.
+FOR_DUELS = ("delta", "epsilon", "budget", "seed", "log", "retries")  # Duels take no other option.
 AUTO, ROUND_RACE = "auto", "round-race"
 RESERVE = 0.1  # An agent leaves this share of delta for the test that takes over after a lost result.
 AGENT_VERSION = 2  # It rises when a built-in agent's moves change. `migrations.py` says what becomes of older logs.
@@ -35,9 +37,9 @@ class StudyOptions(Goal):
         help='The lowest and highest possible reward. Give this, `sigma` or `by="wins"`, unless the log holds them.'
     )
     by: str | None = option(
-        '"wins" asks which arm is ahead of each other in most rounds, and needs no bounds. This suits timings. The '
-        'default is "mean", or the log\'s.',
-        check=one_of(MEAN, WINS),
+        '"wins" asks which arm is ahead of each other in most rounds, and needs no bounds. This suits timings. '
+        '"duels" makes a `Study` ask for pairs to judge, as `find_winner` does. The default is "mean", or the log\'s.',
+        check=one_of(MEAN, WINS, DUELS),
     )
     budget: int | None = BUDGET.field(
         help="The most requests to pay for. Default: the log's; else 10,000 an arm and, with an epsilon, at least a "
@@ -95,7 +97,10 @@ class Settings(Goal):
         if not isinstance(options.agent, str) or options.seed is None:
             raise ValueError(f"the agent must be named by text and have a seed, not {options.agent!r}")
         checked_noise(options.sigma, options.bounds)
-        _check_sampling(options, len(names), n_items)
+        if options.by == DUELS:
+            _check_duels(options, len(names))
+        else:
+            _check_sampling(options, len(names), n_items)
         options.asked.answer_size(len(names), options.k)
         goal = {name: getattr(options, name) for name in declared(Goal)}
         goal["target"] = None if n_items is None else options.target or TABLE
@@ -111,8 +116,14 @@ class Settings(Goal):
         )
 
     @property
+    def counts_wins(self) -> bool:
+        """Such a study has no agent, assumes nothing of the noise, and has a fixed list of arms."""
+        return self.by in (WINS, DUELS)
+
+    @property
     def runs_in_rounds(self) -> bool:
-        return self.by == WINS or self.agent == ROUND_RACE
+        """A duel is a round of one call."""
+        return self.counts_wins or self.agent == ROUND_RACE
 
     @property
     def default_budget(self) -> int:
@@ -124,7 +135,7 @@ class Settings(Goal):
         return not self.agent.startswith("<") and is_self_contained(self.agent)
 
     def problem(self) -> Problem:
-        noise = stated_noise(UNKNOWN if self.by == WINS else self.sigma, self.bounds)
+        noise = stated_noise(UNKNOWN if self.counts_wins else self.sigma, self.bounds)
         problem = problem_of(self, len(self.arms), noise, n_items=self.n_items, budget=self.budget)
         past = self.past and self.past.of(self.arms, self.n_items)
         past = past.mirrored(self.bounds) if past and self.minimize else past
@@ -137,8 +148,8 @@ class Settings(Goal):
 
     def after_additions(self, count: int, seen_items: int) -> "Settings":
         """Count the last arms as added, after the first `seen_items` of any shared items had been asked for."""
-        if count and self.by == WINS:
-            raise ValueError("a study by wins has a fixed list of arms; for another arm, begin a new study")
+        if count and self.counts_wins:
+            raise ValueError(f"a study by {self.by} has a fixed list of arms; for another arm, begin a new study")
         seen = () if self.n_items is None else (*self.seen_items, *[seen_items] * count)
         return replace(self, added=self.added + count, seen_items=seen)
 
@@ -205,6 +216,15 @@ def _check_wins(n_arms: int, agent: Any, **others: Any) -> None:
         )
     if n_arms > _MOST_ARMS_BY_WINS:
         raise ValueError(f"by='wins' compares up to {_MOST_ARMS_BY_WINS:,} arms, not {n_arms:,}")
+
+
+def _check_duels(options: StudyOptions, n_arms: int) -> None:
+    checked_contestants(n_arms)
+    check_epsilon(options.epsilon)
+    for name, each in declared(StudyOptions).items():
+        value, default = getattr(options, name), AUTO if name == "agent" else each.default
+        if name not in ("by", *FOR_DUELS) and value is not None and (default is None or value != default):
+            raise ValueError(f"a study by duels asks for the one arm that no other beats, and takes no {name}")
 
 
 def checked_names(arms: Iterable[str]) -> tuple[str, ...]:

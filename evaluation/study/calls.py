@@ -59,13 +59,13 @@ class Calls:
     def __init__(
         self,
         arms: Functions,
-        item_of: Callable[[Request], Any] | None,
+        arguments_of: Callable[[Request], tuple[Any, ...]],
         options: CallOptions,
         loop: asyncio.AbstractEventLoop | None,
     ) -> None:
         concurrency, timeout = options.concurrency, options.timeout
         self._arms = arms
-        self._item_of = item_of
+        self._arguments_of = arguments_of
         self._concurrency = concurrency
         self._timeout = math.inf if timeout is None else timeout
         # A connection or a device may be bound to the caller's thread. But nobody could walk away from a call in it.
@@ -141,8 +141,7 @@ class Calls:
         self._awaiter.close()
 
     def _call(self, attempt: Attempt) -> Any:
-        arguments = () if self._item_of is None else (self._item_of(attempt.request),)
-        value = self._arms[attempt.request.arm](*arguments)
+        value = self._arms[attempt.request.arm](*self._arguments_of(attempt.request))
         if not inspect.isawaitable(value):
             return value
         self._awaiter.start(value, attempt.report)
@@ -183,26 +182,33 @@ def check_functions(arms: Functions, *, take_items: bool) -> None:
     if not isinstance(arms, Mapping) or not all(map(callable, arms.values())):
         raise ValueError("the arms must be a dict from each name to a function that returns one reward")
     for name, function in arms.items():
-        _check_signature(name, function, takes_item=take_items)
-
-
-def _check_signature(name: str, function: Callable[..., float], *, takes_item: bool) -> None:
-    """This makes no call, since one might cost money."""
-    arguments = [None] if takes_item else []
-    try:
-        with suppress(ValueError):  # Some built-in functions show no signature.
-            outer = inspect.signature(function, follow_wrapped=False)
-            outer.bind(*arguments)
-            if not any(each.kind is each.VAR_POSITIONAL for each in outer.parameters.values()):
-                return
-        with suppress(ValueError):  # A decorator passes the item on, and may add arguments of its own.
-            inspect.signature(function).bind_partial(*arguments)
-    except TypeError as error:
-        if takes_item:
+        try:
+            _check_signature(function, int(take_items))
+        except TypeError as error:
+            if take_items:
+                raise ValueError(
+                    f"with items, each function is called as score(item), and that of {name!r} cannot take an item as "
+                    f"its one argument ({error})"
+                ) from None
             raise ValueError(
-                f"with items, each function is called as score(item), and that of {name!r} cannot take an item as its "
-                f"one argument ({error})"
+                f"the function of {name!r} needs an argument ({error}); to have it called with an item, give items"
             ) from None
-        raise ValueError(
-            f"the function of {name!r} needs an argument ({error}); to have it called with an item, give items"
-        ) from None
+
+
+def check_judge(judge: Callable[..., Any]) -> None:
+    try:
+        _check_signature(judge, 2)
+    except TypeError as error:
+        raise ValueError(f"the judge must be a function that is called as judge(first, second) ({error})") from None
+
+
+def _check_signature(function: Callable[..., Any], n_arguments: int) -> None:
+    """Raise the TypeError that a call would. This makes no call, since one might cost money."""
+    arguments = [None] * n_arguments
+    with suppress(ValueError):  # Some built-in functions show no signature.
+        outer = inspect.signature(function, follow_wrapped=False)
+        outer.bind(*arguments)
+        if not any(each.kind is each.VAR_POSITIONAL for each in outer.parameters.values()):
+            return
+    with suppress(ValueError):  # A decorator passes the arguments on, and may add its own.
+        inspect.signature(function).bind_partial(*arguments)

@@ -14,7 +14,7 @@ from bandit_envs.agents.registry import make_agent
 from bandit_envs.arms.stated import UNKNOWN
 from bandit_envs.evaluation.journal import migrations
 from bandit_envs.evaluation.journal.history import History
-from bandit_envs.evaluation.journal.settings import AUTO, RESERVE, ROUND_RACE, WINS, Settings, StudyOptions
+from bandit_envs.evaluation.journal.settings import AUTO, RESERVE, ROUND_RACE, Settings, StudyOptions
 from bandit_envs.evaluation.planning.plan import Entrant, entrants_of
 from bandit_envs.evaluation.study.races import RuleRace, race_after
 from bandit_envs.game.guarantee import TABLE
@@ -71,7 +71,7 @@ def _with_its_agent(
     settings: Settings, chosen: Entrant | None, history: History, has_past: bool
 ) -> tuple[Settings, Entrant | None]:
     """Settle what `auto` stands for, and refuse an agent that cannot play. A study by wins has no agent."""
-    if settings.by == WINS:
+    if settings.counts_wins:
         if settings.budget < len(settings.arms):
             raise ValueError(f"a budget of {settings.budget:,} is too small to try each arm once")
         return settings, None

@@ -6,14 +6,13 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from bandit_envs.evaluation.journal.history import Request, StudyWarning, harmless_loss
+from bandit_envs.evaluation.journal.history import DuelRequest, Request, StudyWarning, harmless_loss
 from bandit_envs.evaluation.journal.items import GivenItems
 from bandit_envs.evaluation.journal.log import Log, NoLog
 from bandit_envs.evaluation.study.defaults import check_playable
 from bandit_envs.evaluation.study.notes import repeated_rewards
 from bandit_envs.evaluation.study.rewards import Key
 from bandit_envs.evaluation.study.state import StudyState
-from bandit_envs.evaluation.verdict.judging import verdict_on
 from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import FilePath
@@ -64,6 +63,12 @@ class Dispatcher:
             raise ValueError("this study has no items; give Study(..., items=...) to score all arms on the same ones")
         _, pull = self._key(request)
         return self.items[pull]
+
+    def arguments(self, request: Request) -> tuple[Any, ...]:
+        """Return what the function of a request's arm is called with."""
+        if isinstance(request, DuelRequest):
+            return (request.second,)
+        return () if self.items is None else (self.item(request),)
 
     def checked_reward(self, request: Request, reward: Any) -> float:
         return self.state.checked(self.describe(request), reward)
@@ -137,9 +142,11 @@ class Dispatcher:
                 self._warn_once("repeated", repeated)
 
     def decision(self) -> Decision:
-        return verdict_on(Decision, self.state.observations(), self.state.findings(is_done=self.is_done))
+        return self.state.decision(is_done=self.is_done)
 
     def describe(self, request: Request) -> str:
+        if isinstance(request, DuelRequest):
+            return f"{request.first!r} against {request.second!r}"
         on_item = f" on the item {self._labels[request.pull]!r}" if self._labels else ""
         return repr(request.arm) + on_item
 

@@ -1,18 +1,22 @@
 """A whole study in one call, for evaluations that are Python functions."""
 
 import asyncio
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from bandit_envs.evaluation.journal.settings import StudyOptions
-from bandit_envs.evaluation.study.calls import CallOptions, Functions, check_functions
+from bandit_envs.evaluation.journal.settings import DUELS, FOR_DUELS, StudyOptions, checked_names
+from bandit_envs.evaluation.study.calls import CallOptions, Functions, check_functions, check_judge
 from bandit_envs.evaluation.study.stopping_early import Interruption, beside_the_loop
 from bandit_envs.evaluation.study.study import Study
+from bandit_envs.evaluation.verdict.duel_verdict import DuelDecision
 from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.options import check_keywords, options_of, spelled_out
+from bandit_envs.inputs.options import check_keywords, declared, options_of, spelled_out
 
 _NOT_FOR_A_THRESHOLD = ("by", "k", "minimize", "items", "target", "question")
+_NOT_FOR_DUELS = [name for name in declared(StudyOptions) if name not in FOR_DUELS]
+Judge = Callable[[str, str], Any]
 
 
 @spelled_out(StudyOptions, CallOptions)
@@ -100,11 +104,80 @@ def find_above(arms: Functions, *, threshold: float, **options: Any) -> Decision
     return _find(arms, options | {"threshold": checks.number("threshold", threshold)}, None, Interruption())
 
 
+@spelled_out(StudyOptions, CallOptions, without=_NOT_FOR_DUELS)
+def find_winner(arms: Iterable[str], judge: Judge, **options: Any) -> DuelDecision:
+    """Show a judge two arms at a time, until one is known that no other beats, or every arm is known to be beaten.
+
+    The answer's chance against each rival is at least 0.5 minus `epsilon`, with a tie as a half. No rating model is
+    assumed. A fair coin decides which arm is shown first, so a judge's bias for a seat cancels out. Failed calls, the
+    log and Ctrl-C work as in `find_best`.
+
+    Args:
+        arms: The arms' names, from 2 to 1,000.
+        judge: It is called as `judge(first, second)` with two names, and may be `async`. It returns 1 if the first
+            wins, 0.5 for a tie and 0 if the second wins. Each call must be a fresh draw of a prompt and a judgement.
+
+    Returns:
+        The decision. Its outcome is "cycle" if every arm is beaten, and its `samples` counts the duels. It also has
+        `preferences`, a DataFrame of each row's estimated chance against each column; `beats`, the arms that each arm
+        is shown to beat; and `seat_bias`, how much the first seat adds to an arm's chance.
+
+    Raises:
+        ValueError: If an argument or a judgement is not valid, or the log is another study's.
+
+    Example:
+        >>> from bandit_envs import find_winner
+        >>> result = find_winner(["short", "longer"], lambda first, second: len(first) > len(second))
+        >>> result.answer, result.samples, result.preferences.loc["longer", "short"].item()
+        ('longer', 10, 1.0)
+    """
+    return _find_winner(arms, judge, options, None, Interruption())
+
+
+@spelled_out(StudyOptions, CallOptions, without=_NOT_FOR_DUELS)
+async def find_winner_async(arms: Iterable[str], judge: Judge, **options: Any) -> DuelDecision:
+    """As `find_winner`, with an `async` judge running in the caller's own event loop, as in `find_best_async`.
+
+    Args:
+        arms: The arms' names.
+        judge: It is as for `find_winner`.
+
+    Returns:
+        The decision.
+
+    Example:
+        >>> import asyncio
+        >>> from bandit_envs import find_winner_async
+        >>> async def judge(first, second):
+        ...     return len(first) > len(second)
+        >>> asyncio.run(find_winner_async(["short", "longer"], judge, concurrency=8)).answer
+        'longer'
+    """
+    return await beside_the_loop(partial(_find_winner, arms, judge, options))
+
+
+def _find_winner(
+    arms: Iterable[str],
+    judge: Judge,
+    options: dict[str, Any],
+    loop: asyncio.AbstractEventLoop | None,
+    interruption: Interruption,
+) -> DuelDecision:
+    check_keywords(options, options_of(find_winner))
+    call_options, study_options = CallOptions.split(options)
+    check_judge(judge)
+    names = checked_names(arms)
+    functions = {name: partial(judge, name) for name in names}
+    return cast(DuelDecision, Study(names, by=DUELS, **study_options)._run(functions, call_options, loop, interruption))
+
+
 def _find(
     arms: Functions, options: dict[str, Any], loop: asyncio.AbstractEventLoop | None, interruption: Interruption
 ) -> Decision:
     """The calls are checked before the log is opened."""
     check_keywords(options, options_of(find_best))
     call_options, study_options = CallOptions.split(options)
+    if options.get("by") == DUELS:
+        raise ValueError("duels need a judge of two arms; use find_winner")
     check_functions(arms, take_items=options.get("items") is not None)
     return Study(arms, **study_options)._run(arms, call_options, loop, interruption)

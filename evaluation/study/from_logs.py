@@ -107,13 +107,18 @@ def _scored_items(history: History, names: list[str], clipped_to: tuple[float, f
     return ScoredItems(names, list(history.items.values()), places, scores)
 
 
+def missing_results(history: History) -> str:
+    counts = {
+        "Open requests": len(history.open_requests),
+        "Lost results, which count against the claim": len(history.lost),
+    }
+    return "".join(f" {title}: {number:,}." for title, number in counts.items() if number)
+
+
 def _reading(history: History, n_arms: int) -> str:
     items = f", {len(history.items):,} shared items" if history.items else ""
     reading = f"Read a study's log: {n_arms:,} arms{items} and {len(history.rewards):,} rewards."
-    if waiting := len(history.open_requests):
-        reading += f" Open requests: {waiting:,}."
-    if history.lost:
-        reading += f" Lost results, which count against the claim: {len(history.lost):,}."
+    reading += missing_results(history)
     known = history.rewards.keys() | history.lost.keys()
     firsts = {name: next(pull for pull in count() if (name, pull) not in known) for name in {name for name, _ in known}}
     if later := sum(pull > firsts[name] for name, pull in history.rewards):

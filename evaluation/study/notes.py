@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bandit_envs.evaluation.journal.settings import Settings
+from bandit_envs.evaluation.journal.settings import DUELS, Settings
 from bandit_envs.evaluation.study.game import StudyGame
 from bandit_envs.evaluation.study.rewards import ToldRewards
 from bandit_envs.evaluation.verdict.findings import DECIDED, UNDECIDED, Findings
@@ -51,7 +51,7 @@ def _unbeaten_rivals(settings: Settings, findings: Findings) -> str:
 
 def repeated_rewards(settings: Settings, told: ToldRewards, arms: Iterable[int]) -> str:
     """Name those of these arms whose rewards are all one value inside the bounds, as a cache would give them."""
-    if settings.n_items is not None:
+    if settings.n_items is not None or settings.by == DUELS:
         return ""
     extremes = settings.bounds or (0, 1)  # An arm may well always pass, or always fail.
     values = {arm: told.repeated_reward(arm) for arm in arms if len(told.prefixes[arm]) >= _FEWEST_REPEATS}

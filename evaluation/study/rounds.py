@@ -18,6 +18,12 @@ from bandit_envs.evaluation.study.round_judges import ByMeans, ByWins, Judge
 _LEFT_OUT = -1  # It stands for a champion that the log had, and that the study was not given again.
 
 
+def whole_delta(largest: float, settings: Settings) -> tuple[str, ...]:
+    """A study that is judged again at a smaller delta has still run the risk of its earlier verdicts."""
+    whole_study = f"With its earlier verdicts, the whole study has a delta of {largest:g}"
+    return (whole_study,) if largest > settings.delta else ()
+
+
 class _Plan(NamedTuple):
     champion: int
     calls: list[Key]
@@ -71,8 +77,7 @@ class RoundGame(StudyGame):
 
     @property
     def provisos(self) -> tuple[str, ...]:
-        whole_study = f"With its earlier verdicts, the whole study has a delta of {self._largest_delta:g}"
-        return (whole_study,) if self._largest_delta > self._settings.delta else ()
+        return whole_delta(self._largest_delta, self._settings)
 
     def schedule(self) -> Schedule:
         return self

@@ -39,8 +39,10 @@ from bandit_envs.evaluation.verdict.guarantees import (
     noise_assumption,
 )
 from bandit_envs.evaluation.verdict.independent import sides_so_far
+from bandit_envs.evaluation.verdict.judging import verdict_on
 from bandit_envs.evaluation.verdict.observations import Observations, possible_means, with_stages_delta
 from bandit_envs.evaluation.verdict.shared_items import tied_for_the_last_place
+from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.inputs import checks
 from bandit_envs.questions.best_arm import BestArm
@@ -81,16 +83,7 @@ class StudyState:
                 self.told.lose(self.places[name], pull)
         self.told.chosen = {(self.places[name], pull) for name, pull in history.chosen if name in self.places}
         self._history = history
-        self.game: StudyGame
-        if settings.runs_in_rounds:
-            self.game = RoundGame(settings, self.told, history)
-        elif entrant is None:
-            self.game = RecordedGame(settings, history.ending)
-        elif isinstance(entrant.agent, OnChosenItems) and self.is_on_items and not settings.added:
-            self.game = ItemGame(settings, entrant, entrant.agent, self.told, history)
-        else:
-            logged = history.ending if history.has_answer(settings) else None
-            self.game = AgentGame(settings, entrant, self.told, np.array(history.carried(settings)), logged)
+        self.game = self._new_game(entrant)
         self.game.advance()
 
     def checked(self, whose: str, reward: float) -> float:
@@ -222,6 +215,9 @@ class StudyState:
         note = note_on(self.settings, self.told, findings, is_spent=self.is_spent)
         return replace(findings, note=f"{note} {note_on_past(self.problem.past, game)}".strip())
 
+    def decision(self, *, is_done: bool) -> Decision:
+        return verdict_on(Decision, self.observations(), self.findings(is_done=is_done))
+
     def standing(self) -> Standing:
         """Once the rewards refute an assumption, nothing is ruled out and the game's answer does not count."""
         settings, game = self.settings, self.game
@@ -256,6 +252,17 @@ class StudyState:
             return Standing(order, order[: self.problem.k], ~could_be_best)
         leaders = self._empirical_answer(means) if picks is None else picks
         return Standing(np.concatenate([leaders, order[~np.isin(order, leaders)]]), leaders, ~could_be_best)
+
+    def _new_game(self, entrant: Entrant | None) -> StudyGame:
+        settings, history = self.settings, self._history
+        if settings.runs_in_rounds:
+            return RoundGame(settings, self.told, history)
+        if entrant is None:
+            return RecordedGame(settings, history.ending)
+        if isinstance(entrant.agent, OnChosenItems) and self.is_on_items and not settings.added:
+            return ItemGame(settings, entrant, entrant.agent, self.told, history)
+        logged = history.ending if history.has_answer(settings) else None
+        return AgentGame(settings, entrant, self.told, np.array(history.carried(settings)), logged)
 
     @property
     def _needs_noise(self) -> bool:

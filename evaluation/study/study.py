@@ -11,10 +11,11 @@ from bandit_envs.evaluation.journal.history import Request, StudyWarning
 from bandit_envs.evaluation.journal.items import GivenItems
 from bandit_envs.evaluation.journal.log import Log, NoLog
 from bandit_envs.evaluation.journal.past import refuse_own_log
-from bandit_envs.evaluation.journal.settings import StudyOptions, checked_names
-from bandit_envs.evaluation.study.calls import CallOptions, Calls, Functions, check_functions
+from bandit_envs.evaluation.journal.settings import DUELS, StudyOptions, checked_names
+from bandit_envs.evaluation.study.calls import CallOptions, Calls, Functions, check_functions, check_judge
 from bandit_envs.evaluation.study.defaults import settled
 from bandit_envs.evaluation.study.dispatcher import Dispatcher
+from bandit_envs.evaluation.study.duels import DuelState
 from bandit_envs.evaluation.study.notes import unused_past
 from bandit_envs.evaluation.study.run import Run
 from bandit_envs.evaluation.study.state import StudyState
@@ -77,7 +78,7 @@ class Study:
             history.revive_lost_cells(settings.retries)
             order = {} if items is None else items.arrange(history.items, settings.seed)
             settings = history.with_past(settings, given.get("past"), list(order.values()))
-            state = StudyState(settings, entrant, history)
+            state = (DuelState if settings.by == DUELS else StudyState)(settings, entrant, history)
             if "past" in given and not (state.game.uses_past or history.has_begun):
                 warnings.warn(unused_past(state.game.name), StudyWarning, stacklevel=2)
             log.begin(settings, order, state.game.scored_before_opening)
@@ -91,7 +92,8 @@ class Study:
 
         Args:
             functions: From each arm's name to a function that returns one reward, plain or `async`. Or one function
-                for all arms, which is given the arm's name. With `items`, each is also given an item.
+                for all arms, which is given the arm's name. With `items`, each is also given an item. With
+                `by="duels"`, it is the judge of `find_winner`.
 
         Returns:
             The decision, as in `result`.
@@ -219,7 +221,7 @@ class Study:
 
         Raises:
             ValueError: If the name is no text or is taken, the budget is too small for one more arm, or the study is
-                by wins.
+                by wins or duels.
 
         Example:
             >>> from bandit_envs import Study
@@ -286,12 +288,15 @@ class Study:
     ) -> Decision:
         dispatcher = self._dispatcher
         dispatcher.prepare_for_calls(options.concurrency)
-        calls = Calls(functions, None if dispatcher.items is None else dispatcher.item, options, loop)
+        calls = Calls(functions, dispatcher.arguments, options, loop)
         return Run(self, dispatcher, calls, interruption).finish()
 
     def _checked(self, functions: Any, options: dict[str, Any]) -> tuple[Functions, CallOptions]:
         check_keywords(options, declared(CallOptions))
         arms = self._dispatcher.state.settings.arms
+        if self._dispatcher.state.settings.by == DUELS:
+            check_judge(functions)
+            return {name: partial(functions, name) for name in arms}, CallOptions(**options)
         if callable(functions):
             functions = {name: partial(functions, name) for name in arms}
         check_functions(functions, take_items=self._dispatcher.items is not None)

@@ -194,7 +194,9 @@ def verdict_on_duels(
     )
     plain: Verdict = verdict_on(kind.PLAIN, observations, findings)
     ranked = np.array(names, object)[order]
-    is_beaten = record.is_shown[IS_BEATEN][np.ix_(order, order)]
+    # Without an epsilon, an arm that has settled a rival is shown to be ahead of it.
+    is_ahead = record.is_shown[SETTLES] & ~np.eye(size, dtype=bool) & (goal.epsilon == 0)
+    is_beaten = (record.is_shown[IS_BEATEN] | is_ahead.T)[np.ix_(order, order)]
     met_leader = record.seats[:, order[0]] + record.seats[order[0]][:, OPPOSITE]
     own = {
         "samples": int(counts.sum()) // 2,

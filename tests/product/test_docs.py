@@ -63,6 +63,7 @@ def test_every_agent_and_argument_is_documented():
         ("ab_test.py", "no gate leads. You may stop"),
         ("fastest_command.py", "\nGuarantee: proved"),
         ("screen_workers.py", "\ndecided after"),
+        ("judge_prompts.py", "\nGuarantee: proved"),
     ],
 )
 def test_example_scripts_run(script, words, tmp_path, monkeypatch, capsys):
