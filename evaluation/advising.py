@@ -22,6 +22,7 @@ from bandit_envs.evaluation.verdict.findings import Findings
 from bandit_envs.evaluation.verdict.from_tables import observe_grid, observe_table
 from bandit_envs.evaluation.verdict.goal import AdviceOptions, Goal
 from bandit_envs.evaluation.verdict.judging import judge, verdict_on
+from bandit_envs.evaluation.verdict.new_items import with_a_word_on_new_items
 from bandit_envs.evaluation.verdict.observations import Observations
 from bandit_envs.evaluation.verdict.verdict import Advice
 from bandit_envs.inputs import checks
@@ -111,9 +112,13 @@ def _advice_on_a_table(reading: TableArguments, asked: AdviceOptions, *, is_a_lo
     may_be_duels = not asked.paired and asked.threshold is None
     if may_be_duels and (votes := votes_in(opened, shape, asked.seed or 0)):
         return advice_on_votes(votes, asked)
-    observations = _observe(sampled_in(opened, shape, sampling), reading, asked)
+    table = sampled_in(opened, shape, sampling)
+    observations = _observe(table, reading, asked)
     observations = replace(observations, conditions=(_AS_A_PLAIN_TABLE,)) if is_a_log else observations
-    return _advice_from(observations, _with_a_word_on_clipping(judge(observations), observations, asked), asked)
+    findings = _with_a_word_on_clipping(judge(observations), observations, asked)
+    if isinstance(table, Grid):
+        findings = with_a_word_on_new_items(findings, table, asked, reading.count_columns)
+    return _advice_from(observations, findings, asked)
 
 
 def _observe(table: Table | Grid, reading: TableArguments, asked: AdviceOptions) -> Observations:

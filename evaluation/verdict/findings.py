@@ -55,6 +55,7 @@ class Findings:
     obstacle: str = ""  # It says why there is no answer yet, where the possible leads would not.
     note: str = ""
     shortfall: float | None = None  # It stands in where the possible leads do not give one.
+    holds_on_new_items: bool | None = None  # Only advice on a full table says this.
 
     @property
     def largest_lead(self) -> float:

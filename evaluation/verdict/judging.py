@@ -110,6 +110,7 @@ def verdict_on(
         target=problem.target if on_items else None,
         scope=scope(problem) if on_items else "",
         is_exact=cells is not None and cells.is_exact and findings.outcome == DECIDED,
+        holds_on_new_items=findings.holds_on_new_items,
         table_cells=problem.design.table_cells or None,
         filled_cells=int(observations.counts.sum()) if on_items else None,
         counted_cells=None if cells is None else int(cells.counted.sum()),

@@ -79,6 +79,8 @@ class Verdict:
             below are None, False or empty.
         scope: The same, as a sentence.
         is_exact: Whether it is decided for certain: the table is full, or its empty cells cannot change the answer.
+        holds_on_new_items: For advice on a full table with the target "table", whether the answer is proved for new
+            items of the same kind too. It is None otherwise, or if that would need bounds.
         table_cells: The number of arms times the number of items.
         filled_cells: Those that have a score.
         counted_cells: Those that the verdict rests on. Unless it is exact, an arm's cells count only as far as its
@@ -136,6 +138,7 @@ class Verdict:
     target: str | None
     scope: str
     is_exact: bool
+    holds_on_new_items: bool | None
     table_cells: int | None
     filled_cells: int | None
     counted_cells: int | None
@@ -158,7 +161,7 @@ class Verdict:
         facts = {"decided": self.decided} | {name: getattr(self, name) for name in names}
         facts["arms"] = self.arms.to_dict("records")
         facts["next_cells"] = [{"arm": arm, "item": item} for arm, item in self.next_cells]
-        return _plain(facts | {"guarantee": str(self.guarantee)})
+        return plain(facts | {"guarantee": str(self.guarantee)})
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Verdict) and self.to_dict() == other.to_dict()
@@ -221,9 +224,10 @@ class Decision(Verdict):
         return [*caution_on_means(self), cost_line(self)]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Make facts ready for JSON, which has no NaN and no infinity."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+        return {key: plain(each) for key, each in value.items()}
+    return [plain(each) for each in value] if isinstance(value, list | tuple) else value
