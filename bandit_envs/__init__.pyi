@@ -7,6 +7,7 @@ from .evaluation import find_best as find_best
 from .evaluation import find_best_async as find_best_async
 from .evaluation import find_winner as find_winner
 from .evaluation import find_winner_async as find_winner_async
+from .evaluation import gate as gate
 from .game.moves import Answer as Answer
 from .game.moves import Pull as Pull
 from .game.problem import Problem as Problem

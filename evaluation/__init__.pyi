@@ -7,6 +7,8 @@ from .auditing.conformance import check_agent as check_agent
 from .auditing.findings import Audit as Audit
 from .auditing.search import audit as audit
 from .execution.replaying import replay as replay
+from .gating.gate import gate as gate
+from .gating.result import GateResult as GateResult
 from .harness import AgentError as AgentError
 from .harness import AgentWarning as AgentWarning
 from .harness import evaluate as evaluate

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bandit_envs.arms.stated import checked_noise
 from bandit_envs.episodes.origins import refuse_sigma
+from bandit_envs.evaluation.gating.options import GATES_AGENT
 from bandit_envs.evaluation.journal.history import History, warn_of_second_test
 from bandit_envs.evaluation.journal.rows import RowReader, holds_duels
 from bandit_envs.evaluation.journal.settings import AUTO, DUELS, MEAN, Settings
@@ -175,6 +176,8 @@ def _history_in(content: bytes, asked: AdviceOptions) -> History:
     if warning := reader.warning():
         warnings.warn(warning, stacklevel=3)
     history = reader.history
+    if history.revisions and GATES_AGENT in history.revisions[-1].agent:
+        raise ValueError("it is a gate's log, which lacks the baseline's scores; for its verdict, call that gate again")
     if asked.paired and not history.items:
         raise ValueError("its study was given no items, so there are none to pair on; leave out --paired")
     if not (history.arms or history.rewards):

@@ -29,7 +29,7 @@ ORDER = (
         f"evaluation.{name}"
         for name in (
             *("text", "lower_bounds", "planning", "execution", "storage", "analysis", "report"),
-            *("verdict", "journal", "study"),
+            *("verdict", "journal", "study", "gating"),
             *("sklearn_search", "inspect_race"),
             *("harness", "advising", "training", "recording", "merging", "auditing", "reproduce", "cli"),
         )

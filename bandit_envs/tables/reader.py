@@ -91,12 +91,18 @@ def shape_of(options: TableArguments, arms: ArmCount = ArmCount.SEVERAL) -> Shap
     return Long(options, arms)
 
 
-def open_all(shape: Shape) -> list[TitledSheet]:
-    """Open the tables, and narrow them to the rows that count. If there are several, each is named after its file."""
+def open_all(shape: Shape, one_arm: str | None = None) -> list[TitledSheet]:
+    """Open the tables, and narrow them to the rows that count. If there are several, each is named after its file.
+
+    With `one_arm`, all files have that name instead.
+    """
     options = shape.options
     sources, summaries = named_sources(options.data)
     hints = _hints_of(shape)
-    opened = [(source, each) for source in sources for each in _open(source, options, hints, len(sources) > 1)]
+    if one_arm is not None:
+        sources = [source._replace(name=one_arm) for source in sources]
+    has_others = len(sources) > 1 or one_arm is not None
+    opened = [(source, each) for source in sources for each in _open(source, options, hints, has_others)]
     if options.where is not None:
         opened = _meeting(opened, options.where)
     first = opened[0][1].sheet

@@ -42,7 +42,7 @@ class Sampling:
     clip_to: tuple[float, float] | None
 
 
-class _FoundItems(NamedTuple):
+class FoundItems(NamedTuple):
     """These are a sheet's items, which its owner may not have named."""
 
     keys: Keys  # Each observation has one.
@@ -71,7 +71,7 @@ def sampled_in(opened: list[TitledSheet], shape: Shape, sampling: Sampling) -> T
     parts = [_melt_quietly(each, shape, sampling) for each in opened]
     frame = joined_if_comparable(parts, options)
     sign, remedy = _dependence(parts, frame, shape)
-    items = [_find_items(part, shape) if sampling.paired is None else None for part in parts]
+    items = [find_items(part, shape) if sampling.paired is None else None for part in parts]
     keys = np.concatenate([each.keys for each in items if each]) if all(items) else None
     if sampling.can_pair and not sign and keys is not None and _is_fit_for_a_grid(frame, keys, options):
         shapes = [replace(shape, options=replace(options, item_column=each.item_column)) for each in items if each]
@@ -135,18 +135,18 @@ def _dependence(parts: list[MeltedSheet], frame: LongFrame, shape: Shape) -> tup
     return sign, sign and f"{dependence.FAIR_GAMES}. {_IF_FAIR}"
 
 
-def _find_items(part: MeltedSheet, shape: Shape) -> _FoundItems | None:
+def find_items(part: MeltedSheet, shape: Shape) -> FoundItems | None:
     """Take the stated items, or else those in a wide table's header, or else those of the likeliest column."""
     sheet, frame, stated = part.sheet, part.frame, shape.options.item_column
     if stated and frame.items is not None:
-        return _FoundItems(frame.items, stated)
+        return FoundItems(frame.items, stated)
     if stated is not None or isinstance(shape, Crowd):
         return None
     if isinstance(shape, Wide):
         names = [sheet.header[column] for column in part.reward_columns]
-        return _FoundItems(frame.matches, None) if frame.matches is not None and are_items(names) else None
+        return FoundItems(frame.matches, None) if frame.matches is not None and are_items(names) else None
     if frame.guessed_item_columns:
-        return _FoundItems(frame.items, frame.guessed_item_columns)
+        return FoundItems(frame.items, frame.guessed_item_columns)
     if isinstance(shape, Counts) or frame.is_empty:
         return None
     found = {column: sheet.keys([column])[part.rows] for column in _may_hold_items(part)}
@@ -154,7 +154,7 @@ def _find_items(part: MeltedSheet, shape: Shape) -> _FoundItems | None:
     if not usable:
         return None
     column = usable[0] if len(usable) == 1 else min(usable, key=lambda each: len(pd.unique(found[each])))
-    return _FoundItems(found[column], sheet.header[column] or None)
+    return FoundItems(found[column], sheet.header[column] or None)
 
 
 def _may_hold_items(part: MeltedSheet) -> list[int]:

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from bandit_envs.evaluation.cli import show
 from bandit_envs.evaluation.cli.flags import Command, with_flags
 from bandit_envs.evaluation.cli.show import say
+from bandit_envs.evaluation.gating.options import GateOptions
 from bandit_envs.evaluation.planning.options import (
     JOBS,
     OVERWRITE,
@@ -156,4 +157,22 @@ def advise(
         show.advice(advice, options.get("out"))
 
 
-ALL: tuple[Command, ...] = (run, report, merge, list_, reproduce, audit, train, advise)
+@with_flags(GateOptions, TableArguments, without=["data"])
+def gate(
+    old: Annotated[Path, Argument(help="The baseline's scores by item: any file or folder that advise reads.")],
+    new: Annotated[Path, Argument(help="The new version's scores on the same items, in the same shape.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+    **options: Any,
+) -> int:
+    """Say whether a new version is no worse than the old one.
+
+    The exit status is 0 for a pass, 1 for a failure, 2 for bad input, and 3 if the scores cannot decide it.
+    """
+    from bandit_envs.evaluation.gating.gate import gate
+
+    result = gate(new, old, **options)
+    say(json.dumps(result.to_dict(), indent=1, allow_nan=False) if as_json else f"{result.reading}\n\n{result}")
+    return {True: 0, False: 1, None: 3}[result.passed]
+
+
+ALL: tuple[Command, ...] = (run, report, merge, list_, reproduce, audit, train, advise, gate)

@@ -78,6 +78,8 @@ class Study:
             history.revive_lost_cells(settings.retries)
             order = {} if items is None else items.arrange(history.items, settings.seed)
             settings = history.with_past(settings, given.get("past"), list(order.values()))
+            if entrant is not None and items is not None:
+                self._meet_items(entrant.agent, items)
             state = (DuelState if settings.by == DUELS else StudyState)(settings, entrant, history)
             if "past" in given and not (state.game.uses_past or history.has_begun):
                 warnings.warn(unused_past(state.game.name), StudyWarning, stacklevel=2)
@@ -278,6 +280,9 @@ class Study:
         """Where the study stands. Reading it, however often, does not weaken the guarantee."""
         with self._lock:
             return self._dispatcher.decision()
+
+    def _meet_items(self, agent: Any, items: GivenItems) -> None:
+        """A subclass may tell the agent what it knows of the items, once their order is settled."""
 
     def _run(
         self,
