@@ -6,6 +6,7 @@ import cheapest
 import duels
 import first_run
 import game_speed
+import gates
 import harness_speed
 import learning
 import live_calls
@@ -64,6 +65,7 @@ ON_REQUEST = {
     "skewed-errors": skewed_rewards.errors,
     "suites": problem_families.suites,
     "cells": shared_items.cells,
+    "gate-cells": gates.cells,
     "rounds": rounds.calls,
     "periods": periods.days,
     "search-fits": other_tools.search_fits,  # These three need the extras sklearn and inspect.
