@@ -191,6 +191,8 @@ class GateResult:
         among = f" of the {self.samples:,} scored" if self._is_live and self.samples < self.n_items else ""
         if self.samples and not (self.worse or self.better):
             yield f"No item{among} has changed."
+        elif among and self.target == TABLE and self.samples:
+            yield "The gate chose which items to score, so the counts below do not reflect the others."
         for title, changes in (("Worse", self.worse), ("Better", self.better)):
             if changes:
                 yield f"{title} on {counted(len(changes), 'item')}{among}:"

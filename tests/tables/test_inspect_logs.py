@@ -72,6 +72,12 @@ def test_a_folder_of_logs_needs_no_flag(logs, cli):
     assert arms_of(logs, where="metadata.odd=true") == {"mockllm/large": (2, 0.5), "mockllm/small": (2, 0)}
 
 
+def test_two_logs_go_through_a_gate(logs, cli):
+    small, large = sorted(logs.glob("*.eval"), key=lambda path: read_eval_log(path).eval.model, reverse=True)
+    finished = cli(f"gate {large} {small} --json")
+    assert (finished.status, [each["item"] for each in json.loads(finished.out)["worse"]]) == (1, ["q1", "q2"])
+
+
 def test_a_copy_in_json_is_the_same_run(logs):
     write_eval_log(small_log(logs), logs / "copy.json")
     assert arms_of(logs / "copy.json", reward_column="match") == {"mockllm/small": (4, 0.25)}

@@ -97,6 +97,7 @@ def test_a_clear_case_takes_few_calls(skill, minimize, target):
     changed = sorted(number for number in model.calls if (number % 10 < skill) != OLD[number])
     assert sorted(change.item for change in (result.better if is_better else result.worse)) == changed
     assert result.guarantee.kind == "proved"
+    assert ("The gate chose which items" in str(result)) == (target == "table")
 
 
 def test_the_units_of_the_scores_do_not_matter():
