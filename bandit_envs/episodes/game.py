@@ -145,13 +145,16 @@ class Game:
 
     def pull(self, arm: int, times: int) -> None:
         """Make a pull that is known to be legal and within the budget."""
-        if self.cells is not None:
-            self._score_all(self.cells, np.array([arm]), np.array([times]))
+        cells = self.cells
+        if cells is not None and (times > 1 or self.named_cells or cells.counts.item(arm) == self.problem.n_items):
+            self._score_all(cells, np.array([arm]), np.array([times]))
             return
         # Not through the function `pull`: its two layers of calls would cost a Python agent a tenth of its speed.
         counts, sums, means, variances = self.tally
         total, scatter = self.arms.sample(arm, counts[arm], times, self.rng)
         record(counts, sums, means, variances, self.arms.sigma, arm, times, total, scatter)
+        if cells is not None:
+            cells.append(arm, total)
         self._one_sum[0] = total
         progress = self.progress
         progress.total += times

@@ -47,6 +47,12 @@ class Cells:
         """Return all scores, or each arm's as far as its depth."""
         return Prefixes(self.values, self.starts, self.counts if depths is None else depths)
 
+    def append(self, arm: int, score: float) -> None:
+        before = self.counts.item(arm)
+        self.make_room(arm, before + 1)
+        self.values[self.starts.item(arm) + before] = score
+        self.counts[arm] = before + 1
+
     def extend(self, arm: int, scores: Floats) -> None:
         before = self.counts.item(arm)
         after = before + len(scores)
