@@ -1,6 +1,7 @@
 """Any agent as a policy in Stable-Baselines3's convention, for Gymnasium loops and `evaluate_policy`."""
 
 import copy
+import itertools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +15,7 @@ from bandit_envs.agents.agent import Agent
 from bandit_envs.agents.policies.models import ModelAgent, is_model
 from bandit_envs.agents.registry import checked_agent, make_agent
 from bandit_envs.arms.family import FAMILIES
-from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.arrays import Floats
 from bandit_envs.env import GameEnv
 from bandit_envs.episodes.actions import action_space
 from bandit_envs.game.cells import Cells
@@ -27,6 +28,7 @@ from bandit_envs.wrappers.stack import layers, one_action_space, remaps_actions
 
 AnyEnv = Any  # This is an env, a vector env or a `VecEnv`, which share no base class.
 _FROM_MAKE = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
+_KEYS = set(STATISTICS)
 _SLACK = 1e-3  # It is in units of the noise, and lets a cast to float32 pass.
 
 
@@ -37,18 +39,21 @@ class _UnrolledEpisode:
         self.agent = agent
         self.problem = problem
         agent.reset(problem, rng)
-        self._actions: Ints = np.zeros(0, np.int64)
-        self._times: Ints = np.zeros(0, np.int64)
+        self._actions: list[int] = []
+        self._times: list[int] = []
         self._sums: Floats = np.zeros(0)  # These are the sums of the rewards for each entry of the move.
         self._entry = 0
         self._times_taken = 0  # The current entry's action has been taken this often.
         self._sum_before = 0.0  # Its arm's rewards had this sum when the entry began.
         self._expected_counts: Floats | None = None  # The last action should lead to these.
+        self._total = 0  # This is their sum.
         self._cells = problem.design.new_cells()
         self._arm_sums = np.zeros(problem.n_arms)  # The env last showed these sums of the cells.
 
     def next_action(self, counts: Floats, means: Floats, variances: Floats) -> int:
-        if self._expected_counts is not None and not np.array_equal(counts, self._expected_counts):
+        if self._expected_counts is None:
+            self._expected_counts, self._total = counts.copy(), int(counts.sum())
+        if counts.tobytes() != self._expected_counts.tobytes():  # This is ten times as fast as `np.array_equal`.
             raise ValueError(
                 "the counts do not follow from the policy's last action: each action must be stepped once, "
                 "with no wrapper that alters actions or observations"
@@ -56,9 +61,9 @@ class _UnrolledEpisode:
         if self._cells is not None:
             self._keep_score(self._cells, counts, means)
         action = self._unroll(counts, means, variances)
-        self._expected_counts = counts.copy()
-        if action < self.problem.n_arms and counts.sum() < self.problem.budget:
+        if action < self.problem.n_arms and self._total < self.problem.budget:
             self._expected_counts[action] += 1
+            self._total += 1
         return action
 
     def _keep_score(self, cells: Cells, counts: Floats, means: Floats) -> None:
@@ -74,31 +79,32 @@ class _UnrolledEpisode:
         while True:
             if self._entry == len(self._actions):
                 self._ask_agent(counts, means, variances)
-            action = int(self._actions[self._entry])
+            action = self._actions[self._entry]
             is_pull = action < self.problem.n_arms
-            arm_sum = counts[action] * means[action] if is_pull else 0.0
+            arm_sum = counts.item(action) * means.item(action) if is_pull else 0.0
             if self._times_taken == 0:
                 self._sum_before = arm_sum
             if self._times_taken < self._times[self._entry]:
                 self._times_taken += 1
                 return action
             if is_pull:
-                self._check_digits(counts[action], means[action], variances[action])
+                self._check_digits(counts.item(action), means.item(action), variances.item(action))
             self._finish_entry(arm_sum - self._sum_before)
 
     def _ask_agent(self, counts: Floats, means: Floats, variances: Floats) -> None:
         problem = self.problem
-        stats = Stats(counts.astype(np.int64), means, variances, int(counts.sum()), self._sums, self._cells)
+        stats = Stats(counts.astype(np.int64), means.copy(), variances.copy(), self._total, self._sums, self._cells)
         move = self.agent.act(stats)
         if isinstance(move, Answer):
             encoding = QUESTIONS[problem.question].encoding
-            self._actions = encoding.actions(problem, encoding.picks(problem, move.choice))
-            self._times = np.ones_like(self._actions)
+            actions = encoding.actions(problem, encoding.picks(problem, move.choice))
+            times = np.ones_like(actions)
         else:
-            self._actions, self._times = read_pull(move, problem.n_arms)
+            actions, times = read_pull(move, problem.n_arms)
             if problem.design.table_cells:
-                allowed = problem.design.allowed_times(stats.counts, self._actions, self._times, problem.budget)
-                self._times = allowed if allowed.any() else self._times  # The env then ends it undecided.
+                allowed = problem.design.allowed_times(stats.counts, actions, times, problem.budget)
+                times = allowed if allowed.any() else times  # The env then ends it undecided.
+        self._actions, self._times = actions.tolist(), times.tolist()
         self._entry = 0
         self._sums = np.zeros(len(self._actions))
 
@@ -165,20 +171,27 @@ class Policy:
                 middle of an episode whose start the policy did not see.
         """
         _check_keys(observation)
-        counts, means, variances = (np.array(observation[key], float, ndmin=2) for key in STATISTICS)
-        if self._core is not None:
-            _check_shown(self._core, counts[0], means[0], variances[0])
-        starts = _starts(observation, counts, episode_start)
-        episodes = self._last_state if state is None else state
-        if len(episodes) != len(counts) and not starts.all():
-            raise ValueError("the policy joined in mid-episode: pass the state from its last call, or reset the env")
-        episodes = tuple(self._new_episode() if start else episodes[row] for row, start in enumerate(starts))
-        self._last_state = episodes
-        actions = [episode.next_action(counts[row], means[row], variances[row]) for row, episode in enumerate(episodes)]
-        is_batch = np.ndim(observation["counts"]) == 2
+        counts, means, variances = [np.asarray(observation[key], float) for key in STATISTICS]
+        chosen = observation.get("chosen")
+        is_batch = counts.ndim == 2
         if is_batch:
-            return np.array(actions), episodes
-        return np.int64(actions[0]), episodes
+            rows = list(zip(counts, means, variances, strict=True))
+            starts = list(map(_is_blank, counts, itertools.repeat(None) if chosen is None else chosen))
+        else:
+            rows, starts = [(counts, means, variances)], [_is_blank(counts, chosen)]
+        if episode_start is not None:
+            starts = np.logical_or(starts, episode_start).tolist()
+        if self._core is not None:
+            _check_shown(self._core, *rows[0])
+        episodes = self._last_state if state is None else state
+        if len(episodes) != len(rows) and not all(starts):
+            raise ValueError("the policy joined in mid-episode: pass the state from its last call, or reset the env")
+        if any(starts):
+            episodes = tuple(self._new_episode() if start else episodes[row] for row, start in enumerate(starts))
+        self._last_state = episodes
+        if is_batch:
+            return np.array([episode.next_action(*row) for episode, row in zip(episodes, rows, strict=True)]), episodes
+        return np.int64(episodes[0].next_action(counts, means, variances)), episodes
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy of the env would not be the one that is played.
@@ -190,14 +203,9 @@ class Policy:
         return _UnrolledEpisode(copy.deepcopy(self._agent), problem, self._rng.spawn(1)[0])
 
 
-def _starts(observation: Mapping[str, ArrayLike], counts: Floats, episode_start: ArrayLike | None) -> Bools:
-    """Return whether an episode starts here, for each copy of the env."""
-    has_pulled = counts.any(axis=1)
-    has_chosen = np.atleast_2d(observation.get("chosen", 0)).any(axis=1)
-    starts = np.asarray(~has_pulled & ~has_chosen)
-    if episode_start is not None:
-        starts |= np.asarray(episode_start, bool)
-    return starts
+def _is_blank(counts: Floats, chosen: Floats | None) -> bool:
+    """Return whether an episode has pulled and chosen nothing yet."""
+    return not np.count_nonzero(counts) and (chosen is None or not np.count_nonzero(chosen))
 
 
 def as_policy(agent: Agent | str, env: AnyEnv, seed: int | None = 0) -> Policy:
@@ -263,7 +271,7 @@ def _plain_problem(env: AnyEnv) -> Problem:
 
 def _check_keys(observation: object) -> None:
     """Refuse an observation, or a space of them, that lacks the env's own statistics."""
-    if not isinstance(observation, Mapping) or not observation.keys() >= set(STATISTICS):
+    if not isinstance(observation, Mapping) or not observation.keys() >= _KEYS:
         raise ValueError("as_policy needs the environment's own observations, not a wrapper's")
 
 

@@ -75,7 +75,7 @@ def read_pull(move: Any, n_arms: int) -> tuple[Ints, Ints]:
         raise ValueError(f"illegal move: a Pull of {len(arms)} arms has {len(times)} times")
     check_arms(arms, n_arms)
     # A move that draws nothing could be repeated for ever without reaching the budget.
-    if not times.any() or times.min() < 0:
+    if not np.count_nonzero(times) or np.count_nonzero(times < 0):
         raise ValueError(f"illegal move: a Pull needs at least one pull and no negative times, not {move.times}")
     return arms, times
 
@@ -101,5 +101,5 @@ def whole_numbers(what: str, value: Any) -> Ints:
 
 def check_arms(arms: Ints, n_arms: int) -> None:
     outside = arms.view(np.uint64) >= n_arms  # As unsigned, a negative index is huge.
-    if outside.any():
+    if np.count_nonzero(outside):  # On a short array, this takes a quarter of the time of `any`.
         raise ValueError(f"illegal move: there is no arm {arms[outside][0]}; the arms are 0 to {n_arms - 1}")
