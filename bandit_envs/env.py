@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -55,6 +56,16 @@ class Episode:
         self.picks = np.zeros(problem.k, np.int64)
         self.tie_breaks: Floats | None = None  # The first wrapper that needs them draws them.
         self.review: Review | None = None  # This is a shield's latest.
+
+    @cached_property
+    def as_a_row(self) -> tuple[StatArrays, Floats]:
+        """These are views of the statistics and of `chosen`, which follow the episode."""
+        tally = self.tally
+        cells = None if self.game is None or self.game.cells is None else (self.game.cells,)
+        return StatArrays(tally.counts[None], tally.means[None], tally.variances[None], cells=cells), self.chosen[None]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "as_a_row"}  # A view would become a copy.
 
     @property
     def tally(self) -> Tally:
@@ -118,12 +129,10 @@ class GameEnv(gym.Env[Observation, Any]):
 
     def view(self) -> EpisodeView:
         episode = self.episode
-        tally = episode.tally
+        seen, chosen = episode.as_a_row
         if episode.tie_breaks is None:
             episode.tie_breaks = draw_tie_breaks(self.np_random, 1, self.problem.n_arms)
-        cells = None if episode.game is None or episode.game.cells is None else (episode.game.cells,)
-        seen = StatArrays(tally.counts[None], tally.means[None], tally.variances[None], cells=cells)
-        return EpisodeView(seen, episode.tie_breaks, episode.review, episode.chosen[None])
+        return EpisodeView(seen, episode.tie_breaks, episode.review, chosen)
 
     @property
     def pulls_singly(self) -> bool:

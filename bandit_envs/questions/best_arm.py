@@ -1,13 +1,15 @@
 """Which arm has the highest mean?"""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from bandit_envs.arms.linear import fitted_means, span_of
-from bandit_envs.arrays import Bools, Floats, Ints, picked
+from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.comparisons import highest
 from bandit_envs.game.problem import Problem
 from bandit_envs.questions.question import (
@@ -36,7 +38,8 @@ class BestArm(Question):
         return ("top_k",) if problem.fixed_budget else ()
 
     def regret(self, problem: Problem, means: Floats, picks: Ints) -> Floats:
-        return _shortfalls()(means, picks)
+        regrets: Floats = _kernels().shortfalls(means, picks)
+        return regrets
 
     def margin(self, problem: Problem, means: Floats) -> float:
         if problem.features is not None:  # Arms with the same features are known to tie.
@@ -72,17 +75,14 @@ class BestArm(Question):
         return {"means": two_levels(case, 1)}
 
     def z_scores(self, problem: Problem, estimates: CurrentEstimates) -> tuple[Floats, Bools]:
-        leader = estimates.picks
-        leads = picked(estimates.means, leader) - estimates.means + problem.epsilon
-        errors = np.sqrt(picked(estimates.squared_errors, leader) + estimates.squared_errors)
-        return leads / errors, np.arange(problem.n_arms) == leader
+        means, squared_errors, _, picks = estimates
+        scores: tuple[Floats, Bools] = _kernels().leads_in_errors(means, squared_errors, picks, problem.epsilon)
+        return scores
 
     def borders(self, problem: Problem, means: Floats) -> tuple[Floats, Floats]:
         return borders_of_the_top(problem.k, means)
 
 
 @cache
-def _shortfalls() -> Callable[[Floats, Ints], Floats]:
-    from bandit_envs.questions.shortfalls import shortfalls  # This loads numba.
-
-    return shortfalls
+def _kernels() -> ModuleType:
+    return import_module("bandit_envs.questions.best_arm_kernels")  # This loads numba.

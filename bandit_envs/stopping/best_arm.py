@@ -8,7 +8,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.guarantee import PROVED, PUBLISHED, heuristic
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
-from bandit_envs.jit import lazy_kernel
+from bandit_envs.jit import kernel, lazy_kernel
 from bandit_envs.stopping import forecast
 from bandit_envs.stopping.confidence import least_margins
 from bandit_envs.stopping.glr_test import (
@@ -20,13 +20,16 @@ from bandit_envs.stopping.glr_test import (
     THRESHOLDS,
     GLRTest,
     holdout,
+    in_play,
+    leader_by_tie_breaks,
     leader_if_proved,
     new_glr_test,
     settled,
 )
 from bandit_envs.stopping.pair import PairRule
-from bandit_envs.stopping.rule import Review, row_of
+from bandit_envs.stopping.rule import Review
 
+_NEVER = -1
 GUARANTEES = {
     "mixture": PROVED,
     "kaufmann-koolen": PUBLISHED,
@@ -65,15 +68,23 @@ class BestArmRule(PairRule):
         """What `review` has proved in each episode."""
         return np.full((self._episodes, self.problem.n_arms), OPEN)
 
+    @cached_property
+    def _tested_at(self) -> Ints:
+        """Each episode's counts at its last review, and then its leader."""
+        return np.full((self._episodes, self.problem.n_arms + 1), _NEVER)
+
     def restart(self, rows: Ints) -> None:
         self._beaten_by[rows] = OPEN
+        self._tested_at[rows] = _NEVER
         self.test.beaten_by[:] = OPEN  # This forgets what `check` has proved.
 
     def review(self, rows: Ints, seen: StatArrays, tie_breaks: Floats) -> Review:
-        review = Review(np.zeros((len(rows), 1), np.int64), np.zeros(seen.counts.shape, bool))
-        self.test.witness[0] = 0  # A review must not depend on the one before.
-        _review_leaders(self.test, self._beaten_by, rows, seen, tie_breaks.argsort(), review)
-        return review
+        picks, needed = np.empty((len(rows), 1), np.int64), np.empty(seen.counts.shape, bool)
+        counts, means, variances = seen[:3]
+        _review_leaders(
+            self.test, self._beaten_by, self._tested_at, rows, counts, means, variances, tie_breaks, picks, needed
+        )
+        return Review(picks, needed)
 
     def check(self, seen: StatArrays, total: int, tie_order: Ints) -> tuple[Ints, int | None]:
         leader, is_proved = leader_if_proved(self.test, seen, total, tie_order)
@@ -92,7 +103,16 @@ class BestArmRule(PairRule):
 
 @lazy_kernel()
 def _review_leaders(
-    shared: GLRTest, beaten_by: Ints, rows: Ints, seen: StatArrays, tie_order: Ints, review: Review
+    shared: GLRTest,
+    beaten_by: Ints,
+    tested_at: Ints,
+    rows: Ints,
+    counts: Ints,
+    means: Floats,
+    variances: Floats,
+    tie_breaks: Floats,
+    picks: Ints,
+    needed: Bools,
 ) -> None:
     for place, row in enumerate(rows):
         test = GLRTest(
@@ -105,9 +125,25 @@ def _review_leaders(
             horizon=shared.horizon,
             witness=shared.witness,
         )
-        own = row_of(seen, place)
-        total = own.counts.sum()
-        leader, is_proved = leader_if_proved(test, own, total, tie_order[place])
-        review.picks[place, 0] = leader
-        for arm in range(len(own.counts)):
-            review.needed[place, arm] = not is_proved and (arm == leader or not settled(test, own, total, leader, arm))
+        seen = StatArrays(counts[place], means[place], variances[place], means[place, :0], None)
+        picks[place, 0] = _review_one(test, tested_at[row], seen, tie_breaks[place], needed[place])
+
+
+@kernel
+def _review_one(test: GLRTest, tested_at: Ints, seen: StatArrays, tie_breaks: Floats, needed: Bools) -> int:
+    """Fill in `needed`, and return the leader. The mixture does not test a pair again until it has new pulls."""
+    total = 0
+    for arm in range(len(needed)):
+        total += seen.counts[arm]
+    leader = leader_by_tie_breaks(test, seen, tie_breaks)
+    is_all_new = test.threshold != MIXTURE or tested_at[-1] != leader or tested_at[leader] != seen.counts[leader]
+    is_proved = True
+    for arm in range(len(needed)):
+        is_new = is_all_new or tested_at[arm] != seen.counts[arm]
+        is_open = not settled(test, seen, total, leader, arm) if is_new else in_play(test, arm, leader)
+        needed[arm] = is_open and total < test.horizon
+        is_proved &= not needed[arm]
+        tested_at[arm] = seen.counts[arm]
+    tested_at[-1] = leader
+    needed[leader] = not is_proved
+    return leader

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_envs.arrays import Ints
+from bandit_envs.arrays import Floats, Ints
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.jit import kernel, lazy_kernel
@@ -113,11 +113,30 @@ def leader_of(test: GLRTest, seen: StatArrays, tie_order: Ints) -> int:
     leader = -1
     highest = -np.inf
     for arm in tie_order:
-        mean = seen.means[arm] if seen.counts[arm] else -np.inf
+        mean = _known_mean(seen, arm)
         if test.beaten_by[arm] != DROPPED and (leader < 0 or mean > highest):
             leader = arm
             highest = mean
     return leader
+
+
+@kernel
+def leader_by_tie_breaks(test: GLRTest, seen: StatArrays, tie_breaks: Floats) -> int:
+    """Do as `leader_of` where the lowest tie-break wins, since to sort those would take longer than the test."""
+    leader = -1
+    highest = -np.inf
+    for arm in range(len(tie_breaks)):
+        mean = _known_mean(seen, arm)
+        is_ahead = leader < 0 or mean > highest or (mean == highest and tie_breaks[arm] < tie_breaks[leader])
+        if is_ahead and test.beaten_by[arm] != DROPPED:
+            leader = arm
+            highest = mean
+    return leader
+
+
+@kernel
+def _known_mean(seen: StatArrays, arm: int) -> float:
+    return seen.means[arm] if seen.counts[arm] else -np.inf
 
 
 @kernel

@@ -188,7 +188,7 @@ class SingleAdapter(_Adapter):
 
     @property
     def counts(self) -> Ints:
-        return self._base.episode.tally.counts[None]
+        return self._base.episode.as_a_row[0].counts
 
     @property
     def true_means(self) -> Floats:

@@ -1,12 +1,13 @@
 """What the wrappers estimate from the samples and the problem alone, with a row for each episode."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_envs.arrays import Floats, Ints
+from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.episodes.actions import EpisodeView, n_choices
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
@@ -41,13 +42,18 @@ def leaders_of(problem: Problem, view: EpisodeView, *, posterior: bool) -> Ints:
 def noise_of(problem: Problem, seen: StatArrays) -> tuple[Floats, Floats]:
     """Return each episode's scale and its arms' variances. An estimated variance is shrunk towards the pooled one."""
     if problem.sigma is not None:
-        scales = np.full((len(seen.counts), 1), problem.sigma)
-        return scales, scales**2
+        return _known_noise(problem.sigma, len(seen.counts))
     scatters = seen.counts * seen.variances
     degrees = np.maximum(seen.counts - 1, 0)
     pooled = scatters.sum(axis=1, keepdims=True) / np.maximum(degrees.sum(axis=1, keepdims=True), 1)
     pooled[pooled == 0] = 1.0  # No noise has shown yet.
     return np.sqrt(pooled), (scatters + PRIOR_PULLS * pooled) / (degrees + PRIOR_PULLS)
+
+
+@lru_cache(maxsize=16)
+def _known_noise(sigma: float, rows: int) -> tuple[Floats, Floats]:
+    scales = np.full((rows, 1), sigma)
+    return read_only(scales), read_only(scales**2)
 
 
 def feature_space(problem: Problem, encode: Callable[[EpisodeView], Features]) -> gym.spaces.Box:

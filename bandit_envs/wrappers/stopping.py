@@ -7,8 +7,9 @@ from gymnasium.utils import RecordConstructorArgs
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.episodes.actions import EpisodeView
 from bandit_envs.inputs import checks
+from bandit_envs.jit import lazy_kernel
 from bandit_envs.questions.registry import proved_rule
-from bandit_envs.stopping.rule import Review, least_sampled
+from bandit_envs.stopping.rule import Review
 from bandit_envs.wrappers.base import BanditWrapper, Endings, find_wrapper, wrapper_of
 from bandit_envs.wrappers.estimates import leaders_of
 from bandit_envs.wrappers.features import ScaledFeatures
@@ -78,6 +79,7 @@ class Shield(StopAction):
         super().__init__(env.env if type(wrapper_of(env)) is StopAction else env)
         self._rule = proved_rule(self.problem, self._n_rows)
         self.guarantee = self._rule.guarantee
+        self._most_pulls = self.problem.design.most_pulls
 
     def _restart(self, rows: Ints) -> None:
         self._rule.restart(rows)
@@ -86,18 +88,8 @@ class Shield(StopAction):
         return shield_masks(self._adapter.counts, self._adapter.review)
 
     def _inner_actions(self, actions: Ints) -> Ints:
-        """Turn the pull of a finished arm into a stop, and a stop that is too early into a pull for the proof."""
-        counts = self._adapter.counts
-        needed = self._adapter.review.needed
-        stop = self.problem.n_arms
-        if self.problem.design.table_cells:
-            pulled = counts[np.arange(len(actions)), np.minimum(actions, stop - 1)]
-            actions = np.where(self.problem.design.is_finished(pulled), stop, actions)
-        stopping = np.flatnonzero(actions == stop)
-        too_early = stopping[needed[stopping].any(axis=1)]
-        allowed = actions.copy()
-        allowed[too_early] = least_sampled(needed[too_early], counts[too_early])
-        return allowed
+        adapter = self._adapter
+        return _allowed_actions(actions, adapter.counts, adapter.review.needed, self._most_pulls)
 
     def _review(self, rows: Ints, view: EpisodeView) -> Review:
         return self._rule.review(rows, view.seen, view.tie_breaks)
@@ -105,6 +97,22 @@ class Shield(StopAction):
     def _stop(self, rows: Ints) -> Endings:
         review = self._adapter.review
         return Endings(rows, review.picks[rows], decided=np.logical_not(review.needed[rows].any(axis=1)))
+
+
+@lazy_kernel()
+def _allowed_actions(actions: Ints, counts: Ints, needed: Bools, most_pulls: int) -> Ints:
+    """Turn the pull of a finished arm into a stop, and a stop that is too early into a pull for the proof."""
+    stop = counts.shape[1]
+    allowed = np.empty(len(actions), np.int64)
+    for row in range(len(actions)):
+        action = actions[row]
+        if action == stop or (0 <= action < stop and counts[row, action] == most_pulls):
+            action = stop
+            for arm in range(stop):
+                if needed[row, arm] and (action == stop or counts[row, arm] < counts[row, action]):
+                    action = arm
+        allowed[row] = action
+    return allowed
 
 
 def check_own_actions(env: EitherEnv, name: str) -> None:
