@@ -7,16 +7,19 @@ from bandit_envs.evaluation import evaluate, lower_bound
 from timing import DATA, Figure, cart_pole, in_new_process, pulls_of, relative_rate
 
 _RTE = {"data": DATA / "crowd/rte_crowd.txt", "gold": DATA / "crowd/rte_truth.txt"}
-_UNIFORM = ((10, 0.01, 59_000), (100, 0.05, 43_000), (500, 0.01, 168_000))
+_UNIFORM = ((10, 0.01, 59_000), (100, 0.05, 14_500), (500, 0.01, 49_500))
 _NEEDLE = {"means": "needle", "k": 1, "epsilon": 0.05, "fixed_budget": False}
 
 
-def pulls() -> Iterator[Figure]:
+def frozen_pulls() -> Iterator[Figure]:
     if DATA.is_dir():
-        yield _pulls("RTE, top 10, epsilon 0.01", "TopK-v0", "auto", 14_200, 400, k=10, epsilon=0.01, **_RTE)
+        yield _pulls("RTE, top 10, epsilon 0.01", "TopK-v0", "auto", 3950, 400, k=10, epsilon=0.01, **_RTE)
     for k, epsilon, target in _UNIFORM:
         work = f"top {k} of 1,000 uniform, epsilon {epsilon}"
-        yield _pulls(work, "TopK-v0", "auto", target, 100, n_arms=1000, k=k, epsilon=epsilon)
+        yield _pulls(work, "TopK-v0", "auto", target, 200, n_arms=1000, k=k, epsilon=epsilon)
+
+
+def pulls() -> Iterator[Figure]:
     for n_arms, episodes in ((10**4, 40), (10**5, 10), (10**6, 4)):
         work = f"needle among {n_arms:,}, epsilon 0.05, for each arm"
         yield _pulls(work, "TopK-v0", "auto", 24, episodes, unit=n_arms, n_arms=n_arms, **_NEEDLE)
@@ -34,6 +37,15 @@ def _pulls(work: str, env_id: str, agent: str, target: float, episodes: int, uni
     wrong, undecided = (round(row[name] * episodes) for name in ("error_rate", "undecided_rate"))
     note = f" ± {float(f'{reach:.1g}'):,g} ({episodes} runs, {wrong} wrong, {undecided} undecided)"
     return Figure(f"{work}: pulls", row["mean_samples"] / unit, target, True, note)
+
+
+def frozen_speed() -> Iterator[Figure]:
+    for n_arms, episodes, repeats in ((1000, 10, 5), (10**5, 1, 3)):
+        top = {"n_arms": n_arms, "k": n_arms // 10, "epsilon": 0.05, "fixed_budget": False}
+        for distribution in ("bernoulli", "gaussian"):
+            work = pulls_of("TopK-v0", "frozen-race", episodes, distribution=distribution, **top)
+            label = f"frozen-race, top tenth of {n_arms:,} {distribution} arms: pulls / CartPole-v1's steps"
+            yield Figure(label, relative_rate(work, cart_pole(), repeats), 1)
 
 
 def speed() -> Iterator[Figure]:

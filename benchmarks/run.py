@@ -4,6 +4,7 @@ import sys
 
 import cheapest
 import duels
+import earlier_runs
 import first_run
 import game_speed
 import gates
@@ -33,6 +34,7 @@ GROUPS = {
     "survey": survey.figures,
     "shared-items": shared_items.speed,
     "proved-sets": proved_sets.speed,
+    "frozen-race": proved_sets.frozen_speed,
     "cheapest": cheapest.speed,
     "duels": duels.speed,
     "families": problem_families.speed,
@@ -47,10 +49,13 @@ GROUPS = {
     "live-growth": live_growth.find_best_growth,
     "ranking-growth": ranking_growth.ranking,
     "table-growth": table_growth.growth,
+    "table-width": table_growth.width,
 }
 ON_REQUEST = {
     "samples": sample_counts.samples,
     "set-samples": proved_sets.pulls,
+    "frozen-samples": proved_sets.frozen_pulls,
+    "earlier-runs": earlier_runs.pulls,
     "cheapest-money": cheapest.money,
     "duel-samples": duels.samples,
     "duel-concurrency": duels.concurrency,
@@ -64,6 +69,7 @@ ON_REQUEST = {
     "baselines": problem_families.baselines,
     "skewed-errors": skewed_rewards.errors,
     "suites": problem_families.suites,
+    "table-loading": table_growth.against_earlier,
     "cells": shared_items.cells,
     "gate-cells": gates.cells,
     "rounds": rounds.calls,

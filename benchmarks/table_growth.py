@@ -1,5 +1,6 @@
-"""How the time to read a table grows with its rows, in each format and shape."""
+"""How the time and memory to read a table grow with its size, in each format and shape."""
 
+import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,9 +14,10 @@ import pandas as pd
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.reader import read_table
 from bandit_envs.warning_types import TableWarning
-from timing import Figure, Work, relative_rate
+from timing import Figure, Work, in_new_process, relative_rate
 
 _LAST_ROW = 1_048_576
+_EARLIER = "0c87579"  # This commit's reader did not yet look for mixed measures or for several tables in a file.
 _LONG = {"arm_column": "model", "reward_column": "score"}
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], Any]] = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -43,6 +45,56 @@ def growth() -> Iterator[Figure]:
             ratio = relative_rate(_reading(small, options), _reading(large, options))
             yield Figure(f"a table ({shape}, {ending}): time for {10 * rows:,} rows / for {rows:,}", ratio, 15, True)
         yield _stray_cell(Path(folder))
+
+
+def width() -> Iterator[Figure]:
+    setup = "import pandas; from bandit_envs.inputs.arguments import TableArguments as Arguments; "
+    setup += "from bandit_envs.tables.reader import read_table"
+    idle = in_new_process("", setup).megabytes
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "wide.csv")
+        ours = []
+        for columns in (20_000, 200_000):
+            scores = np.random.default_rng(0).integers(2, size=(3, columns))
+            rows = [["model", *map("q{}".format, range(columns))], *([f"m{at}", *own] for at, own in enumerate(scores))]
+            path.write_text("\n".join(",".join(map(str, row)) for row in rows))
+            ours.append(in_new_process(f"read_table(Arguments(data='{path}', wide=True))", setup, "process_time"))
+        library = in_new_process(f"pandas.read_csv('{path}')", setup, "process_time")
+    small, large = ours
+    growth = (large.megabytes - idle) / (small.megabytes - idle)
+    yield Figure("a wide table of 3 rows: added memory for 200,000 columns / for 20,000", growth, 12, True)
+    note = f" ({large.megabytes:,.0f} MB)"
+    yield Figure("200,000 columns: memory / pandas.read_csv's", large.megabytes / library.megabytes, 1.5, True, note)
+    yield Figure("the same: time / pandas.read_csv's", large.seconds / library.seconds, 2.5, True)
+
+
+def against_earlier() -> Iterator[Figure]:
+    """Load ten million rows with today's code and with that of an earlier commit, which git must have."""
+    rng = np.random.default_rng(0)
+    arms, rewards = rng.integers(100, size=10**7), rng.random(10**7).round(4)
+    make, advise = "gymnasium.make('BestArm-v0', data={}, **columns)", "advise({}, bounds=(0, 1), **columns)"
+    cases = [
+        ("named arms into an environment", "variant ", {}, make),
+        ("numbered arms into an environment", "", {}, make),
+        ("named arms and a column of metrics into advise", "variant ", {"metric": "accuracy"}, advise),
+    ]
+    imports = f"import gymnasium, pandas; from bandit_envs import advise; columns = {_LONG}"
+    tiny = "pandas.DataFrame({'model': ['a', 'b'], 'score': [0.5, 1]})"
+    root = Path(__file__).parents[1]
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", _EARLIER], cwd=root)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        path = Path(folder, "rewards.csv")
+        for work, prefix, others, call in cases:
+            names = pd.Categorical.from_codes(arms, [f"{prefix}{each}" for each in range(100)])
+            pd.DataFrame({"model": names, "score": rewards, **others}).to_csv(path, index=False)
+            setups = [
+                f"import sys; sys.path.insert(0, '{at}'); {imports}; {call.format(tiny)}" for at in (root, folder)
+            ]
+            load = call.format(repr(str(path)))
+            runs = [[in_new_process(load, each, "process_time").seconds for each in setups] for _ in range(4)]
+            today, earlier = np.min(runs, axis=0)
+            yield Figure(f"ten million rows of {work}: time / at {_EARLIER}", today / earlier, 1, True)
 
 
 def _stray_cell(folder: Path) -> Figure:

@@ -130,12 +130,12 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def in_new_process(code: str, setup: str = "") -> Usage:
-    """The wall time of `code`, and the peak memory of its process, which has run `setup` first."""
+def in_new_process(code: str, setup: str = "", clock: str = "perf_counter") -> Usage:
+    """The time of `code` on that clock, and the peak memory of its process, which has run `setup` first."""
     script = (
-        f"import time\n{setup}\nstarted = time.perf_counter()\n{code}\n"
+        f"import time\n{setup}\nstarted = time.{clock}()\n{code}\n"
         # Linux's own account, since getrusage would report this process's peak if that is higher.
-        "print(time.perf_counter() - started, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        f"print(time.{clock}() - started, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     seconds, peak = subprocess.check_output([sys.executable, "-c", script], text=True).split()[-2:]
     return Usage(float(seconds), int(peak) / 1000)
