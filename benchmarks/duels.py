@@ -11,7 +11,7 @@ import pandas as pd
 from bandit_envs import Study, advise, evaluate
 from bandit_envs.arms.preferences import ratings
 from bandit_envs.game.pairs import as_matrix
-from timing import Figure, cart_pole, pulls_of, relative_rate
+from timing import Figure, cart_pole, compare, pulls_of
 
 _INSTANCES = {  # Each has its arguments, its episodes, and the most duels that it may take.
     "10 arms, 35 Elo apart": ({"preferences": "ratings,gap=35"}, 2000, 2600),
@@ -38,7 +38,7 @@ def concurrency() -> Iterator[Figure]:
     one, many = (np.array([_duels_paid(in_flight, seed) for seed in range(_STUDIES)]) for in_flight in (1, 16))
     ratio = many.mean() / one.mean()
     error = np.std(many - ratio * one, ddof=1) / np.sqrt(_STUDIES) / one.mean()
-    note = f" ± {error:.2f} ({many.mean():,.0f} and {one.mean():,.0f})"
+    note = f" ± {error:.3f} ({many.mean():,.0f} and {one.mean():,.0f})"
     yield Figure("10 arms, 35 Elo apart: duels with 16 in flight / with 1", ratio, 1.1, True, note)
 
 
@@ -61,7 +61,10 @@ def _duels_paid(in_flight: int, seed: int) -> int:
 def speed() -> Iterator[Figure]:
     for n_arms, episodes in ((10, 200), (200, 5)):
         duels = pulls_of("Duel-v0", "duel-race", episodes, preferences="ratings,gap=35,last=400", n_arms=n_arms)
-        yield Figure(f"duel-race, {n_arms} arms: duels in a CartPole-v1 step", relative_rate(duels, cart_pole(), 3), 1)
+        duels()
+        rate, ratio = compare(duels, cart_pole(), 3)
+        note = f" ({1e6 / rate:.2g} microseconds each)"
+        yield Figure(f"duel-race, {n_arms} arms: duels in a CartPole-v1 step", ratio, 1, note=note)
     votes = _votes(10**6, 200)
     prompts = np.random.default_rng(1).integers(len(votes), size=len(votes))
     with tempfile.TemporaryDirectory() as folder:
@@ -70,8 +73,9 @@ def speed() -> Iterator[Figure]:
             table.to_csv(path, index=False)
             for _ in range(3):  # The first calls run as plain Python, until they are worth compiling.
                 advise(path)
-            ratio = relative_rate(lambda: bool(len(pd.read_csv(path))), lambda: bool(advise(path).samples), 15)
-            yield Figure(f"advice on a million votes among 200 models{name}: time / pandas.read_csv's", ratio, 3, True)
+            rate, ratio = compare(lambda: bool(advise(path).samples), lambda: bool(len(pd.read_csv(path))), 15)
+            work = f"advice on a million votes among 200 models{name}: time / pandas.read_csv's"
+            yield Figure(work, 1 / ratio, 3, True, f" ({1 / rate:.2f} s)")
 
 
 def _votes(count: int, n_models: int) -> pd.DataFrame:

@@ -271,14 +271,15 @@ def _counted(parts: list[_Rows], sheets: list[Sheet], columns: _Columns, options
     if prompts and len(prompts) < len(parts):
         raise ValueError("only some of the tables name each vote's prompt; add it to all, or give --item-column ''")
     cells = (first * size + second) * (LOST + 1) + outcomes
+    seats = np.bincount(cells, minlength=size * size * (LOST + 1)).reshape(size, size, LOST + 1)
     if prompts:
-        cells = cells[_one_for_each_prompt(pd.concat(prompts), first, second, cells, names, seed)]
-    if repeats := rows - len(cells):
+        surplus = _surplus_on_prompts(pd.concat(prompts), first, second, cells, names, seed)
+        np.subtract.at(seats.reshape(-1), cells[surplus], 1)
+    if repeats := rows - int(seats.sum()):
         notes.append(
             f"Votes on one prompt are not independent, so each pair keeps one for each prompt, which leaves out "
             f"{repeats:,} (--item-column '' keeps all)"
         )
-    seats = np.bincount(cells, minlength=size * size * (LOST + 1)).reshape(size, size, LOST + 1)
     is_mirrored = (seats == seats.transpose(1, 0, 2)[..., OPPOSITE]).all()
     if is_mirrored and columns.sides is None and columns.result is not None and not repeats:
         seats *= np.triu(np.ones((size, size), np.int64))[..., None]
@@ -300,10 +301,10 @@ def _places(names: list[str], parts: Iterable[Labels]) -> Ints:
     return np.concatenate([index.get_indexer(each.names).astype(np.int32).take(each.codes) for each in parts])
 
 
-def _one_for_each_prompt(
+def _surplus_on_prompts(
     prompts: pd.Series, first: Ints, second: Ints, cells: Ints, names: list[str], seed: int
-) -> Bools:
-    """Mark one of each pair's votes on each prompt. All are equally likely, and the rows' order plays no part."""
+) -> Ints:
+    """Return all but one of each pair's rows on each prompt. Any may be kept, and their order plays no part."""
     pairs = np.minimum(first, second) * len(names) + np.maximum(first, second)
     ids = prompts.to_numpy() if prompts.dtype == np.int64 else factorize(prompts)[0]
     rows = _possible_repeats(ids, pairs)
@@ -315,15 +316,14 @@ def _one_for_each_prompt(
     heads = rows[starts]
     arm_keys = keys_of([f"{seed}:{name}" for name in names])
     lots = pd.util.hash_array(_keys_of_prompts(prompts.iloc[heads]) + arm_keys[first[heads]] + arm_keys[second[heads]])
-    is_kept = np.ones(len(pairs), bool)
-    is_kept[rows] = False
-    is_kept[rows[starts + (lots % sizes.astype(np.uint64)).astype(np.int64)]] = True
-    return is_kept
+    return np.delete(rows, starts + (lots % sizes.astype(np.uint64)).astype(np.int64))
 
 
 def _possible_repeats(ids: Ints, pairs: Ints) -> Ints:
     """Return all rows that share their id and pair with another, and a few more. A hash table would be far slower."""
-    hashes = ids.astype(np.uint32) * _ODD_FACTOR + pairs.astype(np.uint32)
+    hashes = ids.astype(np.uint32)
+    hashes *= _ODD_FACTOR
+    hashes += pairs.astype(np.uint32)
     in_order = np.sort(hashes)
     is_shared = np.zeros(_BUCKETS, bool)
     is_shared[in_order[1:][in_order[1:] == in_order[:-1]] & (_BUCKETS - 1)] = True
