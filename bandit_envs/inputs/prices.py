@@ -18,12 +18,12 @@ def checked_prices(name: str, given: Any) -> Prices:
     if isinstance(given, str):
         given = _named_in(given) if "=" in given else parse_numbers(given)
     if hasattr(given, "items"):  # A pandas Series is no Mapping.
-        return {str(arm): _checked(repr(str(arm)), price) for arm, price in given.items()}
+        return {str(arm): checked_price(repr(str(arm)), price) for arm, price in given.items()}
     listed = np.atleast_1d(checks.floats(name, given, _FORMS))
     if listed.ndim != 1 or not listed.size:
         raise ValueError(f"{name} must be {_FORMS}; not a list of shape {listed.shape}")
     for arm in (listed.argmin(), listed.argmax()):  # Either finds a NaN, which is what None has become.
-        _checked(f"arm {arm}", float(listed[arm]))
+        checked_price(f"arm {arm}", float(listed[arm]))
     prices: list[float] = listed.tolist()
     return prices
 
@@ -55,5 +55,5 @@ def _named_in(text: str) -> dict[str, Any]:
     return named
 
 
-def _checked(arm: str, price: Any) -> float:
+def checked_price(arm: str, price: Any) -> float:
     return checks.number(f"the price of {arm}", price, 0, strict=True)

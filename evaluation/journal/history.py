@@ -85,6 +85,7 @@ class History:
     rewards: dict[Request, float] = field(default_factory=dict)
     asked: dict[Request, None] = field(default_factory=dict)
     redrawn: set[Request] = field(default_factory=set)
+    repeats: dict[Request, int] = field(default_factory=dict)  # With prices, it has the calls after a first one.
     ending: Ending | None = None  # It belongs to the last revision.
     began_unrecorded: bool = False  # This says that some rewards are from version 1, which kept no requests.
     items: dict[str, str] = field(default_factory=dict)  # It has each item's label by its key, in the order of scoring.
@@ -168,6 +169,7 @@ class History:
             return replace(settings, reserve=0.0, agent_version=1)
         last = self.revisions[-1]
         settings = replace(settings, retries=max(settings.retries, last.retries), reserve=last.reserve)
+        settings = settings.steered_as(last)
         if self.rounds:
             settings = replace(settings, seed=last.seed)
         if self.rounds or (self.rewards and not settings.changes_from(last)):
@@ -202,7 +204,7 @@ class History:
         ordered = tuple(name for name in dict.fromkeys([*self.arms, *settings.arms]) if name in given)
         additions = len(given - set(self.arms)) if self.rounds or (self.items and self.has_begun) else 0
         seen_before = self.revisions[-1].seen_items if self.revisions else ()
-        settings = replace(settings, arms=ordered, added=self.added, seen_items=seen_before)
+        settings = replace(settings.with_arms_in(ordered), added=self.added, seen_items=seen_before)
         return settings.after_additions(additions, max((pull + 1 for _, pull in self.requests), default=0))
 
     def check_direction(self, settings: Settings) -> None:

@@ -59,6 +59,10 @@ class Log:
     def drawn(self, draws: dict[int, Draw]) -> None:
         self._write([self._rows.draw(number, draw) for number, draw in draws.items()])
 
+    def repeated(self, repeats: dict[Request, int]) -> None:
+        """Record how often each of some requests has now been called again."""
+        self._write([self._rows.repeat(request, number) for request, number in repeats.items()])
+
     def noted(self, event: str, requests: list[Request], reward: float | None = None) -> None:
         """Record what became of some requests."""
         self._write([self._rows.request(event, each, reward) for each in requests])
@@ -133,6 +137,9 @@ class NoLog(Log):
 
     def drawn(self, draws: dict[int, Draw]) -> None:
         self._events.append((Log.drawn, dict(draws)))
+
+    def repeated(self, repeats: dict[Request, int]) -> None:
+        self._events.append((Log.repeated, repeats))
 
     def noted(self, event: str, requests: list[Request], reward: float | None = None) -> None:
         self._events.append((Log.noted, event, requests, reward))

@@ -17,11 +17,26 @@ from bandit_envs.evaluation.journal.sheet import COLUMNS, Row, Sheet, cell_of, n
 from bandit_envs.evaluation.text import as_text
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import check_keywords
+from bandit_envs.inputs.prices import checked_price
 from bandit_envs.stopping.item_bets import Bet, Draw
 from bandit_envs.tables.words import listed
 
 VERSION = 5
-_EVENTS = ("arm", "item", "past", "settings", "round", "draw", "ask", "redraw", "reward", "lost", "late", "answer")
+_EVENTS = (
+    "arm",
+    "item",
+    "past",
+    "settings",
+    "round",
+    "draw",
+    "ask",
+    "redraw",
+    "repeat",
+    "reward",
+    "lost",
+    "late",
+    "answer",
+)
 _SIDES = ("ceiling", "floor")
 _OF_A_DUEL = re.compile(r'\{"+second"+:')  # This begins the detail of a duel's row, also as a CSV file quotes it.
 
@@ -89,6 +104,9 @@ class RowMaker:
             detail |= {side: bet._asdict() for side in _SIDES if (bet := getattr(draw, side))}
         return self.request("draw", Request(self._arms[draw.arm], draw.item)) | {"detail": json.dumps(detail)}
 
+    def repeat(self, request: Request, number: int) -> Row:
+        return self.request("repeat", request) | {"detail": json.dumps({"number": number})}
+
     def request(self, event: str, request: Request, reward: float | None = None) -> Row:
         row = self._row(
             event,
@@ -150,6 +168,7 @@ class RowReader:
         _read_each(rows["draw"], self._read_draw)
         _read_each(rows["ask"], self._read_ask)
         _read_each(rows["redraw"], self._read_redraw)
+        _read_each(rows["repeat"], self._read_repeat)
         _read_each(rows["reward"], self._read_reward)
         _read_each(rows["lost"], self._read_loss)
         _read_each(rows["answer"], self._read_answer)
@@ -261,6 +280,11 @@ class RowReader:
         self._read_ask(row)
         self.history.redrawn.add(self._request(row))
 
+    def _read_repeat(self, row: Row) -> None:
+        self._read_ask(row)
+        number, request = checks.integer("number", json.loads(row["detail"])["number"], 1), self._request(row)
+        self.history.repeats[request] = max(number, self.history.repeats.get(request, 0))
+
     def _read_reward(self, row: Row) -> None:
         request = self._request(row)
         reward = number_cell("reward", row)
@@ -315,8 +339,11 @@ def _settings_from(detail: dict[str, Any], arms: list[str]) -> Settings:
     check_keywords(detail, [each.name for each in fields(Settings)])
     n_items = None if detail.get("n_items") is None else checks.integer("n_items", detail["n_items"], 1)
     seen_items = (checks.integer("seen_items", each, 0, n_items or 0) for each in detail.get("seen_items", ()))
+    first_prices = detail.get("first_prices")
     return replace(
-        Settings.of(StudyOptions.pick(detail), arms, n_items),
+        Settings.of(StudyOptions.pick(detail | {"max_spend": None}), arms, n_items),  # Added arms may pass a round.
+        max_spend=detail.get("max_spend"),
+        first_prices=None if first_prices is None else tuple(checked_price("an arm", each) for each in first_prices),
         added=checks.integer("added", detail.get("added", 0), 0),
         seen_items=tuple(seen_items),
         reserve=checks.number("reserve", detail.get("reserve", 0.0), 0, RESERVE),

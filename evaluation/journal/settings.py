@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -15,12 +16,16 @@ from bandit_envs.game.design import IndependentArms, SharedItems
 from bandit_envs.game.guarantee import TABLE
 from bandit_envs.game.pairs import check_epsilon, checked_contestants
 from bandit_envs.game.problem import Problem
-from bandit_envs.inputs.arguments import BOUNDS, BUDGET, PAST, SEED, FilePath
-from bandit_envs.inputs.checks import one_of, whole
+from bandit_envs.inputs.arguments import BOUNDS, BUDGET, PAST, PRICES, SEED, SLACK, FilePath
+from bandit_envs.inputs.checks import between, one_of, whole
 from bandit_envs.inputs.options import declared, option
+from bandit_envs.inputs.prices import checked_price, prices_in_order
+from bandit_envs.questions.cheapest import Cheapest
+from bandit_envs.questions.question import Question
+from bandit_envs.questions.registry import QUESTIONS
 
 MEAN, WINS, DUELS = "mean", "wins", "duels"  # Arms are compared by one of these.
-FOR_DUELS = ("delta", "epsilon", "budget", "seed", "log", "retries")  # Duels take no other option.
+FOR_DUELS = ("delta", "epsilon", "budget", "prices", "max_spend", "seed", "log", "retries")  # Duels take no other.
 AUTO, ROUND_RACE = "auto", "round-race"
 RESERVE = 0.1  # An agent leaves this share of delta for the test that takes over after a lost result.
 AGENT_VERSION = 2  # It rises when a built-in agent's moves change. `migrations.py` says what becomes of older logs.
@@ -28,11 +33,39 @@ _CALLS_FOR_EACH_ARM = 10_000  # Without an epsilon, a tie would spend any budget
 _MOST_ARMS = 10**6
 _MOST_ARMS_BY_WINS = 1000  # Every two arms have their own counts.
 _NO_PART_OF_THE_TEST = {"budget", "added", "seen_items", "clip", "retries", "reserve", "agent_version", "past"}
+_NO_PART_OF_THE_TEST |= {"prices", "max_spend"}  # These only make the bill.
+_IN_WORDS = {"arms": "other arms (which `Study.add_arm` would let join the same test)", "first_prices": "other prices"}
 _JUDGED_AGAIN_IN_ROUNDS = {"delta", "epsilon"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyOptions(Goal):
+class PricedGoal(Goal):
+    prices: Any = PRICES.field(
+        help="What a call of each arm costs, in any unit: a dict by name, or a list in the order of the arms. A duel "
+        "costs both its arms' prices. The races for the best arm call dear arms less often. Default: the log's."
+    )
+    max_spend: float | None = option(
+        "The most to spend, in the unit of `prices`. Failed and repeated calls count too. The study ends undecided "
+        "once what is left would not pay for a call of the dearest arm. Default: the log's.",
+        check=between(0, strict=True),
+    )
+    slack: float | None = SLACK.field(
+        help="Ask for the cheapest arm within epsilon of the best. The answer may trail the best by epsilon plus this "
+        "slack, which must be above 0 unless the items are a table."
+    )
+
+    @property
+    def asked(self) -> Question:
+        return super().asked if self.slack is None or self.question else QUESTIONS[Cheapest.name]
+
+    @property
+    def allowance(self) -> float:
+        """A right answer may trail the best by this much."""
+        return self.epsilon + (self.slack or 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions(PricedGoal):
     bounds: tuple[float, float] | None = BOUNDS.field(
         help='The lowest and highest possible reward. Give this, `sigma` or `by="wins"`, unless the log holds them.'
     )
@@ -74,7 +107,7 @@ class StudyOptions(Goal):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Goal):
+class Settings(PricedGoal):
     """These are a study's options with every default settled, and what it has become since."""
 
     arms: tuple[str, ...]
@@ -89,6 +122,8 @@ class Settings(Goal):
     reserve: float = 0.0  # It is `RESERVE` if there are bounds, but for a log that began without it.
     agent_version: int = AGENT_VERSION  # This was the version when the present test had its first reward.
     past: KeptPast | None = None
+    prices: tuple[float, ...] | None = None  # These are in the order of the arms.
+    first_prices: tuple[float, ...] | None = None  # An agent steers by these, so that new prices spoil no replay.
 
     @classmethod
     def of(cls, options: StudyOptions, arms: Iterable[str], n_items: int | None) -> "Settings":
@@ -102,13 +137,14 @@ class Settings(Goal):
         else:
             _check_sampling(options, len(names), n_items)
         options.asked.answer_size(len(names), options.k)
-        goal = {name: getattr(options, name) for name in declared(Goal)}
+        goal = {name: getattr(options, name) for name in declared(PricedGoal)}
+        goal["prices"] = goal["first_prices"] = _checked_prices(options, names)
         goal["target"] = None if n_items is None else options.target or TABLE
         return cls(
             **goal,
             arms=names,
             by=options.by or MEAN,
-            budget=_checked_budget(options.budget, len(names), n_items, options.epsilon),
+            budget=_checked_budget(options.budget, len(names), n_items, options.allowance),
             agent=options.agent,
             seed=options.seed,
             retries=options.retries,
@@ -127,7 +163,7 @@ class Settings(Goal):
 
     @property
     def default_budget(self) -> int:
-        return _checked_budget(None, len(self.arms), self.n_items, self.epsilon)
+        return _checked_budget(None, len(self.arms), self.n_items, self.allowance)
 
     @property
     def names_a_built_in(self) -> bool:
@@ -136,15 +172,39 @@ class Settings(Goal):
 
     def problem(self) -> Problem:
         noise = stated_noise(UNKNOWN if self.counts_wins else self.sigma, self.bounds)
-        problem = problem_of(self, len(self.arms), noise, n_items=self.n_items, budget=self.budget)
+        prices = self.prices if self.runs_in_rounds or self.added else self.first_prices
+        problem = problem_of(
+            self, len(self.arms), noise, n_items=self.n_items, budget=self.budget, prices=prices, slack=self.slack
+        )
         past = self.past and self.past.of(self.arms, self.n_items)
         past = past.mirrored(self.bounds) if past and self.minimize else past
         return replace(problem, past=past, seen_items=self.seen_items)
 
-    def with_arm(self, name: str, stated_budget: int | None, seen_items: int) -> "Settings":
+    def with_arm(self, name: str, price: float | None, stated_budget: int | None, seen_items: int) -> "Settings":
         """A default budget grows with the arms, and a stated one does not."""
         grown = replace(self, arms=checked_names([*self.arms, name])).after_additions(1, seen_items)
+        if self.prices is None and price is not None:
+            raise ValueError("the other arms have no prices; leave price out, or give the study prices")
+        if self.prices is not None:
+            if price is None:
+                raise ValueError(f"this study has prices, so give the new arm's, as in add_arm({name!r}, price=1)")
+            grown = replace(grown, prices=(*self.prices, checked_price(repr(name), price)))
         return grown.with_budget_after(self, stated_budget)
+
+    @property
+    def prices_by_name(self) -> dict[str, float] | None:
+        return None if self.prices is None else dict(zip(self.arms, self.prices, strict=True))
+
+    def with_arms_in(self, order: tuple[str, ...]) -> "Settings":
+        by_name = self.prices_by_name
+        prices = None if by_name is None else tuple(by_name[name] for name in order)
+        return replace(self, arms=order, prices=prices, first_prices=prices)
+
+    def steered_as(self, earlier: "Settings") -> "Settings":
+        """New prices change the bill alone, unless the question is about them or the arms are others."""
+        has_same_arms = self.arms[: len(self.arms) - self.added] == earlier.arms[: len(earlier.arms) - earlier.added]
+        is_kept = has_same_arms and not self.asked.takes("slack")
+        return replace(self, first_prices=earlier.first_prices) if is_kept else self
 
     def after_additions(self, count: int, seen_items: int) -> "Settings":
         """Count the last arms as added, after the first `seen_items` of any shared items had been asked for."""
@@ -158,7 +218,7 @@ class Settings(Goal):
         if stated is None:
             was_default = earlier.budget == earlier.default_budget
             stated = max(earlier.budget, self.default_budget) if was_default else earlier.budget
-        return replace(self, budget=_checked_budget(stated, len(self.arms), self.n_items, self.epsilon))
+        return replace(self, budget=_checked_budget(stated, len(self.arms), self.n_items, self.allowance))
 
     def terms_of_the_test(self) -> dict[str, Any]:
         """Leave out whatever may change while it stays the same test. Added arms have a rule of their own."""
@@ -169,13 +229,33 @@ class Settings(Goal):
     def changes_from(self, earlier: "Settings") -> dict[str, str]:
         """Say, for each setting that makes this another test, how it has changed."""
         before = earlier.terms_of_the_test()
-        return {
-            name: "other arms (which `Study.add_arm` would let join the same test)"
-            if name == "arms"
-            else f"{name}={value!r} in place of {before[name]!r}"
+        changes = {
+            name: _IN_WORDS.get(name) or f"{name}={value!r} in place of {before[name]!r}"
             for name, value in self.terms_of_the_test().items()
             if value != before.get(name, value)
         }
+        if "arms" in changes:
+            changes.pop("first_prices", None)
+        return changes
+
+
+def exactly(amount: float) -> Fraction:
+    """Return an amount as the decimal that was typed, so that three calls at 0.1 fit into a `max_spend` of 0.3."""
+    return Fraction(repr(float(amount)))
+
+
+def _checked_prices(options: StudyOptions, names: tuple[str, ...]) -> tuple[float, ...] | None:
+    if (ordered := prices_in_order(options.prices, len(names), names)) is None:
+        if options.max_spend is not None:
+            raise ValueError("max_spend needs prices, which say what a call of each arm costs; budget limits the calls")
+        return None
+    prices = tuple(ordered.tolist())
+    if options.max_spend is not None and exactly(options.max_spend) < (one_round := sum(map(exactly, prices))):
+        raise ValueError(
+            f"max_spend={options.max_spend:g} is less than one round: to call each of the {len(names):,} arms once "
+            f"costs {float(one_round):.15g}"
+        )
+    return prices
 
 
 def _checked_budget(budget: int | None, n_arms: int, n_items: int | None, epsilon: float) -> int:
@@ -187,10 +267,12 @@ def _checked_budget(budget: int | None, n_arms: int, n_items: int | None, epsilo
 def _check_sampling(options: StudyOptions, n_arms: int, n_items: int | None) -> None:
     if n_items is not None:
         options.check_open_to_items()
+    if options.asked.takes("slack") and options.k is not None:
+        raise ValueError("give k, for the top k, or slack, for the cheapest good arm, but not both")
     if options.past is not None and n_items is None and not options.asked.takes("past"):
         raise ValueError("a past helps with k, a threshold or items, and this study has none of those; leave it out")
     if options.by == WINS:
-        others = {name: getattr(options, name) for name in ("bounds", "sigma", "k", "threshold", "question")}
+        others = {name: getattr(options, name) for name in ("bounds", "sigma", "k", "threshold", "slack", "question")}
         _check_wins(n_arms, options.agent, **others, items=n_items)
     elif n_items is not None and (options.bounds is None or options.sigma is not None):
         raise ValueError(

@@ -108,10 +108,11 @@ class Calls:
         due = time.monotonic() + wait + self._jitter.uniform(0, FIRST_WAIT)
         heapq.heappush(self._retries, (due, failed.request, failed.retries_used + 1))
 
-    def start_due_retries(self) -> None:
+    def start_due_retries(self, is_paid_for: Callable[[Request], bool]) -> None:
         while self._retries and self._retries[0][0] <= time.monotonic():
             _, request, retries_used = heapq.heappop(self._retries)
-            self.start(request, retries_used)
+            if is_paid_for(request):
+                self.start(request, retries_used)
 
     def drop_retries(self) -> None:
         self._retries.clear()

@@ -33,6 +33,8 @@ def settled(
     last = history.revisions[-1] if history.revisions else None
     if last and "bounds" not in given and "sigma" not in given and given.get("by", last.by) == last.by:
         given = given | {name: given.get(name) or getattr(last, name) for name in _NOISE}
+    if last:
+        given = {"prices": last.prices_by_name, "max_spend": last.max_spend} | given
     chosen = entrants_of([given["agent"]])[0] if given.get("agent") else None
     options = StudyOptions.pick({"seed": _default_seed(history), **given, "agent": _name_of(chosen)})
     has_past = "past" in given or bool(last and last.past)

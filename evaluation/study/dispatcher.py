@@ -53,10 +53,24 @@ class Dispatcher:
         self._least_patience = max(self._least_patience, _CALLS_OF_PATIENCE * concurrency)
 
     def ask(self, count: int) -> list[Request]:
-        if self._unattended and not self.is_done:
+        if self._unattended and not (self.is_done or self.state.lacks_money):
             self._settle_unattended()
         self.advance()
-        return [] if self.is_done else self._hand_out(count)
+        requests: list[Request] = []
+        while not self.is_done and (affordable := min(count - len(requests), self.state.ledger.sure_calls)):
+            requests += (handed_out := self._hand_out(affordable))
+            if len(handed_out) < affordable:
+                break
+        return requests
+
+    def pay_for_a_retry(self, request: Request) -> bool:
+        """Say whether a failed call may be made again. If not, its request stays pending, for a run with more money."""
+        key = self._key(request)
+        if self.state.lacks_money:
+            self._queue_again([key])
+            return False
+        self._pay_again([key])
+        return True
 
     def item(self, request: Request) -> Any:
         if self.items is None:
@@ -82,6 +96,8 @@ class Dispatcher:
             self._warn_once("late", f"{request!r} was given up, so its result does not count")
             return
         self.log.noted("reward", [request], value)
+        if key not in self.open:  # It was evaluated without being asked for.
+            self.state.charge([key])
         self.state.add(*key, value)
         self._close(key)
         self.advance()
@@ -102,9 +118,9 @@ class Dispatcher:
         self._warn_of_redraws([key])
         self._draw_again([key])
 
-    def add_arm(self, name: str, stated_budget: int | None) -> None:
+    def add_arm(self, name: str, price: float | None, stated_budget: int | None) -> None:
         pulls = chain(*self.state.told.by_pull, (pull for _, pull in self.open))
-        settings = self.state.settings.with_arm(name, stated_budget, seen_items=max(pulls, default=-1) + 1)
+        settings = self.state.settings.with_arm(name, price, stated_budget, seen_items=max(pulls, default=-1) + 1)
         check_playable(settings)
         self.log.revised(settings, self.state.game.scored_rounds)
         self.state.add_arm(settings)
@@ -155,7 +171,8 @@ class Dispatcher:
 
     @property
     def _under_way(self) -> int:
-        return len(self.open) - len(self._unattended)
+        unaffordable = len(self._retried) if self.state.lacks_money else 0
+        return len(self.open) - len(self._unattended) - unaffordable
 
     @property
     def _is_stalled(self) -> bool:
@@ -173,6 +190,7 @@ class Dispatcher:
             if len(again) + len(new) < count and self._is_stalled and not self._is_run_by_calls:
                 self._warn_of_a_stall()
             self._log_draws()
+            self._pay_again(again)
             self.log.asked(self.requests(new), new_rounds)
         except BaseException:
             self._schedule.rewind()
@@ -181,9 +199,17 @@ class Dispatcher:
         for key in again:
             del self._retried[key]
         self.open.update(dict.fromkeys(new))
+        self.state.charge(new)
         self._batch += len(again) + len(new)
         self._largest_batch = max(self._largest_batch, self._batch)
         return self.requests(again + new)
+
+    def _pay_again(self, keys: list[Key]) -> None:
+        if keys and self.state.settings.prices:
+            ledger, requests = self.state.ledger, self.requests(keys)
+            self.log.repeated({request: ledger.repeats[request] + 1 for request in requests})
+            ledger.repeats.update(requests)
+            self.state.charge(keys)
 
     def _log_draws(self) -> None:
         if draws := self.state.game.unlogged_draws:

@@ -34,6 +34,7 @@ from bandit_envs.evaluation.verdict.duels import (
 from bandit_envs.evaluation.verdict.findings import RUNNING, UNDECIDED, Findings
 from bandit_envs.evaluation.verdict.goal import AdviceOptions
 from bandit_envs.evaluation.verdict.guarantees import Promise
+from bandit_envs.evaluation.verdict.judging import bill_of
 from bandit_envs.evaluation.verdict.verdict import Advice, Decision
 from bandit_envs.game.pairs import LOST, SCORES
 from bandit_envs.inputs import checks
@@ -189,6 +190,9 @@ class DuelState(StudyState):
             f"not {repr(reward)[:60]}"
         )
 
+    def arms_called(self, arm: int, pull: int) -> tuple[int, ...]:
+        return self.game.duels[pull]
+
     def request(self, arm: int, pull: int) -> Request:
         names = self.settings.arms
         return DuelRequest(names[arm], pull, names[self.game.duels[pull][1]])
@@ -210,7 +214,10 @@ class DuelState(StudyState):
     def findings(self, *, is_done: bool) -> Findings:
         outcome = UNDECIDED if is_done else RUNNING
         findings = findings_on(self._record(), self.settings, self.game.name, self.promise, outcome)
-        return replace(findings, note=note_on(self.settings, self.told, findings, is_spent=self.is_spent))
+        return replace(
+            findings,
+            note=note_on(self.settings, self.told, findings, is_spent=self.is_spent, lacks_money=self.lacks_money),
+        )
 
     def decision(self, *, is_done: bool) -> Decision:
         return self.verdict(DuelDecision, is_done=is_done)
@@ -218,7 +225,8 @@ class DuelState(StudyState):
     def verdict(self, kind: type[Kind], *, is_done: bool, reading: str = "") -> Kind:
         findings = self.findings(is_done=is_done)
         verdict = verdict_on_duels(kind, self._record(), self.settings, findings, reading, self.settings.seed)
-        return replace(verdict, samples=self.told.paid, lost=self.told.lost)
+        bill = bill_of(self.ledger.spending, self.settings.arms)
+        return replace(verdict, samples=self.told.paid, lost=self.told.lost, **bill)
 
     def _new_game(self, entrant: Entrant | None) -> StudyGame:
         return DuelGame(self.settings, self.told, self._history)

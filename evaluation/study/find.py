@@ -14,12 +14,12 @@ from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import check_keywords, declared, options_of, spelled_out
 
-_NOT_FOR_A_THRESHOLD = ("by", "k", "minimize", "items", "target", "question")
+_NOT_FOR_A_THRESHOLD = ("by", "k", "minimize", "items", "target", "slack", "question")
 _NOT_FOR_DUELS = [name for name in declared(StudyOptions) if name not in FOR_DUELS]
 Judge = Callable[[str, str], Any]
 
 
-@spelled_out(StudyOptions, CallOptions)
+@spelled_out(StudyOptions, CallOptions, without=["slack"])
 def find_best(arms: Functions, **options: Any) -> Decision:
     """Call the arms' functions for rewards, until the best is known or the budget is spent.
 
@@ -53,7 +53,7 @@ def find_best(arms: Functions, **options: Any) -> Decision:
     return _find(arms, options, None, Interruption())
 
 
-@spelled_out(StudyOptions, CallOptions)
+@spelled_out(StudyOptions, CallOptions, without=["slack"])
 async def find_best_async(arms: Functions, **options: Any) -> Decision:
     """As `find_best`, with `async` functions running in the caller's own event loop, which it never blocks.
 

@@ -10,6 +10,7 @@ from bandit_envs.episodes.origins import refuse_sigma
 from bandit_envs.evaluation.journal.history import History, conditions_of, what_is_measured
 from bandit_envs.evaluation.journal.settings import Settings
 from bandit_envs.evaluation.study.defaults import entrant_named_by
+from bandit_envs.evaluation.study.ledger import Ledger
 from bandit_envs.evaluation.study.state import StudyState
 from bandit_envs.evaluation.verdict.assumptions import DriftWatch, changing_mean, noise_of
 from bandit_envs.evaluation.verdict.findings import DECIDED, Findings
@@ -85,6 +86,7 @@ def observe_log(history: History, goal: Goal, settings: Settings | None) -> Obse
         late=bool(history.revisions or history.lost or history.open_requests or history.added),
         added=history.added,
         n_lost=len(history.lost),
+        spending=Ledger(stored, history).spending if stored else None,
     )
 
 

@@ -11,16 +11,18 @@ from bandit_envs.evaluation.verdict.findings import DECIDED, UNDECIDED, Findings
 from bandit_envs.evaluation.verdict.phrases import capitalised, listed
 from bandit_envs.game.guarantee import POPULATION, aims_at_delta
 from bandit_envs.game.past import Past
+from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.tables.reading import counted
 
 _FEWEST_REPEATS = 5  # Fewer equal rewards are no sign of anything.
+_NO_MONEY = "The money ran out before the agent could answer. Give a larger max_spend, or a larger epsilon."
 
 
-def note_on(settings: Settings, told: ToldRewards, findings: Findings, *, is_spent: bool) -> str:
+def note_on(settings: Settings, told: ToldRewards, findings: Findings, *, is_spent: bool, lacks_money: bool) -> str:
     repeated = repeated_rewards(settings, told, range(len(settings.arms)))
     sentences = [_unbeaten_rivals(settings, findings)]
     if findings.outcome == UNDECIDED and (is_spent or settings.n_items):
-        sentences = [_what_ran_out(settings, told, is_spent), _losses(settings, told)]
+        sentences = [_NO_MONEY if lacks_money else _what_ran_out(settings, told, is_spent), _losses(settings, told)]
     return " ".join(filter(None, [*sentences, repeated and f"{capitalised(repeated)}."]))
 
 
@@ -43,10 +45,13 @@ def _unbeaten_rivals(settings: Settings, findings: Findings) -> str:
         return ""
     if not aims_at_delta(findings.promise.claim):
         return "The agent answered before the rewards ruled the other contenders out."
+    prices = np.array(settings.prices or ())
+    could_ask = settings.asked.name == BestArm.name and settings.prices and not settings.counts_wins
+    is_dear = could_ask and prices[~findings.ruled_out].min() < prices[findings.leaders[0]]
     return (
         f"Not ruled out: {counted(others, 'other arm')}. None can be better by more than epsilon={settings.epsilon:g}, "
         "so no more was spent on them."
-    )
+    ) + (" Some cost less than the answer, and find_cheapest asks whether they are good enough." if is_dear else "")
 
 
 def repeated_rewards(settings: Settings, told: ToldRewards, arms: Iterable[int]) -> str:

@@ -15,7 +15,7 @@ from bandit_envs.evaluation.journal.history import Request, StudyWarning
 from bandit_envs.evaluation.study.calls import Attempt, Calls
 from bandit_envs.evaluation.study.dispatcher import Dispatcher
 from bandit_envs.evaluation.study.stopping_early import Interruption, keep_rewards, keep_unlogged
-from bandit_envs.evaluation.verdict.phrases import listed
+from bandit_envs.evaluation.verdict.phrases import listed, spent_text
 from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.tables.reading import counted
 
@@ -36,6 +36,7 @@ class AskAndTell(Protocol):
     def tell(self, request: Request, reward: float) -> None: ...
     def give_up(self, request: Request) -> None: ...
     def close(self) -> None: ...
+    def _pay_for_a_retry(self, request: Request) -> bool: ...
 
 
 class Run:
@@ -88,7 +89,7 @@ class Run:
 
     def _keep_calls_in_flight(self) -> None:
         while not self._is_stopping:
-            self._calls.start_due_retries()
+            self._calls.start_due_retries(self._study._pay_for_a_retry)
             if self._calls.room:
                 for request in self._study.ask(self._calls.room):
                     self._calls.start(request)
@@ -235,6 +236,8 @@ class Run:
             standing = self._state.standing()
             leaders = [self._state.settings.arms[arm] for arm in standing.leaders]
             self._standings = f"{np.count_nonzero(standing.is_open):,} open; in the lead: {listed(leaders)}"
-            spent = time.monotonic() - started
-            self._next_look = started + max(_SECONDS_BETWEEN_LOOKS, min(spent / _MOST_TIME_FOR_LOOKS, 10))
+            if spending := self._state.ledger.spending:
+                self._standings = f"spent {spent_text(spending.spent, spending.max_spend)}; {self._standings}"
+            seconds = time.monotonic() - started
+            self._next_look = started + max(_SECONDS_BETWEEN_LOOKS, min(seconds / _MOST_TIME_FOR_LOOKS, 10))
         self._advance(1, self._standings)

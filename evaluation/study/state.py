@@ -1,5 +1,6 @@
 """A study's rewards and its game, as observations and findings. `Study` and `advise` both come here, and so agree."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from bandit_envs.evaluation.planning.plan import Entrant
 from bandit_envs.evaluation.study.agent_game import AgentGame
 from bandit_envs.evaluation.study.game import RecordedGame, StudyGame
 from bandit_envs.evaluation.study.item_game import ItemGame
+from bandit_envs.evaluation.study.ledger import Ledger
 from bandit_envs.evaluation.study.notes import note_on, note_on_past
-from bandit_envs.evaluation.study.rewards import ToldRewards
+from bandit_envs.evaluation.study.rewards import Key, ToldRewards
 from bandit_envs.evaluation.study.rounds import RoundGame
 from bandit_envs.evaluation.verdict.assumptions import constant_arms, refutation
 from bandit_envs.evaluation.verdict.findings import (
@@ -74,6 +76,7 @@ class StudyState:
         self.problem = settings.problem()
         self.places = {name: arm for arm, name in enumerate(settings.arms)}
         self.redrawn = set(history.redrawn)
+        self.ledger = Ledger(settings, history)
         self.clipped = 0
         self.told = ToldRewards(len(settings.arms), None if settings.runs_in_rounds else settings.stated_sigma)
         for (name, pull), reward in history.rewards.items():
@@ -104,8 +107,15 @@ class StudyState:
         """Let the settings' last arm join."""
         self.settings, self.problem = settings, settings.problem()
         self.places[settings.arms[-1]] = len(self.places)
+        self.ledger.take(settings)
         self.told.add_arm()
         self.game = self.game.with_arm(settings)
+
+    def arms_called(self, arm: int, pull: int) -> tuple[int, ...]:
+        return (arm,)
+
+    def charge(self, keys: Iterable[Key]) -> None:
+        self.ledger.charge(arm for key in keys for arm in self.arms_called(*key))
 
     def request(self, arm: int, pull: int) -> Request:
         return Request(self.settings.arms[arm], pull)
@@ -133,7 +143,11 @@ class StudyState:
 
     @property
     def is_spent(self) -> bool:
-        return self.told.spent >= self.settings.budget or self.game.lacks_budget
+        return self.told.spent >= self.settings.budget or self.game.lacks_budget or self.lacks_money
+
+    @property
+    def lacks_money(self) -> bool:
+        return not self.ledger.sure_calls
 
     @property
     def ending(self) -> Ending | None:
@@ -188,6 +202,7 @@ class StudyState:
             n_lost=told.lost,
             medians=np.array(told.medians()) if settings.by == WINS else None,
             may_drift=self.game.may_drift,
+            spending=self.ledger.spending,
         )
 
     def findings(self, *, is_done: bool) -> Findings:
@@ -212,7 +227,7 @@ class StudyState:
             return replace(findings.withheld(_CYCLE), promise=findings.promise, outcome=CYCLE)
         if self.objection:
             return replace(findings.withheld(self.objection), outcome=outcome)
-        note = note_on(self.settings, self.told, findings, is_spent=self.is_spent)
+        note = note_on(self.settings, self.told, findings, is_spent=self.is_spent, lacks_money=self.lacks_money)
         return replace(findings, note=f"{note} {note_on_past(self.problem.past, game)}".strip())
 
     def decision(self, *, is_done: bool) -> Decision:

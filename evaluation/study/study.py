@@ -25,7 +25,8 @@ from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.game.guarantee import Guarantee
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.arguments import FilePath
-from bandit_envs.inputs.options import check_keywords, declared, spelled_out, with_args
+from bandit_envs.inputs.options import check_keywords, declared, or_default, spelled_out, with_args
+from bandit_envs.inputs.prices import checked_prices
 
 _LARGEST_BATCH = 10**6
 
@@ -85,6 +86,8 @@ class Study:
                 warnings.warn(unused_past(state.game.name), StudyWarning, stacklevel=2)
             log.begin(settings, order, state.game.scored_before_opening)
         self._stated_budget = given.get("budget")
+        prices = checked_prices("prices", given.get("prices", {}))
+        self._price_list = prices if isinstance(prices, dict) else {}  # It may name arms that join later.
         self._lock = threading.RLock()
         self._dispatcher = Dispatcher(state, log, items, list(order.values()), asked_for.retries)
 
@@ -208,7 +211,7 @@ class Study:
         with self._lock:
             self._dispatcher.retry(request)
 
-    def add_arm(self, name: str) -> Guarantee:
+    def add_arm(self, name: str, price: float | None = None) -> Guarantee:
         """Let a new candidate join, even after the answer. Every reward is kept.
 
         Whether to add an arm, and which, may depend on the rewards so far. A study in rounds goes on where it stood,
@@ -217,6 +220,7 @@ class Study:
 
         Args:
             name: The new arm's name.
+            price: What a call of it costs, if the study has prices. Default: its entry in those.
 
         Returns:
             The guarantee from now on, as in `result`.
@@ -232,7 +236,8 @@ class Study:
             True
         """
         with self._lock:
-            self._dispatcher.add_arm(name, self._stated_budget)
+            listed_price = self._price_list.get(name) if isinstance(name, str) else None
+            self._dispatcher.add_arm(name, or_default(price, listed_price), self._stated_budget)
             return self._dispatcher.state.promise.guarantee
 
     def save(self, log: FilePath) -> None:
@@ -260,7 +265,7 @@ class Study:
 
     @property
     def done(self) -> bool:
-        """Whether the agent has ended, or the budget is spent and no request is under way."""
+        """Whether the agent has ended, or the budget or the money is spent and no request is under way."""
         with self._lock:
             return self._dispatcher.is_done
 
@@ -295,6 +300,10 @@ class Study:
         dispatcher.prepare_for_calls(options.concurrency)
         calls = Calls(functions, dispatcher.arguments, options, loop)
         return Run(self, dispatcher, calls, interruption).finish()
+
+    def _pay_for_a_retry(self, request: Request) -> bool:
+        with self._lock:
+            return self._dispatcher.pay_for_a_retry(request)
 
     def _checked(self, functions: Any, options: dict[str, Any]) -> tuple[Functions, CallOptions]:
         check_keywords(options, declared(CallOptions))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bandit_envs.evaluation.report.tables import Cell, TextTable
 from bandit_envs.evaluation.text import number, one_line
-from bandit_envs.evaluation.verdict.phrases import NAMED, interval_text, listed, mean_text
+from bandit_envs.evaluation.verdict.phrases import NAMED, interval_text, listed, mean_text, money, spent_text
 from bandit_envs.game.guarantee import Kind
 from bandit_envs.tables.reading import counted
 
@@ -33,7 +33,11 @@ def findings_of(verdict: Verdict) -> list[str]:
         for title, side in groups.items():
             if members := [name for name in verdict.intervals if verdict.settled.get(name) == side]:
                 lines.append(f"{title}: {listed(members)}.")
-    return list(filter(None, [*lines, _lift_line(verdict)]))
+    return list(filter(None, [*lines, _lift_line(verdict), _spent_line(verdict)]))
+
+
+def _spent_line(verdict: Verdict) -> str:
+    return "" if verdict.spent is None else f"Spent: {spent_text(verdict.spent, verdict.max_spend)}."
 
 
 def _lift_line(verdict: Verdict) -> str:
@@ -101,7 +105,8 @@ def leader_line(verdict: Verdict) -> str:
 
 def lines_on_arms(verdict: Verdict) -> list[str]:
     shown = [name for name in list(verdict.intervals)[:NAMED] if verdict.counts[name]]
-    return [f"  {listed([name])}: {_arm_text(verdict, name)}" for name in shown]
+    prices = {name: f" (price {money(verdict.prices[name])})" if verdict.prices else "" for name in shown}
+    return [f"  {listed([name])}{prices[name]}: {_arm_text(verdict, name)}" for name in shown]
 
 
 def cost_line(verdict: Verdict) -> str:
@@ -151,6 +156,8 @@ def table_of_arms(verdict: Verdict, most: int = _TOP_ARMS, longest_name: int = _
         "observations" if verdict.target is None else "cells filled": [f"{arm.samples:,}" for arm in arms],
         "mean": [_mean_among(means, place) for place in range(len(arms))],
     }
+    if verdict.prices:
+        columns = {"price": [money(verdict.prices[arm.arm]) for arm in arms]} | columns
     if verdict.medians:
         columns["median"] = [mean_text(verdict.medians[arm.arm], []) for arm in arms]
     else:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from bandit_envs.evaluation.text import scope
 from bandit_envs.evaluation.verdict.findings import DECIDED, Findings
 from bandit_envs.evaluation.verdict.independent import judge_independent_arms
 from bandit_envs.evaluation.verdict.intervals import Estimates, NoEstimates, estimates_of
-from bandit_envs.evaluation.verdict.observations import Observations
+from bandit_envs.evaluation.verdict.observations import Observations, Spending
 from bandit_envs.evaluation.verdict.periods import (
     count_periods,
     is_judged_within_periods,
@@ -104,6 +104,7 @@ def verdict_on(
         seed=observations.seed,
         reading=observations.reading,
         lost=observations.n_lost,
+        **bill_of(observations.spending, names),
         clipped=observations.clipped,
         past=None if problem.past is None else problem.past.matches,
         periods=None if periods is None else count_periods(periods),
@@ -119,6 +120,13 @@ def verdict_on(
         _promise=findings.promise,
         _leaders=leaders,
     )
+
+
+def bill_of(spending: Spending | None, names: Sequence[str]) -> dict[str, Any]:
+    """Return a verdict's fields about money."""
+    if spending is None:
+        return {"spent": None, "max_spend": None, "prices": {}}
+    return spending._asdict() | {"prices": dict(zip(names, spending.prices, strict=True))}
 
 
 def _with_shortfall(observations: Observations, findings: Findings, intervals: Floats) -> Findings:

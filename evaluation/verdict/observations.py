@@ -148,6 +148,14 @@ def _digests(labels: Sequence[str], seed: int) -> NDArray[np.bytes_]:
     return np.array(digests, "S32")
 
 
+class Spending(NamedTuple):
+    """This is a study's bill."""
+
+    spent: float
+    max_spend: float | None
+    prices: list[float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Observations:
     names: list[str]
@@ -185,6 +193,7 @@ class Observations:
     n_lost: int = 0
     medians: Floats | None = None  # Only a study by wins has these, and it has no intervals.
     may_drift: bool = False  # This says that its verdict allows for drift, which the intervals do not.
+    spending: Spending | None = None
 
     @property
     def has_biased_mean(self) -> Bools:
@@ -214,7 +223,14 @@ def possible_means(problem: Problem, counts: Ints, means: Floats) -> tuple[Float
 
 
 def problem_of(
-    goal: Goal, n_arms: int, noise: Noise, *, n_items: int | None = None, budget: int | None = None
+    goal: Goal,
+    n_arms: int,
+    noise: Noise,
+    *,
+    n_items: int | None = None,
+    budget: int | None = None,
+    prices: Sequence[float] | None = None,
+    slack: float | None = None,
 ) -> Problem:
     arguments = Arguments(
         delta=goal.delta,
@@ -225,6 +241,8 @@ def problem_of(
         paired=n_items is not None,
         n_items=n_items,
         target=goal.target,
+        prices=prices,
+        slack=slack,
     )
     return make_problem(goal.asked, arguments, n_arms, noise)
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 from bandit_envs.evaluation.text import number, one_line
 
 NAMED = 5  # A list names this many arms, and counts the rest.
@@ -15,6 +17,15 @@ def listed(names: list[str]) -> str:
 
 def mean_text(mean: float, others: Iterable[float]) -> str:
     return number(mean, unlike=others, least_digits=4)
+
+
+def money(amount: float) -> str:
+    """Prices come in any unit, so this shows neither a currency nor a fixed number of decimals."""
+    return number(amount, least_digits=4) if amount >= 1 else np.format_float_positional(amount, 4, fractional=False)
+
+
+def spent_text(spent: float, max_spend: float | None) -> str:
+    return money(spent) + ("" if max_spend is None else f" of at most {money(max_spend)}")
 
 
 def interval_text(ends: tuple[float, float]) -> str:

@@ -71,6 +71,10 @@ class Verdict:
         seed: What a study's own choices follow from, or the order of a table's items. Otherwise None.
         reading: How the data were read, if they come from a table or a log.
         lost: The number of a study's requests whose results were lost, and count against the claim.
+        spent: With prices, the sum of those of all the study's calls, also of the pending, failed and repeated ones.
+            Otherwise None.
+        max_spend: The most that it may spend, or None.
+        prices: Each arm's price. It is empty if none were given.
         clipped: The number of rewards that `clip` has moved to a bound.
         past: If a study has a past, the numbers of its "arms" and "items" that were matched in that. Otherwise None.
         periods: The number of periods within which the arms were compared, or None. An arm's mean is then weighted by
@@ -132,6 +136,9 @@ class Verdict:
     seed: int | None
     reading: str
     lost: int
+    spent: float | None
+    max_spend: float | None
+    prices: dict[str, float]
     clipped: int
     past: dict[str, int] | None
     periods: int | None
