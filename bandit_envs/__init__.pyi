@@ -5,6 +5,7 @@ from .evaluation import evaluate as evaluate
 from .evaluation import find_above as find_above
 from .evaluation import find_best as find_best
 from .evaluation import find_best_async as find_best_async
+from .evaluation import find_cheapest as find_cheapest
 from .evaluation import find_winner as find_winner
 from .evaluation import find_winner_async as find_winner_async
 from .evaluation import gate as gate

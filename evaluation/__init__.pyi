@@ -27,6 +27,7 @@ from .sklearn_search import RaceSearchCV as RaceSearchCV
 from .study.find import find_above as find_above
 from .study.find import find_best as find_best
 from .study.find import find_best_async as find_best_async
+from .study.find import find_cheapest as find_cheapest
 from .study.find import find_winner as find_winner
 from .study.find import find_winner_async as find_winner_async
 from .study.study import Study as Study

@@ -202,6 +202,11 @@ def _judge_a_log(history: History, asked: AdviceOptions, stated: Iterable[str]) 
     changes = settings.changes_from(stored)
     if not changes:
         return judge_as_its_study(history, settings)
+    if stored.asked.takes("slack"):
+        raise ValueError(
+            f"the log's study asks for the cheapest arm; to judge it with {', '.join(changes.values())}, "
+            "give find_cheapest those settings and the log"
+        )
     if history.rewards:
         warn_of_second_test(changes)
     settings = replace(settings, by=MEAN, agent=AUTO) if stored.runs_in_rounds else settings

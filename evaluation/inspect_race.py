@@ -32,7 +32,7 @@ from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.inputs import checks
 from bandit_envs.inputs.options import check_keywords, options_of, spelled_out
 
-_SETTLED_BY_THE_RACE = ("items", "agent", "by", "sigma", "threshold", "question", "past")
+_SETTLED_BY_THE_RACE = ("slack", "items", "agent", "by", "sigma", "threshold", "question", "past")
 _REFUSED = {
     **dict.fromkeys(["model", "model_args", "model_base_url"], "make each of the models with get_model()"),
     **dict.fromkeys(["sample_id", "sample_shuffle"], "filter or shuffle the task's dataset"),

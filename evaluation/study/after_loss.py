@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from bandit_envs.agents.cheapest.on_items import to_one_depth
 from bandit_envs.agents.paired.paired_race import batch_size, next_pulls
 from bandit_envs.arrays import Bools, Floats, Ints, as_rewards
 from bandit_envs.evaluation.study.races import pull_of
@@ -17,18 +18,21 @@ from bandit_envs.game.moves import Answer, Move, Pull
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays, Stats, with_lost_rewards
 from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.cheapest import Cheapest
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.questions.threshold import Threshold
 from bandit_envs.questions.top_k import TopK
 from bandit_envs.stopping.certificate import Certificate
+from bandit_envs.stopping.cheapest import CheapestByPairs, CheapestOnItems
 from bandit_envs.stopping.order import TopKRule
 from bandit_envs.stopping.threshold import ThresholdRule
 
-RULES_AFTER_A_LOSS: dict[str, type[TopKRule | ThresholdRule]] = {
+_RULES: dict[str, type[TopKRule | ThresholdRule]] = {
     BestArm.name: TopKRule,
     TopK.name: TopKRule,
     Threshold.name: ThresholdRule,
 }
+QUESTIONS_AFTER_A_LOSS = (*_RULES, Cheapest.name)
 
 
 class AfterLoss:
@@ -60,11 +64,20 @@ class AfterLoss:
             told.means[arm], told.variances[arm] = (known.mean(), known.var()) if len(known) else (self._bounds[0], 0)
         return told, stats.counts - told.counts
 
+    def _at_worst_for(self, leader: int, stats: Stats) -> StatArrays:
+        """Return the scores on shared items, with a lost cell at its lowest for this arm and its highest for others."""
+        scores = [stats.scores(arm) for arm in range(self._problem.n_arms)]
+        means = stats.means.copy()
+        for arm, rewards in self._played.items():
+            scores[arm] = np.nan_to_num(rewards, nan=self._bounds[arm != leader])
+            means[arm] = scores[arm].mean()
+        return StatArrays(stats.counts, means, stats.variances, cells=(Cells.of(scores),))
+
 
 class OnIndependentArms(AfterLoss):
     def __init__(self, problem: Problem, told: ToldRewards, tie_breaks: Floats, *, minimize: bool) -> None:
         super().__init__(problem, told, tie_breaks, minimize=minimize)
-        self._rule = RULES_AFTER_A_LOSS[problem.question](problem, late=True)
+        self._rule = _RULES[problem.question](problem, late=True)
 
     def act(self, stats: Stats) -> Move:
         told, lost = self._told_and_lost(stats)
@@ -95,10 +108,34 @@ class OnSharedItems(AfterLoss):
         return Pull(*np.unique(batch, return_counts=True)) if batch else None
 
     def _unsettled_by(self, leader: int, stats: Stats) -> Bools:
-        scores = [stats.scores(arm) for arm in range(self._problem.n_arms)]
-        means = stats.means.copy()
-        for arm, rewards in self._played.items():
-            scores[arm] = np.nan_to_num(rewards, nan=self._bounds[arm != leader])
-            means[arm] = scores[arm].mean()
-        worst = StatArrays(stats.counts, means, stats.variances, cells=(Cells.of(scores),))
-        return self._certificate.unsettled(worst, np.array([leader]))
+        return self._certificate.unsettled(self._at_worst_for(leader, stats), np.array([leader]))
+
+
+class ForTheCheapest(AfterLoss):
+    """In each test, a lost reward is at its lowest for the arm that judges, and at its highest for the other."""
+
+    def __init__(self, problem: Problem, told: ToldRewards, tie_breaks: Floats, *, minimize: bool) -> None:
+        super().__init__(problem, told, tie_breaks, minimize=minimize)
+        self._rule = (CheapestByPairs if problem.design.is_independent else CheapestOnItems)(problem, late=True)
+
+    def act(self, stats: Stats) -> Move | None:
+        told, lost = self._told_and_lost(stats)
+        design = self._problem.design
+
+        def evidence(judge: int) -> StatArrays:
+            if design.is_independent:
+                return with_lost_rewards(told, lost, self._bounds, is_high=np.arange(len(lost)) != judge)
+            return self._at_worst_for(judge, stats)
+
+        picks, needed = self._rule.review_by(told._replace(counts=stats.counts), self._tie_breaks, evidence)
+        if not needed.any():
+            return Answer(int(picks[0]))
+        if design.is_independent:
+            return pull_of(needed, stats.counts)
+        return to_one_depth(needed, stats.counts, design.most_pulls)
+
+
+def after_a_loss(problem: Problem) -> type[AfterLoss]:
+    if problem.question == Cheapest.name:
+        return ForTheCheapest
+    return OnIndependentArms if problem.design.is_independent else OnSharedItems

@@ -18,7 +18,7 @@ from bandit_envs.evaluation.journal import migrations
 from bandit_envs.evaluation.journal.history import Ending
 from bandit_envs.evaluation.journal.settings import RESERVE, Settings
 from bandit_envs.evaluation.planning.plan import Entrant
-from bandit_envs.evaluation.study.after_loss import RULES_AFTER_A_LOSS, AfterLoss, OnIndependentArms, OnSharedItems
+from bandit_envs.evaluation.study.after_loss import QUESTIONS_AFTER_A_LOSS, AfterLoss, after_a_loss
 from bandit_envs.evaluation.study.game import Schedule, StudyGame
 from bandit_envs.evaluation.study.move_schedule import Lookahead, MoveSchedule
 from bandit_envs.evaluation.study.races import CatchingUp, race_after
@@ -117,7 +117,7 @@ class AgentGame(StudyGame):
 
     @property
     def counts_losses(self) -> bool:
-        has_a_worst_case = self.problem.bounds is not None and self.problem.question in RULES_AFTER_A_LOSS
+        has_a_worst_case = self.problem.bounds is not None and self.problem.question in QUESTIONS_AFTER_A_LOSS
         return has_a_worst_case and self.is_held_to_delta
 
     @property
@@ -181,7 +181,7 @@ class AgentGame(StudyGame):
     def _choose_a_move(self) -> None:
         if self._after_loss is None and self._has_played_a_loss():
             delta = self.problem.delta * (1 if self._has_one_test else RESERVE)
-            kind = OnIndependentArms if self.problem.design.is_independent else OnSharedItems
+            kind = after_a_loss(self.problem)
             problem = replace(self.problem, delta=delta)
             self._after_loss = kind(problem, self._told, self.tie_breaks, minimize=self._settings.minimize)
         move = (self._after_loss or self._agent).act(self.stats)

@@ -23,7 +23,7 @@ from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.top_k import TopK
 
 _NOISE = ("bounds", "sigma", "clip", "by")
-_RELAY_RACE = "relay-race"
+_RELAY_RACE, _CHEAPEST_RACE = "relay-race", "cheapest-race"
 
 
 def settled(
@@ -77,7 +77,8 @@ def _with_its_agent(
         if settings.budget < len(settings.arms):
             raise ValueError(f"a budget of {settings.budget:,} is too small to try each arm once")
         return settings, None
-    has_own_default = _suits_rounds(settings, history) or settings.question or _has_an_allowance(settings)
+    is_named = settings.question or settings.slack is not None
+    has_own_default = _suits_rounds(settings, history) or is_named or _has_an_allowance(settings)
     if chosen is None or (chosen.spec == AUTO and (has_own_default or _suits_relay(settings, history))):
         chosen = entrant_named_by(replace(settings, agent=_default_agent(settings, history, has_past)))
         assert chosen is not None
@@ -125,6 +126,8 @@ def _has_an_allowance(settings: Settings) -> bool:
 
 def _default_agent(settings: Settings, history: History, has_past: bool) -> str:
     """A log keeps the agent that began it, since another would be another test on the same rewards."""
+    if settings.asked.takes("slack"):
+        return _CHEAPEST_RACE
     if _suits_rounds(settings, history):
         return ROUND_RACE
     if _suits_relay(settings, history):

@@ -12,9 +12,10 @@ from bandit_envs.evaluation.study.study import Study
 from bandit_envs.evaluation.verdict.duel_verdict import DuelDecision
 from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.options import check_keywords, declared, options_of, spelled_out
+from bandit_envs.inputs.options import check_keywords, declared, options_of, or_default, spelled_out
 
 _NOT_FOR_A_THRESHOLD = ("by", "k", "minimize", "items", "target", "slack", "question")
+_NOT_FOR_THE_CHEAPEST = ("by", "k", "threshold", "question")
 _NOT_FOR_DUELS = [name for name in declared(StudyOptions) if name not in FOR_DUELS]
 Judge = Callable[[str, str], Any]
 
@@ -104,6 +105,38 @@ def find_above(arms: Functions, *, threshold: float, **options: Any) -> Decision
     return _find(arms, options | {"threshold": checks.number("threshold", threshold)}, None, Interruption())
 
 
+@spelled_out(StudyOptions, CallOptions, without=_NOT_FOR_THE_CHEAPEST)
+def find_cheapest(arms: Functions, *, prices: Any, **options: Any) -> Decision:
+    """Call the arms' functions for rewards, until the cheapest arm that is good enough is known.
+
+    An arm is good enough if its mean is within `epsilon` of the best. No arm that is cheaper than the answer is good
+    enough, and the answer trails the best by at most `epsilon` plus `slack`. Failures and logs are as for `find_best`.
+
+    Args:
+        arms: From each arm's name to a function that returns one reward, plain or `async`. With `items`, it is called
+            with an item.
+        prices: What a call of each arm costs, in any unit: a dict by name, or a list in the order of the arms.
+        slack: By how much more than epsilon the answer may trail the best. A smaller one takes more calls. It must be
+            above 0, unless the items are a table, where the default is 0.
+
+    Returns:
+        The decision. Its `saving` is what the answer saves on each later call, and `spent` what the study has cost.
+
+    Raises:
+        ValueError: If an argument or a reward is not valid, or the log is another study's.
+
+    Example:
+        >>> from bandit_envs import find_cheapest
+        >>> models = {"tiny": lambda n: n % 2, "small": lambda n: n % 50 > 0, "large": lambda n: 1}
+        >>> prices = {"tiny": 0.5, "small": 1, "large": 12}
+        >>> result = find_cheapest(models, prices=prices, items=range(50), bounds=(0, 1), epsilon=0.03)
+        >>> result.answer, "tiny" in result.ruled_out
+        ('small', True)
+    """
+    asked = {"prices": prices, "slack": or_default(options.get("slack"), 0.0)}
+    return _find(arms, options | asked, None, Interruption(), find_cheapest)
+
+
 @spelled_out(StudyOptions, CallOptions, without=_NOT_FOR_DUELS)
 def find_winner(arms: Iterable[str], judge: Judge, **options: Any) -> DuelDecision:
     """Show a judge two arms at a time, until one is known that no other beats, or every arm is known to be beaten.
@@ -172,10 +205,14 @@ def _find_winner(
 
 
 def _find(
-    arms: Functions, options: dict[str, Any], loop: asyncio.AbstractEventLoop | None, interruption: Interruption
+    arms: Functions,
+    options: dict[str, Any],
+    loop: asyncio.AbstractEventLoop | None,
+    interruption: Interruption,
+    caller: Callable[..., Decision] = find_best,
 ) -> Decision:
     """The calls are checked before the log is opened."""
-    check_keywords(options, options_of(find_best))
+    check_keywords(options, options_of(caller))
     call_options, study_options = CallOptions.split(options)
     if options.get("by") == DUELS:
         raise ValueError("duels need a judge of two arms; use find_winner")

@@ -9,6 +9,7 @@ from bandit_envs.arrays import Floats
 from bandit_envs.episodes.origins import refuse_sigma
 from bandit_envs.evaluation.journal.history import History, conditions_of, what_is_measured
 from bandit_envs.evaluation.journal.settings import Settings
+from bandit_envs.evaluation.study.cheapest import state_of
 from bandit_envs.evaluation.study.defaults import entrant_named_by
 from bandit_envs.evaluation.study.ledger import Ledger
 from bandit_envs.evaluation.study.state import StudyState
@@ -24,7 +25,7 @@ from bandit_envs.inputs import checks
 
 def judge_as_its_study(history: History, settings: Settings) -> tuple[Observations, Findings]:
     """The study's game decides. The test for a table adds only a forecast, and margins where the game has none."""
-    state = StudyState(settings, entrant_named_by(settings), history)
+    state = state_of(settings, entrant_named_by(settings), history)
     findings = state.findings(is_done=state.is_over or state.is_spent)
     observations = replace(state.observations(), reading=_reading(history, len(settings.arms)))
     if history.items:
@@ -33,6 +34,10 @@ def judge_as_its_study(history: History, settings: Settings) -> tuple[Observatio
         observations = replace(observations, counts=observations.moments.counts, means=observations.moments.means)
     if findings.objection or observations.medians is not None or not _has_a_rule(state):
         return observations, findings
+    if findings.cells is not None and settings.asked.takes("slack"):  # The test for a table asks for the best arms.
+        return observations, replace(
+            findings, cells=findings.cells._replace(next_cells=state.game.missing_pulls() or [])
+        )
     by_the_rule = judge(observations, findings.leaders.tolist())
     leads = findings.possible_leads
     if np.isnan(leads).all() and (history.items or not state.told.lost):  # The rule knows nothing of lost rewards.

@@ -96,7 +96,9 @@ class ItemGame(StudyGame):
         return self._first_leg[0].unbeaten() if self._first_leg else self._running.unbeaten()
 
     def merits(self) -> Floats | None:
-        return None if self._race is None else self._race.estimates()
+        """These are the likely means of the rewards."""
+        race = self._race
+        return None if race is None else race.low + race.width * race.estimates() / race.ledger.n_items
 
     def hear_of(self, arm: int) -> None:
         if self._first_leg:

@@ -41,7 +41,7 @@ def unused_past(agent: str) -> str:
 
 def _unbeaten_rivals(settings: Settings, findings: Findings) -> str:
     others = int(np.count_nonzero(~findings.ruled_out)) - len(findings.leaders)
-    if findings.outcome != DECIDED or others <= 0 or findings.largest_lead == 0:
+    if findings.outcome != DECIDED or others <= 0 or settings.asked.takes("slack") or findings.largest_lead == 0:
         return ""
     if not aims_at_delta(findings.promise.claim):
         return "The agent answered before the rewards ruled the other contenders out."

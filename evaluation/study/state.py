@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bandit_envs.agents.agent import Delegating
 from bandit_envs.agents.paired.item_race import OnChosenItems
 from bandit_envs.arms.distributions import BernoulliFamily
 from bandit_envs.arms.stated import UNKNOWN
@@ -46,6 +47,7 @@ from bandit_envs.evaluation.verdict.observations import Observations, possible_m
 from bandit_envs.evaluation.verdict.shared_items import tied_for_the_last_place
 from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.game.comparisons import allowed_rounding
+from bandit_envs.game.problem import with_named_items
 from bandit_envs.inputs import checks
 from bandit_envs.questions.best_arm import BestArm
 from bandit_envs.questions.top_k import TopK
@@ -274,6 +276,8 @@ class StudyState:
             return RoundGame(settings, self.told, history)
         if entrant is None:
             return RecordedGame(settings, history.ending)
+        if isinstance(entrant.agent, Delegating):
+            entrant = replace(entrant, agent=entrant.agent.delegate_for(with_named_items(self.problem)))
         if isinstance(entrant.agent, OnChosenItems) and self.is_on_items and not settings.added:
             return ItemGame(settings, entrant, entrant.agent, self.told, history)
         logged = history.ending if history.has_answer(settings) else None
@@ -300,13 +304,13 @@ class StudyState:
             sides = Sides(is_above, sides.is_settled & (sides.is_above == is_above))
         return Sides(sides.is_above & (moments.counts > 0), sides.is_settled & (not self.objection))
 
-    def _counted_out(self) -> Bools:
+    def _counted_out(self, margin: float = 0.0) -> Bools:
         """Return the arms that could not reach the answer on a table, even with the best score in every empty cell."""
         if not self.problem.design.can_be_exact:
             return np.zeros(self.problem.n_arms, bool)
         lowest, highest = possible_means(self.problem, np.array(self.told.counts()), np.array(self.told.means()))
         worst, best = (-highest, -lowest) if self.settings.minimize else (lowest, highest)
-        is_out: Bools = best < np.sort(worst)[-self.problem.k] - self._rounding
+        is_out: Bools = best < np.sort(worst)[-self.problem.k] - margin - self._rounding
         return is_out
 
     def _cell_findings(self, standing: Standing) -> CellFindings:

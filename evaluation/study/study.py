@@ -13,12 +13,12 @@ from bandit_envs.evaluation.journal.log import Log, NoLog
 from bandit_envs.evaluation.journal.past import refuse_own_log
 from bandit_envs.evaluation.journal.settings import DUELS, StudyOptions, checked_names
 from bandit_envs.evaluation.study.calls import CallOptions, Calls, Functions, check_functions, check_judge
+from bandit_envs.evaluation.study.cheapest import state_of
 from bandit_envs.evaluation.study.defaults import settled
 from bandit_envs.evaluation.study.dispatcher import Dispatcher
 from bandit_envs.evaluation.study.duels import DuelState
 from bandit_envs.evaluation.study.notes import unused_past
 from bandit_envs.evaluation.study.run import Run
-from bandit_envs.evaluation.study.state import StudyState
 from bandit_envs.evaluation.study.stopping_early import Interruption, beside_the_loop
 from bandit_envs.evaluation.verdict.phrases import listed
 from bandit_envs.evaluation.verdict.verdict import Decision
@@ -81,7 +81,7 @@ class Study:
             settings = history.with_past(settings, given.get("past"), list(order.values()))
             if entrant is not None and items is not None:
                 self._meet_items(entrant.agent, items)
-            state = (DuelState if settings.by == DUELS else StudyState)(settings, entrant, history)
+            state = (DuelState if settings.by == DUELS else state_of)(settings, entrant, history)
             if "past" in given and not (state.game.uses_past or history.has_begun):
                 warnings.warn(unused_past(state.game.name), StudyWarning, stacklevel=2)
             log.begin(settings, order, state.game.scored_before_opening)

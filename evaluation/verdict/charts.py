@@ -1,6 +1,6 @@
 """Pictures of the arms' intervals."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +12,8 @@ from bandit_envs.evaluation.verdict.verdict import Verdict
 
 _MOST_ROWS = 25
 _LONGEST_NAME = 26
+_MOST_NAMED_POINTS = 8
+_LINEAR_SPREAD = 5  # Prices that differ by more than this factor get a logarithmic axis.
 _WIDTH = 4.6  # It is in inches.
 _ROW_HEIGHT = 0.19
 _MOST_STEPS = 400  # The picture of all arms has no more, so a step may span the intervals of several.
@@ -28,7 +30,7 @@ _OUT = _Look("#888888", "x")
 
 
 def charts_of(verdict: Verdict) -> list[Chart]:
-    charts: list[Chart] = []
+    charts = _against_prices(verdict) if verdict.prices else []
     means = dict(zip(verdict.arms["arm"], verdict.arms["mean"], strict=True))
     names, which = _pictured(verdict)
     has_intervals = np.isfinite(list(verdict.intervals.values())).any()
@@ -49,6 +51,55 @@ def charts_of(verdict: Verdict) -> list[Chart]:
             _draw_band(axes, verdict)
             _mark_threshold(axes, verdict, vertical=False)
     return charts
+
+
+def _against_prices(verdict: Verdict) -> list[Chart]:
+    charts: list[Chart] = []
+    names = verdict.arms["arm"].tolist()[:_MOST_STEPS]
+    prices = np.array([verdict.prices[name] for name in names])
+    means = np.array([(verdict._likely_means or verdict.means)[name] for name in names])
+    is_forecast = np.isnan([verdict.means[name] for name in names]) & ~np.isnan(means)
+    which = "each arm" if len(names) == len(verdict.arms) else f"the first {len(names):,} arms"
+    caption = f"The mean of {which} against its price"
+    if is_forecast.any():
+        caption += ". Where an arm's items were chosen for it, that is a forecast"
+    scale = "log" if prices.max() > _LINEAR_SPREAD * prices.min() else "linear"
+    labels = {"xlabel": "price of a call", "ylabel": _mean_label(verdict), "xscale": scale}
+    looks = _looks(verdict)
+    with chart(charts, caption, width=_WIDTH, height=3.0, **labels) as axes:
+        for label, look in dict.fromkeys(looks[name] for name in names):
+            own = np.array([looks[name][0] == label for name in names])
+            for shown, alpha, name in (
+                (own & ~is_forecast, 1.0, label),
+                (own & is_forecast, 0.45, f"{label}, forecast"),
+            ):
+                if shown.any():
+                    style: dict[str, Any] = {"color": look.colour, "alpha": alpha, "zorder": 3 + (look is _AHEAD)}
+                    axes.scatter(prices[shown], means[shown], marker=look.marker, label=name, **style)
+        is_in = ~verdict.arms["ruled_out"].to_numpy()[: len(names)] & ~np.isnan(means)
+        sign = -1 if verdict.minimize else 1
+        top = int(np.where(is_in, sign * means, -np.inf).argmax())
+        if verdict.slack is not None and is_in.any():
+            axes.axhline(means[top] - sign * verdict.epsilon, label="good enough, by these means", **REFERENCE)
+        _mark_threshold(axes, verdict, vertical=False)
+        # A few names point inwards, to stay within the frame. Of many arms, two are named, and those point apart.
+        is_few = len(names) <= _MOST_NAMED_POINTS
+        for place in range(len(names)) if is_few else {0, top}:
+            leftwards = prices[place] > np.median(prices) if is_few else prices[place] < prices[[0, top]].max()
+            _name_a_point(axes, names[place], prices[place], means[place], leftwards=leftwards)
+        axes.margins(0.1, 0.15)
+    return charts
+
+
+def _name_a_point(axes: Axes, name: str, price: float, mean: float, *, leftwards: bool) -> None:
+    axes.annotate(
+        one_line(name, _LONGEST_NAME),
+        (price, mean),
+        xytext=(4 if leftwards else -4, 6),
+        textcoords="offset points",
+        horizontalalignment="right" if leftwards else "left",
+        fontsize="small",
+    )
 
 
 def _lifts(verdict: Verdict, names: list[str], means: dict[str, float]) -> list[float]:

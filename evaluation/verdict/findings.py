@@ -56,6 +56,8 @@ class Findings:
     note: str = ""
     shortfall: float | None = None  # It stands in where the possible leads do not give one.
     holds_on_new_items: bool | None = None  # Only advice on a full table says this.
+    likely_means: Floats | None = None  # For the cheapest arm, these are the best guesses, also on chosen items,
+    seems_best: int | None = None  # and this arm has the best of them among those that are not ruled out.
 
     @property
     def largest_lead(self) -> float:
@@ -76,6 +78,14 @@ class Findings:
             objection=objection,
             shortfall=None,
         )
+
+
+def saving_of(observations: Observations, findings: Findings) -> float | None:
+    """Return by how much a call of the cheapest good arm costs less than one of the arm that seems best."""
+    if findings.outcome != DECIDED or findings.seems_best is None or observations.spending is None:
+        return None
+    prices = observations.spending.prices
+    return prices[findings.seems_best] - prices[findings.leaders[0]]
 
 
 def unknown_for(arms: Ints) -> Floats:

@@ -128,5 +128,7 @@ class AdviceOptions(Goal):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.asked.takes("slack"):
+            raise ValueError(f"for the question of {self.asked.env_id}, use find_cheapest, and advise on its log")
         if self.paired:
             self.check_open_to_items()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bandit_envs.arrays import Floats, Ints
 from bandit_envs.evaluation.text import scope
-from bandit_envs.evaluation.verdict.findings import DECIDED, Findings
+from bandit_envs.evaluation.verdict.findings import DECIDED, Findings, saving_of
 from bandit_envs.evaluation.verdict.independent import judge_independent_arms
 from bandit_envs.evaluation.verdict.intervals import Estimates, NoEstimates, estimates_of
 from bandit_envs.evaluation.verdict.observations import Observations, Spending
@@ -28,6 +28,7 @@ from bandit_envs.game.guarantee import aims_at_delta
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs import checks
 from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.cheapest import Cheapest
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.questions.top_k import TopK
 
@@ -70,6 +71,7 @@ def verdict_on(
     next_cells = _next_cells(observations, findings)
     more_samples = findings.more_samples.sum()
     on_items = not problem.design.is_independent
+    likely = findings.likely_means
     return kind(
         outcome=findings.outcome,
         answer=leader if findings.outcome == DECIDED else None,
@@ -100,11 +102,13 @@ def verdict_on(
         epsilon=problem.epsilon,
         k=problem.k if problem.question == TopK.name else None,
         threshold=None if findings.sides is None else problem.threshold,
+        slack=problem.slack if problem.question == Cheapest.name else None,
         minimize=observations.minimize,
         seed=observations.seed,
         reading=observations.reading,
         lost=observations.n_lost,
         **bill_of(observations.spending, names),
+        saving=saving_of(observations, findings),
         clipped=observations.clipped,
         past=None if problem.past is None else problem.past.matches,
         periods=None if periods is None else count_periods(periods),
@@ -119,6 +123,7 @@ def verdict_on(
         _sentences=sentences,
         _promise=findings.promise,
         _leaders=leaders,
+        _likely_means={} if likely is None else dict(zip(names, likely.tolist(), strict=True)),
     )
 
 
@@ -130,15 +135,15 @@ def bill_of(spending: Spending | None, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _with_shortfall(observations: Observations, findings: Findings, intervals: Floats) -> Findings:
-    """A proved answer is wrong by epsilon at most. Any other can be as wrong as the intervals allow."""
+    """A proved answer is wrong by epsilon, and any slack, at most. Any other can be as wrong as the intervals allow."""
     problem = observations.problem
     if findings.outcome == DECIDED and aims_at_delta(findings.promise.claim):
-        return replace(findings, shortfall=problem.epsilon)
+        return replace(findings, shortfall=problem.epsilon + problem.slack)
     lowest, highest = (-intervals[:, ::-1] if observations.minimize else intervals).T
     leads = np.isin(np.arange(len(intervals)), findings.leaders)
     if findings.sides is not None:
         misses = np.where(leads, problem.threshold - lowest, highest - problem.threshold)
-    elif problem.question in (BestArm.name, TopK.name):
+    elif problem.question in (BestArm.name, TopK.name, Cheapest.name):
         misses = highest[~leads] - lowest[leads].min()
     else:
         return findings

@@ -21,7 +21,11 @@ def mean_text(mean: float, others: Iterable[float]) -> str:
 
 def money(amount: float) -> str:
     """Prices come in any unit, so this shows neither a currency nor a fixed number of decimals."""
-    return number(amount, least_digits=4) if amount >= 1 else np.format_float_positional(amount, 4, fractional=False)
+    return (
+        number(amount, least_digits=4)
+        if amount >= 1
+        else np.format_float_positional(amount, 4, fractional=False, trim="-")
+    )
 
 
 def spent_text(spent: float, max_spend: float | None) -> str:

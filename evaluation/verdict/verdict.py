@@ -42,7 +42,8 @@ class Verdict:
         shortfall: The most by which the leader can trail the best, also without an answer. With a threshold, it is the
             most by which an arm can be on the wrong side. It is infinite or NaN if nothing can be said.
         contenders: The arms that are not ruled out, the likeliest first.
-        ruled_out: The arms that cannot be best, or in the top k, or that are settled below the threshold.
+        ruled_out: The arms that cannot be best, or in the top k, or that are settled below the threshold. For
+            the cheapest arm, those that are shown not to be good enough.
         settled: With a threshold, "above" or "below" for each arm whose side is known, to within epsilon.
         is_tied: Whether the top means are equal.
         arms: A row for each arm, best first: arm, samples, mean, possible_lead, ruled_out and more_samples. On
@@ -67,6 +68,7 @@ class Verdict:
         epsilon: How far from the best the leader may be and still be right.
         k: The size of the top that was asked for, or None.
         threshold: The bar that was asked about, or None.
+        slack: For the cheapest arm, by how much more than epsilon the answer may trail the best. Otherwise None.
         minimize: Whether lower is better.
         seed: What a study's own choices follow from, or the order of a table's items. Otherwise None.
         reading: How the data were read, if they come from a table or a log.
@@ -75,6 +77,8 @@ class Verdict:
             Otherwise None.
         max_spend: The most that it may spend, or None.
         prices: Each arm's price. It is empty if none were given.
+        saving: Once the cheapest good arm is known, by how much each call of it costs less than one of the arm that
+            seems best. Otherwise None.
         clipped: The number of rewards that `clip` has moved to a bound.
         past: If a study has a past, the numbers of its "arms" and "items" that were matched in that. Otherwise None.
         periods: The number of periods within which the arms were compared, or None. An arm's mean is then weighted by
@@ -132,6 +136,7 @@ class Verdict:
     epsilon: float
     k: int | None
     threshold: float | None
+    slack: float | None
     minimize: bool
     seed: int | None
     reading: str
@@ -139,6 +144,7 @@ class Verdict:
     spent: float | None
     max_spend: float | None
     prices: dict[str, float]
+    saving: float | None
     clipped: int
     past: dict[str, int] | None
     periods: int | None
@@ -153,6 +159,7 @@ class Verdict:
     _sentences: Sentences = field(repr=False)
     _promise: Promise = field(repr=False)
     _leaders: list[str] = field(repr=False)
+    _likely_means: dict[str, float] = field(repr=False)
 
     @property
     def decided(self) -> bool:

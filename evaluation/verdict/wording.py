@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bandit_envs.arrays import Bools, Ints
-from bandit_envs.evaluation.text import one_line
-from bandit_envs.evaluation.verdict.findings import CYCLE, DECIDED, RUNNING, Findings, Sides
+from bandit_envs.evaluation.text import one_line, percent
+from bandit_envs.evaluation.verdict.findings import CYCLE, DECIDED, RUNNING, Findings, Sides, saving_of
 from bandit_envs.evaluation.verdict.observations import Observations
-from bandit_envs.evaluation.verdict.phrases import capitalised, confidence, listed, rounded_up
+from bandit_envs.evaluation.verdict.phrases import capitalised, confidence, listed, money, rounded_up
 from bandit_envs.game.guarantee import Kind, aims_at_delta
+from bandit_envs.game.problem import prices_of
 from bandit_envs.questions.best_arm import BestArm
+from bandit_envs.questions.cheapest import Cheapest
 from bandit_envs.questions.duel import Duel
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.questions.threshold import Threshold
@@ -204,6 +206,41 @@ class _OfDuels(_OfTheBest):
         return [f"{self.leader()} is ahead in the most pairs, which has no guarantee."] if is_cycle else []
 
 
+class _OfTheCheapest(_Words):
+    def title(self) -> str:
+        return "Which is the cheapest that is good enough?"
+
+    def claim(self) -> str:
+        epsilon, prices = self.problem.epsilon, prices_of(self.problem)
+        allowed = epsilon + self.problem.slack
+        quality = f"trails the best by at most {allowed:g}" if allowed else "is as good as any"
+        cheaper = (
+            f"every cheaper arm {f'trails the best by more than {epsilon:g}' if epsilon else 'is worse than the best'}"
+        )
+        others = cheaper if prices.min() < prices[self.findings.leaders[0]] else "none costs less"
+        return f"the cheapest good arm is {self.leaders}: it {quality}, and {others}"
+
+    def doubt(self) -> str:
+        return f"{self.leaders} seems the cheapest good arm, but that is not known {self.certainty()}"
+
+    def remarks(self) -> list[str]:
+        saving, spending, top = (
+            saving_of(self.observations, self.findings),
+            self.observations.spending,
+            self.findings.seems_best,
+        )
+        if saving is None or spending is None or top is None:
+            return []
+        costs = f"Each later call costs {money(spending.prices[self.findings.leaders[0]])}"
+        if saving <= 0:
+            return [f"{costs}, and saves nothing, since no dearer arm seems better."]
+        return [
+            f"{costs}, and saves {money(saving)} ({percent(saving / spending.prices[top])}) against "
+            f"{self.named(np.array([top]))}, which seems best.",
+            f"That repays this study after {counted(math.ceil(spending.spent / saving), 'call')}.",
+        ]
+
+
 class _OfAThreshold(_Words):
     def title(self) -> str:
         return f"Which are above {self.problem.threshold:g}?"
@@ -243,4 +280,5 @@ _WORDS: dict[str, type[_Words]] = {
     TopK.name: _OfTheTop,
     Threshold.name: _OfAThreshold,
     Duel.name: _OfDuels,
+    Cheapest.name: _OfTheCheapest,
 }
