@@ -1,5 +1,6 @@
 """The agent to use when you do not want to choose."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -76,13 +77,17 @@ def _for_top_k_on_a_budget(problem: Problem) -> str:
 
 
 def suits_relay(problem: Problem) -> bool:
-    """Say whether to choose items. A first leg in lockstep is avoided with an epsilon, as below."""
-    design = problem.design
-    if not problem.can_name_items or design.table_cells > _MOST_CELLS_FOR_RELAY or design.n_arms > _MOST_ARMS_FOR_RELAY:
+    """Say whether to choose items. A first leg in lockstep is avoided, as below, if epsilon can end it early."""
+    design, relay = problem.design, built_in("relay-race")
+    if not problem.can_name_items or problem.question not in relay.questions:
+        return False
+    if design.table_cells > _MOST_CELLS_FOR_RELAY or design.n_arms > _MOST_ARMS_FOR_RELAY:
         return False
     if problem.k > 1:
         return design.most_pulls <= _MOST_ITEMS_AN_ARM_FOR_RELAY * design.n_arms
-    return problem.epsilon == 0 or not built_in("relay-race").has_first_leg(problem)
+    width = math.inf if problem.bounds is None else problem.bounds[1] - problem.bounds[0]
+    largest_error = width / 2 / math.sqrt(design.most_pulls)  # It is that of a mean over all items.
+    return problem.epsilon <= largest_error or not relay.has_first_leg(problem)
 
 
 def _for_shared_items(problem: Problem) -> str:

@@ -17,6 +17,7 @@ from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.game.moves import Indices
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import Stats
+from bandit_envs.lower_bounds.bound import binary_divergence
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.certificate import TIE
 from bandit_envs.stopping.item_bets import Draw, draw_items, hedged, plan_bet
@@ -122,6 +123,8 @@ class SecondLeg(ItemRace):
         hopes = totals + _OPTIMISM * np.sqrt(variances) + left / (drawn + 1)
         turns = np.argsort(-hopes, kind="stable")
         can_help = (left > 0) & (ledger.totals[arms] <= totals[last])
+        if ledger.open_counts.sum() >= _BATCH:  # A few calls that hang must not hold the race up.
+            can_help &= (totals >= totals[last]) | ~self._is_likely_out(arms, totals, totals[last] + self._slack)
         batch: list[Draw] = []
         for place in turns[can_help[turns]][:_BATCH].tolist():
             arm = arms.item(place)
@@ -138,6 +141,16 @@ class SecondLeg(ItemRace):
             if len(batch) == _BATCH:
                 break
         return batch
+
+    def _is_likely_out(self, arms: Ints, totals: Floats, bar: float) -> Bools:
+        """Guess which arms' open cells will put them below this bar, so that more would be wasted."""
+        ledger = self.ledger
+        means, level = hedged(np.minimum(totals, bar) / ledger.n_items), hedged(np.minimum(bar / ledger.n_items, 1))
+        growth = binary_divergence(means, float(level))
+        needed = self.problem.k / self.problem.delta * np.exp(-ledger.open_counts[arms] * growth)
+        is_out = self._shows(arms, bar)
+        is_out[~is_out] = ledger.ceilings.highest(arms[~is_out], ledger.n_items - bar) >= needed[~is_out]
+        return is_out
 
     def _highest(self, arms: Ints, values: Floats) -> Ints:
         return arms[np.argsort(-values, kind="stable")[: self.problem.k]]

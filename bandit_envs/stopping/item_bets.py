@@ -169,11 +169,11 @@ class Ledger:
         self.tolerance = TIE * n_items  # Totals this close tie.
         self.cells = np.zeros((n_arms, n_items), np.int8)
         self.drawn = np.zeros(n_arms, np.int64)
+        self.open_counts = np.zeros(n_arms, np.int64)
         self.counts = np.zeros(n_arms, np.int64)  # These and the totals are of the scores that came back.
         self.totals = np.zeros(n_arms)
         self.ceilings = Wealths(np.ones(n_arms) if ceilings_start is None else ceilings_start)
         self.floors = Wealths(np.ones(n_arms))
-        self._closed = 0
         self._unscored: dict[int, deque[Draw]] = defaultdict(deque)  # Each begins with its arm's first open cell.
         self._early: dict[tuple[int, int], float] = {}  # These scores wait for an earlier cell of their arm.
 
@@ -187,7 +187,7 @@ class Ledger:
 
     @property
     def has_open_cells(self) -> bool:
-        return self._closed < int(self.drawn.sum())
+        return bool(self.open_counts.any())
 
     @property
     def held_up(self) -> int:
@@ -197,12 +197,13 @@ class Ledger:
     def enter(self, draw: Draw) -> None:
         self.cells[draw.arm, draw.item] = OPEN
         self.drawn[draw.arm] += 1
+        self.open_counts[draw.arm] += 1
         self._unscored[draw.arm].append(draw)
 
     def tell(self, arm: int, item: int, score: float) -> None:
         """Close an open cell. A lost score is NaN, and counts against both sides."""
         self.cells[arm, item] = CLOSED
-        self._closed += 1
+        self.open_counts[arm] -= 1
         if not math.isnan(score):
             self.counts[arm] += 1
             self.totals[arm] += score

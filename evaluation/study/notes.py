@@ -34,8 +34,8 @@ def note_on_past(past: Past | None, game: StudyGame) -> str:
 
 def unused_past(agent: str) -> str:
     return (
-        f"{agent} makes no use of the past. It helps the default agent with a threshold, with k and an epsilon, "
-        "or on a table of shared items, given bounds or a known sigma"
+        f"{agent} makes no use of the past. It helps the default agent with a threshold, or with k and an epsilon, "
+        "given bounds or a known sigma. On a table of shared items, it helps agent='relay-race'"
     )
 
 

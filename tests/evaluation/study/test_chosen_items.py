@@ -57,7 +57,8 @@ def rewrite(log, rows):
     [
         (6, {}, "relay-race"),
         (6, {"agent": "auto", "epsilon": 0.05}, "relay-race"),
-        (3, {"epsilon": 0.05}, "paired-race"),
+        (3, {"epsilon": 0.05}, "relay-race"),
+        (3, {"epsilon": 0.1}, "paired-race"),
         (6, {"k": 2}, "relay-race"),
         (5, {"k": 2}, "paired-race"),
         (6, {"target": "population"}, "lockstep-race"),
@@ -286,3 +287,34 @@ def test_a_past_steers_the_first_cells_under_the_studys_own_order():
     past = pd.DataFrame({f"old {arm}": np.arange(60) < 30 for arm in range(20)}, index=pd.Index(ITEMS, name="item"))
     study = study_of(map(str, range(40)), past=past.reset_index().melt("item", var_name="arm", value_name="reward"))
     assert np.mean([study.item(request) >= 30 for request in study.ask(40)]) > 0.75
+
+
+OLDER = pd.DataFrame({"arm": "old", "item": [3, 4, 5], "reward": [1, 0, 1]})
+
+
+@pytest.mark.parametrize(
+    ("past", "message"),
+    [
+        (OLDER.assign(item=["x", "y", "z"]), "shares no item"),
+        (OLDER.assign(reward=[1, 0, 100]), "outside the bounds"),
+        (OLDER.drop(columns="item"), "item"),
+        ("cells.csv", "own log"),
+    ],
+)
+def test_a_bad_past_is_refused_before_any_cell_is_paid(past, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    benchmark = Benchmark(MANY, ITEMS)
+    with pytest.raises(ValueError, match=message):
+        find_best(benchmark.arms, items=ITEMS, bounds=(0, 1), past=past, log="cells.csv")
+    assert (benchmark.paid, (tmp_path / "cells.csv").exists()) == ([], False)
+
+
+def test_a_log_of_chosen_items_is_a_past_and_the_new_log_goes_on_without_it(tmp_path):
+    earlier, log = tmp_path / "earlier.csv", tmp_path / "cells.csv"
+    find_best(Benchmark(MANY, ITEMS).arms, items=ITEMS, bounds=(0, 1), seed=1, log=earlier)
+    expected = Benchmark(MANY, ITEMS).finish(study_of(MANY, past=earlier))
+    assert expected.past == {"arms": 6, "items": 60}
+    study, benchmark = begun(MANY, 40, past=earlier, log=log)
+    study.close()
+    earlier.unlink()
+    assert benchmark.finish(study_of(MANY, log=log)) == expected

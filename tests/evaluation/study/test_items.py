@@ -44,12 +44,12 @@ def test_it_finds_the_best_and_pays_for_no_cell_twice(options, answer, batch):
     assert result.counts == Counter(name for name, _ in benchmark.paid)
 
 
-@pytest.mark.parametrize("minimize", [False, True])
-def test_large_batches_cost_little_more_than_single_requests(minimize):
+@pytest.mark.parametrize(("agent", "minimize"), [("paired-race", True), ("relay-race", False)])
+def test_large_batches_cost_little_more_than_single_requests(agent, minimize):
     skills = {str(arm): skill for arm, skill in enumerate([0.1, *np.linspace(0.25, 0.75, 48), 0.9])}
     paid = {1: 0, 200: 0}
     for batch, seed in itertools.product(paid, range(5)):
-        study = Study(skills, items=range(400), bounds=(0, 1), minimize=minimize, seed=seed, agent="paired-race")
+        study = Study(skills, items=range(400), bounds=(0, 1), minimize=minimize, seed=seed, agent=agent)
         paid[batch] += Benchmark(skills, range(400)).finish(study, batch).samples
     assert paid[200] < 1.5 * paid[1]
 
