@@ -16,6 +16,7 @@ from bandit_envs.episodes.scenario import make_scenario
 from bandit_envs.episodes.simulated import CORRECT, OUTCOMES, SimulatedGame
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.comparisons import draw_tie_breaks
+from bandit_envs.game.money import affordable_pulls
 from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
@@ -101,6 +102,11 @@ class GameEnv(gym.Env[Observation, Any]):
             raise gym.error.ResetNeeded("no episode is under way: call reset() first")
         index = checked_action(action, self._n_actions)
         times = self.batch_size(game.tally.counts[index]) if self.batch_size and index < problem.n_arms else 1
+        if problem.max_spend is not None and index < problem.n_arms:
+            if not (affordable := affordable_pulls(problem, game.tally.counts).item(index)):
+                loss, info = self._finish(None)
+                return actions.observe(problem, game.tally, episode.chosen), 0.0 - loss, True, False, info
+            times = min(times, affordable)
         if not self._limits_pulls:  # This is the same rule, with less to hand to the kernel.
             budget, is_submitted, _, _ = self._rules
             event, units = actions.advance(

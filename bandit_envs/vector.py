@@ -166,7 +166,8 @@ class GameVectorEnv(VectorEnv[Observation, Any, Any]):
         return events, charges
 
     def _step(self, moves: Ints, times: Ints) -> tuple[Ints, Charges]:
-        events, units = self.games.step(moves, times, self.np_random)
+        step = self.games.step if self.problem.max_spend is None else self.games.step_within_max_spend
+        events, units = step(moves, times, self.np_random)
         return events, units if self._prices is None else units * self._prices[np.where(events == PULLED, moves, -1)]
 
     def _score(

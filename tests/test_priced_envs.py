@@ -4,7 +4,7 @@ import pytest
 from scipy import optimize
 
 from bandit_envs.evaluation import evaluate, lower_bound, optimal_weights
-from bandit_envs.wrappers import ExpectedGain, NumericInfo
+from bandit_envs.wrappers import ExpectedGain, GeometricBatches, NumericInfo
 
 EVIDENCE = 0.9 * np.log(19)  # This is kl(0.95, 0.05).
 
@@ -106,3 +106,51 @@ def test_a_run_has_the_bound_of_its_own_prices_whatever_the_shuffle():
     arguments = {"means": lambda rng, n_arms: [0.7, 0.6, 0.5], "prices": [10, 1, 3]}
     played = evaluate("BestArm-v0", "uniform,pulls=1", episodes=6, jobs=1, references=False, **arguments)
     assert played.summary["lower_bound"][0] / EVIDENCE == pytest.approx(912.51, rel=1e-4)
+
+
+@pytest.mark.parametrize("sampling", [{}, {"paired": True, "n_items": 50}])
+def test_a_pull_beyond_max_spend_ends_the_episode_undecided(make, sampling):
+    arms = {"means": [0.6, 0.5], "distribution": "bernoulli", "prices": [0.1, 0.7]}
+    env = make("BestArm-v0", max_spend=1.0, cost=1, **arms, **sampling)
+    rewards, info = episode(env, [1, 0])
+    assert rewards[:-1] == pytest.approx([-0.7, -0.1, -0.1, -0.1])
+    assert (info["outcome"], info["samples"], info["spent"]) == ("undecided", 4, pytest.approx(1))
+    rewards, info = episode(env, [1])
+    assert (len(rewards), info["outcome"], info["spent"]) == (2, "undecided", 0.7)
+    assert episode(env, [1, 0, 0, 0, 2])[1]["outcome"] == "correct"
+
+
+def test_a_batch_is_cut_to_max_spend_and_the_mask_hides_what_is_too_dear(make):
+    env = GeometricBatches(make("BestArm-v0", means=[0.6, 0.5], prices=[1, 3], max_spend=62), growth=1)
+    assert episode(env, [1])[1]["spent"] == 60
+    env.reset(seed=0)
+    for _ in range(6):
+        env.step(np.array([1]) if isinstance(env, gym.vector.VectorEnv) else 1)
+    assert np.ravel(env.unwrapped.action_masks()).tolist() == [True, False, True, True]
+
+
+@pytest.mark.parametrize("sampling", [{}, {"paired": True, "n_items": 20}])
+def test_max_spend_changes_only_the_episodes_of_a_run_that_pass_it(sampling):
+    arms = {"means": [0.9, 0.4, 0.3], "distribution": "bernoulli", "prices": [5, 1, 2.5], "episodes": 20, "jobs": 1}
+    free = evaluate("BestArm-v0", "auto", **arms, **sampling).episodes
+    limit = free["spent"].median()
+    held = evaluate("BestArm-v0", "auto", max_spend=limit, **arms, **sampling).episodes
+    fits = free["spent"] <= limit
+    assert 0 < fits.sum() < len(fits)
+    assert held[fits][["spent", "outcome"]].equals(free[fits][["spent", "outcome"]])
+    assert (held["outcome"][~fits] == "undecided").all()
+    assert held["spent"][~fits].between(limit - 5, limit).all()
+
+
+@pytest.mark.parametrize(
+    ("env_id", "money", "message"),
+    [
+        ("BestArm-v0", {"max_spend": 9}, "max_spend needs prices"),
+        ("BestArm-v0", {"prices": [1, 9], "max_spend": 9}, "less than one round"),
+        ("BestArm-v0", {"prices": [1, 9], "max_spend": 0}, "max_spend must be above 0"),
+        ("BestArmStopping-v0", {"prices": [1, 9], "max_spend": 99}, "give budget"),
+    ],
+)
+def test_a_bad_max_spend_is_refused(env_id, money, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make(env_id, means=[0.6, 0.5], **money)

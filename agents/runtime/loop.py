@@ -56,8 +56,8 @@ class Player:
         agent = acting_agent(self.agent)
         recommend = getattr(agent, "recommend", None)
         game.recommend = recommend and partial(_leaving_no_trace, recommend, rng)
-        # The compiled loop asks for no recommendation.
-        may_compile = self._may_compile and game.compiles and not recommend
+        # The compiled loop asks for no recommendation, and counts no money.
+        may_compile = self._may_compile and game.compiles and not recommend and game.problem.max_spend is None
         fits = game.cells is None or game.problem.design.table_cells <= _MOST_CELLS
         if may_compile and fits and (program := program_of(agent)):
             self._play_compiled(program, game)

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bandit_envs.arrays import Bools, Floats, Ints
+from bandit_envs.game.money import affordable_pulls
 from bandit_envs.game.problem import Problem, mean_price, spent_on
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
@@ -99,6 +100,8 @@ def useful_actions(problem: Problem, counts: Ints, counters: Ints, chosen: Float
     may_pull = (counters[..., BUDGET_USED, None] < problem.budget).repeat(problem.n_arms, axis=-1)
     if (design := problem.design).limits_pulls:
         may_pull &= counts != design.most_pulls
+    if problem.max_spend is not None:
+        may_pull &= affordable_pulls(problem, counts) > 0
     return np.concatenate([may_pull, chosen == 0], axis=-1)
 
 

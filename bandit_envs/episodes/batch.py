@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from bandit_envs.arms.family import Memory
 from bandit_envs.arrays import Bools, Floats, Ints
 from bandit_envs.episodes import batch_kernels as kernels
-from bandit_envs.episodes.actions import BUDGET_USED, PULLED, WAIT, n_choices, rules_of
+from bandit_envs.episodes.actions import BUDGET_USED, EXHAUSTED, PULLED, WAIT, n_choices, rules_of
 from bandit_envs.episodes.batch_kernels import BatchState, Simulation
 from bandit_envs.episodes.runs import Sampler, next_pulls, run_batch
 from bandit_envs.episodes.scenario import Scenario
 from bandit_envs.episodes.simulated import OUTCOMES
 from bandit_envs.game.cells import Cells
 from bandit_envs.game.comparisons import draw_tie_breaks
+from bandit_envs.game.money import affordable_pulls
 from bandit_envs.game.problem import Problem, spent_on
 from bandit_envs.game.tally import Tally, new_tally
 from bandit_envs.jit.holder import Holder, hold
@@ -74,6 +75,15 @@ class Games(ABC):
             units += spent
             rows = np.flatnonzero(events == PULLED)
         return units
+
+    def step_within_max_spend(self, actions: Ints, times: Ints, rng: Generator) -> tuple[Ints, Ints]:
+        """Do as `step` does, but cut each pull to what its row can pay for, and end the row if that is nothing."""
+        is_pull = (actions >= 0) & (actions < self.problem.n_arms)
+        affordable = affordable_pulls(self.problem, self.tally.counts)[np.arange(len(actions)), actions * is_pull]
+        is_broke = is_pull & (affordable == 0)
+        events, units = self.step(np.where(is_broke, WAIT, actions), np.minimum(times, affordable.clip(1)), rng)
+        events[is_broke] = EXHAUSTED
+        return events, units
 
     @abstractmethod
     def restart(self, rows: Ints, rng: Generator, scenario: Scenario | None = None) -> None: ...

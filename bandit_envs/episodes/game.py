@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from bandit_envs.arrays import Floats, Ints, read_only
 from bandit_envs.game.cells import Cells, Prefixes
+from bandit_envs.game.money import affordable_part
 from bandit_envs.game.moves import Answer, Pull, Score, read_pull, read_score
 from bandit_envs.game.problem import Problem, spent_on
 from bandit_envs.game.stats import Progress, Stats, running_stats
@@ -95,7 +96,7 @@ def _pull_entries_for_python(
 
 
 class Game:
-    """Play moves until it `is_over`. `picks` are then the answer, or None if the budget or the items ran out."""
+    """Play moves until it `is_over`. `picks` are then the answer, or None if budget, money or items ran out."""
 
     def __init__(self, problem: Problem, arms: Arms, rng: Generator, *, compiles: bool = False) -> None:
         self.problem = problem
@@ -128,7 +129,7 @@ class Game:
             arm: Any = move.arm
             times: Any = move.times
             is_plain = type(arm) in _INTEGERS and type(times) in _INTEGERS
-            if is_plain and 0 <= arm < problem.n_arms and 0 < times <= left:
+            if is_plain and 0 <= arm < problem.n_arms and 0 < times <= left and problem.max_spend is None:
                 self.pull(arm, int(times))  # The commonest move needs no arrays.
                 return
         if isinstance(move, Answer):
@@ -171,7 +172,7 @@ class Game:
 
     def _pull_all(self, which: Ints, times: Ints) -> None:
         self._before_pulls(which, times)
-        left = self.problem.budget - self.progress.total
+        left = self._pulls_left_for(which, times)
         sums = np.zeros(len(which))
         cells = None if self.cells is None else self.cells.prefixes()
         draws = len(which) if cells is None else times.sum()
@@ -179,6 +180,13 @@ class Game:
         pull_all = _pull_entries_for_python if is_worth_compiling else uncompiled(pull_entries)
         made, is_whole = pull_all(self.arms, self.tally, cells, which, times, len(which), sums, left, self.rng)
         self._count_move(made, sums, is_whole)
+
+    def _pulls_left_for(self, which: Ints, times: Ints) -> int:
+        problem = self.problem
+        left = problem.budget - self.progress.total
+        return (
+            left if problem.max_spend is None else min(left, affordable_part(problem, self.tally.counts, which, times))
+        )
 
     def _count_move(self, made: int, sums: Floats, is_whole: bool) -> None:
         self.progress.total += int(made)
@@ -206,8 +214,9 @@ class Game:
         if self.cells is None or not design.can_be_exact:
             raise ValueError("illegal move: a Score names items, which needs paired=True and the target 'table'")
         which, items = read_score(move, design.n_arms, design.most_pulls)
-        self._before_pulls(which, np.ones_like(which))
-        affordable = list(zip(which.tolist(), items.tolist(), strict=True))[: self.problem.budget - self.progress.total]
+        ones = np.ones_like(which)
+        self._before_pulls(which, ones)
+        affordable = list(zip(which.tolist(), items.tolist(), strict=True))[: self._pulls_left_for(which, ones)]
         scores = np.zeros(len(which))
         for entry, (arm, item) in enumerate(affordable):
             if item < self.cells.counts[arm] or (arm, item) in self.named_cells:

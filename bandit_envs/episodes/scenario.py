@@ -21,6 +21,7 @@ from bandit_envs.episodes.past import past_of
 from bandit_envs.game.comparisons import allowed_rounding
 from bandit_envs.game.design import design_of
 from bandit_envs.game.guarantee import POPULATION, TABLE
+from bandit_envs.game.money import affordable_pulls, check_max_spend
 from bandit_envs.game.pairs import contestants_in
 from bandit_envs.game.problem import Problem, in_order
 from bandit_envs.inputs import checks
@@ -159,7 +160,14 @@ def make_problem(
         slack=or_default(arguments.slack, 0.0),
     )
     question.check(problem)
-    return problem
+    return problem if arguments.max_spend is None else _limited_to(arguments.max_spend, problem)
+
+
+def _limited_to(max_spend: float, problem: Problem) -> Problem:
+    """The budget falls to what the money could buy, so that at equal prices the two limits are one."""
+    check_max_spend(max_spend, None if problem.prices is None else problem.prices.tolist())
+    limited = replace(problem, max_spend=max_spend)
+    return replace(limited, budget=int(affordable_pulls(limited, np.zeros(problem.n_arms, np.int64)).max()))
 
 
 def checked_target(target: Any) -> str:

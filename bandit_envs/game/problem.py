@@ -53,6 +53,7 @@ class Problem:
         n_contestants: In duels, the number of arms that meet. An answer names one, or is this number if every one is
             beaten. Otherwise None.
         slack: For the cheapest arm, by how much more than epsilon the answer may trail the best. Otherwise 0.
+        max_spend: The most that the pulls may cost at their `prices`, or None. One more ends the episode undecided.
 
     Example:
         >>> import gymnasium as gym
@@ -83,6 +84,7 @@ class Problem:
     can_name_items: bool = False
     n_contestants: int | None = None
     slack: float = 0.0
+    max_spend: float | None = None
 
     def __post_init__(self) -> None:
         if self.fixed_budget is None:

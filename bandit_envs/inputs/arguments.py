@@ -148,6 +148,11 @@ class Arguments(TableArguments):
         parse=parse_number,
     )
     prices: Any = PRICES.field()
+    max_spend: float | None = option(
+        "With prices: the most that an episode may spend. A pull beyond it ends the episode undecided.",
+        check=between(0, strict=True),
+        parse=parse_number,
+    )
     past: Any = PAST.field()
     paired: bool = switch("The arms share items: a pull scores an arm on its next one, in a random order.")
     target: str | None = TARGET.field(

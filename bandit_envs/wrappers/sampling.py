@@ -10,6 +10,7 @@ from numpy.random import Generator
 from bandit_envs.arrays import Bools, Ints
 from bandit_envs.episodes.actions import BUDGET_USED, WAIT
 from bandit_envs.episodes.runs import Sampler, next_pulls, run_game
+from bandit_envs.game.problem import prices_of
 from bandit_envs.inputs import checks
 from bandit_envs.jit.holder import Holder, hold
 from bandit_envs.questions.registry import QUESTIONS, WRAPPED_IDS
@@ -133,6 +134,8 @@ class SamplingWrapper(BanditWrapper):
         check_own_actions(env, name)
         if not self._base.pulls_singly:
             raise ValueError(f"{name} sizes its own batches, by its growth: leave GeometricBatches out")
+        if self.problem.max_spend is not None and np.ptp(prices_of(self.problem)):
+            raise ValueError(f"{name} plans its runs by their pulls, so at unequal prices give budget for max_spend")
         self.growth = checks.number("growth", growth, 0, 1)
         self.observation_space = gym.spaces.Box(-LIMIT, LIMIT, (n_features,), np.float32)
         setattr(self.observation_space, _MARK, self._known_as())

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -14,6 +13,7 @@ from bandit_envs.evaluation.verdict.goal import Goal
 from bandit_envs.evaluation.verdict.observations import problem_of
 from bandit_envs.game.design import IndependentArms, SharedItems
 from bandit_envs.game.guarantee import TABLE
+from bandit_envs.game.money import check_max_spend
 from bandit_envs.game.pairs import check_epsilon, checked_contestants
 from bandit_envs.game.problem import Problem
 from bandit_envs.inputs.arguments import BOUNDS, BUDGET, PAST, PRICES, SEED, SLACK, FilePath
@@ -239,22 +239,11 @@ class Settings(PricedGoal):
         return changes
 
 
-def exactly(amount: float) -> Fraction:
-    """Return an amount as the decimal that was typed, so that three calls at 0.1 fit into a `max_spend` of 0.3."""
-    return Fraction(repr(float(amount)))
-
-
 def _checked_prices(options: StudyOptions, names: tuple[str, ...]) -> tuple[float, ...] | None:
-    if (ordered := prices_in_order(options.prices, len(names), names)) is None:
-        if options.max_spend is not None:
-            raise ValueError("max_spend needs prices, which say what a call of each arm costs; budget limits the calls")
-        return None
-    prices = tuple(ordered.tolist())
-    if options.max_spend is not None and exactly(options.max_spend) < (one_round := sum(map(exactly, prices))):
-        raise ValueError(
-            f"max_spend={options.max_spend:g} is less than one round: to call each of the {len(names):,} arms once "
-            f"costs {float(one_round):.15g}"
-        )
+    ordered = prices_in_order(options.prices, len(names), names)
+    prices = None if ordered is None else tuple(ordered.tolist())
+    if options.max_spend is not None:
+        check_max_spend(options.max_spend, prices)
     return prices
 
 

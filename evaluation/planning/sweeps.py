@@ -29,6 +29,7 @@ _SAME_ARMS = (
     "fixed_budget",
     "cost",
     "prices",
+    "max_spend",
     "threshold",
     "k",
     "sigma",

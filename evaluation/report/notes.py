@@ -48,6 +48,8 @@ def setup_of(record: ProblemRecord) -> list[tuple[str, str]]:
         setup["slack"] = f"{problem.slack:.15g}"
     if problem.prices is not None:
         setup["prices"] = _prices_text(problem.prices)
+    if problem.max_spend is not None:
+        setup["max_spend"] = f"{problem.max_spend:,.15g}"
     setup["cost"] = f"{problem.cost:.15g}"
     setup["fixed budget" if problem.fixed_budget else "budget"] = f"{problem.budget:,}"
     return list(setup.items())
@@ -153,6 +155,8 @@ def _on_undecided_episodes(record: ProblemRecord) -> str:
     design = problem.design
     counted = "the cells that they paid" if isinstance(design, SharedItems) else "the whole budget"
     advice = "a larger budget would help"
+    if problem.max_spend is not None:
+        counted, advice = "what they paid", "a larger max_spend would help"
     if record.is_tied:
         advice = "this problem has a tie, so give an epsilon"
     elif design.is_independent and not (record.has_fixed_arms or problem.epsilon):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from bandit_envs.evaluation.journal.history import History
-from bandit_envs.evaluation.journal.settings import DUELS, Settings, exactly
+from bandit_envs.evaluation.journal.settings import DUELS, Settings
 from bandit_envs.evaluation.verdict.observations import Spending
 
 
@@ -26,8 +26,8 @@ class Ledger:
     def take(self, settings: Settings) -> None:
         """Charge all calls at these settings' prices."""
         self._max_spend = settings.max_spend
-        self._limit = None if settings.max_spend is None else exactly(settings.max_spend)
-        self._prices = [exactly(price) for price in settings.prices or ()]
+        self._limit = None if settings.max_spend is None else _exactly(settings.max_spend)
+        self._prices = [_exactly(price) for price in settings.prices or ()]
         self._dearest = sum(heapq.nlargest(2 if settings.by == DUELS else 1, self._prices)) or Fraction(1)
         self._spent = sum((self._calls[arm] * price for arm, price in enumerate(self._prices)), Fraction(0))
         self._count_sure_calls()
@@ -46,3 +46,8 @@ class Ledger:
     def _count_sure_calls(self) -> None:
         """So many can be paid for, whichever arms they go to. To skip a dear arm's call would spoil the shuffle."""
         self.sure_calls = sys.maxsize if self._limit is None else max((self._limit - self._spent) // self._dearest, 0)
+
+
+def _exactly(amount: float) -> Fraction:
+    """Return an amount as the decimal that was typed, so that no number of calls adds up a rounding error."""
+    return Fraction(repr(float(amount)))

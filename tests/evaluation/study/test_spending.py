@@ -188,7 +188,7 @@ def test_money_shows_in_the_result_the_page_the_json_and_the_progress_bar(log, t
         ({"prices": [1, 2]}, "one price for each of the 3 arms"),
         ({"prices": PRICES | {"small": 0}}, "the price of 'small' must be above 0"),
         ({"prices": PRICES | {"small": float("nan")}}, "the price of 'small' must be a finite number"),
-        ({"prices": PRICES, "max_spend": 7}, "less than one round: to call each of the 3 arms once costs 7.25"),
+        ({"prices": PRICES, "max_spend": 7}, "less than one round: to try each of the 3 arms once costs 7.25"),
         ({"prices": PRICES, "max_spend": -1}, "max_spend must be above 0"),
         ({"max_spend": 50}, "needs prices"),
     ],
