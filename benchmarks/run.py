@@ -17,6 +17,7 @@ import peer
 import periods
 import problem_families
 import proved_sets
+import races
 import ranking_growth
 import rounds
 import sample_counts
@@ -59,6 +60,9 @@ ON_REQUEST = {
     "cheapest-money": cheapest.money,
     "duel-samples": duels.samples,
     "duel-concurrency": duels.concurrency,
+    "race-money": races.money,
+    "near-ties": races.near_ties,
+    "against-release": races.against_the_release,  # installs a package that the release needs
     "family-samples": problem_families.needs,
     "learned-regrets": learning.regrets,
     "learned-sign": learning.sign_risks,
