@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import survey_agents
+import survey_envs
+import survey_live
 from bandit_envs.jit.entries import LazyEntry
 from timing import Figure, Row, compare
 
-SECTIONS = (survey_agents.rows,)
+SECTIONS = (survey_agents.rows, survey_envs.rows, survey_live.rows)
 
 
 class Result(NamedTuple):
