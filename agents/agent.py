@@ -24,8 +24,16 @@ _UNSTATED = heuristic("it states no guarantee")
 class Agent(Protocol):
     """Anything with the two methods `reset` and `act`. There is no need to inherit from this class.
 
-    An agent may also declare `guarantee`, `questions`, `claims_delta`, `requires`, `memoryless`, `uses_past` and
-    `recommend`: see docs/writing-an-agent.md.
+    An agent may also declare any of these:
+
+    - `questions`: the names of those that it plays. Without it, it plays any, but only with a known sigma.
+    - `guarantee`: a `Guarantee`, or a sentence that starts with proved, published, approximate or heuristic. The word
+      "told" before its colon says that the agent knows more than the problem says, so it gets no place.
+    - `recommend(stats)`: its choice so far, for checkpoints and the end of a fixed budget. It must change nothing.
+    - `claims_delta`: whether its error is held to delta. By default it is, except for heuristics at a fixed budget.
+    - `requires`: a dict of the arguments that `check_agent` and an audit must hold fixed, such as `paired`.
+    - `memoryless`: whether its moves depend only on the counts and the means, which makes `exact_score` fast.
+    - `uses_past`: whether it reads `problem.past`, for the report.
 
     Example:
         >>> from bandit_envs import Answer, Pull

@@ -1,4 +1,4 @@
-"""Cells paid, and their speed, on real tables of models by problems. docs/shared-items.md says where they are from."""
+"""Cells paid, and their speed, on real tables of models by problems. docs/sources.md says where they are from."""
 
 import sys
 import time

@@ -45,7 +45,8 @@ def train(env_id: str, out: FilePath, **arguments: Any) -> pd.DataFrame:
     """Train a Stable-Baselines3 policy and save it.
 
     It needs the `learn` extra. The model plays only the question that it was trained on. Until the training ends, a
-    checkpoint stands beside `out`, from which the same call resumes.
+    checkpoint stands beside `out`, from which the same call resumes. A checkpoint holds neither open episodes nor DQN's
+    replay buffer, so a resumed training does not end with the same weights as an unbroken one.
 
     Args:
         env_id: MeanSign-v0, BestArm-v0, TopK-v0, MeanSignStopping-v0, BestArmStopping-v0 or MeanSignBetting-v0.

@@ -42,6 +42,11 @@ def from_policy(
     policy is called once for each step of a batch of episodes. It is proved under `Shield` or `Bet`, and otherwise
     heuristic.
 
+    - A wrapper that takes a vector env wraps a whole batch of episodes, so it must not let one copy affect another.
+    - Running statistics start afresh, so give a normalising wrapper the frozen ones of its training.
+    - The reward is only minus the cost of the pulls, since any other could show the truth.
+    - An episode that a wrapper cuts off counts as undecided, with its whole budget spent.
+
     Args:
         act: From a batch of observations to an action for each. If it has a parameter `action_masks`, it is given
             them. If it has `rngs`, it is given each episode's generator, which must be its only source of chance.

@@ -14,6 +14,8 @@ Indices = int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]]
 class Pull(NamedTuple):
     """The move that samples. A batch costs about as much time as one pull.
 
+    A batch that would pass the budget is made up to it, and the episode is then undecided.
+
     Args:
         arm: An arm's index, or an array of them. Arms may repeat, which is how to see single rewards.
         times: How often to pull it, or an array with a number for each entry of `arm`.

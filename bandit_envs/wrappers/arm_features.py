@@ -79,8 +79,22 @@ class ArmEncoder:
 class ArmFeatures(BanditWrapper):
     """An observation with a row for each arm, for a network that treats all arms alike. The actions stay as they are.
 
-    A row means the same at any number of arms, and its last four columns are the same for all arms. They use the
-    samples and the problem alone. docs/stored-formats.md lists them.
+    A row means the same at any number of arms. It shows the arm's posterior under a flat prior, in units of sigma and
+    from the centre of any bounds. An arm's border is the mean that it must cross to change the answer. The columns are
+    shifted to lie near 0, and the last four are the same for all arms:
+
+    - 0 and 1: the distance to its border plus epsilon, in its own deviations, and in those of its difference from the
+      arm there. Each is at most 5.
+    - 2 and 3: 8 / (its pulls + 2), and the fourth root of its deviation.
+    - 4: for rewards of 0 or 1, its skew towards the border.
+    - 5 and 6: its mean; and 1 above its border, -1 below it, or 0 in a tie.
+    - 7: -1 once it is picked, or a shield no longer needs it.
+    - 8: the mean border.
+    - 9 and 10: the share of the horizon that is spent, and the log of the pulls left for each arm. The horizon is the
+      budget or, if that is less, 1 / `cost`. Under a shield both are 0.
+    - 11: the log of about how many arms are misplaced, for each pick.
+
+    It estimates an unknown sigma, and takes all arms to be independent.
 
     Args:
         env: One of this package's environments or its vector env, which may be wrapped.

@@ -68,11 +68,15 @@ class Bet(SamplingWrapper):
 
     Whatever the policy, the answer is wrong with probability at most delta, if the rewards are independent and lie
     within the problem's bounds. An episode whose budget ends first is undecided. The proof is in
-    docs/learned-stopping.md.
+    docs/proofs.md.
 
     An action is two numbers from -1 to 1, for the side that leads and for the other. The number a stakes the share
     0.9 * 8 ** (a - 1) of that side's wealth on each pull of the step. The reward is minus a hundredth of the pulls that
-    the stake wastes, beside the best stake for the true mean, times any price. The harness hides it.
+    the stake wastes, beside the best stake for the true mean, times any price. The harness hides it. Near a
+    tie that reward is huge, so train on means that keep a distance from the threshold, as the default ones do.
+
+    After n pulls, the observation holds ln(n + 1) / 2 - 1.5, the z-score up to 5 minus 1, and each side's ln(wealth) /
+    ln(1 / delta), which is at least -3. The side that leads comes first.
 
     Args:
         env: MeanSign-v0 or its vector env, with bounded rewards. It may be wrapped.

@@ -19,9 +19,9 @@ class ExpectedGain(BanditWrapper):
     """A step earns what it is expected to save by changing the leading answer, less the price of its pulls.
 
     An episode's rewards have the mean of the env's own, but for a constant, so the best policy is the same. The
-    expectation is under the prior of a named instance, such as `uniform` or `normal`, if docs/learning.md lists a
-    formula for the loss. Otherwise the true loss takes its place, which is noisier. Under a prior, `reset` takes no
-    `means`. It replaces the reward, so put any wrapper that scales it outside.
+    expectation is under the prior of a named instance, such as `uniform` or `normal`, for the sign, the threshold and
+    the best arm, and for the top k at a fixed budget. Elsewhere the true loss takes its place, which is noisier. Under
+    a prior, `reset` takes no `means`. It replaces the reward, so put any wrapper that scales it outside.
 
     Args:
         env: One of this package's environments or its vector env, which may be wrapped.

@@ -180,7 +180,9 @@ def _comes_before(keys: Floats, arm: int, other: int) -> bool:
 class ScaledFeatures(BanditWrapper):
     """A flat observation that does not depend on the arms' order. Actions then name an arm by its place in it.
 
-    Apply it last. docs/learning.md lists the features.
+    Apply it last. It shows the log of the pulls so far, the smallest z-score and the share of the budget that is spent.
+    With several arms, each adds its z-score against changing the answer, the log of its share of the pulls and its
+    scaled mean. The leader comes first, and then the most doubtful arms.
 
     Args:
         env: One of this package's environments or its vector env, which may be wrapped.

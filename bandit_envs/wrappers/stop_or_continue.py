@@ -87,8 +87,15 @@ class StopOrContinue(SamplingWrapper):
 
     An episode starts with one pull of each arm, for which its first step pays. A batch goes to the arms that are most
     in doubt and, for the best arm, to the leader, as in a top-two rule. The horizon is the budget or, if that is less,
-    1 / (`cost` times the mean price), since more pulls would cost more than an error. The observation is six numbers,
-    whatever the number of arms; docs/learned-stopping.md lists them. The reward is the env's own.
+    1 / (`cost` times the mean price), since more pulls would cost more than an error. The reward is the env's own.
+
+    An arm's z-score says how many standard errors it is from changing the answer. Let z1 and z2 be the two smallest, t
+    the pulls so far, H the horizon, and p roughly the chance that the answer would be wrong. The observation holds:
+
+    - 0 and 3: the time, as 4 ln(1 + t) / ln(1 + H) - 2 and as 2 t / H - 1.
+    - 1 and 2: the closest calls, as 2 min(z1, 5) - 3 and min(z2, 6) - 2. With one arm, the second is 0.
+    - 4: the doubt, 4 p - 1.
+    - 5: the doubt beside what the pulls have cost, ln(p H / t) - 1, from -8 to 8.
 
     Args:
         env: One of this package's environments or its vector env, which may be wrapped.

@@ -30,7 +30,8 @@ def audit(env_id: str, agent: Any, **arguments: Any) -> Audit:
     """Search for an instance on which an agent is wrong more often than delta.
 
     An agent that keeps its promise is accused in at most 1% of audits. The number of episodes follows the machine's
-    speed, so two audits with one seed may differ. The finding's `command` repeats its episodes exactly.
+    speed, so two audits with one seed may differ. The finding's `command` repeats its episodes exactly. A slow agent
+    can take several times `seconds`, since each instance needs some episodes.
 
     Args:
         env_id: The environment, such as "BestArm-v0".

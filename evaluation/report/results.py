@@ -127,14 +127,30 @@ class Results:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each problem and agent. Undecided episodes count in every average."""
+        """A row for each problem and agent. Undecided episodes count in every average.
+
+        Each estimate has a 95% interval in the columns `_low` and `_high`: exact for rates, by order statistics for
+        quantiles, and Student's for means. docs/benchmarking.md has the common columns, and these are the others:
+
+        - `name`: what pages and figures call the `agent`.
+        - `misidentification_rate`: how often the answer, or the guess, is not a perfect one, whatever epsilon allows.
+        - `precision`: the share of the picks that belong in some true top k.
+        - `explore_k_rate`: how often every pick is within epsilon of the k-th best mean.
+        - `mean_rounds`: the number of moves that sample, which is how often an agent waits for rewards.
+        - `mean_max_pulls`: the most pulls of one arm.
+        - `share_of_table` and `target`: on shared items, the cells paid over all cells, and what the answer is about.
+        """
         if not self.played:
             return pd.DataFrame([], columns=["agent", "episodes", "problem"])
         return self._with_swept(pd.DataFrame([self._summary_row(key) for key in self.played]))
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """The regret and the error after each checkpoint's `pulls`. An agent that has answered keeps its answer."""
+        """The regret and the error after each checkpoint's `pulls`. An agent that has answered keeps its answer.
+
+        The columns are `mean_regret`, `misidentification_rate` and `beyond_epsilon_rate`. A checkpoint within a move
+        sees the same fraction of each arm's pulls in it. Those are drawn afresh, which calls a simulator again.
+        """
         curves = [
             curve.assign(agent=key.agent, problem=key.problem)[["agent", *curve, "problem"]]
             for key, curve in self._curves.items()
