@@ -385,7 +385,8 @@ def _results(
         results[f"std_{name}"] = table.std(axis=1)
         if name.startswith("test_"):
             ranks = rankdata(-means, "min", nan_policy="omit")
-            results[f"rank_{name}"] = np.nan_to_num(ranks, nan=np.count_nonzero(~np.isnan(means)) + 1).astype(np.int32)
+            last_rank = int(np.count_nonzero(~np.isnan(means))) + 1
+            results[f"rank_{name}"] = np.nan_to_num(ranks, nan=last_rank).astype(np.int32)
     return results | {"n_fits": np.bincount([row for row, _ in fits], minlength=len(candidates))}
 
 

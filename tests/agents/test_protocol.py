@@ -207,13 +207,12 @@ def test_as_policy_refuses_the_wrong_problem_and_illegal_moves():
 @pytest.mark.parametrize(
     ("agent", "env_id"),
     [(agent, "MeanSign-v0") for agent in ("ah-test", "esah-test", "exp-gap-test", "mixture-test")]
-    + [
-        (agent, "BestArm-v0")
-        for agent in ("ah-race", "ah-lucb", "champion-race", "top-two", "track-and-stop", "kl-lucb")
-    ]
+    + [(agent, "BestArm-v0") for agent in ("ah-race", "ah-lucb", "top-two", "track-and-stop", "kl-lucb")]
     + [(agent, "Ranking-v0") for agent in ("ah-sort", "pair-race")],
 )
 def test_epsilon_counts_exactly_as_much_as_the_gap(agent, env_id):
+    """The champion races gain more from an epsilon, since they also fit their bets to it."""
+
     def samples(gap, epsilon):
         means = [gap] if env_id == "MeanSign-v0" else [gap, 0]
         return play(agent, env_id, noise_free=True, means=means, epsilon=epsilon, distribution="gaussian").stats.total

@@ -104,7 +104,7 @@ def test_only_agents_that_need_no_sigma_play_and_none_claims_a_proof_for_other_r
                 playing[name] = assignment.guarantee.kind
             except ValueError as error:
                 assert any(cause in str(error) for cause in ("sigma", "bounded", "linear", "items", "Bernoulli"))
-    approximate = {"auto", "student-test", "student-top-two", "pair-race", "threshold-race"}
+    approximate = {"auto", "student-test", "student-top-two", "pair-race", "threshold-race", "cheapest-race"}
     assert {name for name, kind in playing.items() if kind != "heuristic"} == approximate
     assert {playing[name] for name in approximate} == {"approximate"}
     assert playing.keys() >= {"kn", "ocba", "uniform", "successive-rejects"}
@@ -236,7 +236,7 @@ def test_every_ranking_says_what_is_approximate(cli, tmp_path):
     out = cli("run BestArm-v0 --data table.csv --sigma unknown --agent auto --agent random --episodes 9 --out out").out
     assert "Approximate, and exact for Gaussian rewards alone" in out
     page = (tmp_path / "out/report.html").read_text()
-    assert all(words in page for words in ("auto (approximate)", "random (no guarantee)", "sigma not told"))
+    assert all(words in page for words in ("Auto (approximate guarantee)", "Random (no guarantee)", "sigma not told"))
 
 
 def test_the_lower_bound_is_the_optimum_of_its_programme():

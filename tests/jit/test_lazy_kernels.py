@@ -72,7 +72,7 @@ def test_no_kernel_that_python_may_run_rounds_differently_there():
             marks = {ast.unparse(each).split("(")[0] for each in getattr(function, "decorator_list", [])}
             if marks & {"kernel", "lazy_kernel"} or getattr(function, "name", "") == "decide":
                 found += [ast.unparse(part) for part in ast.walk(function) if rounds_differently(part)]
-    assert found == ["own.counts.sum()"]  # of integers
+    assert found == ["before.sum()"]  # of integers
 
 
 def rounds_differently(part):

@@ -43,7 +43,7 @@ def test_a_cycle_is_proved_and_spelled_out():
     result = find_winner(THREE, in_a_circle, seed=0)
     assert (result.outcome, result.answer, result.guarantee.kind) == ("cycle", None, "proved")
     assert result.beats == {"longest": ["long"], "long": ["s"], "s": ["longest"]}
-    assert "For example, longest beats long, which beats s, which beats longest." in str(result)
+    assert "For example, long beats s, which beats longest, which beats long." in str(result)
 
 
 def test_a_judge_who_always_takes_the_first_seat_crowns_nobody():

@@ -119,7 +119,7 @@ def test_delays_that_depend_on_the_reward_change_nothing_that_the_agent_sees():
 def test_find_best_has_the_options_of_a_study():
     _, *ours, concurrency, retries, timeout = inspect.signature(find_best).parameters.values()
     _, *studys, threshold = inspect.signature(Study).parameters.values()
-    assert ours == studys
+    assert ours == [each for each in studys if each.name != "slack"]  # That one is for `find_cheapest`.
     every = {each.name: each.default for each in [*ours, concurrency, retries, timeout, threshold]}
     _, *asyncs = inspect.signature(find_best_async).parameters.values()
     assert {each.name: each.default for each in asyncs} == every
