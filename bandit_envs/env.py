@@ -21,7 +21,8 @@ from bandit_envs.game.problem import Problem
 from bandit_envs.game.stats import StatArrays
 from bandit_envs.game.tally import Tally
 from bandit_envs.inputs import checks
-from bandit_envs.inputs.arguments import takes_env_arguments
+from bandit_envs.inputs.arguments import Arguments
+from bandit_envs.inputs.options import spelled_out
 from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.rule import Review
 from bandit_envs.warning_types import BanditWarning
@@ -163,12 +164,18 @@ class GameEnv(gym.Env[Observation, Any]):
 
 
 class BanditEnv(GameEnv):
-    """This env plays any question on simulated arms. docs/environments.md describes its spaces and arguments."""
+    """This env plays any question on simulated arms. docs/environments.md describes its spaces."""
 
     metadata = {"render_modes": list(rendering.MODES), "render_fps": 4}  # noqa: RUF012
 
-    @takes_env_arguments
+    @spelled_out(Arguments)
     def __init__(self, question: str, render_mode: str | None = None, **arguments: Any) -> None:
+        """`gym.make` and `gym.make_vec` pass their keywords on to it, and `evaluate` takes the same ones.
+
+        Args:
+            question: The id sets it.
+            render_mode: "ansi" or "rgb_array".
+        """
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, rendering.MODES)
         self.scenario = make_scenario(QUESTIONS[question], arguments)
         self.arm_names = self.scenario.names

@@ -64,4 +64,4 @@ def _ask_and_tell(names: list[str]) -> Any:
     study = evaluation.Study(names, **_BOUNDED)
     while requests := study.ask(1):
         study.tell(requests[0], _score())
-    return study.result()
+    return study.result

@@ -18,6 +18,7 @@ html_theme = "furo"
 html_copy_source = False
 highlight_language = "text"
 myst_heading_anchors = 4
+smartquotes = False  # It would turn the two hyphens of a flag into a dash.
 
 # The options of most functions join their signatures and docstrings at import, so autodoc must import the code.
 autodoc_default_options = {"members": True}
@@ -40,7 +41,13 @@ def add_sidebar(app, page, source):
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{pages}\n```\n"
 
 
+def is_bare_field(app, kind, name, member, skip, options):
+    """Leave out a named tuple's fields, which the docstring of its class explains."""
+    return True if (getattr(member, "__doc__", None) or "").startswith("Alias for field number") else None
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", is_bare_field)
     app.add_lexer("csv", TextLexer)
     app.add_lexer("json", PythonLexer)  # A block names its file in a comment, which JSON's own lexer refuses.
     app.connect("source-read", add_sidebar)

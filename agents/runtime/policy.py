@@ -212,8 +212,8 @@ def as_policy(agent: Agent | str, env: AnyEnv, seed: int | None = 0) -> Policy:
     """Turn an agent into a policy with Stable-Baselines3's `predict`, for a Gymnasium loop or `evaluate_policy`.
 
     Each episode is played by a fresh copy of the agent, whose batches of pulls become single actions. A wrapper that
-    changes what an action or an observation means is refused, here or as soon as it shows. Wrappers that log, limit time
-    or change rewards are fine. The episodes match those of `evaluate` in distribution, but not seed for seed.
+    changes what an action or an observation means is refused, here or as soon as it shows. Wrappers that log, limit
+    time or change rewards are fine. The episodes match those of `evaluate` in distribution, but not seed for seed.
 
     Args:
         agent: An agent, a spec as for `make_agent`, or a model, which then plays the game behind its id.
