@@ -22,7 +22,8 @@ from bandit_envs.questions.registry import QUESTIONS
 from bandit_envs.stopping.certificate import TIE
 from bandit_envs.stopping.item_bets import Draw, draw_items, hedged, plan_bet
 
-_BATCH = 16
+_LEAST_BATCH = 16
+_ARMS_PER_DRAW = 4  # A batch takes a pass over the table, so it grows with the arms.
 _OPTIMISM = 1.5  # Arms take their turns by their likely total plus this many standard errors.
 _DRAWS_PER_EXTRA = 8  # An arm's turn has one more draw for each 8 that it has had.
 _NEARLY_ONE = 1 - 1e-5  # Its distance from 1 is far above the allowance for rounding in a total.
@@ -79,6 +80,7 @@ class SecondLeg(ItemRace):
         self._is_below = np.zeros(problem.n_arms, bool)
         self._has_news = np.ones(problem.n_arms, bool)
         self._bar = -math.inf
+        self._batch_size = max(_LEAST_BATCH, problem.n_arms // _ARMS_PER_DRAW)
 
     def new_forecast(self) -> Forecast:
         return table_forecast(self.problem)
@@ -123,13 +125,13 @@ class SecondLeg(ItemRace):
         hopes = totals + _OPTIMISM * np.sqrt(variances) + left / (drawn + 1)
         turns = np.argsort(-hopes, kind="stable")
         can_help = (left > 0) & (ledger.totals[arms] <= totals[last])
-        if ledger.open_counts.sum() >= _BATCH:  # A few calls that hang must not hold the race up.
+        if ledger.open_counts.sum() >= _LEAST_BATCH:  # A few calls that hang must not hold the race up.
             can_help &= (totals >= totals[last]) | ~self._is_likely_out(arms, totals, totals[last] + self._slack)
         batch: list[Draw] = []
-        for place in turns[can_help[turns]][:_BATCH].tolist():
+        for place in turns[can_help[turns]][: self._batch_size].tolist():
             arm = arms.item(place)
             items = ledger.empty_items(arm)
-            count = min(1 + drawn.item(place) // _DRAWS_PER_EXTRA, len(items), _BATCH - len(batch))
+            count = min(1 + drawn.item(place) // _DRAWS_PER_EXTRA, len(items), self._batch_size - len(batch))
             scores = forecast.scores(arm, items)
             if totals[place] > totals[last]:  # It has only to pass the bar, which its easy items do soonest.
                 batch += draw_items(rng, arm, items, hedged(scores), count)
@@ -138,7 +140,7 @@ class SecondLeg(ItemRace):
                 gap = totals[last] + self._slack - totals[place]
                 plan = plan_bet(failures, failures, gap, variances[place] + variances[last])
                 batch += draw_items(rng, arm, items, failures, count, ceiling=plan)
-            if len(batch) == _BATCH:
+            if len(batch) == self._batch_size:
                 break
         return batch
 
