@@ -16,6 +16,7 @@ from bandit_envs.stopping.pair import PairRule, beats, glr
 from bandit_envs.stopping.rule import Review, row_of
 
 _FEW_ARMS = 100  # With at most this many arms on one side of the pairs, pruning does not pay.
+_MOST_PRUNED = 100  # Only so many of the latest are looked at, since a table's counts may all differ.
 
 
 class OrderTest(NamedTuple):
@@ -171,8 +172,8 @@ def _prune(units: Units, seen: StatArrays, arm: int, frontier: Ints, size: int) 
     An earlier arm with as many pulls and no more variance leaves. Its mean is further from all that are still to come,
     so any proof against the new arm holds against it. Batches grow geometrically, so few counts occur in it.
     """
-    kept = 0
-    for other in frontier[:size]:
+    kept = max(size - _MOST_PRUNED, 0)
+    for other in frontier[kept:size]:
         is_noisier = units.model in (BOUNDED, STUDENT) and seen.variances[other] > seen.variances[arm]
         if seen.counts[other] != seen.counts[arm] or is_noisier:
             frontier[kept] = other

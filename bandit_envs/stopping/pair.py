@@ -170,7 +170,7 @@ class PairRule(StoppingRule):
         doubt = 2 * scale / np.sqrt(np.maximum(seen.counts, 1e-9))
         strongest = np.argsort(doubt - seen.means, kind="stable")[: k + _JUDGES]
         judges = np.union1d(strongest, seen.means.argmax())
-        return _defeats(self.units, seen, self.level, judges) >= k
+        return _is_beaten_by(k, self.units, seen, self.level, judges[seen.means[judges].argsort(kind="stable")])
 
 
 def pair_level(units: Units, pairs: int, delta: float, *, late: bool) -> float:
@@ -191,11 +191,15 @@ def level_for_any_counts(level: float) -> float:
 
 
 @lazy_kernel()
-def _defeats(units: Units, seen: StatArrays, level: float, judges: Ints) -> Ints:
-    defeats = np.zeros(len(seen.counts), np.int64)
-    for arm in range(len(defeats)):
+def _is_beaten_by(k: int, units: Units, seen: StatArrays, level: float, judges: Ints) -> Bools:
+    """Return the arms that k of the judges beat. The weakest judges come first, since a few misses end the count."""
+    is_beaten = np.zeros(len(seen.counts), np.bool_)
+    for arm in range(len(is_beaten)):
         own = summary_of(units, seen, arm)
-        for judge in judges:
-            if beats(units.model, summary_of(units, seen, judge), own, 0.0, level):
-                defeats[arm] += 1
-    return defeats
+        defeats = 0
+        for place, judge in enumerate(judges):
+            defeats += beats(units.model, summary_of(units, seen, judge), own, 0.0, level)
+            if defeats == k or defeats + len(judges) - place <= k:
+                break
+        is_beaten[arm] = defeats == k
+    return is_beaten
