@@ -39,6 +39,7 @@ _BY_AGENT: dict[str, Input] = {
     **{name: {"fixed_budget": True} for name in _ON_A_BUDGET},
     **{name: {"fixed_budget": False, "epsilon": 0.05, "budget": 300_000} for name in _PROVED_SETS},
 }
+_LONG = 2.0  # A run can spend 0.1 s on its lower bound, so rows with a target of their own take this many seconds.
 _PARAMETERS = {"sprt": ",gap=0.01"}
 _NEED_A_MODEL = ("learned", "sb3")  # `learning.py` and `stock_learning.py` train one, and time these.
 
@@ -110,11 +111,12 @@ def _small_and_large(name: str) -> Iterator[Row]:
 
 def _pulls(name: str, target: float, agent: Any, env_id: str = "BestArm-v0", **arguments: Any) -> Row:
     samples = "cells" if arguments.get("paired") else "pulls"
-    return Row(f"{name}: {samples}", lambda: lasting(partial(pulls_of, env_id, agent, **arguments)), target)
+    seconds = 0.25 if target == 1 else _LONG
+    return Row(f"{name}: {samples}", lambda: lasting(partial(pulls_of, env_id, agent, **arguments), seconds), target)
 
 
 def _users_sampler() -> Work:
-    return lasting(partial(pulls_of, "BestArm-v0", with_stopping(compiled(upper_confidence))))
+    return lasting(partial(pulls_of, "BestArm-v0", with_stopping(compiled(upper_confidence))), _LONG)
 
 
 def _idle_episodes(episodes: int) -> Work:

@@ -35,6 +35,8 @@ class Encoding:
 
     def picks(self, problem: Problem, choice: Any) -> Ints:
         """Return the picks of a legal `Answer`."""
+        if type(choice) is int and problem.k == 1 and 0 <= choice < problem.n_arms:
+            return np.array([choice])  # The commonest answer needs no check on arrays.
         picks = whole_numbers("Answer's choice", choice)
         check_arms(picks, problem.n_arms)
         if len(picks) != problem.k or (problem.k > 1 and len(np.unique(picks)) != problem.k):

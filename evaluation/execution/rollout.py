@@ -23,6 +23,7 @@ from bandit_envs.jit.clock import CLOCK, COMPILING
 
 GAME, AGENT = range(2)
 MOST_GAMES = 1024  # No more games than this are kept, and measured, at once.
+_MOST_SINGLE_GAMES = 64  # More would live long enough to set off Python's full garbage collections.
 _MOST_ARMS = 10**6  # Those games hold at most this many arms in all, counted once for each item and checkpoint.
 _PACKAGES = [Path(bandit_envs.__file__).parent / name for name in ("", "agents", "evaluation")]
 _OWN_FOLDERS = tuple(f"{folder}{os.sep}" for link in _PACKAGES for folder in (link, link.resolve()))
@@ -67,7 +68,7 @@ class Rollout:
         started = time.perf_counter()
         problem = self.scenario.problem
         kept = problem.n_arms * ((problem.n_items or 1) + len(self._checkpoints))
-        size = max(1, min(MOST_GAMES, _MOST_ARMS // kept))
+        size = max(1, min(MOST_GAMES if self.plays_together else _MOST_SINGLE_GAMES, _MOST_ARMS // kept))
         with install_timer(COMPILING, compiling.append):
             for first in range(0, len(episodes), size):
                 finished, fault = self._play_block(episodes[first : first + size], announce)
