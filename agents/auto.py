@@ -107,9 +107,11 @@ _CHOICES: dict[str, tuple[_Choice, _Choice]] = {
     "top_k": (_for_top_k, _for_top_k_on_a_budget),
     "ranking": ("pair-race", "uniform"),
     "threshold": ("threshold-race", "apt"),
+    "cheapest": ("cheapest-race", "uniform"),
+    "duel": ("duel-race", "uniform"),
 }
-_CHOICES_BY_DESIGN: dict[type[Design], tuple[_Choice, _Choice]] = {  # These come before those by the question.
-    SharedItems: (_for_shared_items, "sequential-halving"),
+_CHOICES_BY_DESIGN: dict[tuple[str, type[Design]], tuple[_Choice, _Choice]] = {  # These come before those above.
+    (question, SharedItems): (_for_shared_items, "sequential-halving") for question in ("best_arm", "top_k")
 }
 
 
@@ -122,7 +124,8 @@ class Auto(BuiltIn):
     guarantee = Guarantee("proved, but for a fixed budget or unknown noise: that of the agent it picks", Kind.PROVED)
 
     def start(self, problem: Problem, rng: Generator) -> None:
-        at_confidence, on_a_budget = _CHOICES_BY_DESIGN.get(type(problem.design)) or _CHOICES[problem.question]
+        question = problem.question
+        at_confidence, on_a_budget = _CHOICES_BY_DESIGN.get((question, type(problem.design))) or _CHOICES[question]
         choice = on_a_budget if problem.fixed_budget else at_confidence
         self.choice = choice if isinstance(choice, str) else choice(problem)
         self.delegate: Agent = make_agent(self.choice)

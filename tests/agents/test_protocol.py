@@ -127,6 +127,10 @@ def test_ties_favour_no_arm(agent, env_id):
         ("BestArm-v0", {"means": "soare"}, "linear-race"),
         ("TopK-v0", {}, "knowledge-gradient"),
         ("Ranking-v0", {}, "pair-race"),
+        ("Cheapest-v0", {}, "cheapest-race"),
+        ("Cheapest-v0", {"paired": True, "n_items": 50}, "cheapest-race"),
+        ("Duel-v0", {}, "duel-race"),
+        ("Duel-v0", {"fixed_budget": True}, "uniform"),
     ],
 )
 def test_auto_says_which_agent_it_is(env_id, arguments, choice):
