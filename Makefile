@@ -4,6 +4,10 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 # The tests have a process for each core, so more threads would only wait for one another.
 test quick: export OMP_NUM_THREADS = 1
+# Compiling is a quarter of the tests' time, and this level does it sooner. Its code is kept apart from that for real use.
+test quick: export NUMBA_OPT = 1
+test quick: export NUMBA_LOOP_VECTORIZE = 0
+test quick: export NUMBA_CACHE_DIR = $(CURDIR)/.venv/kernels
 
 .DEFAULT_GOAL := demo
 .PHONY: demo test lint bytecode quick docs benchmarks

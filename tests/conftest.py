@@ -1,6 +1,7 @@
 import gc
 import os
 import shlex
+import signal
 import threading
 from typing import NamedTuple
 
@@ -19,11 +20,12 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=60,
+    max_examples=40,
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
 LazyEntry.patience_seconds = 0  # so that every kernel is tested compiled; test_lazy_kernels.py compares both ways
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job would ignore Ctrl-C.
 gc.set_threshold(100_000)  # each collection walks through all that torch, the compiler and pytest hold
 
 

@@ -17,7 +17,7 @@ from manual import blocks_of, pages_in, run_blocks
 from support import ROOT
 
 PAGES = pages_in(ROOT)
-pytestmark = pytest.mark.usefixtures("few_figures", "one_core")
+pytestmark = pytest.mark.usefixtures("few_figures", "one_core", "unsynced")
 
 
 def evaluate_briefly(*arguments, **options):
@@ -69,6 +69,7 @@ def test_every_agent_and_argument_is_documented():
 def test_example_scripts_run(script, words, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [script, "20"])  # the updates of the one that trains, and the commands to time
-    monkeypatch.setattr("bandit_envs.evaluation.evaluate", evaluate_briefly)
+    for package in ("bandit_envs", "bandit_envs.evaluation"):
+        monkeypatch.setattr(f"{package}.evaluate", evaluate_briefly)
     runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
     assert words in "\n" + capsys.readouterr().out

@@ -1,6 +1,7 @@
 import ast
 import importlib
 import inspect
+import os
 import pkgutil
 import shutil
 import subprocess
@@ -56,7 +57,7 @@ def test_importing_loads_and_compiles_nothing_heavy():
 @pytest.mark.slow
 def test_a_run_compiles_only_its_agents_and_keeps_them_until_any_source_changes(tmp_path):
     for name in ("bandit_envs", "agents", "evaluation"):
-        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("kernels-*"))
     statement = (
         "import sys; from bandit_envs.evaluation import evaluate; "
         "print(evaluate('MeanSign-v0', 'ah-test', episodes=1, means=1).episodes.samples[0], 'torch' in sys.modules)"
@@ -64,7 +65,8 @@ def test_a_run_compiles_only_its_agents_and_keeps_them_until_any_source_changes(
 
     def run():
         command = [sys.executable, "-c", COMPILING.format(statement)]
-        result, compiled = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        result, compiled = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).splitlines()
         return result, ast.literal_eval(compiled)
 
     result, compiled = run()

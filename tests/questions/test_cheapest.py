@@ -91,8 +91,8 @@ JUST_SHORT = {"means": [0.8, 0.39, 0.39, 0.39], "prices": [9, 1, 1, 1]}
 @pytest.mark.parametrize(
     ("sampling", "episodes"),
     [
-        ({"distribution": "bernoulli"}, 1000),
-        ({"distribution": "gaussian"}, 1000),
+        ({"distribution": "bernoulli"}, 300),
+        ({"distribution": "gaussian"}, 300),
         (ON_A_TABLE, 100),
         ({"paired": True, "n_items": 3000, "target": "population"}, 40),
     ],

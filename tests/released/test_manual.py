@@ -42,7 +42,7 @@ FROZEN_PAGES = [page for release in RELEASES for page in sorted(release.glob("*.
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("blank_figures", "few_figures", "one_core")
+@pytest.mark.usefixtures("blank_figures", "few_figures", "one_core", "unsynced")
 @pytest.mark.parametrize("program", list(rewritten_programs(FROZEN_PAGES, pages_in(ROOT))))
 def test_an_example_that_was_rewritten_since_still_runs(program, cli, tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(tmp_path)

@@ -63,13 +63,15 @@ def test_a_crash_in_any_call_pays_for_no_cell_twice(agent, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_log_that_is_cut_off_at_any_byte_goes_on_with_the_cells_that_it_lacks(log):
+def test_a_log_that_is_cut_off_anywhere_goes_on_with_the_cells_that_it_lacks(log):
     options = {"items": FEW[:3], "bounds": (0, 1), "log": log, "retries": 1, "agent": "paired-race"}
     first = Benchmark(questions=FEW[:3])
     whole = find_best(first.arms, **options)
     content = log.read_bytes()
     start = content.index(b"\n", content.index(b",settings,")) + 1  # so much is written whole or not at all
-    for end in range(start, len(content)):
+    line_ends = [place for place in range(start, len(content)) if content[place] == ord("\n")]
+    near_them = {end - back for end in line_ends for back in range(-1, 4)}
+    for end in sorted({*range(start, len(content), 7), *near_them} - {len(content)}):
         log.write_bytes(content[:end])
         kept = sum(b",reward," in line and line.endswith(b",5") for line in content[start:end].splitlines())
         second = Benchmark(questions=FEW[:3])

@@ -8,13 +8,20 @@ from support import DATA, needs_data
 
 
 @pytest.mark.slow
+def test_a_figure_is_saved_for_print_and_for_the_page(cli, tmp_path):
+    assert cli("reproduce walks --quick --jobs 1 --out papers").status == 0
+    assert (tmp_path / "papers/walks-1.pdf").read_bytes().startswith(b"%PDF")
+    assert "<svg" in (tmp_path / "papers/walks-1.svg").read_text()
+
+
+@pytest.mark.usefixtures("blank_figures")
+@pytest.mark.slow
 def test_a_quick_run_draws_everything_but_rte_and_says_where_to_get_that(cli, tmp_path):
     status, out, _ = cli("reproduce --quick --jobs 1 --out papers")
     assert (status, "SpectralMethodsMeetEM" in out) == (0, True)
     for name in PAPERS.keys() - {"rte"}:
         assert len(pd.read_csv(f"papers/{name}.csv")) > 1
-        assert (tmp_path / f"papers/{name}-1.pdf").read_bytes().startswith(b"%PDF")
-        assert "<svg" in (tmp_path / f"papers/{name}-1.svg").read_text()
+        assert {path.suffix for path in tmp_path.glob(f"papers/{name}-1.*")} == {".pdf", ".svg"}
     assert "DOES NOT HOLD: The AH bound is very tight" in out
     assert "HOLDS: The AH race beats" in out
     assert "HOLDS: Table 1 of Garivier and Kaufmann is reproduced" in out

@@ -53,7 +53,6 @@ def held_run(cli, tmp_path):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
     )
     while not stored_episodes("out"):
         assert process.poll() is None, process.stderr.read()

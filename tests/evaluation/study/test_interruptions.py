@@ -28,9 +28,7 @@ def ctrl_c(monkeypatch):
         signal.raise_signal(signal.SIGINT)
         is_noted.wait(60)
 
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield press
-    signal.signal(signal.SIGINT, before)
+    return press
 
 
 def arms_whose_fifth_call(does, is_async=False):
