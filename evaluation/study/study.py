@@ -19,7 +19,7 @@ from bandit_envs.evaluation.study.dispatcher import Dispatcher
 from bandit_envs.evaluation.study.duels import DuelState
 from bandit_envs.evaluation.study.notes import unused_past
 from bandit_envs.evaluation.study.run import Run
-from bandit_envs.evaluation.study.stopping_early import Interruption, beside_the_loop
+from bandit_envs.evaluation.study.stopping_early import Interruption
 from bandit_envs.evaluation.verdict.phrases import listed
 from bandit_envs.evaluation.verdict.verdict import Decision
 from bandit_envs.game.guarantee import Guarantee
@@ -110,18 +110,6 @@ class Study:
             'large'
         """
         return self._run(*self._checked(functions, options), None, Interruption())
-
-    @spelled_out(CallOptions)
-    async def run_async(self, functions: Functions | Callable[..., Any], **options: Any) -> Decision:
-        """Do as `run` does, with `async` functions running in the caller's own event loop, which it never blocks.
-
-        Args:
-            functions: They are as for `run`.
-
-        Returns:
-            The decision.
-        """
-        return await beside_the_loop(partial(self._run, *self._checked(functions, options)))
 
     @overload
     def ask(self) -> Request | None: ...
