@@ -47,7 +47,7 @@ def cells() -> Iterator[Figure]:
 
 def _with_a_past() -> Iterator[tuple[str, str, dict[str, Any], int]]:
     """The better half of MBPP+'s models race, and the other half are their past. Ties go by the models' names."""
-    table = pd.read_csv(_MBPP, index_col=0).sort_index()
+    table = pd.read_csv(_MBPP, index_col=0).sort_index().copy()
     rising = table.iloc[np.argsort(table.mean(axis=1).to_numpy(), kind="stable")].reset_index()
     past, candidates = rising[: len(rising) // 2], rising[len(rising) // 2 :]
     arguments = {"data": candidates, **_WIDE}

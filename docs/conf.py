@@ -18,7 +18,6 @@ html_theme = "furo"
 html_copy_source = False
 highlight_language = "text"
 myst_heading_anchors = 4
-smartquotes = False  # It would turn the two hyphens of a flag into a dash.
 
 # The options of most functions join their signatures and docstrings at import, so autodoc must import the code.
 autodoc_default_options = {"members": True}

@@ -108,7 +108,7 @@ class Problem:
 
     @property
     def design(self) -> Design:
-        """How the arms are sampled: independently, or on shared items."""
+        """Whether the arms are sampled independently or on shared items."""
         return design_of(self.n_arms, self.n_items, self.target)
 
 

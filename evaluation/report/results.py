@@ -166,7 +166,7 @@ class Results:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Each pair of agents on the same instances: the ratio of their scores, and whether one really wins."""
+        """A row for each pair of agents, with the ratio of their scores and whether one really wins."""
         return compare(self.contest, list(self.leaderboard["agent"]))
 
     @cached_property
