@@ -415,6 +415,7 @@ def test_what_is_wrong_with_a_model_is_named(cli, tmp_path, monkeypatch):
     assert "learn extra" in cli(f"run MeanSign-v0 --agent '{STORED_MODEL}'").err
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_comparison_pages_are_built(cli, tmp_path, monkeypatch):
     def train_briefly(*arguments, **options):
         return train(*arguments, **options | {"steps": 1})
