@@ -15,14 +15,13 @@ import numpy as np
 from bandit_envs.agents import make_agent
 from bandit_envs.evaluation import evaluate
 from bandit_envs.evaluation.harness import make_plan
-from timing import Figure
+from timing import ROOT, Figure, unpack_commit
 
 _EPISODES = 2000
 _PRICE_LISTS = 40  # Each is drawn anew, and gets an equal share of the episodes.
 _SPREAD = 100.0  # The dearest arm costs up to this many times the cheapest.
 _TEN = {"means": "power", "n_arms": 10}
 _FIVE = {"means": "linear,high=0.7,low=0.5", "n_arms": 5, "distribution": "bernoulli"}
-_ROOT = Path(__file__).parents[1]
 _RELEASE = "7617d31"  # This is the commit of 0.2.0.
 _RELEASED_SUITES = {
     "samples": ["sign", "best-arm", "unknown-variance", "linear", "top-k-pac", "threshold", "paired"],
@@ -53,11 +52,10 @@ def near_ties() -> Iterator[Figure]:
 def against_the_release() -> Iterator[Figure]:
     """This needs the project's git history."""
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", _RELEASE], cwd=_ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        unpack_commit(_RELEASE, folder)
         subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", folder, "greenlet"], check=True)
         before = _auto_on_suites(Path(folder))
-    for suite, problems in _auto_on_suites(_ROOT).items():
+    for suite, problems in _auto_on_suites(ROOT).items():
         ratios = {problem: _ratio(now, before[suite][problem]) for problem, now in problems.items()}
         worst = max(ratios, key=ratios.__getitem__)
         ratio, error = ratios[worst]

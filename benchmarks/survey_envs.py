@@ -10,7 +10,7 @@ import numpy as np
 from bandit_envs import wrappers
 from bandit_envs.agents import as_policy
 from bandit_envs.questions.registry import QUESTIONS
-from timing import Row, Work, lasting, vector_steps
+from timing import Row, Work, lasting, stepping, stepping_copies, vector_steps
 
 Input = dict[str, Any]
 Stack = tuple[str, ...]  # These are the names of wrappers, innermost first.
@@ -87,30 +87,14 @@ def _random_actions(space: Any, n_arms: int, shape: tuple[int, ...]) -> Any:
 def _steps(make: Callable[[], Any], steps: int) -> Work:
     env = make()
     drawn = _random_actions(env.action_space, env.unwrapped.problem.n_arms, (steps,))
-    actions = drawn.tolist() if drawn.ndim == 1 else list(drawn)
-
-    def work() -> float:
-        env.reset(seed=0)
-        for action in actions:
-            _, _, terminated, truncated, _ = env.step(action)
-            if terminated or truncated:
-                env.reset()
-        return steps
-
-    return work
+    return stepping(env, drawn.tolist() if drawn.ndim == 1 else list(drawn))
 
 
 def _steps_of_copies(make: Callable[[], Any], steps: int) -> Work:
     envs = make()
     batches = _random_actions(envs.single_action_space, envs.unwrapped.problem.n_arms, (steps, _COPIES))
     envs.reset(seed=0)
-
-    def work() -> float:
-        for actions in batches:
-            envs.step(actions)
-        return _COPIES * steps
-
-    return work
+    return stepping_copies(envs, batches)
 
 
 def _steps_of_a_policy(arguments: Input, steps: int) -> Work:

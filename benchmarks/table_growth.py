@@ -1,6 +1,5 @@
 """How the time and memory to read a table grow with its size, in each format and shape."""
 
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ import pandas as pd
 from bandit_envs.inputs.arguments import TableArguments
 from bandit_envs.tables.reader import read_table
 from bandit_envs.warning_types import TableWarning
-from timing import Figure, Work, in_new_process, relative_rate
+from timing import ROOT, Figure, Work, in_new_process, relative_rate, unpack_commit
 
 _LAST_ROW = 1_048_576
 _EARLIER = "0c87579"  # This commit's reader did not yet look for mixed measures or for several tables in a file.
@@ -80,16 +79,14 @@ def against_earlier() -> Iterator[Figure]:
     ]
     imports = f"import gymnasium, pandas; from bandit_envs import advise; columns = {_LONG}"
     tiny = "pandas.DataFrame({'model': ['a', 'b'], 'score': [0.5, 1]})"
-    root = Path(__file__).parents[1]
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", _EARLIER], cwd=root)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        unpack_commit(_EARLIER, folder)
         path = Path(folder, "rewards.csv")
         for work, prefix, others, call in cases:
             names = pd.Categorical.from_codes(arms, [f"{prefix}{each}" for each in range(100)])
             pd.DataFrame({"model": names, "score": rewards, **others}).to_csv(path, index=False)
             setups = [
-                f"import sys; sys.path.insert(0, '{at}'); {imports}; {call.format(tiny)}" for at in (root, folder)
+                f"import sys; sys.path.insert(0, '{at}'); {imports}; {call.format(tiny)}" for at in (ROOT, folder)
             ]
             load = call.format(repr(str(path)))
             runs = [[in_new_process(load, each, "process_time").seconds for each in setups] for _ in range(4)]

@@ -14,7 +14,8 @@ import numpy as np
 from bandit_envs.evaluation import evaluate
 from bandit_envs.jit.clock import CLOCK
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
 Work = Callable[[], float]  # returns how many things it did
 
 
@@ -69,15 +70,17 @@ def normal_draws() -> float:
 
 def steps_of(env_id: str, choices: int, steps: int = 30_000) -> Work:
     """Random actions among the first `choices`, with a reset whenever an episode ends."""
-    env, actions = gym.make(env_id), np.random.default_rng(0).integers(choices, size=steps).tolist()
+    return stepping(gym.make(env_id), np.random.default_rng(0).integers(choices, size=steps).tolist())
 
+
+def stepping(env: Any, actions: list[Any]) -> Work:
     def work() -> float:
         env.reset(seed=0)
         for action in actions:
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
-        return steps
+        return len(actions)
 
     return work
 
@@ -94,12 +97,22 @@ def vector_steps(
     env = wrap(gym.make_vec(env_id, copies, vectorization_mode="vector_entry_point"))
     rng, shape = np.random.default_rng(0), (steps, copies)
     batches = np.where(rng.integers(length, size=shape) == 0, choices, rng.integers(choices, size=shape))
+    stepped = stepping_copies(env, batches)
 
     def work() -> float:
         env.reset(seed=0)
+        return stepped()
+
+    return work
+
+
+def stepping_copies(envs: Any, batches: np.ndarray) -> Work:
+    """Each call goes on from where the copies stand."""
+
+    def work() -> float:
         for actions in batches:
-            env.step(actions)
-        return copies * steps
+            envs.step(actions)
+        return len(batches) * envs.num_envs
 
     return work
 
@@ -123,6 +136,12 @@ def pulls_of(env_id: str, agent: Any, episodes: int, **arguments: Any) -> Work:
         return float(evaluate(env_id, [agent], episodes=episodes, jobs=1, **arguments).episodes["samples"].sum())
 
     return work
+
+
+def unpack_commit(commit: str, folder: str) -> None:
+    """Write an earlier commit's files, so that its code can be the yardstick."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
 
 
 class Usage(NamedTuple):
