@@ -108,8 +108,7 @@ class Stats:
 
 def running_stats(counts: Ints, means: Floats, variances: Floats, progress: Progress) -> Stats:
     """Return a view that follows a game under way, as it writes to these arrays and to `progress`."""
-    stats = Stats.__new__(Stats)  # Its constructor would make a `Progress` of its own, for each episode.
-    stats._counts, stats._means, stats._variances = read_only(counts), read_only(means), read_only(variances)
+    stats = Stats(counts, means, variances, progress.total, progress.last_sums)
     stats._progress = progress
     return stats
 
