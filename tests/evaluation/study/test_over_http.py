@@ -52,7 +52,6 @@ def test_it_finds_the_winner_through_every_trouble_and_within_its_limit(server, 
 def test_nothing_in_the_log_is_paid_again(server, blow, tmp_path):
     log, options = tmp_path / "cells.csv", OPTIONS | {"concurrency": 16, "seed": 0}
     script = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from flaky_server import models_at; from bandit_envs.evaluation import find_best\n"
         f"find_best(models_at({server.server_port}), log={str(log)!r}, **{options})"
     )
