@@ -215,10 +215,14 @@ def test_as_policy_refuses_the_wrong_problem_and_illegal_moves():
     + [(agent, "Ranking-v0") for agent in ("ah-sort", "pair-race")],
 )
 def test_epsilon_counts_exactly_as_much_as_the_gap(agent, env_id):
-    """The champion races gain more from an epsilon, since they also fit their bets to it."""
+    assert noise_free_pulls(agent, env_id, 1 / 32, 1 / 8) == noise_free_pulls(agent, env_id, 5 / 32, 0)
 
-    def samples(gap, epsilon):
-        means = [gap] if env_id == "MeanSign-v0" else [gap, 0]
-        return play(agent, env_id, noise_free=True, means=means, epsilon=epsilon, distribution="gaussian").stats.total
 
-    assert samples(1 / 32, 1 / 8) == samples(5 / 32, 0)
+def test_the_champion_race_gains_more_from_epsilon_since_it_fits_its_bets_to_that():
+    race = ("champion-race", "BestArm-v0")
+    assert noise_free_pulls(*race, 1 / 32, 1 / 8) < noise_free_pulls(*race, 5 / 32, 0)
+
+
+def noise_free_pulls(agent, env_id, gap, epsilon):
+    means = [gap] if env_id == "MeanSign-v0" else [gap, 0]
+    return play(agent, env_id, noise_free=True, means=means, epsilon=epsilon, distribution="gaussian").stats.total

@@ -62,7 +62,7 @@ def test_a_stored_sweep_takes_more_values(cli, tmp_path):
         stored(tmp_path, "BestArm-v0", "uniform,pulls=1", 2, sweep={"means": [[1, 0]], "delta": deltas})
     summary = load_results(tmp_path).summary
     assert summary[["means", "delta"]].to_numpy().tolist() == [["[1.0, 0.0]", 0.1], ["[1.0, 0.0]", 0.01]]
-    assert "score" in cli("report .").out
+    assert cli("report .").out.splitlines()[1] == "Shown apart, with no place"
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_it_finds_the_best_and_pays_for_no_cell_twice(options, answer, batch):
     assert result.counts == Counter(name for name, _ in benchmark.paid)
 
 
-@pytest.mark.parametrize(("agent", "minimize"), [("paired-race", True), ("relay-race", False)])
+@pytest.mark.parametrize(("agent", "minimize"), [("paired-race", False), ("paired-race", True), ("relay-race", False)])
 def test_large_batches_cost_little_more_than_single_requests(agent, minimize):
     skills = {str(arm): skill for arm, skill in enumerate([0.1, *np.linspace(0.25, 0.75, 48), 0.9])}
     paid = {1: 0, 200: 0}
